@@ -1,0 +1,53 @@
+"""How orders are ranked. A histogram counts the parent sets of each size, from 0 to d."""
+
+from collections.abc import Iterable, Sequence
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+
+DEFAULT_MODEL_ORDER = 3
+
+
+class Width(NamedTuple):
+    """The paper's (d, K). As tuples these compare as the paper ranks them."""
+
+    d: int
+    K: int
+
+
+NO_WIDTH = Width(0, 0)
+
+
+def width_of(sizes: np.ndarray) -> Width:
+    d = int(sizes.max(initial=0))
+    return Width(d, int(np.count_nonzero(sizes == d)))
+
+
+def joint_width(widths: Iterable[Width]) -> Width:
+    """The (d, K) of disjoint groups of variables taken together."""
+    parts = list(widths)
+    d = max(part.d for part in parts)
+    return Width(d, sum(part.K for part in parts if part.d == d))
+
+
+def histogram_of(sizes: np.ndarray) -> tuple[int, ...]:
+    return tuple(np.bincount(sizes).tolist())
+
+
+def terms_of_size(size: int, model_order: int) -> int:
+    """The paper's T: the subsets of a parent set with at most `model_order` − 1 members."""
+    if model_order > size:
+        return 2**size
+    return sum(comb(size, degree) for degree in range(model_order))
+
+
+def term_count(histogram: Sequence[int], model_order: int) -> int:
+    return sum(count * terms_of_size(size, model_order) for size, count in enumerate(histogram) if count)
+
+
+def ranking_key(sizes: np.ndarray, terms_order: int | None = None) -> tuple[int, ...]:
+    """Smaller is better: d, K and the smaller sizes' counts, after the term count if an order is given."""
+    histogram = histogram_of(sizes)
+    key = (len(histogram) - 1, *reversed(histogram))
+    return key if terms_order is None else (term_count(histogram, terms_order), *key)

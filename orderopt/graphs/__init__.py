@@ -1,0 +1,1 @@
+"""Graphs as integer arrays, and the graphs that have names."""

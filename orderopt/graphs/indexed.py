@@ -1,0 +1,153 @@
+"""A graph as integer arrays. Labels are mapped to indices once, here."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+
+import networkx as nx
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from orderopt import bits
+from orderopt.errors import InputError, require
+
+MAX_NODES = 1_000_000
+MAX_EDGES = 10_000_000
+
+
+def check_size(nodes: int, edges: int = 0) -> None:
+    require(nodes <= MAX_NODES, f"the graph has {nodes:,} nodes; the limit is {MAX_NODES:,}")
+    require(edges <= MAX_EDGES, f"the graph has {edges:,} edges; the limit is {MAX_EDGES:,}")
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """A simple undirected graph on 0 … n − 1, in compressed rows with sorted neighbours."""
+
+    indptr: np.ndarray
+    indices: np.ndarray
+
+    @classmethod
+    def from_matrix(cls, matrix: sparse.sparray) -> "Graph":
+        """From a symmetric matrix. The diagonal is ignored."""
+        rows = sparse.csr_array(matrix)
+        rows.sum_duplicates()
+        tails = np.repeat(np.arange(rows.shape[0]), np.diff(rows.indptr))
+        keep = tails != rows.indices
+        degrees = np.bincount(tails[keep], minlength=rows.shape[0])
+        return cls(np.concatenate([[0], np.cumsum(degrees)]), rows.indices[keep].astype(np.int64))
+
+    @classmethod
+    def from_edges(cls, n: int, edges: np.ndarray | Sequence[Sequence[int]]) -> "Graph":
+        """From (edges, 2) pairs. Loops and repeats are dropped."""
+        tails, heads = np.asarray(edges, np.int64).reshape(-1, 2).T
+        matrix = sparse.csr_array((np.ones(len(tails), bool), (tails, heads)), shape=(n, n))
+        return cls.from_matrix(matrix + matrix.T)
+
+    @property
+    def n(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def edge_count(self) -> int:
+        return len(self.indices) // 2
+
+    @cached_property
+    def degrees(self) -> np.ndarray:
+        return np.diff(self.indptr)
+
+    @cached_property
+    def tails(self) -> np.ndarray:
+        """The node that each entry of `indices` is a neighbour of."""
+        return np.repeat(np.arange(self.n), self.degrees)
+
+    @cached_property
+    def matrix(self) -> sparse.csr_array:
+        entries = (np.ones(len(self.indices), bool), self.indices, self.indptr)
+        return sparse.csr_array(entries, shape=(self.n, self.n))
+
+    @cached_property
+    def bit_rows(self) -> np.ndarray:
+        """Neighbourhoods as bit sets. This takes n² / 8 bytes, so callers bound n."""
+        rows = bits.empty_sets(self.n, self.n)
+        masks = bits.ONE << (self.indices & 63).astype(np.uint64)
+        np.add.at(rows.ravel(), self.tails * rows.shape[1] + (self.indices >> 6), masks)
+        return rows
+
+    def edges(self) -> np.ndarray:
+        return np.column_stack([self.tails, self.indices])[self.tails < self.indices]
+
+    def neighbours(self, node: int) -> np.ndarray:
+        return self.indices[self.indptr[node] : self.indptr[node + 1]]
+
+    def subgraph(self, nodes: np.ndarray) -> "Graph":
+        """The graph on `nodes`, numbered in the order given."""
+        return Graph.from_matrix(self.matrix[nodes][:, nodes])
+
+    def components(self) -> np.ndarray:
+        """The number of each node's component."""
+        return csgraph.connected_components(self.matrix, directed=False)[1].astype(np.int64)
+
+    def borders(self, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray, sparse.csr_array]:
+        """The other nodes, the component of each, and which of `kept` each such component touches."""
+        rest = np.setdiff1d(np.arange(self.n), kept, assume_unique=True)
+        component = self.subgraph(rest).components() if len(rest) else rest
+        contacts = self.matrix[rest][:, kept].tocoo()
+        entries = (contacts.data, (component[contacts.row], contacts.col))
+        return rest, component, sparse.csr_array(entries, shape=(component.max(initial=-1) + 1, len(kept)))
+
+    def torso(self, kept: np.ndarray) -> "Graph":
+        """The graph that is left on `kept` when every other node has been eliminated."""
+        touched = self.borders(kept)[2]
+        return Graph.from_matrix(self.matrix[kept][:, kept] + touched.T @ touched)
+
+
+def _label_key(label: Hashable) -> tuple:
+    if isinstance(label, Real):
+        return (0, label)
+    if isinstance(label, tuple):
+        return (2, tuple(map(_label_key, label)))
+    if isinstance(label, frozenset):
+        return (3, sorted(map(_label_key, label)))
+    return (1, str(label))
+
+
+def sorted_labels(labels: Iterable[Hashable]) -> tuple[Hashable, ...]:
+    """Numbers by value, then text, then tuples: an order that no mix of types or hash seed upsets."""
+    return tuple(sorted(labels, key=_label_key))
+
+
+def index_graph(graph: nx.Graph) -> tuple[Graph, tuple[Hashable, ...]]:
+    """The integer graph, and the label of each index. Direction, loops and repeats are ignored."""
+    require(len(graph), "the graph has no nodes")
+    check_size(len(graph), graph.number_of_edges())
+    labels = sorted_labels(graph)
+    index = {label: position for position, label in enumerate(labels)}
+    ends = np.fromiter((index[end] for edge in graph.edges() for end in edge), np.int64)
+    return Graph.from_edges(len(labels), ends), labels
+
+
+def index_nodes(nodes: Iterable[Hashable], labels: Sequence[Hashable], what: str) -> np.ndarray:
+    """The indices of distinct `nodes`. Text stands for the label that prints so, as files and flags need."""
+    index: dict[Hashable, int] = {str(label): position for position, label in enumerate(labels)}
+    index.update((label, position) for position, label in enumerate(labels))
+    found: dict[int, None] = {}
+    for node in nodes:
+        position = index.get(node, index.get(str(node)))
+        if position is None:
+            raise InputError(f"{what} names the unknown node {node!r}")
+        require(position not in found, f"{what} repeats node {node!r}")
+        found[position] = None
+    return np.fromiter(found, np.int64, len(found))
+
+
+def index_order(order: Iterable[Hashable], labels: Sequence[Hashable], what: str = "the order") -> np.ndarray:
+    """The indices of a sampling order, which must hold every label once."""
+    indices = index_nodes(order, labels, what)
+    if len(indices) < len(labels):
+        missing = np.setdiff1d(np.arange(len(labels)), indices)
+        others = f" and {len(missing) - 1:,} more" if len(missing) > 1 else ""
+        raise InputError(f"{what} is missing node {labels[missing[0]]!r}{others}")
+    return indices

@@ -1,0 +1,1 @@
+"""Spin samples, Ising models, and the autoregressive models fitted to them."""

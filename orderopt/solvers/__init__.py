@@ -1,0 +1,1 @@
+"""Searches for good orders, and proofs of how good they are."""

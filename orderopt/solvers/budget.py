@@ -1,0 +1,64 @@
+"""When to stop: seconds, steps, or the user.
+
+A step is one annealing proposal. Other work is charged in steps too, from counts and never from the
+clock, so a search that is bounded by steps alone is the same on every run.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from threading import Event
+
+from orderopt.compiling import clock
+
+STEPS_PER_SECOND = 20_000_000
+"""Roughly what one core does. It converts between the two units where a solver has only one."""
+
+
+@dataclass
+class Budget:
+    deadline: float = math.inf
+    steps: float = math.inf
+    jobs: int = 1
+    stop: Event = field(default_factory=Event)
+    report: Callable[[str], None] = lambda _: None
+    """Takes a line of progress."""
+    spent: int = 0
+    parent: "Budget | None" = None
+
+    @property
+    def unlimited(self) -> bool:
+        return self.deadline == self.steps == math.inf
+
+    @property
+    def repeatable(self) -> bool:
+        return self.deadline == math.inf
+
+    def seconds_left(self) -> float:
+        return max(0.0, self.deadline - clock())
+
+    def steps_left(self) -> float:
+        return max(0, self.steps - self.spent)
+
+    def expired(self) -> bool:
+        """Whether work in hand must be dropped: the time is up, or the user has interrupted."""
+        return self.stop.is_set() or clock() >= self.deadline
+
+    def exhausted(self) -> bool:
+        """Whether no more work may start."""
+        return self.spent >= self.steps or self.expired()
+
+    def charge(self, steps: float) -> None:
+        self.spent += int(steps)
+        if self.parent:
+            self.parent.charge(steps)
+
+    def part(self, fraction: float = 1.0, steps: float = math.inf) -> "Budget":
+        """A share of what is left, of at most `steps`. What it spends is charged here too."""
+        deadline = clock() + fraction * self.seconds_left()
+        steps = min(steps, fraction * self.steps_left())
+        return Budget(deadline, steps, self.jobs, self.stop, self.report, parent=self)
+
+    def for_worker(self) -> "Budget":
+        """The same deadline with a count of its own, so that threads do not see each other's steps."""
+        return Budget(self.deadline, stop=self.stop)

@@ -1,0 +1,89 @@
+"""What every solver takes and gives."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from orderopt.criterion import NO_WIDTH, Width, joint_width, ranking_key, terms_of_size, width_of
+from orderopt.elimination import EliminationTree, eliminate
+from orderopt.graphs.indexed import Graph
+from orderopt.solvers.budget import Budget
+
+
+@dataclass(frozen=True)
+class Study:
+    """Where Optuna keeps its trials: a journal file or a database URL, or memory if None."""
+
+    storage: str | None = None
+    name: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    graph: Graph
+    terms_order: int | None = None
+    """Minimise the term count at this model order. None means (d, K)."""
+    lower: Width = NO_WIDTH
+    """No order of `graph` is better than this."""
+    settled: Width = NO_WIDTH
+    """The (d, K) of the variables that were placed before the search, and are not in `graph`."""
+    memory_mb: int = 2048
+    study: Study = field(default_factory=Study)
+
+    def weights(self, d: int, sizes: int) -> np.ndarray:
+        """A cost for each size below `sizes`, whose sum ranks orders of width about `d` as the objective does."""
+        if self.terms_order is None:
+            return (self.graph.n + 1.0) ** np.minimum(np.arange(sizes) - d, 20)
+        cap = min(sizes, 2 * d + 16)
+        unit = terms_of_size(d, self.terms_order)
+        exact = [min(terms_of_size(size, self.terms_order), unit << 200) / unit for size in range(cap)]
+        return np.append(exact, exact[-1] * np.arange(2, sizes - cap + 2))
+
+
+class Solution:
+    """The best order so far, and the best lower bound. Solvers improve it in place."""
+
+    def __init__(self, problem: Problem, orders: Iterable[np.ndarray]) -> None:
+        self.problem = problem
+        self.lower = problem.lower
+        self.notes: list[str] = []
+        self.tree: EliminationTree = min((eliminate(problem.graph, order) for order in orders), key=self.rank)
+        self.key = self.rank(self.tree)
+
+    @property
+    def order(self) -> np.ndarray:
+        return self.tree.order
+
+    @property
+    def width(self) -> Width:
+        return width_of(self.tree.sizes)
+
+    @property
+    def proved(self) -> bool:
+        """Whether no order has a better (d, K), the settled variables included."""
+        settled = self.problem.settled
+        return joint_width([self.lower, settled]) >= joint_width([self.width, settled])
+
+    def rank(self, tree: EliminationTree) -> tuple[int, ...]:
+        return ranking_key(tree.sizes, self.problem.terms_order)
+
+    def offer(self, order: np.ndarray) -> tuple[int, ...]:
+        """Keep `order` unless it is worse, and return its ranking key."""
+        tree = eliminate(self.problem.graph, order)
+        key = self.rank(tree)
+        if key <= self.key:
+            self.tree, self.key = tree, key
+        return key
+
+    def raise_bound(self, lower: Width) -> None:
+        self.lower = max(self.lower, lower)
+
+    def status(self) -> str:
+        settled = self.problem.settled
+        d, count = joint_width([self.width, settled])
+        return f"best ({d}, {count}), d ≥ {max(self.lower.d, settled.d)}"
+
+
+Solver = Callable[[Problem, Budget, list[np.ndarray], np.random.Generator], Solution]
+"""Problem, budget, at least one start and a seeded generator in; best order and bounds out."""

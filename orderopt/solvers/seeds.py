@@ -1,0 +1,86 @@
+"""The kinds of starting order. Each takes the best tree so far, which also holds the graph."""
+
+from collections.abc import Callable
+from threading import Lock
+
+import numpy as np
+import pymetis
+
+from orderopt.elimination import EliminationTree, eliminate
+from orderopt.graphs.indexed import Graph
+from orderopt.solvers.budget import Budget
+from orderopt.solvers.greedy import greedy_order
+from orderopt.solvers.sweeps import breadth_first_position, grown_order, spectral_position
+
+Seeder = Callable[[EliminationTree, np.random.Generator, Budget], np.ndarray]
+
+# METIS keeps its random state in a global.
+_metis_lock = Lock()
+
+
+def min_degree(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
+    return greedy_order(best.graph, False, rng.choice([0, 0.1, 0.4]), rng, budget)
+
+
+def min_fill(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
+    return greedy_order(best.graph, True, rng.choice([0, 0.3, 1.0]), rng, budget)
+
+
+def dissection(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
+    """METIS's nested dissection. A low width often needs lopsided cuts, so the balance is drawn widely."""
+    graph = best.graph
+    if not graph.edge_count:
+        return best.order
+    options = pymetis.Options(seed=int(rng.integers(2**31)), ufactor=int(rng.uniform(30, 800)))
+    with _metis_lock:
+        elimination_order, _ = pymetis.nested_dissection(
+            pymetis.CSRAdjacency(graph.indptr, graph.indices), options=options
+        )
+    budget.charge(60 * graph.n + 12 * graph.edge_count)
+    return np.array(elimination_order, np.int64)[::-1].copy()
+
+
+def breadth_first(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
+    budget.charge(20_000 + 20 * best.graph.n + 2 * best.graph.edge_count)
+    return _sweep(best, breadth_first_position(best.graph, rng), rng, budget)
+
+
+def spectral(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
+    budget.charge(50_000 + 80 * best.graph.n + 10 * best.graph.edge_count)
+    return _sweep(best, spectral_position(best.graph, rng), rng, budget)
+
+
+def separator(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
+    """Sweep both ways from a small balanced separator, of the best order or of a fresh dissection."""
+    graph = best.graph
+    tree = best if rng.random() < 0.3 else eliminate(graph, dissection(best, rng, budget))
+    balance = np.minimum(tree.subtree_sizes, graph.n - tree.sizes - tree.subtree_sizes)
+    node = int(np.argmax(balance ** rng.uniform(0.3, 1) / (tree.sizes + rng.random(graph.n) + 1)))
+    start = tree.rerooted(np.array([node]))[1 : tree.sizes[node] + 1]
+    return _grown(best, start, np.zeros(graph.n), budget)
+
+
+def _sweep(best: EliminationTree, position: np.ndarray, rng: np.random.Generator, budget: Budget) -> np.ndarray:
+    """The best of the plain sweep, the sweep from the middle outwards, and growth from one end."""
+    graph: Graph = best.graph
+    plain = np.argsort(position, kind="stable")
+    middle = plain[int(rng.uniform(0.4, 0.6) * graph.n)]
+    outwards = np.argsort(np.abs(position - position[middle]), kind="stable")
+    grown = _grown(best, plain[: 1 + int(rng.random() ** 2 * graph.n / 8)], position, budget)
+    return min([plain, outwards, grown], key=lambda order: eliminate(graph, order).sizes.max())
+
+
+def _grown(best: EliminationTree, start: np.ndarray, position: np.ndarray, budget: Budget) -> np.ndarray:
+    order, steps = grown_order(best.graph, start, position, 2 * int(best.sizes.max()) + 8)
+    budget.charge(steps)
+    return order
+
+
+SEEDERS: dict[str, Seeder] = {
+    "min_degree": min_degree,
+    "dissection": dissection,
+    "min_fill": min_fill,
+    "breadth_first": breadth_first,
+    "separator": separator,
+    "spectral": spectral,
+}
