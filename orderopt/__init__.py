@@ -1,1 +1,57 @@
+"""Find, prove and check variable orders for autoregressive Ising models.
+
+Only the names in `__all__` are public. They load on first use, so that `--help` is quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 __version__ = "1.0.0"
+
+if TYPE_CHECKING:
+    from orderopt.comparison import Comparison, OrderEvaluation, compare
+    from orderopt.errors import InputError
+    from orderopt.files.graphs import read_graph
+    from orderopt.files.models import read_model, write_model
+    from orderopt.files.orders import read_order, write_order
+    from orderopt.files.samples import read_samples
+    from orderopt.finding import find_order, score_order
+    from orderopt.ising.autoregressive import AutoregressiveModel
+    from orderopt.ising.newton import ConvergenceWarning
+    from orderopt.ising.rise import LearnedIsing
+    from orderopt.ising.samples import Samples, as_samples
+    from orderopt.learning import fit, learn_ising
+    from orderopt.results import OrderScore, SearchInterrupted, SearchResult
+
+_MODULES = {
+    "comparison": ["Comparison", "OrderEvaluation", "compare"],
+    "errors": ["InputError"],
+    "files.graphs": ["read_graph"],
+    "files.models": ["read_model", "write_model"],
+    "files.orders": ["read_order", "write_order"],
+    "files.samples": ["read_samples"],
+    "finding": ["find_order", "score_order"],
+    "ising.autoregressive": ["AutoregressiveModel"],
+    "ising.newton": ["ConvergenceWarning"],
+    "ising.rise": ["LearnedIsing"],
+    "ising.samples": ["Samples", "as_samples"],
+    "learning": ["fit", "learn_ising"],
+    "results": ["OrderScore", "SearchInterrupted", "SearchResult"],
+}
+
+__all__ = [
+    "AutoregressiveModel", "Comparison", "ConvergenceWarning", "InputError", "LearnedIsing", "OrderEvaluation",
+    "OrderScore", "Samples", "SearchInterrupted", "SearchResult", "as_samples", "compare", "find_order", "fit",
+    "learn_ising", "read_graph", "read_model", "read_order", "read_samples", "score_order", "write_model", "write_order",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"orderopt.{module}"), name)
+    raise AttributeError(f"module 'orderopt' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-DEFAULT_MODEL_ORDER = 3
-
 
 class Width(NamedTuple):
     """The paper's (d, K). As tuples these compare as the paper ranks them."""

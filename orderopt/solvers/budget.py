@@ -23,12 +23,11 @@ class Budget:
     stop: Event = field(default_factory=Event)
     report: Callable[[str], None] = lambda _: None
     """Takes a line of progress."""
+    until_stalled: bool = False
+    """Whether a search should also end when it has stopped improving."""
     spent: int = 0
     parent: "Budget | None" = None
-
-    @property
-    def unlimited(self) -> bool:
-        return self.deadline == self.steps == math.inf
+    started: float = field(default_factory=clock)
 
     @property
     def repeatable(self) -> bool:
@@ -40,6 +39,11 @@ class Budget:
     def steps_left(self) -> float:
         return max(0, self.steps - self.spent)
 
+    def progress(self) -> float:
+        """The share that is used up, from 0 to 1."""
+        by_time = (clock() - self.started) / max(self.deadline - self.started, 1e-9)
+        return min(1.0, max(by_time, self.spent / max(self.steps, 1)))
+
     def expired(self) -> bool:
         """Whether work in hand must be dropped: the time is up, or the user has interrupted."""
         return self.stop.is_set() or clock() >= self.deadline
@@ -47,6 +51,10 @@ class Budget:
     def exhausted(self) -> bool:
         """Whether no more work may start."""
         return self.spent >= self.steps or self.expired()
+
+    def has_time_for(self, steps: float) -> bool:
+        """Whether work that cannot be interrupted would end near enough to the deadline."""
+        return steps / STEPS_PER_SECOND < self.seconds_left() + 0.2
 
     def charge(self, steps: float) -> None:
         self.spent += int(steps)
@@ -57,7 +65,7 @@ class Budget:
         """A share of what is left, of at most `steps`. What it spends is charged here too."""
         deadline = clock() + fraction * self.seconds_left()
         steps = min(steps, fraction * self.steps_left())
-        return Budget(deadline, steps, self.jobs, self.stop, self.report, parent=self)
+        return Budget(deadline, steps, self.jobs, self.stop, self.report, self.until_stalled, parent=self)
 
     def for_worker(self) -> "Budget":
         """The same deadline with a count of its own, so that threads do not see each other's steps."""

@@ -130,13 +130,12 @@ class Prover:
     def _finish(self, search: BlockSearch, counted: _Atom | None = None) -> Generator[int, None, Status]:
         """Run a search to its end. One that counts K raises the bound of the atom `counted` as it goes."""
         status = Status.RUNNING
-        yield 20_000
+        yield 100_000
         while status == Status.RUNNING:
             status, steps = search.advance(_STEPS_PER_TURN)
             if counted:
                 self._raise(counted, Width(counted.lower.d, search.k_bound))
-            if status == Status.RUNNING:
-                yield steps
+            yield steps
         note = f"the exact search reached its memory cap of {self._solution.problem.memory_mb:,} MB (--memory)"
         if status == Status.OUT_OF_MEMORY and note not in self._solution.notes:
             self._solution.notes.append(note)

@@ -75,7 +75,9 @@ class _Reducer:
                 break
 
     def _is_clique(self, nodes: set[int]) -> bool:
-        return all(len(nodes - self.neighbours[node]) == 1 for node in nodes)
+        # The degrees are compared first, so that a hub is turned down without a pass over its neighbours.
+        rows = (self.neighbours[node] for node in nodes)
+        return all(len(row) >= len(nodes) - 1 and len(nodes - row) == 1 for row in rows)
 
     def _is_almost_simplicial(self, node: int) -> bool:
         around = self.neighbours[node]

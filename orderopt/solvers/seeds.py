@@ -14,6 +14,7 @@ from orderopt.solvers.sweeps import breadth_first_position, grown_order, spectra
 
 Seeder = Callable[[EliminationTree, np.random.Generator, Budget], np.ndarray]
 
+_WIDEST_FRONTIER = 3000
 # METIS keeps its random state in a global.
 _metis_lock = Lock()
 
@@ -29,25 +30,26 @@ def min_fill(best: EliminationTree, rng: np.random.Generator, budget: Budget) ->
 def dissection(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
     """METIS's nested dissection. A low width often needs lopsided cuts, so the balance is drawn widely."""
     graph = best.graph
-    if not graph.edge_count:
+    cost = 60 * graph.n + 12 * graph.edge_count
+    if not budget.has_time_for(cost):
         return best.order
     options = pymetis.Options(seed=int(rng.integers(2**31)), ufactor=int(rng.uniform(30, 800)))
     with _metis_lock:
         elimination_order, _ = pymetis.nested_dissection(
             pymetis.CSRAdjacency(graph.indptr, graph.indices), options=options
         )
-    budget.charge(60 * graph.n + 12 * graph.edge_count)
+    budget.charge(cost)
     return np.array(elimination_order, np.int64)[::-1].copy()
 
 
 def breadth_first(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
-    budget.charge(20_000 + 20 * best.graph.n + 2 * best.graph.edge_count)
-    return _sweep(best, breadth_first_position(best.graph, rng), rng, budget)
+    cost = 20_000 + 60 * best.graph.n + 4 * best.graph.edge_count
+    return _sweep(best, breadth_first_position, cost, rng, budget)
 
 
 def spectral(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
-    budget.charge(50_000 + 80 * best.graph.n + 10 * best.graph.edge_count)
-    return _sweep(best, spectral_position(best.graph, rng), rng, budget)
+    cost = 50_000 + 120 * best.graph.n + 10 * best.graph.edge_count
+    return _sweep(best, spectral_position, cost, rng, budget)
 
 
 def separator(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
@@ -60,9 +62,12 @@ def separator(best: EliminationTree, rng: np.random.Generator, budget: Budget) -
     return _grown(best, start, np.zeros(graph.n), budget)
 
 
-def _sweep(best: EliminationTree, position: np.ndarray, rng: np.random.Generator, budget: Budget) -> np.ndarray:
+def _sweep(best: EliminationTree, locate: Callable[[Graph, np.random.Generator], np.ndarray], cost: int, rng: np.random.Generator, budget: Budget) -> np.ndarray:
     """The best of the plain sweep, the sweep from the middle outwards, and growth from one end."""
-    graph: Graph = best.graph
+    if not budget.has_time_for(cost):
+        return best.order
+    budget.charge(cost)
+    graph, position = best.graph, locate(best.graph, rng)
     plain = np.argsort(position, kind="stable")
     middle = plain[int(rng.uniform(0.4, 0.6) * graph.n)]
     outwards = np.argsort(np.abs(position - position[middle]), kind="stable")
@@ -71,14 +76,17 @@ def _sweep(best: EliminationTree, position: np.ndarray, rng: np.random.Generator
 
 
 def _grown(best: EliminationTree, start: np.ndarray, position: np.ndarray, budget: Budget) -> np.ndarray:
-    order, steps = grown_order(best.graph, start, position, 2 * int(best.sizes.max()) + 8)
+    graph, widest = best.graph, min(2 * int(best.sizes.max()) + 8, _WIDEST_FRONTIER)
+    if not budget.has_time_for(graph.n * widest // 20 + 10 * graph.edge_count):
+        return best.order
+    order, steps = grown_order(graph, start, position, widest)
     budget.charge(steps)
     return order
 
 
 SEEDERS: dict[str, Seeder] = {
-    "min_degree": min_degree,
     "dissection": dissection,
+    "min_degree": min_degree,
     "min_fill": min_fill,
     "breadth_first": breadth_first,
     "separator": separator,

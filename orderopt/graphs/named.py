@@ -1,0 +1,82 @@
+"""The graphs that have names, such as `dwave` and `grid:5`."""
+
+import math
+import re
+from importlib import resources
+
+import networkx as nx
+import numpy as np
+
+from orderopt.errors import InputError, require
+from orderopt.graphs.indexed import check_size, sorted_labels
+from orderopt.settings import GRAPH_NAMES
+
+_DIMENSIONS = {"grid": 2, "torus": 2, "cubic": 3}
+# Nodes for each M², and edges for each node, roughly: enough to refuse a huge graph before building it.
+_HARDWARE = {"chimera": (8, 3), "pegasus": (24, 7), "zephyr": (32, 10)}
+
+
+def is_graph_name(text: str) -> bool:
+    kind = text.lower().partition(":")[0].strip()
+    return text.lower() == "dwave" or kind in _DIMENSIONS or kind in _HARDWARE
+
+
+def lattice_edges(shape: tuple[int, ...], periodic: bool = False) -> np.ndarray:
+    """Index pairs, with the sites numbered row by row."""
+    sites = np.arange(math.prod(shape)).reshape(shape)
+    edges = []
+    for axis in range(len(shape)):
+        pairs = np.stack([sites, np.roll(sites, -1, axis)], axis=-1)
+        edges.append((pairs if periodic else np.delete(pairs, -1, axis)).reshape(-1, 2))
+    pairs = np.concatenate(edges)
+    return pairs[pairs[:, 0] != pairs[:, 1]]
+
+
+def named_graph(name: str) -> nx.Graph:
+    text = name.lower().replace(" ", "").replace("×", "x")
+    match = re.fullmatch(r"([a-z]+):([0-9]{1,12})(?:x([0-9]{1,12}))?", text)
+    if text == "dwave":
+        graph = _dwave()
+    elif match and is_graph_name(text) and (match[3] is None or match[1] == "grid"):
+        graph = _sized(match[1], [int(size) for size in match.groups()[1:] if size])
+    else:
+        raise InputError(f"unknown graph name {name!r}; the names are {GRAPH_NAMES}")
+    graph.name = text
+    return graph
+
+
+def _sized(kind: str, sizes: list[int]) -> nx.Graph:
+    least = 2 if kind == "pegasus" else 1
+    require(min(sizes) >= least, f"the size of a {kind} graph must be at least {least}")
+    if kind in _HARDWARE:
+        nodes = _HARDWARE[kind][0] * sizes[0] ** 2
+        check_size(nodes, nodes * _HARDWARE[kind][1])
+        import dwave.graphs
+
+        return getattr(dwave.graphs, f"{kind}_graph")(sizes[0])
+    shape = tuple(sizes if len(sizes) > 1 else sizes * _DIMENSIONS[kind])
+    check_size(math.prod(shape))
+    graph = nx.empty_graph(range(1, math.prod(shape) + 1))
+    graph.add_edges_from((lattice_edges(shape, periodic=kind == "torus") + 1).tolist())
+    return graph
+
+
+def _dwave() -> nx.Graph:
+    graph: nx.Graph = nx.Graph()
+    with resources.files("orderopt.graphs").joinpath("dwave.csv").open(encoding="utf-8") as file:
+        for u, v, value in np.loadtxt(file, delimiter=",").tolist():
+            if u == v:
+                graph.add_node(int(u), field=value)
+            else:
+                graph.add_edge(int(u), int(v), coupling=value)
+    return graph
+
+
+def with_broken_nodes(graph: nx.Graph, fraction: float) -> nx.Graph:
+    """A copy without `fraction` of the nodes. The same graph always loses the same ones."""
+    require(0 <= fraction < 1, f"the broken fraction must be from 0 to below 1, not {fraction}")
+    labels, broken = sorted_labels(graph), graph.copy()
+    lost = np.random.default_rng(0).permutation(len(labels))[: int(fraction * len(labels))]
+    broken.remove_nodes_from(labels[index] for index in lost)
+    broken.name = f"{graph.name} ({fraction:.0%} broken)"
+    return broken

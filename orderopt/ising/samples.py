@@ -1,0 +1,226 @@
+"""Spin samples, packed eight spins to a byte. A set bit is spin −1, so a parity is a product of spins."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from orderopt.compiling import kernel
+from orderopt.errors import InputError, require
+from orderopt.graphs.indexed import index_nodes
+
+CODINGS = {"spin": "±1", "binary": "0/1", "bool": "true/false"}
+MAX_READS = 10**15
+_CHUNK = 2048
+
+
+def block_length(spins: int) -> int:
+    """How many samples to unpack at a time."""
+    return int(np.clip(2**22 // spins, 64, 16384))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Samples:
+    """Rows of spins in the order given, each with a count. Make them with `as_samples` or `read_samples`."""
+
+    planes: np.ndarray
+    """(⌈spins / 8⌉, rows) bytes: plane b holds spins 8b to 8b + 7 of every row."""
+    counts: np.ndarray
+    labels: tuple[Hashable, ...]
+    coding: str = "spin"
+    named: bool = False
+    """Whether the labels came with the data, and are not just 1, 2, 3, …"""
+    layout: str = "rows"
+
+    @property
+    def n(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def reads(self) -> int:
+        return int(self.counts.sum())
+
+    @cached_property
+    def frequencies(self) -> np.ndarray:
+        return self.counts / self.reads
+
+    def __repr__(self) -> str:
+        rows = f"{len(self.counts):,} rows, " if self.layout != "rows" else ""
+        return f"{self.layout}, {rows}{self.reads:,} reads, {self.n:,} spins, {CODINGS[self.coding]}"
+
+    def to_array(self) -> np.ndarray:
+        """(rows, spins) in the coding of the input."""
+        return np.concatenate([encode(columns, self.coding) for columns, _ in self.blocks()])
+
+    def blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """(spins, some rows) bits, with the counts of those rows."""
+        step = block_length(self.n)
+        for start in range(0, len(self.counts), step):
+            yield unpack(self.planes[:, start : start + step], self.n), self.counts[start : start + step]
+
+    def column(self, spin: int) -> np.ndarray:
+        return (self.planes[spin >> 3] >> np.uint8(spin & 7)) & np.uint8(1)
+
+    def distinct(self) -> "Samples":
+        """Equal rows merged, and sorted, so that nothing downstream depends on how a file was laid out."""
+        words = np.zeros((len(self.counts), -(-len(self.planes) // 8) * 8), np.uint8)
+        words[:, : len(self.planes)] = self.planes.T
+        keys = words.view(np.uint64)
+        by_row = np.argsort(keys[:, 0]) if keys.shape[1] == 1 else np.lexsort(keys.T)
+        keys = keys[by_row]
+        starts = np.flatnonzero(np.append(True, (keys[1:] != keys[:-1]).any(axis=1)))
+        merged = replace(self, planes=self.planes.take(by_row[starts], axis=1))
+        return merged.recounted(np.add.reduceat(self.counts[by_row], starts))
+
+    def recounted(self, counts: np.ndarray) -> "Samples":
+        return replace(self, planes=self.planes.compress(counts > 0, axis=1), counts=counts[counts > 0])
+
+    def split(self, holdout: float, seed: int = 0) -> tuple["Samples", "Samples | None"]:
+        """Training and held-out samples. Each read falls on one side, so a row's count may be split."""
+        require(0 <= holdout < 1, f"the held-out share must be from 0 to below 1, not {holdout}")
+        whole = self.distinct()
+        held = np.random.default_rng(seed).binomial(whole.counts, holdout)
+        require(held.sum() < whole.reads, "no reads are left to train on; lower --holdout")
+        return whole.recounted(whole.counts - held), whole.recounted(held) if held.any() else None
+
+    def matched(self, labels: Sequence[Hashable], owner: str = "the graph") -> "Samples":
+        """The columns in the order of `labels`: by name, or if they have none, as they stand."""
+        require(self.n == len(labels), f"the samples have {self.n} spins, but {owner} has {len(labels)} nodes")
+        planes = self.planes
+        if self.named:
+            sources = np.argsort(index_nodes(self.labels, labels, f"matching columns to {owner}: the header"))
+            if (sources != np.arange(self.n)).any():
+                planes = np.concatenate([pack(columns[sources]) for columns, _ in self.blocks()], axis=1)
+        return replace(self, planes=planes, labels=tuple(labels), named=True)
+
+    def table(self, spins: np.ndarray) -> np.ndarray:
+        """The frequency of each pattern of `spins`. Bit k of a pattern is `spins[k]`."""
+        table = np.zeros(1 << len(spins))
+        _count_patterns(self.planes, self.frequencies, spins, np.empty(_CHUNK, np.uint32), table)
+        return table
+
+    def constant_labels(self) -> list[Hashable]:
+        varies = np.bitwise_or.reduce(self.planes, axis=1) ^ np.bitwise_and.reduce(self.planes, axis=1)
+        return [self.labels[spin] for spin in np.flatnonzero(unpack(varies[:, None], self.n) == 0)]
+
+
+def pack(columns: np.ndarray) -> np.ndarray:
+    """(spins, rows) bits as planes."""
+    planes = np.zeros((-(-len(columns) // 8), columns.shape[1]), np.uint8)
+    for bit in range(8):
+        rows = columns[bit::8].view(np.uint8)
+        planes[: len(rows)] |= rows * np.uint8(1 << bit)
+    return planes
+
+
+def unpack(planes: np.ndarray, spins: int) -> np.ndarray:
+    shifts = np.arange(8, dtype=np.uint8)[:, None]
+    return ((planes[:, None, :] >> shifts) & np.uint8(1)).reshape(-1, planes.shape[1])[:spins]
+
+
+def encode(columns: np.ndarray, coding: str) -> np.ndarray:
+    """(spins, rows) bits as (rows, spins) values."""
+    values = np.int8(1) - np.int8(2 if coding == "spin" else 1) * columns.view(np.int8)
+    return np.ascontiguousarray(values.T).view(bool if coding == "bool" else np.int8)
+
+
+class SampleBuilder:
+    """Checks and packs rows a block at a time, so that a large input is never held unpacked."""
+
+    def __init__(self, unit: str = "row") -> None:
+        self._unit = unit
+        self._planes: list[np.ndarray] = []
+        self._counts: list[np.ndarray] = []
+        self._first_seen: dict[int, int] = {}
+
+    def add(self, rows: np.ndarray, counts: np.ndarray | None, numbers: Sequence[int]) -> None:
+        """`numbers` are the lines or rows to name in a message."""
+        up, zero, down = rows == 1, rows == 0, rows == -1
+        if not (valid := up | zero | down).all():
+            row, column = np.argwhere(~valid)[0]
+            raise InputError(f"{self._unit} {numbers[row]}: {rows[row, column]:g} is not a spin (±1 or 0/1)")
+        for value, found in (0, zero), (-1, down):
+            if value not in self._first_seen and found.any():
+                self._first_seen[value] = numbers[int(found.any(axis=1).argmax())]
+        if len(self._first_seen) == 2:
+            places = [f"{value} ({self._unit} {number})" for value, number in self._first_seen.items()]
+            raise InputError(f"the spins mix {places[0]} with {places[1]}; they must be all ±1 or all 0/1")
+        counts = np.ones(len(rows), np.int64) if counts is None else counts
+        if not (valid := (counts >= 0) & (counts <= MAX_READS) & (counts == np.floor(counts))).all():
+            row = int(valid.argmin())
+            fault = "negative" if counts[row] < 0 else "not a whole number of reads"
+            raise InputError(f"{self._unit} {numbers[row]}: the count {counts[row]:g} is {fault}")
+        self._planes.append(np.packbits(~up, axis=1, bitorder="little").T)
+        self._counts.append(counts.astype(np.int64))
+
+    def build(self, spins: int, labels: Sequence[Hashable] | None, layout: str, coding: str | None) -> Samples:
+        require(spins and self._counts, "there are no samples")
+        counts = np.concatenate(self._counts)
+        require(0 < counts.sum(dtype=float) <= MAX_READS, f"the counts must add up to between 1 and {MAX_READS:,}")
+        names = tuple(range(1, spins + 1) if labels is None else labels)
+        require(len(names) == spins, f"there are {len(names)} column names for {spins} spins")
+        index_nodes(names, names, "the header")
+        coding = coding or ("binary" if 0 in self._first_seen else "spin")
+        planes = np.ascontiguousarray(np.concatenate(self._planes, axis=1))
+        return Samples(planes, counts, names, coding, labels is not None, layout)
+
+
+def as_samples(data: Any, counts: Any = None, labels: Sequence[Hashable] | None = None) -> Samples:
+    """Samples from a (rows, spins) or (rows, L, L) array, a pandas DataFrame or a dimod SampleSet.
+
+    The values are ±1, 0/1 or booleans. `counts` says how often each row was read.
+    """
+    if isinstance(data, Samples):
+        return data
+    coding = None
+    if hasattr(data, "record") and hasattr(data, "variables"):
+        coding = data.vartype.name.lower() if data.vartype.name in ("SPIN", "BINARY") else None
+        data, counts, labels = data.record.sample, data.record.num_occurrences, list(data.variables)
+    elif hasattr(data, "columns"):
+        if "num_occurrences" in data.columns:
+            counts = data["num_occurrences"]
+            data = data.drop(columns=["num_occurrences", "energy", "chain_break_fraction"], errors="ignore")
+        # A frame made from a bare array has a range for its columns, which names nothing.
+        unnamed = type(data.columns).__name__ == "RangeIndex"
+        labels = labels if labels is not None or unnamed else data.columns.tolist()
+    rows = _numeric(data, "the samples")
+    require(rows.ndim >= 2 and rows.size, f"the samples must be (rows, spins), not of shape {rows.shape}")
+    weights = None if counts is None else _numeric(counts, "the counts")
+    require(weights is None or weights.shape == rows.shape[:1], "there must be one count for each row")
+    builder, spins = SampleBuilder(), rows[0].size
+    for start in range(0, len(rows), step := block_length(spins)):
+        block = slice(start, start + step)
+        numbers = range(start + 1, start + step + 1)
+        builder.add(rows[block].reshape(-1, spins), None if weights is None else weights[block], numbers)
+    layout = "rows" if counts is None else "histogram"
+    return builder.build(spins, labels, layout, "bool" if rows.dtype == bool else coding)
+
+
+def _numeric(data: Any, what: str) -> np.ndarray:
+    try:
+        array = np.asarray(data)
+        array = array.astype(float) if array.dtype == object else array
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} are not a table of numbers: {error}") from error
+    require(array.dtype.kind in "biuf", f"{what} hold {array.dtype} values, not real numbers")
+    return array
+
+
+@kernel
+def _count_patterns(
+    planes: np.ndarray, frequencies: np.ndarray, spins: np.ndarray, patterns: np.ndarray, table: np.ndarray
+) -> None:
+    """Patterns are built a spin at a time over a chunk of rows, which vectorises."""
+    for start in range(0, len(frequencies), _CHUNK):
+        weights = frequencies[start : start + _CHUNK]
+        for row in range(len(weights)):
+            patterns[row] = 0
+        for place in range(len(spins)):
+            plane = planes[spins[place] >> 3, start : start + _CHUNK]
+            mask, value = np.uint8(1 << (spins[place] & 7)), np.uint32(1 << place)
+            for row in range(len(weights)):
+                patterns[row] |= value if plane[row] & mask else np.uint32(0)
+        for row in range(len(weights)):
+            table[patterns[row]] += weights[row]

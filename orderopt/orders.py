@@ -1,0 +1,83 @@
+"""The orders that a search is compared with: the paper's, and D-Wave's closed forms."""
+
+from collections.abc import Hashable, Sequence
+
+import networkx as nx
+import numpy as np
+
+from orderopt.graphs.indexed import Graph
+from orderopt.graphs.named import lattice_edges
+
+ORDER_NAMES = ("sequential", "checkerboard", "diagonal", "cross", "closed-form")
+DWAVE_CELL_SIZES = (8, 6, 7, 6, 4, 8, 8, 7, 8)
+"""The working qubits in each unit cell of the paper's 3×3 Chimera patch, row by row."""
+_CROSS_CELLS = (2, 5, 8, 4, 1, 7, 6, 3, 9)
+
+
+def checkerboard(rows: int, columns: int) -> np.ndarray:
+    return np.argsort(np.indices((rows, columns)).sum(axis=0).ravel() % 2, kind="stable")
+
+
+def diagonal(side: int) -> np.ndarray:
+    sites = np.arange(side * side).reshape(side, side)
+    centre = (side - 1) // 2
+    spread = sorted(range(centre % 2, side, 2), key=lambda place: (abs(place - centre), place))
+    main = sites.diagonal()[[*spread, *range(1 - centre % 2, side, 2)]]
+    offsets = [sign * offset for sign in (1, -1) for first in (2, 1) for offset in range(first, side, 2)]
+    return np.concatenate([main, *(sites.diagonal(offset) for offset in offsets)])
+
+
+def dwave_cells() -> np.ndarray:
+    return np.repeat(np.arange(9), DWAVE_CELL_SIZES)
+
+
+def cross() -> np.ndarray:
+    return np.concatenate([np.flatnonzero(dwave_cells() == cell - 1) for cell in _CROSS_CELLS])
+
+
+def lattice_shape(graph: Graph) -> tuple[int, int] | None:
+    """(rows, columns) if the graph is a square lattice or torus numbered row by row."""
+    for columns in graph.neighbours(0)[:4].tolist():
+        if columns > 1 and graph.n % columns == 0:
+            for periodic in False, True:
+                lattice = Graph.from_edges(graph.n, lattice_edges((graph.n // columns, columns), periodic))
+                if np.array_equal(lattice.edges(), graph.edges()):
+                    return graph.n // columns, columns
+    return None
+
+
+def is_dwave_patch(graph: Graph) -> bool:
+    """Whether the graph fits the paper's patch, as any graph learned from its data does."""
+    if graph.n != sum(DWAVE_CELL_SIZES) or graph.edge_count < 2 * graph.n:
+        return False
+    rows, columns = np.divmod(dwave_cells()[graph.edges()], 3)
+    return bool((np.ptp(rows, axis=1) + np.ptp(columns, axis=1) <= 1).mean() > 0.95)
+
+
+def baseline_orders(source: nx.Graph, graph: Graph, labels: Sequence[Hashable]) -> dict[str, np.ndarray]:
+    """Each order that applies to the graph, by name."""
+    orders = {"sequential": np.arange(graph.n)}
+    if shape := lattice_shape(graph):
+        orders["checkerboard"] = checkerboard(*shape)
+        if shape[0] == shape[1]:
+            orders["diagonal"] = diagonal(shape[0])
+    if is_dwave_patch(graph):
+        orders["cross"] = cross()
+    index = {label: position for position, label in enumerate(labels)}
+    closed_form = [index[qubit] for qubit in reversed(_hardware_elimination_order(source)) if qubit in index]
+    if len(closed_form) == graph.n:
+        orders["closed-form"] = np.array(closed_form, np.int64)
+    return orders
+
+
+def _hardware_elimination_order(source: nx.Graph) -> list[Hashable]:
+    """From the attributes that dwave-graphs leaves on a graph, which survive the removal of qubits."""
+    about = source.graph
+    sizes = {"chimera": ("rows", "columns", "tile"), "pegasus": ("rows",), "zephyr": ("rows", "tile")}
+    family = str(about.get("family"))
+    if family not in sizes or not all(name in about for name in sizes[family]):
+        return []
+    import dwave.graphs
+
+    closed_form = getattr(dwave.graphs, f"{family}_elimination_order")
+    return closed_form(*(about[name] for name in sizes[family]), coordinates=about.get("labels") == "coordinate")

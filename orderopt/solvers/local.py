@@ -1,0 +1,156 @@
+"""The local search: runs from fresh seeds and from the best order, whose bags are pooled and recombined."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from orderopt.criterion import ranking_key
+from orderopt.elimination import EliminationTree, eliminate
+from orderopt.solvers.annealing import anneal
+from orderopt.solvers.budget import Budget
+from orderopt.solvers.pool import BagPool
+from orderopt.solvers.problem import Problem, Solution
+from orderopt.solvers.recipes import BEST, Recipe, Tuning
+from orderopt.solvers.seeds import SEEDERS
+from orderopt.solvers.triangulation import minimal_cost, minimal_triangulation
+from orderopt.solvers.window import widest_window
+
+MAX_ANNEALED_NODES = 6000
+_MAX_POOLED_NODES = 1500
+_REPEATABLE_LANES = 4
+_THREADED_STEPS = 3_000_000
+_FIRST_RUN_STEPS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    order: np.ndarray
+    bags: np.ndarray | None
+    steps: int
+    key: tuple[int, ...]
+    """The ranking key of the order."""
+
+
+def run_recipe(
+    problem: Problem, best: EliminationTree, recipe: Recipe, limit: float, rng: np.random.Generator, budget: Budget
+) -> Outcome:
+    """One run of at most about `limit` annealing steps. It changes nothing, so runs can share threads."""
+    graph = problem.graph
+    start = best if recipe.start == BEST else eliminate(graph, SEEDERS[recipe.start](best, rng, budget))
+    order, d = start.order, int(start.sizes.max())
+    size = int(min(graph.n, recipe.window * (d + 1) + 16, MAX_ANNEALED_NODES))
+    steps = min(recipe.sweeps * size, limit)
+    budget.charge(4_000 + 6 * graph.n + graph.edge_count // 2)
+    if size == graph.n and steps >= size:
+        rerooted = eliminate(graph, start.rerooted(rng.integers(graph.n, size=1)))
+        order = anneal(problem, rerooted, recipe.cooling, steps, rng, budget)
+    elif steps >= size > d + 1 and budget.has_time_for(10 * graph.n + size * d):
+        window = widest_window(start, size, rng)
+        budget.charge(20_000 + 10 * graph.n + graph.edge_count + 2 * window.graph.edge_count)
+        inner = eliminate(window.graph, np.arange(size))
+        order = window.splice(anneal(problem, inner, recipe.cooling, steps, rng, budget))
+    bags = None
+    if graph.n <= _MAX_POOLED_NODES and not budget.expired():
+        order, bags = minimal_triangulation(graph, order)
+        budget.charge(minimal_cost(graph))
+    return Outcome(order, bags, budget.spent, ranking_key(eliminate(graph, order).sizes, problem.terms_order))
+
+
+class LocalSearch:
+    def __init__(self, solution: Solution, rng: np.random.Generator, tuning: Tuning | None = None) -> None:
+        self.solution, self.rng, self._tuning = solution, rng, tuning or Tuning()
+        graph = solution.problem.graph
+        self._pool = BagPool(graph) if graph.n <= _MAX_POOLED_NODES and self._tuning.recombine else None
+        self._untried = list(self._tuning.seeds)
+        self._best_by_seed: dict[str, tuple[int, ...]] = {}
+        self._spent = self._spent_fresh = self._recombine_at = 0
+
+    def run_round(self, budget: Budget) -> None:
+        """Draw recipes for the workers, and run them."""
+        lanes = _REPEATABLE_LANES if budget.repeatable else budget.jobs
+        # joblib looks for finished work every 10 ms, so a threaded round must last much longer.
+        threaded = budget.jobs > 1 and not budget.repeatable and not self._untried
+        runs = lanes * (1 + threaded * int(min(_THREADED_STEPS, self._spent / 8) // self._typical_steps()))
+        self.run([self._draw() for _ in range(runs)], budget)
+
+    def try_seeds(self, budget: Budget) -> None:
+        """One order from each kind of seed."""
+        while self._untried and not budget.exhausted():
+            self.run_round(budget)
+
+    def _typical_steps(self) -> float:
+        graph = self.solution.problem.graph
+        return min(self._limit(), self._tuning.sweeps * graph.n) + 20_000 + 20 * graph.edge_count
+
+    def _limit(self) -> float:
+        """Runs start short and lengthen, so that a good order is at hand at any time."""
+        return _FIRST_RUN_STEPS + self._spent / 10
+
+    def _draw(self) -> Recipe:
+        d, tuning = self.solution.width.d, self._tuning
+        if self._untried:
+            return replace(tuning.draw(self._untried.pop(0), d, self.rng), sweeps=0)
+        fresh_due = tuning.fresh_share * (self._spent + 1) / (self._spent_fresh + 1)
+        # The chance of a fresh seed rises steeply as their share of the work falls behind.
+        if tuning.sweeps and self.rng.random() > tuning.fresh_share * fresh_due**4:
+            return tuning.draw(BEST, d, self.rng)
+        ranked = sorted(tuning.seeds, key=lambda seed: self._best_by_seed.get(seed, ()))
+        recipe = tuning.draw(ranked[(self.rng.geometric(0.35) - 1) % len(ranked)], d, self.rng)
+        # Where seeds differ more than annealing gains, many raw ones beat a few annealed ones.
+        return replace(recipe, sweeps=0) if self.rng.random() < 0.7 else recipe
+
+    def run(self, recipes: Sequence[Recipe], budget: Budget) -> list[Outcome | None]:
+        """Run the recipes side by side, and take in the results in sequence. A run that had no time gives None."""
+        solution = self.solution
+        limit = min(self._limit(), budget.steps_left() / len(recipes))
+        calls = [
+            (solution.problem, solution.tree, recipe, limit, rng, budget.for_worker())
+            for recipe, rng in zip(recipes, self.rng.spawn(len(recipes)), strict=True)
+        ]
+        outcomes = _in_threads(calls, budget.jobs)
+        for recipe, outcome in zip(recipes, outcomes, strict=True):
+            if outcome:
+                self._take(recipe, outcome, budget)
+        self._recombine(budget)
+        budget.report(solution.status())
+        return outcomes
+
+    def _take(self, recipe: Recipe, outcome: Outcome, budget: Budget) -> None:
+        key = outcome.key
+        if key <= self.solution.key:
+            self.solution.offer(outcome.order)
+        self._spent += outcome.steps
+        budget.charge(outcome.steps)
+        if recipe.start != BEST:
+            self._spent_fresh += outcome.steps
+            self._best_by_seed[recipe.start] = min(key, self._best_by_seed.get(recipe.start, key))
+        if self._pool and outcome.bags is not None:
+            d = self.solution.width.d if self.solution.problem.terms_order is None else len(outcome.order)
+            if not self._pool.add(outcome.bags, d):
+                self._pool.clear()
+
+    def _recombine(self, budget: Budget) -> None:
+        if self._pool is None or self._spent < self._recombine_at or budget.expired():
+            return
+        problem = self.solution.problem
+        order = self._pool.best_order(problem.weights(self.solution.width.d, problem.graph.n))
+        if order is not None:
+            self.solution.offer(order)
+        cost = 50 * problem.graph.n + self._pool.rule_count
+        budget.charge(cost)
+        self._recombine_at = self._spent + 8 * cost
+
+
+def _run_in_time(
+    problem: Problem, best: EliminationTree, recipe: Recipe, limit: float, rng: np.random.Generator, budget: Budget
+) -> Outcome | None:
+    return None if budget.expired() else run_recipe(problem, best, recipe, limit, rng, budget)
+
+
+def _in_threads(calls: Sequence[tuple], jobs: int) -> list[Outcome | None]:
+    """The kernels release the interpreter lock, so threads use every core and share one compiled copy."""
+    if jobs == 1:
+        return [_run_in_time(*arguments) for arguments in calls]
+    return Parallel(jobs, backend="threading", batch_size=1)(delayed(_run_in_time)(*arguments) for arguments in calls)
