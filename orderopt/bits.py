@@ -17,10 +17,6 @@ def empty_sets(count: int, nodes: int) -> np.ndarray:
     return np.zeros((count, (nodes + 63) // 64), np.uint64)
 
 
-def members(bit_set: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(np.unpackbits(bit_set.view(np.uint8), bitorder="little"))
-
-
 def random_state(rng: np.random.Generator) -> np.ndarray:
     """The state that `next_random` advances."""
     return rng.integers(0, 2**64, 1, np.uint64)

@@ -52,6 +52,8 @@ class Comparison:
     test_reads: int = 0
     count: int = 0
     note: str | None = None
+    data: str = ""
+    """Where the samples came from, in words, if a command ran the comparison."""
 
 
 @dataclass(frozen=True)
@@ -93,9 +95,15 @@ def compare(
     check_evaluation(count, holdout, train_count)
     require(orders, "there are no orders to compare")
     source, report = as_graph(graph), progress or (lambda _: None)
-    require(samples is not None or has_couplings(source) or not source.edges, "comparing needs samples, or a graph with couplings")
+    require(
+        samples is not None or has_couplings(source) or not source.edges,
+        "comparing needs samples, or a graph with couplings",
+    )
     scores = {name: score_order(source, order) for name, order in orders.items()}
-    trees, labels = {name: tree_of(score) for name, score in scores.items()}, next(iter(scores.values())).labels
+    trees, labels = (
+        {name: tree_of(score) for name, score in scores.items()},
+        next(iter(scores.values())).labels,
+    )
     kind, rng = "model" if samples is None else "samples", np.random.default_rng(seed)
     try:
         if len(labels) > MAX_SPINS:
@@ -134,7 +142,12 @@ def _from_samples(train: Samples, test: Samples | None, count: int, rng: np.rand
 
 
 def _from_model(
-    truth: IsingModel, trees: Iterable[EliminationTree], train_count: int, holdout: float, count: int, rng: np.random.Generator
+    truth: IsingModel,
+    trees: Iterable[EliminationTree],
+    train_count: int,
+    holdout: float,
+    count: int,
+    rng: np.random.Generator,
 ) -> _Reference:
     conditionals, _ = exact_conditionals(truth, min(trees, key=lambda tree: tree.sizes.max()))
     train, test = draw_samples(conditionals, train_count, rng).split(holdout, int(rng.integers(2**31)))
@@ -172,4 +185,6 @@ def _evaluate(
             return replace(result, note=str(error))
         fresh = draw_samples(reference.true_conditionals, _ESTIMATE_COUNT, rng)
         kl = mean_loss(fitted, fresh) - mean_loss(reference.true_conditionals, fresh)
-        return replace(result, kl=kl, note=f"too wide for exact KL, which is estimated from {_ESTIMATE_COUNT:,} samples")
+        return replace(
+            result, kl=kl, note=f"too wide for exact KL, which is estimated from {_ESTIMATE_COUNT:,} samples"
+        )

@@ -12,3 +12,8 @@ class TooWideError(InputError):
 def require(condition: object, message: str) -> None:
     if not condition:
         raise InputError(message)
+
+
+def printable(text: object) -> str:
+    """Control characters as escapes, so that users' text cannot steer a terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text))

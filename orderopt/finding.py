@@ -5,7 +5,6 @@ import signal
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from typing import Any
 
 import networkx as nx
@@ -14,22 +13,19 @@ from joblib import cpu_count
 
 from orderopt.compiling import clock
 from orderopt.criterion import Width, width_of
-from orderopt.elimination import EliminationTree, eliminate
-from orderopt.errors import TooWideError, require
+from orderopt.elimination import eliminate
+from orderopt.errors import require
 from orderopt.graphs.convert import as_graph
 from orderopt.graphs.indexed import Graph, index_graph, index_nodes, index_order
-from orderopt.ising.grise import check_fittable, check_settings, default_l1
+from orderopt.ising.grise import check_settings
 from orderopt.ising.model import IsingModel, has_couplings
-from orderopt.ising.moments import moments_of
 from orderopt.ising.samples import Samples, as_samples
 from orderopt.orders import baseline_orders
-from orderopt.results import OrderScore, SearchInterrupted, SearchResult, tree_of
+from orderopt.results import OrderScore, SearchInterrupted, SearchResult
 from orderopt.settings import DEFAULT_MEMORY_MB, DEFAULT_MODEL_ORDER, DEFAULT_TRAIN_COUNT
-from orderopt.solvers.budget import STEPS_PER_SECOND, Budget
-from orderopt.solvers.fitting import MAX_FIT_WIDTH, MAX_SCORED_NODES, ScoreSearch, break_ties
-from orderopt.solvers.local_scores import HeldOutLoss, ModelTables, SampleTables
+from orderopt.solvers.budget import Budget
+from orderopt.solvers.fitting import MAX_SCORED_NODES
 from orderopt.solvers.methods import METHODS
-from orderopt.solvers.pipeline import solve
 from orderopt.solvers.phases import Phases
 from orderopt.solvers.prefix import Prefix
 from orderopt.solvers.problem import Problem, Study
@@ -43,7 +39,10 @@ Order = str | OrderScore | Iterable[Hashable]
 def resolve_order(source: nx.Graph, graph: Graph, labels: tuple[Hashable, ...], order: Order) -> np.ndarray:
     if isinstance(order, str):
         baselines = baseline_orders(source, graph, labels)
-        require(order.lower() in baselines, f"no order named {order!r} applies to this graph; these do: {', '.join(baselines)}")
+        require(
+            order.lower() in baselines,
+            f"no order named {order!r} applies to this graph; these do: {', '.join(baselines)}",
+        )
         return baselines[order.lower()]
     return index_order(order.order if isinstance(order, OrderScore) else order, labels)
 
@@ -53,7 +52,12 @@ def score_order(graph: Any, order: Order, *, model_order: int = DEFAULT_MODEL_OR
     check_settings(model_order, None)
     source = as_graph(graph)
     indexed, labels = index_graph(source)
-    return OrderScore(labels, model_order, eliminate(indexed, resolve_order(source, indexed, labels, order)))
+    return OrderScore(
+        labels,
+        model_order,
+        str(source.name),
+        eliminate(indexed, resolve_order(source, indexed, labels, order)),
+    )
 
 
 def find_order(
@@ -115,15 +119,30 @@ def find_order(
             found = search.on_fit(list(trees.values()), data, model_order, l1, max_d, train_count)
 
     lower = search.lower if search.lower.d == width_of(found.sizes).d else Width(search.lower.d, 1)
-    baselines = {name: OrderScore(labels, model_order, tree) for name, tree in trees.items()}
-    result = SearchResult(labels, model_order, found, lower, clock() - budget.started, baselines, tuple(search.notes))
+    baselines = {name: OrderScore(labels, model_order, str(source.name), tree) for name, tree in trees.items()}
+    result = SearchResult(
+        labels,
+        model_order,
+        str(source.name),
+        found,
+        lower,
+        clock() - budget.started,
+        baselines,
+        tuple(search.notes),
+    )
     if budget.stop.is_set():
         raise SearchInterrupted(result)
     return result
 
 
 def check_search(
-    method: str, objective: str, time_limit: float | None, steps: int | None, seed: int, jobs: int, memory: int
+    method: str,
+    objective: str,
+    time_limit: float | None,
+    steps: int | None,
+    seed: int,
+    jobs: int,
+    memory: int,
 ) -> None:
     require(method in METHODS, f"unknown method {method!r}; choose from {', '.join(METHODS)}")
     require(objective in OBJECTIVES, f"unknown objective {objective!r}; choose from {', '.join(OBJECTIVES)}")
@@ -134,7 +153,9 @@ def check_search(
     require(memory > 0, f"the memory cap must be 1 MB or more, not {memory}")
 
 
-def _data_of(source: nx.Graph, labels: tuple[Hashable, ...], samples: Any, objective: str) -> Samples | IsingModel | None:
+def _data_of(
+    source: nx.Graph, labels: tuple[Hashable, ...], samples: Any, objective: str
+) -> Samples | IsingModel | None:
     """What the search may look at besides the graph."""
     matched = None if samples is None else as_samples(samples).matched(labels)
     if objective == "fit":

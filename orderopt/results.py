@@ -26,6 +26,7 @@ class OrderScore:
 
     labels: tuple[Hashable, ...]
     model_order: int
+    graph_name: str
     _tree: EliminationTree
 
     @cached_property

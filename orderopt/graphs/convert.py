@@ -46,7 +46,10 @@ def is_coupling_matrix(matrix: Any) -> bool:
 
 def from_matrix(matrix: Any, labels: Sequence[Hashable] | None = None) -> nx.Graph:
     """From a symmetric or triangular matrix with the fields on its diagonal."""
-    require(len(matrix.shape) == 2 and len(set(matrix.shape)) == 1, f"the matrix has shape {matrix.shape}, and is not square")
+    require(
+        len(matrix.shape) == 2 and len(set(matrix.shape)) == 1,
+        f"the matrix has shape {matrix.shape}, and is not square",
+    )
     check_size(matrix.shape[0])
     names = range(1, matrix.shape[0] + 1) if labels is None else labels
     index_nodes(names, names, "the matrix")
@@ -61,7 +64,9 @@ def from_matrix(matrix: Any, labels: Sequence[Hashable] | None = None) -> nx.Gra
     upper = upper if upper.nnz else sparse.tril(entries, -1)
     check_size(0, upper.nnz)
     graph: nx.Graph = nx.Graph()
-    graph.add_nodes_from((name, {"field": field}) for name, field in zip(names, entries.diagonal().tolist(), strict=True))
+    graph.add_nodes_from(
+        (name, {"field": field}) for name, field in zip(names, entries.diagonal().tolist(), strict=True)
+    )
     triples = zip(upper.row.tolist(), upper.col.tolist(), upper.data.tolist(), strict=True)
     graph.add_edges_from((names[u], names[v], {"coupling": value}) for u, v, value in triples)
     return graph
@@ -124,5 +129,7 @@ def add_term(graph: nx.Graph, u: Hashable, v: Hashable, weight: float | None) ->
 def thresholded(graph: nx.Graph, threshold: float) -> nx.Graph:
     """A copy without the edges whose coupling does not exceed `threshold` in size."""
     kept = graph.copy()
-    kept.remove_edges_from([(u, v) for u, v, value in graph.edges(data="coupling", default=np.inf) if abs(value) <= threshold])
+    kept.remove_edges_from(
+        [(u, v) for u, v, value in graph.edges(data="coupling", default=np.inf) if abs(value) <= threshold]
+    )
     return kept

@@ -33,15 +33,15 @@ class TableConditional:
         return np.concatenate([parent_table * expit(2 * self.fields), parent_table * self._down])
 
     def fields_at(self, columns: np.ndarray) -> np.ndarray:
-        return self.fields[self._patterns(columns)]
+        return self._look_up(self.fields, columns)
 
     def draw(self, columns: np.ndarray, stream: np.uint64, first_row: int) -> None:
-        _draw(self._down, self._patterns(columns), stream, first_row, columns[self.node])
+        _draw(self._look_up(self._down, columns), stream, first_row, columns[self.node])
 
-    def _patterns(self, columns: np.ndarray) -> np.ndarray:
-        patterns = np.zeros(columns.shape[1], np.uint32)
-        _read_patterns(columns, self.parents, patterns)
-        return patterns
+    def _look_up(self, table: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        values = np.empty(columns.shape[1])
+        _look_up(table, columns, self.parents, np.zeros(len(values), np.uint32), values)
+        return values
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +60,7 @@ class PolynomialConditional:
         return self.coefficients.sum() - 2 * np.einsum("t,tr->r", self.coefficients[used], parities)
 
     def draw(self, columns: np.ndarray, stream: np.uint64, first_row: int) -> None:
-        down = expit(-2 * self.fields_at(columns))
-        _draw(down, np.arange(len(down), dtype=np.uint32), stream, first_row, columns[self.node])
+        _draw(expit(-2 * self.fields_at(columns)), stream, first_row, columns[self.node])
 
 
 Conditional = TableConditional | PolynomialConditional
@@ -77,7 +76,10 @@ def term_parities(parent_columns: np.ndarray, members: np.ndarray) -> np.ndarray
 
 
 def draw_blocks(
-    conditionals: Sequence[Conditional], count: int, rng: np.random.Generator, fixed: Mapping[int, int] | None = None
+    conditionals: Sequence[Conditional],
+    count: int,
+    rng: np.random.Generator,
+    fixed: Mapping[int, int] | None = None,
 ) -> Iterator[np.ndarray]:
     """`count` samples, a block at a time. The nodes in `fixed` keep the bit given."""
     fixed, n = fixed or {}, len(conditionals)
@@ -104,18 +106,22 @@ def log_probabilities(conditionals: Sequence[Conditional], samples: Samples) -> 
 
 
 @kernel
-def _read_patterns(columns: np.ndarray, parents: np.ndarray, patterns: np.ndarray) -> None:
+def _look_up(
+    table: np.ndarray, columns: np.ndarray, parents: np.ndarray, patterns: np.ndarray, values: np.ndarray
+) -> None:
     for place in range(len(parents)):
         column, value = columns[parents[place]], np.uint32(1 << place)
         for row in range(len(patterns)):
             patterns[row] |= value if column[row] else np.uint32(0)
+    for row in range(len(patterns)):
+        values[row] = table[patterns[row]]
 
 
 @kernel
-def _draw(down: np.ndarray, patterns: np.ndarray, stream: np.uint64, first_row: int, column: np.ndarray) -> None:
+def _draw(down: np.ndarray, stream: np.uint64, first_row: int, column: np.ndarray) -> None:
     for row in range(len(column)):
         random = bits.mix(stream + np.uint64(first_row + row) * bits.GOLDEN)
-        column[row] = np.int64(random >> np.uint64(11)) * 2.0**-53 < down[patterns[row]]
+        column[row] = np.int64(random >> np.uint64(11)) * 2.0**-53 < down[row]
 
 
 @kernel

@@ -70,7 +70,9 @@ def _tabulated(conditionals: Sequence[Conditional]) -> list[TableConditional]:
     d = max(len(conditional.parents) for conditional in conditionals)
     tables = [conditional for conditional in conditionals if isinstance(conditional, TableConditional)]
     if d > MAX_EXACT_WIDTH or len(tables) < len(conditionals) or len(tables) << d > _MAX_TABLE_ENTRIES // 2:
-        raise TooWideError(f"too wide for exact moments: d = {d}; the limits are d = {MAX_EXACT_WIDTH} and N·2^d = 2^25")
+        raise TooWideError(
+            f"too wide for exact moments: d = {d}; the limits are d = {MAX_EXACT_WIDTH} and N·2^d = 2^25"
+        )
     return tables
 
 

@@ -76,7 +76,14 @@ def fit_samples(
     l1 = default_l1(samples.reads) if l1 is None else l1
     coefficients = tuple(_fit(loss_of(node), l1, samples.labels[node]) for node in range(samples.n))
     return AutoregressiveModel(
-        samples.labels, tree.order, tuple(tree.parents), coefficients, model_order, l1, samples.coding, samples.named
+        samples.labels,
+        tree.order,
+        tuple(tree.parents),
+        coefficients,
+        model_order,
+        l1,
+        samples.coding,
+        samples.named,
     )
 
 

@@ -34,7 +34,9 @@ class IsingModel:
 
     def to_networkx(self, labels: tuple[Hashable, ...]) -> nx.Graph:
         graph: nx.Graph = nx.Graph()
-        graph.add_nodes_from((label, {"field": field}) for label, field in zip(labels, self.fields.tolist(), strict=True))
+        graph.add_nodes_from(
+            (label, {"field": field}) for label, field in zip(labels, self.fields.tolist(), strict=True)
+        )
         pairs = zip(self.edges.tolist(), self.couplings.tolist(), strict=True)
         graph.add_edges_from((labels[u], labels[v], {"coupling": coupling}) for (u, v), coupling in pairs)
         return graph

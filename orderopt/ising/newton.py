@@ -35,7 +35,12 @@ def minimise(
     """The coefficients, and whether the gain still expected fell below `tolerance`."""
     size = len(penalties)
     point = np.zeros(size) if start is None else start
-    factor, signs, scratch, active = np.empty((size, size)), np.empty(size), np.empty(size), np.empty(size, np.int64)
+    factor, signs, scratch, active = (
+        np.empty((size, size)),
+        np.empty(size),
+        np.empty(size),
+        np.empty(size, np.int64),
+    )
     value, last_gain, slow = loss.value(point) + _penalty(point, penalties), np.inf, False
     for _ in range(_MAX_ITERATIONS):
         gradient, hessian = loss.derivatives(slow)
@@ -93,7 +98,10 @@ def _deactivate(factor: np.ndarray, active: np.ndarray, count: int, slot: int) -
         cosine, sine = factor[column, column] / length, factor[column, column + 1] / length
         for row in range(column, count - 1):
             left, right = factor[row, column], factor[row, column + 1]
-            factor[row, column], factor[row, column + 1] = cosine * left + sine * right, cosine * right - sine * left
+            factor[row, column], factor[row, column + 1] = (
+                cosine * left + sine * right,
+                cosine * right - sine * left,
+            )
 
 
 @float_kernel

@@ -38,7 +38,9 @@ def marginal(table: np.ndarray, spins: np.ndarray, part: np.ndarray) -> np.ndarr
 def term_members(parents: int, model_order: int) -> np.ndarray:
     """(terms, degree) places of the parents in each term, padded with −1: by degree, then lexicographically."""
     degree = min(parents, model_order - 1)
-    terms = [term + (-1,) * (degree - size) for size in range(degree + 1) for term in combinations(range(parents), size)]
+    terms = [
+        term + (-1,) * (degree - size) for size in range(degree + 1) for term in combinations(range(parents), size)
+    ]
     return np.array(terms, np.int64).reshape(len(terms), degree)
 
 

@@ -12,13 +12,16 @@ from orderopt.errors import InputError, require
 from orderopt.graphs.indexed import index_nodes
 
 CODINGS = {"spin": "±1", "binary": "0/1", "bool": "true/false"}
+COUNT_NAMES = frozenset({"count", "counts", "num_occurrences", "occurrences", "frequency", "freq", "reads"})
+IGNORED_NAMES = frozenset({"energy", "chain_break_fraction"})
+"""The columns that dimod puts beside the spins."""
 MAX_READS = 10**15
 _CHUNK = 2048
 
 
 def block_length(spins: int) -> int:
-    """How many samples to unpack at a time."""
-    return int(np.clip(2**22 // spins, 64, 16384))
+    """How many samples to unpack at a time. Columns a power of two apart would fight for cache lines."""
+    return 64 * (int(np.clip(2**16 // spins, 1, 128)) | 1)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +36,7 @@ class Samples:
     named: bool = False
     """Whether the labels came with the data, and are not just 1, 2, 3, …"""
     layout: str = "rows"
+    remarks: str = ""
 
     @property
     def n(self) -> int:
@@ -48,7 +52,7 @@ class Samples:
 
     def __repr__(self) -> str:
         rows = f"{len(self.counts):,} rows, " if self.layout != "rows" else ""
-        return f"{self.layout}, {rows}{self.reads:,} reads, {self.n:,} spins, {CODINGS[self.coding]}"
+        return f"{self.layout}, {rows}{self.reads:,} reads, {self.n:,} spins, {CODINGS[self.coding]}{self.remarks}"
 
     def to_array(self) -> np.ndarray:
         """(rows, spins) in the coding of the input."""
@@ -122,8 +126,11 @@ def unpack(planes: np.ndarray, spins: int) -> np.ndarray:
 
 def encode(columns: np.ndarray, coding: str) -> np.ndarray:
     """(spins, rows) bits as (rows, spins) values."""
-    values = np.int8(1) - np.int8(2 if coding == "spin" else 1) * columns.view(np.int8)
-    return np.ascontiguousarray(values.T).view(bool if coding == "bool" else np.int8)
+    rows = np.empty(columns.shape[::-1], np.int8)
+    _transpose(columns, rows)
+    rows *= -2 if coding == "spin" else -1
+    rows += 1
+    return rows.view(bool) if coding == "bool" else rows
 
 
 class SampleBuilder:
@@ -179,11 +186,10 @@ def as_samples(data: Any, counts: Any = None, labels: Sequence[Hashable] | None 
         coding = data.vartype.name.lower() if data.vartype.name in ("SPIN", "BINARY") else None
         data, counts, labels = data.record.sample, data.record.num_occurrences, list(data.variables)
     elif hasattr(data, "columns"):
-        if "num_occurrences" in data.columns:
-            counts = data["num_occurrences"]
-            data = data.drop(columns=["num_occurrences", "energy", "chain_break_fraction"], errors="ignore")
         # A frame made from a bare array has a range for its columns, which names nothing.
         unnamed = type(data.columns).__name__ == "RangeIndex"
+        counts = next((data[name] for name in data.columns if str(name).lower() in COUNT_NAMES), counts)
+        data = data.drop(columns=[name for name in data.columns if str(name).lower() in COUNT_NAMES | IGNORED_NAMES])
         labels = labels if labels is not None or unnamed else data.columns.tolist()
     rows = _numeric(data, "the samples")
     require(rows.ndim >= 2 and rows.size, f"the samples must be (rows, spins), not of shape {rows.shape}")
@@ -209,6 +215,16 @@ def _numeric(data: Any, what: str) -> np.ndarray:
 
 
 @kernel
+def _transpose(columns: np.ndarray, rows: np.ndarray) -> None:
+    for start in range(0, len(rows), 64):
+        tile = rows[start : start + 64]
+        for spin in range(len(columns)):
+            column = columns[spin, start : start + 64]
+            for row in range(len(tile)):
+                tile[row, spin] = column[row]
+
+
+@kernel
 def _count_patterns(
     planes: np.ndarray, frequencies: np.ndarray, spins: np.ndarray, patterns: np.ndarray, table: np.ndarray
 ) -> None:
@@ -218,9 +234,14 @@ def _count_patterns(
         for row in range(len(weights)):
             patterns[row] = 0
         for place in range(len(spins)):
-            plane = planes[spins[place] >> 3, start : start + _CHUNK]
+            plane = planes[spins[place] >> 3][start : start + _CHUNK]
             mask, value = np.uint8(1 << (spins[place] & 7)), np.uint32(1 << place)
             for row in range(len(weights)):
                 patterns[row] |= value if plane[row] & mask else np.uint32(0)
-        for row in range(len(weights)):
+        # Sorted neighbours often share a cell, and would each wait for the last addition: take four runs in turn.
+        quarter = len(weights) // 4
+        for row in range(quarter):
+            for run in range(4):
+                table[patterns[np.uint64(run * quarter + row)]] += weights[np.uint64(run * quarter + row)]
+        for row in range(4 * quarter, len(weights)):
             table[patterns[row]] += weights[row]

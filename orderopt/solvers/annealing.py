@@ -30,7 +30,12 @@ def step_cost(n: int) -> float:
 
 
 def anneal(
-    problem: Problem, start: EliminationTree, cooling: Cooling, steps: float, rng: np.random.Generator, budget: Budget
+    problem: Problem,
+    start: EliminationTree,
+    cooling: Cooling,
+    steps: float,
+    rng: np.random.Generator,
+    budget: Budget,
 ) -> np.ndarray:
     """The best order met while cooling, which is never worse than `start`."""
     n, d = start.graph.n, int(start.sizes.max())

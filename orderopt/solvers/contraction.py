@@ -85,7 +85,12 @@ def _join_close_nodes(adjacency: np.ndarray, degrees: np.ndarray, node: int, ass
 
 @kernel
 def _contract(
-    adjacency: np.ndarray, degrees: np.ndarray, alive: np.ndarray, assumed_d: int, merges: np.ndarray, listed: np.ndarray
+    adjacency: np.ndarray,
+    degrees: np.ndarray,
+    alive: np.ndarray,
+    assumed_d: int,
+    merges: np.ndarray,
+    listed: np.ndarray,
 ) -> int:
     n, bound = len(alive), 0
     for node in range(n):

@@ -6,7 +6,6 @@ from itertools import chain, cycle
 
 import numpy as np
 
-from orderopt import bits
 from orderopt.elimination import EliminationTree, eliminate
 from orderopt.solvers import rotation
 from orderopt.solvers.budget import Budget
@@ -16,7 +15,8 @@ from orderopt.solvers.seeds import SEEDERS
 
 MAX_FIT_WIDTH = 18
 MAX_SCORED_NODES = 4096
-_STEPS_PER_PROPOSAL = 250
+_STEPS_PER_PROPOSAL = 120
+_DRAWS = 64
 _TIE_BREAK_SWEEPS = 300
 _MAX_TIE_BREAK_PROPOSALS = 50_000
 _SEED_SHARE = 0.1
@@ -78,13 +78,14 @@ class ScoreSearch:
 
     def _propose(self, tree: rotation.Tree, node: int, same_sizes: bool) -> list[np.ndarray] | None:
         """The two bags that rotating `node` would make, if that is allowed."""
-        above = tree.up[node]
+        above = int(tree.up[node])
         if above == len(tree.up) or above in self._fixed:
             return None
-        size = rotation.propose(tree, node)
+        raised, lowered = np.empty(self._max_d + 2, np.int64), np.empty(self._max_d + 2, np.int64)
+        size = rotation.propose(tree, node, raised, lowered)
         if size > self._max_d or (same_sizes and size != tree.sizes[node]):
             return None
-        return [np.append(bits.members(tree.parents[above]), node), np.append(bits.members(tree.proposal), above)]
+        return [raised[: tree.sizes[above] + 1], lowered[: size + 1]]
 
     def _typical_change(self, tree: rotation.Tree, costs: list[float], same_sizes: bool, budget: Budget) -> float:
         """The median change in cost over a sample of rotations, which is the unit of temperature."""
@@ -96,33 +97,43 @@ class ScoreSearch:
                 changes.append(abs(sum(new) - costs[node] - costs[above]))
         return float(np.median(changes)) if changes else 0.0
 
+    def _draws(self, n: int, hot: float, budget: Budget) -> Iterator[tuple[int, float, bool]]:
+        """Until the budget ends: a node, the rise in cost to accept, and whether to carry the node on."""
+        rng = self._rng
+        while not budget.exhausted():
+            budget.charge(_DRAWS * _STEPS_PER_PROPOSAL)
+            budget.report("searching on the data")
+            allowances = rng.exponential(hot * _COOLED_TO ** budget.progress(), _DRAWS)
+            carry_on = rng.random(_DRAWS) < _MOMENTUM
+            for draw in zip(rng.integers(n, size=_DRAWS).tolist(), allowances.tolist(), carry_on.tolist(), strict=True):
+                if not budget.expired():
+                    yield draw
+
     def anneal(self, start: EliminationTree, budget: Budget, same_sizes: bool = False) -> Scored:
         """Cool over the whole budget, and return the best tree met. `same_sizes` keeps the histogram."""
-        costs, n, rng = self._costs(start, budget), start.graph.n, self._rng
+        costs, n = self._costs(start, budget), start.graph.n
         if costs is None:
             return math.inf, start
         tree = rotation.rotating_tree(start)
         hot = _HOT * self._typical_change(tree, costs, same_sizes, budget)
         total = least = sum(costs)
         best, carried = tree.up.copy(), None
-        while not budget.exhausted():
-            budget.charge(_STEPS_PER_PROPOSAL)
-            node, carried = int(rng.random() * n) if carried is None else carried, None
+        for pick, allowance, carries_on in self._draws(n, hot, budget):
+            node, carried = pick if carried is None else carried, None
             if (bags := self._propose(tree, node, same_sizes)) is None:
                 continue
             above = int(tree.up[node])
             old = costs[node] + costs[above]
-            ceiling = old + hot * _COOLED_TO ** budget.progress() * rng.exponential()
+            ceiling = old + allowance
             new = self._score.costs(bags, (node, above), ceiling, budget)
             if sum(new) > ceiling:
                 continue
             self._score.rotated(bags, (node, above), budget)
             rotation.rotate(tree, node, len(bags[1]) - 1)
             (costs[node], costs[above]), total = new, total + sum(new) - old
-            carried = node if rng.random() < _MOMENTUM else None
+            carried = node if carries_on else None
             if total < least - 1e-12:
                 least, best = total, tree.up.copy()
-            budget.report(f"searching on the data: score {least:.5f}")
         return least, eliminate(start.graph, self._prefix.constrain(rotation.order_of(best)))
 
 

@@ -66,7 +66,13 @@ def _count_fill(adjacency: np.ndarray, degrees: np.ndarray, fill: np.ndarray, ar
 
 @helper
 def _update_fill(
-    adjacency: np.ndarray, degrees: np.ndarray, fill: np.ndarray, u: int, v: int, common: np.ndarray, shared: np.ndarray
+    adjacency: np.ndarray,
+    degrees: np.ndarray,
+    fill: np.ndarray,
+    u: int,
+    v: int,
+    common: np.ndarray,
+    shared: np.ndarray,
 ) -> int:
     """Account for the edge u–v that is about to be added. Returns the work done."""
     for word in range(len(shared)):

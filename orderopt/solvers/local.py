@@ -34,7 +34,12 @@ class Outcome:
 
 
 def run_recipe(
-    problem: Problem, best: EliminationTree, recipe: Recipe, limit: float, rng: np.random.Generator, budget: Budget
+    problem: Problem,
+    best: EliminationTree,
+    recipe: Recipe,
+    limit: float,
+    rng: np.random.Generator,
+    budget: Budget,
 ) -> Outcome:
     """One run of at most about `limit` annealing steps. It changes nothing, so runs can share threads."""
     graph = problem.graph
@@ -144,7 +149,12 @@ class LocalSearch:
 
 
 def _run_in_time(
-    problem: Problem, best: EliminationTree, recipe: Recipe, limit: float, rng: np.random.Generator, budget: Budget
+    problem: Problem,
+    best: EliminationTree,
+    recipe: Recipe,
+    limit: float,
+    rng: np.random.Generator,
+    budget: Budget,
 ) -> Outcome | None:
     return None if budget.expired() else run_recipe(problem, best, recipe, limit, rng, budget)
 

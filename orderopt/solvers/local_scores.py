@@ -99,7 +99,9 @@ class LocalScore(Protocol):
     def reset(self, tree: EliminationTree, budget: Budget) -> None:
         """Make `tree` the current tree."""
 
-    def costs(self, bags: list[np.ndarray], pair: tuple[int, int] | None, ceiling: float, budget: Budget) -> list[float]:
+    def costs(
+        self, bags: list[np.ndarray], pair: tuple[int, int] | None, ceiling: float, budget: Budget
+    ) -> list[float]:
         """The cost of each bag (sorted parents, then the node). May give up once their sum must pass `ceiling`."""
 
     def rotated(self, bags: list[np.ndarray], pair: tuple[int, int], budget: Budget) -> None: ...
@@ -120,10 +122,15 @@ class HeldOutLoss:
     def rotated(self, bags: list[np.ndarray], pair: tuple[int, int], budget: Budget) -> None:
         self._tables.rotated(bags, pair, budget)
 
-    def costs(self, bags: list[np.ndarray], pair: tuple[int, int] | None, ceiling: float, budget: Budget) -> list[float]:
+    def costs(
+        self, bags: list[np.ndarray], pair: tuple[int, int] | None, ceiling: float, budget: Budget
+    ) -> list[float]:
         if len(self._known) > _CACHED_FITS:
             self._known.clear()
         keys, tables = [bag.tobytes() for bag in bags], {}
+        fitted = [entry[0] for key in keys if (entry := self._known.get(key)) and entry[1]]
+        if len(fitted) == len(keys):
+            return fitted
         # The screen: no fit beats the table's own conditional entropy.
         for key, bag in zip(keys, bags, strict=True):
             if key not in self._known:
@@ -184,5 +191,7 @@ class CorrelationLoad:
     def rotated(self, bags: list[np.ndarray], pair: tuple[int, int], budget: Budget) -> None:
         pass
 
-    def costs(self, bags: list[np.ndarray], pair: tuple[int, int] | None, ceiling: float, budget: Budget) -> list[float]:
+    def costs(
+        self, bags: list[np.ndarray], pair: tuple[int, int] | None, ceiling: float, budget: Budget
+    ) -> list[float]:
         return [(len(bag) - 1) * float(self._strengths[bag[-1]][bag[:-1]].sum()) for bag in bags]

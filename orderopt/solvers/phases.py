@@ -38,7 +38,9 @@ class Phases:
     lower: Width = NO_WIDTH
     notes: list[str] = field(default_factory=list)
 
-    def _solve(self, method: str, problem: Problem, starts: Iterable[EliminationTree], budget: Budget) -> EliminationTree:
+    def _solve(
+        self, method: str, problem: Problem, starts: Iterable[EliminationTree], budget: Budget
+    ) -> EliminationTree:
         solution = solve(METHODS[method], problem, self.prefix, budget, [tree.order for tree in starts], self.rng)
         self.lower = max(self.lower, solution.lower)
         self.notes += solution.notes
@@ -78,8 +80,14 @@ class Phases:
             return narrowest
         require(max_d is None or max_d >= d, f"--max-d is {max_d}, but the best order found has d = {d}")
         if max(d, max_d or 0) > MAX_FIT_WIDTH:
-            advice = "lower --max-d" if d <= MAX_FIT_WIDTH else "use a sparser graph (a higher --threshold), or --objective dk"
-            raise TooWideError(f"too wide for the fit objective, which takes d up to {MAX_FIT_WIDTH}, not {max_d or d}; {advice}")
+            advice = (
+                "lower --max-d"
+                if d <= MAX_FIT_WIDTH
+                else "use a sparser graph (a higher --threshold), or --objective dk"
+            )
+            raise TooWideError(
+                f"too wide for the fit objective, which takes d up to {MAX_FIT_WIDTH}, not {max_d or d}; {advice}"
+            )
         check_fittable(narrowest, model_order, 0)
         tables = SampleTables(data) if isinstance(data, Samples) else ModelTables(data, train_count)
         score = HeldOutLoss(tables, model_order, float(default_l1(tables.reads) if l1 is None else l1))

@@ -19,7 +19,12 @@ _POLISH_STEPS = 200_000
 
 
 def solve(
-    solver: Solver, problem: Problem, prefix: Prefix, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator
+    solver: Solver,
+    problem: Problem,
+    prefix: Prefix,
+    budget: Budget,
+    starts: list[np.ndarray],
+    rng: np.random.Generator,
 ) -> Solution:
     """The best order that starts with the prefix, as each of `starts` does. It is no worse than any of them."""
     solution, pieces = Solution(problem, starts), prefix.pieces

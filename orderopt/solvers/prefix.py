@@ -28,7 +28,9 @@ class Prefix:
         keys = np.sort(piece_of_copy * len(first) + touched.indices)
         contacts = graph.matrix[self._rest][:, first].tocoo()
         contact_copies = np.searchsorted(keys, component[contacts.row] * len(first) + contacts.col)
-        membership = sparse.csr_array((np.ones(len(keys), bool), np.arange(len(keys)), touched.indptr), (len(copies), len(keys)))
+        membership = sparse.csr_array(
+            (np.ones(len(keys), bool), np.arange(len(keys)), touched.indptr), (len(copies), len(keys))
+        )
         edges = [
             np.column_stack((membership.T @ membership).nonzero()),
             np.column_stack([contact_copies, contacts.row + len(keys)]),

@@ -106,7 +106,10 @@ class _Reducer:
     def _eliminate_simplicial(self, node: int) -> None:
         # Neighbours of the same degree are twins of the node, and need no test of their own.
         degree = len(self.neighbours[node])
-        for twin in [node, *(other for other in self.neighbours[node] if len(self.neighbours[other]) == degree)]:
+        for twin in [
+            node,
+            *(other for other in self.neighbours[node] if len(self.neighbours[other]) == degree),
+        ]:
             self._remove(twin)
 
     def _eliminate(self, node: int) -> None:

@@ -134,9 +134,16 @@ def _rotate(tree: Tree, node: int, size: int) -> None:
 
 
 @kernel
-def propose(tree: Tree, node: int) -> int:
-    """Work out the parent set that the node above `node` would get from a rotation. Returns its size."""
-    return _propose(tree, node)
+def propose(tree: Tree, node: int, raised: np.ndarray, lowered: np.ndarray) -> int:
+    """List the bags (parents, then the node) that rotating `node` would give it and the node above it.
+
+    Returns the size of the lowered node's parent set.
+    """
+    above = tree.up[node]
+    size = _propose(tree, node)
+    raised[bits.list_members(tree.parents[above], raised)] = node
+    lowered[bits.list_members(tree.proposal, lowered)] = above
+    return size
 
 
 @kernel

@@ -62,7 +62,13 @@ def separator(best: EliminationTree, rng: np.random.Generator, budget: Budget) -
     return _grown(best, start, np.zeros(graph.n), budget)
 
 
-def _sweep(best: EliminationTree, locate: Callable[[Graph, np.random.Generator], np.ndarray], cost: int, rng: np.random.Generator, budget: Budget) -> np.ndarray:
+def _sweep(
+    best: EliminationTree,
+    locate: Callable[[Graph, np.random.Generator], np.ndarray],
+    cost: int,
+    rng: np.random.Generator,
+    budget: Budget,
+) -> np.ndarray:
     """The best of the plain sweep, the sweep from the middle outwards, and growth from one end."""
     if not budget.has_time_for(cost):
         return best.order

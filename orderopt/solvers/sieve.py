@@ -57,7 +57,13 @@ def insert(sieve: Sieve, block: np.ndarray, border: np.ndarray, margin: int, lis
 
 @kernel
 def select(
-    sieve: Sieve, start: int, end: int, inner: np.ndarray, border: np.ndarray, listed: np.ndarray, hits: np.ndarray
+    sieve: Sieve,
+    start: int,
+    end: int,
+    inner: np.ndarray,
+    border: np.ndarray,
+    listed: np.ndarray,
+    hits: np.ndarray,
 ) -> int:
     """List every block from `start` to `end`, in one tile, that holds `inner` and has room for its border.
 

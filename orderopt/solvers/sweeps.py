@@ -35,8 +35,8 @@ def breadth_first_position(graph: Graph, rng: np.random.Generator) -> np.ndarray
     return distances + across / (across.max() + 1)
 
 
-def spectral_position(graph: Graph, rng: np.random.Generator) -> np.ndarray:
-    """A random mix of the slowest Laplacian modes, approximated within the span of smoothed distances."""
+def slow_modes(graph: Graph, rng: np.random.Generator) -> np.ndarray:
+    """The slowest Laplacian modes after the constant, approximated within the span of smoothed distances."""
     component = graph.components()
     nearest, columns = np.zeros(graph.n), []
     for pivot in range(_PIVOTS):
@@ -47,8 +47,13 @@ def spectral_position(graph: Graph, rng: np.random.Generator) -> np.ndarray:
         basis = (basis + adjacency @ basis) / (degrees + 1)
     basis = np.linalg.qr(np.column_stack([np.ones(graph.n), basis]))[0]
     modes = np.linalg.eigh(basis.T @ (degrees * basis - adjacency @ basis))[1]
-    slowest = modes[:, 1 : rng.integers(2, 5)]
-    return basis @ (slowest @ rng.normal(size=slowest.shape[1]))
+    return basis @ modes[:, 1:]
+
+
+def spectral_position(graph: Graph, rng: np.random.Generator) -> np.ndarray:
+    """A random mix of up to three modes, since a symmetric graph has several equally slow ones."""
+    slowest = slow_modes(graph, rng)[:, : rng.integers(1, 4)]
+    return slowest @ rng.normal(size=slowest.shape[1])
 
 
 def grown_order(graph: Graph, start: np.ndarray, position: np.ndarray, widest: int) -> tuple[np.ndarray, int]:

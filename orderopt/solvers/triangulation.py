@@ -25,7 +25,12 @@ def minimal_triangulation(graph: Graph, order: np.ndarray) -> tuple[np.ndarray, 
 
 @kernel
 def _saturate_separators(
-    filled: np.ndarray, order: np.ndarray, star: np.ndarray, parts: np.ndarray, borders: np.ndarray, listed: np.ndarray
+    filled: np.ndarray,
+    order: np.ndarray,
+    star: np.ndarray,
+    parts: np.ndarray,
+    borders: np.ndarray,
+    listed: np.ndarray,
 ) -> None:
     """Berry's LB-Triang: in elimination order, make a clique of each minimal separator around a node."""
     for position in range(len(order) - 1, -1, -1):
@@ -46,7 +51,12 @@ def _saturate_separators(
 
 @kernel
 def _maximum_cardinality_search(
-    filled: np.ndarray, placed: np.ndarray, counts: np.ndarray, listed: np.ndarray, order: np.ndarray, bags: np.ndarray
+    filled: np.ndarray,
+    placed: np.ndarray,
+    counts: np.ndarray,
+    listed: np.ndarray,
+    order: np.ndarray,
+    bags: np.ndarray,
 ) -> int:
     """Order a chordal graph without fill. A clique is maximal when the next one does not extend it."""
     bag, previous = -1, len(order)

@@ -1,0 +1,70 @@
+"""Reads a batch file into the settings of each job."""
+
+import difflib
+import tomllib
+from dataclasses import fields, replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from orderopt.errors import InputError, require
+from orderopt.files.access import PathLike, open_text, reading
+from orderopt.files.graphs import names_a_graph
+from orderopt.settings import Settings
+
+EXPANDED = ("graph", "method", "objective", "seed")
+FILE_SETTINGS = ("graph", "samples", "start")
+MAX_JOBS = 100_000
+_KINDS = {setting.name: setting.metadata["kind"] for setting in fields(Settings)}
+_OUTPUT_FLAGS = ("out", "plot", "json")
+
+
+def read_plan(path: PathLike) -> list[Settings]:
+    """Every combination of each `[[job]]` table. Any mistyped key refuses the whole file."""
+    with reading(path) as file, open_text(file) as text:
+        try:
+            content = tomllib.loads(text.read())
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"it is not valid TOML: {error}") from error
+        for key in content.keys() - {"defaults", "job"}:
+            raise InputError(f"unknown table or key {key!r}; a batch file has [defaults] and [[job]]")
+        defaults, tables = _checked(content.get("defaults", {}), "[defaults]"), content.get("job")
+        require(isinstance(tables, list) and tables, "it has no [[job]] table")
+        jobs: list[Settings] = []
+        for number, table in enumerate(tables or (), 1):
+            choices = defaults | _checked(table, f"job {number}")
+            require("graph" in choices or "samples" in choices, f"job {number} has neither a graph nor samples")
+            for values in product(*choices.values()):
+                jobs.append(_beside(Settings(**dict(zip(choices, values, strict=True))), file.parent))
+                require(len(jobs) <= MAX_JOBS, f"it expands to more than {MAX_JOBS:,} jobs")
+        return jobs
+
+
+def _checked(table: Any, where: str) -> dict[str, list[Any]]:
+    """Each key's values, as a list."""
+    require(isinstance(table, dict), f"{where} must be a table")
+    choices = {}
+    for key, value in table.items():
+        require(key not in _OUTPUT_FLAGS, f"{where}: {key!r} does not apply, since a batch saves each job as JSON")
+        if key not in _KINDS:
+            close = difflib.get_close_matches(key.lower(), _KINDS, 1)
+            raise InputError(f"{where}: unknown key {key!r}" + (f"; did you mean {close[0]!r}?" if close else ""))
+        if key == "first":
+            value = ",".join(map(str, value if isinstance(value, list) else [value]))
+        elif key in ("header", "graph_header") and isinstance(value, bool):
+            value = "yes" if value else "no"
+        values, kind = value if key in EXPANDED and isinstance(value, list) else [value], _KINDS[key]
+        require(values, f"{where}: the list for {key!r} is empty")
+        for item in values:
+            is_whole = kind is int and type(item) is float and item.is_integer()
+            fits = type(item) is kind or (kind is float and type(item) is int) or is_whole
+            require(fits, f"{where}: {key!r} takes one {kind.__name__}, not {item!r}")
+        choices[key] = [kind(item) for item in values]
+    return choices
+
+
+def _beside(settings: Settings, folder: Path) -> Settings:
+    """A relative path is looked for beside the batch file first, and then in the working folder."""
+    named = {name: value for name in FILE_SETTINGS if (value := getattr(settings, name)) and not names_a_graph(value)}
+    found: dict[str, Any] = {name: str(folder / value) for name, value in named.items() if (folder / value).is_file()}
+    return replace(settings, **found)

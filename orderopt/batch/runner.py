@@ -1,0 +1,143 @@
+"""Runs tasks through joblib, saves each result as it arrives, and skips those that are already saved."""
+
+import hashlib
+import json
+import os
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from joblib import Parallel, cpu_count, delayed, parallel_config
+from tqdm import tqdm
+
+from orderopt.errors import InputError, require
+from orderopt.files.access import replacing
+
+Result = dict[str, Any]
+_CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    name: str
+    function: Callable[..., Result]
+    arguments: dict[str, Any]
+    identity: Any = None
+    """What the result depends on, as JSON data. None means the function's name and the arguments."""
+
+    @property
+    def file_name(self) -> str:
+        identity = [self.function.__name__, self.arguments] if self.identity is None else self.identity
+        digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
+        return f"{re.sub(r'[^A-Za-z0-9]+', '-', self.name).strip('-')[:60]}-{digest[:16]}.json"
+
+
+class Run:
+    """The tasks of one folder. `results` and `errors` are by file name, and stay valid after an interruption."""
+
+    def __init__(self, tasks: Sequence[Task], folder: Path) -> None:
+        self._folder = folder
+        self._tasks = {task.file_name: task for task in tasks}
+        self.results: dict[str, Result] = {}
+        self.errors: dict[str, str] = {}
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"{folder}: cannot make the folder: {error.strerror}") from error
+        for name in self._tasks:
+            with suppress(OSError, ValueError):
+                self.results[name] = json.loads((folder / name).read_text(encoding="utf-8"))
+
+    @property
+    def pending(self) -> list[str]:
+        return [name for name in self._tasks if name not in self.results and name not in self.errors]
+
+    def execute(self, workers: int, scheduler: str | None = None) -> None:
+        if not self.pending:
+            return
+        with _backend(scheduler), tqdm(total=len(self._tasks), initial=len(self.results), unit="job") as bar:
+            while self.pending:
+                # A dead worker takes down every task in flight, so those are run again alone to find the cause.
+                for name in self._attempt_all(self.pending, -1 if scheduler else workers, bar):
+                    if self._attempt_all([name], 1, bar):
+                        self.errors[name] = "its worker died (out of memory, a crash or a kill)"
+                        bar.update()
+
+    def _attempt_all(self, names: list[str], workers: int, bar: tqdm) -> list[str]:
+        """Returns the tasks that were in flight if a worker died."""
+        in_flight: dict[str, None] = {}
+
+        def calls() -> Iterator[Any]:
+            for name in names:
+                in_flight[name] = None
+                yield delayed(_attempt)(name, self._tasks[name].function, self._tasks[name].arguments)
+
+        # With one job joblib would run tasks in this process, where a crash would end the whole batch.
+        options = {"n_jobs": 2, "pre_dispatch": 1} if workers == 1 else {"n_jobs": workers}
+        try:
+            for name, result, error in Parallel(**options, batch_size=1, return_as="generator_unordered")(calls()):
+                self._record(name, result, error)
+                del in_flight[name]
+                bar.update()
+        except Exception as error:
+            # Tasks catch their own errors, so this is the pool's, unless saving failed or nothing was started.
+            if isinstance(error, InputError) or not in_flight:
+                raise
+        return list(in_flight)
+
+    def _record(self, name: str, result: Result | None, error: str) -> None:
+        if result is None:
+            self.errors[name] = error
+            return
+        with replacing(self._folder / name) as file:
+            json.dump(result, file)
+        self.results[name] = result
+
+
+def worker_count(workers: int) -> int:
+    require(workers > 0 or workers == -1, f"--jobs must be 1 or more, or -1 for every core, not {workers}")
+    return cpu_count() if workers == -1 else workers
+
+
+def _attempt(name: str, function: Callable[..., Result], arguments: dict[str, Any]) -> tuple[str, Result | None, str]:
+    try:
+        return name, json.loads(json.dumps(function(**arguments))), ""
+    except Exception as error:
+        return name, None, str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+
+
+def _leave_with_parent(parent: int) -> None:
+    """A worker whose batch was killed would otherwise finish its task for nobody, and then idle for minutes."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _backend(scheduler: str | None) -> Iterator[None]:
+    if scheduler is None:
+        with parallel_config("loky", inner_max_num_threads=1, initializer=_leave_with_parent, initargs=(os.getpid(),)):
+            yield
+        return
+    try:
+        from distributed import Client
+
+        client = Client(scheduler, timeout=_CONNECT_SECONDS)
+    except ImportError as error:
+        raise InputError("--scheduler needs Dask: install orderopt with its `cluster` extra") from error
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach the scheduler at {scheduler}: {error}") from error
+    with client:
+        # Workers from a queueing system can take long to start.
+        client.wait_for_workers(1)
+        with parallel_config("dask"):
+            yield

@@ -1,0 +1,40 @@
+"""A batch's table, with one row a job."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from orderopt.batch.runner import Result, Run, Task
+from orderopt.settings import Settings
+
+SUMMARY_FORMAT = 1
+COLUMNS = (
+    *("graph", "samples", "broken", "method", "objective", "seed", "status", "d", "K", "seconds"),
+    *("lower_d", "lower_K", "d_proved", "K_proved", "terms", "baseline", "baseline_d", "baseline_K"),
+    *("epsilon", "kl", "nll_test", "result", "error", "format"),
+)
+
+
+def summary_rows(jobs: Sequence[Settings], tasks: Sequence[Task], run: Run) -> list[dict[str, Any]]:
+    rows = []
+    for settings, task in zip(jobs, tasks, strict=True):
+        row = dict.fromkeys(COLUMNS) | {name: getattr(settings, name) for name in COLUMNS[:6]}
+        if result := run.results.get(task.file_name):
+            row |= {"status": "ok", "result": task.file_name, **_figures(result)}
+        else:
+            row |= {"status": "failed", "error": run.errors.get(task.file_name, "it was interrupted")}
+        rows.append(row | {"format": SUMMARY_FORMAT})
+    return rows
+
+
+def _figures(result: Result) -> dict[str, Any]:
+    name, best = min(result["baselines"].items(), key=lambda item: (item[1]["d"], item[1]["K"]))
+    found = result.get("evaluation", {}).get("orders", {}).get("found", {})
+    return {
+        **{key: result[key] for key in ("d", "K", "seconds", "terms")},
+        **{f"lower_{key}": value for key, value in result["lower_bound"].items()},
+        **{f"{key}_proved": value for key, value in result["optimal"].items()},
+        **{key: found.get(key) for key in ("epsilon", "kl", "nll_test")},
+        "baseline": name,
+        "baseline_d": best["d"],
+        "baseline_K": best["K"],
+    }

@@ -1,0 +1,58 @@
+from argparse import Namespace
+from dataclasses import replace
+
+import numpy as np
+
+from orderopt.commands.parser import settings_of
+from orderopt.commands.terminal import Progress, format_table
+from orderopt.files.access import check_output
+from orderopt.files.graphs import write_couplings
+from orderopt.finding import find_order
+from orderopt.ising.rise import LearnedIsing
+from orderopt.job import load_samples
+from orderopt.learning import learn_ising
+
+_FACTORS = (1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8)
+_QUICK_STEPS = 2_000_000
+_MAX_SEARCHED_EDGES = 100_000
+
+
+def run(arguments: Namespace) -> int:
+    if arguments.out:
+        check_output(arguments.out, [".csv"])
+    samples = load_samples(settings_of(arguments))
+    with Progress() as progress:
+        learned = learn_ising(
+            samples,
+            penalty=arguments.penalty,
+            threshold=arguments.threshold,
+            penalise_fields=arguments.penalise_fields,
+            progress=progress,
+        )
+        if arguments.out:
+            write_couplings(learned, arguments.out, samples.named)
+        table = _threshold_table(learned, progress)
+    origin = (
+        "as given"
+        if arguments.threshold is not None
+        else "chosen from the data"
+        if arguments.penalty
+        else "as there is no penalty"
+    )
+    print(
+        f"{samples.n:,} spins, {learned.graph.number_of_edges():,} edges above the threshold {learned.threshold:.3g} ({origin})"
+    )
+    print(f"\n{table}\n\nEach d is from a short search, so the least d may be smaller.")
+    return 0
+
+
+def _threshold_table(learned: LearnedIsing, progress: Progress) -> str:
+    centre = learned.threshold or float(np.abs(np.triu(learned.estimates, 1)).max()) / 16
+    rows: list[list[object]] = [["threshold", "edges", "d", ""]]
+    for threshold in sorted({learned.threshold, *(factor * centre for factor in _FACTORS)}):
+        progress(f"ordering the graph at the threshold {threshold:.3g}")
+        graph = replace(learned, threshold=threshold).graph
+        edges = graph.number_of_edges()
+        d = find_order(graph, method="local", steps=_QUICK_STEPS).d if edges <= _MAX_SEARCHED_EDGES else "–"
+        rows.append([f"{threshold:.3g}", f"{edges:,}", d, "← used" if threshold == learned.threshold else ""])
+    return format_table(rows, left=[3])

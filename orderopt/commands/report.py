@@ -1,0 +1,124 @@
+"""What `search` and `score` print and save."""
+
+import json
+import textwrap
+from argparse import Namespace
+from decimal import Decimal
+
+from orderopt.commands.terminal import format_table
+from orderopt.comparison import Comparison
+from orderopt.errors import printable
+from orderopt.files.access import check_output, replacing
+from orderopt.files.orders import ORDER_SUFFIXES, result_json, write_order
+from orderopt.results import OrderScore, SearchResult, tree_of
+
+_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+_SHOWN_LABELS = 200
+_SHOWN_SIZES = 16
+_COLUMNS = {
+    "epsilon": ("ε", ".3f"),
+    "epsilon_exact": ("exact ε", ".3f"),
+    "kl": ("KL", ".5f"),
+    "nll_train": ("train NLL", ".4f"),
+    "nll_test": ("held-out NLL", ".4f"),
+}
+
+
+def check_outputs(arguments: Namespace) -> None:
+    for path, suffixes in (arguments.out, ORDER_SUFFIXES), (arguments.plot, _PLOT_SUFFIXES):
+        if path:
+            check_output(path, suffixes)
+
+
+def deliver(arguments: Namespace, scores: dict[str, OrderScore], comparison: Comparison | None = None) -> None:
+    """Save and print the first of `scores`, beside the others. A failed write still prints, and the reverse."""
+    score = next(iter(scores.values()))
+    try:
+        if arguments.out:
+            write_order(score, arguments.out, comparison)
+    finally:
+        print(
+            json.dumps(result_json(score, comparison)) if arguments.json else report(scores, comparison),
+            flush=True,
+        )
+    if arguments.plot:
+        from orderopt.plots import order_figure
+
+        with replacing(arguments.plot, binary=True) as file:
+            order_figure(scores).savefig(file, format=check_output(arguments.plot, _PLOT_SUFFIXES)[1:], dpi=130)
+
+
+def report(scores: dict[str, OrderScore], comparison: Comparison | None) -> str:
+    score = next(iter(scores.values()))
+    graph = tree_of(score).graph
+    lines = [
+        f"{printable(score.graph_name)}: {graph.n:,} nodes, {graph.edge_count:,} edges",
+        "",
+        _table(scores, comparison),
+        "",
+    ]
+    notes = []
+    if isinstance(score, SearchResult):
+        lines.append(f"{_proof(score)} Searched for {score.seconds:.1f} s.")
+        notes += score.notes
+    if comparison:
+        lines += _about_evaluation(comparison)
+        notes += _evaluation_notes(comparison)
+    sizes = [f"{size}:{count}" for size, count in enumerate(score.histogram) if count][::-1]
+    shown = [printable(label) for label in score.order[:_SHOWN_LABELS]]
+    rest = f" … ({graph.n - _SHOWN_LABELS:,} more; use --out or --json)" if graph.n > _SHOWN_LABELS else ""
+    paragraphs = [
+        f"Parent sets (size:count): {' '.join(sizes[:_SHOWN_SIZES])}{' …' * (len(sizes) > _SHOWN_SIZES)}",
+        f"Sampling order: {(', ' if any(' ' in label for label in shown) else ' ').join(shown)}{rest}",
+        *(f"Note: {note}." for note in notes),
+    ]
+    wrapper = textwrap.TextWrapper(100, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False)
+    return "\n".join([*lines, *map(wrapper.fill, paragraphs)])
+
+
+def _table(scores: dict[str, OrderScore], comparison: Comparison | None) -> str:
+    measured = comparison.orders if comparison else {}
+    columns = [key for key in _COLUMNS if any(getattr(entry, key) is not None for entry in measured.values())]
+    model_order = next(iter(scores.values())).model_order
+    rows = [["order", "d", "K", f"terms (O={model_order})", *(_COLUMNS[key][0] for key in columns)]]
+    for name, score in scores.items():
+        values = [getattr(measured[name], key) for key in columns]
+        cells = [
+            "–" if value is None else format(value, _COLUMNS[key][1])
+            for key, value in zip(columns, values, strict=True)
+        ]
+        terms = f"{score.terms:,}" if score.terms < 10**15 else f"{Decimal(score.terms):.2e}"
+        rows.append([name, str(score.d), str(score.K), terms, *cells])
+    if comparison and columns:
+        rows.append(["sampling floor", "", "", "", f"{comparison.floor:.3f}", *[""] * (len(columns) - 1)])
+    return format_table(rows)
+
+
+def _proof(result: SearchResult) -> str:
+    lower, width = result.lower_bound, f"({result.d}, {result.K})"
+    if result.optimal.K:
+        return f"{width}, optimal: d and K are both proved."
+    if result.optimal.d:
+        return f"{width}: d is proved; K is open, at least {lower.K}."
+    return f"{width}: d is open, at least {lower.d}; K is open, at least {lower.K}."
+
+
+def _about_evaluation(comparison: Comparison) -> list[str]:
+    if comparison.floor is None:
+        return []
+    return [
+        f"Data: {printable(comparison.data)}.",
+        f"Fitted to {comparison.train_reads:,} reads with L1 weight {comparison.l1:.2g}, {comparison.test_reads:,} held out; "
+        f"ε at {comparison.count:,} generated samples.",
+    ]
+
+
+def _evaluation_notes(comparison: Comparison) -> list[str]:
+    orders_by_note: dict[str, list[str]] = {}
+    for name, entry in comparison.orders.items():
+        if entry.note:
+            orders_by_note.setdefault(entry.note, []).append(name)
+    notes = [f"{', '.join(names)}: {note}" for note, names in orders_by_note.items()]
+    if comparison.floor is None and comparison.source == "model":
+        notes.append("nothing was evaluated, since exact samples cannot be drawn; give --samples")
+    return [comparison.note, *notes] if comparison.note else notes

@@ -1,0 +1,55 @@
+import sys
+from argparse import Namespace
+from collections.abc import Hashable, Iterator
+
+import numpy as np
+
+from orderopt.commands.terminal import Progress, say
+from orderopt.errors import require
+from orderopt.files.access import check_output, replacing
+from orderopt.files.models import read_model, write_samples_csv, write_samples_npy
+from orderopt.files.table import number_in
+from orderopt.ising.samples import CODINGS
+from orderopt.job import split_labels
+
+
+def run(arguments: Namespace) -> int:
+    suffix = arguments.out and check_output(arguments.out, [".npy", ".csv"])
+    require(arguments.count > 0, f"the count must be 1 or more, not {arguments.count}")
+    require(arguments.seed >= 0, f"the seed must be 0 or more, not {arguments.seed}")
+    model = read_model(arguments.model)
+    say(
+        f"read {arguments.model}: model of order {model.model_order}, {len(model.labels):,} spins, {CODINGS[model.coding]}"
+    )
+    with Progress() as progress:
+        blocks = _reported(
+            model.sample_blocks(arguments.count, arguments.seed, _given(arguments.given)),
+            arguments.count,
+            progress,
+        )
+        if not suffix:
+            write_samples_csv(model, blocks, sys.stdout.buffer)
+            return 0
+        with replacing(arguments.out, binary=True) as file:
+            if suffix == ".npy":
+                write_samples_npy(model, blocks, arguments.count, file)
+            else:
+                write_samples_csv(model, blocks, file)
+    return 0
+
+
+def _given(text: str | None) -> dict[Hashable, float | None]:
+    given: dict[Hashable, float | None] = {}
+    for item in split_labels(text):
+        label, _, value = (part.strip() for part in item.rpartition("="))
+        require(label and number_in(value) is not None, f"--given takes LABEL=VALUE pairs, not {item!r}")
+        require(label not in given, f"--given repeats {label!r}")
+        given[label] = number_in(value)
+    return given
+
+
+def _reported(blocks: Iterator[np.ndarray], count: int, progress: Progress) -> Iterator[np.ndarray]:
+    done = 0
+    for block in blocks:
+        yield block
+        progress(f"{(done := done + len(block)):,} of {count:,} samples")

@@ -1,0 +1,81 @@
+"""Messages and progress on standard error, and tables for standard output."""
+
+import io
+import logging
+import shutil
+import sys
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from orderopt.errors import printable
+
+_ERASE_LINE = "\r\x1b[K"
+
+
+def say(message: object) -> None:
+    print(_ERASE_LINE * sys.stderr.isatty() + printable(message), file=sys.stderr, flush=True)
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+@contextmanager
+def status_messages() -> Iterator[None]:
+    """Show the library's log lines and warnings as plain lines."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    logger, handler = logging.getLogger("orderopt"), _Handler()
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+            yield
+    finally:
+        logger.removeHandler(handler)
+
+
+class Progress:
+    """One line that is rewritten on a terminal, or a line every few seconds in a log. Quick work shows nothing."""
+
+    def __init__(self) -> None:
+        self._on_terminal = sys.stderr.isatty()
+        self._interval = 0.2 if self._on_terminal else 3.0
+        self._started = self._shown = time.monotonic()
+        self._text = ""
+
+    def __enter__(self) -> "Progress":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        print(_ERASE_LINE * self._on_terminal, end="", file=sys.stderr, flush=True)
+
+    def __call__(self, text: str) -> None:
+        """Empty text repeats the last."""
+        self._text, now = text or self._text, time.monotonic()
+        if now - self._shown >= self._interval:
+            self._shown, line = now, f"{now - self._started:5.0f} s  {printable(self._text)}"
+            if self._on_terminal:
+                print(
+                    _ERASE_LINE + line[: shutil.get_terminal_size().columns - 1],
+                    end="",
+                    file=sys.stderr,
+                    flush=True,
+                )
+            else:
+                say(line)
+
+
+def format_table(rows: Sequence[Sequence[object]], left: Sequence[int] = (0,)) -> str:
+    """The first row is the heading. The columns in `left` are aligned left, and the others right."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = (
+        "  ".join(cell.ljust(widths[at]) if at in left else cell.rjust(widths[at]) for at, cell in enumerate(row))
+        for row in cells
+    )
+    return "\n".join(line.rstrip() for line in lines)

@@ -1,0 +1,157 @@
+"""Opening users' files, compressed or not, and replacing files without ever leaving half of one."""
+
+import csv
+import gzip
+import io
+import json
+import lzma
+import os
+import re
+import uuid
+import zipfile
+import zlib
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from orderopt.errors import InputError, require
+
+PathLike = str | os.PathLike[str]
+_COMPRESSED = (".gz", ".xz", ".zip")
+_FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[Path]:
+    """Whatever goes wrong inside becomes one error that names the file."""
+    try:
+        yield Path(path)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: it is not UTF-8 text; save it as UTF-8") from error
+    except FileNotFoundError as error:
+        raise InputError(f"{path}: no such file") from error
+    except (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile) as error:
+        raise InputError(f"{path}: it is damaged or cannot be read: {error}") from error
+
+
+@contextmanager
+def parsing(kind: str) -> Iterator[None]:
+    """Around another library's parser, which may raise anything on a damaged file."""
+    try:
+        yield
+    except (InputError, UnicodeDecodeError, OSError):
+        raise
+    except Exception as error:
+        raise InputError(f"it is not valid {kind}: {error!r}") from error
+
+
+def _only_member(archive: zipfile.ZipFile) -> str:
+    names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX/")]
+    require(len(names) == 1, f"the archive holds {len(names)} files, and must hold one")
+    return names[0]
+
+
+def suffix_of(path: Path) -> str:
+    """The suffix of the content, in lower case."""
+    if path.suffix.lower() == ".zip":
+        with parsing("zip"), zipfile.ZipFile(path) as archive:
+            return Path(_only_member(archive)).suffix.lower()
+    return (path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
+
+
+def open_binary(path: Path) -> Any:
+    suffix = path.suffix.lower()
+    if suffix == ".zip":
+        with parsing("zip"), zipfile.ZipFile(path) as archive:
+            return archive.open(_only_member(archive))
+    return gzip.open(path) if suffix == ".gz" else lzma.open(path) if suffix == ".xz" else path.open("rb")
+
+
+def open_text(path: Path) -> IO[str]:
+    return io.TextIOWrapper(open_binary(path), encoding="utf-8-sig")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    with open_text(path) as file, parsing("JSON"):
+        content = json.load(file)
+    require(isinstance(content, dict), "the JSON is not an object")
+    return content
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    """The arrays of an `.npz`, or that of an `.npy`, which is mapped and not loaded. Nothing is unpickled."""
+    with parsing("NumPy data (objects and pickles are never loaded)"):
+        if path.suffix.lower() == ".npy":
+            return {"array": np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))}
+        with open_binary(path) as file:
+            loaded = np.load(file, allow_pickle=False)
+            return {"array": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
+
+
+def check_format(version: Any, newest: int) -> None:
+    require(isinstance(version, int) and version > 0, "it carries no format version of orderopt")
+    require(version <= newest, f"it has format {version}, from a newer orderopt; this one reads up to {newest}")
+
+
+def label_from_text(text: str) -> Hashable:
+    """Plain integers become integers. "007" and "1.0" stay text."""
+    return int(text) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) else text
+
+
+def label_to_json(label: Hashable) -> Any:
+    if isinstance(label, tuple):
+        return [label_to_json(part) for part in label]
+    plain = label.item() if isinstance(label, np.generic) else label
+    return plain if isinstance(plain, int | float | str) else str(plain)
+
+
+def label_from_json(value: Any) -> Hashable:
+    require(not isinstance(value, dict), "a label is a JSON object")
+    return tuple(map(label_from_json, value)) if isinstance(value, list) else value
+
+
+def as_cell(value: object) -> object:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    return f"'{value}" if isinstance(value, str) and _FORMULA_START.match(value) else value
+
+
+def from_cell(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA_START.match(text) else text
+
+
+def check_output(path: PathLike, suffixes: Collection[str]) -> str:
+    """Refuse, before any work is done, an output that could not be written. Returns its suffix."""
+    target = Path(path)
+    require(target.suffix.lower() in suffixes, f"{path}: the name must end in one of {', '.join(suffixes)}")
+    require(target.parent.is_dir(), f"{path}: the folder {target.parent} does not exist")
+    require(not target.is_dir(), f"{path}: it is a folder")
+    return target.suffix.lower()
+
+
+@contextmanager
+def replacing(path: PathLike, binary: bool = False) -> Iterator[IO[Any]]:
+    """Write beside `path`, and move into place only when all is written."""
+    target = Path(path).resolve()
+    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") if binary else partial.open("w", encoding="utf-8", newline="") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write it: {error.strerror or error}") from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_csv(path: PathLike, rows: Sequence[Mapping[str, Any]]) -> None:
+    with replacing(path) as file:
+        writer = csv.DictWriter(file, list({key: None for row in rows for key in row}), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows({key: as_cell(value) for key, value in row.items()} for row in rows)

@@ -1,0 +1,168 @@
+"""Writes orders as JSON, a plain list, `.npz` or a PACE tree decomposition, and reads them back."""
+
+import csv
+import json
+from collections.abc import Hashable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import IO, Any
+
+import networkx as nx
+import numpy as np
+
+from orderopt.comparison import Comparison
+from orderopt.errors import InputError, printable, require
+from orderopt.files import access
+from orderopt.files.access import PathLike
+from orderopt.files.graph_formats import pace_lines, whole_numbers
+from orderopt.files.table import Table
+from orderopt.graphs.convert import as_graph
+from orderopt.graphs.indexed import index_order, sorted_labels
+from orderopt.results import MAX_MASK_NODES, OrderScore, SearchResult, tree_of
+
+RESULT_FORMAT = 1
+ORDER_SUFFIXES = (".json", ".txt", ".csv", ".npz", ".td")
+_MAX_JSON_PARENTS = 1_000_000
+
+
+def result_json(score: OrderScore, comparison: Comparison | None = None) -> dict[str, Any]:
+    graph = tree_of(score).graph
+    content: dict[str, Any] = {
+        "format": RESULT_FORMAT,
+        "graph": {"name": score.graph_name, "nodes": graph.n, "edges": graph.edge_count},
+        "order": [access.label_to_json(label) for label in score.order],
+        "d": score.d,
+        "K": score.K,
+        "histogram": list(score.histogram),
+        "model_order": score.model_order,
+        "terms": score.terms,
+    }
+    if isinstance(score, SearchResult):
+        content |= {
+            "lower_bound": score.lower_bound._asdict(),
+            "optimal": score.optimal._asdict(),
+            "seconds": round(score.seconds, 4),
+            "baselines": {
+                name: {"d": other.d, "K": other.K, "terms": other.terms} for name, other in score.baselines.items()
+            },
+            "notes": list(score.notes),
+        }
+    if comparison:
+        content["evaluation"] = asdict(comparison)
+    return content
+
+
+def write_order(score: OrderScore, path: PathLike, comparison: Comparison | None = None) -> None:
+    """The suffix chooses the format: `.json`, `.txt` or `.csv` (a label a line), `.npz` or `.td`."""
+    suffix = access.check_output(path, ORDER_SUFFIXES)
+    with access.replacing(path, binary=suffix == ".npz") as file:
+        if suffix == ".json":
+            content = result_json(score, comparison)
+            if tree_of(score).sizes.sum() <= _MAX_JSON_PARENTS:
+                content["parents"] = [access.label_to_json(parents) for parents in score.parents.values()]
+            file.write(json.dumps(content) + "\n")
+        elif suffix == ".npz":
+            np.savez_compressed(file, **_arrays(score))
+        elif suffix == ".td":
+            _write_decomposition(score, file)
+        else:
+            csv.writer(file, lineterminator="\n").writerows([access.as_cell(label)] for label in score.order)
+
+
+def _arrays(score: OrderScore) -> dict[str, Any]:
+    tree = tree_of(score)
+    is_integer = all(isinstance(label, int | np.integer) and abs(label) < 2**63 for label in score.labels)
+    labels = np.array(score.labels if is_integer else [str(label) for label in score.labels])
+    arrays = {
+        "format": RESULT_FORMAT,
+        "labels": labels,
+        "order": labels[tree.order],
+        "elimination_order": labels[tree.order[::-1]],
+        "ranks": tree.ranks,
+        "parent_starts": np.append(0, np.cumsum(tree.sizes)),
+        "parent_indices": np.concatenate(tree.parents),
+    }
+    return arrays | ({"mask": score.mask()} if len(labels) <= MAX_MASK_NODES else {})
+
+
+def _write_decomposition(score: OrderScore, file: IO[str]) -> None:
+    """One bag a node. Vertices are numbered from 1 in sorted label order, and comments give other labels."""
+    tree, n = tree_of(score), len(score.labels)
+    if score.labels != tuple(range(1, n + 1)):
+        file.writelines(f"c vertex {number} is {printable(label)}\n" for number, label in enumerate(score.labels, 1))
+    file.write(f"s td {n} {score.d + 1} {n}\n")
+    for bag, node in enumerate(tree.order.tolist(), 1):
+        file.write(f"b {bag} {' '.join(map(str, (np.append(tree.parents[node], node) + 1).tolist()))}\n")
+    # Other components hang from the first bag, which makes one tree.
+    above = np.where(tree.up < 0, 0, tree.ranks[tree.up])[tree.order] + 1
+    file.writelines(f"{parent} {bag}\n" for bag, parent in enumerate(above.tolist()[1:], 2))
+
+
+def read_order(path: PathLike, graph: Any) -> list[Hashable]:
+    """The sampling order of `graph` in a file that `write_order` wrote, in a plain list, or in any solver's `.td`."""
+    labels = sorted_labels(as_graph(graph))
+    with access.reading(path) as file:
+        suffix = access.suffix_of(file)
+        if suffix == ".td":
+            order = _read_decomposition(file, labels)
+        elif suffix in (".npz", ".npy"):
+            arrays = access.read_arrays(file)
+            access.check_format(arrays["format"].tolist() if "format" in arrays else 1, RESULT_FORMAT)
+            require("order" in arrays or len(arrays) == 1, "it holds no array named 'order'")
+            order = arrays.get("order", next(iter(arrays.values()))).ravel().tolist()
+        elif suffix == ".json":
+            order = _read_json_order(file)
+        else:
+            order = _read_list(file, labels)
+        return [labels[node] for node in index_order(order, labels)]
+
+
+def _read_json_order(path: Path) -> list[Hashable]:
+    with access.open_text(path) as file, access.parsing("JSON"):
+        content = json.load(file)
+    if isinstance(content, dict):
+        access.check_format(content.get("format", 1), RESULT_FORMAT)
+        content = content.get("order")
+    require(isinstance(content, list), "it holds no list named 'order'")
+    return [access.label_from_json(label) for label in content]
+
+
+def _read_list(path: Path, labels: Sequence[Hashable]) -> list[Hashable]:
+    known = {str(label) for label in labels}
+    with access.open_text(path) as file:
+        lines = [line for line in map(str.strip, file) if line]
+    # Labels may hold separators or start like comments, so whole lines are tried first.
+    with access.parsing("CSV"):
+        whole = [line if line in known else access.from_cell(",".join(next(csv.reader([line])))) for line in lines]
+    whole = whole[1:] if len(whole) == len(known) + 1 and whole[0] not in known else whole
+    if known.issuperset(whole):
+        return list(whole)
+    table = Table(path, ragged=True)
+    cells = [cell if cell in known else cell.strip("[]'") for _, row in table.rows() for cell in row]
+    extra = len(cells) - len(known)
+    return list(cells[extra:] if extra > 0 and known.isdisjoint(cells[:extra]) else cells)
+
+
+def _read_decomposition(path: Path, labels: Sequence[Hashable]) -> list[Hashable]:
+    lines = pace_lines(path)
+    number, words = next(lines, (1, []))
+    require(words[:2] == ["s", "td"] and len(words) == 5, f"line {number} should be 's td BAGS WIDTH NODES'")
+    bag_count, _, nodes = whole_numbers(words[2:], number)
+    require(nodes == len(labels), f"it is for {nodes:,} nodes, and the graph has {len(labels):,}")
+    bags: dict[int, list[int]] = {}
+    tree: nx.Graph = nx.Graph()
+    for number, words in lines:
+        values = whole_numbers(words[words[0] == "b" :], number)
+        if words[0] == "b" and values and values[0] not in bags and all(0 < node <= nodes for node in values[1:]):
+            bags[values[0]] = values[1:]
+            tree.add_node(values[0])
+        elif words[0] != "b" and len(values) == 2:
+            tree.add_edge(*values)
+        else:
+            raise InputError(f"line {number} is neither a new bag of nodes from 1 to {nodes} nor an edge between bags")
+    require(
+        0 < len(bags) == bag_count == len(tree) and nx.is_tree(tree),
+        f"it does not hold a tree of {bag_count:,} bags",
+    )
+    top_down = nx.dfs_preorder_nodes(tree, min(bags))
+    return [labels[node - 1] for node in dict.fromkeys(node for bag in top_down for node in bags[bag])]

@@ -1,0 +1,8 @@
+"""`python -m orderopt.search` is `orderopt search`."""
+
+import sys
+
+from orderopt.commands.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(["search", *sys.argv[1:]]))

@@ -1,0 +1,1 @@
+"""Search campaigns: batch files, and the study that tunes the defaults. Run them from a checkout."""

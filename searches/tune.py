@@ -1,0 +1,50 @@
+"""The offline Optuna study that sets the defaults in `orderopt.solvers.recipes.Tuning`.
+
+It tunes on one set of instances. Short runs are noisy, so the answer is the geometric mean of the
+best fifth of the trials and not the single best. `python -m evaluation.ablation` reports the
+defaults on the other set, beside the untuned centre of these ranges.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import optuna
+
+from evaluation.harness import Experiment, Row
+from evaluation.instances import level, pace_files
+from evaluation.variants import RANGES, TUNING_SET, local_with, run_solver
+
+
+def tuning_run(path: str, instance: str, seconds: float, trial: int, parameters: dict[str, Any]) -> Row:
+    d, count = run_solver(local_with(**parameters), path, seconds, trial)
+    return {"rows": [{"level": level(d, count)}]}
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    experiment = Experiment(__doc__, argv)
+    files = pace_files(experiment.data, "exact") | pace_files(experiment.data, "heuristic")
+    instances = [name for name in TUNING_SET if name in files or ":" in name]
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    study, rows = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0, n_startup_trials=20)), []
+    seconds = 0.05 if experiment.quick else 1.0
+    for _ in range(2 if experiment.quick else 60):
+        trial = study.ask()
+        parameters = {name: trial.suggest_float(name, *limits, log=True) for name, limits in RANGES.items()}
+        shared = {"seconds": seconds, "trial": trial.number, "parameters": parameters}
+        runs = experiment.run(
+            tuning_run, [{"path": files.get(name, name), "instance": name, **shared} for name in instances]
+        )
+        # A unit of width counts for less on a wide graph, where runs differ by several.
+        loss = float(np.mean([2 * math.sqrt(run["level"]) for run in runs]))
+        study.tell(trial, loss)
+        rows.append({"trial": trial.number, "loss": loss, **parameters})
+    best = sorted(rows, key=lambda row: row["loss"])[: max(1, len(rows) // 5)]
+    chosen = {name: float(np.exp(np.mean([math.log(row[name]) for row in best]))) for name in RANGES}
+    experiment.write("tuning", [*rows, {"trial": "chosen", **chosen}])
+    print(", ".join(f"{name}={value:.2g}" for name, value in chosen.items()))
+
+
+if __name__ == "__main__":
+    main()
