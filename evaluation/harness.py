@@ -17,7 +17,7 @@ Row = dict[str, Any]
 
 
 class Experiment:
-    def __init__(self, description: str | None, argv: Sequence[str] | None, parts: Sequence[str] = ()) -> None:
+    def __init__(self, description: str | None, argv: Sequence[str] | None) -> None:
         parser = ArgumentParser(description=description)
         parser.add_argument(
             "--data", type=Path, default="../shared/data", help="the public data (default: %(default)s)"
@@ -31,8 +31,6 @@ class Experiment:
         )
         parser.add_argument("--jobs", type=int, default=-1, help="workers (default: one a core)")
         parser.add_argument("--quick", action="store_true", help="tiny sizes, to check that it runs (default: off)")
-        if parts:
-            parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="parts to run (default: all)")
         self.options: Namespace = parser.parse_args(argv)
         self.quick: bool = self.options.quick
         self.data: Path = self.options.data

@@ -1,6 +1,6 @@
 """`compare`: fit several orders to the same data, sample from them, and measure their errors."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -63,7 +63,7 @@ class _Reference:
     moments: Moments
     floor: float
     truth: IsingModel | None = None
-    true_conditionals: list[Any] | None = None
+    true_conditionals: Sequence[Conditional] | None = None
     note: str | None = None
 
 
@@ -160,7 +160,7 @@ def _from_model(
     return _Reference(train, test, moments, float(floor), truth, conditionals, note)
 
 
-def mean_loss(conditionals: list[Conditional], samples: Samples) -> float:
+def mean_loss(conditionals: Sequence[Conditional], samples: Samples) -> float:
     return float(-log_probabilities(conditionals, samples) @ samples.frequencies)
 
 

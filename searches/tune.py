@@ -1,6 +1,6 @@
 """The offline Optuna study that sets the defaults in `orderopt.solvers.recipes.Tuning`.
 
-It tunes on one set of instances. Short runs are noisy, so the answer is the geometric mean of the
+It tunes the runs that lower d, on one set of instances. Short runs are noisy, so the answer is the geometric mean of the
 best fifth of the trials and not the single best. `python -m evaluation.ablation` reports the
 defaults on the other set, beside the untuned centre of these ranges.
 """
@@ -18,7 +18,7 @@ from evaluation.variants import RANGES, TUNING_SET, local_with, run_solver
 
 
 def tuning_run(path: str, instance: str, seconds: float, trial: int, parameters: dict[str, Any]) -> Row:
-    d, count = run_solver(local_with(**parameters), path, seconds, trial)
+    d, count = run_solver(local_with(**parameters, quench_share=0), path, seconds, trial)
     return {"rows": [{"level": level(d, count)}]}
 
 

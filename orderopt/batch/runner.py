@@ -4,11 +4,14 @@ import hashlib
 import json
 import os
 import re
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +22,6 @@ from orderopt.errors import InputError, require
 from orderopt.files.access import replacing
 
 Result = dict[str, Any]
-_CONNECT_SECONDS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,30 +62,33 @@ class Run:
     def execute(self, workers: int, scheduler: str | None = None) -> None:
         if not self.pending:
             return
-        with _backend(scheduler), tqdm(total=len(self._tasks), initial=len(self.results), unit="job") as bar:
+        progress = {"total": len(self._tasks), "initial": len(self.results), "mininterval": 0.1 if sys.stderr.isatty() else 5}
+        with _backends(scheduler) as backend, tqdm(unit="job", **progress) as bar:
             while self.pending:
                 # A dead worker takes down every task in flight, so those are run again alone to find the cause.
-                for name in self._attempt_all(self.pending, -1 if scheduler else workers, bar):
-                    if self._attempt_all([name], 1, bar):
+                for name in self._attempt_all(self.pending, -1 if scheduler else workers, backend, bar):
+                    if self._attempt_all([name], 1, backend, bar):
                         self.errors[name] = "its worker died (out of memory, a crash or a kill)"
                         bar.update()
 
-    def _attempt_all(self, names: list[str], workers: int, bar: tqdm) -> list[str]:
+    def _attempt_all(self, names: list[str], workers: int, backend: Callable[[], parallel_config], bar: tqdm) -> list[str]:
         """Returns the tasks that were in flight if a worker died."""
         in_flight: dict[str, None] = {}
 
         def calls() -> Iterator[Any]:
             for name in names:
                 in_flight[name] = None
-                yield delayed(_attempt)(name, self._tasks[name].function, self._tasks[name].arguments)
+                # Bound here, the arguments travel with the task. Dask would store them on a worker, which may die.
+                yield delayed(partial(_attempt, name, self._tasks[name].function, self._tasks[name].arguments))()
 
         # With one job joblib would run tasks in this process, where a crash would end the whole batch.
         options = {"n_jobs": 2, "pre_dispatch": 1} if workers == 1 else {"n_jobs": workers}
         try:
-            for name, result, error in Parallel(**options, batch_size=1, return_as="generator_unordered")(calls()):
-                self._record(name, result, error)
-                del in_flight[name]
-                bar.update()
+            with backend():
+                for name, result, error in Parallel(**options, batch_size=1, return_as="generator_unordered")(calls()):
+                    self._record(name, result, error)
+                    del in_flight[name]
+                    bar.update()
         except Exception as error:
             # Tasks catch their own errors, so this is the pool's, unless saving failed or nothing was started.
             if isinstance(error, InputError) or not in_flight:
@@ -123,21 +128,13 @@ def _leave_with_parent(parent: int) -> None:
 
 
 @contextmanager
-def _backend(scheduler: str | None) -> Iterator[None]:
+def _backends(scheduler: str | None) -> Iterator[Callable[[], parallel_config]]:
+    """Gives a function that opens a fresh backend, since one that has seen a worker die cannot be reused."""
     if scheduler is None:
-        with parallel_config("loky", inner_max_num_threads=1, initializer=_leave_with_parent, initargs=(os.getpid(),)):
-            yield
+        yield partial(parallel_config, "loky", inner_max_num_threads=1, initializer=_leave_with_parent, initargs=(os.getpid(),))
         return
-    try:
-        from distributed import Client
+    require(find_spec("distributed"), "--scheduler needs Dask: install orderopt with its `cluster` extra")
+    from orderopt.batch.cluster import ClusterBackend, connect
 
-        client = Client(scheduler, timeout=_CONNECT_SECONDS)
-    except ImportError as error:
-        raise InputError("--scheduler needs Dask: install orderopt with its `cluster` extra") from error
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot reach the scheduler at {scheduler}: {error}") from error
-    with client:
-        # Workers from a queueing system can take long to start.
-        client.wait_for_workers(1)
-        with parallel_config("dask"):
-            yield
+    with connect(scheduler) as client:
+        yield lambda: parallel_config(ClusterBackend(client=client))

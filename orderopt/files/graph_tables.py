@@ -24,7 +24,7 @@ def looks_like_matrix(table: Table) -> bool:
     if any(len(cells) != table.width for cells in rows):
         return table.width > 4
     names = rows[0][1:]
-    if names and [cells[0] for cells in rows[1:]] == names and (not rows[0][0] or table.width > 3):
+    if names and sorted(cells[0] for cells in rows[1:]) == sorted(names) and (not rows[0][0] or table.width > 3):
         return True
     if _edge_columns(rows[0]):
         return False

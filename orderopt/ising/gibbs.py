@@ -34,6 +34,10 @@ def gibbs(model: IsingModel, count: int, rng: np.random.Generator, burn_in: int 
         for start in range(0, count // 2, step := block_length(model.n)):
             block = slice(start, start + step)
             _run(*arrays, spins, thinning, random, rows[chain, block], traces[chain, block])
+        if not model.fields.any():
+            # A chain on a small lattice now and then crosses to the other mode, which would unbalance the two.
+            # With no fields, flipping every spin keeps the probability, and so brings it back exactly.
+            rows[chain, sign * rows[chain].sum(axis=1) < 0] *= -1
     r_hat = max(_split_r_hat(traces[:, :, statistic]) for statistic in range(2))
     if r_hat > _R_HAT_LIMIT:
         warnings.warn(f"the Gibbs chains have not converged: R̂ = {r_hat:.2f}", ConvergenceWarning, stacklevel=2)

@@ -24,8 +24,8 @@ _SEED_TRIES = 60
 _HEATS = ((8, 0.25), (3, 0.3), (1, 1.0))
 """How many orders are still in the race, and the share of the remaining budget that they anneal for."""
 _SCALE_SAMPLE = 60
-_HOT, _COOLED_TO = 0.5, 0.04
-_MOMENTUM = 0.5
+_HOT, _COOLED_TO = 2.5, 0.08
+_MOMENTUM = 0.7
 
 Scored = tuple[float, EliminationTree]
 

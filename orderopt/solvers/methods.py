@@ -113,12 +113,15 @@ def cpsat(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.ra
     return _repeat(step, solution, budget, _PROOF_PATIENCE)
 
 
-def optuna(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
+def optuna(
+    problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator, at_random: bool = False
+) -> Solution:
+    """`at_random` draws trials from the same ranges without learning, as a control for the benchmark."""
     from orderopt.solvers.study import StudySearch
 
     solution = Solution(problem, starts)
     search = LocalSearch(solution, rng)
-    study = StudySearch(search, rng)
+    study = StudySearch(search, rng, at_random)
     search.try_seeds(budget)
     return _repeat(study.run_round, solution, budget)
 

@@ -57,6 +57,7 @@ class Prover:
             solution.offer(minimal_triangulation(graph, solution.order)[0])
             yield minimal_cost(graph)
         yield from self._split(solution.tree)
+        solution.raise_bound(joint_width(atom.lower for atom in self._atoms))
         # Large atoms first: one of them sets d, and the rest then need only be brought down to it.
         largest_first = sorted(self._atoms, key=lambda atom: -atom.graph.n)
         for atom in largest_first:

@@ -24,18 +24,20 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Tuning:
-    """The centres of the distributions that recipes are drawn from. `python -m searches.tune` sets them."""
+    """The centres of the distributions that recipes are drawn from. `python -m searches.tune` sets the first eight."""
 
-    fresh_share: float = 0.3
-    window_share: float = 0.5
-    sweeps: float = 250
-    window: float = 8
-    gentlest: float = 3.0
+    fresh_share: float = 0.33
+    window_share: float = 0.27
+    sweeps: float = 1200
+    window: float = 4.3
+    gentlest: float = 5.3
     """The least steepness, times d + 1. A gentle slope lowers d, and wide graphs need it gentler."""
-    steepest: float = 2.0
+    steepest: float = 1.0
     """The greatest steepness. A steep slope lowers K."""
-    hot: float = 0.8
-    cold: float = 0.1
+    hot: float = 1.7
+    cold: float = 0.35
+    quench_share: float = 0.3
+    """The tuned runs lower d, and are too hot to trim K along a long sweep. This share runs cold and steep."""
     momentum: float = 0.99
     seeds: tuple[str, ...] = tuple(SEEDERS)
     recombine: bool = True
@@ -44,6 +46,9 @@ class Tuning:
         def around(centre: float, spread: float) -> float:
             return centre * spread ** rng.uniform(-1, 1)
 
+        if start == BEST and rng.random() < self.quench_share:
+            quench = Cooling(around(1.2, 2), around(0.5, 2), around(0.06, 2), self.momentum)
+            return Recipe(start, around(self.sweeps / 2, 3), math.inf if rng.random() < 0.5 else around(12, 2), quench)
         cold = around(self.cold, 2)
         steepness = self.steepest * (self.gentlest / (d + 1) / self.steepest) ** rng.random()
         cooling = Cooling(steepness, max(cold, around(self.hot, 2.5)), cold, self.momentum)

@@ -1,0 +1,101 @@
+"""What searching on the data gains over (d, K) and the paper's orders, and what the correlation tie-break gains."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import orderopt
+from evaluation.dwave_model import learn_as_the_authors
+from evaluation.fitted import AUTHORS_L1, SEARCH_STEPS, Lattice
+from evaluation.harness import Experiment, Row, grouped, interval, ratio_interval
+
+# Instances from here on were never looked at while the search's constants were chosen.
+_FIRST_FRESH_INSTANCE = 100
+
+
+def _searched(graph: Any, samples: orderopt.Samples, model_order: int, seconds: float) -> dict[str, Any]:
+    settings: dict[str, Any] = {"samples": samples, "model_order": model_order, "l1": AUTHORS_L1, "time_limit": seconds}
+    result = orderopt.find_order(graph, objective="fit", **settings)
+    return {"fit": result, **result.baselines}
+
+
+def on_lattice(side: int, family: str, instance: int, reads: int, model_order: int, seconds: float) -> Row:
+    lattice = Lattice(side, family, instance)
+    samples = lattice.draw(reads)
+    kl = {
+        name: lattice.kl(orderopt.fit(samples, lattice.graph, order, model_order=model_order, l1=AUTHORS_L1))
+        for name, order in _searched(lattice.graph, samples, model_order, seconds).items()
+    }
+    return {"rows": [kl | {"best_paper_order": min(kl[name] for name in lattice.paper_orders)}]}
+
+
+def on_dwave(path: str, holdout: float, seconds: float) -> Row:
+    """The graph, too, is learned from the training reads alone."""
+    train, test = orderopt.read_samples(path).split(holdout)
+    graph = learn_as_the_authors(train).graph
+    orders = _searched(graph, train, 3, seconds)
+    comparison = orderopt.compare(graph, orders, train, test_samples=test, l1=AUTHORS_L1, count=1_000_000)
+    keys = ("nll_train", "nll_test", "epsilon", "epsilon_exact")
+    return {
+        "rows": [
+            {"order": name, **{key: getattr(entry, key) for key in keys}} for name, entry in comparison.orders.items()
+        ]
+    }
+
+
+def tie_break(side: int, family: str, model_order: int, instance: int) -> Row:
+    lattice = Lattice(side, family, instance)
+    samples = lattice.draw(250_000)
+    orders = [
+        orderopt.find_order(lattice.graph, samples=data, steps=SEARCH_STEPS, seed=instance) for data in (samples, None)
+    ]
+    kl = [
+        lattice.kl(orderopt.fit(samples, lattice.graph, order, model_order=model_order, l1=AUTHORS_L1))
+        for order in orders
+    ]
+    return {"rows": [{"ratio": kl[0] / kl[1]}]}
+
+
+def _lattice_summary(rows: list[Row]) -> list[Row]:
+    table, keys = [], ("side", "family", "reads", "model_order")
+    for setting, group in grouped(rows, *keys).items():
+        for against in "best_paper_order", "diagonal", "dk":
+            ratios = [row["fit"] / row[against] for row in group]
+            difference = interval([row["fit"] - row[against] for row in group])[0]
+            about = dict(zip(keys, setting, strict=True)) | {"instances": len(group), "against": against}
+            table.append(about | ratio_interval(ratios) | {"worst_ratio": max(ratios), "kl_difference": difference})
+    return table
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    experiment = Experiment(__doc__, argv)
+    seconds, repeats, scale = (0.2, 2, 0.5) if experiment.quick else (30, 10, 1)
+    fresh = range(_FIRST_FRESH_INSTANCE, _FIRST_FRESH_INSTANCE + repeats)
+    plans = [(8, "glass", instance, 250_000, 2) for instance in fresh]
+    plans += [(10, "ferromagnet", fresh[0], 250_000, model_order) for model_order in (2, 4)]
+    plans += [(8, family, instance, 2000, 3) for family in ("glass", "ferromagnet") for instance in fresh[:4]]
+    keys = ("side", "family", "instance", "reads", "model_order", "seconds")
+    rows = experiment.run(
+        on_lattice, [dict(zip(keys, (int(side * scale), *rest, seconds), strict=True)) for side, *rest in plans]
+    )
+    experiment.write("fit_lattices", rows)
+    experiment.write("fit_summary", _lattice_summary(rows))
+    if not experiment.quick and (path := experiment.dwave_samples()):
+        cases = [{"path": path, "holdout": holdout, "seconds": seconds} for holdout in (0.2, 0.0)]
+        experiment.write("fit_dwave", experiment.run(on_dwave, cases))
+
+    keys = ("side", "family", "model_order")
+    settings = [
+        (int(side * scale), family, order) for side, order in ((5, 6), (8, 2)) for family in ("ferromagnet", "glass")
+    ]
+    ties = experiment.run(
+        tie_break, [dict(zip(keys, setting, strict=True), instance=k) for setting in settings for k in fresh]
+    )
+    groups = grouped(ties, *keys).items()
+    experiment.write(
+        "tie_break",
+        [dict(zip(keys, key, strict=True)) | ratio_interval([row["ratio"] for row in group]) for key, group in groups],
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""Drawing data from a lattice model, and measuring a fitted order against the truth."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import networkx as nx
+import numpy as np
+
+import orderopt
+from orderopt.comparison import mean_loss
+from orderopt.elimination import eliminate
+from orderopt.errors import TooWideError
+from orderopt.graphs.indexed import Graph
+from orderopt.graphs.named import lattice_edges
+from orderopt.ising.autoregressive import conditionals_of
+from orderopt.ising.conditionals import TableConditional
+from orderopt.ising.exact import draw_samples, exact_conditionals, exact_kl, exact_moments
+from orderopt.ising.model import IsingModel, paper_model
+from orderopt.ising.moments import Moments
+from orderopt.orders import checkerboard, diagonal
+
+AUTHORS_L1 = 0.001
+SEARCH_STEPS = 10_000_000
+
+
+@dataclass(frozen=True)
+class Lattice:
+    side: int
+    family: str
+    instance: int = 0
+
+    @cached_property
+    def model(self) -> IsingModel:
+        graph = Graph.from_edges(self.side**2, lattice_edges((self.side, self.side)))
+        return paper_model(graph, self.family, np.random.default_rng([self.side, self.instance]))
+
+    @cached_property
+    def graph(self) -> nx.Graph:
+        """With no couplings, so that a search sees only the samples that it is given."""
+        return orderopt.read_graph(f"grid:{self.side}")
+
+    @cached_property
+    def conditionals(self) -> list[TableConditional]:
+        return exact_conditionals(self.model, eliminate(self.model.graph, diagonal(self.side)))[0]
+
+    @cached_property
+    def moments(self) -> Moments:
+        return exact_moments(self.conditionals)
+
+    @property
+    def paper_orders(self) -> dict[str, list[int]]:
+        orders = np.arange(self.side**2), checkerboard(self.side, self.side), diagonal(self.side)
+        return dict(zip(("sequential", "checkerboard", "diagonal"), (np.array(orders) + 1).tolist(), strict=True))
+
+    def draw(self, reads: int) -> orderopt.Samples:
+        return draw_samples(self.conditionals, reads, np.random.default_rng([self.side, self.instance, reads]))
+
+    def kl(self, model: orderopt.AutoregressiveModel) -> float:
+        """Exact, or estimated from a million exact samples where a mislearned graph is too wide for that."""
+        try:
+            return exact_kl(self.model, conditionals_of(model))
+        except TooWideError:
+            fresh = self.draw(1_000_001)
+            return mean_loss(conditionals_of(model), fresh) - mean_loss(self.conditionals, fresh)

@@ -1,0 +1,194 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import orderopt
+from evaluation.fitted import Lattice
+from orderopt import job
+from orderopt.commands.parser import build_parser
+from orderopt.solvers.methods import METHODS
+
+
+@pytest.fixture
+def rows(tmp_path):
+    samples = Lattice(3, "uniform-glass").draw(20_000)
+    np.save(tmp_path / "rows.npy", np.repeat(samples.to_array(), samples.counts, axis=0))
+    return tmp_path / "rows.npy"
+
+
+def test_the_json_contract(cli):
+    result = cli("search", "--graph", "dwave", "--evaluate", "--train-count", 5000, "--count", 5000, "--json").json
+    assert list(result)[:5] == ["format", "graph", "order", "d", "K"]
+    assert result["graph"] == {"name": "dwave", "nodes": 62, "edges": 142}
+    assert sorted(result["order"]) == list(range(1, 63))
+    assert (result["lower_bound"], result["optimal"]) == ({"d": 10, "K": 2}, {"d": True, "K": True})
+    assert result["evaluation"]["source"] == "model"
+    assert list(result["evaluation"]["orders"]) == ["found", "sequential", "cross"]
+    assert all(value > 0 for key, value in result["evaluation"]["orders"]["found"].items() if key != "note")
+
+
+def test_the_report_says_what_was_used_and_proved(cli):
+    out = cli("search", "--graph", "grid:4", "--evaluate", "--couplings", "glass", "--count", 1000).out
+    assert all(
+        text in out for text in ("(4, 4), optimal", "exact samples of a glass", "sampling floor", "--objective fit")
+    )
+    assert "d is open" in cli("search", "--graph", "grid:12", "--steps", 1000).out
+
+
+def test_an_order_too_wide_is_reported_and_not_attempted(cli, write):
+    assert "too wide" in cli("search", "--graph", "grid:30", "--steps", 1000, "--evaluate").out
+    flags = [
+        "--graph",
+        "grid:2x13",
+        "--steps",
+        10**6,
+        "--evaluate",
+        "--model-order",
+        14,
+        "--train-count",
+        1000,
+        "--json",
+    ]
+    orders = cli("search", *flags).json["evaluation"]["orders"]
+    assert orders["found"]["epsilon"] > 0
+    assert (orders["sequential"]["epsilon"], "too wide to fit" in orders["sequential"]["note"]) == (None, True)
+
+
+def test_past_the_exact_width_kl_is_estimated_and_says_so(cli):
+    flags = [
+        "--graph",
+        "grid:2x18",
+        "--steps",
+        10**6,
+        "--evaluate",
+        "--model-order",
+        2,
+        "--train-count",
+        5000,
+        "--json",
+    ]
+    entry = cli("search", *flags).json["evaluation"]["orders"]["sequential"]
+    assert (0 < entry["kl"] < 1, entry["epsilon_exact"], "estimated" in entry["note"]) == (True, None, True)
+
+
+def test_the_whole_job_from_samples_never_sees_held_out_reads(cli, rows, monkeypatch):
+    seen = []
+
+    def spy(function):
+        def spied(*arguments, **options):
+            seen.append(options.get("samples", arguments[0]).reads)
+            return function(*arguments, **options)
+
+        return spied
+
+    monkeypatch.setattr(job, "learn_ising", spy(job.learn_ising))
+    monkeypatch.setattr(job, "find_order", spy(job.find_order))
+    evaluation = cli("search", "--samples", rows, "--objective", "fit", "--steps", 10**6, "--evaluate", "--json").json[
+        "evaluation"
+    ]
+    assert seen == [20_000 - evaluation["test_reads"]] * 2
+    assert evaluation["test_reads"] == pytest.approx(4000, rel=0.05)
+    assert {"found", "dk", "sequential"} <= evaluation["orders"].keys()
+
+
+def test_from_samples_to_new_samples(cli, write, tmp_path):
+    table = np.random.default_rng(0).random((3000, 3)) < [0.5, 0.9, 0.1]
+    table[:, 1] ^= table[:, 0]
+    data = write("data.csv", "b,=1+1,a\n" + "\n".join(",".join(map(str, row)) for row in table.astype(int)))
+    couplings, order, model, drawn = (tmp_path / name for name in ("j.csv", "o.json", "m.npz", "new.csv"))
+    assert "← used" in cli("learn", "--samples", data, "--out", couplings).out
+    assert cli("search", "--graph", couplings, "--first", "b", "--out", order, "--json").json["graph"]["edges"] == 1
+    assert cli("score", "--graph", couplings, "--order", order, "--json").json["order"][0] == "b"
+    assert (
+        "rows, 3,000 reads, 3 spins, 0/1"
+        in cli("fit", "--samples", data, "--graph", couplings, "--order", order, "--out", model).err
+    )
+    for path in drawn, tmp_path / "new.npy":
+        cli("sample", "--model", model, "--count", 20_000, "--given", "b=1", "--out", path)
+    assert drawn.read_text().startswith("b,'=1+1,a\n")
+    assert (orderopt.read_samples(drawn).to_array() == np.load(tmp_path / "new.npy")).all()
+    assert np.load(tmp_path / "new.npy").mean(axis=0) == pytest.approx([1, 0.1, 0.1], abs=0.03)
+    values = np.array(cli("log-prob", "--model", model, "--samples", data).out.split(), float)
+    assert values == pytest.approx(orderopt.read_model(model).log_prob(table))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("search --graph missing.gr", "missing.gr: no such file"),
+        ("search --graph moebius", "unknown graph 'moebius'"),
+        ("search --graph {bad}", "line 2"),
+        ("search --graph grid:4 --samples {rows}", "9 spins, but the graph has 16"),
+        ("search", "--graph"),
+        ("search --graph dwave --holdout 1", "held-out"),
+        ("search --graph dwave --steps many", "--steps"),
+        ("search --graph dwave --out order.docx", "must end in"),
+        ("search --graph dwave --out nowhere/order.json", "does not exist"),
+        ("score --graph dwave --order diagonal", "sequential, cross"),
+        ("sample --model {rows}", "not a model file"),
+    ],
+)
+def test_bad_input_exits_two_with_one_message(cli, write, rows, arguments, message):
+    bad = write("bad.gr", "p tw 2 1\n1 two\n")
+    run = cli(*arguments.format(bad=bad, rows=rows).split(), status=2)
+    assert (run.out, run.err.count("error:"), message in run.err) == ("", 1, True)
+
+
+def test_labels_stay_text_on_the_terminal_and_in_figures(cli, write, tmp_path):
+    graph = write("$x^$.csv", "=1+1,[red]\n[red],$\\nope$\n$\\nope$,\x1b[2J\n")
+    out = cli("search", "--graph", graph, "--plot", tmp_path / "plot.svg").out
+    assert all(label in out for label in ("=1+1", "[red]", "$\\nope$", "\\x1b[2J"))
+    assert "$\\nope$" in (tmp_path / "plot.svg").read_text()
+
+
+@pytest.mark.parametrize("graph", ["dwave", "grid:3x5", "grid:1", "chimera:2", "cubic:8"])
+def test_any_graph_can_be_plotted(cli, tmp_path, graph):
+    cli("score", "--graph", graph, "--plot", tmp_path / "plot.png")
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_every_flag_has_help_with_its_default():
+    commands = build_parser()._subparsers._group_actions[0].choices
+    flags = [action for parser in commands.values() for action in parser._actions[1:] if action.option_strings]
+    assert all("(default: " in flag.help or "(required)" in flag.help for flag in flags)
+    assert all(method in commands["search"].format_help() for method in METHODS)
+
+
+def test_help_loads_no_numerical_library():
+    script = "import sys, orderopt.commands.main as m; m.build_parser(); print({'numpy', 'numba'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_the_hash_seed_changes_nothing(write):
+    edges = np.random.default_rng(0).integers(40, size=(120, 2))
+    command = [sys.executable, "-m", "orderopt.search", "--steps", "500000", "--json", "--graph"]
+    path = write("g.txt", "".join(f"n{u} n{v}\n" for u, v in edges))
+    outputs = [subprocess.check_output([*command, path], env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "12"]
+    assert json.loads(outputs[0])["order"] == json.loads(outputs[1])["order"]
+
+
+def test_ctrl_c_prints_and_saves_and_exits_130(tmp_path):
+    command = [
+        sys.executable,
+        "-m",
+        "orderopt.search",
+        "--graph",
+        "grid:20",
+        "--time-limit",
+        "300",
+        "--jobs",
+        "2",
+        "--json",
+    ]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*command, "--out", tmp_path / "best.json"], **pipes) as process:
+        next(line for line in process.stderr if "best (" in line)
+        process.send_signal(signal.SIGINT)
+        out, _ = process.communicate(timeout=120)
+    assert process.returncode == 130
+    assert json.loads(out)["order"] == json.loads((tmp_path / "best.json").read_text())["order"]

@@ -1,0 +1,31 @@
+import csv
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from orderopt.batch.plan import read_plan
+
+
+@pytest.mark.parametrize(
+    ("module", "table"),
+    [
+        ("evaluation.paper.__main__", "claims"),
+        ("evaluation.peers", "peers_summary"),
+        ("evaluation.proofs", "proofs_named"),
+        ("evaluation.ablation", "ablation_summary"),
+        ("evaluation.fit_objective", "fit_summary"),
+        ("evaluation.l1_weight", "l1_weight"),
+        ("evaluation.speed", "speed"),
+        ("searches.tune", "tuning"),
+    ],
+)
+def test_quick_mode_writes_its_table(tmp_path, module, table):
+    import_module(module).main(["--quick", *(f"--{flag}={tmp_path / flag}" for flag in ("out", "cache", "data"))])
+    with (tmp_path / "out" / f"{table}.csv").open() as file:
+        assert list(csv.DictReader(file))
+
+
+@pytest.mark.parametrize("path", sorted(Path(__file__).parents[2].glob("searches/*.toml")), ids=lambda path: path.name)
+def test_campaigns_are_valid(path):
+    assert len(read_plan(path)) > 10

@@ -1,0 +1,79 @@
+"""Slow, plain answers that share no code with the package."""
+
+from functools import cache
+from itertools import combinations, product
+
+import networkx as nx
+import numpy as np
+from hypothesis import strategies as st
+
+
+def literal_parents(graph, order):
+    """Definition 2.1: an earlier node is a parent if a path reaches it through no other earlier node."""
+    parents = {}
+    for position, node in enumerate(order):
+        later = order[position:]
+        parents[node] = {
+            early for early in order[:position] if nx.has_path(graph.subgraph([*later, early]), node, early)
+        }
+    return parents
+
+
+def best_histogram(graph, first=(), cost=None):
+    """The best over all orders, by trying each next node after each set of drawn nodes.
+
+    It returns the counts from the largest size down to 0, or with `cost`, the least sum of cost(size).
+    """
+    nodes, base = list(graph), len(graph) + 1
+    masks = [sum(1 << nodes.index(other) for other in graph[node]) for node in nodes]
+    price = cost or (lambda size: base**size)
+
+    def size(node, drawn):
+        reached, frontier = 1 << node, [node]
+        for inner in frontier:
+            new = masks[inner] & ~reached
+            reached |= new
+            frontier += [other for other in range(len(nodes)) if (new & ~drawn) >> other & 1]
+        return (reached & drawn).bit_count()
+
+    @cache
+    def best(drawn):
+        left = [node for node in range(len(nodes)) if not drawn >> node & 1]
+        choices = [nodes.index(first[drawn.bit_count()])] if drawn.bit_count() < len(first) else left
+        return min((price(size(node, drawn)) + best(drawn | 1 << node) for node in choices), default=0)
+
+    total, counts = best(0), []
+    if cost:
+        return total
+    while total:
+        total, count = divmod(total, base)
+        counts.insert(0, count)
+    return counts
+
+
+def best_width(graph, first=()):
+    counts = best_histogram(graph, first)
+    return len(counts) - 1, counts[0]
+
+
+def enumerate_ising(model):
+    """Every configuration, its probability, and log Z."""
+    spins = np.array(list(product([1, -1], repeat=model.n)))
+    energies = spins @ model.fields + (spins[:, model.edges[:, 0]] * spins[:, model.edges[:, 1]]) @ model.couplings
+    log_z = np.log(np.exp(energies).sum())
+    return spins, np.exp(energies - log_z), log_z
+
+
+@st.composite
+def graphs(draw, most=9):
+    n = draw(st.integers(1, most))
+    density, rng = draw(st.floats(0, 1)), np.random.default_rng(draw(st.integers(0, 2**31)))
+    graph = nx.empty_graph(n)
+    graph.add_edges_from(pair for pair in combinations(range(n), 2) if rng.random() < density)
+    return graph
+
+
+@st.composite
+def ordered_graphs(draw, most=9):
+    graph = draw(graphs(most))
+    return graph, draw(st.permutations(list(graph)))

@@ -1,0 +1,43 @@
+import optuna
+import pytest
+
+import orderopt
+
+
+def search(storage, graph="torus:7", **options):
+    return orderopt.find_order(graph, method="optuna", storage=str(storage), **{"steps": 3_000_000} | options)
+
+
+def trials(storage):
+    if "://" not in str(storage):
+        storage = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(storage)))
+    (name,) = optuna.get_all_study_names(storage)
+    return [trial.params for trial in optuna.load_study(study_name=name, storage=storage).trials if trial.params]
+
+
+@pytest.mark.parametrize("template", ["{}/study.log", "sqlite:///{}/study.db"])
+def test_a_study_resumes_with_its_best_order_and_new_trials(tmp_path, template):
+    storage = template.format(tmp_path)
+    first = search(storage)
+    count = len(trials(storage))
+    assert search(storage, steps=1).histogram == first.histogram
+    search(storage)
+    tried = [tuple(params.items()) for params in trials(storage)]
+    assert len(set(tried)) == len(tried) > count > 0
+
+
+def test_a_half_written_line_is_cut_off(tmp_path):
+    search(journal := tmp_path / "study.log")
+    count = len(trials(journal))
+    journal.write_bytes(journal.read_bytes() + b'{"op_code": 4, "wor')
+    search(journal)
+    assert len(trials(journal)) > count
+
+
+def test_other_files_and_other_graphs_are_refused(write, tmp_path):
+    with pytest.raises(orderopt.InputError, match="not an Optuna journal"):
+        search(notes := write("notes.txt", "keep me"))
+    assert notes.read_text() == "keep me"
+    search(tmp_path / "study.log", study="mine")
+    with pytest.raises(orderopt.InputError, match="another graph"):
+        search(tmp_path / "study.log", "torus:6", study="mine")

@@ -1,0 +1,128 @@
+import _thread
+from math import comb
+
+import networkx as nx
+import pytest
+from hypothesis import given, settings
+
+import orderopt
+from orderopt.solvers.methods import METHODS
+from tests.oracles import best_histogram, best_width, graphs, ordered_graphs
+
+
+def width(result):
+    return result.d, result.K
+
+
+def test_the_main_job():
+    result = orderopt.find_order("dwave")
+    assert (width(result), result.optimal) == ((10, 2), (True, True))
+    assert {name: width(score) for name, score in result.baselines.items()} == {"sequential": (11, 8), "cross": (13, 1)}
+
+
+@pytest.mark.parametrize(("side", "expected"), [(5, (5, 3)), (8, (8, 6)), (10, (10, 8))])
+def test_grids_reach_the_best_known(side, expected):
+    assert width(orderopt.find_order(f"grid:{side}", method="local", steps=10_000_000)) == expected
+
+
+@pytest.mark.parametrize(
+    ("graph", "expected"),
+    [
+        (nx.empty_graph(1), (0, 1)),
+        (nx.empty_graph(3), (0, 3)),
+        (nx.Graph([(0, 1), (1, 2), (0, 0), (1, 1), (2, 2)]), (1, 2)),
+        (nx.Graph([(0, "a")]), (1, 1)),
+        (nx.Graph([(0, 1), (2, 3)]), (1, 2)),
+        (nx.complete_graph(7), (6, 1)),
+        (nx.star_graph(3), (1, 3)),
+        (nx.MultiDiGraph([(0, 1), (1, 0), (1, 2)]), (1, 2)),
+        (nx.path_graph(70_000), (1, 69_999)),
+    ],
+)
+def test_corner_cases_are_proved_and_keep_their_labels(graph, expected):
+    result = orderopt.find_order(graph)
+    assert (width(result), result.optimal, set(result.order)) == (expected, (True, True), set(graph))
+
+
+def test_leaves_forced_first():
+    result = orderopt.find_order(nx.star_graph(3), first=[3, 1, 2])
+    assert (width(result), result.order, result.optimal) == ((3, 1), [3, 1, 2, 0], (True, True))
+
+
+@pytest.mark.parametrize("method", METHODS)
+@settings(max_examples=15)
+@given(case=ordered_graphs(10))
+def test_every_method_keeps_the_prefix_and_gives_true_bounds(method, case):
+    graph, start = case
+    first = start[: len(start) // 3]
+    result = orderopt.find_order(graph, method=method, steps=100_000, first=first, start=start)
+    assert result.order[: len(first)] == first
+    assert all(
+        width(result) <= width(score) and score.order[: len(first)] == first for score in result.baselines.values()
+    )
+    assert result.lower_bound <= best_width(graph, first) <= width(result)
+
+
+@given(graphs(9))
+def test_the_smaller_sizes_break_ties(graph):
+    assert list(orderopt.find_order(graph).histogram[::-1]) == best_histogram(graph)
+
+
+@settings(max_examples=25)
+@given(graphs(9))
+def test_the_terms_objective_matches_brute_force(graph):
+    least = best_histogram(graph, cost=lambda size: sum(comb(size, degree) for degree in range(3)))
+    assert orderopt.find_order(graph, objective="terms", steps=1_000_000).terms == least
+
+
+@pytest.mark.parametrize(
+    ("method", "objective"), [*((method, "dk") for method in METHODS), ("auto", "terms"), ("auto", "fit")]
+)
+def test_steps_and_a_seed_fix_the_result_whatever_the_jobs(method, objective):
+    graph = "dwave" if objective == "fit" else nx.gnm_random_graph(30, 90, seed=1)
+    options = {"method": method, "objective": objective, "steps": 3_000_000, "seed": 5}
+    assert orderopt.find_order(graph, jobs=1, **options).order == orderopt.find_order(graph, jobs=2, **options).order
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_ctrl_c_gives_the_best_order_so_far(method):
+    graph, reports = nx.gnm_random_graph(45, 250, seed=1), []
+
+    def interrupt_once(text):
+        # CP-SAT reports empty text while it solves.
+        if not reports and (method != "cpsat" or not text):
+            reports.append(text)
+            _thread.interrupt_main()
+
+    with pytest.raises(orderopt.SearchInterrupted) as caught:
+        orderopt.find_order(graph, method=method, steps=10**11, progress=interrupt_once)
+    assert width(caught.value.result) == width(orderopt.score_order(graph, caught.value.result.order))
+
+
+def test_a_short_exact_search_claims_only_what_it_proved():
+    result = orderopt.find_order("grid:8", method="exact", time_limit=1)
+    assert sorted(result.order) == list(range(1, 65))
+    assert result.lower_bound <= (8, 6) <= width(result)
+    assert result.optimal.d == (result.lower_bound.d == 8)
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"method": "x"},
+        {"objective": "x"},
+        {"time_limit": float("nan")},
+        {"steps": 0},
+        {"seed": -1},
+        {"jobs": 0},
+        {"first": [99]},
+        {"objective": "fit"},
+    ],
+)
+def test_bad_arguments_are_refused(bad):
+    with pytest.raises(orderopt.InputError):
+        orderopt.find_order("grid:3", **bad)
+
+
+def test_every_public_name_loads():
+    assert all(getattr(orderopt, name).__name__ == name for name in orderopt.__all__)
