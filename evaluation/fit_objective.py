@@ -73,7 +73,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     plans = [(8, "glass", instance, 250_000, 2) for instance in fresh]
     plans += [(10, "ferromagnet", fresh[0], 250_000, model_order) for model_order in (2, 4)]
     plans += [(8, family, instance, 2000, 3) for family in ("glass", "ferromagnet") for instance in fresh[:4]]
-    keys = ("side", "family", "instance", "reads", "model_order", "seconds")
+    keys: tuple[str, ...] = ("side", "family", "instance", "reads", "model_order", "seconds")
     rows = experiment.run(
         on_lattice, [dict(zip(keys, (int(side * scale), *rest, seconds), strict=True)) for side, *rest in plans]
     )

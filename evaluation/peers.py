@@ -55,7 +55,7 @@ def _dwave_min_fill(graph: nx.Graph) -> Iterator[Order]:
     return iter([dwave.graphs.min_fill_heuristic(graph)[1][::-1]])
 
 
-_ONE_PASS_PEERS = {
+_ONE_PASS_PEERS: dict[str, Callable[[nx.Graph], Iterator[Order]]] = {
     "networkx min-degree": partial(_networkx, approximation.treewidth_min_degree),
     "networkx min-fill": partial(_networkx, approximation.treewidth_min_fill_in),
     "dwave-graphs min-fill": _dwave_min_fill,

@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import dimod
 import numpy as np
@@ -68,7 +69,7 @@ def sampling(count: int) -> Row:
     order = orderopt.find_order(graph)
     fields = {node: -field for node, field in graph.nodes(data="field")}
     energies = dimod.BinaryQuadraticModel.from_ising(fields, {(u, v): -j for u, v, j in graph.edges(data="coupling")})
-    options = {"elimination_order": order.elimination_order, "beta": 1.0, "marginals": False, "seed": 1}
+    options: dict[str, Any] = {"elimination_order": order.elimination_order, "beta": 1.0, "marginals": False, "seed": 1}
     peer = TreeDecompositionSampler()
     model = orderopt.fit(peer.sample(energies, num_reads=count // 20, **options), graph, order)
     theirs = _seconds(lambda: peer.sample(energies, num_reads=count, **options), 3)

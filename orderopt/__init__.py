@@ -40,10 +40,29 @@ _MODULES = {
 }
 
 __all__ = [
-    "AutoregressiveModel", "Comparison", "ConvergenceWarning", "InputError", "LearnedIsing", "OrderEvaluation",
-    "OrderScore", "Samples", "SearchInterrupted", "SearchResult", "as_samples", "compare", "find_order", "fit",
-    "learn_ising", "read_graph", "read_model", "read_order", "read_samples", "score_order", "write_model", "write_order",
-]  # fmt: skip
+    "AutoregressiveModel",
+    "Comparison",
+    "ConvergenceWarning",
+    "InputError",
+    "LearnedIsing",
+    "OrderEvaluation",
+    "OrderScore",
+    "Samples",
+    "SearchInterrupted",
+    "SearchResult",
+    "as_samples",
+    "compare",
+    "find_order",
+    "fit",
+    "learn_ising",
+    "read_graph",
+    "read_model",
+    "read_order",
+    "read_samples",
+    "score_order",
+    "write_model",
+    "write_order",
+]
 
 
 def __getattr__(name: str) -> Any:

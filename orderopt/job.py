@@ -132,7 +132,7 @@ def run_search(settings: Settings, progress: Progress = None) -> Finished:
         return Finished(interruption.result, interrupted=True)
     has_data = inputs.train is not None or has_couplings(inputs.graph)
     if settings.objective == "dk" and has_data and settings.model_order - 1 < result.d:
-        advice = f"model order {settings.model_order} cannot express {result.d} parents, so --objective fit may give better samples"
+        advice = f"O = {settings.model_order} truncates the conditionals, so --objective fit may give better samples"
         result = replace(result, notes=(*result.notes, advice))
     try:
         return Finished(result, _evaluate(settings, inputs, result, progress) if settings.evaluate else None)

@@ -1,6 +1,7 @@
 """Pictures of orders. Figures are made without pyplot, so no window or global state is involved."""
 
 from collections.abc import Hashable, Mapping
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -60,14 +61,15 @@ def draw_order(axes: Axes, score: OrderScore, title: str, positions: np.ndarray)
     axes.add_collection(
         LineCollection(list(positions[edges]), colors="0.75", linewidths=min(0.8, 30 / n**0.5), zorder=1)
     )
+    xs, ys = positions.T
     area, hardest = float(np.clip(11_000 / n, 0.5, 420)), tree.sizes == score.d
-    axes.scatter(*positions.T, s=area, c=tree.ranks, cmap="viridis", linewidths=0, zorder=2)
-    ring = {
+    axes.scatter(xs, ys, s=area, c=tree.ranks, cmap="viridis", linewidths=0, zorder=2)
+    ring: dict[str, Any] = {
         "facecolors": "none",
         "edgecolors": _HARDEST_COLOUR,
         "linewidths": float(np.clip(area**0.5 / 7, 0.8, 2.4)),
     }
-    axes.scatter(*positions[hardest].T, s=max(1.35 * area, 12), zorder=3, **ring)  # type: ignore[arg-type]
+    axes.scatter(xs[hardest], ys[hardest], s=max(1.35 * area, 12), zorder=3, **ring)
     labels: tuple[Hashable, ...] = score.labels if n <= _MAX_LABELLED_NODES else ()
     for node, label in enumerate(labels):
         x, y = positions[node]

@@ -44,7 +44,12 @@ def _orders(graph: nx.Graph, paper: dict[str, Any], model_order: int, fit_steps:
     """The paper's orders, the best (d, K), and where the model order is truncated, the best fit."""
     orders = paper | {"found": orderopt.find_order(graph, steps=SEARCH_STEPS, **search)}
     if fit_steps and model_order <= orders["found"].d:
-        settings = {"objective": "fit", "model_order": model_order, "l1": AUTHORS_L1, "steps": fit_steps}
+        settings: dict[str, Any] = {
+            "objective": "fit",
+            "model_order": model_order,
+            "l1": AUTHORS_L1,
+            "steps": fit_steps,
+        }
         orders["fit"] = orderopt.find_order(graph, **settings, **search)
     return {name: orderopt.score_order(graph, order) for name, order in orders.items()}
 
@@ -131,7 +136,7 @@ def many_orders(family: str, repeat: int, count: int) -> Row:
     lattice, rng = Lattice(5, family, repeat), np.random.default_rng(repeat)
     samples = lattice.draw(250_000)
     graph = orderopt.learn_ising(samples).graph
-    bases = [*lattice.paper_orders.values(), orderopt.find_order(graph, steps=SEARCH_STEPS).order]
+    bases: list[list[Any]] = [*lattice.paper_orders.values(), orderopt.find_order(graph, steps=SEARCH_STEPS).order]
     rows = []
     for index in range(count):
         labels = list(bases[index % len(bases)])

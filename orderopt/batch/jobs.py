@@ -27,7 +27,8 @@ _WARM_UP_STEPS = 2_000_000
 
 
 def job_name(settings: Settings) -> str:
-    return f"{Path(str(settings.graph or settings.samples)).name} {settings.method} {settings.objective} seed {settings.seed}"
+    subject = Path(str(settings.graph or settings.samples)).name
+    return f"{subject} {settings.method} {settings.objective} seed {settings.seed}"
 
 
 def _changed(settings: Settings) -> dict[str, Any]:

@@ -62,7 +62,11 @@ class Run:
     def execute(self, workers: int, scheduler: str | None = None) -> None:
         if not self.pending:
             return
-        progress = {"total": len(self._tasks), "initial": len(self.results), "mininterval": 0.1 if sys.stderr.isatty() else 5}
+        progress = {
+            "total": len(self._tasks),
+            "initial": len(self.results),
+            "mininterval": 0.1 if sys.stderr.isatty() else 5,
+        }
         with _backends(scheduler) as backend, tqdm(unit="job", **progress) as bar:
             while self.pending:
                 # A dead worker takes down every task in flight, so those are run again alone to find the cause.
@@ -71,7 +75,9 @@ class Run:
                         self.errors[name] = "its worker died (out of memory, a crash or a kill)"
                         bar.update()
 
-    def _attempt_all(self, names: list[str], workers: int, backend: Callable[[], parallel_config], bar: tqdm) -> list[str]:
+    def _attempt_all(
+        self, names: list[str], workers: int, backend: Callable[[], parallel_config], bar: tqdm
+    ) -> list[str]:
         """Returns the tasks that were in flight if a worker died."""
         in_flight: dict[str, None] = {}
 
@@ -131,7 +137,9 @@ def _leave_with_parent(parent: int) -> None:
 def _backends(scheduler: str | None) -> Iterator[Callable[[], parallel_config]]:
     """Gives a function that opens a fresh backend, since one that has seen a worker die cannot be reused."""
     if scheduler is None:
-        yield partial(parallel_config, "loky", inner_max_num_threads=1, initializer=_leave_with_parent, initargs=(os.getpid(),))
+        yield partial(
+            parallel_config, "loky", inner_max_num_threads=1, initializer=_leave_with_parent, initargs=(os.getpid(),)
+        )
         return
     require(find_spec("distributed"), "--scheduler needs Dask: install orderopt with its `cluster` extra")
     from orderopt.batch.cluster import ClusterBackend, connect

@@ -30,8 +30,6 @@ def run(arguments: Namespace) -> int:
         say(f"fitting {score.terms:,} terms, in about {1 + (memory >> 20):,} MB beside the samples")
         model = fit(samples, graph, score, model_order=model_order, l1=settings.l1, progress=progress)
     write_model(model, arguments.out)
-    print(
-        f"{samples.n:,} conditionals with (d, K) = ({score.d}, {score.K}), {score.terms:,} terms at model order {model_order}"
-    )
+    print(f"(d, K) = ({score.d}, {score.K}); {score.terms:,} terms at model order {model_order}")
     print(f"L1 weight {model.l1:.2g}; training NLL {-model.log_prob(samples) @ samples.frequencies:.4f} nats a sample")
     return 0

@@ -39,9 +39,7 @@ def run(arguments: Namespace) -> int:
         if arguments.penalty
         else "as there is no penalty"
     )
-    print(
-        f"{samples.n:,} spins, {learned.graph.number_of_edges():,} edges above the threshold {learned.threshold:.3g} ({origin})"
-    )
+    print(f"{learned.graph.number_of_edges():,} edges above the threshold {learned.threshold:.3g} ({origin})")
     print(f"\n{table}\n\nEach d is from a short search, so the least d may be smaller.")
     return 0
 

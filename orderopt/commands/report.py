@@ -57,7 +57,7 @@ def report(scores: dict[str, OrderScore], comparison: Comparison | None) -> str:
         _table(scores, comparison),
         "",
     ]
-    notes = []
+    notes: list[str] = []
     if isinstance(score, SearchResult):
         lines.append(f"{_proof(score)} Searched for {score.seconds:.1f} s.")
         notes += score.notes
@@ -108,7 +108,8 @@ def _about_evaluation(comparison: Comparison) -> list[str]:
         return []
     return [
         f"Data: {printable(comparison.data)}.",
-        f"Fitted to {comparison.train_reads:,} reads with L1 weight {comparison.l1:.2g}, {comparison.test_reads:,} held out; "
+        f"Fitted to {comparison.train_reads:,} reads with L1 weight {comparison.l1:.2g}, "
+        f"{comparison.test_reads:,} held out; "
         f"ε at {comparison.count:,} generated samples.",
     ]
 

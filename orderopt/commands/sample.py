@@ -18,9 +18,7 @@ def run(arguments: Namespace) -> int:
     require(arguments.count > 0, f"the count must be 1 or more, not {arguments.count}")
     require(arguments.seed >= 0, f"the seed must be 0 or more, not {arguments.seed}")
     model = read_model(arguments.model)
-    say(
-        f"read {arguments.model}: model of order {model.model_order}, {len(model.labels):,} spins, {CODINGS[model.coding]}"
-    )
+    say(f"read {arguments.model}: model, {len(model.labels):,} spins, {CODINGS[model.coding]}")
     with Progress() as progress:
         blocks = _reported(
             model.sample_blocks(arguments.count, arguments.seed, _given(arguments.given)),

@@ -71,7 +71,7 @@ def write_order(score: OrderScore, path: PathLike, comparison: Comparison | None
 
 def _arrays(score: OrderScore) -> dict[str, Any]:
     tree = tree_of(score)
-    is_integer = all(isinstance(label, int | np.integer) and abs(label) < 2**63 for label in score.labels)
+    is_integer = all(isinstance(label, int | np.integer) and abs(int(label)) < 2**63 for label in score.labels)
     labels = np.array(score.labels if is_integer else [str(label) for label in score.labels])
     arrays = {
         "format": RESULT_FORMAT,

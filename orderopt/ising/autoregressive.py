@@ -81,7 +81,7 @@ class AutoregressiveModel:
         leading = self.order[: len(nodes)].tolist()
         require(
             set(nodes) == set(leading),
-            f"only leading variables can be given, and the order starts with {[self.labels[node] for node in leading]}; "
+            f"only leading variables can be given; the order starts with {[self.labels[node] for node in leading]}; "
             f"search with --first {','.join(map(str, given))} and fit again",
         )
         down = -1 if self.coding == "spin" else 0

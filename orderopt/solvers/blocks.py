@@ -113,7 +113,7 @@ class BlockSearch:
 @kernel
 def _split(state: _State, removed: np.ndarray) -> int:
     n, words = state.adjacency.shape
-    state.counters[_WORK] += 100 + n * (words + 6) // 2
+    state.counters[_WORK] += 200 + n * (words + 10) // 2
     return bits.split(state.adjacency, removed, state.parts, state.borders)
 
 
@@ -144,12 +144,21 @@ def _find_outlet(state: _State, clique: np.ndarray, count: int) -> None:
     """The outlet is the largest separator of a component that is not inner. Such separators are nested."""
     outlet = state.sets[_OUTLET]
     bits.clear(outlet)
+    largest = 0
+    for part in range(1, count):
+        if _is_larger(state.parts[part], state.parts[largest]):
+            largest = part
     for part in range(count):
-        if not bits.is_subset(state.borders[part], outlet):
-            _find_crib(state, clique, count, state.borders[part])
+        border = state.borders[part]
+        # Another component can outweigh its crib only if the largest lies outside that crib.
+        may_be_outer = bits.is_subset(state.borders[largest], border) and not bits.is_subset(
+            border, state.borders[largest]
+        )
+        if (part == largest or may_be_outer) and not bits.is_subset(border, outlet):
+            state.counters[_WORK] += count * (len(clique) + 2)
+            _find_crib(state, clique, count, border)
             if _is_larger(state.parts[part], state.sets[_CRIB]):
-                bits.assign(outlet, state.borders[part])
-    state.counters[_WORK] += count * count * (len(clique) + 2)
+                bits.assign(outlet, border)
 
 
 @kernel
@@ -231,8 +240,11 @@ def _is_cliquish(state: _State, nodes: np.ndarray, count: int) -> bool:
 
 
 @kernel
-def _consider(state: _State, may_be_outer: bool) -> None:
-    """Keep the candidate if it is a potential maximal clique, or the separator of a new outer block."""
+def _consider(state: _State, may_be_outer: bool | np.bool_) -> None:
+    """Keep the candidate if it is a potential maximal clique, or the separator of a new outer block.
+
+    Callers pass a NumPy Boolean, since numba would compile this once for each literal.
+    """
     nodes = state.sets[_CANDIDATE]
     size, known = bits.size_of(nodes), state.candidate_index.used[0]
     state.counters[_WORK] += 10 + len(nodes)

@@ -132,7 +132,7 @@ class _Encoding:
         parameters.catch_sigint_signal = False
         parameters.max_time_in_seconds = budget.seconds_left()
         parameters.max_deterministic_time = budget.steps_left() / STEPS_PER_SECOND
-        # The linear relaxation is nearly empty, and presolve and probing cost more than they save.
+        # The linear relaxation is nearly empty, and presolve and probing delay short solves for little gain.
         parameters.linearization_level = 0
         parameters.cp_model_presolve = False
         parameters.cp_model_probing_level = 0

@@ -118,7 +118,7 @@ def _eliminate_some(
             for word in range(words):
                 missing = adjacency[node, word] & ~adjacency[u, word]
                 while missing:
-                    v = 64 * word + bits.lowest(missing)
+                    v = int(64 * word + bits.lowest(missing))
                     missing &= missing - bits.ONE
                     if v > u:
                         if by_fill:

@@ -23,7 +23,7 @@ class _Stall:
     def __init__(self, solution: Solution, budget: Budget, patience: int = _PATIENCE) -> None:
         self._solution, self._budget = solution, budget
         n = solution.problem.graph.n
-        self._patience = min(patience, _PATIENCE_PER_PAIR * n * n) + 5_000 * n
+        self._patience = min(patience, _PATIENCE_PER_PAIR * n * n) + min(50_000 * n, 5 * _PATIENCE + 2_000 * n)
         self._tie_break_patience = _TIE_BREAK_PATIENCE_PER_NODE * n
         self._key = solution.key
         self._origin = self._improved_at = self._tie_broken_at = budget.spent

@@ -37,7 +37,7 @@ def solve(
     settled = joint_width([prefix.settled, reduction.settled])
     order, lower = np.zeros(0, np.int64), settled
     if reduction.core.n:
-        core_lower = Width(contract(reduction.core, rng).bound, 1)
+        core_lower = Width(0 if budget.expired() else contract(reduction.core, rng).bound, 1)
         core = replace(problem, graph=reduction.core, lower=core_lower, settled=settled)
         found = solver(core, budget, [reduction.restrict(prefix.restrict(start)) for start in starts], rng)
         order, lower, solution.notes = found.order, joint_width([found.lower, settled]), found.notes

@@ -15,6 +15,8 @@ from orderopt.graphs.indexed import Graph
 from orderopt.solvers.set_index import SetIndex, new_index, number_of, room
 
 _BAGS = 100_000
+_MAX_SEPARATORS = 24
+"""Rules are made for this many sides of a bag. Around a hub, all of them would take quadratic space."""
 _WHOLE_GRAPH = 0
 # The columns of a rule. Its smaller blocks are children[START:END].
 _BLOCK, _BAG, _BLOCK_SIZE, _BORDER_SIZE, _BAG_SIZE, _START, _END = range(7)
@@ -105,14 +107,14 @@ def _add_bags(
             continue
         bits.assign(store.bags[known + 1], bag)
         count = bits.split(adjacency, bag, parts, borders)
-        if store.used[1] + count * (count + 1) > len(store.children):
+        if store.used[1] + count * (_MAX_SEPARATORS + 1) > len(store.children):
             return False
         for part in range(count):
             numbers[part] = number_of(store.block_index, parts[part])
             store.children[store.used[1] + part] = numbers[part]
         _add_rule(store, _WHOLE_GRAPH, known + 1, n + 1, 0, store.used[1] + count)
         block = parts[n]
-        for outside in range(count):
+        for outside in range(min(count, _MAX_SEPARATORS)):
             end, border = store.used[1], borders[outside]
             for word in range(len(block)):
                 block[word] = bag[word] & ~border[word]

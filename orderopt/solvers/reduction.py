@@ -9,9 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orderopt.criterion import Width, width_of
+from orderopt.criterion import NO_WIDTH, Width, width_of
 from orderopt.graphs.indexed import Graph
 from orderopt.solvers.budget import Budget
+
+_STEPS_PER_ITEM = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,8 @@ class Reduction:
 
 def reduce_graph(graph: Graph, lower_d: int, budget: Budget) -> Reduction:
     """Apply the rules until none fits. A `lower_d` of 0 leaves only the simplicial rule."""
+    if not budget.has_time_for(_STEPS_PER_ITEM * (graph.n + graph.edge_count)):
+        return Reduction(graph, np.arange(graph.n), np.zeros(0, np.int64), NO_WIDTH, False)
     reducer = _Reducer(graph, lower_d)
     reducer.run(budget)
     removed = np.array(list(reducer.sizes)[::-1], np.int64)
@@ -54,7 +58,7 @@ class _Reducer:
         self.sizes: dict[int, int] = {}
         self.fill: list[tuple[int, int]] = []
         self.queue = deque(np.argsort(graph.degrees, kind="stable").tolist())
-        self.queued = set(self.queue)
+        self.queued = [True] * graph.n
 
     def run(self, budget: Budget) -> None:
         # Simplicial nodes go first, since they alone cost nothing in the smaller sizes.
@@ -62,7 +66,7 @@ class _Reducer:
         while not budget.expired():
             if self.queue:
                 node = self.queue.popleft()
-                self.queued.discard(node)
+                self.queued[node] = False
                 if node not in self.sizes and self._is_clique(self.neighbours[node]):
                     self._eliminate_simplicial(node)
                 elif len(self.neighbours[node]) < self.lower_d:
@@ -125,5 +129,6 @@ class _Reducer:
         self.sizes[node] = len(around)
         for member in around:
             self.neighbours[member].discard(node)
-        self.queue.extend(around - self.queued)
-        self.queued |= around
+            if not self.queued[member]:
+                self.queued[member] = True
+                self.queue.append(member)

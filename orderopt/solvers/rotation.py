@@ -96,23 +96,24 @@ def _fill(tree: Tree, order: np.ndarray, eliminated: np.ndarray) -> None:
 
 
 @helper
-def _propose(tree: Tree, node: int) -> int:
-    above, proposal = tree.up[node], tree.proposal
+def _propose(tree: Tree, node: int) -> tuple[int, int]:
+    """The size of the proposed set, and the number of children that were looked at."""
+    above, proposal, children = tree.up[node], tree.proposal, 0
     for word in range(len(proposal)):
         proposal[word] = tree.adjacency[above, word] & tree.parents[above, word]
     child = tree.first_child[above]
     while child >= 0:
         if child != node:
             bits.unite(proposal, tree.parents[child])
-        child = tree.next_sibling[child]
+        child, children = tree.next_sibling[child], children + 1
     child = tree.first_child[node]
     while child >= 0:
         if bits.has(tree.parents[child], above):
             bits.unite(proposal, tree.parents[child])
-        child = tree.next_sibling[child]
+        child, children = tree.next_sibling[child], children + 1
     bits.add(proposal, node)
     bits.discard(proposal, above)
-    return bits.size_of(proposal)
+    return bits.size_of(proposal), children
 
 
 @helper
@@ -140,7 +141,7 @@ def propose(tree: Tree, node: int, raised: np.ndarray, lowered: np.ndarray) -> i
     Returns the size of the lowered node's parent set.
     """
     above = tree.up[node]
-    size = _propose(tree, node)
+    size, _ = _propose(tree, node)
     raised[bits.list_members(tree.parents[above], raised)] = node
     lowered[bits.list_members(tree.proposal, lowered)] = above
     return size
@@ -200,7 +201,8 @@ def anneal(
     """
     n = len(tree.up)
     node, sinking = -1, False
-    for _ in range(steps):
+    while steps > 0:
+        steps -= 1
         if node < 0:
             node = bits.random_below(random, 2 * n)
             sinking = node >= n
@@ -209,7 +211,8 @@ def anneal(
         if above == n:
             node = -1
             continue
-        old, new = tree.sizes[node], _propose(tree, node)
+        old, (new, children) = tree.sizes[node], _propose(tree, node)
+        steps -= children // 8  # A hub's thousands of children must not stall the caller's clock.
         rise = energy[new] - energy[old]
         if rise > 0 and (rise > 20 * temperature or bits.random_unit(random) > np.exp(-rise / temperature)):
             node = -1

@@ -18,7 +18,8 @@ FILES = {
     "model.coo": "# vartype=SPIN\n0 0 1\n0 1 1e-05\n",
     "graph.gr": "c x\np tw 4 3\n1 2\n2 3\n3 4\n",
     "graph.uai": "MARKOV\n3\n2 2 2\n2\n2 0 1\n2 1 2\n",
-    "bqp.json": '{"variable_ids":[1,2],"variable_domain":"spin","linear_terms":[],"quadratic_terms":[{"id_tail":1,"id_head":2,"coeff":1}]}',
+    "bqp.json": '{"variable_ids":[1,2],"variable_domain":"spin","linear_terms":[],'
+    '"quadratic_terms":[{"id_tail":1,"id_head":2,"coeff":1}]}',
     "samples-rows.csv": ",a,b\n0,1,-1\n1,-1,-1\n2,1,1\n",
     "samples-histogram.txt": "5 1 0\n3 0 0\n2 1 1\n",
     "order.txt": "2\n1\n4\n3\n",

@@ -1,0 +1,49 @@
+"""Runs the `sh` and `python` examples of the manual. Other kinds of block need an install or a cluster."""
+
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from evaluation.fitted import Lattice
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    "code", [code for page in PAGES for code in blocks(page, "python")], ids=lambda code: code.split()[-1]
+)
+def test_python_examples(code):
+    assert "assert " in code
+    exec(code, {})
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
+def test_shell_examples(page, cli, write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    samples = Lattice(3, "uniform-glass").draw(5000)
+    np.savetxt("spins.csv", np.column_stack([samples.counts, samples.to_array()]), "%d", ",")
+    write("plan.toml", "".join(blocks(page, "toml")))
+    for line in "".join(blocks(page, "sh")).splitlines():
+        program, *arguments = shlex.split(line, comments=True)
+        assert program == "orderopt"
+        cli(*arguments)
+
+
+def test_the_readme_shows_what_the_main_job_prints(cli):
+    printed = cli("search", "--graph", "dwave").out.splitlines()
+    shown = blocks(ROOT / "README.md", "text")[0].splitlines()
+    assert [line.split()[:3] for line in shown[:6]] == [line.split()[:3] for line in printed[:6]]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
