@@ -21,6 +21,7 @@ STRUCTURED = (
     *(f"chimera:{size}{damage}" for damage in ("", "-broken") for size in (4, 8, 16)),
 )
 _SECONDS = {"exact": [0.1, 0.5, 5], "structured": [10], "large": [30]}
+_ONE_PASS_SECONDS = 5
 _ROOTS_TRIED = 5
 Order = list[Hashable]
 
@@ -33,12 +34,12 @@ def _orders_of_bags(tree: nx.Graph, bags: dict) -> Iterator[Order]:
 
 
 def _goatd(graph: nx.Graph, seconds: float) -> tuple[float, Iterator[Order]]:
-    """goatd stops between its budget and twice that, so it is asked for two thirds of the time."""
+    """goatd runs for up to twice its budget, so it is asked for half of the time."""
     labels = list(graph)
     index = {label: position for position, label in enumerate(labels)}
     native = goatd.Graph(len(labels), [(index[u], index[v]) for u, v in graph.edges])
     started = time.perf_counter()
-    decomposition = goatd.decompose(native, budget_ms=int(seconds * 1000 * 2 / 3))
+    decomposition = goatd.decompose(native, budget_ms=int(seconds * 1000 / 2))
     taken = time.perf_counter() - started
     bags = {bag: [labels[node] for node in nodes] for bag, nodes in enumerate(decomposition.bags)}
     tree = nx.empty_graph(len(bags))
@@ -95,7 +96,7 @@ def race(path: str, instance: str, track: str, budgets: list[float]) -> Row:
         result = orderopt.find_order(graph, time_limit=min(taken, budget))
         record("orderopt", budget, result.seconds, iter([result.order]))
     for name, peer in _ONE_PASS_PEERS.items():
-        record(name, budgets[-1], *_within(min(taken, budgets[-1]), peer, graph))
+        record(name, budgets[-1], *_within(min(taken, _ONE_PASS_SECONDS), peer, graph))
     return {"rows": rows}
 
 

@@ -6,7 +6,8 @@ from orderopt.batch.plan import read_plan
 from orderopt.batch.runner import Result, Run, Task, worker_count
 from orderopt.batch.summary import summary_rows
 from orderopt.commands.terminal import format_table, say
-from orderopt.files.access import write_csv
+from orderopt.files.access import check_format, reading, write_csv
+from orderopt.files.orders import RESULT_FORMAT
 from orderopt.settings import Settings
 
 SOME_FAILED = 1
@@ -16,6 +17,9 @@ def run(arguments: Namespace) -> int:
     jobs, folder, workers = read_plan(arguments.file), Path(arguments.out), worker_count(arguments.workers)
     tasks = search_tasks(jobs, workers, send_files=arguments.scheduler is not None)
     batch = Run(tasks, folder)
+    for name, result in batch.results.items():
+        with reading(folder / name):
+            check_format(result.get("format"), RESULT_FORMAT)
     say(f"read {arguments.file}: {len(tasks):,} jobs, {len(batch.pending):,} to run")
     try:
         if len(batch.pending) > 1 and workers > 1 and not arguments.scheduler:

@@ -24,6 +24,13 @@ class _Parser(ArgumentParser):
         raise InputError(f"{message} (see {self.prog} --help)")
 
 
+def whole_number(text: str) -> int:
+    """Also in the form 1e6. argparse shows this function's name when it fails."""
+    if "e" in text.lower() and float(text).is_integer():
+        return int(float(text))
+    return int(text)
+
+
 def _add_settings(parser: ArgumentParser, *names: str, required: bool = False) -> None:
     for name in names:
         about, flag = _SETTINGS[name].metadata, f"--{name.replace('_', '-')}"
@@ -31,10 +38,10 @@ def _add_settings(parser: ArgumentParser, *names: str, required: bool = False) -
         if about["kind"] is bool:
             parser.add_argument(flag, action="store_true", help=text)
         else:
-            default = _SETTINGS[name].default
+            kind, default = whole_number if about["kind"] is int else about["kind"], _SETTINGS[name].default
             parser.add_argument(
                 flag,
-                type=about["kind"],
+                type=kind,
                 default=default,
                 metavar=about["metavar"],
                 required=required,
@@ -90,7 +97,7 @@ def build_parser() -> ArgumentParser:
     sample.add_argument("--model", required=True, metavar="FILE.npz", help="a model from `orderopt fit` (required)")
     sample.add_argument(
         "--count",
-        type=int,
+        type=whole_number,
         default=DEFAULT_COUNT,
         metavar="N",
         help=f"samples to draw (default: {DEFAULT_COUNT})",

@@ -109,6 +109,9 @@ def _is_edge_header(row: Row, below: list[Row], uses: Counter[str]) -> bool:
             str(len({end for other in others for end in other})),
             str(len(others)),
         ]
+    elif not (is_text(cells[0]) and is_text(cells[1])):
+        # "Run 3" may be a title above numbered nodes, or an edge with one named end.
+        doubtful = not any(is_text(cell) for other in others for cell in other[:2])
     elif uses[cells[0]] > 1 or uses[cells[1]] > 1:
         return False
     elif _edge_columns(cells) or not any(is_text(cell) for other in others[1:] or others for cell in other[:2]):

@@ -21,7 +21,7 @@ from orderopt.ising.screening import RowLoss, TableLoss
 MAX_TERMS = 4096
 MAX_TOTAL_TERMS = 5_000_000
 MAX_FIT_BYTES = 2**30
-L1_SCALE = 0.3
+L1_SCALE = 0.5
 """The default weight is this over √reads. `python -m evaluation.l1_weight` measures it."""
 
 

@@ -15,6 +15,7 @@ RIDGE = 1e-9
 TOLERANCE = 1e-13
 _MAX_ITERATIONS = 200
 _MAX_HALVINGS = 40
+_ALWAYS_WORKING = 200
 _ROUNDING = 1e-13
 
 
@@ -25,8 +26,11 @@ class ConvergenceWarning(UserWarning):
 class Loss(Protocol):
     def value(self, coefficients: np.ndarray) -> float: ...
 
-    def derivatives(self, slow: bool) -> tuple[np.ndarray, np.ndarray]:
-        """The gradient and Hessian where the loss was last evaluated. `slow` asks for a better Hessian."""
+    def gradient(self) -> np.ndarray:
+        """Where the loss was last evaluated."""
+
+    def hessian(self, terms: np.ndarray, slow: bool) -> np.ndarray:
+        """At the same point, over `terms`. `slow` says that the last one steered badly."""
 
 
 def minimise(
@@ -43,9 +47,11 @@ def minimise(
     )
     value, last_gain, slow = loss.value(point) + _penalty(point, penalties), np.inf, False
     for _ in range(_MAX_ITERATIONS):
-        gradient, hessian = loss.derivatives(slow)
-        target = point.copy()
-        gain = _minimise_model(hessian, gradient, penalties, target, factor, active, signs, scratch)
+        gradient = loss.gradient()
+        terms = _working_set(point, gradient, penalties)
+        hessian, moved, target = loss.hessian(terms, slow), point[terms], np.zeros(size)
+        gain = _minimise_model(hessian, gradient[terms], penalties[terms], moved, factor, active, signs, scratch)
+        target[terms] = moved
         if gain < tolerance:
             loss.value(target)
             return target, True
@@ -60,6 +66,15 @@ def minimise(
         point, value, last_gain = target, trial_value, gain
     loss.value(point)
     return point, False
+
+
+def _working_set(point: np.ndarray, gradient: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+    """The terms that may move in this step. A large Hessian is costly, and most terms stay at 0."""
+    if len(point) <= _ALWAYS_WORKING:
+        return np.arange(len(point))
+    in_use = (point != 0) | (penalties == 0)
+    urge = np.where(in_use, np.inf, np.abs(gradient) - penalties)
+    return np.sort(np.argsort(-urge)[: min(2 * in_use.sum() + 32, max(1, (urge > 0).sum()))])
 
 
 @float_kernel

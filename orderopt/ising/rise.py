@@ -18,6 +18,7 @@ from orderopt.settings import DEFAULT_PENALTY
 MAX_SPINS = 4096
 _SHRINKAGE = 0.6
 """The L1 penalty leaves about this share of the largest error that an unpenalised estimate would have."""
+_SPINS_FOR_NOISE = 16
 _CLEAR_GAP = 2.0
 _DROPPED_SHARE = 0.05
 
@@ -58,21 +59,21 @@ def rise(
     warn_of_constant_columns(samples)
     confidence = math.log(n**2 / 0.05)
     weight = penalty * math.sqrt(confidence / samples.reads)
-    estimates, variances = np.zeros((2, n, n))
+    estimates, variances = np.zeros((n, n)), []
     for spin in range(n):
         report(f"learning the graph: spin {spin + 1} of {n}")
         loss = _loss_of_spin(samples, spin)
         penalties = np.full(n, weight)
         penalties[spin] *= penalise_fields
         estimates[spin], converged = minimise(loss, penalties)
-        if threshold is None:
-            variances[spin] = loss.variances()
+        if threshold is None and spin % (1 + n // _SPINS_FOR_NOISE) == 0:
+            variances.append(np.delete(loss.variances(), spin))
         if not converged:
             warnings.warn(f"RISE did not converge for {samples.labels[spin]!r}", ConvergenceWarning, stacklevel=2)
     estimates = (estimates + estimates.T) / 2
     if threshold is None:
         pairs = np.triu_indices(n, 1)
-        error = math.sqrt(abs(np.median(variances[pairs])) / samples.reads) if n > 1 else 0
+        error = math.sqrt(abs(np.median(variances)) / samples.reads) if n > 1 else 0
         noise = _SHRINKAGE * math.sqrt(2 * confidence) * error
         threshold = choose_threshold(np.abs(estimates[pairs]), noise) if penalty else 0.0
     return LearnedIsing(samples.labels, estimates, threshold)

@@ -19,14 +19,19 @@ class TableLoss:
         self._masks = term_masks(len(table).bit_length() - 2, model_order)
         self.terms = len(self._masks)
         self._fields, self._slopes, self._curvatures = np.empty((3, len(table) // 2))
-        self._hessian = np.empty((self.terms, self.terms))
 
     def value(self, coefficients: np.ndarray) -> float:
         return _table_value(self._table, self._masks, coefficients, self._fields, self._slopes, self._curvatures)
 
-    def derivatives(self, slow: bool) -> tuple[np.ndarray, np.ndarray]:
-        _table_derivatives(self._masks, self._slopes, self._curvatures, self._hessian)
-        return self._slopes[self._masks], self._hessian
+    def gradient(self) -> np.ndarray:
+        by_term = self._slopes.copy()
+        walsh_transform(by_term)
+        return by_term[self._masks]
+
+    def hessian(self, terms: np.ndarray, slow: bool) -> np.ndarray:
+        hessian = np.empty((len(terms), len(terms)))
+        _table_hessian(self._masks[terms], self._curvatures.copy(), hessian)
+        return hessian
 
     def log_loss(self) -> float:
         """The mean negative log-likelihood where the loss was last evaluated."""
@@ -53,26 +58,32 @@ class RowLoss:
             factors = np.exp(-padded.reshape(-1, 8) @ _BYTE_SIGNS.T)
         return _row_weights(self._planes, self._frequencies, factors, self._weights)
 
-    def derivatives(self, slow: bool) -> tuple[np.ndarray, np.ndarray]:
-        self._hessian_rows *= 3 if slow and self._hessian_rows < len(self._weights) else 1
+    def gradient(self) -> np.ndarray:
         totals = np.zeros((len(self._planes), 256))
         _byte_totals(self._planes, self._weights, totals)
-        return -(totals @ _BYTE_SIGNS).ravel()[: self.terms], self._second_moments(self._weights)
+        return -(totals @ _BYTE_SIGNS).ravel()[: self.terms]
+
+    def hessian(self, terms: np.ndarray, slow: bool) -> np.ndarray:
+        self._hessian_rows *= 3 if slow and self._hessian_rows < len(self._weights) else 1
+        return self._second_moments(self._weights, terms)
 
     def variances(self) -> np.ndarray:
         """The sandwich estimate of each unpenalised coefficient's variance, times the number of reads."""
-        inverse = np.linalg.inv(self._second_moments(self._weights) + 1e-9 * np.eye(self.terms))
-        return np.einsum("ij,ji->i", inverse @ self._second_moments(self._weights**2 / self._frequencies), inverse)
+        terms = np.arange(self.terms)
+        inverse = np.linalg.inv(self._second_moments(self._weights, terms) + 1e-9 * np.eye(self.terms))
+        return np.einsum(
+            "ij,ji->i", inverse @ self._second_moments(self._weights**2 / self._frequencies, terms), inverse
+        )
 
-    def _second_moments(self, weights: np.ndarray) -> np.ndarray:
+    def _second_moments(self, weights: np.ndarray, terms: np.ndarray) -> np.ndarray:
         rows = np.arange(len(weights))
         if self._hessian_rows < len(weights):
             thinned = np.empty(self._hessian_rows + 1)
             count = _thin(weights, weights.sum() / self._hessian_rows, rows, thinned)
             rows, weights = rows[:count], thinned[:count]
-        moments = np.zeros((self.terms, self.terms))
-        for start in range(0, len(rows), step := 1 + 2**17 // self.terms + self.terms):
-            bits = unpack(self._planes.take(rows[start : start + step], axis=1), self.terms)
+        moments = np.zeros((len(terms), len(terms)))
+        for start in range(0, len(rows), step := 1 + 2**17 // len(terms) + len(terms)):
+            bits = unpack(self._planes.take(rows[start : start + step], axis=1), self.terms)[terms]
             scaled = (1 - 2 * bits.view(np.int8)) * np.sqrt(weights[start : start + step])
             moments += scaled @ scaled.T
         return moments
@@ -104,8 +115,8 @@ def _table_value(
 
 
 @kernel
-def _table_derivatives(masks: np.ndarray, slopes: np.ndarray, curvatures: np.ndarray, hessian: np.ndarray) -> None:
-    walsh_transform(slopes)
+def _table_hessian(masks: np.ndarray, curvatures: np.ndarray, hessian: np.ndarray) -> None:
+    """The product of two terms is the term of their masks' exclusive or."""
     walsh_transform(curvatures)
     for row in range(len(masks)):
         for column in range(len(masks)):

@@ -42,11 +42,14 @@ def solve_whole(solution: Solution, rng: np.random.Generator, budget: Budget) ->
         solution.raise_bound(Width(solution.lower.d, bound))
 
 
+def fits_a_window(d: int) -> bool:
+    return d + 2 < MAX_WHOLE_NODES
+
+
 def improve_window(solution: Solution, rng: np.random.Generator, budget: Budget) -> None:
     """Re-solve the nodes around a widest parent set, with the rest fixed. It proves nothing about the whole."""
     d = solution.width.d
-    if d + 2 >= MAX_WHOLE_NODES:
-        budget.charge(_WINDOW_STEPS)
+    if not fits_a_window(d):
         return
     window = widest_window(solution.tree, min(d + 1 + _WINDOW_FREE_NODES, MAX_WHOLE_NODES), rng)
     inner = Solution(Problem(window.graph), [np.arange(window.graph.n)])

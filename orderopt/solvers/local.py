@@ -43,7 +43,7 @@ def run_recipe(
 ) -> Outcome:
     """One run of at most about `limit` annealing steps. It changes nothing, so runs can share threads."""
     graph = problem.graph
-    start = best if recipe.start == BEST else eliminate(graph, SEEDERS[recipe.start](best, rng, budget))
+    start = best if recipe.start == BEST else _fresh_start(best, recipe, limit, rng, budget)
     order, d = start.order, int(start.sizes.max())
     size = int(min(graph.n, recipe.window * (d + 1) + 16, MAX_ANNEALED_NODES))
     steps = min(recipe.sweeps * size, limit)
@@ -63,6 +63,20 @@ def run_recipe(
     return Outcome(order, bags, budget.spent, ranking_key(eliminate(graph, order).sizes, problem.terms_order))
 
 
+def _fresh_start(
+    best: EliminationTree, recipe: Recipe, limit: float, rng: np.random.Generator, budget: Budget
+) -> EliminationTree:
+    """Without a pool, a seed helps only by winning, so as much goes into choosing it as into annealing it."""
+    graph = best.graph
+    allowance = 0 if graph.n <= _MAX_POOLED_NODES else min(limit, recipe.sweeps * graph.n)
+    start = eliminate(graph, SEEDERS[recipe.start](best, rng, budget))
+    while budget.spent < allowance and not budget.expired():
+        rival = eliminate(graph, SEEDERS[recipe.start](best, rng, budget))
+        start = min(start, rival, key=lambda tree: ranking_key(tree.sizes))
+        budget.charge(4 * graph.n)
+    return start
+
+
 class LocalSearch:
     def __init__(self, solution: Solution, rng: np.random.Generator, tuning: Tuning | None = None) -> None:
         self.solution, self.rng, self._tuning = solution, rng, tuning or Tuning()
@@ -70,7 +84,8 @@ class LocalSearch:
         self._pool = BagPool(graph) if graph.n <= _MAX_POOLED_NODES and self._tuning.recombine else None
         self._untried = list(self._tuning.seeds)
         self._best_by_seed: dict[str, tuple[int, ...]] = {}
-        self._spent = self._spent_fresh = self._recombine_at = 0
+        self._spent_by_seed = dict.fromkeys(self._tuning.seeds, 0)
+        self._spent = self._recombine_at = 0
 
     def run_round(self, budget: Budget) -> None:
         """Draw recipes for the workers, and run them."""
@@ -97,14 +112,20 @@ class LocalSearch:
         d, tuning = self.solution.width.d, self._tuning
         if self._untried:
             return replace(tuning.draw(self._untried.pop(0), d, self.rng), sweeps=0)
-        fresh_due = tuning.fresh_share * (self._spent + 1) / (self._spent_fresh + 1)
+        fresh_due = tuning.fresh_share * (self._spent + 1) / (sum(self._spent_by_seed.values()) + 1)
         # The chance of a fresh seed rises steeply as their share of the work falls behind.
         if tuning.sweeps and self.rng.random() > tuning.fresh_share * fresh_due**4:
             return tuning.draw(BEST, d, self.rng)
-        ranked = sorted(tuning.seeds, key=lambda seed: self._best_by_seed.get(seed, ()))
-        recipe = tuning.draw(ranked[(self.rng.geometric(0.35) - 1) % len(ranked)], d, self.rng)
+        recipe = tuning.draw(self._draw_seed(), d, self.rng)
         # Where seeds differ more than annealing gains, many raw ones beat a few annealed ones.
         return replace(recipe, sweeps=0) if self.rng.random() < 0.7 else recipe
+
+    def _draw_seed(self) -> str:
+        """Favour the kinds that did best, but starve none: a kind that is usually poor may be rarely excellent."""
+        if self.rng.random() < 0.5:
+            return min(self._spent_by_seed, key=self._spent_by_seed.__getitem__)
+        ranked = sorted(self._spent_by_seed, key=lambda seed: self._best_by_seed.get(seed, ()))
+        return ranked[(self.rng.geometric(0.5) - 1) % len(ranked)]
 
     def run(self, recipes: Sequence[Recipe], budget: Budget) -> list[Outcome | None]:
         """Run the recipes side by side, and take in the results in sequence. A run that had no time gives None."""
@@ -129,7 +150,7 @@ class LocalSearch:
         self._spent += outcome.steps
         budget.charge(outcome.steps)
         if recipe.start != BEST:
-            self._spent_fresh += outcome.steps
+            self._spent_by_seed[recipe.start] = self._spent_by_seed.get(recipe.start, 0) + outcome.steps
             self._best_by_seed[recipe.start] = min(key, self._best_by_seed.get(recipe.start, key))
         if self._pool and outcome.bags is not None:
             d = self.solution.width.d if self.solution.problem.terms_order is None else len(outcome.order)

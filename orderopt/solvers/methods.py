@@ -97,7 +97,7 @@ def exact(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.ra
 
 
 def cpsat(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
-    from orderopt.solvers.cpsat import MAX_WHOLE_NODES, improve_window, solve_whole
+    from orderopt.solvers.cpsat import MAX_WHOLE_NODES, fits_a_window, improve_window, solve_whole
 
     solution = Solution(problem, starts)
     search = _warm_start(solution, budget, rng)
@@ -105,12 +105,14 @@ def cpsat(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.ra
         if not solution.proved:
             solve_whole(solution, rng, budget)
         return solution
+    step = _mixed(search, lambda _: improve_window(solution, rng, budget), 0.5)
+    _repeat(step, solution, budget, _PROOF_PATIENCE)
     solution.notes.append(
         f"{problem.graph.n:,} nodes are left after reductions, and whole-graph CP-SAT takes {MAX_WHOLE_NODES}, "
-        "so it ran as a neighbourhood search, which proves nothing"
+        "so it went to the neighbourhood search, which proves nothing"
+        + ("" if fits_a_window(solution.width.d) else "; at this d no window fits, so only annealing ran")
     )
-    step = _mixed(search, lambda _: improve_window(solution, rng, budget), 0.5)
-    return _repeat(step, solution, budget, _PROOF_PATIENCE)
+    return solution
 
 
 def optuna(

@@ -64,9 +64,9 @@ def test_the_default_threshold_recovers_a_lattice(strength):
     assert nx.utils.edges_equal(orderopt.learn_ising(samples).graph.edges, lattice.graph.edges)
 
 
-@given(st.sampled_from([2, 5, 19]), st.integers(1, 3), st.sampled_from([0, 1e-3, 0.05]), st.integers(0, 99))
+@given(st.sampled_from([2, 5, 19, 23]), st.integers(1, 3), st.sampled_from([0, 1e-3, 0.05]), st.integers(0, 99))
 def test_grise_meets_its_optimality_conditions(spins, model_order, l1, seed):
-    """On tables, and with 19 spins on rows."""
+    """On tables, with 19 spins on rows, and with 23 on a working set."""
     rows = coins(1500, spins, seed, up=0.7)
     rows[:, -1] *= rows[:, 0] * rows[:, spins // 2 - 1]
     coefficients = orderopt.fit(
