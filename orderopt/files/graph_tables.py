@@ -53,6 +53,8 @@ def read_matrix(table: Table, header: bool | None) -> nx.Graph:
         header = not top[0] or any(map(is_text, top[1:])) or row_count == table.width + 1
         header |= is_text(top[0]) and row_count == table.width
     names = table.skip_row() if header else None
+    if header and any((number_in(name) or 0) % 1 for name in top):
+        raise InputError(f"line {table.skipped[-1][0]} is neither a row of names nor a row of numbers")
     first = table.first_column()
     has_row_names = len(first) == table.width - 1 and (names is not None or any(map(is_text, first)))
     size = table.width - has_row_names
@@ -72,7 +74,7 @@ def read_matrix(table: Table, header: bool | None) -> nx.Graph:
     row_names = [cells[0] for _, cells in table.rows()]
     names = names[1:] if names else row_names
     # pandas numbers the rows of a frame whose columns have names.
-    if row_names != [str(row) for row in range(size)] or set(names) == set(row_names):
+    if row_names != [str(row) for row in range(size)] or set(names) == set(row_names) or "0" in names:
         require(sorted(row_names) == sorted(names), "the matrix has other names on its rows than on its columns")
         row_of = {name: row for row, name in enumerate(row_names)}
         matrix = matrix[[row_of[name] for name in names]]
@@ -102,7 +104,7 @@ def _is_edge_header(row: Row, below: list[Row], uses: Counter[str]) -> bool:
     if cells[0].lower() in INDEX_NAMES and len(cells) > 2:
         return True
     if len(cells) > 2 and is_text(cells[2]) and not cells[2].startswith("{") and not is_text(others[0][2]):
-        return is_text(cells[0]) or is_text(cells[1])
+        return bool(_edge_columns(cells)) or all(is_text(cell) and uses[cell] == 1 for cell in cells[:2])
     if not (is_text(cells[0]) or is_text(cells[1])):
         # Some files start with their numbers of nodes and edges.
         doubtful = len(others) > 4 and cells == [
@@ -138,7 +140,9 @@ def _edge_rows(table: Table, header: bool | None) -> list[tuple[int, Hashable, H
         table.skip_row()  # "nodes edges", as in the Gset and Ising benchmark files
     rows = list(table.rows())
     uses = Counter(cell for _, cells in rows for cell in cells[:2])
-    while header is None and len(rows) > 1 and _is_edge_header(rows[0], rows[1:], uses):
+    while (
+        header is None and len(rows) > 1 and not _edge_columns(names or []) and _is_edge_header(rows[0], rows[1:], uses)
+    ):
         names, rows = table.skip_row(), rows[1:]
     columns = (names and _edge_columns(names)) or list(
         range(bool(names and names[0].lower() in INDEX_NAMES), table.width)

@@ -102,6 +102,13 @@ def _take_header(table: Table, header: bool | None) -> list[str] | None:
         # R leaves out the name of the column of row names.
         first = [cells[0] for _, cells in table.head]
         names = ["", *table.skipped[-1][1]] if first == [str(row + 1) for row in range(len(first))] else None
+    if names is None and table.skipped and table.separator:
+        number, cells = table.skipped[-1]
+        is_title = len(cells) == 1 or any(" " in cell for cell in cells)
+        require(
+            is_title,
+            f"line {number} has {len(cells)} names for {table.width} columns; if it is a title, say --header no",
+        )
     if names is None and (comments := table.comments()):
         # NumPy writes a header as a comment. Between spaces, only short names tell it from a sentence.
         cells = table.cells(comments[-1])

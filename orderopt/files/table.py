@@ -19,7 +19,8 @@ _SEPARATORS = "\t;,|"
 _BLANK = ' \t\r\n\xa0;,|"\x1a'
 _NUMBER = r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\([^()]*\)(?!\S)|\{.*\}|\S+)')
-_WORDS_FOR_NUMBERS = {"true": 1.0, "false": 0.0, "na": np.nan, "n/a": np.nan, "#n/a": np.nan, "null": np.nan}
+_WORDS_FOR_NUMBERS = {"true": 1.0, "false": 0.0, "na": np.nan, "n/a": np.nan, "null": np.nan}
+_SHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])")
 INDEX_NAMES = frozenset({"", "unnamed: 0", "index"})
 
 Row = tuple[int, list[str]]
@@ -30,7 +31,7 @@ Row = tuple[int, list[str]]
 def number_in(cell: str) -> float | None:
     if re.fullmatch(_NUMBER, cell) or cell.lower().lstrip("+-") in ("nan", "inf"):
         return float(re.sub("^[-+]+(?=[a-zA-Z])", "", cell).replace(",", ".").replace("−", "-"))
-    return _WORDS_FOR_NUMBERS.get(cell.lower())
+    return np.nan if _SHEET_ERROR.fullmatch(cell) else _WORDS_FOR_NUMBERS.get(cell.lower())
 
 
 def is_text(cell: str) -> bool:
@@ -139,7 +140,7 @@ class Table:
 
 def _is_comment(line: str) -> bool:
     start = line.lstrip(' \t"')
-    return start.startswith(("#", "%", "//")) and not start.lower().startswith("#n/a")
+    return start.startswith(("#", "%", "//")) and not _SHEET_ERROR.match(start)
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -130,12 +130,18 @@ def index_graph(graph: nx.Graph) -> tuple[Graph, tuple[Hashable, ...]]:
 
 
 def index_nodes(nodes: Iterable[Hashable], labels: Sequence[Hashable], what: str) -> np.ndarray:
-    """The indices of distinct `nodes`. Text stands for the label that prints so, as files and flags need."""
+    """The indices of distinct `nodes`.
+
+    Text stands for the label that prints so, in any letter case unless case tells two labels apart.
+    """
     index: dict[Hashable, int] = {str(label): position for position, label in enumerate(labels)}
+    folded = {str(text).casefold(): position for text, position in index.items()}
     index.update((label, position) for position, label in enumerate(labels))
     found: dict[int, None] = {}
     for node in nodes:
         position = index.get(node, index.get(str(node)))
+        if position is None and len(folded) == len(labels):
+            position = folded.get(str(node).casefold())
         if position is None:
             raise InputError(f"{what} names the unknown node {node!r}")
         require(position not in found, f"{what} repeats node {node!r}")

@@ -19,6 +19,9 @@ from orderopt.solvers.window import widest_window
 
 MAX_ANNEALED_NODES = 6000
 _MAX_POOLED_NODES = 1500
+_WORTH_ANNEALING = 1.1
+"""Beyond the pool's reach, annealing seldom takes more than this off a seed's d, and seeds get more of the work."""
+_UNPOOLED_FRESH_SHARE = 0.6
 _REPEATABLE_LANES = 4
 _THREADED_STEPS = 3_000_000
 _FIRST_RUN_STEPS = 20_000
@@ -46,7 +49,8 @@ def run_recipe(
     start = best if recipe.start == BEST else _fresh_start(best, recipe, limit, rng, budget)
     order, d = start.order, int(start.sizes.max())
     size = int(min(graph.n, recipe.window * (d + 1) + 16, MAX_ANNEALED_NODES))
-    steps = min(recipe.sweeps * size, limit)
+    hopeless = graph.n > _MAX_POOLED_NODES and d > _WORTH_ANNEALING * best.sizes.max()
+    steps = 0 if hopeless else min(recipe.sweeps * size, limit)
     budget.charge(4_000 + 6 * graph.n + graph.edge_count // 2)
     if size == graph.n and steps >= size:
         rerooted = eliminate(graph, start.rerooted(rng.integers(graph.n, size=1)))
@@ -81,6 +85,8 @@ class LocalSearch:
     def __init__(self, solution: Solution, rng: np.random.Generator, tuning: Tuning | None = None) -> None:
         self.solution, self.rng, self._tuning = solution, rng, tuning or Tuning()
         graph = solution.problem.graph
+        if graph.n > _MAX_POOLED_NODES:
+            self._tuning = replace(self._tuning, fresh_share=max(self._tuning.fresh_share, _UNPOOLED_FRESH_SHARE))
         self._pool = BagPool(graph) if graph.n <= _MAX_POOLED_NODES and self._tuning.recombine else None
         self._untried = list(self._tuning.seeds)
         self._best_by_seed: dict[str, tuple[int, ...]] = {}

@@ -119,6 +119,8 @@ def test_compressed_files_are_read_and_refused_when_cut(write):
         ("g.txt", "1 2 1\n2 1 3\n", "two weights"),
         ("g.txt", "1 2 3\n2 3 4\n3 4 5\n", "--graph-format"),
         ("g.txt", "Run 3\n1 2\n2 3\n", "--graph-header"),
+        ("g.csv", "from,to,w\na,b,about 1\nb,c,2\nc,a,3\n", "line 2: the weight"),
+        ("g.csv", ",0.5,0,2\n0.5,0,1,0\n0,1,0,1\n2,0,1,0\n", "line 1"),
         ("g.csv", "Quelle,Ziel\na,b\nb,c\nc,a\n", "--graph-header"),
         ("g.csv", "0,1,2,3\n1,0,0,0\n2,0,0,0\n", "3 rows and 4 columns"),
         ("g.csv", "0,1,0,0\n2,0,0,0\n0,0,0,0\n0,0,0,0\n", "neither symmetric nor triangular"),

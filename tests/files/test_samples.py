@@ -46,6 +46,13 @@ def test_a_header_that_numpy_comments_out(tmp_path):
     assert content(orderopt.read_samples(tmp_path / "s.txt")) == (ROWS, [1] * 4, tuple("bac"))
 
 
+def test_names_match_in_another_letter_case():
+    samples = orderopt.as_samples(ROWS, labels="CAB")
+    assert samples.matched("abc").to_array().tolist() == np.roll(ROWS, -1, axis=1).tolist()
+    with pytest.raises(orderopt.InputError, match="unknown node 'C'"):
+        samples.matched("aAc")
+
+
 def test_sample_sets_are_matched_by_label(tmp_path, write):
     sample_set = dimod.SampleSet.from_samples(
         (ROWS, list("bac")), "SPIN", energy=[0.5] * 4, num_occurrences=[7, 1, 3, 2]
@@ -103,6 +110,8 @@ def test_a_count_above_one_far_down_the_file(write):
         ("2.000;1;-1\n3;1;1\n", "ambiguous"),
         ("1,-1,1\n-1,1,1\n1,-1\n", "line 3 has 2 values"),
         ("1,-1\n1,-1,1\n-1,1,1\n", "line 1 has 2 values"),
+        ("a,b\n#DIV/0!,1\n1,-1\n", "line 2: nan"),
+        ("a,b,c\n1,-1,\n-1,1,\n", "3 names for 2 columns"),
         ("-1,1\n1,0\n", "mix"),
         ("0,1,-1\n1,1,1\n2,-1,1\n", "--first-column"),
         ("a,a\n1,-1\n-1,1\n", "repeats"),
