@@ -12,6 +12,7 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _log = logging.getLogger(__name__)
+_njit: Any = numba.njit  # Its type stubs lack the options used here.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -20,19 +21,19 @@ def kernel(function: Function) -> Function:
 
     Without numba's runtime there is no reference counting, which would dominate the inner loops.
     """
-    return cast(Function, numba.njit(cache=True, _nrt=False, **_OPTIONS)(function))
+    return cast(Function, _njit(cache=True, _nrt=False, **_OPTIONS)(function))
 
 
 def float_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered, so that they vectorise."""
     flags = {"reassoc", "contract"}
-    return cast(Function, numba.njit(cache=True, _nrt=False, fastmath=flags, **_OPTIONS)(function))
+    return cast(Function, _njit(cache=True, _nrt=False, fastmath=flags, **_OPTIONS)(function))
 
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call, and inline it there."""
     options = {"no_cpython_wrapper": True, "forceinline": True, **_OPTIONS}
-    return cast(Function, numba.njit(_nrt=False, **options)(function))
+    return cast(Function, _njit(_nrt=False, **options)(function))
 
 
 class _StartUpTime(event.Listener):

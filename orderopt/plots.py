@@ -67,9 +67,9 @@ def draw_order(axes: Axes, score: OrderScore, title: str, positions: np.ndarray)
     ring: dict[str, Any] = {
         "facecolors": "none",
         "edgecolors": _HARDEST_COLOUR,
-        "linewidths": float(np.clip(area**0.5 / 7, 0.8, 2.4)),
+        "linewidths": float(np.clip(area**0.5 / 7, 1.3, 2.4)),
     }
-    axes.scatter(xs[hardest], ys[hardest], s=max(1.35 * area, 12), zorder=3, **ring)
+    axes.scatter(xs[hardest], ys[hardest], s=max(1.35 * area, 45), zorder=3, **ring)
     labels: tuple[Hashable, ...] = score.labels if n <= _MAX_LABELLED_NODES else ()
     for node, label in enumerate(labels):
         x, y = positions[node]

@@ -75,7 +75,7 @@ def _from_arrays(arrays: dict[str, np.ndarray], first_column: str | None, spins:
 
 def _role_of_first_column(values: np.ndarray, width: int, spins: int | None, others: np.ndarray) -> str:
     """`others` are the other columns of the first rows."""
-    like_spins = np.isin(values, (-1, 0, 1))
+    like_spins = np.isin(values, (-1, 0, 1)) | np.isnan(values)
     if width == 1:
         return "spin"
     if len(values) > 2 and values[0] in (0, 1) and (np.diff(values) == 1).all():
@@ -157,7 +157,7 @@ def _from_table(table: Table, header: bool | None, first_column: str | None, spi
         others = np.array(
             [[number_in(cell) for cell in row[1:]] for _, row in table.head if len(row) == table.width], float
         )
-        role = "spin" if np.isnan(values).all() else _role_of_first_column(values, len(columns), spins, others)
+        role = _role_of_first_column(values, len(columns), spins, others)
         all_ones = role == "spin" and (values == 1).all() and names is None and spins is None and table.width > 1
     if role != "spin":
         count, columns = 0 if role == "count" else count, [column for column in columns if column]
