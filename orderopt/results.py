@@ -1,7 +1,7 @@
 """What scoring and searching return."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -93,7 +93,7 @@ class SearchResult(OrderScore):
     """No order has a smaller d, and none with the d found has a smaller K."""
     seconds: float
     baselines: Mapping[str, OrderScore]
-    notes: tuple[str, ...] = field(default=())
+    notes: tuple[str, ...] = ()
 
     @property
     def optimal(self) -> Proved:

@@ -57,11 +57,11 @@ def main(argv: Sequence[str] | None = None) -> None:
     experiments = _run_all(experiment)
     for name, rows in experiments.items():
         experiment.write(name, means := tables.means(rows))
-        shown = tables.select(means, graph="learned", l1=AUTHORS_L1)
         panels, x = "family" if name == "figure3" else "model_order", "reads" if "reads" in rows[0] else "generated"
-        experiment.draw(
-            name, figures.curves_figure(shown, panels, x, [key for key in tables.METRICS if key in means[0]])
-        )
+        metrics = [key for key in tables.METRICS if any(key in row for row in means)]
+        for graph, suffix in [("learned", ""), ("true", "_true_graph")][: 1 + (name == "figure5")]:
+            shown = tables.select(means, graph=graph, l1=AUTHORS_L1)
+            experiment.draw(name + suffix, figures.curves_figure(shown, panels, x, metrics))
     experiment.write("paired", list(tables.paired_table(experiments)))
     experiment.write("claims", list(tables.claims_table(experiments)))
     experiment.draw("figure2", figures.orders_figure("grid:5"))

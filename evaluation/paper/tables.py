@@ -27,7 +27,7 @@ def means(rows: Sequence[Row]) -> list[Row]:
     """One row for each setting and order, with the standard deviation that the paper's error bars show."""
     keys, table = [*_settings(rows), "order"], []
     for setting, group in grouped(rows, *keys).items():
-        entry = dict(zip(keys, setting, strict=True)) | {"repeats": len(group)}
+        entry = dict(zip(keys, setting, strict=True)) | {"repeats": sum("epsilon" in row for row in group)}
         for key in (*_AVERAGED, *_GIBBS):
             if values := [row[key] for row in group if row.get(key) is not None]:
                 entry[key] = float(np.mean(values))

@@ -1,6 +1,7 @@
 """The units of work. Each learns the graph by RISE, and fits every order to the same training set."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import networkx as nx
@@ -19,6 +20,7 @@ from orderopt.ising.gibbs import gibbs
 from orderopt.ising.grise import fit_distribution
 from orderopt.ising.moments import Moments, epsilon, moments_of, sampled_moments
 from orderopt.results import tree_of
+from orderopt.solvers.fitting import MAX_FIT_WIDTH
 
 GENERATED = 100_000
 
@@ -43,7 +45,7 @@ def _exact_error(model: orderopt.AutoregressiveModel, reference: Moments) -> flo
 def _orders(graph: nx.Graph, paper: dict[str, Any], model_order: int, fit_steps: int, **search: Any) -> dict[str, Any]:
     """The paper's orders, the best (d, K), and where the model order is truncated, the best fit."""
     orders = paper | {"found": orderopt.find_order(graph, steps=SEARCH_STEPS, **search)}
-    if fit_steps and model_order <= orders["found"].d:
+    if fit_steps and model_order <= orders["found"].d <= MAX_FIT_WIDTH:
         settings: dict[str, Any] = {
             "objective": "fit",
             "model_order": model_order,
@@ -83,13 +85,13 @@ def training_set(
         for name, order in _orders(
             graph, lattice.paper_orders, model_order, steps, samples=samples, seed=repeat
         ).items():
-            model = orderopt.fit(samples, graph, order, model_order=model_order, l1=l1)
-            errors = {
-                "epsilon": mean_error(conditionals_of(model)),
-                "epsilon_exact": _exact_error(model, lattice.moments),
-            }
-            case = {"graph": which, "model_order": model_order, "l1": l1, "order": name, "d": order.d, "K": order.K}
-            rows.append(case | errors | {"kl": lattice.kl(model), "floor": floor, **about})
+            row = {"graph": which, "model_order": model_order, "l1": l1, "order": name, "d": order.d, "K": order.K}
+            # False edges can make one of the paper's fixed orders too wide to fit. Its errors are then left out.
+            with suppress(TooWideError):
+                model = orderopt.fit(samples, graph, order, model_order=model_order, l1=l1)
+                row["epsilon"] = mean_error(conditionals_of(model))
+                row |= {"epsilon_exact": _exact_error(model, lattice.moments), "kl": lattice.kl(model)}
+            rows.append(row | {"floor": floor, **about})
     return {"rows": rows}
 
 

@@ -103,6 +103,7 @@ def _loss(outcome: Outcome | None, best: tuple[int, ...], by_terms: bool) -> flo
 
 
 def _fingerprint(graph: Graph, terms_order: int | None) -> str:
+    """It is of the reduced graph, so a change to the reductions needs a migration of stored studies."""
     return hashlib.sha256(graph.indptr.tobytes() + graph.indices.tobytes() + str(terms_order).encode()).hexdigest()[:12]
 
 
