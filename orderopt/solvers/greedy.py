@@ -34,8 +34,13 @@ def greedy_order(graph: Graph, by_fill: bool, noise: float, rng: np.random.Gener
 
 def _independent_low_degree(graph: Graph, rng: np.random.Generator) -> np.ndarray:
     """Nodes of low degree that can be eliminated together, as in multiple minimum degree."""
-    priority = graph.degrees + rng.random(graph.n)
-    chosen = graph.degrees <= np.quantile(graph.degrees, 0.25)
+    # Adjacent twins get the same signature, so they tie and go in one round, and do not count in each other's degree.
+    marks = rng.integers(2**40, size=graph.n)
+    signatures = graph.matrix @ marks + marks
+    _, group, twins = np.unique(signatures, return_inverse=True, return_counts=True)
+    outer_degrees = graph.degrees + 1 - twins[group]
+    priority = outer_degrees + rng.random(len(twins))[group]
+    chosen = outer_degrees <= np.quantile(outer_degrees, 0.25)
     chosen[graph.tails[priority[graph.indices] < priority[graph.tails]]] = False
     return chosen
 

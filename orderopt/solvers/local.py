@@ -129,9 +129,15 @@ class LocalSearch:
     def _draw_seed(self) -> str:
         """Favour the kinds that did best, but starve none: a kind that is usually poor may be rarely excellent."""
         if self.rng.random() < 0.5:
-            return min(self._spent_by_seed, key=self._spent_by_seed.__getitem__)
+            return min(self._spent_by_seed, key=self._weighted_work)
         ranked = sorted(self._spent_by_seed, key=lambda seed: self._best_by_seed.get(seed, ()))
         return ranked[(self.rng.geometric(0.5) - 1) % len(ranked)]
+
+    def _weighted_work(self, seed: str) -> float:
+        """Without a pool, a poor seed gives nothing to recombine, so its work counts for more."""
+        key = self._best_by_seed.get(seed, self.solution.key)
+        handicap = 1.0 if self._pool else ((key[0] + 1) / (self.solution.key[0] + 1)) ** 4
+        return self._spent_by_seed[seed] * handicap
 
     def run(self, recipes: Sequence[Recipe], budget: Budget) -> list[Outcome | None]:
         """Run the recipes side by side, and take in the results in sequence. A run that had no time gives None."""

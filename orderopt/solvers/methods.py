@@ -15,6 +15,7 @@ _PROOF_PATIENCE = 10 * STEPS_PER_SECOND
 _PATIENCE_PER_PAIR = 30_000
 _TIE_BREAK_PATIENCE_PER_NODE = 40_000
 _PROOF_SHARE = 0.3
+_DISTANT_PROOF_SHARE = 0.04
 
 
 class _Stall:
@@ -54,7 +55,9 @@ def _warm_start(solution: Solution, budget: Budget, rng: np.random.Generator) ->
     return search
 
 
-def _mixed(search: LocalSearch, other: Callable[[Budget], None], share: float) -> Callable[[Budget], None]:
+def _mixed(
+    search: LocalSearch, other: Callable[[Budget], None], share_now: Callable[[], float]
+) -> Callable[[Budget], None]:
     """A step of local search, and then as much of `other` as keeps its share of the work."""
     owed = 0.0
 
@@ -62,6 +65,7 @@ def _mixed(search: LocalSearch, other: Callable[[Budget], None], share: float) -
         nonlocal owed
         before = budget.spent
         search.run_round(budget)
+        share = share_now()
         # The other work has one core, so its share is of the time and not of all the workers' steps.
         owed += (budget.spent - before) * share / (1 - share) / (1 if budget.repeatable else budget.jobs)
         if owed > 0:
@@ -84,13 +88,18 @@ def local(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.ra
 
 def auto(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
     solution = Solution(problem, starts)
-    return _repeat(_mixed(LocalSearch(solution, rng), Prover(solution, rng).run, _PROOF_SHARE), solution, budget)
+
+    def proof_share() -> float:
+        in_sight = solution.width.d <= 1.5 * solution.lower.d + 6
+        return _PROOF_SHARE if in_sight else _DISTANT_PROOF_SHARE
+
+    return _repeat(_mixed(LocalSearch(solution, rng), Prover(solution, rng).run, proof_share), solution, budget)
 
 
 def exact(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
     solution = Solution(problem, starts)
     search, prover = _warm_start(solution, budget, rng), Prover(solution, rng)
-    step = _mixed(search, prover.run, 0.93)
+    step = _mixed(search, prover.run, lambda: 0.93)
     while not (budget.exhausted() or solution.proved or prover.finished):
         step(budget)
     return solution
@@ -105,7 +114,7 @@ def cpsat(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.ra
         if not solution.proved:
             solve_whole(solution, rng, budget)
         return solution
-    step = _mixed(search, lambda _: improve_window(solution, rng, budget), 0.5)
+    step = _mixed(search, lambda _: improve_window(solution, rng, budget), lambda: 0.5)
     _repeat(step, solution, budget, _PROOF_PATIENCE)
     solution.notes.append(
         f"{problem.graph.n:,} nodes are left after reductions, and whole-graph CP-SAT takes {MAX_WHOLE_NODES}, "

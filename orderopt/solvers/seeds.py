@@ -33,7 +33,7 @@ def dissection(best: EliminationTree, rng: np.random.Generator, budget: Budget) 
     cost = 60 * graph.n + 12 * graph.edge_count
     if not budget.has_time_for(cost):
         return best.order
-    options = pymetis.Options(seed=int(rng.integers(2**31)), ufactor=int(rng.uniform(30, 800)))
+    options = pymetis.Options(seed=int(rng.integers(2**31)), ufactor=int(rng.uniform(30, 700)))
     with _metis_lock:
         elimination_order, _ = pymetis.nested_dissection(
             pymetis.CSRAdjacency(graph.indptr, graph.indices), options=options
