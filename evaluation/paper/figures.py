@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FormatStrFormatter, NullFormatter
+from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
 
 import orderopt
 from evaluation.fitted import SEARCH_STEPS
@@ -67,9 +67,17 @@ def _draw_curves(axes: Axes, rows: Sequence[Row], x: str, metric: str) -> None:
     axes.set(xscale="log", yscale="log", xlabel=f"{_AXES[x]} (thousands)")
     axes.set_xticks(ticks, [f"{tick // 1000:,}" for tick in ticks])
     axes.xaxis.set_minor_formatter(NullFormatter())
+    _plain_log_labels(axes)
+
+
+def _plain_log_labels(axes: Axes) -> None:
+    low, high = axes.get_ylim()
+    if high < 4 * low:
+        axes.yaxis.set_major_locator(MaxNLocator(5))
+    elif high < 100 * low:
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.yaxis.set_major_formatter(FormatStrFormatter("%g"))
-    if axes.get_ylim()[1] < 12 * axes.get_ylim()[0]:
-        axes.yaxis.set_minor_formatter(FormatStrFormatter("%g"))
+    axes.yaxis.set_minor_locator(NullLocator())
 
 
 def _draw_bars(axes: Axes, rows: Sequence[Row], x: str, metric: str) -> None:
@@ -77,7 +85,7 @@ def _draw_bars(axes: Axes, rows: Sequence[Row], x: str, metric: str) -> None:
     values = {row["order"]: row[metric] for row in rows}
     bars = axes.bar(list(values), list(values.values()), color=[_COLOURS[order] for order in values])
     axes.bar_label(bars, fmt="%.3g", fontsize=8)
-    axes.tick_params(axis="x", labelsize=8)
+    axes.tick_params(axis="x", labelsize=8, labelrotation=15)
     axes.margins(y=0.1)
 
 
@@ -91,4 +99,5 @@ def hypothesis_figure(rows: Sequence[Row]) -> Figure:
             axes.scatter(places, kl / np.median(kl), s=7, alpha=0.5, color="#31688e", linewidths=0)
         title = f"5×5 {family}, {'full model order' if truncation == 'full' else truncation}"
         axes.set(yscale="log", xlabel="d + K / 20", ylabel="exact KL over the instance's median", title=title)
+        _plain_log_labels(axes)
     return figure

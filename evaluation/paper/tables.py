@@ -11,8 +11,7 @@ from evaluation.harness import Row, grouped, interval, ratio_interval
 
 METRICS = ("epsilon", "epsilon_exact", "kl")
 _SETTING = ("family", "graph", "model_order", "l1", "reads", "generated")
-_AVERAGED = ("d", "K", *METRICS, "nll", "floor", "recovered", "missing_edges", "extra_edges")
-_GIBBS = ("r_hat", "gibbs_epsilon", "independent_epsilon")
+_CHECKS = ("nll", "floor", "recovered", "missing_edges", "extra_edges", "r_hat", "gibbs_epsilon", "independent_epsilon")
 
 
 def select(rows: Sequence[Row], **wanted: object) -> list[Row]:
@@ -25,15 +24,25 @@ def _settings(rows: Sequence[Row]) -> list[str]:
 
 def means(rows: Sequence[Row]) -> list[Row]:
     """One row for each setting and order, with the standard deviation that the paper's error bars show."""
-    keys, table = [*_settings(rows), "order"], []
+    keys, table = _settings(rows), []
     for setting, group in grouped(rows, *keys).items():
-        entry = dict(zip(keys, setting, strict=True)) | {"repeats": sum("epsilon" in row for row in group)}
-        for key in (*_AVERAGED, *_GIBBS):
-            if values := [row[key] for row in group if row.get(key) is not None]:
-                entry[key] = float(np.mean(values))
-                entry |= {f"{key}_sd": float(np.std(values))} if key in METRICS else {}
-        table.append(entry)
+        shared = {metric: _repeats_of_every_order(group, metric) for metric in METRICS}
+        for (order,), runs in grouped(group, "order").items():
+            entry = dict(zip(keys, setting, strict=True)) | {"order": order, "repeats": len(runs)}
+            for key in ("d", "K", *METRICS, *_CHECKS):
+                counted = [run for run in runs if key not in METRICS or run["repeat"] in shared[key]]
+                if values := [run[key] for run in counted if run.get(key) is not None]:
+                    entry[key] = float(np.mean(values))
+                    if key in METRICS:
+                        entry |= {f"{key}_sd": float(np.std(values)), f"{key}_repeats": len(values)}
+            table.append(entry)
     return table
+
+
+def _repeats_of_every_order(rows: Sequence[Row], metric: str) -> set[int]:
+    """An order that was too wide on the hard training sets must not be averaged over the easy ones alone."""
+    by_order = grouped(rows, "order").values()
+    return set.intersection(*({run["repeat"] for run in runs if run.get(metric) is not None} for runs in by_order))
 
 
 def paired(rows: Sequence[Row], metric: str, varied: str, top: object, bottom: object) -> Row | None:
