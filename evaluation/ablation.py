@@ -14,6 +14,8 @@ from orderopt.solvers.problem import Solver
 from orderopt.solvers.seeds import SEEDERS
 
 _REFERENCE = "local, fixed defaults"
+_LARGE_SET = ("ex169", "he140", "grid:48", "grid:64")
+"""Graphs of thousands of nodes, on which a short search cannot anneal every part."""
 
 
 def _variants() -> dict[str, Solver]:
@@ -58,8 +60,8 @@ def _summary(rows: list[Row]) -> list[Row]:
 def main(argv: Sequence[str] | None = None) -> None:
     experiment = Experiment(__doc__, argv)
     files = pace_files(experiment.data, "exact") | pace_files(experiment.data, "heuristic")
-    instances = ["grid:10"] if experiment.quick else [name for name in HELD_OUT_SET if name in files or ":" in name]
-    seconds, seeds = (0.1, 1) if experiment.quick else (2, 2)
+    at_hand = [name for name in HELD_OUT_SET + _LARGE_SET if name in files or ":" in name]
+    instances, seconds, seeds = (["grid:10"], 0.1, 1) if experiment.quick else (at_hand, 2, 4)
     rows = []
     for cores in 1, 2:
         cases = [
