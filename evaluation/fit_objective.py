@@ -12,9 +12,9 @@ from evaluation.harness import Experiment, Row, grouped, interval, ratio_interva
 _FIRST_FRESH_INSTANCE = 100
 
 
-def _searched(graph: Any, samples: orderopt.Samples, model_order: int, seconds: float) -> dict[str, Any]:
+def _searched(graph: Any, samples: orderopt.Samples, model_order: int, seconds: float, seed: int = 0) -> dict[str, Any]:
     settings: dict[str, Any] = {"samples": samples, "model_order": model_order, "l1": AUTHORS_L1, "time_limit": seconds}
-    result = orderopt.find_order(graph, objective="fit", **settings)
+    result = orderopt.find_order(graph, objective="fit", seed=seed, **settings)
     return {"fit": result, **result.baselines}
 
 
@@ -28,11 +28,11 @@ def on_lattice(side: int, family: str, instance: int, reads: int, model_order: i
     return {"rows": [kl | {"best_paper_order": min(kl[name] for name in lattice.paper_orders)}]}
 
 
-def on_dwave(path: str, holdout: float, seconds: float) -> Row:
+def on_dwave(path: str, holdout: float, seconds: float, seed: int) -> Row:
     """The graph, too, is learned from the training reads alone."""
     train, test = orderopt.read_samples(path).split(holdout)
     graph = learn_as_the_authors(train).graph
-    orders = _searched(graph, train, 3, seconds)
+    orders = _searched(graph, train, 3, seconds, seed)
     comparison = orderopt.compare(graph, orders, train, test_samples=test, l1=AUTHORS_L1, count=1_000_000)
     keys = ("nll_train", "nll_test", "epsilon", "epsilon_exact")
     return {
@@ -72,7 +72,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     fresh = range(_FIRST_FRESH_INSTANCE, _FIRST_FRESH_INSTANCE + repeats)
     plans = [(8, "glass", instance, 250_000, 2) for instance in fresh]
     plans += [(10, "ferromagnet", fresh[0], 250_000, model_order) for model_order in (2, 4)]
-    plans += [(8, family, instance, 2000, 3) for family in ("glass", "ferromagnet") for instance in fresh[:4]]
+    plans += [(8, family, instance, 2000, 3) for family in ("glass", "ferromagnet") for instance in fresh[-6:]]
     keys: tuple[str, ...] = ("side", "family", "instance", "reads", "model_order", "seconds")
     rows = experiment.run(
         on_lattice, [dict(zip(keys, (int(side * scale), *rest, seconds), strict=True)) for side, *rest in plans]
@@ -80,7 +80,11 @@ def main(argv: Sequence[str] | None = None) -> None:
     experiment.write("fit_lattices", rows)
     experiment.write("fit_summary", _lattice_summary(rows))
     if not experiment.quick and (path := experiment.dwave_samples()):
-        cases = [{"path": path, "holdout": holdout, "seconds": seconds} for holdout in (0.2, 0.0)]
+        cases = [
+            {"path": path, "holdout": holdout, "seconds": seconds, "seed": seed}
+            for holdout in (0.2, 0.0)
+            for seed in range(3)
+        ]
         experiment.write("fit_dwave", experiment.run(on_dwave, cases))
 
     keys = ("side", "family", "model_order")

@@ -21,8 +21,8 @@ from orderopt.solvers.budget import Budget
 _CACHED_TABLE_BYTES = 2**27
 _CACHED_FITS = 300_000
 _SEARCH_TOLERANCE = 1e-6
-_OPTIMISM = 1.0
-"""A fit's held-out loss exceeds its training loss by about this many nats a term, over the reads (Akaike)."""
+_SCARCE_NATS_PER_TERM = 50.0
+_SCARCE_CHARGE = 4.0
 
 
 class Tables(Protocol):
@@ -152,7 +152,7 @@ class HeldOutLoss:
         coefficients, _ = minimise(loss, np.full(loss.terms, self._l1), start, _SEARCH_TOLERANCE)
         self._last_fit[node] = (parents, coefficients)
         budget.charge(2000 + len(table) + terms_of_size(len(parents), self._model_order) ** 2 // 2)
-        return loss.log_loss() + _OPTIMISM * int(np.count_nonzero(coefficients)) / self._tables.reads
+        return _held_out_estimate(loss.log_loss(), coefficients, self._tables.reads)
 
     def _warm_start(self, node: int, parents: np.ndarray) -> np.ndarray | None:
         """The node's last coefficients, for the terms that it still has."""
@@ -163,6 +163,18 @@ class HeldOutLoss:
         by_mask[term_masks(len(old_parents), self._model_order)] = coefficients
         old_masks = projection(parents, old_parents, len(by_mask))[term_masks(len(parents), self._model_order)]
         return by_mask.take(old_masks, mode="clip")
+
+
+def _held_out_estimate(training_loss: float, coefficients: np.ndarray, reads: int) -> float:
+    """With ample data, held-out loss exceeds training loss by a nat over the reads for each coefficient (Akaike).
+
+    Where the data holds few nats of surprise a term, that is too little: a search over thousands of parent sets
+    picks the ones that fit the noise. There every term is charged, and more.
+    """
+    terms = len(coefficients)
+    scarcity = 1 / (1 + training_loss * reads / (_SCARCE_NATS_PER_TERM * terms))
+    charge = (1 - scarcity) * int(np.count_nonzero(coefficients)) + scarcity * _SCARCE_CHARGE * terms
+    return training_loss + charge / reads
 
 
 def _conditional_entropy(table: np.ndarray) -> float:
