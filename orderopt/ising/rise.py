@@ -72,10 +72,11 @@ def rise(
             warnings.warn(f"RISE did not converge for {samples.labels[spin]!r}", ConvergenceWarning, stacklevel=2)
     estimates = (estimates + estimates.T) / 2
     if threshold is None:
-        pairs = np.triu_indices(n, 1)
+        strengths = np.abs(estimates[np.triu_indices(n, 1)])
         error = math.sqrt(abs(np.median(variances)) / samples.reads) if n > 1 else 0
         noise = _SHRINKAGE * math.sqrt(2 * confidence) * error
-        threshold = choose_threshold(np.abs(estimates[pairs]), noise) if penalty else 0.0
+        threshold = choose_threshold(strengths, noise) if penalty else 0.0
+        _warn_if_unresolved(strengths, threshold, samples.reads)
     return LearnedIsing(samples.labels, estimates, threshold)
 
 
@@ -101,6 +102,18 @@ def choose_threshold(strengths: np.ndarray, noise: float) -> float:
     dropped = np.cumsum(above**2) - above**2
     cut = 0 if gaps[0] >= _CLEAR_GAP else int(np.argmax(gaps * (dropped <= _DROPPED_SHARE * (above**2).sum())))
     return float(np.sqrt(above[cut] * below[cut]))
+
+
+def _warn_if_unresolved(strengths: np.ndarray, threshold: float, reads: int) -> None:
+    """A graph that lacks strong edges gives a poor model in any order, so the user must hear of it."""
+    kept, dropped = strengths[strengths > threshold], strengths[strengths <= threshold]
+    no_clear_gap = kept.min(initial=math.inf) < _CLEAR_GAP * dropped.max(initial=0)
+    if no_clear_gap and (dropped**2).sum() > _DROPPED_SHARE * (strengths**2).sum():
+        warnings.warn(
+            f"{reads:,} reads do not separate the couplings from noise, so the learned graph may lack strong edges. "
+            f"Use more samples, a known graph, or a threshold below {threshold:.3g}.",
+            stacklevel=4,
+        )
 
 
 def warn_of_constant_columns(samples: Samples) -> None:

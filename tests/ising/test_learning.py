@@ -64,6 +64,16 @@ def test_the_default_threshold_recovers_a_lattice(strength):
     assert nx.utils.edges_equal(orderopt.learn_ising(samples).graph.edges, lattice.graph.edges)
 
 
+def test_learning_warns_only_when_the_reads_cannot_resolve_the_graph(recwarn):
+    orderopt.learn_ising(Lattice(5, "glass").draw(20_000))
+    orderopt.learn_ising(coins(2000, 25, 0))
+    assert not recwarn
+    cold = Lattice(5, "ferromagnet")
+    with pytest.warns(UserWarning, match="2,000 reads do not separate"):
+        learned = orderopt.learn_ising(cold.draw(2000))
+    assert sum(not learned.graph.has_edge(*edge) for edge in cold.graph.edges) >= 10
+
+
 @given(st.sampled_from([2, 5, 19, 23]), st.integers(1, 3), st.sampled_from([0, 1e-3, 0.05]), st.integers(0, 99))
 def test_grise_meets_its_optimality_conditions(spins, model_order, l1, seed):
     """On tables, with 19 spins on rows, and with 23 on a working set."""
