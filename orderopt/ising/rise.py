@@ -19,6 +19,8 @@ MAX_SPINS = 4096
 _SHRINKAGE = 0.6
 """The L1 penalty leaves about this share of the largest error that an unpenalised estimate would have."""
 _SPINS_FOR_NOISE = 16
+_NOISE_OUTLIER = 2.0
+"""The noise level is that of a typical pair. A badly determined pair can reach this many times it."""
 _CLEAR_GAP = 2.0
 _DROPPED_SHARE = 0.05
 
@@ -91,8 +93,8 @@ def _loss_of_spin(samples: Samples, spin: int) -> RowLoss:
 def choose_threshold(strengths: np.ndarray, noise: float) -> float:
     """Cut in a gap between the sorted strengths, at or above what `noise` alone could make.
 
-    A clear gap at the noise level wins. Real devices have weak true couplings all the way down, so
-    otherwise it is the widest gap, by ratio, that drops only a small share of the squared strength.
+    The widest gap near the noise level wins, if it is clear. Real devices have weak true couplings all the way
+    down, so otherwise it is the widest gap, by ratio, that drops only a small share of the squared strength.
     """
     above = np.sort(strengths[strengths > noise])
     if not len(above):
@@ -100,7 +102,9 @@ def choose_threshold(strengths: np.ndarray, noise: float) -> float:
     below = np.append(max(strengths[strengths <= noise].max(initial=0), noise / _CLEAR_GAP), above[:-1])
     gaps = above / below
     dropped = np.cumsum(above**2) - above**2
-    cut = 0 if gaps[0] >= _CLEAR_GAP else int(np.argmax(gaps * (dropped <= _DROPPED_SHARE * (above**2).sum())))
+    cut = int(np.argmax(gaps * (below <= _NOISE_OUTLIER * noise)))
+    if gaps[cut] < _CLEAR_GAP:
+        cut = int(np.argmax(gaps * (dropped <= _DROPPED_SHARE * (above**2).sum())))
     return float(np.sqrt(above[cut] * below[cut]))
 
 

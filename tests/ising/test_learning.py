@@ -13,6 +13,7 @@ from orderopt.elimination import eliminate
 from orderopt.ising import newton
 from orderopt.ising.exact import draw_samples, exact_conditionals
 from orderopt.ising.model import IsingModel
+from orderopt.ising.rise import choose_threshold
 
 PAIR = np.array([[1, 1], [-1, -1], [1, -1], [-1, 1]])
 PAIR_COUNTS = [4, 4, 1, 1]
@@ -62,6 +63,11 @@ def test_the_default_threshold_recovers_a_lattice(strength):
         exact_conditionals(model, eliminate(model.graph, np.arange(25)))[0], 250_000, np.random.default_rng(0)
     )
     assert nx.utils.edges_equal(orderopt.learn_ising(samples).graph.edges, lattice.graph.edges)
+
+
+def test_a_lone_estimate_just_above_the_noise_is_no_edge():
+    noise, edges = [0.01, 0.017, 0.04], [0.93, 0.95, 1.0]
+    assert max(noise) < choose_threshold(np.array(noise + edges), noise=0.035) < min(edges)
 
 
 def test_learning_warns_only_when_the_reads_cannot_resolve_the_graph(recwarn):
