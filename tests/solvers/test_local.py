@@ -39,6 +39,14 @@ def test_greedy_always_takes_a_least_node(by_fill, graph):
         graph.remove_node(node)
 
 
+def test_greedy_adds_no_fill_to_a_tree_too_large_for_bit_sets():
+    tree = nx.balanced_tree(2, 13)
+    order = greedy_order(index_graph(tree)[0], False, 0, np.random.default_rng(0), Budget())
+    rank = {node: position for position, node in enumerate(order)}
+    assert sorted(order) == list(tree)
+    assert all(sum(rank[other] < rank[node] for other in tree[node]) == 1 for node in order[1:])
+
+
 @given(ordered_graphs(10))
 def test_no_fill_edge_of_a_minimal_triangulation_can_go(case):
     graph, start = case
