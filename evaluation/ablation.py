@@ -11,7 +11,7 @@ from evaluation.instances import level, pace_files
 from evaluation.variants import HELD_OUT_SET, RANGES, local_with, run_solver
 from orderopt.solvers import methods
 from orderopt.solvers.problem import Solver
-from orderopt.solvers.seeds import SEEDERS
+from orderopt.solvers.seeds.seeders import SEEDERS
 
 _REFERENCE = "local, fixed defaults"
 _LARGE_SET = ("ex169", "he140", "grid:48", "grid:64")

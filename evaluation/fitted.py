@@ -7,17 +7,17 @@ import networkx as nx
 import numpy as np
 
 import orderopt
-from orderopt.comparison import mean_loss
-from orderopt.elimination import eliminate
-from orderopt.errors import TooWideError
+from orderopt.api.comparison import mean_loss
 from orderopt.graphs.indexed import Graph
 from orderopt.graphs.named import lattice_edges
-from orderopt.ising.autoregressive import conditionals_of
-from orderopt.ising.conditionals import TableConditional
-from orderopt.ising.exact import draw_samples, exact_conditionals, exact_kl, exact_moments
-from orderopt.ising.model import IsingModel, paper_model
-from orderopt.ising.moments import Moments
-from orderopt.orders import checkerboard, diagonal
+from orderopt.models.autoregressive import conditionals_of
+from orderopt.models.conditionals import TableConditional
+from orderopt.models.exact import draw_samples, exact_conditionals, exact_kl, exact_moments
+from orderopt.models.ising import IsingModel, paper_model
+from orderopt.models.moments import Moments
+from orderopt.ordering.baselines import checkerboard, diagonal
+from orderopt.ordering.elimination import eliminate
+from orderopt.support.errors import TooWideError
 
 AUTHORS_L1 = 0.001
 SEARCH_STEPS = 10_000_000

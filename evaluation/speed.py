@@ -18,7 +18,7 @@ from sklearn.linear_model import LogisticRegression
 import orderopt
 from evaluation.harness import Experiment, Row
 from evaluation.instances import load, pace_files
-from orderopt.compiling import clock
+from orderopt.support.compiling import clock
 
 _TIMED_SPINS = (0, 30, 61)
 

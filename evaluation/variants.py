@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from evaluation.instances import load
-from orderopt.compiling import clock
-from orderopt.criterion import Width
 from orderopt.graphs.indexed import Graph, index_graph
+from orderopt.ordering.criterion import Width
 from orderopt.solvers.budget import Budget
-from orderopt.solvers.local import LocalSearch
+from orderopt.solvers.local.recipes import Tuning
+from orderopt.solvers.local.search import LocalSearch
 from orderopt.solvers.pipeline import solve
-from orderopt.solvers.prefix import Prefix
+from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.solvers.problem import Problem, Solution, Solver
-from orderopt.solvers.recipes import Tuning
+from orderopt.support.compiling import clock
 
 TUNING_SET = ("ex019", "ex035", "ex079", "ex129", "ex159", "ex171", "he039", "he110", "grid:32", "pegasus:3")
 HELD_OUT_SET = ("ex027", "ex031", "ex121", "ex151", "ex161", "ex193", "he084", "he106", "grid:24", "pegasus:5-broken")

@@ -9,34 +9,34 @@ from typing import TYPE_CHECKING, Any
 __version__ = "1.0.0"
 
 if TYPE_CHECKING:
-    from orderopt.comparison import Comparison, OrderEvaluation, compare
-    from orderopt.errors import InputError
+    from orderopt.api.comparison import Comparison, OrderEvaluation, compare
+    from orderopt.api.finding import find_order, score_order
+    from orderopt.api.learning import fit, learn_ising
+    from orderopt.api.results import OrderScore, SearchInterrupted, SearchResult
     from orderopt.files.graphs import read_graph
     from orderopt.files.models import read_model, write_model
     from orderopt.files.orders import read_order, write_order
     from orderopt.files.samples import read_samples
-    from orderopt.finding import find_order, score_order
-    from orderopt.ising.autoregressive import AutoregressiveModel
-    from orderopt.ising.newton import ConvergenceWarning
-    from orderopt.ising.rise import LearnedIsing
-    from orderopt.ising.samples import Samples, as_samples
-    from orderopt.learning import fit, learn_ising
-    from orderopt.results import OrderScore, SearchInterrupted, SearchResult
+    from orderopt.learning.rise import LearnedIsing
+    from orderopt.models.autoregressive import AutoregressiveModel
+    from orderopt.models.sample_input import as_samples
+    from orderopt.models.samples import Samples
+    from orderopt.support.errors import ConvergenceWarning, InputError
 
 _MODULES = {
-    "comparison": ["Comparison", "OrderEvaluation", "compare"],
-    "errors": ["InputError"],
+    "api.comparison": ["Comparison", "OrderEvaluation", "compare"],
+    "support.errors": ["ConvergenceWarning", "InputError"],
     "files.graphs": ["read_graph"],
     "files.models": ["read_model", "write_model"],
     "files.orders": ["read_order", "write_order"],
     "files.samples": ["read_samples"],
-    "finding": ["find_order", "score_order"],
-    "ising.autoregressive": ["AutoregressiveModel"],
-    "ising.newton": ["ConvergenceWarning"],
-    "ising.rise": ["LearnedIsing"],
-    "ising.samples": ["Samples", "as_samples"],
-    "learning": ["fit", "learn_ising"],
-    "results": ["OrderScore", "SearchInterrupted", "SearchResult"],
+    "api.finding": ["find_order", "score_order"],
+    "models.autoregressive": ["AutoregressiveModel"],
+    "learning.rise": ["LearnedIsing"],
+    "models.samples": ["Samples"],
+    "models.sample_input": ["as_samples"],
+    "api.learning": ["fit", "learn_ising"],
+    "api.results": ["OrderScore", "SearchInterrupted", "SearchResult"],
 }
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""The offline Optuna study that sets the defaults in `orderopt.solvers.recipes.Tuning`.
+"""The offline Optuna study that sets the defaults in `orderopt.solvers.local.recipes.Tuning`.
 
 It tunes the runs that lower d, on one set of instances. Short runs are noisy, so the answer is the geometric
 mean of the best fifth of the trials and not the single best. `python -m evaluation.ablation` reports the

@@ -11,8 +11,8 @@ from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullF
 import orderopt
 from evaluation.fitted import SEARCH_STEPS
 from evaluation.harness import Row, grouped
-from orderopt.plots import draw_order, positions_of
-from orderopt.results import tree_of
+from orderopt.api.results import tree_of
+from orderopt.files.plots import draw_order, positions_of
 
 _COLOURS = {"sequential": "C0", "checkerboard": "C1", "diagonal": "C2", "cross": "C2", "found": "C3", "fit": "C4"}
 _NAMES = {"found": "found, (d, K)", "fit": "found, fit"}

@@ -11,16 +11,16 @@ import orderopt
 from evaluation.dwave_model import learn_as_the_authors
 from evaluation.fitted import AUTHORS_L1, SEARCH_STEPS, Lattice
 from evaluation.harness import Row
-from orderopt.comparison import resampling_floor
-from orderopt.errors import TooWideError
-from orderopt.ising.autoregressive import conditionals_of
-from orderopt.ising.conditionals import Conditional
-from orderopt.ising.exact import exact_moments
-from orderopt.ising.gibbs import gibbs
-from orderopt.ising.grise import fit_distribution
-from orderopt.ising.moments import Moments, epsilon, moments_of, sampled_moments
-from orderopt.results import tree_of
-from orderopt.solvers.fitting import MAX_FIT_WIDTH
+from orderopt.api.comparison import resampling_floor
+from orderopt.api.results import tree_of
+from orderopt.learning.grise import fit_distribution
+from orderopt.models.autoregressive import conditionals_of
+from orderopt.models.conditionals import Conditional
+from orderopt.models.exact import exact_moments
+from orderopt.models.gibbs import gibbs
+from orderopt.models.moments import Moments, epsilon, moments_of, sampled_moments
+from orderopt.solvers.scored.fitting import MAX_FIT_WIDTH
+from orderopt.support.errors import TooWideError
 
 GENERATED = 100_000
 

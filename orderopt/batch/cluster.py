@@ -7,7 +7,7 @@ from typing import Any
 from distributed import Client
 from joblib._dask import DaskDistributedBackend
 
-from orderopt.errors import InputError
+from orderopt.support.errors import InputError
 
 _CONNECT_SECONDS = 10
 

@@ -12,16 +12,16 @@ from typing import Any
 import numpy as np
 from joblib import cpu_count
 
+from orderopt.api.comparison import compare
+from orderopt.api.finding import find_order
+from orderopt.api.learning import learn_ising
+from orderopt.batch.job import run_search
 from orderopt.batch.plan import FILE_SETTINGS
 from orderopt.batch.runner import Result, Task
-from orderopt.comparison import compare
-from orderopt.errors import InputError
 from orderopt.files.graphs import names_a_graph
 from orderopt.files.orders import result_json
-from orderopt.finding import find_order
-from orderopt.job import run_search
-from orderopt.learning import learn_ising
-from orderopt.settings import Settings
+from orderopt.support.errors import InputError
+from orderopt.support.settings.search import Settings
 
 _WARM_UP_STEPS = 2_000_000
 

@@ -7,10 +7,10 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from orderopt.errors import InputError, require
 from orderopt.files.access import PathLike, open_text, reading
 from orderopt.files.graphs import names_a_graph
-from orderopt.settings import Settings
+from orderopt.support.errors import InputError, require
+from orderopt.support.settings.search import Settings
 
 EXPANDED = ("graph", "method", "objective", "seed")
 FILE_SETTINGS = ("graph", "samples", "start")

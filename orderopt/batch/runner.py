@@ -18,8 +18,8 @@ from typing import Any
 from joblib import Parallel, cpu_count, delayed, parallel_config
 from tqdm import tqdm
 
-from orderopt.errors import InputError, require
 from orderopt.files.access import replacing
+from orderopt.support.errors import InputError, require
 
 Result = dict[str, Any]
 

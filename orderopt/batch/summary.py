@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from orderopt.batch.runner import Result, Run, Task
-from orderopt.settings import Settings
+from orderopt.support.settings.search import Settings
 
 SUMMARY_FORMAT = 1
 COLUMNS = (

@@ -8,7 +8,7 @@ from orderopt.batch.summary import summary_rows
 from orderopt.commands.terminal import format_table, say
 from orderopt.files.access import check_format, reading, write_csv
 from orderopt.files.orders import RESULT_FORMAT
-from orderopt.settings import Settings
+from orderopt.support.settings.search import Settings
 
 SOME_FAILED = 1
 

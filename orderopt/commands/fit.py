@@ -1,19 +1,20 @@
 from argparse import Namespace
 
-from orderopt.commands.parser import settings_of
+from orderopt.api.finding import find_order, score_order
+from orderopt.api.learning import fit
+from orderopt.api.results import tree_of
+from orderopt.batch.inputs import load_inputs, load_order
+from orderopt.commands.flags.common import settings_of
 from orderopt.commands.terminal import Progress, say
 from orderopt.files.access import check_output
 from orderopt.files.models import write_model
-from orderopt.finding import find_order, score_order
-from orderopt.ising.grise import check_fittable, check_settings, fit_bytes
-from orderopt.job import load_inputs, load_order
-from orderopt.learning import fit
-from orderopt.results import tree_of
+from orderopt.learning.grise import check_fittable, check_settings, fit_bytes
+from orderopt.support.settings.search import Settings
 
 
 def run(arguments: Namespace) -> int:
     check_output(arguments.out, [".npz"])
-    settings = settings_of(arguments)
+    settings = settings_of(arguments, Settings)
     check_settings(settings.model_order, settings.l1)
     with Progress() as progress:
         inputs = load_inputs(settings, progress)

@@ -3,14 +3,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from orderopt.commands.parser import settings_of
+from orderopt.api.finding import find_order
+from orderopt.api.learning import learn_ising
+from orderopt.batch.inputs import load_samples
+from orderopt.commands.flags.common import settings_of
 from orderopt.commands.terminal import Progress, format_table
 from orderopt.files.access import check_output
 from orderopt.files.graphs import write_couplings
-from orderopt.finding import find_order
-from orderopt.ising.rise import LearnedIsing
-from orderopt.job import load_samples
-from orderopt.learning import learn_ising
+from orderopt.learning.rise import LearnedIsing
+from orderopt.support.settings.search import Settings
 
 _FACTORS = (1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8)
 _QUICK_STEPS = 2_000_000
@@ -20,7 +21,7 @@ _MAX_SEARCHED_EDGES = 100_000
 def run(arguments: Namespace) -> int:
     if arguments.out:
         check_output(arguments.out, [".csv"])
-    samples = load_samples(settings_of(arguments))
+    samples = load_samples(settings_of(arguments, Settings))
     with Progress() as progress:
         learned = learn_ising(
             samples,

@@ -3,16 +3,17 @@ from argparse import Namespace
 
 import numpy as np
 
-from orderopt.commands.parser import settings_of
+from orderopt.batch.inputs import load_samples
+from orderopt.commands.flags.common import settings_of
 from orderopt.files.access import check_output, replacing
 from orderopt.files.models import read_model
-from orderopt.job import load_samples
+from orderopt.support.settings.search import Settings
 
 
 def run(arguments: Namespace) -> int:
     suffix = arguments.out and check_output(arguments.out, [".npy", ".csv"])
     model = read_model(arguments.model)
-    values = model.log_prob(load_samples(settings_of(arguments), len(model.labels)))
+    values = model.log_prob(load_samples(settings_of(arguments, Settings), len(model.labels)))
     if not suffix:
         np.savetxt(sys.stdout, values, "%.12g")
         return 0

@@ -7,7 +7,7 @@ from importlib import import_module
 
 from orderopt.commands.parser import build_parser
 from orderopt.commands.terminal import say, status_messages
-from orderopt.errors import InputError
+from orderopt.support.errors import InputError
 
 BAD_INPUT = 2
 INTERRUPTED = 130

@@ -5,12 +5,12 @@ import textwrap
 from argparse import Namespace
 from decimal import Decimal
 
+from orderopt.api.comparison import Comparison
+from orderopt.api.results import OrderScore, SearchResult, tree_of
 from orderopt.commands.terminal import format_table
-from orderopt.comparison import Comparison
-from orderopt.errors import printable
 from orderopt.files.access import check_output, replacing
 from orderopt.files.orders import ORDER_SUFFIXES, result_json, write_order
-from orderopt.results import OrderScore, SearchResult, tree_of
+from orderopt.support.errors import printable
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _SHOWN_LABELS = 200
@@ -42,7 +42,7 @@ def deliver(arguments: Namespace, scores: dict[str, OrderScore], comparison: Com
             flush=True,
         )
     if arguments.plot:
-        from orderopt.plots import order_figure
+        from orderopt.files.plots import order_figure
 
         with replacing(arguments.plot, binary=True) as file:
             order_figure(scores).savefig(file, format=check_output(arguments.plot, _PLOT_SUFFIXES)[1:], dpi=130)

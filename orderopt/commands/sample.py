@@ -4,13 +4,13 @@ from collections.abc import Hashable, Iterator
 
 import numpy as np
 
+from orderopt.batch.inputs import split_labels
 from orderopt.commands.terminal import Progress, say
-from orderopt.errors import require
 from orderopt.files.access import check_output, replacing
 from orderopt.files.models import read_model, write_samples_csv, write_samples_npy
 from orderopt.files.table import number_in
-from orderopt.ising.samples import CODINGS
-from orderopt.job import split_labels
+from orderopt.models.samples import CODINGS
+from orderopt.support.errors import require
 
 
 def run(arguments: Namespace) -> int:

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from orderopt.errors import printable
+from orderopt.support.errors import printable
 
 _ERASE_LINE = "\r\x1b[K"
 

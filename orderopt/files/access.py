@@ -17,7 +17,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from orderopt.errors import InputError, require
+from orderopt.support.errors import InputError, require
 
 PathLike = str | os.PathLike[str]
 _COMPRESSED = (".gz", ".xz", ".zip")

@@ -4,7 +4,7 @@ import logging
 import os
 from pathlib import Path
 
-from orderopt.errors import InputError
+from orderopt.support.errors import InputError
 
 DWAVE_URL = (
     "https://raw.githubusercontent.com/lanl-ansi/inverse_ising/"

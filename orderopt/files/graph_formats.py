@@ -10,10 +10,10 @@ import networkx as nx
 import scipy.io
 from scipy import sparse
 
-from orderopt.errors import InputError, require
 from orderopt.files.access import label_from_text, open_binary, open_text, parsing, read_arrays, read_json
 from orderopt.graphs import convert
 from orderopt.graphs.indexed import check_size
+from orderopt.support.errors import InputError, require
 
 PACE_HEADER = re.compile(r"\s*p\s+[a-z]+\s+\d+\s+\d+\s*$", re.IGNORECASE)
 

@@ -8,11 +8,11 @@ from collections.abc import Hashable
 import networkx as nx
 import numpy as np
 
-from orderopt.errors import InputError, require
 from orderopt.files.access import label_from_text
 from orderopt.files.table import INDEX_NAMES, Row, Table, is_text, number_in
 from orderopt.graphs import convert
 from orderopt.graphs.indexed import check_size
+from orderopt.support.errors import InputError, require
 
 _MAX_MATRIX_NODES = 10_000
 _ATTRIBUTE = re.compile(r"""['"](?:weight|coupling)['"]: (?:np\.\w+\()?([^,})]+)""")

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import networkx as nx
 
-from orderopt.errors import InputError, require
 from orderopt.files import graph_formats, graph_tables
 from orderopt.files.access import PathLike, as_cell, reading, replacing, suffix_of
 from orderopt.files.table import Table
 from orderopt.graphs.indexed import check_size
 from orderopt.graphs.named import is_graph_name, named_graph
-from orderopt.ising.rise import LearnedIsing
-from orderopt.settings import GRAPH_NAMES
+from orderopt.learning.rise import LearnedIsing
+from orderopt.support.errors import InputError, require
+from orderopt.support.settings import GRAPH_NAMES
 
 _BY_SUFFIX: dict[str, tuple[str, Callable[[Path], nx.Graph]]] = {
     ".gr": ("PACE graph", graph_formats.read_pace),

@@ -8,13 +8,13 @@ from typing import IO
 
 import numpy as np
 
-from orderopt.criterion import terms_of_size
-from orderopt.errors import require
 from orderopt.files import access
 from orderopt.files.access import PathLike
 from orderopt.graphs.indexed import index_nodes
-from orderopt.ising.autoregressive import AutoregressiveModel
-from orderopt.ising.samples import CODINGS
+from orderopt.models.autoregressive import AutoregressiveModel
+from orderopt.models.samples import CODINGS
+from orderopt.ordering.criterion import terms_of_size
+from orderopt.support.errors import require
 
 MODEL_FORMAT = 1
 _CELLS = {"spin": ("-1", "1"), "binary": ("0", "1"), "bool": ("False", "True")}

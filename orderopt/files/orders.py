@@ -10,15 +10,15 @@ from typing import IO, Any
 import networkx as nx
 import numpy as np
 
-from orderopt.comparison import Comparison
-from orderopt.errors import InputError, printable, require
+from orderopt.api.comparison import Comparison
+from orderopt.api.results import MAX_MASK_NODES, OrderScore, SearchResult, tree_of
 from orderopt.files import access
 from orderopt.files.access import PathLike
 from orderopt.files.graph_formats import pace_lines, whole_numbers
 from orderopt.files.table import Table
 from orderopt.graphs.convert import as_graph
 from orderopt.graphs.indexed import index_order, sorted_labels
-from orderopt.results import MAX_MASK_NODES, OrderScore, SearchResult, tree_of
+from orderopt.support.errors import InputError, printable, require
 
 RESULT_FORMAT = 1
 ORDER_SUFFIXES = (".json", ".txt", ".csv", ".npz", ".td")

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from orderopt.errors import InputError, require
 from orderopt.files.access import (
     PathLike,
     label_from_text,
@@ -19,7 +18,9 @@ from orderopt.files.access import (
 )
 from orderopt.files.download import dwave_samples
 from orderopt.files.table import INDEX_NAMES, Table, is_text, number_in
-from orderopt.ising.samples import COUNT_NAMES, IGNORED_NAMES, SampleBuilder, Samples, as_samples
+from orderopt.models.sample_input import COUNT_NAMES, IGNORED_NAMES, SampleBuilder, as_samples
+from orderopt.models.samples import Samples
+from orderopt.support.errors import InputError, require
 
 _FIRST_COLUMNS = ("spin", "count", "index")
 _CHOOSE_FIRST_COLUMN = "choose with --first-column spin, count or index"

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from orderopt.errors import InputError, require
 from orderopt.files.access import from_cell, open_text
+from orderopt.support.errors import InputError, require
 
 _HEAD_ROWS = 60
 _BLOCK_CELLS = 2**20

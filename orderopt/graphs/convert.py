@@ -7,9 +7,9 @@ import networkx as nx
 import numpy as np
 from scipy import sparse
 
-from orderopt.errors import InputError, require
 from orderopt.graphs.indexed import check_size, index_nodes
 from orderopt.graphs.named import named_graph
+from orderopt.support.errors import InputError, require
 
 ZERO = 1e-6
 """A matrix entry this small, or this share of the largest if that is below 1, is a solver's residue."""

@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from orderopt import bits
-from orderopt.errors import InputError, require
+from orderopt.support import bits
+from orderopt.support.errors import InputError, require
 
 MAX_NODES = 1_000_000
 MAX_EDGES = 10_000_000

@@ -7,9 +7,9 @@ from importlib import resources
 import networkx as nx
 import numpy as np
 
-from orderopt.errors import InputError, require
 from orderopt.graphs.indexed import check_size, sorted_labels
-from orderopt.settings import GRAPH_NAMES
+from orderopt.support.errors import InputError, require
+from orderopt.support.settings import GRAPH_NAMES
 
 _DIMENSIONS = {"grid": 2, "torus": 2, "cubic": 3}
 # Nodes for each M², and edges for each node, roughly: enough to refuse a huge graph before building it.

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from threading import Event
 
-from orderopt.compiling import clock
+from orderopt.support.compiling import clock
 
 STEPS_PER_SECOND = 20_000_000
 """Roughly what one core does. It converts between the two units where a solver has only one."""

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from orderopt.solvers.budget import STEPS_PER_SECOND, Budget
-from orderopt.solvers.local import LocalSearch
+from orderopt.solvers.local.recipes import GREEDY_TUNING
+from orderopt.solvers.local.search import LocalSearch
 from orderopt.solvers.problem import Problem, Solution, Solver
-from orderopt.solvers.proof import Prover
-from orderopt.solvers.recipes import GREEDY_TUNING
+from orderopt.solvers.proof.prover import Prover
 
 _PATIENCE = 2 * STEPS_PER_SECOND
 _PROOF_PATIENCE = 10 * STEPS_PER_SECOND
@@ -106,7 +106,7 @@ def exact(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.ra
 
 
 def cpsat(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
-    from orderopt.solvers.cpsat import MAX_WHOLE_NODES, fits_a_window, improve_window, solve_whole
+    from orderopt.solvers.proof.cpsat import MAX_WHOLE_NODES, fits_a_window, improve_window, solve_whole
 
     solution = Solution(problem, starts)
     search = _warm_start(solution, budget, rng)
@@ -128,7 +128,7 @@ def optuna(
     problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator, at_random: bool = False
 ) -> Solution:
     """`at_random` draws trials from the same ranges without learning, as a control for the benchmark."""
-    from orderopt.solvers.study import StudySearch
+    from orderopt.solvers.local.study import StudySearch
 
     solution = Solution(problem, starts)
     search = LocalSearch(solution, rng)

@@ -6,19 +6,19 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from orderopt.criterion import NO_WIDTH, Width
-from orderopt.elimination import EliminationTree, eliminate
-from orderopt.errors import TooWideError, require
-from orderopt.ising.grise import check_fittable, default_l1
-from orderopt.ising.model import IsingModel
-from orderopt.ising.samples import Samples
+from orderopt.learning.grise import check_fittable, default_l1
+from orderopt.models.ising import IsingModel
+from orderopt.models.samples import Samples
+from orderopt.ordering.criterion import NO_WIDTH, Width
+from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.solvers.budget import STEPS_PER_SECOND, Budget
-from orderopt.solvers.fitting import MAX_FIT_WIDTH, ScoreSearch, break_ties
-from orderopt.solvers.local_scores import HeldOutLoss, ModelTables, SampleTables, correlation_strengths
 from orderopt.solvers.methods import METHODS
 from orderopt.solvers.pipeline import solve
-from orderopt.solvers.prefix import Prefix
+from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.solvers.problem import Problem
+from orderopt.solvers.scored.fitting import MAX_FIT_WIDTH, ScoreSearch, break_ties
+from orderopt.solvers.scored.local_scores import HeldOutLoss, ModelTables, SampleTables, correlation_strengths
+from orderopt.support.errors import TooWideError, require
 
 _WIDTH_SHARE = 0.2
 _TIE_BREAK_SHARE = 0.05

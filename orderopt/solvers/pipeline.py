@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from orderopt.criterion import Width, joint_width
-from orderopt.elimination import eliminate
-from orderopt.solvers.annealing import Cooling, anneal
+from orderopt.ordering.criterion import Width, joint_width
+from orderopt.ordering.elimination import eliminate
 from orderopt.solvers.budget import Budget
-from orderopt.solvers.contraction import contract
-from orderopt.solvers.local import MAX_ANNEALED_NODES
-from orderopt.solvers.prefix import Prefix
+from orderopt.solvers.local.annealing import Cooling, anneal
+from orderopt.solvers.local.search import MAX_ANNEALED_NODES
+from orderopt.solvers.prepare.prefix import Prefix
+from orderopt.solvers.prepare.reduction import reduce_graph
 from orderopt.solvers.problem import Problem, Solution, Solver
-from orderopt.solvers.reduction import reduce_graph
+from orderopt.solvers.proof.contraction import contract
 
 _POLISH = Cooling(steepness=0.7, hot=1e-3, cold=1e-5)
 _POLISH_STEPS = 200_000

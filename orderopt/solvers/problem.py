@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from orderopt.criterion import NO_WIDTH, Width, joint_width, ranking_key, terms_of_size, width_of
-from orderopt.elimination import EliminationTree, eliminate
 from orderopt.graphs.indexed import Graph
+from orderopt.ordering.criterion import NO_WIDTH, Width, joint_width, ranking_key, terms_of_size, width_of
+from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.solvers.budget import Budget
 
 

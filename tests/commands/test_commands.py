@@ -9,7 +9,7 @@ import pytest
 
 import orderopt
 from evaluation.fitted import Lattice
-from orderopt import job
+from orderopt.batch import inputs, job
 from orderopt.commands.parser import build_parser
 from orderopt.solvers.methods import METHODS
 
@@ -86,7 +86,7 @@ def test_the_whole_job_from_samples_never_sees_held_out_reads(cli, rows, monkeyp
 
         return spied
 
-    monkeypatch.setattr(job, "learn_ising", spy(job.learn_ising))
+    monkeypatch.setattr(inputs, "learn_ising", spy(inputs.learn_ising))
     monkeypatch.setattr(job, "find_order", spy(job.find_order))
     evaluation = cli("search", "--samples", rows, "--objective", "fit", "--steps", 10**6, "--evaluate", "--json").json[
         "evaluation"

@@ -1,0 +1,102 @@
+"""A job's graph, samples and orders, from its settings."""
+
+import logging
+import re
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+
+from orderopt.api.learning import learn_ising
+from orderopt.files.graphs import read_graph
+from orderopt.files.orders import read_order
+from orderopt.files.samples import read_samples
+from orderopt.graphs.convert import thresholded
+from orderopt.graphs.indexed import index_graph
+from orderopt.graphs.named import with_broken_nodes
+from orderopt.models.ising import has_couplings, paper_model
+from orderopt.models.samples import Samples
+from orderopt.ordering.baselines import ORDER_NAMES
+from orderopt.support.errors import require
+from orderopt.support.settings.inputs import InputSettings
+
+Progress = Callable[[str], None] | None
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    graph: nx.Graph
+    train: Samples | None
+    test: Samples | None
+
+
+def _yes_or_no(answer: str | None, flag: str) -> bool | None:
+    require(answer in (None, "yes", "no"), f"{flag} takes yes or no, not {answer!r}")
+    return None if answer is None else answer == "yes"
+
+
+def load_samples(settings: InputSettings, spins: int | None = None) -> Samples:
+    require(settings.samples, "give --samples")
+    header = _yes_or_no(settings.header, "--header")
+    samples = read_samples(str(settings.samples), header=header, first_column=settings.first_column, spins=spins)
+    _log.info("read %s: %r", settings.samples, samples)
+    return samples
+
+
+def load_graph(settings: InputSettings) -> nx.Graph:
+    header = _yes_or_no(settings.graph_header, "--graph-header")
+    graph = read_graph(str(settings.graph), format=settings.graph_format, header=header)
+    _log.info("read %s: %s, %s", settings.graph, graph.graph.get("read_as", "named graph"), _size(graph))
+    if settings.threshold is not None:
+        graph = thresholded(graph, settings.threshold)
+    return with_broken_nodes(graph, settings.broken) if settings.broken else graph
+
+
+def _size(graph: nx.Graph) -> str:
+    return f"{len(graph):,} nodes, {graph.number_of_edges():,} edges"
+
+
+def learn_graph(settings: InputSettings, samples: Samples, progress: Progress) -> nx.Graph:
+    learned = learn_ising(samples, penalty=settings.penalty, threshold=settings.threshold, progress=progress)
+    graph = learned.graph
+    graph.name = f"learned from {Path(str(settings.samples)).name}"
+    _log.info("learned a graph: %s above the threshold %.3g", _size(graph), learned.threshold)
+    return graph
+
+
+def load_order(name_or_path: str, graph: nx.Graph) -> str | list[Hashable]:
+    """A name is left for the library to resolve, and so is a bare word that is no file, so that it lists the names."""
+    path = Path(name_or_path)
+    is_name = name_or_path in ORDER_NAMES or not (path.exists() or path.suffix)
+    return name_or_path if is_name else read_order(path, graph)
+
+
+def split_labels(text: str | None) -> list[str]:
+    """The labels between commas. Commas inside a tuple's brackets do not count."""
+    return [label for part in re.findall(r"(?:\([^()]*\)|[^,])+", text or "") if (label := part.strip())]
+
+
+def load_inputs(
+    settings: InputSettings, progress: Progress, seed: int = 0, holdout: float = 0.0, needs_model: bool = False
+) -> Inputs:
+    """Reads are held out before anything looks at them, the learning of the graph included.
+
+    With `needs_model`, a graph that has no couplings becomes a ferromagnet.
+    """
+    require(settings.graph or settings.samples, "give --graph, --samples or both")
+    graph = load_graph(settings) if settings.graph else None
+    if settings.samples:
+        samples = load_samples(settings, None if graph is None else len(graph))
+        train, test = samples.split(holdout, seed)
+        return Inputs(learn_graph(settings, train, progress) if graph is None else graph, train, test)
+    assert graph is not None
+    if settings.couplings or (needs_model and not has_couplings(graph)):
+        family = settings.couplings or "ferromagnet"
+        indexed, labels = index_graph(graph)
+        with_model = paper_model(indexed, family, np.random.default_rng(seed)).to_networkx(labels)
+        with_model.graph = {**graph.graph, "family_of_couplings": family}
+        graph = with_model
+    return Inputs(graph, None, None)

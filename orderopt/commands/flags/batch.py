@@ -1,0 +1,20 @@
+"""The flags of `batch`."""
+
+from orderopt.commands.flags.common import NewCommand
+
+
+def add_commands(command: NewCommand) -> None:
+    batch = command("batch", "run many searches from a TOML file, and resume where the last run stopped")
+    batch.add_argument("file", metavar="FILE.toml", help="a [defaults] table and [[job]] tables of search flags")
+    batch.add_argument("--out", required=True, metavar="DIR", help="the folder for results and summary.csv (required)")
+    batch.add_argument(
+        "--jobs",
+        dest="workers",
+        type=int,
+        default=-1,
+        metavar="N",
+        help="workers, or -1 for one a core (default: -1)",
+    )
+    batch.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers (default: this machine)"
+    )

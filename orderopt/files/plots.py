@@ -1,0 +1,123 @@
+"""Pictures of orders. Figures are made without pyplot, so no window or global state is involved."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import networkx as nx
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from orderopt.api.results import OrderScore, tree_of
+from orderopt.graphs.indexed import Graph
+from orderopt.ordering.baselines import dwave_cells, is_dwave_patch, lattice_shape
+from orderopt.solvers.seeds.sweeps import slow_modes
+
+_MAX_LABELLED_NODES = 130
+_MAX_SPRING_NODES = 400
+_MAX_DRAWN_EDGES = 200_000
+_HARDEST_COLOUR = "#d62728"
+
+
+def positions_of(graph: Graph) -> np.ndarray:
+    """(nodes, 2) places: the lattice or the Chimera patch where the graph is one, and otherwise a layout."""
+    if shape := lattice_shape(graph):
+        rows, columns = np.divmod(np.arange(graph.n), shape[1])
+        return np.column_stack([columns, -rows]).astype(float)
+    if is_dwave_patch(graph):
+        return _patch_positions(graph)
+    if graph.n <= _MAX_SPRING_NODES:
+        drawn = nx.from_scipy_sparse_array(graph.matrix.astype(float))
+        layout = nx.kamada_kawai_layout(drawn) if nx.is_connected(drawn) else nx.spring_layout(drawn, seed=0)
+        return np.array([layout[node] for node in range(graph.n)])
+    return slow_modes(graph, np.random.default_rng(0))[:, :2]
+
+
+def _patch_positions(graph: Graph) -> np.ndarray:
+    """Each unit cell as a cross: qubits that couple sideways stand in a column, and the others lie in a row."""
+    cells, drawn = dwave_cells(), nx.from_scipy_sparse_array(graph.matrix)
+    rows, columns = np.divmod(cells, 3)
+    depth = nx.single_source_shortest_path_length(drawn, 0)
+    # The patch is bipartite, and a qubit's direction alternates with its colour and its cell.
+    upright = (np.array([depth.get(node, 0) for node in drawn]) + rows + columns) % 2 == 0
+    edges = graph.edges()
+    if upright[edges[columns[edges[:, 0]] != columns[edges[:, 1]]]].mean() < 0.5:
+        upright = ~upright
+    places = np.column_stack([columns, -rows]) * 5.4
+    for cell in range(9):
+        for direction in False, True:
+            members = np.flatnonzero((cells == cell) & (upright == direction))
+            offsets = np.array([-2.0, -1.0, 1.0, 2.0]) if len(members) <= 4 else np.linspace(-2, 2, len(members))
+            places[members, int(direction)] += offsets[: len(members)] * (-1 if direction else 1)
+    return places
+
+
+def draw_order(axes: Axes, score: OrderScore, title: str, positions: np.ndarray) -> None:
+    """Nodes shaded from dark (first) to light (last), with the K hardest ringed."""
+    tree, n = tree_of(score), len(score.labels)
+    edges = tree.graph.edges()[:_MAX_DRAWN_EDGES]
+    axes.add_collection(
+        LineCollection(list(positions[edges]), colors="0.75", linewidths=min(0.8, 30 / n**0.5), zorder=1)
+    )
+    xs, ys = positions.T
+    area, hardest = float(np.clip(11_000 / n, 0.5, 420)), tree.sizes == score.d
+    axes.scatter(xs, ys, s=area, c=tree.ranks, cmap="viridis", linewidths=0, zorder=2)
+    ring: dict[str, Any] = {
+        "facecolors": "none",
+        "edgecolors": _HARDEST_COLOUR,
+        "linewidths": float(np.clip(area**0.5 / 7, 1.3, 2.4)),
+    }
+    axes.scatter(xs[hardest], ys[hardest], s=max(1.35 * area, 45), zorder=3, **ring)
+    labels: tuple[Hashable, ...] = score.labels if n <= _MAX_LABELLED_NODES else ()
+    for node, label in enumerate(labels):
+        x, y = positions[node]
+        is_short = len(str(label)) <= 3
+        axes.annotate(
+            str(label)[:20],
+            (x, y),
+            xytext=(0, 0 if is_short else -0.9 * area**0.5),
+            textcoords="offset points",
+            color="white" if is_short and tree.ranks[node] < 0.6 * n else "black",
+            fontsize=0.48 * area**0.5,
+            ha="center",
+            va="center_baseline",
+            parse_math=False,
+        )
+    axes.set_title(f"{title}: (d, K) = ({score.d}, {score.K})", parse_math=False, fontsize=11)
+    axes.margins(0.08)
+    axes.set_aspect("equal", adjustable="datalim")
+    axes.set_axis_off()
+
+
+def draw_histograms(axes: Axes, scores: Mapping[str, OrderScore]) -> None:
+    for place, (name, score) in enumerate(scores.items()):
+        if place == 0:
+            axes.bar(range(score.d + 1), score.histogram, color="#31688e", alpha=0.7, label=name)
+        else:
+            counts = np.where(score.histogram, score.histogram, np.nan)
+            axes.plot(
+                counts,
+                marker="os^vD"[(place - 1) % 5],
+                ms=4 if score.d < 40 else 1.5,
+                lw=0.8,
+                color=f"C{place}",
+                label=name,
+            )
+    widest = next(iter(scores.values())).d
+    axes.set(xlabel="size of the parent set", ylabel="variables", yscale="log", ylim=(0.7, None))
+    axes.set_xlim(-0.7, min(max(score.d for score in scores.values()), 2 * widest + 4) + 0.7)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.legend(frameon=False)
+
+
+def order_figure(scores: Mapping[str, OrderScore]) -> Figure:
+    """The first order on its graph, beside the parent-set sizes of all."""
+    figure = Figure(figsize=(10, 4.8), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    score = next(iter(scores.values()))
+    draw_order(left, score, score.graph_name or "order", positions_of(tree_of(score).graph))
+    figure.colorbar(left.collections[1], ax=left, shrink=0.7, label="place in the order (red rings: the K hardest)")
+    draw_histograms(right, scores)
+    return figure

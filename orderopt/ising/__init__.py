@@ -1,1 +1,0 @@
-"""Spin samples, Ising models, and the autoregressive models fitted to them."""

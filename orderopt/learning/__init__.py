@@ -1,0 +1,1 @@
+"""Whatever makes a model, from samples or from couplings."""

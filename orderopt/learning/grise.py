@@ -1,0 +1,113 @@
+"""GRISE: fits each conditional of an order by interaction screening (Vuffray, Misra and Lokhov)."""
+
+import math
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+
+from orderopt.learning.newton import minimise
+from orderopt.learning.screening import RowLoss, TableLoss
+from orderopt.models.autoregressive import MAX_TABLE_PARENTS, AutoregressiveModel
+from orderopt.models.conditionals import term_parities
+from orderopt.models.exact import bag_tables, exact_conditionals
+from orderopt.models.ising import IsingModel
+from orderopt.models.patterns import term_members
+from orderopt.models.samples import Samples, block_length, pack
+from orderopt.ordering.criterion import histogram_of, term_count, terms_of_size
+from orderopt.ordering.elimination import EliminationTree
+from orderopt.support.errors import ConvergenceWarning, TooWideError, require
+
+MAX_TERMS = 4096
+MAX_TOTAL_TERMS = 5_000_000
+MAX_FIT_BYTES = 2**30
+L1_SCALE = 0.5
+"""The default weight is this over √reads. `python -m evaluation.l1_weight` measures it."""
+
+
+def default_l1(reads: int) -> float:
+    return L1_SCALE / math.sqrt(reads)
+
+
+def check_settings(model_order: int, l1: float | None) -> None:
+    require(model_order >= 1, f"the model order must be 1 or more, not {model_order}")
+    require(l1 is None or 0 <= l1 < math.inf, f"the L1 weight must be 0 or more, not {l1}")
+
+
+def fit_bytes(d: int, model_order: int, rows: int) -> int:
+    """The working memory for the widest conditional: two square matrices, and a table or packed rows."""
+    terms = terms_of_size(d, model_order)
+    return 24 * terms**2 + (40 << d if d <= MAX_TABLE_PARENTS else rows * (terms // 4 + 32))
+
+
+def check_fittable(tree: EliminationTree, model_order: int, rows: int) -> None:
+    d = int(tree.sizes.max())
+    terms, total = terms_of_size(d, model_order), term_count(histogram_of(tree.sizes), model_order)
+    if terms > MAX_TERMS:
+        need = f"{terms:,} terms in one conditional, and the limit is {MAX_TERMS:,}"
+    elif total > MAX_TOTAL_TERMS:
+        need = f"{total:,} terms, and the limit is {MAX_TOTAL_TERMS:,}"
+    elif (memory := fit_bytes(d, model_order, rows)) > MAX_FIT_BYTES:
+        need = f"{memory >> 20:,} MB, and the limit is {MAX_FIT_BYTES >> 20:,} MB"
+    else:
+        return
+    raise TooWideError(
+        f"too wide to fit: d = {d} at model order {model_order} needs {need}; "
+        "lower --model-order, or use a sparser graph (a higher --threshold)"
+    )
+
+
+def fit_samples(
+    samples: Samples,
+    tree: EliminationTree,
+    model_order: int,
+    l1: float | None,
+    report: Callable[[str], None] = lambda _: None,
+) -> AutoregressiveModel:
+    check_fittable(tree, model_order, len(samples.counts))
+
+    def loss_of(node: int) -> TableLoss | RowLoss:
+        report(f"fitting conditional {node + 1} of {samples.n}")
+        parents = tree.parents[node]
+        if len(parents) <= MAX_TABLE_PARENTS:
+            return TableLoss(samples.table(np.append(parents, node)), model_order)
+        return _row_loss(samples, node, parents, model_order)
+
+    l1 = default_l1(samples.reads) if l1 is None else l1
+    coefficients = tuple(_fit(loss_of(node), l1, samples.labels[node]) for node in range(samples.n))
+    return AutoregressiveModel(
+        samples.labels,
+        tree.order,
+        tuple(tree.parents),
+        coefficients,
+        model_order,
+        l1,
+        samples.coding,
+        samples.named,
+    )
+
+
+def fit_distribution(truth: IsingModel, tree: EliminationTree, model_order: int, l1: float) -> AutoregressiveModel:
+    """The fit that infinitely many samples would give. `tree` is an order of the model's own graph."""
+    check_fittable(tree, model_order, 0)
+    tables = bag_tables(exact_conditionals(truth, tree)[0])
+    coefficients = tuple(_fit(TableLoss(tables[node], model_order), l1, node) for node in range(truth.n))
+    return AutoregressiveModel(tuple(range(truth.n)), tree.order, tuple(tree.parents), coefficients, model_order, l1)
+
+
+def _fit(loss: TableLoss | RowLoss, l1: float, label: object) -> np.ndarray:
+    coefficients, converged = minimise(loss, np.full(loss.terms, float(l1)))
+    if not converged:
+        warnings.warn(f"GRISE did not converge for {label!r}; try a larger L1 weight", ConvergenceWarning, stacklevel=2)
+    return coefficients
+
+
+def _row_loss(samples: Samples, node: int, parents: np.ndarray, model_order: int) -> RowLoss:
+    members = term_members(len(parents), model_order)
+    columns, child = np.array([samples.column(parent) for parent in parents]), samples.column(node)
+    step = block_length(len(members))
+    planes = [
+        pack(term_parities(columns[:, start : start + step], members) ^ child[start : start + step])
+        for start in range(0, len(child), step)
+    ]
+    return RowLoss(np.concatenate(planes, axis=1), samples.frequencies, len(members))

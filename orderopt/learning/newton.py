@@ -1,0 +1,182 @@
+"""Proximal Newton for a smooth convex loss plus an L1 penalty.
+
+Spins are often so correlated that coordinate descent crawls, so each quadratic model is minimised
+exactly, by an active-set method that keeps a Cholesky factor up to date.
+"""
+
+from typing import Protocol
+
+import numpy as np
+
+from orderopt.support.compiling import float_kernel
+
+RIDGE = 1e-9
+"""Keeps the optimum finite and unique where a parent pattern is one-sided or unseen."""
+TOLERANCE = 1e-13
+_MAX_ITERATIONS = 200
+_MAX_HALVINGS = 40
+_ALWAYS_WORKING = 200
+_ROUNDING = 1e-13
+
+
+class Loss(Protocol):
+    def value(self, coefficients: np.ndarray) -> float: ...
+
+    def gradient(self) -> np.ndarray:
+        """Where the loss was last evaluated."""
+
+    def hessian(self, terms: np.ndarray, slow: bool) -> np.ndarray:
+        """At the same point, over `terms`. `slow` says that the last one steered badly."""
+
+
+def minimise(
+    loss: Loss, penalties: np.ndarray, start: np.ndarray | None = None, tolerance: float = TOLERANCE
+) -> tuple[np.ndarray, bool]:
+    """The coefficients, and whether the gain still expected fell below `tolerance`."""
+    size = len(penalties)
+    point = np.zeros(size) if start is None else start
+    factor, signs, scratch, active = (
+        np.empty((size, size)),
+        np.empty(size),
+        np.empty(size),
+        np.empty(size, np.int64),
+    )
+    value, last_gain, slow = loss.value(point) + _penalty(point, penalties), np.inf, False
+    for _ in range(_MAX_ITERATIONS):
+        gradient = loss.gradient()
+        terms = _working_set(point, gradient, penalties)
+        hessian, moved, target = loss.hessian(terms, slow), point[terms], np.zeros(size)
+        gain = _minimise_model(hessian, gradient[terms], penalties[terms], moved, factor, active, signs, scratch)
+        target[terms] = moved
+        if gain < tolerance:
+            loss.value(target)
+            return target, True
+        for halvings in range(_MAX_HALVINGS):
+            trial_value = loss.value(target) + _penalty(target, penalties)
+            if trial_value <= value - 1e-3 * gain / 2**halvings + _ROUNDING:
+                break
+            target = (point + target) / 2
+        else:
+            break
+        slow = halvings > 0 or (gain < 1e-5 and gain > 0.3 * last_gain)
+        point, value, last_gain = target, trial_value, gain
+    loss.value(point)
+    return point, False
+
+
+def _working_set(point: np.ndarray, gradient: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+    """The terms that may move in this step. A large Hessian is costly, and most terms stay at 0."""
+    if len(point) <= _ALWAYS_WORKING:
+        return np.arange(len(point))
+    in_use = (point != 0) | (penalties == 0)
+    urge = np.where(in_use, np.inf, np.abs(gradient) - penalties)
+    return np.sort(np.argsort(-urge)[: min(2 * in_use.sum() + 32, max(1, (urge > 0).sum()))])
+
+
+@float_kernel
+def _penalty(point: np.ndarray, penalties: np.ndarray) -> float:
+    total = 0.0
+    for term in range(len(point)):
+        total += penalties[term] * abs(point[term]) + RIDGE / 2 * point[term] ** 2
+    return total
+
+
+@float_kernel
+def _dot(left: np.ndarray, right: np.ndarray, count: int) -> float:
+    total = 0.0
+    for index in range(count):
+        total += left[index] * right[index]
+    return total
+
+
+@float_kernel
+def _activate(hessian: np.ndarray, factor: np.ndarray, active: np.ndarray, count: int, term: int) -> None:
+    active[count], row = term, factor[count]
+    for slot in range(count):
+        row[slot] = (hessian[term, active[slot]] - _dot(row, factor[slot], slot)) / factor[slot, slot]
+    row[count] = np.sqrt(max(hessian[term, term] - _dot(row, row, count), 0.0) + RIDGE)
+
+
+@float_kernel
+def _deactivate(factor: np.ndarray, active: np.ndarray, count: int, slot: int) -> None:
+    """Delete a row of the factor, and make it triangular again by Givens rotations."""
+    for row in range(slot, count - 1):
+        active[row] = active[row + 1]
+        for column in range(row + 2):
+            factor[row, column] = factor[row + 1, column]
+    for column in range(slot, count - 1):
+        length = np.sqrt(factor[column, column] ** 2 + factor[column, column + 1] ** 2)
+        cosine, sine = factor[column, column] / length, factor[column, column + 1] / length
+        for row in range(column, count - 1):
+            left, right = factor[row, column], factor[row, column + 1]
+            factor[row, column], factor[row, column + 1] = (
+                cosine * left + sine * right,
+                cosine * right - sine * left,
+            )
+
+
+@float_kernel
+def _solve(factor: np.ndarray, count: int, vector: np.ndarray) -> None:
+    for row in range(count):
+        vector[row] = (vector[row] - _dot(factor[row], vector, row)) / factor[row, row]
+    for row in range(count - 1, -1, -1):
+        vector[row] /= factor[row, row]
+        solved = vector[row]
+        for column in range(row):
+            vector[column] -= solved * factor[row, column]
+
+
+@float_kernel
+def _minimise_model(
+    hessian: np.ndarray,
+    gradient: np.ndarray,
+    penalties: np.ndarray,
+    point: np.ndarray,
+    factor: np.ndarray,
+    active: np.ndarray,
+    signs: np.ndarray,
+    step: np.ndarray,
+) -> float:
+    """Move `point` to the minimum of the penalised quadratic model, and return the gain.
+
+    Active terms keep their signs and the others are 0. `gradient` follows the point.
+    """
+    count, gain = 0, 0.0
+    for term in range(len(point)):
+        gradient[term] += RIDGE * point[term]
+        signs[term] = np.sign(point[term])
+        if point[term] or not penalties[term]:
+            _activate(hessian, factor, active, count, term)
+            count += 1
+    for _ in range(10 * len(point) + 10):
+        for slot in range(count):
+            step[slot] = -gradient[active[slot]] - penalties[active[slot]] * signs[active[slot]]
+        _solve(factor, count, step)
+        length, blocker, slope = 1.0, -1, 0.0
+        for slot in range(count):
+            term = active[slot]
+            slope -= step[slot] * (gradient[term] + penalties[term] * signs[term])
+            if penalties[term] and signs[term] * (point[term] + length * step[slot]) < 0:
+                length, blocker = -point[term] / step[slot], slot
+        gain += slope * length * (1 - length / 2)
+        for slot in range(count):
+            term, change = active[slot], length * step[slot]
+            point[term] += change
+            gradient[term] += RIDGE * change
+            for other in range(len(point)):
+                gradient[other] += change * hessian[term, other]
+        if blocker >= 0:
+            point[active[blocker]] = signs[active[blocker]] = 0.0
+            _deactivate(factor, active, count, blocker)
+            count -= 1
+            continue
+        entering, violation = -1, 1e-11
+        for term in range(len(point)):
+            if penalties[term] and not signs[term] and abs(gradient[term]) - penalties[term] > violation:
+                entering, violation = term, abs(gradient[term]) - penalties[term]
+        if entering < 0:
+            break
+        signs[entering] = -np.sign(gradient[entering])
+        _activate(hessian, factor, active, count, entering)
+        count += 1
+    return gain

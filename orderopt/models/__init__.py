@@ -1,0 +1,1 @@
+"""Samples, Ising models, conditionals, and drawing from them."""

@@ -1,0 +1,73 @@
+"""Ising models: p(x) ∝ exp(Σ fields·x + Σ couplings·x·x)."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+
+import networkx as nx
+import numpy as np
+from scipy import sparse
+
+from orderopt.graphs.indexed import Graph, index_graph
+from orderopt.support.errors import require
+
+FAMILIES = ("ferromagnet", "glass", "uniform-glass")
+
+
+@dataclass(frozen=True, eq=False)
+class IsingModel:
+    fields: np.ndarray
+    edges: np.ndarray
+    """(edges, 2) indices, each pair once."""
+    couplings: np.ndarray
+
+    @classmethod
+    def from_networkx(cls, graph: nx.Graph) -> "IsingModel":
+        """From the edges' `coupling` and the nodes' `field`, with nodes in sorted label order. Absent means 0."""
+        indexed, labels = index_graph(graph)
+        simple = graph if type(graph) is nx.Graph else nx.Graph(graph)
+        edges = indexed.edges()
+        couplings = np.array([simple[labels[u]][labels[v]].get("coupling", 0) for u, v in edges.tolist()], float)
+        fields = np.array([graph.nodes[label].get("field", 0) for label in labels], float)
+        require(np.isfinite(couplings).all() and np.isfinite(fields).all(), "a coupling or field is not finite")
+        return cls(fields, edges, couplings)
+
+    def to_networkx(self, labels: tuple[Hashable, ...]) -> nx.Graph:
+        graph: nx.Graph = nx.Graph()
+        graph.add_nodes_from(
+            (label, {"field": field}) for label, field in zip(labels, self.fields.tolist(), strict=True)
+        )
+        pairs = zip(self.edges.tolist(), self.couplings.tolist(), strict=True)
+        graph.add_edges_from((labels[u], labels[v], {"coupling": coupling}) for (u, v), coupling in pairs)
+        return graph
+
+    @property
+    def n(self) -> int:
+        return len(self.fields)
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph.from_edges(self.n, self.edges)
+
+    @cached_property
+    def matrix(self) -> sparse.csr_array:
+        """The couplings as a symmetric matrix."""
+        upper = sparse.csr_array((self.couplings, tuple(self.edges.T)), shape=(self.n, self.n))
+        return upper + upper.T
+
+
+def has_couplings(graph: nx.Graph) -> bool:
+    return any(coupling is not None for *_, coupling in graph.edges(data="coupling"))
+
+
+def paper_model(graph: Graph, family: str, rng: np.random.Generator, field: float = 0.0) -> IsingModel:
+    """Couplings of 1, of ±1, or uniform on [−1, 1]. Fields are drawn in the same way and scaled by `field`."""
+    require(family in FAMILIES, f"unknown model {family!r}; choose from {', '.join(FAMILIES)}")
+
+    def draw(count: int) -> np.ndarray:
+        if family == "ferromagnet":
+            return np.ones(count)
+        return rng.choice([-1.0, 1.0], count) if family == "glass" else rng.uniform(-1, 1, count)
+
+    couplings = draw(graph.edge_count)
+    return IsingModel(field * draw(graph.n), graph.edges(), couplings)

@@ -1,0 +1,37 @@
+"""First and second moments, and the paper's error ε between two sets of them."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from orderopt.models.conditionals import Conditional, draw_blocks
+
+MAX_SPINS = 4096
+
+
+class Moments(NamedTuple):
+    means: np.ndarray
+    covariance: np.ndarray
+
+
+def moments_of(blocks: Iterable[tuple[np.ndarray, np.ndarray | None]]) -> Moments:
+    """From blocks of (spins, rows) bits, each with the counts of its rows or None."""
+    total, both_down = 0.0, np.zeros(())
+    for columns, counts in blocks:
+        # Sums of a block's plain bits are exact in single precision.
+        down = columns.astype(np.float32) if counts is None else columns * np.sqrt(counts)
+        both_down = both_down + down @ down.T
+        total += columns.shape[1] if counts is None else counts.sum()
+    down = both_down.diagonal() / total
+    return Moments(1 - 2 * down, 4 * (both_down / total - np.outer(down, down)))
+
+
+def sampled_moments(conditionals: Sequence[Conditional], count: int, rng: np.random.Generator) -> Moments:
+    return moments_of((columns, None) for columns in draw_blocks(conditionals, count, rng))
+
+
+def epsilon(found: Moments, reference: Moments) -> float:
+    """sqrt(‖Δmean‖₂ + ‖ΔCov‖_F), the paper's equation (9)."""
+    mean_error = np.linalg.norm(found.means - reference.means)
+    return float(np.sqrt(mean_error + np.linalg.norm(found.covariance - reference.covariance)))

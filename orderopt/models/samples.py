@@ -1,0 +1,161 @@
+"""Spin samples, packed eight spins to a byte. A set bit is spin −1, so a parity is a product of spins."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from orderopt.graphs.indexed import index_nodes
+from orderopt.support.compiling import kernel
+from orderopt.support.errors import require
+
+CODINGS = {"spin": "±1", "binary": "0/1", "bool": "true/false"}
+_CHUNK = 2048
+
+
+def block_length(spins: int) -> int:
+    """How many samples to unpack at a time. Columns a power of two apart would fight for cache lines."""
+    return 64 * (int(np.clip(2**16 // spins, 1, 128)) | 1)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Samples:
+    """Rows of spins in the order given, each with a count. Make them with `as_samples` or `read_samples`."""
+
+    planes: np.ndarray
+    """(⌈spins / 8⌉, rows) bytes: plane b holds spins 8b to 8b + 7 of every row."""
+    counts: np.ndarray
+    labels: tuple[Hashable, ...]
+    coding: str = "spin"
+    named: bool = False
+    """Whether the labels came with the data, and are not just 1, 2, 3, …"""
+    layout: str = "rows"
+    remarks: str = ""
+
+    @property
+    def n(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def reads(self) -> int:
+        return int(self.counts.sum())
+
+    @cached_property
+    def frequencies(self) -> np.ndarray:
+        return self.counts / self.reads
+
+    def __repr__(self) -> str:
+        rows = f"{len(self.counts):,} rows, " if self.layout != "rows" else ""
+        return f"{self.layout}, {rows}{self.reads:,} reads, {self.n:,} spins, {CODINGS[self.coding]}{self.remarks}"
+
+    def to_array(self) -> np.ndarray:
+        """(rows, spins) in the coding of the input."""
+        return np.concatenate([encode(columns, self.coding) for columns, _ in self.blocks()])
+
+    def blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """(spins, some rows) bits, with the counts of those rows."""
+        step = block_length(self.n)
+        for start in range(0, len(self.counts), step):
+            yield unpack(self.planes[:, start : start + step], self.n), self.counts[start : start + step]
+
+    def column(self, spin: int) -> np.ndarray:
+        return (self.planes[spin >> 3] >> np.uint8(spin & 7)) & np.uint8(1)
+
+    def distinct(self) -> "Samples":
+        """Equal rows merged, and sorted, so that nothing downstream depends on how a file was laid out."""
+        words = np.zeros((len(self.counts), -(-len(self.planes) // 8) * 8), np.uint8)
+        words[:, : len(self.planes)] = self.planes.T
+        keys = words.view(np.uint64)
+        by_row = np.argsort(keys[:, 0]) if keys.shape[1] == 1 else np.lexsort(keys.T)
+        keys = keys[by_row]
+        starts = np.flatnonzero(np.append(True, (keys[1:] != keys[:-1]).any(axis=1)))
+        merged = replace(self, planes=self.planes.take(by_row[starts], axis=1))
+        return merged.recounted(np.add.reduceat(self.counts[by_row], starts))
+
+    def recounted(self, counts: np.ndarray) -> "Samples":
+        return replace(self, planes=self.planes.compress(counts > 0, axis=1), counts=counts[counts > 0])
+
+    def split(self, holdout: float, seed: int = 0) -> tuple["Samples", "Samples | None"]:
+        """Training and held-out samples. Each read falls on one side, so a row's count may be split."""
+        require(0 <= holdout < 1, f"the held-out share must be from 0 to below 1, not {holdout}")
+        whole = self.distinct()
+        held = np.random.default_rng(seed).binomial(whole.counts, holdout)
+        require(held.sum() < whole.reads, "no reads are left to train on; lower --holdout")
+        return whole.recounted(whole.counts - held), whole.recounted(held) if held.any() else None
+
+    def matched(self, labels: Sequence[Hashable], owner: str = "the graph") -> "Samples":
+        """The columns in the order of `labels`: by name, or if they have none, as they stand."""
+        require(self.n == len(labels), f"the samples have {self.n} spins, but {owner} has {len(labels)} nodes")
+        planes = self.planes
+        if self.named:
+            sources = np.argsort(index_nodes(self.labels, labels, f"matching columns to {owner}: the header"))
+            if (sources != np.arange(self.n)).any():
+                planes = np.concatenate([pack(columns[sources]) for columns, _ in self.blocks()], axis=1)
+        return replace(self, planes=planes, labels=tuple(labels), named=True)
+
+    def table(self, spins: np.ndarray) -> np.ndarray:
+        """The frequency of each pattern of `spins`. Bit k of a pattern is `spins[k]`."""
+        table = np.zeros(1 << len(spins))
+        _count_patterns(self.planes, self.frequencies, spins, np.empty(_CHUNK, np.uint32), table)
+        return table
+
+    def constant_labels(self) -> list[Hashable]:
+        varies = np.bitwise_or.reduce(self.planes, axis=1) ^ np.bitwise_and.reduce(self.planes, axis=1)
+        return [self.labels[spin] for spin in np.flatnonzero(unpack(varies[:, None], self.n) == 0)]
+
+
+def pack(columns: np.ndarray) -> np.ndarray:
+    """(spins, rows) bits as planes."""
+    planes = np.zeros((-(-len(columns) // 8), columns.shape[1]), np.uint8)
+    for bit in range(8):
+        rows = columns[bit::8].view(np.uint8)
+        planes[: len(rows)] |= rows * np.uint8(1 << bit)
+    return planes
+
+
+def unpack(planes: np.ndarray, spins: int) -> np.ndarray:
+    shifts = np.arange(8, dtype=np.uint8)[:, None]
+    return ((planes[:, None, :] >> shifts) & np.uint8(1)).reshape(-1, planes.shape[1])[:spins]
+
+
+def encode(columns: np.ndarray, coding: str) -> np.ndarray:
+    """(spins, rows) bits as (rows, spins) values."""
+    rows = np.empty(columns.shape[::-1], np.int8)
+    _transpose(columns, rows)
+    rows *= -2 if coding == "spin" else -1
+    rows += 1
+    return rows.view(bool) if coding == "bool" else rows
+
+
+@kernel
+def _transpose(columns: np.ndarray, rows: np.ndarray) -> None:
+    for start in range(0, len(rows), 64):
+        tile = rows[start : start + 64]
+        for spin in range(len(columns)):
+            column = columns[spin, start : start + 64]
+            for row in range(len(tile)):
+                tile[row, spin] = column[row]
+
+
+@kernel
+def _count_patterns(
+    planes: np.ndarray, frequencies: np.ndarray, spins: np.ndarray, patterns: np.ndarray, table: np.ndarray
+) -> None:
+    """Patterns are built a spin at a time over a chunk of rows, which vectorises."""
+    for start in range(0, len(frequencies), _CHUNK):
+        weights = frequencies[start : start + _CHUNK]
+        for row in range(len(weights)):
+            patterns[row] = 0
+        for place in range(len(spins)):
+            plane = planes[spins[place] >> 3][start : start + _CHUNK]
+            mask, value = np.uint8(1 << (spins[place] & 7)), np.uint32(1 << place)
+            for row in range(len(weights)):
+                patterns[row] |= value if plane[row] & mask else np.uint32(0)
+        # Sorted neighbours often share a cell, and would each wait for the last addition: take four runs in turn.
+        quarter = len(weights) // 4
+        for row in range(quarter):
+            for run in range(4):
+                table[patterns[np.uint64(run * quarter + row)]] += weights[np.uint64(run * quarter + row)]
+        for row in range(4 * quarter, len(weights)):
+            table[patterns[row]] += weights[row]

@@ -1,0 +1,1 @@
+"""Elimination trees, how orders are ranked, and the paper's orders."""

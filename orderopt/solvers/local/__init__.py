@@ -1,0 +1,1 @@
+"""Local search: moves, the pool of bags, and Optuna."""

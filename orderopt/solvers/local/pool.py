@@ -1,0 +1,147 @@
+"""Recombines the bags of many orders into the best order that they can make together.
+
+This is Bouchitté and Todinca's dynamic programme, on the bags seen so far. A block is a connected
+set of nodes that is ordered after its neighbourhood. A rule orders a block by drawing the rest of
+one bag, which leaves smaller blocks.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from orderopt.graphs.indexed import Graph
+from orderopt.solvers.proof.set_index import SetIndex, new_index, number_of, room
+from orderopt.support import bits
+from orderopt.support.compiling import helper, kernel
+
+_BAGS = 100_000
+_MAX_SEPARATORS = 24
+"""Rules are made for this many sides of a bag. Around a hub, all of them would take quadratic space."""
+_WHOLE_GRAPH = 0
+# The columns of a rule. Its smaller blocks are children[START:END].
+_BLOCK, _BAG, _BLOCK_SIZE, _BORDER_SIZE, _BAG_SIZE, _START, _END = range(7)
+
+
+class _Store(NamedTuple):
+    bag_index: SetIndex
+    block_index: SetIndex
+    bags: np.ndarray
+    rules: np.ndarray
+    children: np.ndarray
+    used: np.ndarray
+    """The number of rules, and of children."""
+
+
+class BagPool:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._scratch = bits.empty_sets(2 * (graph.n + 1), graph.n).reshape(2, graph.n + 1, -1)
+        self.clear()
+
+    def clear(self) -> None:
+        rules, children = np.zeros((5 * _BAGS, 7), np.int32), np.zeros(20 * _BAGS, np.int32)
+        bags = bits.empty_sets(_BAGS + 1, self._graph.n)
+        self._store = _Store(new_index(_BAGS), new_index(8 * _BAGS), bags, rules, children, np.zeros(2, np.int64))
+
+    @property
+    def bag_count(self) -> int:
+        return int(self._store.bag_index.used[0])
+
+    @property
+    def rule_count(self) -> int:
+        return int(self._store.used[0])
+
+    def add(self, bags: np.ndarray, d: int) -> bool:
+        """Keep the maximal cliques of a minimal triangulation, up to width `d`. False if the pool is full."""
+        parts, borders = self._scratch
+        return _add_bags(self._store, self._graph.bit_rows, bags, d, parts, borders, np.zeros(len(parts), np.int64))
+
+    def best_order(self, weights: np.ndarray) -> np.ndarray | None:
+        """The order with the least sum of `weights[size]`, or None if the bags make no whole order."""
+        store = self._store
+        rules = store.rules[: self.rule_count]
+        by_size = np.argsort(rules[:, _BLOCK_SIZE].astype(np.uint16), kind="stable")
+        blocks = store.block_index.used[0] + 1
+        costs, choices = np.full(blocks, np.inf), np.zeros(blocks, np.int64)
+        _choose_rules(rules, store.children, by_size, np.append(0.0, np.cumsum(weights)), costs, choices)
+        if costs[_WHOLE_GRAPH] == np.inf:
+            return None
+        chosen = [rules[choices[_WHOLE_GRAPH]].tolist()]
+        for rule in chosen:
+            chosen.extend(rules[choices[store.children[rule[_START] : rule[_END]]]].tolist())
+        return order_of_bags(store.bags[[rule[_BAG] for rule in chosen]], self._graph.n)
+
+
+def order_of_bags(bags: np.ndarray, n: int) -> np.ndarray:
+    """The nodes by first appearance in bags that list a tree decomposition from the top down."""
+    holds = np.unpackbits(bags.view(np.uint8), axis=1, count=n, bitorder="little")
+    return np.argsort(holds.argmax(axis=0), kind="stable")
+
+
+@helper
+def _add_rule(store: _Store, block: int, bag: int, block_size: int, border_size: int, end: int) -> None:
+    rule = store.rules[store.used[0]]
+    rule[_BLOCK], rule[_BAG], rule[_BLOCK_SIZE], rule[_BORDER_SIZE] = block, bag, block_size, border_size
+    rule[_BAG_SIZE], rule[_START], rule[_END] = bits.size_of(store.bags[bag]), store.used[1], end
+    store.used[0] += 1
+    store.used[1] = end
+
+
+@kernel
+def _add_bags(
+    store: _Store,
+    adjacency: np.ndarray,
+    bags: np.ndarray,
+    d: int,
+    parts: np.ndarray,
+    borders: np.ndarray,
+    numbers: np.ndarray,
+) -> bool:
+    """Each bag gives a rule for the whole graph, and one for the block beyond each of its separators."""
+    n = len(adjacency)
+    for row in range(len(bags)):
+        bag, known = bags[row], store.bag_index.used[0]
+        if min(room(store.bag_index), room(store.block_index) - 2 * n, len(store.rules) - store.used[0] - n) < 1:
+            return False
+        if bits.size_of(bag) > d + 1 or number_of(store.bag_index, bag) <= known:
+            continue
+        bits.assign(store.bags[known + 1], bag)
+        count = bits.split(adjacency, bag, parts, borders)
+        if store.used[1] + count * (_MAX_SEPARATORS + 1) > len(store.children):
+            return False
+        for part in range(count):
+            numbers[part] = number_of(store.block_index, parts[part])
+            store.children[store.used[1] + part] = numbers[part]
+        _add_rule(store, _WHOLE_GRAPH, known + 1, n + 1, 0, store.used[1] + count)
+        block = parts[n]
+        for outside in range(min(count, _MAX_SEPARATORS)):
+            end, border = store.used[1], borders[outside]
+            for word in range(len(block)):
+                block[word] = bag[word] & ~border[word]
+            for part in range(count):
+                if not bits.is_subset(borders[part], border):
+                    bits.unite(block, parts[part])
+                    store.children[end] = numbers[part]
+                    end += 1
+            number = number_of(store.block_index, block)
+            _add_rule(store, number, known + 1, bits.size_of(block), bits.size_of(border), end)
+    return True
+
+
+@kernel
+def _choose_rules(
+    rules: np.ndarray,
+    children: np.ndarray,
+    by_size: np.ndarray,
+    cumulative: np.ndarray,
+    costs: np.ndarray,
+    choices: np.ndarray,
+) -> None:
+    for number in by_size:
+        rule = rules[number]
+        cost = cumulative[rule[_BAG_SIZE]] - cumulative[rule[_BORDER_SIZE]]
+        for child in range(rule[_START], rule[_END]):
+            cost += costs[children[child]]
+        # Of equal rules the newest wins, so that the search drifts along plateaus.
+        if cost <= costs[rule[_BLOCK]]:
+            costs[rule[_BLOCK]], choices[rule[_BLOCK]] = cost, number

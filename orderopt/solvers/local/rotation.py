@@ -1,0 +1,231 @@
+"""Simulated annealing over rotations of an elimination tree, on bit sets.
+
+Rotating a node above its tree parent changes two parent sets and one size: the node takes over the
+parent's set, and the parent keeps only what it and its new children touch.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from orderopt.ordering.elimination import EliminationTree, path_sums
+from orderopt.support import bits
+from orderopt.support.compiling import helper, kernel
+
+
+class Tree(NamedTuple):
+    """An elimination tree that can rotate. Node n stands above the roots, and −1 ends a list."""
+
+    adjacency: np.ndarray
+    parents: np.ndarray
+    sizes: np.ndarray
+    up: np.ndarray
+    first_child: np.ndarray
+    next_sibling: np.ndarray
+    previous_sibling: np.ndarray
+    proposal: np.ndarray
+    """The set that `propose` worked out last."""
+
+
+class Record(NamedTuple):
+    """The best tree that annealing has passed through."""
+
+    up: np.ndarray
+    surplus: np.ndarray
+    """The current tree's histogram of sizes, less the best tree's."""
+    top: np.ndarray
+    """One entry: no size above it has a surplus."""
+    excess: np.ndarray
+    """One entry: the current tree's energy, less the best tree's."""
+
+
+def rotating_tree(start: EliminationTree) -> Tree:
+    n = start.graph.n
+    up = np.where(start.up < 0, n, start.up)
+    first_child, next_sibling, previous_sibling = np.full((3, n + 1), -1)
+    sets = bits.empty_sets(n + 1, n)
+    links = (first_child, next_sibling, previous_sibling)
+    tree = Tree(start.graph.bit_rows, sets[:n], start.sizes.copy(), up, *links, sets[n])
+    _fill(tree, start.order, bits.empty_sets(1, n)[0])
+    return tree
+
+
+def new_record(tree: Tree) -> Record:
+    return Record(tree.up.copy(), np.zeros(len(tree.up) + 1, np.int64), np.zeros(1, np.int64), np.zeros(1))
+
+
+def order_of(up: np.ndarray) -> np.ndarray:
+    """A sampling order with the tree `up`: the nodes by depth."""
+    return np.argsort(path_sums(up, np.ones(len(up), np.int64)), kind="stable")
+
+
+@helper
+def _attach(tree: Tree, node: int, above: int) -> None:
+    sibling = tree.first_child[above]
+    tree.up[node] = above
+    tree.first_child[above] = node
+    tree.next_sibling[node] = sibling
+    tree.previous_sibling[node] = -1
+    if sibling >= 0:
+        tree.previous_sibling[sibling] = node
+
+
+@helper
+def _move(tree: Tree, node: int, above: int) -> None:
+    before, after = tree.previous_sibling[node], tree.next_sibling[node]
+    if before >= 0:
+        tree.next_sibling[before] = after
+    else:
+        tree.first_child[tree.up[node]] = after
+    if after >= 0:
+        tree.previous_sibling[after] = before
+    _attach(tree, node, above)
+
+
+@kernel
+def _fill(tree: Tree, order: np.ndarray, eliminated: np.ndarray) -> None:
+    for position in range(len(order) - 1, -1, -1):
+        node = order[position]
+        bits.add(eliminated, node)
+        own = tree.parents[node]
+        for word in range(len(own)):
+            own[word] = (own[word] | tree.adjacency[node, word]) & ~eliminated[word]
+        _attach(tree, node, tree.up[node])
+        if tree.up[node] < len(order):
+            bits.unite(tree.parents[tree.up[node]], own)
+
+
+@helper
+def _propose(tree: Tree, node: int) -> tuple[int, int]:
+    """The size of the proposed set, and the number of children that were looked at."""
+    above, proposal, children = tree.up[node], tree.proposal, 0
+    for word in range(len(proposal)):
+        proposal[word] = tree.adjacency[above, word] & tree.parents[above, word]
+    child = tree.first_child[above]
+    while child >= 0:
+        if child != node:
+            bits.unite(proposal, tree.parents[child])
+        child, children = tree.next_sibling[child], children + 1
+    child = tree.first_child[node]
+    while child >= 0:
+        if bits.has(tree.parents[child], above):
+            bits.unite(proposal, tree.parents[child])
+        child, children = tree.next_sibling[child], children + 1
+    bits.add(proposal, node)
+    bits.discard(proposal, above)
+    return bits.size_of(proposal), children
+
+
+@helper
+def _rotate(tree: Tree, node: int, size: int) -> None:
+    above = tree.up[node]
+    child = tree.first_child[node]
+    while child >= 0:
+        following = tree.next_sibling[child]
+        if bits.has(tree.parents[child], above):
+            _move(tree, child, above)
+        child = following
+    _move(tree, node, tree.up[above])
+    _move(tree, above, node)
+    for word in range(len(tree.proposal)):
+        tree.parents[node, word] = tree.parents[above, word]
+        tree.parents[above, word] = tree.proposal[word]
+    tree.sizes[node] = tree.sizes[above]
+    tree.sizes[above] = size
+
+
+@kernel
+def propose(tree: Tree, node: int, raised: np.ndarray, lowered: np.ndarray) -> int:
+    """List the bags (parents, then the node) that rotating `node` would give it and the node above it.
+
+    Returns the size of the lowered node's parent set.
+    """
+    above = tree.up[node]
+    size, _ = _propose(tree, node)
+    raised[bits.list_members(tree.parents[above], raised)] = node
+    lowered[bits.list_members(tree.proposal, lowered)] = above
+    return size
+
+
+@kernel
+def rotate(tree: Tree, node: int, size: int) -> None:
+    """Carry out the rotation that was proposed last."""
+    _rotate(tree, node, size)
+
+
+@helper
+def _random_child(tree: Tree, node: int, random: np.ndarray) -> int:
+    chosen = child = tree.first_child[node]
+    seen = 0
+    while child >= 0:
+        seen += 1
+        if seen > 1 and bits.random_below(random, seen) == 0:
+            chosen = child
+        child = tree.next_sibling[child]
+    return chosen
+
+
+@helper
+def _beats_record(record: Record, by_energy: bool) -> bool:
+    if by_energy:
+        return record.excess[0] < -1e-9
+    while record.top[0] > 0 and record.surplus[record.top[0]] == 0:
+        record.top[0] -= 1
+    return record.surplus[record.top[0]] < 0
+
+
+@helper
+def _set_record(tree: Tree, record: Record) -> None:
+    for node in range(len(tree.up)):
+        record.up[node] = tree.up[node]
+        record.surplus[node] = 0
+    record.excess[0] = 0.0
+
+
+@kernel
+def anneal(
+    tree: Tree,
+    record: Record,
+    energy: np.ndarray,
+    by_energy: bool,
+    temperature: float,
+    momentum: float,
+    steps: int,
+    random: np.ndarray,
+) -> None:
+    """Make `steps` Metropolis proposals on the sum of `energy[size]`, and keep the record up to date.
+
+    With probability `momentum`, an accepted rotation is followed by one that carries the same node
+    further up or down. A node then crosses a clique of d nodes in d steps, not d².
+    The record is the least energy if `by_energy`, and otherwise the best histogram.
+    """
+    n = len(tree.up)
+    node, sinking = -1, False
+    while steps > 0:
+        steps -= 1
+        if node < 0:
+            node = bits.random_below(random, 2 * n)
+            sinking = node >= n
+            node -= n * sinking
+        above = tree.up[node]
+        if above == n:
+            node = -1
+            continue
+        old, (new, children) = tree.sizes[node], _propose(tree, node)
+        steps -= children // 8  # A hub's thousands of children must not stall the caller's clock.
+        rise = energy[new] - energy[old]
+        if rise > 0 and (rise > 20 * temperature or bits.random_unit(random) > np.exp(-rise / temperature)):
+            node = -1
+            continue
+        _rotate(tree, node, new)
+        if new != old:
+            record.surplus[old] -= 1
+            record.surplus[new] += 1
+            record.top[0] = max(record.top[0], old, new)
+            record.excess[0] += rise
+            if new < old and _beats_record(record, by_energy):
+                _set_record(tree, record)
+        if bits.random_unit(random) > momentum:
+            node = -1
+        elif sinking:
+            node = _random_child(tree, above, random)

@@ -1,0 +1,1 @@
+"""What is settled before a search: the prefix and the reductions."""

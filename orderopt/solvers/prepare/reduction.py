@@ -1,0 +1,134 @@
+"""Takes out the nodes whose place is clear, by rules that keep the least (d, K).
+
+A simplicial node is eliminated first at no cost to any objective. The other two rules leave a minor,
+which cannot be worse, and make only parent sets below a known bound on d, which cannot count in K.
+"""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from orderopt.graphs.indexed import Graph
+from orderopt.ordering.criterion import NO_WIDTH, Width, width_of
+from orderopt.solvers.budget import Budget
+
+_STEPS_PER_ITEM = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Reduction:
+    core: Graph
+    kept: np.ndarray
+    """The original index of each node of the core."""
+    removed: np.ndarray
+    """The other nodes, in sampling order."""
+    settled: Width
+    """The (d, K) of the removed nodes."""
+    added_fill: bool
+    """Whether a rule was used that may cost something in the counts of the smaller sizes."""
+
+    def restrict(self, order: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.kept, order[np.isin(order, self.kept)])
+
+    def lift(self, order: np.ndarray) -> np.ndarray:
+        return np.concatenate([self.kept[order], self.removed])
+
+
+def reduce_graph(graph: Graph, lower_d: int, budget: Budget) -> Reduction:
+    """Apply the rules until none fits. A `lower_d` of 0 leaves only the simplicial rule."""
+    if not budget.has_time_for(_STEPS_PER_ITEM * (graph.n + graph.edge_count)):
+        return Reduction(graph, np.arange(graph.n), np.zeros(0, np.int64), NO_WIDTH, False)
+    reducer = _Reducer(graph, lower_d)
+    reducer.run(budget)
+    removed = np.array(list(reducer.sizes)[::-1], np.int64)
+    kept = np.setdiff1d(np.arange(graph.n), removed, assume_unique=True)
+    if reducer.fill:
+        graph = Graph.from_edges(graph.n, np.concatenate([graph.edges(), reducer.fill]))
+    core = graph.subgraph(kept) if len(removed) else graph
+    settled = width_of(np.array(list(reducer.sizes.values()), np.int64))
+    return Reduction(core, kept, removed, settled, bool(reducer.fill))
+
+
+class _Reducer:
+    def __init__(self, graph: Graph, lower_d: int) -> None:
+        flat, ends = graph.indices.tolist(), graph.indptr.tolist()
+        self.neighbours = [set(flat[ends[node] : ends[node + 1]]) for node in range(graph.n)]
+        self.lower_d = lower_d
+        self.sizes: dict[int, int] = {}
+        self.fill: list[tuple[int, int]] = []
+        self.queue = deque(np.argsort(graph.degrees, kind="stable").tolist())
+        self.queued = [True] * graph.n
+
+    def run(self, budget: Budget) -> None:
+        # Simplicial nodes go first, since they alone cost nothing in the smaller sizes.
+        postponed: dict[int, None] = {}
+        while not budget.expired():
+            if self.queue:
+                node = self.queue.popleft()
+                self.queued[node] = False
+                if node not in self.sizes and self._is_clique(self.neighbours[node]):
+                    self._eliminate_simplicial(node)
+                elif len(self.neighbours[node]) < self.lower_d:
+                    postponed[node] = None
+            elif postponed:
+                node = postponed.popitem()[0]
+                if node not in self.sizes and self._is_almost_simplicial(node):
+                    self._eliminate(node)
+            elif not self._eliminate_twins():
+                break
+
+    def _is_clique(self, nodes: set[int]) -> bool:
+        # The degrees are compared first, so that a hub is turned down without a pass over its neighbours.
+        rows = (self.neighbours[node] for node in nodes)
+        return all(len(row) >= len(nodes) - 1 and len(nodes - row) == 1 for row in rows)
+
+    def _is_almost_simplicial(self, node: int) -> bool:
+        around = self.neighbours[node]
+        if len(around) >= self.lower_d:
+            return False
+        for member in around:
+            strangers = around - self.neighbours[member] - {member}
+            if strangers:
+                suspects = [member, *strangers] if len(strangers) == 1 else [member]
+                return any(self._is_clique(around - {suspect}) for suspect in suspects)
+        return True
+
+    def _eliminate_twins(self) -> bool:
+        """Of s nodes with the same s neighbours, each can be merged into another of those: a clique."""
+        twins: dict[frozenset[int], list[int]] = {}
+        for node, around in enumerate(self.neighbours):
+            if 2 < len(around) < self.lower_d:
+                twins.setdefault(frozenset(around), []).append(node)
+        before = len(self.sizes)
+        for shared, group in twins.items():
+            if len(group) >= len(shared) - 1 and all(self.neighbours[node] == shared for node in group):
+                for node in group:
+                    self._eliminate(node)
+        return len(self.sizes) > before
+
+    def _eliminate_simplicial(self, node: int) -> None:
+        # Neighbours of the same degree are twins of the node, and need no test of their own.
+        degree = len(self.neighbours[node])
+        for twin in [
+            node,
+            *(other for other in self.neighbours[node] if len(self.neighbours[other]) == degree),
+        ]:
+            self._remove(twin)
+
+    def _eliminate(self, node: int) -> None:
+        around = self.neighbours[node]
+        for member in around:
+            strangers = around - self.neighbours[member] - {member}
+            self.fill.extend((member, stranger) for stranger in strangers)
+            self.neighbours[member] |= strangers
+        self._remove(node)
+
+    def _remove(self, node: int) -> None:
+        around, self.neighbours[node] = self.neighbours[node], set()
+        self.sizes[node] = len(around)
+        for member in around:
+            self.neighbours[member].discard(node)
+            if not self.queued[member]:
+                self.queued[member] = True
+                self.queue.append(member)

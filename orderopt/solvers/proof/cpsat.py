@@ -1,0 +1,171 @@
+"""A CP-SAT model of the filled graph, which minimises d and then K.
+
+One Boolean for each ordered pair says "is a parent of". Two parents of a node must be joined, and
+pairwise precedences, kept transitive, rule out cycles (after Samer and Veith).
+"""
+
+from concurrent.futures import ThreadPoolExecutor, wait
+from itertools import combinations, permutations
+from typing import Any
+
+import numpy as np
+
+from orderopt.graphs.indexed import Graph
+from orderopt.ordering.criterion import Width
+from orderopt.ordering.elimination import EliminationTree, eliminate
+from orderopt.solvers.budget import STEPS_PER_SECOND, Budget
+from orderopt.solvers.local.window import widest_window
+from orderopt.solvers.problem import Problem, Solution
+from orderopt.support.compiling import start_up
+
+with start_up():
+    from ortools.sat.python import cp_model
+
+MAX_WHOLE_NODES = 64
+_WINDOW_STEPS = 10_000_000
+_WINDOW_FREE_NODES = 16
+_POLL_SECONDS = 0.02
+
+
+def solve_whole(solution: Solution, rng: np.random.Generator, budget: Budget) -> None:
+    """Improve the order and the bound until they meet or the budget ends."""
+    encoding = _Encoding(solution.problem.graph)
+    if not encoding.build(solution.tree, budget):
+        return
+    if solution.lower.d < solution.width.d:
+        order, bound = encoding.minimise_d(solution.tree, solution.lower.d, rng, budget)
+        solution.offer(order)
+        solution.raise_bound(Width(bound, 1))
+    if solution.lower.d == solution.width.d and not solution.proved:
+        order, bound = encoding.minimise_k(solution.tree, 1, rng, budget)
+        solution.offer(order)
+        solution.raise_bound(Width(solution.lower.d, bound))
+
+
+def fits_a_window(d: int) -> bool:
+    return d + 2 < MAX_WHOLE_NODES
+
+
+def improve_window(solution: Solution, rng: np.random.Generator, budget: Budget) -> None:
+    """Re-solve the nodes around a widest parent set, with the rest fixed. It proves nothing about the whole."""
+    d = solution.width.d
+    if not fits_a_window(d):
+        return
+    window = widest_window(solution.tree, min(d + 1 + _WINDOW_FREE_NODES, MAX_WHOLE_NODES), rng)
+    inner = Solution(Problem(window.graph), [np.arange(window.graph.n)])
+    encoding, share = _Encoding(window.graph), budget.part(steps=_WINDOW_STEPS)
+    if encoding.build(inner.tree, share):
+        solution.offer(window.splice(encoding.minimise_k(inner.tree, 0, rng, share)[0]))
+
+
+class _Encoding:
+    def __init__(self, graph: Graph) -> None:
+        self._graph, self._model = graph, cp_model.CpModel()
+        self._is_parent: dict[tuple[int, int], Any] = {}
+        self._before: dict[tuple[int, int], Any] = {}
+        self._clique = np.zeros(0, np.int64)
+
+    def build(self, hint: EliminationTree, budget: Budget) -> bool:
+        """False if the time ran out first."""
+        n, model, is_parent, before = self._graph.n, self._model, self._is_parent, self._before
+        adjacent = self._graph.matrix.toarray()
+        budget.charge(50 * n**3)
+        for u, v in combinations(range(n), 2):
+            before[u, v] = model.new_bool_var("")
+            before[v, u] = ~before[u, v]
+        for u, v in permutations(range(n), 2):
+            is_parent[u, v] = before[u, v] if adjacent[u, v] else model.new_bool_var("")
+            model.add_implication(is_parent[u, v], before[u, v])
+        for u, v in combinations(range(n), 2):
+            if budget.expired():
+                return False
+            for w in range(v + 1, n):
+                model.add_bool_or(before[v, u], before[w, v], before[u, w])
+                model.add_bool_or(before[u, v], before[v, w], before[w, u])
+            for child in () if adjacent[u, v] else set(range(n)) - {u, v}:
+                model.add_bool_or(~is_parent[u, child], ~is_parent[v, child], is_parent[u, v], is_parent[v, u])
+        # Any order can be rerooted at any clique, so one clique may as well come first.
+        self._clique = _large_clique(adjacent, hint)
+        for position, member in enumerate(self._clique.tolist()):
+            later = set(range(n)) - set(self._clique[: position + 1].tolist())
+            model.add_bool_and([before[member, node] for node in later])
+        self._sizes = [sum(is_parent[u, v] for u in range(n) if u != v) for v in range(n)]
+        return True
+
+    def minimise_d(
+        self, hint: EliminationTree, lower: int, rng: np.random.Generator, budget: Budget
+    ) -> tuple[np.ndarray, int]:
+        d = self._model.new_int_var(lower, int(hint.sizes.max()), "d")
+        for size in self._sizes:
+            self._model.add(size <= d)
+        self._model.minimize(d)
+        return self._solve(hint, rng, budget)
+
+    def minimise_k(
+        self, hint: EliminationTree, lower: int, rng: np.random.Generator, budget: Budget
+    ) -> tuple[np.ndarray, int]:
+        """The fewest parent sets of the hint's size d, with none larger."""
+        d = int(hint.sizes.max())
+        widest = [self._model.new_bool_var("") for _ in self._sizes]
+        for size, is_widest in zip(self._sizes, widest, strict=True):
+            self._model.add(size <= d - 1 + is_widest)
+        self._model.add_linear_constraint(sum(widest), lower, int(np.count_nonzero(hint.sizes == d)))
+        self._model.minimize(sum(widest))
+        return self._solve(hint, rng, budget)
+
+    def _hint(self, tree: EliminationTree) -> None:
+        tree = eliminate(self._graph, tree.rerooted(self._clique))
+        self._model.clear_hints()
+        for (u, v), is_parent in self._is_parent.items():
+            if u < v:
+                self._model.add_hint(self._before[u, v], bool(tree.ranks[u] < tree.ranks[v]))
+            if is_parent is not self._before[u, v]:
+                self._model.add_hint(is_parent, bool(u in tree.parents[v]))
+
+    def _solve(self, hint: EliminationTree, rng: np.random.Generator, budget: Budget) -> tuple[np.ndarray, int]:
+        """The best order, or the hint if none was found, and a true bound on the objective."""
+        if budget.exhausted():
+            return hint.order, 0
+        self._hint(hint)
+        solver = cp_model.CpSolver()
+        parameters = solver.parameters
+        # Only one worker is repeatable.
+        parameters.num_workers = 1 if budget.repeatable else budget.jobs
+        parameters.random_seed = int(rng.integers(2**31))
+        parameters.catch_sigint_signal = False
+        parameters.max_time_in_seconds = budget.seconds_left()
+        parameters.max_deterministic_time = budget.steps_left() / STEPS_PER_SECOND
+        # The linear relaxation is nearly empty, and presolve and probing delay short solves for little gain.
+        parameters.linearization_level = 0
+        parameters.cp_model_presolve = False
+        parameters.cp_model_probing_level = 0
+        parameters.symmetry_level = 0
+        with ThreadPoolExecutor(1) as thread:
+            running = thread.submit(solver.solve, self._model)
+            try:
+                while not budget.expired() and not wait([running], _POLL_SECONDS).done:
+                    budget.report("")
+            finally:
+                while not running.done():
+                    solver.stop_search()
+                    wait([running], _POLL_SECONDS)
+        budget.charge(solver.deterministic_time * STEPS_PER_SECOND)
+        # With any other status the solver's values and bound mean nothing.
+        if running.result() not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+            return hint.order, 0
+        ranks = np.zeros(self._graph.n, np.int64)
+        for (_, later), before in self._before.items():
+            ranks[later] += solver.boolean_value(before)
+        return np.argsort(ranks), int(np.ceil(solver.best_objective_bound - 1e-6))
+
+
+def _large_clique(adjacent: np.ndarray, tree: EliminationTree) -> np.ndarray:
+    """The largest of the cliques grown greedily from each node, early nodes of the tree preferred."""
+    cliques = []
+    for start in tree.order:
+        clique, candidates = [start], adjacent[start].copy()
+        while candidates.any():
+            clique.append(np.argmax(candidates * (1 + adjacent[candidates].sum(axis=0))))
+            candidates &= adjacent[clique[-1]]
+        cliques.append(clique)
+    return np.array(max(cliques, key=len), np.int64)

@@ -1,0 +1,1 @@
+"""Searches that look at data."""

@@ -1,0 +1,1 @@
+"""Orders built from nothing, which the local search starts from."""

@@ -1,0 +1,1 @@
+"""Errors, settings, bit sets and compiling."""

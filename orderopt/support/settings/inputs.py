@@ -1,0 +1,41 @@
+"""Where a job's graph and samples come from, and how they are read."""
+
+from dataclasses import dataclass
+
+from orderopt.support.settings import (
+    DEFAULT_PENALTY,
+    GRAPH_NAMES,
+    setting,
+)
+
+
+@dataclass(frozen=True)
+class InputSettings:
+    graph: str | None = setting(
+        str, None, "NAME|FILE", f"a graph file, or one of {GRAPH_NAMES}", "learned from --samples"
+    )
+    samples: str | None = setting(
+        str, None, "FILE", "spin samples; the name dwave downloads the public D-Wave file once"
+    )
+    couplings: str | None = setting(
+        str,
+        None,
+        "NAME",
+        "give the graph a model: ferromagnet, glass or uniform-glass",
+        "its own, or else ferromagnet",
+    )
+    broken: float = setting(float, 0.0, "F", "remove this share of the nodes, always the same ones")
+    penalty: float = setting(float, DEFAULT_PENALTY, "C", "RISE's penalty constant, for learning the graph")
+    threshold: float | None = setting(
+        float, None, "T", "drop couplings no stronger than this", "from the data when learning, else none"
+    )
+    graph_format: str | None = setting(
+        str, None, "NAME", "edges, matrix, coo or pace, where a text file is ambiguous", "detected"
+    )
+    graph_header: str | None = setting(
+        str, None, "yes|no", "whether the graph file's first row holds names", "detected"
+    )
+    header: str | None = setting(str, None, "yes|no", "whether the samples' first row holds names", "detected")
+    first_column: str | None = setting(
+        str, None, "NAME", "what the samples' first column is: spin, count or index", "detected"
+    )

@@ -1,0 +1,94 @@
+import csv
+
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given, settings
+
+import orderopt
+from orderopt.graphs.indexed import index_graph
+from orderopt.ordering.criterion import Width, width_of
+from orderopt.ordering.elimination import eliminate
+from orderopt.solvers.budget import Budget
+from orderopt.solvers.problem import Problem, Solution
+from orderopt.solvers.proof import cpsat
+from orderopt.solvers.proof.blocks import BlockSearch, Status
+from orderopt.solvers.proof.contraction import contract, improved_bounds
+from orderopt.solvers.proof.prover import Prover
+from tests.oracles import best_width, graphs, ordered_graphs
+
+SMALL = [graph for graph in nx.graph_atlas_g() if 0 < len(graph) <= 6]
+RANDOM = [nx.gnp_random_graph(7 + seed % 6, 0.25 + 0.05 * (seed % 9), seed=seed) for seed in range(36)]
+
+
+@pytest.mark.parametrize("method", ["exact", "cpsat"])
+@pytest.mark.parametrize("constrained", [False, True])
+def test_proofs_match_brute_force(method, constrained):
+    rng = np.random.default_rng(0)
+    for graph in SMALL + RANDOM:
+        first = rng.permutation(len(graph))[: rng.integers(1, 5) * constrained].tolist()
+        result = orderopt.find_order(graph, method=method, first=first)
+        assert (result.d, result.K) == result.lower_bound == best_width(graph, first), (graph.edges, first)
+
+
+@pytest.mark.parametrize("prove", [lambda *arguments: Prover(*arguments[:2]).run(arguments[2]), cpsat.solve_whole])
+@settings(max_examples=80)
+@given(case=ordered_graphs(9))
+def test_each_prover_needs_no_reduction_or_good_start(prove, case):
+    graph, start = case
+    solution = Solution(Problem(index_graph(graph)[0]), [np.array(start)])
+    prove(solution, np.random.default_rng(0), Budget())
+    assert solution.width == solution.lower == best_width(graph)
+
+
+@settings(max_examples=150)
+@given(graphs(11).filter(nx.is_connected))
+def test_the_block_search_is_sharp_in_d_and_k(graph):
+    (d, count), indexed = best_width(graph), index_graph(graph)[0]
+    assert BlockSearch(indexed, d - 1, 0, 16).advance(10**9)[0] == Status.REFUTED
+    assert BlockSearch(indexed, d, count, 16).advance(10**9)[0] == Status.REFUTED
+    search = BlockSearch(indexed, d, len(graph) + 1, 16)
+    # One step at a time, so that every way of pausing is used.
+    while (status := search.advance(1)[0]) == Status.RUNNING:
+        assert search.k_bound <= count
+    assert (status, width_of(eliminate(indexed, search.order()).sizes)) == (Status.FOUND, (d, count))
+
+
+@given(graphs(11))
+def test_minors_never_exceed_the_optimum(graph):
+    indexed, rng, best = index_graph(graph)[0], np.random.default_rng(0), best_width(graph)
+    contraction = contract(indexed, rng)
+    assert max([contraction.bound, *improved_bounds(indexed, contraction.bound, rng)]) <= best[0]
+    assert best_width(nx.from_scipy_sparse_array(contraction.minor(max(1, len(graph) - 2)).matrix)) <= best
+
+
+@pytest.mark.parametrize(("name", "method", "expected"), [("grid:7", "exact", (7, 5)), ("grid:4", "cpsat", (4, 4))])
+def test_grids_are_proved(name, method, expected):
+    result = orderopt.find_order(name, method=method)
+    assert (result.d, result.K) == result.lower_bound == expected
+
+
+def test_the_memory_cap_ends_with_bounds():
+    result = orderopt.find_order("grid:12", method="exact", memory=1)
+    assert result.lower_bound.d < 12 <= result.d
+    assert "memory cap" in result.notes[0]
+
+
+def test_cpsat_windows_improve_a_large_graph_and_say_so():
+    solution = Solution(
+        Problem(index_graph(orderopt.read_graph("grid:5x20"))[0].subgraph(np.arange(100).reshape(5, 20).T.ravel())),
+        [np.arange(100)],
+    )
+    before = solution.width
+    cpsat.improve_window(solution, np.random.default_rng(0), Budget())
+    assert (solution.width < before, solution.lower) == (True, Width(0, 0))
+    assert "neighbourhood search" in orderopt.find_order("grid:12", method="cpsat", steps=100_000).notes[0]
+
+
+def test_no_bound_exceeds_a_published_treewidth(shared):
+    with (shared / "pace2017" / "treewidth.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if int(row["edges"]) < 700][::2]
+    for row in rows:
+        graph = orderopt.read_graph(shared / "pace2017" / "exact" / f"{row['name']}.gr.xz")
+        result = orderopt.find_order(graph, method="exact", steps=4_000_000)
+        assert result.lower_bound.d <= int(row["treewidth"]) <= result.d
