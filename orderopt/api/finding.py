@@ -18,6 +18,8 @@ from orderopt.models.samples import Samples
 from orderopt.ordering.baselines import baseline_orders
 from orderopt.ordering.criterion import Width, width_of
 from orderopt.ordering.elimination import eliminate
+from orderopt.ordering.objectives import OBJECTIVES
+from orderopt.ordering.objectives.interface import Objective
 from orderopt.solvers.budget import Budget
 from orderopt.solvers.methods import METHODS
 from orderopt.solvers.phases import Phases
@@ -29,7 +31,6 @@ from orderopt.support.errors import require
 from orderopt.support.interrupts import stopping_on_interrupt
 from orderopt.support.settings import DEFAULT_MEMORY_MB, DEFAULT_MODEL_ORDER, DEFAULT_TRAIN_COUNT
 
-OBJECTIVES = ("dk", "terms", "fit")
 _MAX_TIE_BREAK_NODES = 1024
 
 Order = str | OrderScore | Iterable[Hashable]
@@ -96,7 +97,8 @@ def find_order(
     if start is not None:
         orders["start"] = resolve_order(source, indexed, labels, start)
     trees = {name: eliminate(indexed, prefix.constrain(order)) for name, order in orders.items()}
-    data = _data_of(source, labels, samples, objective)
+    goal = OBJECTIVES[objective](model_order)
+    data = _data_of(source, labels, samples, goal)
 
     budget = Budget(
         deadline=math.inf if time_limit is None else clock() + time_limit,
@@ -108,10 +110,10 @@ def find_order(
     problem = Problem(indexed, memory_mb=memory, study=Study(storage, study))
     search = Phases(problem, prefix, method, budget, np.random.default_rng(seed))
     with stopping_on_interrupt(budget.stop):
-        if objective == "dk":
+        if goal.width_first:
             found = search.on_width(trees.values(), data)
-        elif objective == "terms":
-            found = search.on_terms([search.narrowest(trees.values()), *trees.values()], model_order)
+        elif not goal.needs_loss:
+            found = search.on_sizes([search.narrowest(trees.values()), *trees.values()], goal)
         else:
             assert data is not None
             trees = {"dk": search.narrowest(trees.values()), **trees}
@@ -153,14 +155,14 @@ def check_search(
 
 
 def _data_of(
-    source: nx.Graph, labels: tuple[Hashable, ...], samples: Any, objective: str
+    source: nx.Graph, labels: tuple[Hashable, ...], samples: Any, objective: Objective
 ) -> Samples | IsingModel | None:
     """What the search may look at besides the graph."""
     matched = None if samples is None else as_samples(samples).matched(labels)
-    if objective == "fit":
+    if objective.needs_loss:
         require(matched or has_couplings(source), "the fit objective needs samples, or a graph with couplings")
         require(len(labels) <= MAX_SCORED_NODES, f"the fit objective takes at most {MAX_SCORED_NODES:,} variables")
-    elif objective == "terms" or len(labels) > _MAX_TIE_BREAK_NODES:
+    elif not objective.uses_loss or len(labels) > _MAX_TIE_BREAK_NODES:
         return None
     if matched:
         return matched.distinct()

@@ -44,8 +44,7 @@ def term_count(histogram: Sequence[int], model_order: int) -> int:
     return sum(count * terms_of_size(size, model_order) for size, count in enumerate(histogram) if count)
 
 
-def ranking_key(sizes: np.ndarray, terms_order: int | None = None) -> tuple[int, ...]:
-    """Smaller is better: d, K and the smaller sizes' counts, after the term count if an order is given."""
+def ranking_key(sizes: np.ndarray) -> tuple[int, ...]:
+    """Smaller is better: d, K, and the counts of the smaller sizes."""
     histogram = histogram_of(sizes)
-    key = (len(histogram) - 1, *reversed(histogram))
-    return key if terms_order is None else (term_count(histogram, terms_order), *key)
+    return len(histogram) - 1, *reversed(histogram)

@@ -35,7 +35,7 @@ class _Stall:
             if solution.key[:2] != self._key[:2]:
                 self._improved_at = spent
             self._key, self._tie_broken_at = solution.key, spent
-        if solution.proved and solution.problem.terms_order is None:
+        if solution.proved and solution.problem.objective.width_first:
             return spent - self._tie_broken_at > self._tie_break_patience
         waited = spent - self._improved_at
         return self._budget.until_stalled and waited > max(self._patience, self._improved_at - self._origin)

@@ -11,6 +11,7 @@ from orderopt.models.ising import IsingModel
 from orderopt.models.samples import Samples
 from orderopt.ordering.criterion import NO_WIDTH, Width
 from orderopt.ordering.elimination import EliminationTree, eliminate
+from orderopt.ordering.objectives.interface import Objective
 from orderopt.solvers.budget import STEPS_PER_SECOND, Budget
 from orderopt.solvers.methods import METHODS
 from orderopt.solvers.pipeline import solve
@@ -60,10 +61,10 @@ class Phases:
         budget = replace(self.budget.part(_WIDTH_SHARE), until_stalled=True)
         return self._solve(self.method, self.problem, starts, budget)
 
-    def on_terms(self, starts: list[EliminationTree], model_order: int) -> EliminationTree:
+    def on_sizes(self, starts: list[EliminationTree], objective: Objective) -> EliminationTree:
         method = self.method if self.method in ("greedy", "optuna") else "local"
         study = replace(self.problem.study, name=self.problem.study.name and f"{self.problem.study.name}-terms")
-        return self._solve(method, replace(self.problem, terms_order=model_order, study=study), starts, self.budget)
+        return self._solve(method, replace(self.problem, objective=objective, study=study), starts, self.budget)
 
     def on_fit(
         self,

@@ -33,7 +33,7 @@ def solve(
         return solution
     # A fixed seed gives every run the same core, which a stored study relies on.
     lower_d = contract(pieces, np.random.default_rng(0)).bound
-    reduction = reduce_graph(pieces, lower_d if problem.terms_order is None else 0, budget.part(0.5))
+    reduction = reduce_graph(pieces, lower_d if problem.objective.width_first else 0, budget.part(0.5))
     settled = joint_width([prefix.settled, reduction.settled])
     order, lower = np.zeros(0, np.int64), settled
     if reduction.core.n:

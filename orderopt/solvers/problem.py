@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from orderopt.graphs.indexed import Graph
-from orderopt.ordering.criterion import NO_WIDTH, Width, joint_width, ranking_key, terms_of_size, width_of
+from orderopt.ordering.criterion import NO_WIDTH, Width, joint_width, width_of
 from orderopt.ordering.elimination import EliminationTree, eliminate
+from orderopt.ordering.objectives.dk import LeastWidth
+from orderopt.ordering.objectives.interface import Key, Objective
 from orderopt.solvers.budget import Budget
 
 
@@ -22,23 +24,13 @@ class Study:
 @dataclass(frozen=True, eq=False)
 class Problem:
     graph: Graph
-    terms_order: int | None = None
-    """Minimise the term count at this model order. None means (d, K)."""
+    objective: Objective = field(default_factory=LeastWidth)
     lower: Width = NO_WIDTH
     """No order of `graph` is better than this."""
     settled: Width = NO_WIDTH
     """The (d, K) of the variables that were placed before the search, and are not in `graph`."""
     memory_mb: int = 2048
     study: Study = field(default_factory=Study)
-
-    def weights(self, d: int, sizes: int) -> np.ndarray:
-        """A cost for each size below `sizes`, whose sum ranks orders of width about `d` as the objective does."""
-        if self.terms_order is None:
-            return (self.graph.n + 1.0) ** np.minimum(np.arange(sizes) - d, 20)
-        cap = min(sizes, 2 * d + 16)
-        unit = terms_of_size(d, self.terms_order)
-        exact = [min(terms_of_size(size, self.terms_order), unit << 200) / unit for size in range(cap)]
-        return np.append(exact, exact[-1] * np.arange(2, sizes - cap + 2))
 
 
 class Solution:
@@ -65,10 +57,10 @@ class Solution:
         settled = self.problem.settled
         return joint_width([self.lower, settled]) >= joint_width([self.width, settled])
 
-    def rank(self, tree: EliminationTree) -> tuple[int, ...]:
-        return ranking_key(tree.sizes, self.problem.terms_order)
+    def rank(self, tree: EliminationTree) -> Key:
+        return self.problem.objective.rank(tree)
 
-    def offer(self, order: np.ndarray) -> tuple[int, ...]:
+    def offer(self, order: np.ndarray) -> Key:
         """Keep `order` unless it is worse, and return its ranking key."""
         tree = eliminate(self.problem.graph, order)
         key = self.rank(tree)

@@ -43,22 +43,22 @@ def anneal(
     record, random = rotation.new_record(tree), bits.random_state(rng)
     proposals = int(steps / step_cost(n))
     stages = max(_STAGES, proposals // _STEPS_PER_CALL)
-    by_terms = problem.terms_order is not None
+    by_sum = not problem.objective.width_first
     energy = _energy(problem, cooling, d, n)
     for temperature in np.geomspace(cooling.hot, cooling.cold, stages):
         if budget.expired():
             break
-        rotation.anneal(tree, record, energy, by_terms, temperature, cooling.momentum, proposals // stages, random)
+        rotation.anneal(tree, record, energy, by_sum, temperature, cooling.momentum, proposals // stages, random)
         budget.charge(steps / stages)
-        if not by_terms and tree.sizes.max() < d:
+        if not by_sum and tree.sizes.max() < d:
             d = int(tree.sizes.max())
             energy = _energy(problem, cooling, d, n)
     return rotation.order_of(record.up)
 
 
 def _energy(problem: Problem, cooling: Cooling, d: int, n: int) -> np.ndarray:
-    if problem.terms_order is None:
+    if problem.objective.width_first:
         energy = np.exp(np.minimum(cooling.steepness * (np.arange(n + 1) - d), 100))
     else:
-        energy = problem.weights(d, n + 1)
+        energy = problem.objective.size_costs(n, d, n + 1)
     return energy / max(energy[d] - energy[d - 1], 1e-9)

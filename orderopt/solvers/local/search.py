@@ -8,6 +8,7 @@ from joblib import Parallel, delayed
 
 from orderopt.ordering.criterion import ranking_key
 from orderopt.ordering.elimination import EliminationTree, eliminate
+from orderopt.ordering.objectives.interface import Key
 from orderopt.solvers.budget import Budget
 from orderopt.solvers.local.annealing import anneal
 from orderopt.solvers.local.pool import BagPool
@@ -32,7 +33,7 @@ class Outcome:
     order: np.ndarray
     bags: np.ndarray | None
     steps: int
-    key: tuple[int, ...]
+    key: Key
     """The ranking key of the order."""
 
 
@@ -64,7 +65,7 @@ def run_recipe(
     if graph.n <= _MAX_POOLED_NODES and not budget.expired():
         order, bags = minimal_triangulation(graph, order)
         budget.charge(minimal_cost(graph))
-    return Outcome(order, bags, budget.spent, ranking_key(eliminate(graph, order).sizes, problem.terms_order))
+    return Outcome(order, bags, budget.spent, problem.objective.rank(eliminate(graph, order)))
 
 
 def _fresh_start(
@@ -89,7 +90,7 @@ class LocalSearch:
             self._tuning = replace(self._tuning, fresh_share=max(self._tuning.fresh_share, _UNPOOLED_FRESH_SHARE))
         self._pool = BagPool(graph) if graph.n <= _MAX_POOLED_NODES and self._tuning.recombine else None
         self._untried = list(self._tuning.seeds)
-        self._best_by_seed: dict[str, tuple[int, ...]] = {}
+        self._best_by_seed: dict[str, Key] = {}
         self._spent_by_seed = dict.fromkeys(self._tuning.seeds, 0)
         self._spent = self._recombine_at = 0
 
@@ -165,7 +166,7 @@ class LocalSearch:
             self._spent_by_seed[recipe.start] = self._spent_by_seed.get(recipe.start, 0) + outcome.steps
             self._best_by_seed[recipe.start] = min(key, self._best_by_seed.get(recipe.start, key))
         if self._pool and outcome.bags is not None:
-            d = self.solution.width.d if self.solution.problem.terms_order is None else len(outcome.order)
+            d = self.solution.width.d if self.solution.problem.objective.width_first else len(outcome.order)
             if not self._pool.add(outcome.bags, d):
                 self._pool.clear()
 
@@ -173,7 +174,9 @@ class LocalSearch:
         if self._pool is None or self._spent < self._recombine_at or budget.expired():
             return
         problem = self.solution.problem
-        order = self._pool.best_order(problem.weights(self.solution.width.d, problem.graph.n))
+        order = self._pool.best_order(
+            problem.objective.size_costs(problem.graph.n, self.solution.width.d, problem.graph.n)
+        )
         if order is not None:
             self.solution.offer(order)
         cost = 50 * problem.graph.n + self._pool.rule_count

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from orderopt.graphs.indexed import Graph
+from orderopt.ordering.objectives.interface import Key
 from orderopt.solvers.budget import Budget
 from orderopt.solvers.local.annealing import Cooling
 from orderopt.solvers.local.recipes import BEST, Recipe
@@ -41,21 +42,21 @@ class StudySearch:
         search.rng = np.random.default_rng([int(rng.integers(2**31)), ticket.number])
         sampler = optuna.samplers.RandomSampler if at_random else optuna.samplers.TPESampler
         self._study.sampler = sampler(seed=int(search.rng.integers(2**31)))
-        self._shared_key: tuple[int, ...] | None = None
+        self._shared_key: Key | None = None
         self._share()
 
     def run_round(self, budget: Budget) -> None:
         lanes = _REPEATABLE_BATCH if budget.repeatable else budget.jobs
         running = {trial: _suggest(trial) for trial in [self._study.ask() for _ in range(lanes)]}
         budget.charge(lanes * _STEPS_PER_TRIAL)
-        by_terms = self._search.solution.problem.terms_order is not None
+        by_sum = not self._search.solution.problem.objective.width_first
         losses = dict.fromkeys(running, math.inf)
         for rung in range(_RUNGS):
             trials = [trial for trial in running for _ in range(_RUNS_PER_RUNG)]
             before = self._search.solution.key
             outcomes = self._search.run([running[trial] for trial in trials], budget)
             for trial, outcome in zip(trials, outcomes, strict=True):
-                losses[trial] = min(losses[trial], _loss(outcome, before, by_terms))
+                losses[trial] = min(losses[trial], _loss(outcome, before, by_sum))
             for trial in list(running):
                 trial.report(losses[trial], rung)
                 if budget.exhausted() or (rung < _RUNGS - 1 and trial.should_prune()):
@@ -86,29 +87,29 @@ def _suggest(trial: optuna.Trial) -> Recipe:
     return Recipe(start, trial.suggest_float("sweeps", 30, 10_000, log=True), window, cooling)
 
 
-def _loss(outcome: Outcome | None, best: tuple[int, ...], by_terms: bool) -> float:
+def _loss(outcome: Outcome | None, best: Key, by_sum: bool) -> float:
     """How far a run ended from the best order before it, so that early and late trials compare.
 
     A run that ends where it began counts as a small loss, or doing nothing would score best.
     """
     if outcome is None:
         return math.inf
-    if by_terms:
+    if by_sum:
         return math.log(outcome.key[0]) - math.log(best[0]) + 0.001 * (outcome.key == best)
 
-    def level(key: tuple[int, ...]) -> float:
+    def level(key: Key) -> float:
         return key[0] + sum(0.2**depth * math.log1p(count) for depth, count in enumerate(key[1:4], 1))
 
     return level(outcome.key) - level(best) + 0.1 * (outcome.key == best)
 
 
-def _fingerprint(graph: Graph, terms_order: int | None) -> str:
+def _fingerprint(graph: Graph, tag: str) -> str:
     """It is of the reduced graph, so a change to the reductions needs a migration of stored studies."""
-    return hashlib.sha256(graph.indptr.tobytes() + graph.indices.tobytes() + str(terms_order).encode()).hexdigest()[:12]
+    return hashlib.sha256(graph.indptr.tobytes() + graph.indices.tobytes() + tag.encode()).hexdigest()[:12]
 
 
 def _open_study(problem: Problem) -> optuna.Study:
-    location, fingerprint = problem.study.storage, _fingerprint(problem.graph, problem.terms_order)
+    location, fingerprint = problem.study.storage, _fingerprint(problem.graph, problem.objective.tag)
     try:
         with start_up():
             study = optuna.create_study(

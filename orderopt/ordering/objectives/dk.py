@@ -1,0 +1,24 @@
+"""The paper's criterion."""
+
+import numpy as np
+
+from orderopt.ordering.criterion import ranking_key
+from orderopt.ordering.elimination import EliminationTree
+from orderopt.ordering.objectives.interface import Key, Objective
+
+
+class LeastWidth(Objective):
+    """Least d, then least K, then the least loss, or without data the fewest parent sets of each smaller size."""
+
+    width_first = uses_loss = True
+
+    def size_costs(self, n: int, d: int, sizes: int) -> np.ndarray:
+        return (n + 1.0) ** np.minimum(np.arange(sizes) - d, 20)
+
+    def rank(self, tree: EliminationTree, loss: float = 0.0) -> Key:
+        key = ranking_key(tree.sizes)
+        return (*key[:2], loss, *key[2:]) if loss else key
+
+    @property
+    def tag(self) -> str:
+        return "None"
