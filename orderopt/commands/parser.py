@@ -1,6 +1,7 @@
 """The parser of all commands. It imports nothing heavy, so that `--help` is quick."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from orderopt import __version__
@@ -30,3 +31,9 @@ def build_parser() -> ArgumentParser:
     for group in orders, learning, sampling, batch:
         group.add_commands(command)
     return parser
+
+
+def parse(words: Sequence[str]) -> Namespace:
+    """The arguments, with the flags that were typed, and not left at their defaults, in `typed_flags`."""
+    typed_flags = frozenset(word.partition("=")[0] for word in words if word.startswith("--"))
+    return build_parser().parse_args(words, Namespace(typed_flags=typed_flags))

@@ -7,11 +7,12 @@ import json
 import lzma
 import os
 import re
+import shutil
 import uuid
 import zipfile
 import zlib
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -130,24 +131,57 @@ def check_output(path: PathLike, suffixes: Collection[str]) -> str:
     require(target.suffix.lower() in suffixes, f"{path}: the name must end in one of {', '.join(suffixes)}")
     require(target.parent.is_dir(), f"{path}: the folder {target.parent} does not exist")
     require(not target.is_dir(), f"{path}: it is a folder")
+    with _writing(path):
+        if not _is_stream(target):
+            with _partial_beside(Path(os.path.realpath(target))) as partial:
+                partial.write_bytes(b"x")
     return target.suffix.lower()
+
+
+def _is_stream(target: Path) -> bool:
+    """A named pipe or a device, which must be written through and not replaced."""
+    return target.exists() and not target.is_file()
+
+
+@contextmanager
+def _writing(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot write it: {error.strerror or error}") from error
+
+
+@contextmanager
+def _partial_beside(target: Path) -> Iterator[Path]:
+    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        yield partial
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def _open_to_write(path: Path, binary: bool) -> IO[Any]:
+    return path.open("wb") if binary else path.open("w", encoding="utf-8", newline="")
 
 
 @contextmanager
 def replacing(path: PathLike, binary: bool = False) -> Iterator[IO[Any]]:
     """Write beside `path`, and move into place only when all is written."""
-    target = Path(path).resolve()
-    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("wb") if binary else partial.open("w", encoding="utf-8", newline="") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
-    except OSError as error:
-        raise InputError(f"{path}: cannot write it: {error.strerror or error}") from error
-    finally:
-        partial.unlink(missing_ok=True)
+    with _writing(path):
+        if _is_stream(Path(path)):
+            with _open_to_write(Path(path), binary) as file:
+                yield file
+            return
+        target = Path(os.path.realpath(path))
+        with _partial_beside(target) as partial:
+            with _open_to_write(partial, binary) as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, partial)
+            partial.replace(target)
 
 
 def write_csv(path: PathLike, rows: Sequence[Mapping[str, Any]]) -> None:
