@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,10 @@ from orderopt.support.errors import require
 
 CODINGS = {"spin": "±1", "binary": "0/1", "bool": "true/false"}
 _CHUNK = 2048
+_MAX_HISTOGRAM_READS = 10**9
+_ROUNDED_MULTIPLE = 0.02
+_SURE_REPEAT = 32
+"""With rows² this many times the patterns, independent draws repeat a row all but once in ten million times."""
 
 
 def block_length(spins: int) -> int:
@@ -19,19 +24,41 @@ def block_length(spins: int) -> int:
     return 64 * (int(np.clip(2**16 // spins, 1, 128)) | 1)
 
 
+class Weighting(NamedTuple):
+    of_a_read: float
+    """The weight that tells as much as one unweighted read."""
+    is_histogram: bool
+    """Whether a row stands for many reads, and is not one draw."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Samples:
-    """Rows of spins in the order given, each with a count. Make them with `as_samples` or `read_samples`."""
+    """Rows of spins in the order given, each with a count or a weight. Make them with `as_samples` or `read_samples`.
+
+    >>> import orderopt
+    >>> samples = orderopt.as_samples([[1, -1], [1, 1]], counts=[3, 1])
+    >>> samples.n, samples.reads, samples.frequencies.tolist()
+    (2, 4, [0.75, 0.25])
+    """
 
     planes: np.ndarray
     """(⌈spins / 8⌉, rows) bytes: plane b holds spins 8b to 8b + 7 of every row."""
     counts: np.ndarray
+    """(rows,) how often each row was read, as integers; or its weight, as floats, of which only the ratios matter."""
     labels: tuple[Hashable, ...]
     coding: str = "spin"
     named: bool = False
     """Whether the labels came with the data, and are not just 1, 2, 3, …"""
     layout: str = "rows"
     remarks: str = ""
+    weighting: Weighting | None = None
+    """What the weights are worth. It is settled once, since merging or dropping rows would change the answer."""
+
+    def __post_init__(self) -> None:
+        if self.counts.dtype.kind != "f":
+            object.__setattr__(self, "weighting", None)
+        elif self.weighting is None:
+            object.__setattr__(self, "weighting", _weighting_of(self))
 
     @property
     def n(self) -> int:
@@ -39,15 +66,19 @@ class Samples:
 
     @cached_property
     def reads(self) -> int:
+        """The sum of the counts. For weights, the number of unweighted reads that would tell as much."""
+        if self.weighting:
+            return max(1, round(self.counts.sum() / self.weighting.of_a_read))
         return int(self.counts.sum())
 
     @cached_property
     def frequencies(self) -> np.ndarray:
-        return self.counts / self.reads
+        return self.counts / self.counts.sum()
 
     def __repr__(self) -> str:
         rows = f"{len(self.counts):,} rows, " if self.layout != "rows" else ""
-        return f"{self.layout}, {rows}{self.reads:,} reads, {self.n:,} spins, {CODINGS[self.coding]}{self.remarks}"
+        reads = f"weights worth {self.reads:,} reads" if self.weighting else f"{self.reads:,} reads"
+        return f"{self.layout}, {rows}{reads}, {self.n:,} spins, {CODINGS[self.coding]}{self.remarks}"
 
     def to_array(self) -> np.ndarray:
         """(rows, spins) in the coding of the input."""
@@ -77,11 +108,19 @@ class Samples:
         return replace(self, planes=self.planes.compress(counts > 0, axis=1), counts=counts[counts > 0])
 
     def split(self, holdout: float, seed: int = 0) -> tuple["Samples", "Samples | None"]:
-        """Training and held-out samples. Each read falls on one side, so a row's count may be split."""
+        """Training and held-out samples. Each read falls on one side, so a row's count may be split.
+
+        A weighted draw is one read, and keeps its weight.
+        """
         require(0 <= holdout < 1, f"the held-out share must be from 0 to below 1, not {holdout}")
-        whole = self.distinct()
-        held = np.random.default_rng(seed).binomial(whole.counts, holdout)
-        require(held.sum() < whole.reads, "no reads are left to train on; lower --holdout")
+        rng, weighting = np.random.default_rng(seed), self.weighting
+        whole = self if weighting and not weighting.is_histogram else self.distinct()
+        if weighting:
+            reads = np.rint(whole.counts / weighting.of_a_read * weighting.is_histogram).astype(np.int64).clip(1)
+            held = whole.counts * (rng.binomial(reads, holdout) / reads)
+        else:
+            held = rng.binomial(whole.counts, holdout)
+        require((held < whole.counts).any(), "no reads are left to train on; lower --holdout")
         return whole.recounted(whole.counts - held), whole.recounted(held) if held.any() else None
 
     def matched(self, labels: Sequence[Hashable], owner: str = "the graph") -> "Samples":
@@ -103,6 +142,24 @@ class Samples:
     def constant_labels(self) -> list[Hashable]:
         varies = np.bitwise_or.reduce(self.planes, axis=1) ^ np.bitwise_and.reduce(self.planes, axis=1)
         return [self.labels[spin] for spin in np.flatnonzero(unpack(varies[:, None], self.n) == 0)]
+
+
+def _weighting_of(samples: Samples) -> Weighting:
+    """Weighted rows are independent draws, worth (Σw)² / Σw² reads, unless they can only be a rescaled histogram.
+
+    That is so where no row repeats, and either the weights are whole multiples of the least, or there are so many
+    rows that independent draws would have repeated. The lightest row of a histogram was read once.
+    """
+    weights = samples.counts[samples.counts > 0]
+    least = max(float(weights.min()), float(weights.sum()) / _MAX_HISTOGRAM_READS)
+    multiples = weights / least
+    whole = np.abs(multiples - np.rint(multiples)).max() < _ROUNDED_MULTIPLE
+    crowded = len(weights) >= 2**samples.n or len(weights) ** 2 > _SURE_REPEAT << samples.n
+    if whole or crowded:
+        rows = replace(samples, counts=(samples.counts > 0).astype(np.int64))
+        if len(rows.distinct().counts) == len(weights):
+            return Weighting(least, True)
+    return Weighting(float(weights @ (weights / weights.sum())), False)
 
 
 def pack(columns: np.ndarray) -> np.ndarray:
