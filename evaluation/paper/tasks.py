@@ -11,7 +11,7 @@ import orderopt
 from evaluation.dwave_model import learn_as_the_authors
 from evaluation.fitted import AUTHORS_L1, SEARCH_STEPS, Lattice
 from evaluation.harness import Row
-from orderopt.api.comparison import resampling_floor
+from orderopt.api.reference import resampling_floor
 from orderopt.api.results import tree_of
 from orderopt.learning.grise import fit_distribution
 from orderopt.models.autoregressive import conditionals_of

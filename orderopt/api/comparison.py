@@ -1,29 +1,25 @@
 """`compare`: fit several orders to the same data, sample from them, and measure their errors."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from orderopt.api.finding import Order, score_order
-from orderopt.api.results import tree_of
-from orderopt.graphs.convert import as_graph
+from orderopt.api.labelled import LabelledGraph, Order
+from orderopt.api.reference import Reference, reference_from_model, reference_from_samples
 from orderopt.learning.grise import check_settings, default_l1, fit_samples
 from orderopt.learning.rise import warn_of_constant_columns
 from orderopt.models.autoregressive import conditionals_of
 from orderopt.models.conditionals import Conditional, log_probabilities
-from orderopt.models.exact import draw_samples, exact_conditionals, exact_kl, exact_moments
-from orderopt.models.ising import IsingModel, has_couplings
-from orderopt.models.moments import MAX_SPINS, Moments, epsilon, moments_of, sampled_moments
-from orderopt.models.sample_input import as_samples
+from orderopt.models.exact import draw_samples, exact_kl, exact_moments
+from orderopt.models.moments import MAX_SPINS, epsilon, sampled_moments
 from orderopt.models.samples import Samples
 from orderopt.ordering.elimination import EliminationTree
 from orderopt.support.errors import TooWideError, require
 from orderopt.support.settings import DEFAULT_COUNT, DEFAULT_HOLDOUT, DEFAULT_MODEL_ORDER, DEFAULT_TRAIN_COUNT
+from orderopt.support.settings.search import EvaluationOptions
 
-_FLOOR_REPEATS = 3
 _ESTIMATE_COUNT = 100_000
 
 
@@ -57,20 +53,10 @@ class Comparison:
     """Where the samples came from, in words, if a command ran the comparison."""
 
 
-@dataclass(frozen=True)
-class _Reference:
-    train: Samples
-    test: Samples | None
-    moments: Moments
-    floor: float
-    truth: IsingModel | None = None
-    true_conditionals: Sequence[Conditional] | None = None
-    note: str | None = None
-
-
-def check_evaluation(count: int, holdout: float, train_count: int) -> None:
-    require(count > 0 and train_count > 0, "--count and --train-count must be 1 or more")
-    require(0 <= holdout < 1, f"the held-out share must be from 0 to below 1, not {holdout}")
+def check_evaluation(options: EvaluationOptions) -> None:
+    check_settings(options.model_order, options.l1)
+    require(options.count > 0 and options.train_count > 0, "--count and --train-count must be 1 or more")
+    require(0 <= (options.holdout or 0) < 1, f"the held-out share must be from 0 to below 1, not {options.holdout}")
 
 
 def compare(
@@ -92,73 +78,47 @@ def compare(
     With no samples, `train_count` exact ones are drawn from the graph's couplings, `holdout` of them
     are held out, and KL divergence and noise-free ε are reported too.
     """
-    check_settings(model_order, l1)
-    check_evaluation(count, holdout, train_count)
+    options = EvaluationOptions(
+        model_order=model_order, l1=l1, train_count=train_count, seed=seed, holdout=holdout, count=count
+    )
+    return evaluate_orders(LabelledGraph.of(graph), orders, samples, test_samples, options, progress)
+
+
+def evaluate_orders(
+    graph: LabelledGraph,
+    orders: Mapping[str, Order],
+    samples: Any,
+    test_samples: Any,
+    options: EvaluationOptions,
+    progress: Callable[[str], None] | None,
+) -> Comparison:
+    """`compare`, for a caller that has indexed its graph and holds its options."""
+    check_evaluation(options)
     require(orders, "there are no orders to compare")
-    source, report = as_graph(graph), progress or (lambda _: None)
     require(
-        samples is not None or has_couplings(source) or not source.edges,
+        samples is not None or graph.has_couplings or not graph.graph.edge_count,
         "comparing needs samples, or a graph with couplings",
     )
-    scores = {name: score_order(source, order) for name, order in orders.items()}
-    trees, labels = (
-        {name: tree_of(score) for name, score in scores.items()},
-        next(iter(scores.values())).labels,
-    )
-    kind, rng = "model" if samples is None else "samples", np.random.default_rng(seed)
+    trees = {name: graph.tree(order) for name, order in orders.items()}
+    kind, report = "model" if samples is None else "samples", progress or (lambda _: None)
     try:
-        if len(labels) > MAX_SPINS:
+        if graph.graph.n > MAX_SPINS:
             raise TooWideError(f"too large to evaluate: ε needs a covariance matrix, of at most {MAX_SPINS:,} spins")
         if samples is None:
-            report("drawing exact samples")
-            reference = _from_model(IsingModel.from_networkx(source), trees.values(), train_count, holdout, count, rng)
+            reference = reference_from_model(graph.model, trees.values(), options, report)
         else:
-            train = as_samples(samples).matched(labels).distinct()
-            test = None if test_samples is None else as_samples(test_samples).matched(labels).distinct()
+            train, test = graph.matched(samples), None if test_samples is None else graph.matched(test_samples)
             warn_of_constant_columns(train)
-            reference = _from_samples(train, test, count, rng)
+            reference = reference_from_samples(train, test, options)
     except TooWideError as error:
         return Comparison(kind, None, dict.fromkeys(orders, OrderEvaluation(note=str(error))))
-    weight = default_l1(reference.train.reads) if l1 is None else l1
+    weight = default_l1(reference.train.reads) if options.l1 is None else options.l1
     results = {}
     for name, tree in trees.items():
         report(f"fitting and sampling the order {name!r}")
-        results[name] = _evaluate(tree, reference, model_order, weight, count, seed)
-    test_reads = reference.test.reads if reference.test else 0
-    return Comparison(kind, reference.floor, results, weight, reference.train.reads, test_reads, count, reference.note)
-
-
-def resampling_floor(parts: list[Samples], reference: Moments, count: int, rng: np.random.Generator) -> float:
-    """The ε of `count` reads drawn from the data itself."""
-    counts = np.concatenate([part.counts for part in parts])
-    pooled = replace(parts[0], planes=np.concatenate([part.planes for part in parts], axis=1), counts=counts)
-    return epsilon(moments_of(pooled.recounted(rng.multinomial(count, pooled.frequencies)).blocks()), reference)
-
-
-def _from_samples(train: Samples, test: Samples | None, count: int, rng: np.random.Generator) -> _Reference:
-    parts = [train, test] if test else [train]
-    moments = moments_of(chain.from_iterable(part.blocks() for part in parts))
-    floor = np.mean([resampling_floor(parts, moments, count, rng) for _ in range(_FLOOR_REPEATS)])
-    return _Reference(train, test, moments, float(floor))
-
-
-def _from_model(
-    truth: IsingModel,
-    trees: Iterable[EliminationTree],
-    train_count: int,
-    holdout: float,
-    count: int,
-    rng: np.random.Generator,
-) -> _Reference:
-    conditionals, _ = exact_conditionals(truth, min(trees, key=lambda tree: tree.sizes.max()))
-    train, test = draw_samples(conditionals, train_count, rng).split(holdout, int(rng.integers(2**31)))
-    try:
-        moments, note = exact_moments(conditionals), None
-    except TooWideError as error:
-        moments = sampled_moments(conditionals, 10 * count, rng)
-        note = f"{error}, so ε is measured against {10 * count:,} exact samples"
-    floor = np.mean([epsilon(sampled_moments(conditionals, count, rng), moments) for _ in range(_FLOOR_REPEATS)])
-    return _Reference(train, test, moments, float(floor), truth, conditionals, note)
+        results[name] = _evaluate(tree, reference, options.model_order, weight, options.count, options.seed)
+    reads = reference.train.reads, reference.test.reads if reference.test else 0
+    return Comparison(kind, reference.floor, results, weight, *reads, options.count, reference.note)
 
 
 def mean_loss(conditionals: Sequence[Conditional], samples: Samples) -> float:
@@ -166,7 +126,7 @@ def mean_loss(conditionals: Sequence[Conditional], samples: Samples) -> float:
 
 
 def _evaluate(
-    tree: EliminationTree, reference: _Reference, model_order: int, l1: float, count: int, seed: int
+    tree: EliminationTree, reference: Reference, model_order: int, l1: float, count: int, seed: int
 ) -> OrderEvaluation:
     try:
         fitted = conditionals_of(fit_samples(reference.train, tree, model_order, l1))

@@ -1,4 +1,4 @@
-"""The settings of one search."""
+"""The options of a search and of an evaluation, and the settings of a job that runs both."""
 
 from dataclasses import dataclass
 
@@ -14,30 +14,47 @@ from orderopt.support.settings.inputs import InputSettings
 
 
 @dataclass(frozen=True)
-class Settings(InputSettings):
+class ModelOptions:
+    """The model that an order is for. A search and its evaluation must agree on it."""
+
+    model_order: int = setting(int, DEFAULT_MODEL_ORDER, "O", "terms have at most O − 1 parents")
+    l1: float | None = setting(float, None, "X", "the L1 weight of the conditionals' fit", "from the number of reads")
+    train_count: int = setting(
+        int, DEFAULT_TRAIN_COUNT, "N", "samples to draw from the graph's model when there is no --samples"
+    )
+    seed: int = setting(int, 0, "N", "the random seed")
+
+
+@dataclass(frozen=True)
+class SearchOptions(ModelOptions):
     method: str = setting(str, "auto", "NAME", "auto, greedy, local, cpsat, exact or optuna")
     objective: str = setting(str, "dk", "NAME", "dk for (d, K), terms for the term count, or fit for held-out loss")
-    model_order: int = setting(int, DEFAULT_MODEL_ORDER, "O", "terms have at most O − 1 parents")
     time_limit: float | None = setting(
         float, None, "S", "seconds of search", "until it stalls; exact and cpsat, until proved"
     )
     steps: int | None = setting(int, None, "N", "a repeatable budget; about 20 million steps take a second")
-    seed: int = setting(int, 0, "N", "the random seed")
     jobs: int = setting(int, 1, "N", "cores to use, or -1 for all")
-    start: str | None = setting(str, None, "FILE", "an order to start from, by name or as JSON, a list, .npz or .td")
-    first: str | None = setting(str, None, "A,B", "variables to sample first, in this sequence")
+    no_tie_break: bool = setting(bool, False, "", "do not break ties in (d, K) on the fit to the samples or couplings")
     max_d: int | None = setting(
         int, None, "D", "the largest parent set that --objective fit may use", "the least d found"
     )
     memory: int = setting(int, DEFAULT_MEMORY_MB, "MB", "the memory cap of the exact search")
     storage: str | None = setting(str, None, "FILE|URL", "a journal file or database for --method optuna", "in memory")
     study: str | None = setting(str, None, "NAME", "the study's name in --storage", "derived from the graph")
-    evaluate: bool = setting(bool, False, "", "fit and sample each order, and report its error")
-    l1: float | None = setting(float, None, "X", "the L1 weight of the conditionals' fit", "from the number of reads")
+
+
+@dataclass(frozen=True)
+class EvaluationOptions(ModelOptions):
     holdout: float | None = setting(
         float, None, "F", "the share of reads held out", f"{DEFAULT_HOLDOUT} with --evaluate, else 0"
     )
     count: int = setting(int, DEFAULT_COUNT, "N", "samples to generate for the error ε")
-    train_count: int = setting(
-        int, DEFAULT_TRAIN_COUNT, "N", "samples to draw from the graph's model when there is no --samples"
-    )
+
+
+@dataclass(frozen=True)
+class Settings(EvaluationOptions, SearchOptions, InputSettings):
+    """The flags of `search`, and the keys of a batch file."""
+
+    start: str | None = setting(str, None, "FILE", "an order to start from, by name or as JSON, a list, .npz or .td")
+    first: str | None = setting(str, None, "A,B", "variables to sample first, in this sequence")
+    evaluate: bool = setting(bool, False, "", "fit and sample each order, and report its error")

@@ -1,0 +1,82 @@
+"""A caller's graph, indexed once for everything that a job does with it."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from orderopt.api.results import OrderScore, tree_of
+from orderopt.graphs.convert import as_graph
+from orderopt.graphs.indexed import Graph, index_graph, index_order
+from orderopt.models.ising import IsingModel, has_couplings
+from orderopt.models.sample_input import as_samples
+from orderopt.models.samples import Samples
+from orderopt.ordering.baselines import baseline_orders
+from orderopt.ordering.elimination import EliminationTree, eliminate
+from orderopt.support.errors import require
+
+Order = str | OrderScore | Iterable[Hashable]
+"""A baseline's name, an earlier result, or labels in sampling order."""
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledGraph:
+    """Labels go in, and indices come out. Index i stands for `labels[i]`."""
+
+    source: nx.Graph
+    graph: Graph
+    labels: tuple[Hashable, ...]
+
+    @classmethod
+    def of(cls, graph: Any) -> "LabelledGraph":
+        """From whatever the public functions take as a graph. One that is already indexed passes through."""
+        if isinstance(graph, cls):
+            return graph
+        source = as_graph(graph)
+        return cls(source, *index_graph(source))
+
+    @property
+    def name(self) -> str:
+        return str(self.source.name)
+
+    @property
+    def notes(self) -> list[str]:
+        """What reading the graph changed about its meaning."""
+        notes = self.source.graph.get("notes")
+        notes = [str(note) for note in notes] if isinstance(notes, list) else []
+        if self.source.is_directed() and not any("direction" in note for note in notes):
+            notes.append("the direction of the edges is ignored; for a Bayesian network, give its moral graph")
+        return notes
+
+    @cached_property
+    def baselines(self) -> dict[str, np.ndarray]:
+        return baseline_orders(self.source, self.graph, self.labels)
+
+    @cached_property
+    def has_couplings(self) -> bool:
+        return has_couplings(self.source)
+
+    @cached_property
+    def model(self) -> IsingModel:
+        return IsingModel.from_networkx(self.source)
+
+    def matched(self, samples: Any) -> Samples:
+        """The distinct rows of `samples`, with a column for each index."""
+        return as_samples(samples).matched(self.labels).distinct()
+
+    def indices_of(self, order: Order) -> np.ndarray:
+        if isinstance(order, str):
+            require(
+                order.lower() in self.baselines,
+                f"no order named {order!r} applies to this graph; these do: {', '.join(self.baselines)}",
+            )
+            return self.baselines[order.lower()]
+        return index_order(order.order if isinstance(order, OrderScore) else order, self.labels)
+
+    def tree(self, order: Order) -> EliminationTree:
+        if isinstance(order, OrderScore) and tree_of(order).graph is self.graph:
+            return tree_of(order)
+        return eliminate(self.graph, self.indices_of(order))
