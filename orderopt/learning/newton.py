@@ -41,18 +41,18 @@ def minimise(
         np.empty(size),
         np.empty(size, np.int64),
     )
-    value, last_gain, slow = loss.value(point) + _penalty(point, penalties), np.inf, False
+    value, last_gain, slow = loss.value(point) + penalty_of(point, penalties), np.inf, False
     for _ in range(_MAX_ITERATIONS):
         gradient = loss.gradient()
         terms = _working_set(point, gradient, penalties)
         hessian, moved, target = loss.hessian(terms, slow), point[terms], np.zeros(size)
-        gain = _minimise_model(hessian, gradient[terms], penalties[terms], moved, factor, active, signs, scratch)
+        gain = minimise_model(hessian, gradient[terms], penalties[terms], moved, factor, active, signs, scratch)
         target[terms] = moved
         if gain < tolerance:
             loss.value(target)
             return target, True
         for halvings in range(_MAX_HALVINGS):
-            trial_value = loss.value(target) + _penalty(target, penalties)
+            trial_value = loss.value(target) + penalty_of(target, penalties)
             if trial_value <= value - 1e-3 * gain / 2**halvings + _ROUNDING:
                 break
             target = (point + target) / 2
@@ -74,7 +74,7 @@ def _working_set(point: np.ndarray, gradient: np.ndarray, penalties: np.ndarray)
 
 
 @float_kernel
-def _penalty(point: np.ndarray, penalties: np.ndarray) -> float:
+def penalty_of(point: np.ndarray, penalties: np.ndarray) -> float:
     total = 0.0
     for term in range(len(point)):
         total += penalties[term] * abs(point[term]) + RIDGE / 2 * point[term] ** 2
@@ -127,7 +127,7 @@ def _solve(factor: np.ndarray, count: int, vector: np.ndarray) -> None:
 
 
 @float_kernel
-def _minimise_model(
+def minimise_model(
     hessian: np.ndarray,
     gradient: np.ndarray,
     penalties: np.ndarray,

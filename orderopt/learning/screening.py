@@ -21,7 +21,7 @@ class TableLoss:
         self._fields, self._slopes, self._curvatures = np.empty((3, len(table) // 2))
 
     def value(self, coefficients: np.ndarray) -> float:
-        return _table_value(self._table, self._masks, coefficients, self._fields, self._slopes, self._curvatures)
+        return table_value(self._table, self._masks, coefficients, self._fields, self._slopes, self._curvatures)
 
     def gradient(self) -> np.ndarray:
         by_term = self._slopes.copy()
@@ -30,12 +30,12 @@ class TableLoss:
 
     def hessian(self, terms: np.ndarray, slow: bool) -> np.ndarray:
         hessian = np.empty((len(terms), len(terms)))
-        _table_hessian(self._masks[terms], self._curvatures.copy(), hessian)
+        table_hessian(self._masks[terms], self._curvatures.copy(), hessian)
         return hessian
 
     def log_loss(self) -> float:
         """The mean negative log-likelihood where the loss was last evaluated."""
-        return _log_loss(self._table, self._fields)
+        return table_log_loss(self._table, self._fields)
 
 
 class RowLoss:
@@ -90,7 +90,7 @@ class RowLoss:
 
 
 @kernel
-def _table_value(
+def table_value(
     table: np.ndarray,
     masks: np.ndarray,
     coefficients: np.ndarray,
@@ -115,7 +115,7 @@ def _table_value(
 
 
 @kernel
-def _table_hessian(masks: np.ndarray, curvatures: np.ndarray, hessian: np.ndarray) -> None:
+def table_hessian(masks: np.ndarray, curvatures: np.ndarray, hessian: np.ndarray) -> None:
     """The product of two terms is the term of their masks' exclusive or."""
     walsh_transform(curvatures)
     for row in range(len(masks)):
@@ -124,7 +124,7 @@ def _table_hessian(masks: np.ndarray, curvatures: np.ndarray, hessian: np.ndarra
 
 
 @kernel
-def _log_loss(table: np.ndarray, fields: np.ndarray) -> float:
+def table_log_loss(table: np.ndarray, fields: np.ndarray) -> float:
     total = 0.0
     for pattern in range(len(fields)):
         up, down, gap = table[0, pattern], table[1, pattern], 2 * abs(fields[pattern])
