@@ -23,16 +23,16 @@ def random_state(rng: np.random.Generator) -> np.ndarray:
 
 
 @helper
-def popcount(word: np.uint64) -> np.int64:
+def popcount(word: np.uint64) -> int:
     # LLVM recognises this sequence and emits the hardware instruction.
     word = word - ((word >> ONE) & np.uint64(0x5555555555555555))
     word = (word & np.uint64(0x3333333333333333)) + ((word >> np.uint64(2)) & np.uint64(0x3333333333333333))
     word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56))
+    return np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56))  # type: ignore[return-value]
 
 
 @helper
-def lowest(word: np.uint64) -> np.int64:
+def lowest(word: np.uint64) -> int:
     return popcount(~word & (word - ONE))
 
 
@@ -73,7 +73,7 @@ def unite(target: np.ndarray, source: np.ndarray) -> None:
 def size_of(bit_set: np.ndarray) -> int:
     size = 0
     for word in range(len(bit_set)):
-        size += int(popcount(bit_set[word]))
+        size += popcount(bit_set[word])
     return size
 
 
@@ -81,7 +81,7 @@ def size_of(bit_set: np.ndarray) -> int:
 def overlap(left: np.ndarray, right: np.ndarray) -> int:
     size = 0
     for word in range(len(left)):
-        size += int(popcount(left[word] & right[word]))
+        size += popcount(left[word] & right[word])
     return size
 
 
@@ -110,7 +110,7 @@ def list_members(bit_set: np.ndarray, nodes: np.ndarray) -> int:
 def split(adjacency: np.ndarray, removed: np.ndarray, parts: np.ndarray, borders: np.ndarray) -> int:
     """Write the components of the graph less `removed`, and their neighbourhoods. Returns their number.
 
-    `parts` and `borders` need one more row than the graph has nodes: the last is scratch space.
+    `parts` and `borders` need one more row than the graph has nodes: the last is scratch space, and ends empty.
     """
     nodes, words = adjacency.shape
     unseen, frontier = parts[nodes], borders[nodes]

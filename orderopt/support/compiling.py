@@ -13,6 +13,7 @@ from numba.core import event
 Function = TypeVar("Function", bound=Callable[..., Any])
 _log = logging.getLogger(__name__)
 _njit: Any = numba.njit  # Its type stubs lack the options used here.
+_NOTICE_SECONDS = 3
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -63,17 +64,23 @@ class _StartUpTime(event.Listener):
 
 
 class _CompileNotice(event.Listener):
-    """Says once why the first run is slow. Loading from the cache does not raise this event."""
+    """Says why the first run is slow, and how far it has got. Loading from the cache does not raise this event."""
 
-    announced = False
+    def __init__(self) -> None:
+        self._done = 0
+        self._said: float | None = None
 
     def on_start(self, _: object) -> None:
-        if not self.announced:
-            self.announced = True
+        if self._said is None:
+            self._said = time.monotonic()
             _log.info("compiling kernels; this happens once, and later runs load them from the cache")
 
-    def on_end(self, _: object) -> None:
-        pass
+    def on_end(self, compiled: Any) -> None:
+        self._done += 1
+        package, _, module = compiled.data["dispatcher"].py_func.__module__.partition(".")
+        if package == "orderopt" and time.monotonic() - (self._said or 0) > _NOTICE_SECONDS:
+            self._said = time.monotonic()
+            _log.info("compiled %d functions, now in %s", self._done, module)
 
 
 _start_up = _StartUpTime()

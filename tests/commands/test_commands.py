@@ -160,7 +160,9 @@ def test_every_flag_has_help_with_its_default():
 
 
 def test_help_loads_no_numerical_library():
-    script = "import sys, orderopt.commands.main as m; m.parse(['search']); print({'numpy', 'numba'} & set(sys.modules))"
+    script = (
+        "import sys, orderopt.commands.main as m; m.parse(['search']); print({'numpy', 'numba'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from orderopt.graphs.indexed import Graph
-from orderopt.solvers.proof.set_index import SetIndex, new_index, number_of, room
+from orderopt.solvers.proof.set_index import COUNT, SetIndex, new_index, number_of, room
 from orderopt.support import bits
-from orderopt.support.compiling import helper, kernel
+from orderopt.support.compiling import kernel
 
 _BAGS = 100_000
 _MAX_SEPARATORS = 24
@@ -45,7 +45,7 @@ class BagPool:
 
     @property
     def bag_count(self) -> int:
-        return int(self._store.bag_index.used[0])
+        return int(self._store.bag_index[COUNT])
 
     @property
     def rule_count(self) -> int:
@@ -53,15 +53,14 @@ class BagPool:
 
     def add(self, bags: np.ndarray, d: int) -> bool:
         """Keep the maximal cliques of a minimal triangulation, up to width `d`. False if the pool is full."""
-        parts, borders = self._scratch
-        return _add_bags(self._store, self._graph.bit_rows, bags, d, parts, borders, np.zeros(len(parts), np.int64))
+        return _add_bags(self._store, self._graph.bit_rows, bags, d, self._scratch, np.zeros(self._graph.n, np.int64))
 
     def best_order(self, weights: np.ndarray) -> np.ndarray | None:
         """The order with the least sum of `weights[size]`, or None if the bags make no whole order."""
         store = self._store
         rules = store.rules[: self.rule_count]
         by_size = np.argsort(rules[:, _BLOCK_SIZE].astype(np.uint16), kind="stable")
-        blocks = store.block_index.used[0] + 1
+        blocks = store.block_index[COUNT] + 1
         costs, choices = np.full(blocks, np.inf), np.zeros(blocks, np.int64)
         _choose_rules(rules, store.children, by_size, np.append(0.0, np.cumsum(weights)), costs, choices)
         if costs[_WHOLE_GRAPH] == np.inf:
@@ -78,53 +77,41 @@ def order_of_bags(bags: np.ndarray, n: int) -> np.ndarray:
     return np.argsort(holds.argmax(axis=0), kind="stable")
 
 
-@helper
-def _add_rule(store: _Store, block: int, bag: int, block_size: int, border_size: int, end: int) -> None:
-    rule = store.rules[store.used[0]]
-    rule[_BLOCK], rule[_BAG], rule[_BLOCK_SIZE], rule[_BORDER_SIZE] = block, bag, block_size, border_size
-    rule[_BAG_SIZE], rule[_START], rule[_END] = bits.size_of(store.bags[bag]), store.used[1], end
-    store.used[0] += 1
-    store.used[1] = end
-
-
 @kernel
 def _add_bags(
-    store: _Store,
-    adjacency: np.ndarray,
-    bags: np.ndarray,
-    d: int,
-    parts: np.ndarray,
-    borders: np.ndarray,
-    numbers: np.ndarray,
+    store: _Store, adjacency: np.ndarray, bags: np.ndarray, d: int, pieces: np.ndarray, numbers: np.ndarray
 ) -> bool:
     """Each bag gives a rule for the whole graph, and one for the block beyond each of its separators."""
-    n = len(adjacency)
+    bag_index, block_index, stored, rules, children, used = store
+    n, parts, borders = len(adjacency), pieces[0], pieces[1]
     for row in range(len(bags)):
-        bag, known = bags[row], store.bag_index.used[0]
-        if min(room(store.bag_index), room(store.block_index) - 2 * n, len(store.rules) - store.used[0] - n) < 1:
+        bag, known, size = bags[row], bag_index[COUNT], bits.size_of(bags[row])
+        if room(bag_index) < 1 or room(block_index) <= 2 * n or len(rules) - used[0] <= n:
             return False
-        if bits.size_of(bag) > d + 1 or number_of(store.bag_index, bag) <= known:
+        if size > d + 1 or number_of(bag_index, bag) <= known:
             continue
-        bits.assign(store.bags[known + 1], bag)
+        bits.assign(stored[known + 1], bag)
         count = bits.split(adjacency, bag, parts, borders)
-        if store.used[1] + count * (_MAX_SEPARATORS + 1) > len(store.children):
+        if used[1] + count * (_MAX_SEPARATORS + 1) > len(children):
             return False
         for part in range(count):
-            numbers[part] = number_of(store.block_index, parts[part])
-            store.children[store.used[1] + part] = numbers[part]
-        _add_rule(store, _WHOLE_GRAPH, known + 1, n + 1, 0, store.used[1] + count)
+            numbers[part] = number_of(block_index, parts[part])
+        # The whole graph is the block beyond the empty separator, which `split` leaves in the last row.
         block = parts[n]
-        for outside in range(min(count, _MAX_SEPARATORS)):
-            end, border = store.used[1], borders[outside]
+        for outside in range(-1, min(count, _MAX_SEPARATORS)):
+            rule, border = rules[used[0]], borders[outside]
+            rule[_START] = used[1]
             for word in range(len(block)):
                 block[word] = bag[word] & ~border[word]
             for part in range(count):
-                if not bits.is_subset(borders[part], border):
+                if outside < 0 or not bits.is_subset(borders[part], border):
                     bits.unite(block, parts[part])
-                    store.children[end] = numbers[part]
-                    end += 1
-            number = number_of(store.block_index, block)
-            _add_rule(store, number, known + 1, bits.size_of(block), bits.size_of(border), end)
+                    children[used[1]] = numbers[part]
+                    used[1] += 1
+            rule[_BLOCK] = _WHOLE_GRAPH if outside < 0 else number_of(block_index, block)
+            rule[_BLOCK_SIZE], rule[_BORDER_SIZE] = bits.size_of(block) + (outside < 0), bits.size_of(border)
+            rule[_BAG], rule[_BAG_SIZE], rule[_END] = known + 1, size, used[1]
+            used[0] += 1
     return True
 
 

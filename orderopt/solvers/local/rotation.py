@@ -96,7 +96,7 @@ def _fill(tree: Tree, order: np.ndarray, eliminated: np.ndarray) -> None:
 
 
 @helper
-def _propose(tree: Tree, node: int) -> tuple[int, int]:
+def propose_set(tree: Tree, node: int) -> tuple[int, int]:
     """The size of the proposed set, and the number of children that were looked at."""
     above, proposal, children = tree.up[node], tree.proposal, 0
     for word in range(len(proposal)):
@@ -117,7 +117,7 @@ def _propose(tree: Tree, node: int) -> tuple[int, int]:
 
 
 @helper
-def _rotate(tree: Tree, node: int, size: int) -> None:
+def apply_rotation(tree: Tree, node: int, size: int) -> None:
     above = tree.up[node]
     child = tree.first_child[node]
     while child >= 0:
@@ -141,7 +141,7 @@ def propose(tree: Tree, node: int, raised: np.ndarray, lowered: np.ndarray) -> i
     Returns the size of the lowered node's parent set.
     """
     above = tree.up[node]
-    size, _ = _propose(tree, node)
+    size, _ = propose_set(tree, node)
     raised[bits.list_members(tree.parents[above], raised)] = node
     lowered[bits.list_members(tree.proposal, lowered)] = above
     return size
@@ -150,11 +150,11 @@ def propose(tree: Tree, node: int, raised: np.ndarray, lowered: np.ndarray) -> i
 @kernel
 def rotate(tree: Tree, node: int, size: int) -> None:
     """Carry out the rotation that was proposed last."""
-    _rotate(tree, node, size)
+    apply_rotation(tree, node, size)
 
 
 @helper
-def _random_child(tree: Tree, node: int, random: np.ndarray) -> int:
+def random_child(tree: Tree, node: int, random: np.ndarray) -> int:
     chosen = child = tree.first_child[node]
     seen = 0
     while child >= 0:
@@ -211,13 +211,13 @@ def anneal(
         if above == n:
             node = -1
             continue
-        old, (new, children) = tree.sizes[node], _propose(tree, node)
+        old, (new, children) = tree.sizes[node], propose_set(tree, node)
         steps -= children // 8  # A hub's thousands of children must not stall the caller's clock.
         rise = energy[new] - energy[old]
         if rise > 0 and (rise > 20 * temperature or bits.random_unit(random) > np.exp(-rise / temperature)):
             node = -1
             continue
-        _rotate(tree, node, new)
+        apply_rotation(tree, node, new)
         if new != old:
             record.surplus[old] -= 1
             record.surplus[new] += 1
@@ -228,4 +228,4 @@ def anneal(
         if bits.random_unit(random) > momentum:
             node = -1
         elif sinking:
-            node = _random_child(tree, above, random)
+            node = random_child(tree, above, random)
