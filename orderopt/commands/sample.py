@@ -7,7 +7,8 @@ import numpy as np
 from orderopt.batch.inputs import split_labels
 from orderopt.commands.terminal import Progress, say
 from orderopt.files.access import check_output, replacing
-from orderopt.files.models import read_model, write_samples_csv, write_samples_npy
+from orderopt.files.drawn_samples import write_samples_csv, write_samples_npy
+from orderopt.files.models import read_model
 from orderopt.files.table import number_in
 from orderopt.models.samples import CODINGS
 from orderopt.support.errors import require
@@ -21,7 +22,9 @@ def run(arguments: Namespace) -> int:
     say(f"read {arguments.model}: model, {len(model.labels):,} spins, {CODINGS[model.coding]}")
     with Progress() as progress:
         blocks = _reported(
-            model.sample_blocks(arguments.count, arguments.seed, _given(arguments.given)),
+            model.sample_blocks(
+                arguments.count, arguments.seed, _given(arguments.given), corrected=arguments.corrected
+            ),
             arguments.count,
             progress,
         )

@@ -1,0 +1,66 @@
+"""What every kind of conditional answers."""
+
+from abc import ABC, abstractmethod
+from typing import Self
+
+import numpy as np
+
+from orderopt.models.patterns import walsh_transform
+from orderopt.models.words import Polynomial
+
+
+class Conditional(ABC):
+    """p(x | parents) ∝ exp(x·h) for one ±1 variable. `node` and `parents` are indices."""
+
+    node: int
+    parents: np.ndarray
+
+    @property
+    @abstractmethod
+    def terms(self) -> Polynomial:
+        """The terms of h that are not 0."""
+
+    @property
+    @abstractmethod
+    def model_order(self) -> int:
+        """No term has more than `model_order` − 1 parents."""
+
+    @abstractmethod
+    def fields_at(self, words: np.ndarray, dtype: type[np.floating] = np.float64) -> np.ndarray:
+        """h for each draw of (spins, words) packed spins, at least as precise as `dtype`."""
+
+    @abstractmethod
+    def renumbered(self, new: np.ndarray) -> Self:
+        """With variable i called `new[i]`."""
+
+    @abstractmethod
+    def to_arrays(self) -> tuple[np.ndarray, np.ndarray]:
+        """The integers and the reals that a file holds beside the parents."""
+
+    @classmethod
+    @abstractmethod
+    def from_arrays(cls, node: int, parents: np.ndarray, integers: np.ndarray, reals: np.ndarray) -> Self:
+        """The reverse of `to_arrays`. The kernels check no index, so this must refuse any that is damaged."""
+
+    def down_at(self, words: np.ndarray) -> np.ndarray:
+        """The probability of −1 for each draw."""
+        return down_probabilities(self.fields_at(words))
+
+    def table(self) -> np.ndarray:
+        """h for each pattern of the parents. Bit k of a pattern is set when `parents[k]` is −1."""
+        members, table = self.places(), np.zeros(1 << len(self.parents))
+        np.add.at(table, np.where(members < 0, 0, 1 << members.clip(0)).sum(axis=1), self.terms.coefficients)
+        walsh_transform(table)
+        return table
+
+    def places(self) -> np.ndarray:
+        """The members of `terms` as places in `parents`."""
+        members, by_index = self.terms.members, np.argsort(self.parents)
+        places = np.full(members.shape, -1)
+        places[members >= 0] = by_index[np.searchsorted(self.parents[by_index], members[members >= 0])]
+        return places
+
+
+def down_probabilities(fields: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(2 * fields))

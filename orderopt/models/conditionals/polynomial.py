@@ -1,0 +1,88 @@
+"""A conditional as the paper has it: every product of up to O − 1 parents."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import comb
+from typing import Self
+
+import numpy as np
+
+from orderopt.models.conditionals.interface import Conditional
+from orderopt.models.conditionals.table import TableConditional
+from orderopt.models.patterns import polynomial_table, term_members
+from orderopt.models.words import Polynomial
+from orderopt.ordering.criterion import terms_of_size
+from orderopt.support.errors import TooWideError, require
+
+MAX_EXPANDED_TERMS = 2**30
+
+
+@dataclass(frozen=True, eq=False)
+class PolynomialConditional(Conditional):
+    node: int
+    parents: np.ndarray
+    coefficients: np.ndarray
+    """The constant, then the parents, their pairs, and so on, lexicographically."""
+    degree: int
+    """O − 1."""
+    tabulated: bool = False
+    """Whether to spend the memory of a table, which is faster to draw from."""
+
+    @cached_property
+    def terms(self) -> Polynomial:
+        used = np.flatnonzero(self.coefficients)
+        places = term_members(len(self.parents), self.model_order)[used]
+        return Polynomial(np.append(self.parents, -1)[places], self.coefficients[used])
+
+    @property
+    def model_order(self) -> int:
+        return self.degree + 1
+
+    def fields_at(self, words: np.ndarray, dtype: type[np.floating] = np.float64) -> np.ndarray:
+        return self._as_table.fields_at(words) if self.tabulated else self.terms.values_at(words, dtype)
+
+    def down_at(self, words: np.ndarray) -> np.ndarray:
+        return self._as_table.down_at(words) if self.tabulated else super().down_at(words)
+
+    def table(self) -> np.ndarray:
+        return polynomial_table(self.coefficients, len(self.parents), self.model_order)
+
+    def renumbered(self, new: np.ndarray) -> Self:
+        return replace(self, node=int(new[self.node]), parents=new[self.parents])
+
+    def to_arrays(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.array([self.degree]), self.coefficients
+
+    @classmethod
+    def from_arrays(cls, node: int, parents: np.ndarray, integers: np.ndarray, reals: np.ndarray) -> Self:
+        is_whole = len(integers) == 1 and integers[0] >= 0
+        require(
+            is_whole and len(reals) == terms_of_size(len(parents), int(integers[0]) + 1),
+            "its coefficients do not match its terms",
+        )
+        return cls(node, parents, reals, int(integers[0]))
+
+    @cached_property
+    def _as_table(self) -> TableConditional:
+        return TableConditional(self.node, self.parents, self.table())
+
+
+def expanded(conditional: Conditional, model_order: int) -> np.ndarray:
+    """The coefficients of any conditional, laid out as those of a full polynomial."""
+    count = len(conditional.parents)
+    if (size := terms_of_size(count, model_order)) > MAX_EXPANDED_TERMS:
+        raise TooWideError(
+            f"a full polynomial of model order {model_order} in {count} parents has over {MAX_EXPANDED_TERMS:,} "
+            "coefficients; use the model's `terms`"
+        )
+    # With the parents counted from the end, a term's distance from the last of its degree is a sum of binomials.
+    places, degrees = conditional.places(), range(min(count, model_order - 1) + 1)
+    from_end = -np.sort(-np.where(places < 0, -1, count - 1 - places), axis=1)
+    sizes = (places >= 0).sum(axis=1)
+    binomials = np.array([[comb(top, degree) for degree in degrees] for top in range(count + 1)])
+    indices = np.cumsum(binomials[count])[sizes] - 1
+    for position, tops in enumerate(from_end.T):
+        indices -= np.where(tops < 0, 0, binomials[tops, (sizes - position).clip(0)])
+    coefficients = np.zeros(size)
+    np.add.at(coefficients, indices, conditional.terms.coefficients)
+    return coefficients

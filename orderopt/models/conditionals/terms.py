@@ -1,0 +1,50 @@
+"""A conditional as a short list of terms of any order."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from orderopt.models.conditionals.interface import Conditional
+from orderopt.models.words import Polynomial
+from orderopt.support.errors import require
+
+
+@dataclass(frozen=True, eq=False)
+class TermConditional(Conditional):
+    node: int
+    members: np.ndarray
+    """(terms, degree) indices of each term's distinct variables, padded with −1. A row of −1 is the constant."""
+    coefficients: np.ndarray
+
+    @cached_property
+    def terms(self) -> Polynomial:
+        used = self.coefficients != 0
+        members = -np.sort(-self.members[used].astype(np.int32), axis=1)
+        degree = int((members >= 0).any(axis=0).sum())
+        return Polynomial(np.ascontiguousarray(members[:, :degree]), self.coefficients[used].astype(float))
+
+    @cached_property
+    def parents(self) -> np.ndarray:  # type: ignore[override]
+        return np.unique(self.terms.members[self.terms.members >= 0]).astype(np.int64)
+
+    @property
+    def model_order(self) -> int:
+        return self.terms.members.shape[1] + 1
+
+    def fields_at(self, words: np.ndarray, dtype: type[np.floating] = np.float64) -> np.ndarray:
+        return self.terms.values_at(words, dtype)
+
+    def renumbered(self, new: np.ndarray) -> Self:
+        return type(self)(int(new[self.node]), self.terms.renumbered(new).members, self.terms.coefficients)
+
+    def to_arrays(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.terms.members.ravel(), self.terms.coefficients
+
+    @classmethod
+    def from_arrays(cls, node: int, parents: np.ndarray, integers: np.ndarray, reals: np.ndarray) -> Self:
+        degree, spare = divmod(len(integers), max(1, len(reals)))
+        is_whole = not spare and np.isin(integers, np.append(parents, -1)).all()
+        require(is_whole, "a list of terms does not match its parents")
+        return cls(node, integers.reshape(len(reals), degree), reals)

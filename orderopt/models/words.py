@@ -1,0 +1,117 @@
+"""Spins packed across draws, as (spins, words) of 64 draws each. A set bit is −1, so a product of spins is an XOR."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from orderopt.support import lanes
+from orderopt.support.compiling import helper, kernel
+
+_TILE = 64
+"""Words whose values stay in the first-level cache while every term is added to them."""
+
+
+def to_words(columns: np.ndarray) -> np.ndarray:
+    """From (…, rows) bits. The last word is padded with spins +1."""
+    packed = np.packbits(columns, axis=-1, bitorder="little")
+    if spare := -packed.shape[-1] % 8:
+        packed = np.concatenate([packed, np.zeros((*packed.shape[:-1], spare), np.uint8)], axis=-1)
+    return np.ascontiguousarray(packed).view(np.uint64)
+
+
+def to_columns(words: np.ndarray, rows: int | None = None) -> np.ndarray:
+    """(…, rows) bits."""
+    return np.unpackbits(words.view(np.uint8), axis=-1, count=rows, bitorder="little")
+
+
+def take_draws(words: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """The words of the chosen draws, whose number is a multiple of 64."""
+    taken = np.empty((len(words), len(draws) // 64), np.uint64)
+    # Eight spins share a byte while the draws are moved, so each move does the work of eight.
+    planes = np.empty(64 * words.shape[1], np.uint8)
+    _take(
+        words,
+        draws.astype(np.uint32),
+        (1 << np.arange(8)).astype(np.uint8),
+        planes,
+        np.empty(len(draws), np.uint8),
+        taken,
+    )
+    return taken
+
+
+def aligned_empty(count: int, dtype: type[np.generic]) -> np.ndarray:
+    """A vector that starts on a cache line. One that straddles lines halves the speed of wide loads and stores."""
+    raw = np.empty(count * np.dtype(dtype).itemsize + 64, np.uint8)
+    start = -raw.__array_interface__["data"][0] % 64
+    return raw[start : start + len(raw) - 64].view(dtype)
+
+
+@dataclass(frozen=True, eq=False)
+class Polynomial:
+    """A sum of coefficients times products of ±1 spins."""
+
+    members: np.ndarray
+    """(terms, degree) indices of each term's spins, padded at the end with −1. A row of −1 is the constant."""
+    coefficients: np.ndarray
+
+    @cached_property
+    def _members(self) -> np.ndarray:
+        return np.ascontiguousarray(self.members, np.int32)
+
+    def values_at(self, words: np.ndarray, dtype: type[np.floating] = np.float64) -> np.ndarray:
+        """One value for each bit of a row of `words`. Single precision is twice as fast."""
+        values = aligned_empty(64 * words.shape[1], dtype)
+        values.fill(self.coefficients.sum())
+        _add_terms(words, self._members, (-2 * self.coefficients).astype(dtype), np.empty(_TILE, np.uint64), values)
+        return values
+
+    def renumbered(self, new: np.ndarray) -> "Polynomial":
+        """With spin i called `new[i]`."""
+        return Polynomial(np.where(self.members < 0, -1, new[self.members]).astype(np.int32), self.coefficients)
+
+
+@helper
+def multiply(words: np.ndarray, members: np.ndarray, start: int, product: np.ndarray) -> None:
+    """The words of one term, from word `start` on."""
+    for word in range(len(product)):
+        product[word] = 0
+    for member in members:
+        if member < 0:
+            break
+        spin = words[member, start : start + len(product)]
+        for word in range(len(product)):
+            product[word] ^= spin[word]
+
+
+@kernel
+def _add_terms(
+    words: np.ndarray, members: np.ndarray, steps: np.ndarray, scratch: np.ndarray, values: np.ndarray
+) -> None:
+    for start in range(0, words.shape[1], _TILE):
+        product = scratch[: min(_TILE, words.shape[1] - start)]
+        for term in range(len(steps)):
+            multiply(words, members[term], start, product)
+            step = lanes.repeat(steps[term])
+            for word in range(len(product)):
+                place = 64 * (start + word)
+                lanes.store(values, place, lanes.add_where(lanes.load(values, place), product[word], step))
+
+
+@kernel
+def _take(
+    words: np.ndarray, draws: np.ndarray, masks: np.ndarray, plane: np.ndarray, moved: np.ndarray, taken: np.ndarray
+) -> None:
+    for first in range(0, len(words), 8):
+        spins = min(8, len(words) - first)
+        for word in range(words.shape[1]):
+            gathered = lanes.repeat(np.uint8(0))
+            for spin in range(spins):
+                gathered = lanes.add_where(gathered, words[first + spin, word], lanes.repeat(masks[spin]))
+            lanes.store(plane, 64 * word, gathered)
+        for draw in range(len(draws)):
+            moved[draw] = plane[draws[draw]]
+        for word in range(taken.shape[1]):
+            for spin in range(spins):
+                taken[first + spin, word] = lanes.sharing_bits(lanes.load(moved, 64 * word), lanes.repeat(masks[spin]))

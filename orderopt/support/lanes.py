@@ -1,0 +1,116 @@
+"""Vectors of 64 numbers for the kernels, one lane for each bit of a word.
+
+Spins are packed across draws, so the inner loops add a number to the draws whose bit is set. LLVM does not find that
+form in a scalar loop, but given it as a vector, it emits masked additions or the machine's nearest equivalent.
+Nothing here checks an index. Numba's cache does not notice edits here: after one, delete the `__pycache__` folders.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+
+WIDTH = 64
+_INDEX = ir.IntType(32)
+_intrinsic: Any = extending.intrinsic
+
+
+class _Lanes(types.Type):
+    def __init__(self, dtype: types.Type) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@extending.register_model(_Lanes)
+class _LanesModel(extending.models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: _Lanes) -> None:
+        super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), WIDTH))
+
+
+def _pointer(context: Any, builder: Any, array_type: Any, array: Any, start: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(
+        cgutils.gep(builder, data, start), context.get_value_type(_Lanes(array_type.dtype)).as_pointer()
+    )
+
+
+def _add(builder: Any, dtype: types.Type, left: Any, right: Any) -> Any:
+    return builder.fadd(left, right) if isinstance(dtype, types.Float) else builder.add(left, right)
+
+
+def _shuffle(builder: Any, vector: Any, places: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, len(places)), places))
+
+
+@_intrinsic
+def load(_: Any, array: Any, start: Any) -> Any:
+    """`array[start : start + 64]` of a contiguous vector."""
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.load(_pointer(context, builder, array, *arguments), align=1)
+
+    return _Lanes(array.dtype)(array, types.intp), emit
+
+
+@_intrinsic
+def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _pointer(context, builder, array, *arguments[:2]), align=1)
+
+    return types.void(array, types.intp, _Lanes(array.dtype)), emit
+
+
+@_intrinsic
+def repeat(_: Any, value: Any) -> Any:
+    """`value` in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        empty = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
+        return _shuffle(builder, builder.insert_element(empty, arguments[0], _INDEX(0)), [0] * WIDTH)
+
+    return _Lanes(value)(value), emit
+
+
+@_intrinsic
+def add_where(_: Any, lanes: Any, word: Any, addend: Any) -> Any:
+    """`lanes`, plus `addend` in the lanes whose bit of `word` is set."""
+
+    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        mask = builder.bitcast(arguments[1], ir.VectorType(ir.IntType(1), WIDTH))
+        return builder.select(mask, _add(builder, lanes.dtype, arguments[0], arguments[2]), arguments[0])
+
+    return lanes(lanes, types.uint64, lanes), emit
+
+
+@_intrinsic
+def below(_: Any, left: Any, right: Any) -> Any:
+    """The word whose bits are set where `left < right`, for floating-point lanes."""
+
+    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        return builder.bitcast(builder.fcmp_ordered("<", *arguments), ir.IntType(WIDTH))
+
+    return types.uint64(left, left), emit
+
+
+@_intrinsic
+def sharing_bits(_: Any, left: Any, right: Any) -> Any:
+    """The word whose bits are set where `left & right` is not 0, for integer lanes."""
+
+    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        shared = builder.and_(*arguments)
+        return builder.bitcast(builder.icmp_unsigned("!=", shared, shared.type(None)), ir.IntType(WIDTH))
+
+    return types.uint64(left, left), emit
+
+
+@_intrinsic
+def total(_: Any, lanes: Any) -> Any:
+    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        vector = arguments[0]
+        while half := vector.type.count // 2:
+            lower, upper = (_shuffle(builder, vector, list(range(start, start + half))) for start in (0, half))
+            vector = _add(builder, lanes.dtype, lower, upper)
+        return builder.extract_element(vector, _INDEX(0))
+
+    return lanes.dtype(lanes), emit
