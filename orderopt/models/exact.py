@@ -68,12 +68,11 @@ def bag_tables(conditionals: Sequence[TableConditional]) -> dict[int, np.ndarray
 
 def _tabulated(conditionals: Sequence[Conditional]) -> list[TableConditional]:
     d = max(len(conditional.parents) for conditional in conditionals)
-    tables = [conditional for conditional in conditionals if isinstance(conditional, TableConditional)]
-    if d > MAX_EXACT_WIDTH or len(tables) < len(conditionals) or len(tables) << d > _MAX_TABLE_ENTRIES // 2:
+    if d > MAX_EXACT_WIDTH or len(conditionals) << d > _MAX_TABLE_ENTRIES // 2:
         raise TooWideError(
             f"too wide for exact moments: d = {d}; the limits are d = {MAX_EXACT_WIDTH} and N·2^d = 2^25"
         )
-    return tables
+    return [TableConditional(each.node, each.parents, each.table()) for each in conditionals]
 
 
 def exact_moments(conditionals: Sequence[Conditional]) -> Moments:

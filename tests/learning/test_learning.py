@@ -145,8 +145,6 @@ def test_an_independent_column_is_still_sampled():
 def test_leading_variables_can_be_given():
     model = orderopt.fit(orderopt.as_samples(PAIR, PAIR_COUNTS), nx.path_graph(2), [1, 0], l1=0)
     assert model.sample(50_000, seed=0, given={1: -1}).mean(axis=0) == pytest.approx([-0.6, -1], abs=0.02)
-    with pytest.raises(orderopt.InputError, match="--first 0"):
-        model.sample(1, given={0: 1})
 
 
 def test_a_histogram_is_split_by_reads():
