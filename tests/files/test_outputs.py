@@ -80,7 +80,7 @@ def test_a_saved_model_is_the_same_model(tmp_path, model):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "newer"),
+        ({"format": 3}, "newer"),
         ({"parents": [9, 9]}, "not valid"),
         ({"coefficients": [0.0]}, "do not match"),
         ({"order": [0, 0, 1, 2]}, "permutation"),
