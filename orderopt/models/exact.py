@@ -1,6 +1,6 @@
 """Exact results by elimination. An Ising model is exactly an autoregressive model in any order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -55,37 +55,59 @@ def _bag(conditional: Conditional) -> np.ndarray:
 
 
 def bag_tables(conditionals: Sequence[TableConditional]) -> dict[int, np.ndarray]:
-    """For each node, the joint table of its parents and itself. Its last parent's bag holds all its parents."""
-    by_node = {conditional.node: conditional for conditional in conditionals}
+    """For each node, the joint table of its parents and itself.
+
+    The parent sets must be those of an elimination tree, where the last parent's bag holds all the others.
+    """
+    bags = {conditional.node: _bag(conditional) for conditional in conditionals}
     tables: dict[int, np.ndarray] = {}
     for conditional in conditionals:
         parents, parent_table = conditional.parents, np.ones(1)
         if len(parents):
-            parent_table = marginal(tables[parents[-1]], _bag(by_node[parents[-1]]), parents)
+            if not set(bags[parents[-1]].tolist()).issuperset(parents.tolist()):
+                raise ValueError("the parent sets are not those of an elimination tree")
+            parent_table = marginal(tables[parents[-1]], bags[parents[-1]], parents)
         tables[conditional.node] = conditional.joint(parent_table)
     return tables
 
 
-def _tabulated(conditionals: Sequence[Conditional]) -> list[TableConditional]:
-    d = max(len(conditional.parents) for conditional in conditionals)
-    if d > MAX_EXACT_WIDTH or len(conditionals) << d > _MAX_TABLE_ENTRIES // 2:
+def _check_exact(d: int, n: int) -> None:
+    if d > MAX_EXACT_WIDTH or n << d > _MAX_TABLE_ENTRIES // 2:
         raise TooWideError(
             f"too wide for exact moments: d = {d}; the limits are d = {MAX_EXACT_WIDTH} and N·2^d = 2^25"
         )
-    return [TableConditional(each.node, each.parents, each.table()) for each in conditionals]
 
 
-def exact_moments(conditionals: Sequence[Conditional]) -> Moments:
-    """Means and covariance in one pass up the tree.
+def _tree_around(conditionals: Sequence[Conditional], edges: Sequence[Sequence[int]] = ()) -> EliminationTree:
+    """The tree, in the model's order, whose parent sets hold the model's own and `edges`."""
+    _check_exact(max(len(conditional.parents) for conditional in conditionals), len(conditionals))
+    arcs = [(conditional.node, parent) for conditional in conditionals for parent in conditional.parents.tolist()]
+    order = np.array([conditional.node for conditional in conditionals])
+    return eliminate(Graph.from_edges(len(order), [*edges, *arcs]), order)
+
+
+def _fields_over(parents: np.ndarray, conditional: Conditional) -> np.ndarray:
+    """The conditional's field for each pattern of `parents`, which hold its own."""
+    return conditional.table()[projection(parents, conditional.parents)]
+
+
+def exact_moments(conditionals: Sequence[Conditional], report: Callable[[str], None] = lambda _: None) -> Moments:
+    """Means and covariance in one pass up the tree. The conditionals may read any earlier nodes.
 
     Each subtree hands up the expectation of each of its spins given its parents. Given a node's bag,
     the node and its subtrees are independent, so their products can be averaged there.
     """
-    tabulated = _tabulated(conditionals)
+    tree = _tree_around(conditionals)
+    _check_exact(int(tree.sizes.max()), len(conditionals))
+    tabulated = [
+        TableConditional(given.node, tree.parents[given.node], _fields_over(tree.parents[given.node], given))
+        for given in conditionals
+    ]
     tables, n = bag_tables(tabulated), len(tabulated)
     means, products = np.zeros(n), np.full((n, n), np.nan)
     handed_up: dict[int, list[tuple[np.ndarray, list[int], np.ndarray]]] = {}
-    for conditional in reversed(tabulated):
+    for done, conditional in enumerate(reversed(tabulated), 1):
+        report(f"exact moments: spin {done} of {n}")
         node, half = conditional.node, len(conditional.fields)
         spins, expected = [node], np.repeat([[1.0, -1.0]], half, axis=1)
         means[node] = expected[0] @ tables[node]
@@ -104,13 +126,10 @@ def exact_moments(conditionals: Sequence[Conditional]) -> Moments:
 
 def exact_kl(truth: IsingModel, fitted: Sequence[Conditional]) -> float:
     """KL(truth ‖ fitted) in nats. The fitted parent sets may come from another graph, such as a learned one."""
-    tabulated = _tabulated(fitted)
-    arcs = [(conditional.node, parent) for conditional in tabulated for parent in conditional.parents.tolist()]
-    union = Graph.from_edges(truth.n, [*truth.edges.tolist(), *arcs])
-    true, _ = exact_conditionals(truth, eliminate(union, np.array([conditional.node for conditional in tabulated])))
+    true, _ = exact_conditionals(truth, _tree_around(fitted, truth.edges.tolist()))
     tables, total = bag_tables(true), 0.0
-    for exact, model in zip(true, tabulated, strict=True):
-        fields = model.fields[projection(exact.parents, model.parents)]
+    for exact, model in zip(true, fitted, strict=True):
+        fields = _fields_over(exact.parents, model)
         total += tables[exact.node] @ (_surprises(fields) - _surprises(exact.fields))
     return float(total)
 

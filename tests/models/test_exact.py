@@ -9,6 +9,7 @@ from evaluation.fitted import Lattice
 from orderopt.graphs.indexed import index_graph
 from orderopt.learning.grise import fit_distribution
 from orderopt.models.autoregressive import conditionals_of
+from orderopt.models.conditionals import TableConditional
 from orderopt.models.exact import draw_samples, exact_conditionals, exact_kl, exact_moments
 from orderopt.models.gibbs import gibbs
 from orderopt.models.ising import IsingModel, paper_model
@@ -95,3 +96,18 @@ def test_gibbs_matches_exact_moments_and_warns_when_stuck():
     frozen = IsingModel(np.full(25, 0.2), lattice.model.edges, 3 * lattice.model.couplings)
     with pytest.warns(orderopt.ConvergenceWarning):
         gibbs(frozen, 1000, np.random.default_rng(0))
+
+
+@given(ordered_graphs(7))
+def test_moments_and_kl_are_right_for_parents_that_no_elimination_tree_has(case):
+    graph, order = case
+    rng, truth = np.random.default_rng(len(graph.edges)), glass(graph)
+    spins, probabilities, _ = enumerate_ising(truth)
+    conditionals, log_q = [], 0
+    for place, node in enumerate(order):
+        parents = rng.permutation(np.array(order[:place], np.int64))[: rng.integers(3)]
+        fields = rng.normal(size=1 << len(parents))
+        conditionals.append(TableConditional(node, parents, fields))
+        log_q -= np.logaddexp(0, -2 * spins[:, node] * fields[(spins[:, parents] < 0) @ 2 ** np.arange(len(parents))])
+    assert_moments(exact_moments(conditionals), spins, np.exp(log_q))
+    assert exact_kl(truth, conditionals) == pytest.approx(probabilities @ (np.log(probabilities) - log_q), abs=1e-10)
