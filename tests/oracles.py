@@ -56,6 +56,30 @@ def best_width(graph, first=()):
     return len(counts) - 1, counts[0]
 
 
+def subset_width(graph):
+    """The least (d, K) by dynamic programming over every set of eliminated nodes, vectorised for up to 18 nodes."""
+    nodes, n = list(graph), len(graph)
+    sets, around = np.arange(1 << n, dtype=np.int32), np.zeros(1, np.int32)
+    for node in nodes:
+        around = np.append(around, around | np.int32(sum(1 << nodes.index(other) for other in graph[node])))
+    members = sum(sets >> bit & 1 for bit in range(n))
+    sizes = []
+    for bit in range(n):
+        reached = np.full_like(sets, 1 << bit)
+        while ((grown := reached | around[reached] & sets) != reached).any():
+            reached = grown
+        sizes.append(members[around[reached] & ~sets & ~(1 << bit)])
+    best = np.where(sets, 10**6, 0)  # 32 d + K
+    for count in range(n):
+        layer = sets[members == count]
+        for bit in range(n):
+            before = layer[layer >> bit & 1 == 0]
+            size, old = sizes[bit][before], best[before]
+            new = np.where(size > old // 32, 32 * size + 1, old + (size == old // 32))
+            best[before | 1 << bit] = np.minimum(best[before | 1 << bit], new)
+    return divmod(int(best[-1]), 32)
+
+
 def enumerate_ising(model):
     """Every configuration, its probability, and log Z."""
     spins = np.array(list(product([1, -1], repeat=model.n)))
