@@ -38,7 +38,7 @@ def test_shell_examples(page, cli, write, tmp_path, monkeypatch):
 
 
 def test_the_readme_shows_what_the_main_job_prints(cli):
-    printed = cli("search", "--graph", "dwave").out.splitlines()
+    printed = cli("search", "--graph", "dwave", "--no-tie-break").out.splitlines()
     shown = blocks(ROOT / "README.md", "text")[0].splitlines()
     assert [line.split()[:3] for line in shown[:6]] == [line.split()[:3] for line in printed[:6]]
 

@@ -19,7 +19,7 @@ from orderopt.models.conditionals import Conditional
 from orderopt.models.exact import exact_moments
 from orderopt.models.gibbs import gibbs
 from orderopt.models.moments import Moments, epsilon, moments_of, sampled_moments
-from orderopt.solvers.scored.fitting import MAX_FIT_WIDTH
+from orderopt.solvers.phases import MAX_FIT_WIDTH
 from orderopt.support.errors import TooWideError
 
 GENERATED = 100_000

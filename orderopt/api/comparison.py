@@ -1,5 +1,6 @@
 """`compare`: fit several orders to the same data, sample from them, and measure their errors."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -21,24 +22,53 @@ from orderopt.support.settings import DEFAULT_COUNT, DEFAULT_HOLDOUT, DEFAULT_MO
 from orderopt.support.settings.search import EvaluationOptions
 
 _ESTIMATE_COUNT = 100_000
+_FEWEST_DRAWS, _MOST_DRAWS = 3, 8
+_DRAWN_SPINS = 10**8
+"""Sets of `count` samples are drawn for ε until they hold about this many spins."""
 
 
 @dataclass(frozen=True)
 class OrderEvaluation:
-    """Likelihoods and KL are in nats a sample. A value that cannot be had is None."""
+    """One order's entry in a `Comparison`. Likelihoods and KL are in nats a sample.
+
+    A value that cannot be had is None. Each `_error` is one standard error, for the model as it was fitted.
+
+    >>> import orderopt
+    >>> orders = {"rows": "sequential", "diagonals": "diagonal"}
+    >>> entry = orderopt.compare("grid:3", orders, [[1] * 9, [-1] * 9] * 50, count=1000).orders["rows"]
+    >>> round(entry.nll_train, 1), entry.nll_test, entry.kl
+    (0.7, None, None)
+    """
 
     epsilon: float | None = None
+    """The paper's ε at `count` generated samples, as the mean over several such sets."""
     nll_train: float | None = None
     nll_test: float | None = None
     epsilon_exact: float | None = None
     """ε from exact moments, with no sampling noise."""
     kl: float | None = None
+    """KL(true ‖ fitted), where the true model is known."""
     note: str | None = None
     """Why the order was not fitted, or what was estimated and not computed exactly."""
+    epsilon_error: float | None = None
+    nll_test_error: float | None = None
+    nll_test_gap: float | None = None
+    """`nll_test` less that of the first order. On the same reads, it is far less noisy than either."""
+    nll_test_gap_error: float | None = None
+    kl_error: float | None = None
+    """None where `kl` is exact."""
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """What `compare` measured, with an entry in `orders` for each name that it was given.
+
+    >>> import orderopt
+    >>> comparison = orderopt.compare("grid:2", {"rows": "sequential"}, [[1, 1, -1, -1], [-1, -1, 1, 1]], count=100)
+    >>> comparison.source, comparison.train_reads, list(comparison.orders)
+    ('samples', 2, ['rows'])
+    """
+
     source: str
     """"samples" or "model"."""
     floor: float | None
@@ -73,10 +103,27 @@ def compare(
     seed: int = 0,
     progress: Callable[[str], None] | None = None,
 ) -> Comparison:
-    """Fit every order to `samples`, and score it on them and on `test_samples`.
+    """Fit every order to the same reads, and measure its errors.
 
-    With no samples, `train_count` exact ones are drawn from the graph's couplings, `holdout` of them
-    are held out, and KL divergence and noise-free ε are reported too.
+    Args:
+        graph: anything that `find_order` takes.
+        orders: by any name, a baseline's name, a result, or labels in sampling order. The first is the one
+            that the others' `nll_test_gap` is measured from.
+        samples: (reads, spins) training data. With none, `train_count` exact samples are drawn from the
+            graph's couplings, the share `holdout` of them is held out, and KL divergence is reported too.
+        test_samples: (reads, spins) held-out data, beside `samples`.
+        model_order, l1: as in `fit`.
+        count: how many samples to generate for ε.
+        progress: takes a line of text now and then.
+
+    >>> import networkx as nx
+    >>> import orderopt
+    >>> star = nx.star_graph(4)
+    >>> nx.set_edge_attributes(star, 1.0, "coupling")
+    >>> orders = {"hub first": [0, 1, 2, 3, 4], "hub last": [1, 2, 3, 4, 0]}
+    >>> found = orderopt.compare(star, orders, model_order=2, count=1000).orders
+    >>> found["hub first"].kl < found["hub last"].kl
+    True
     """
     options = EvaluationOptions(
         model_order=model_order, l1=l1, train_count=train_count, seed=seed, holdout=holdout, count=count
@@ -113,10 +160,16 @@ def evaluate_orders(
     except TooWideError as error:
         return Comparison(kind, None, dict.fromkeys(orders, OrderEvaluation(note=str(error))))
     weight = default_l1(reference.train.reads) if options.l1 is None else options.l1
-    results = {}
+    results: dict[str, OrderEvaluation] = {}
+    first_losses = None
     for name, tree in trees.items():
-        report(f"fitting and sampling the order {name!r}")
-        results[name] = _evaluate(tree, reference, options.model_order, weight, options.count, options.seed)
+        entry, losses = _evaluate(tree, reference, replace(options, l1=weight), _prefixed(report, f"order {name!r}: "))
+        if reference.test and losses is not None:
+            if first_losses is not None:
+                gap, gap_error = _mean_and_error(losses - first_losses, reference.test)
+                entry = replace(entry, nll_test_gap=gap, nll_test_gap_error=gap_error)
+            first_losses = first_losses if results else losses
+        results[name] = entry
     reads = reference.train.reads, reference.test.reads if reference.test else 0
     return Comparison(kind, reference.floor, results, weight, *reads, options.count, reference.note)
 
@@ -125,27 +178,61 @@ def mean_loss(conditionals: Sequence[Conditional], samples: Samples) -> float:
     return float(-log_probabilities(conditionals, samples) @ samples.frequencies)
 
 
+def _prefixed(report: Callable[[str], None], prefix: str) -> Callable[[str], None]:
+    return lambda text: report(prefix + text)
+
+
+def _mean_and_error(values: np.ndarray, samples: Samples) -> tuple[float, float | None]:
+    """Of a value for each row."""
+    mean = float(values @ samples.frequencies)
+    variance = (values - mean) ** 2 @ samples.frequencies
+    return mean, math.sqrt(variance / (samples.reads - 1)) if samples.reads > 1 else None
+
+
 def _evaluate(
-    tree: EliminationTree, reference: Reference, model_order: int, l1: float, count: int, seed: int
+    tree: EliminationTree, reference: Reference, options: EvaluationOptions, report: Callable[[str], None]
+) -> tuple[OrderEvaluation, np.ndarray | None]:
+    """The entry, and the loss of each held-out row."""
+    try:
+        fitted = conditionals_of(fit_samples(reference.train, tree, options.model_order, options.l1, report))
+    except TooWideError as error:
+        return OrderEvaluation(note=str(error)), None
+    rng, epsilons = np.random.default_rng([options.seed, 1]), []
+    draws = int(np.clip(_DRAWN_SPINS // (options.count * len(fitted)), _FEWEST_DRAWS, _MOST_DRAWS))
+    for draw in range(draws):
+        report(f"generating set {draw + 1} of {draws}")
+        epsilons.append(epsilon(sampled_moments(fitted, options.count, rng), reference.moments))
+    report("likelihoods")
+    entry = OrderEvaluation(
+        epsilon=float(np.mean(epsilons)),
+        epsilon_error=float(np.std(epsilons, ddof=1) / math.sqrt(draws)),
+        nll_train=mean_loss(fitted, reference.train),
+    )
+    losses = None
+    if reference.test:
+        losses = -log_probabilities(fitted, reference.test)
+        nll_test, nll_error = _mean_and_error(losses, reference.test)
+        entry = replace(entry, nll_test=nll_test, nll_test_error=nll_error)
+    return _with_exact_errors(entry, fitted, reference, rng, report), losses
+
+
+def _with_exact_errors(
+    entry: OrderEvaluation,
+    fitted: Sequence[Conditional],
+    reference: Reference,
+    rng: np.random.Generator,
+    report: Callable[[str], None],
 ) -> OrderEvaluation:
     try:
-        fitted = conditionals_of(fit_samples(reference.train, tree, model_order, l1))
-    except TooWideError as error:
-        return OrderEvaluation(note=str(error))
-    rng = np.random.default_rng([seed, 1])
-    result = OrderEvaluation(
-        epsilon=epsilon(sampled_moments(fitted, count, rng), reference.moments),
-        nll_train=mean_loss(fitted, reference.train),
-        nll_test=mean_loss(fitted, reference.test) if reference.test else None,
-    )
-    try:
-        exact = None if reference.note else epsilon(exact_moments(fitted), reference.moments)
-        return replace(result, epsilon_exact=exact, kl=exact_kl(reference.truth, fitted) if reference.truth else None)
+        exact = None if reference.note else epsilon(exact_moments(fitted, report), reference.moments)
+        report("KL divergence")
+        return replace(entry, epsilon_exact=exact, kl=exact_kl(reference.truth, fitted) if reference.truth else None)
     except TooWideError as error:
         if reference.true_conditionals is None:
-            return replace(result, note=str(error))
-        fresh = draw_samples(reference.true_conditionals, _ESTIMATE_COUNT, rng)
-        kl = mean_loss(fitted, fresh) - mean_loss(reference.true_conditionals, fresh)
-        return replace(
-            result, kl=kl, note=f"too wide for exact KL, which is estimated from {_ESTIMATE_COUNT:,} samples"
-        )
+            return replace(entry, note=str(error))
+    report("estimating KL divergence")
+    fresh = draw_samples(reference.true_conditionals, _ESTIMATE_COUNT, rng)
+    log_ratios = log_probabilities(reference.true_conditionals, fresh) - log_probabilities(fitted, fresh)
+    kl, kl_error = _mean_and_error(log_ratios, fresh)
+    note = f"too wide for exact KL, which is estimated from {_ESTIMATE_COUNT:,} samples"
+    return replace(entry, kl=kl, kl_error=kl_error, note=note)

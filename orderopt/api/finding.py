@@ -4,8 +4,6 @@ import math
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
-import numpy as np
-
 from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.api.results import OrderScore, SearchInterrupted, SearchResult
 from orderopt.graphs.indexed import index_nodes
@@ -18,10 +16,8 @@ from orderopt.ordering.objectives import OBJECTIVES
 from orderopt.ordering.objectives.interface import Objective
 from orderopt.solvers.budget import Budget
 from orderopt.solvers.methods import METHODS
-from orderopt.solvers.phases import Phases
+from orderopt.solvers.phases import MAX_SCORED_NODES, Phases
 from orderopt.solvers.prepare.prefix import Prefix
-from orderopt.solvers.problem import Problem, Study
-from orderopt.solvers.scored.fitting import MAX_SCORED_NODES
 from orderopt.support.compiling import clock
 from orderopt.support.cores import cores
 from orderopt.support.errors import require
@@ -29,11 +25,19 @@ from orderopt.support.interrupts import stopping_on_interrupt
 from orderopt.support.settings import DEFAULT_MEMORY_MB, DEFAULT_MODEL_ORDER, DEFAULT_TRAIN_COUNT
 from orderopt.support.settings.search import SearchOptions
 
-_MAX_TIE_BREAK_NODES = 1024
-
 
 def score_order(graph: Any, order: Order, *, model_order: int = DEFAULT_MODEL_ORDER) -> OrderScore:
-    """Score a sampling order, given as labels, as an earlier result, or by name, such as "diagonal"."""
+    """The parent sets, (d, K) and term count of a given order.
+
+    Args:
+        graph: anything that `find_order` takes.
+        order: labels in sampling order, an earlier result, or a baseline's name, such as "diagonal".
+        model_order: the O at which terms are counted.
+
+    >>> import orderopt
+    >>> orderopt.score_order("grid:5", "diagonal")
+    OrderScore(d=5, K=6, nodes=25)
+    """
     check_settings(model_order, None)
     labelled = LabelledGraph.of(graph)
     return OrderScore(labelled.labels, model_order, labelled.name, labelled.tree(order))
@@ -61,10 +65,32 @@ def find_order(
     progress: Callable[[str], None] | None = None,
     tie_break: bool = True,
 ) -> SearchResult:
-    """Find a sampling order. The arguments are the flags of `orderopt search`.
+    """Find a sampling order. Ctrl-C raises `SearchInterrupted`, which holds the best order so far.
 
-    `samples`, or else the graph's couplings, are the data for `objective="fit"` and for the tie-break
-    of `"dk"`. Ctrl-C raises `SearchInterrupted`, which holds the best order so far.
+    Args:
+        graph: a networkx graph with any hashable labels, a name such as "grid:10", a dimod model, a DataFrame
+            of edges, or a (nodes, nodes) matrix. Edges may have a `coupling`, and nodes a `field`.
+        method: "auto", "greedy", "local", "cpsat", "exact" or "optuna".
+        objective: "dk" for the least (d, K), "terms" for the fewest terms, or "fit" for the least held-out loss.
+        model_order, l1: the model that the order is for, as in `fit`.
+        time_limit, steps: the budget, in seconds or in repeatable steps. With neither, it runs until it stalls.
+        seed: with no `time_limit`, it fixes the result.
+        jobs: cores to use, or -1 for all.
+        start: an order to start from: labels, an earlier result, or a baseline's name.
+        first: labels to sample first, in this sequence.
+        samples: (reads, spins) data to estimate the held-out loss on. With none, the graph's couplings serve.
+        max_d: the largest parent set that "fit" may use. The default is the least d found.
+        train_count: with couplings, how many samples the model will be fitted to.
+        memory: the cap of the exact search, in MB.
+        storage, study: a journal file or database URL for "optuna", and the study's name in it.
+        progress: takes a line of text now and then.
+        tie_break: whether "dk", given samples or couplings, chooses among equal (d, K) by the held-out loss.
+
+    >>> import networkx as nx
+    >>> import orderopt
+    >>> result = orderopt.find_order(nx.path_graph("abc"), first=["c"])
+    >>> result.order, result.d, result.K
+    (['c', 'b', 'a'], 1, 2)
     """
     options = SearchOptions(
         method=method,
@@ -108,19 +134,10 @@ def search_orders(
         report=progress or (lambda _: None),
         until_stalled=options.time_limit is None and options.steps is None,
     )
-    problem = Problem(graph.graph, memory_mb=options.memory, study=Study(options.storage, options.study))
-    search = Phases(problem, prefix, options.method, budget, np.random.default_rng(options.seed))
+    search = Phases(objective, options, prefix, budget)
     with stopping_on_interrupt(budget.stop):
-        if objective.width_first:
-            found = search.on_width(trees.values(), data)
-        elif not objective.needs_loss:
-            found = search.on_sizes([search.narrowest(trees.values()), *trees.values()], objective)
-        else:
-            assert data is not None
-            trees = {"dk": search.narrowest(trees.values()), **trees}
-            found = search.on_fit(
-                list(trees.values()), data, options.model_order, options.l1, options.max_d, options.train_count
-            )
+        found = search.run(list(trees.values()), data)
+    trees = trees if search.narrowest is None else {"dk": search.narrowest, **trees}
 
     about = graph.labels, options.model_order, graph.name
     lower = search.lower if search.lower.d == width_of(found.sizes).d else Width(search.lower.d, 1)
@@ -152,6 +169,6 @@ def _data_of(
     if objective.needs_loss:
         require(matched or graph.has_couplings, "the fit objective needs samples, or a graph with couplings")
         require(graph.graph.n <= MAX_SCORED_NODES, f"the fit objective takes at most {MAX_SCORED_NODES:,} variables")
-    elif not objective.uses_loss or options.no_tie_break or graph.graph.n > _MAX_TIE_BREAK_NODES:
+    elif not objective.uses_loss or options.no_tie_break:
         return None
     return matched or (graph.model if graph.has_couplings else None)

@@ -16,39 +16,62 @@ MAX_MASK_NODES = 20_000
 
 
 class Proved(NamedTuple):
+    """Whether a run proved that no order has a smaller d, and that none with this d has a smaller K."""
+
     d: bool
     K: bool
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class OrderScore:
-    """A sampling order and its parent sets. Arrays follow `labels`, the nodes in sorted order."""
+    """A sampling order and its parent sets. Make one with `score_order` or `find_order`.
+
+    Lists and dictionaries hold labels. Arrays are indexed by a node's place in `labels`. Each access gives a
+    new list, dictionary or array, which is the caller's to change; in a loop, fetch it once.
+
+    >>> import orderopt
+    >>> score = orderopt.score_order("grid:2", [4, 1, 2, 3])
+    >>> score.parents
+    {4: (), 1: (4,), 2: (4, 1), 3: (4, 1)}
+    >>> score.labels, score.ranks.tolist()
+    ((1, 2, 3, 4), [1, 2, 3, 0])
+    >>> score.d, score.K, score.histogram, score.terms
+    (2, 2, (1, 1, 2), 11)
+    """
 
     labels: tuple[Hashable, ...]
+    """The nodes, sorted."""
     model_order: int
     graph_name: str
     _tree: EliminationTree
 
     @cached_property
+    def _order(self) -> tuple[Hashable, ...]:
+        return tuple(self.labels[node] for node in self._tree.order.tolist())
+
+    @property
     def order(self) -> list[Hashable]:
-        """The sampling order."""
-        return [self.labels[node] for node in self._tree.order.tolist()]
+        """The labels in sampling order."""
+        return list(self._order)
 
     @property
     def elimination_order(self) -> list[Hashable]:
+        """The labels in reverse, as treewidth solvers and dwave-samplers take them."""
         return self.order[::-1]
 
     @property
     def ranks(self) -> np.ndarray:
-        """Each node's place in the sampling order, from 0."""
+        """(nodes,) each node's place in the sampling order, from 0."""
         return self._tree.ranks.copy()
 
     @property
     def d(self) -> int:
+        """The size of the largest parent set."""
         return width_of(self._tree.sizes).d
 
     @property
     def K(self) -> int:
+        """How many parent sets have the size d."""
         return width_of(self._tree.sizes).K
 
     @property
@@ -62,13 +85,22 @@ class OrderScore:
         return term_count(self.histogram, self.model_order)
 
     @cached_property
-    def parents(self) -> dict[Hashable, tuple[Hashable, ...]]:
-        """Each node's parents. Both the nodes and their parents are in sampling order."""
+    def _parents(self) -> dict[Hashable, tuple[Hashable, ...]]:
         labels, parents = self.labels, self._tree.parents
         return {labels[node]: tuple(labels[parent] for parent in parents[node].tolist()) for node in self._tree.order}
 
+    @property
+    def parents(self) -> dict[Hashable, tuple[Hashable, ...]]:
+        """The labels of each label's parents. Both the keys and the parents are in sampling order."""
+        return self._parents.copy()
+
     def mask(self) -> np.ndarray:
-        """A Boolean matrix, true at [child, parent], for masked autoregressive networks."""
+        """A (nodes, nodes) Boolean matrix, true at the indices [child, parent], for masked autoregressive networks.
+
+        >>> import orderopt
+        >>> orderopt.score_order("grid:1x3", [2, 1, 3]).mask().astype(int).tolist()
+        [[0, 1, 0], [0, 0, 0], [0, 1, 0]]
+        """
         n = len(self.labels)
         require(n <= MAX_MASK_NODES, f"a dense mask takes at most {MAX_MASK_NODES:,} nodes; use the parent sets")
         mask = np.zeros((n, n), bool)
@@ -77,7 +109,12 @@ class OrderScore:
         return mask
 
     def dag(self) -> nx.DiGraph:
-        """Arcs run from parent to child."""
+        """A graph on the labels, whose arcs run from parent to child.
+
+        >>> import orderopt
+        >>> list(orderopt.score_order("grid:1x3", [2, 1, 3]).dag().edges)
+        [(2, 1), (2, 3)]
+        """
         dag: nx.DiGraph = nx.DiGraph()
         dag.add_nodes_from(self.order)
         dag.add_edges_from((parent, child) for child, parents in self.parents.items() for parent in parents)
@@ -89,11 +126,25 @@ class OrderScore:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SearchResult(OrderScore):
+    """The order that `find_order` found, with its bounds and the orders that it is compared with.
+
+    >>> import orderopt
+    >>> result = orderopt.find_order("grid:3")
+    >>> result.lower_bound, result.optimal
+    (Width(d=3, K=2), Proved(d=True, K=True))
+    >>> result.baselines["sequential"]
+    OrderScore(d=3, K=5, nodes=9)
+    """
+
     lower_bound: Width
     """No order has a smaller d, and none with the d found has a smaller K."""
     seconds: float
+    """The time of the search, without start-up and compilation."""
     baselines: Mapping[str, OrderScore]
     notes: tuple[str, ...] = ()
+    """What a reader of the result should know, such as a step that could not run."""
+    graph_was_learned: bool = False
+    """Whether a command learned the graph from samples. The result's JSON then keeps the edges."""
 
     @property
     def optimal(self) -> Proved:
@@ -102,7 +153,16 @@ class SearchResult(OrderScore):
 
 
 class SearchInterrupted(KeyboardInterrupt):
-    """Ctrl-C during a search. `result` holds the best order so far."""
+    """Ctrl-C during a search. `result` holds the best order so far.
+
+    >>> import orderopt
+    >>> try:
+    ...     result = orderopt.find_order("grid:3")
+    ... except orderopt.SearchInterrupted as interruption:
+    ...     result = interruption.result
+    >>> result.d
+    3
+    """
 
     def __init__(self, result: SearchResult) -> None:
         super().__init__()

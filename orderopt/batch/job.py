@@ -7,6 +7,7 @@ from orderopt.api.comparison import Comparison, check_evaluation, evaluate_order
 from orderopt.api.finding import check_search, search_orders
 from orderopt.api.labelled import LabelledGraph
 from orderopt.api.results import SearchInterrupted, SearchResult
+from orderopt.batch.advice import advice
 from orderopt.batch.inputs import Inputs, Progress, load_inputs, load_order, split_labels
 from orderopt.ordering.objectives import OBJECTIVES
 from orderopt.support.cores import cores
@@ -36,15 +37,15 @@ def run_search(settings: Settings, progress: Progress = None) -> Finished:
     try:
         result = search_orders(graph, options, start, split_labels(settings.first), inputs.train, progress)
     except SearchInterrupted as interruption:
-        return Finished(interruption.result, interrupted=True)
-    has_data = inputs.train is not None or graph.has_couplings
-    if settings.objective == "dk" and has_data and settings.model_order - 1 < result.d:
-        advice = f"O = {settings.model_order} truncates the conditionals, so --objective fit may give better samples"
-        result = replace(result, notes=(*result.notes, advice))
+        return Finished(replace(interruption.result, graph_was_learned=not settings.graph), interrupted=True)
+    result = replace(result, graph_was_learned=not settings.graph)
+    if not settings.evaluate:
+        return Finished(result)
     try:
-        return Finished(result, _evaluate(settings, graph, inputs, result, progress) if settings.evaluate else None)
+        comparison = _evaluate(settings, graph, inputs, result, progress)
     except KeyboardInterrupt:
         return Finished(result, interrupted=True)
+    return Finished(replace(result, notes=(*result.notes, *advice(settings, result, comparison))), comparison)
 
 
 def _evaluate(

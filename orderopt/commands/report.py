@@ -5,7 +5,7 @@ import textwrap
 from argparse import Namespace
 from decimal import Decimal
 
-from orderopt.api.comparison import Comparison
+from orderopt.api.comparison import Comparison, OrderEvaluation
 from orderopt.api.results import OrderScore, SearchResult, tree_of
 from orderopt.commands.terminal import format_table
 from orderopt.files.access import check_output, replacing
@@ -21,7 +21,10 @@ _COLUMNS = {
     "kl": ("KL", ".5f"),
     "nll_train": ("train NLL", ".4f"),
     "nll_test": ("held-out NLL", ".4f"),
+    "nll_test_gap": ("less found's", "+.4f"),
 }
+_SHOWN_WITH_ERROR = ("epsilon", "kl", "nll_test_gap")
+"""The error of a held-out NLL is mostly shared by the orders, so the table gives that of the difference."""
 
 
 def check_outputs(arguments: Namespace) -> None:
@@ -82,16 +85,20 @@ def _table(scores: dict[str, OrderScore], comparison: Comparison | None) -> str:
     model_order = next(iter(scores.values())).model_order
     rows = [["order", "d", "K", f"terms (O={model_order})", *(_COLUMNS[key][0] for key in columns)]]
     for name, score in scores.items():
-        values = [getattr(measured[name], key) for key in columns]
-        cells = [
-            "–" if value is None else format(value, _COLUMNS[key][1])
-            for key, value in zip(columns, values, strict=True)
-        ]
+        cells = [_cell(measured[name], key) for key in columns]
         terms = f"{score.terms:,}" if score.terms < 10**15 else f"{Decimal(score.terms):.2e}"
         rows.append([name, str(score.d), str(score.K), terms, *cells])
     if comparison and columns:
         rows.append(["sampling floor", "", "", "", f"{comparison.floor:.3f}", *[""] * (len(columns) - 1)])
     return format_table(rows)
+
+
+def _cell(entry: OrderEvaluation, key: str) -> str:
+    value, style = getattr(entry, key), _COLUMNS[key][1]
+    if value is None:
+        return "–"
+    error = getattr(entry, f"{key}_error") if key in _SHOWN_WITH_ERROR else None
+    return format(value, style) + ("" if error is None else f"±{error:{style.lstrip('+')}}")
 
 
 def _proof(result: SearchResult) -> str:
@@ -111,6 +118,7 @@ def _about_evaluation(comparison: Comparison) -> list[str]:
         f"Fitted to {comparison.train_reads:,} reads with L1 weight {comparison.l1:.2g}, "
         f"{comparison.test_reads:,} held out; "
         f"ε at {comparison.count:,} generated samples.",
+        "± is one standard error, for these fitted models.",
     ]
 
 

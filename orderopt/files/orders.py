@@ -47,13 +47,25 @@ def result_json(score: OrderScore, comparison: Comparison | None = None) -> dict
             },
             "notes": list(score.notes),
         }
+        if score.graph_was_learned:
+            names = [access.label_to_json(label) for label in score.labels]
+            content["learned_edges"] = [[names[u], names[v]] for u, v in graph.edges().tolist()]
     if comparison:
         content["evaluation"] = asdict(comparison)
     return content
 
 
 def write_order(score: OrderScore, path: PathLike, comparison: Comparison | None = None) -> None:
-    """The suffix chooses the format: `.json`, `.txt` or `.csv` (a label a line), `.npz` or `.td`."""
+    """Save a result of `find_order` or `score_order`. The file is replaced whole, or not at all.
+
+    The suffix of `path` chooses the format: `.json`, `.txt` or `.csv` (a label a line), `.npz` or `.td`.
+    Only `.json` keeps the bounds and the `comparison`.
+
+    >>> import orderopt
+    >>> orderopt.write_order(orderopt.score_order("grid:2", [4, 1, 2, 3]), "order.txt")
+    >>> Path("order.txt").read_text().split()
+    ['4', '1', '2', '3']
+    """
     suffix = access.check_output(path, ORDER_SUFFIXES)
     with access.replacing(path, binary=suffix == ".npz") as file:
         if suffix == ".json":
@@ -99,7 +111,13 @@ def _write_decomposition(score: OrderScore, file: IO[str]) -> None:
 
 
 def read_order(path: PathLike, graph: Any) -> list[Hashable]:
-    """The sampling order of `graph` in a file that `write_order` wrote, in a plain list, or in any solver's `.td`."""
+    """The labels of `graph` in sampling order, from a file of `write_order`, a plain list, or any solver's `.td`.
+
+    >>> import orderopt
+    >>> _ = Path("order.csv").write_text("4,1,2,3")
+    >>> orderopt.read_order("order.csv", "grid:2")
+    [4, 1, 2, 3]
+    """
     labels = sorted_labels(as_graph(graph))
     with access.reading(path) as file:
         suffix = access.suffix_of(file)
@@ -111,20 +129,35 @@ def read_order(path: PathLike, graph: Any) -> list[Hashable]:
             require("order" in arrays or len(arrays) == 1, "it holds no array named 'order'")
             order = arrays.get("order", next(iter(arrays.values()))).ravel().tolist()
         elif suffix == ".json":
-            order = _read_json_order(file)
+            order = _read_result(file)["order"]
         else:
             order = _read_list(file, labels)
         return [labels[node] for node in index_order(order, labels)]
 
 
-def _read_json_order(path: Path) -> list[Hashable]:
+def read_learned_graph(path: PathLike) -> nx.Graph | None:
+    """The graph, without couplings, that a search learned and kept in its JSON result. None if the file has none."""
+    with access.reading(path) as file:
+        content = _read_result(file) if access.suffix_of(file) == ".json" else {}
+        if (edges := content.get("learned_edges")) is None:
+            return None
+        graph: nx.Graph = nx.Graph(name=f"the graph of {file.name}")
+        graph.add_nodes_from(content["order"])
+        are_pairs = isinstance(edges, list) and all(isinstance(edge, list) and len(edge) == 2 for edge in edges)
+        require(are_pairs, "'learned_edges' is not a list of pairs")
+        graph.add_edges_from(map(access.label_from_json, edges))
+        require(len(graph) == len(set(content["order"])), "'learned_edges' names a node that is not in the order")
+        return graph
+
+
+def _read_result(path: Path) -> dict[str, Any]:
+    """A result, or a bare list as its order."""
     with access.open_text(path) as file, access.parsing("JSON"):
         content = json.load(file)
-    if isinstance(content, dict):
-        access.check_format(content.get("format", 1), RESULT_FORMAT)
-        content = content.get("order")
-    require(isinstance(content, list), "it holds no list named 'order'")
-    return [access.label_from_json(label) for label in content]
+    content = content if isinstance(content, dict) else {"order": content}
+    access.check_format(content.get("format", 1), RESULT_FORMAT)
+    require(isinstance(content.get("order"), list), "it holds no list named 'order'")
+    return content | {"order": [access.label_from_json(label) for label in content["order"]]}
 
 
 def _read_list(path: Path, labels: Sequence[Hashable]) -> list[Hashable]:

@@ -1,4 +1,4 @@
-"""How each objective is searched for, in one or two phases."""
+"""How an objective is searched for: on (d, K) first, and then on its own costs or on the data."""
 
 import math
 from collections.abc import Iterable
@@ -9,89 +9,140 @@ import numpy as np
 from orderopt.learning.grise import check_fittable, default_l1
 from orderopt.models.ising import IsingModel
 from orderopt.models.samples import Samples
-from orderopt.ordering.criterion import NO_WIDTH, Width
+from orderopt.ordering.criterion import NO_WIDTH, Width, width_of
 from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.ordering.objectives.interface import Objective
 from orderopt.solvers.budget import STEPS_PER_SECOND, Budget
 from orderopt.solvers.methods import METHODS
 from orderopt.solvers.pipeline import solve
 from orderopt.solvers.prepare.prefix import Prefix
-from orderopt.solvers.problem import Problem
-from orderopt.solvers.scored.fitting import MAX_FIT_WIDTH, ScoreSearch, break_ties
-from orderopt.solvers.scored.local_scores import HeldOutLoss, ModelTables, SampleTables, correlation_strengths
+from orderopt.solvers.problem import Problem, Study
+from orderopt.solvers.scored.fitting import FitSearch, steps_in_reach
+from orderopt.solvers.scored.loss import HeldOutLoss
+from orderopt.solvers.scored.tables import ModelTables, SampleTables
+from orderopt.solvers.seeds.seeders import SEEDERS
 from orderopt.support.errors import TooWideError, require
+from orderopt.support.settings.search import SearchOptions
 
+MAX_FIT_WIDTH = 18
+MAX_SCORED_NODES = 4096
+_MAX_EXACT_ENTRIES = 2**24
 _WIDTH_SHARE = 0.2
-_TIE_BREAK_SHARE = 0.05
+_TIE_BREAK_SHARE = 0.25
+_DEFAULT_TIE_BREAK_STEPS = 2 * STEPS_PER_SECOND
 _FIT_STEPS_PER_NODE = STEPS_PER_SECOND // 4
 _MAX_DEFAULT_FIT_STEPS = 60 * STEPS_PER_SECOND
+_FRESH_STEPS_PER_NODE = 10_000
+
+Data = Samples | IsingModel
 
 
 @dataclass
 class Phases:
     """The phases of one search, which share a budget and pool their bounds."""
 
-    problem: Problem
+    objective: Objective
+    options: SearchOptions
     prefix: Prefix
-    method: str
     budget: Budget
-    rng: np.random.Generator
     lower: Width = NO_WIDTH
     notes: list[str] = field(default_factory=list)
+    narrowest: EliminationTree | None = None
+    """The best order by (d, K), where the search went on from it to the best fit."""
+
+    def __post_init__(self) -> None:
+        self._rng = np.random.default_rng(self.options.seed)
+
+    def run(self, starts: list[EliminationTree], data: Data | None) -> EliminationTree:
+        """The best order found. Each of `starts` begins with the prefix."""
+        options, budget = self.options, self.budget
+        problem = Problem(starts[0].graph, memory_mb=options.memory, study=Study(options.storage, options.study))
+        if self.objective.width_first:
+            if data is None:
+                return self._solve(options.method, problem, starts, budget)
+            return self._break_ties(problem, starts, data)
+        # A short search on (d, K) gives the other objectives a start, and the bounds.
+        narrowest = self._solve(options.method, problem, starts, replace(budget.part(_WIDTH_SHARE), until_stalled=True))
+        if data is None:
+            method = options.method if options.method in ("greedy", "optuna") else "local"
+            study = Study(options.storage, options.study and f"{options.study}-{options.objective}")
+            return self._solve(
+                method, replace(problem, objective=self.objective, study=study), [narrowest, *starts], budget
+            )
+        self.narrowest = narrowest
+        return narrowest if budget.stop.is_set() else self._best_fit([narrowest, *starts], data)
 
     def _solve(
         self, method: str, problem: Problem, starts: Iterable[EliminationTree], budget: Budget
     ) -> EliminationTree:
-        solution = solve(METHODS[method], problem, self.prefix, budget, [tree.order for tree in starts], self.rng)
+        solution = solve(METHODS[method], problem, self.prefix, budget, [tree.order for tree in starts], self._rng)
         self.lower = max(self.lower, solution.lower)
-        self.notes += solution.notes
+        self.notes += [note for note in solution.notes if note not in self.notes]
         return solution.tree
 
-    def on_width(self, starts: Iterable[EliminationTree], data: Samples | IsingModel | None) -> EliminationTree:
-        """The best (d, K), and if there is data, the paper's tie-break among orders that share it."""
-        if data is None:
-            return self._solve(self.method, self.problem, starts, self.budget)
-        tree = self._solve(self.method, self.problem, starts, self.budget.part(1 - _TIE_BREAK_SHARE))
-        if self.budget.exhausted():
+    def _break_ties(self, problem: Problem, starts: list[EliminationTree], data: Data) -> EliminationTree:
+        method, whole = self.options.method, self.budget
+        share = 1 - _TIE_BREAK_SHARE if problem.graph.n <= MAX_SCORED_NODES else 1.0
+        tree = self._solve(method, problem, starts, whole.part(share))
+        width = width_of(tree.sizes)
+        budget = whole.part(steps=_DEFAULT_TIE_BREAK_STEPS if whole.until_stalled else math.inf)
+        if whole.stop.is_set() or not width.d:
             return tree
-        return eliminate(tree.graph, break_ties(tree, correlation_strengths(data), self.prefix, self.rng, self.budget))
+        obstacle, loss = self._too_wide(tree, width.d, data), self._loss(data, budget)
+        if not obstacle and (needed := 2 * loss.steps(tree)) > steps_in_reach(budget):
+            seconds = math.ceil(4 * needed / _TIE_BREAK_SHARE / STEPS_PER_SECOND)
+            obstacle = f"too little of the budget was left; give it --time-limit {seconds} or more"
+        if not obstacle:
+            return self._on_loss([tree, *starts], loss, width, budget)
+        self.notes.append(f"ties in (d, K) were not broken on the fit: {obstacle}")
+        has_more_to_do = share < 1 and self.lower < width and not (whole.until_stalled or whole.exhausted())
+        return self._solve(method, problem, [tree], whole) if has_more_to_do else tree
 
-    def narrowest(self, starts: Iterable[EliminationTree]) -> EliminationTree:
-        """A short search on (d, K), which gives the other objectives a start and the bounds."""
-        budget = replace(self.budget.part(_WIDTH_SHARE), until_stalled=True)
-        return self._solve(self.method, self.problem, starts, budget)
-
-    def on_sizes(self, starts: list[EliminationTree], objective: Objective) -> EliminationTree:
-        method = self.method if self.method in ("greedy", "optuna") else "local"
-        study = replace(self.problem.study, name=self.problem.study.name and f"{self.problem.study.name}-terms")
-        return self._solve(method, replace(self.problem, objective=objective, study=study), starts, self.budget)
-
-    def on_fit(
-        self,
-        starts: list[EliminationTree],
-        data: Samples | IsingModel,
-        model_order: int,
-        l1: float | None,
-        max_d: int | None,
-        train_count: int,
-    ) -> EliminationTree:
-        narrowest, graph = starts[0], self.problem.graph
-        d = int(narrowest.sizes.max())
-        if self.budget.stop.is_set():
-            return narrowest
+    def _best_fit(self, starts: list[EliminationTree], data: Data) -> EliminationTree:
+        n, d, max_d = starts[0].graph.n, int(starts[0].sizes.max()), self.options.max_d
         require(max_d is None or max_d >= d, f"--max-d is {max_d}, but the best order found has d = {d}")
-        if max(d, max_d or 0) > MAX_FIT_WIDTH:
-            advice = (
-                "lower --max-d"
-                if d <= MAX_FIT_WIDTH
-                else "use a sparser graph (a higher --threshold), or --objective dk"
-            )
-            raise TooWideError(
-                f"too wide for the fit objective, which takes d up to {MAX_FIT_WIDTH}, not {max_d or d}; {advice}"
-            )
-        check_fittable(narrowest, model_order, 0)
-        tables = SampleTables(data) if isinstance(data, Samples) else ModelTables(data, train_count)
-        score = HeldOutLoss(tables, model_order, float(default_l1(tables.reads) if l1 is None else l1))
-        default_steps = min(_FIT_STEPS_PER_NODE * graph.n, _MAX_DEFAULT_FIT_STEPS)
+        default_steps = min(_FIT_STEPS_PER_NODE * n, _MAX_DEFAULT_FIT_STEPS)
         budget = self.budget.part(steps=default_steps if self.budget.until_stalled else math.inf)
-        return eliminate(graph, ScoreSearch(score, self.prefix, max_d or d, self.rng).run(starts, budget))
+        max_d = min(max_d or d, n - 1)
+        if obstacle := self._too_wide(starts[0], max_d, data):
+            raise TooWideError(f"too wide for the fit objective: {obstacle}; use a higher --threshold")
+        return self._on_loss(starts, self._loss(data, budget), Width(max_d, n), budget)
+
+    def _too_wide(self, tree: EliminationTree, d: int, data: Data) -> str | None:
+        """Why the conditionals of orders like `tree`, with up to `d` parents, cannot be fitted to tables."""
+        if tree.graph.n > MAX_SCORED_NODES:
+            return f"there are over {MAX_SCORED_NODES:,} variables"
+        if d > MAX_FIT_WIDTH:
+            return f"d = {d}, and its tables take d up to {MAX_FIT_WIDTH}"
+        if isinstance(data, IsingModel) and (1 << tree.sizes).sum() > _MAX_EXACT_ENTRIES:
+            return "the model's exact tables would have over 2^24 entries"
+        try:
+            check_fittable(tree, self.options.model_order, 0)
+        except TooWideError as error:
+            return str(error)
+        return None
+
+    def _loss(self, data: Data, budget: Budget) -> HeldOutLoss:
+        options = self.options
+        tables = (
+            SampleTables(data, steps_in_reach(budget))
+            if isinstance(data, Samples)
+            else ModelTables(data, options.train_count)
+        )
+        return HeldOutLoss(tables, options.model_order, default_l1(tables.reads) if options.l1 is None else options.l1)
+
+    def _on_loss(
+        self, starts: list[EliminationTree], loss: HeldOutLoss, ceiling: Width, budget: Budget
+    ) -> EliminationTree:
+        graph, rng, seeders = starts[0].graph, self._rng, list(SEEDERS.values())
+
+        def fresh(budget: Budget) -> EliminationTree:
+            """A seed. One that is too wide gets a short search, which may end in another triangulation."""
+            budget.charge(2000 + 10 * graph.n)
+            order = self.prefix.constrain(seeders[rng.integers(len(seeders))](starts[0], rng, budget))
+            if width_of(eliminate(graph, order).sizes) > ceiling:
+                short = replace(budget.part(steps=_FRESH_STEPS_PER_NODE * graph.n), jobs=1, report=lambda _: None)
+                return solve(METHODS["local"], Problem(graph), self.prefix, short, [order], rng).tree
+            return eliminate(graph, order)
+
+        return FitSearch(self.objective, loss, self.prefix, ceiling, rng).run(starts, fresh, budget)

@@ -1,4 +1,5 @@
 import _thread
+import copy
 from math import comb
 
 import networkx as nx
@@ -6,8 +7,11 @@ import pytest
 from hypothesis import given, settings
 
 import orderopt
+from evaluation.fitted import Lattice
+from orderopt.solvers.budget import Budget
 from orderopt.solvers.methods import METHODS
-from tests.oracles import best_histogram, best_width, graphs, ordered_graphs
+from orderopt.support import compiling
+from tests.oracles import best_histogram, best_width, graphs, literal_parents, ordered_graphs
 
 
 def width(result):
@@ -15,7 +19,7 @@ def width(result):
 
 
 def test_the_main_job():
-    result = orderopt.find_order("dwave")
+    result = orderopt.find_order("dwave", tie_break=False)
     assert (width(result), result.optimal) == ((10, 2), (True, True))
     assert {name: width(score) for name, score in result.baselines.items()} == {"sequential": (11, 8), "cross": (13, 1)}
 
@@ -76,10 +80,16 @@ def test_the_terms_objective_matches_brute_force(graph):
 
 
 @pytest.mark.parametrize(
-    ("method", "objective"), [*((method, "dk") for method in METHODS), ("auto", "terms"), ("auto", "fit")]
+    ("method", "objective", "graph"),
+    [
+        *((method, "dk", None) for method in METHODS),
+        ("auto", "terms", None),
+        ("auto", "fit", "dwave"),
+        ("local", "dk", "dwave"),
+    ],
 )
-def test_steps_and_a_seed_fix_the_result_whatever_the_jobs(method, objective):
-    graph = "dwave" if objective == "fit" else nx.gnm_random_graph(30, 90, seed=1)
+def test_steps_and_a_seed_fix_the_result_whatever_the_jobs(method, objective, graph):
+    graph = graph or nx.gnm_random_graph(30, 90, seed=1)
     options = {"method": method, "objective": objective, "steps": 3_000_000, "seed": 5}
     assert orderopt.find_order(graph, jobs=1, **options).order == orderopt.find_order(graph, jobs=2, **options).order
 
@@ -96,14 +106,69 @@ def test_ctrl_c_gives_the_best_order_so_far(method):
 
     with pytest.raises(orderopt.SearchInterrupted) as caught:
         orderopt.find_order(graph, method=method, steps=10**11, progress=interrupt_once)
-    assert width(caught.value.result) == width(orderopt.score_order(graph, caught.value.result.order))
+    result = caught.value.result
+    sizes = [len(parents) for parents in literal_parents(graph, result.order).values()]
+    assert (sorted(result.order), width(result)) == (sorted(graph), (max(sizes), sizes.count(max(sizes))))
+    assert result.d < result.baselines["sequential"].d - 3
+    assert result.optimal == (False, False)
 
 
-def test_a_short_exact_search_claims_only_what_it_proved():
-    result = orderopt.find_order("grid:8", method="exact", time_limit=1)
-    assert sorted(result.order) == list(range(1, 65))
-    assert result.lower_bound <= (8, 6) <= width(result)
-    assert result.optimal.d == (result.lower_bound.d == 8)
+def test_ctrl_c_in_the_tie_break_keeps_the_proof():
+    def interrupt(text):
+        if "on the fit" in text and not sent:
+            sent.append(_thread.interrupt_main())
+
+    sent, graph = [], Lattice(5, "glass").model.to_networkx(tuple(range(25)))
+    with pytest.raises(orderopt.SearchInterrupted) as caught:
+        orderopt.find_order(graph, steps=10**11, progress=interrupt)
+    assert (width(caught.value.result), caught.value.result.optimal) == ((5, 3), (True, True))
+
+
+@pytest.mark.parametrize(("steps", "proved"), [(300_000, (False, False)), (10**9, (True, True))])
+def test_an_exact_search_claims_only_what_it_proved(steps, proved):
+    result = orderopt.find_order("grid:7", method="exact", steps=steps)
+    assert result.optimal == proved
+    assert (4, 1) <= result.lower_bound <= (7, 5) <= width(result) <= width(result.baselines["diagonal"])
+
+
+@pytest.mark.parametrize(
+    ("method", "objective", "graph"),
+    [
+        *((method, "dk", "torus:12") for method in ("auto", "greedy", "local", "exact")),
+        *(("auto", objective, "dwave") for objective in ("dk", "terms", "fit")),
+    ],
+)
+def test_the_time_limit_is_used_and_kept(method, objective, graph, monkeypatch):
+    """The fake clock moves a little whenever it is read, and by the work that is charged."""
+    now, charge = [0.0], Budget.charge
+
+    def tick():
+        now[0] += 1e-4
+        return now[0]
+
+    def charge_time(budget, steps):
+        now[0] += 0 if budget.parent else steps / 500_000
+        charge(budget, steps)
+
+    monkeypatch.setattr(compiling._start_up, "clock", tick)
+    monkeypatch.setattr(Budget, "charge", charge_time)
+    assert 10 <= orderopt.find_order(graph, method=method, objective=objective, time_limit=10).seconds <= 11
+
+
+def test_changing_what_a_result_returned_leaves_it_alone():
+    result = orderopt.find_order("grid:3")
+    before = copy.deepcopy((result.order, result.parents, result.ranks.tolist()))
+    result.order.reverse()
+    result.elimination_order.clear()
+    result.parents.clear()
+    result.ranks.fill(0)
+    assert (result.order, result.parents, result.ranks.tolist()) == before
+
+
+def test_notes_say_what_changed_the_meaning_of_the_graph():
+    graph = nx.DiGraph([("a", "c"), ("b", "c")], notes=["repeated edges were merged"])
+    merged, direction = orderopt.find_order(graph).notes
+    assert (merged, "direction" in direction) == ("repeated edges were merged", True)
 
 
 @pytest.mark.parametrize(

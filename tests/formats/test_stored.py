@@ -8,6 +8,7 @@ import optuna
 import pytest
 
 import orderopt
+from orderopt.files.orders import read_learned_graph
 
 VERSIONS = sorted(Path(__file__).parent.glob("v*"))
 
@@ -34,7 +35,16 @@ def test_batch_folders(stored, cli):
 
 def test_studies(stored):
     journal = str(stored / "study.log")
-    result = orderopt.find_order("torus:6", method="optuna", storage=journal, steps=1)
     storage = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(journal))
-    assert len(optuna.get_all_study_names(storage)) == 1
-    assert result.d < 12
+    (name,) = optuna.get_all_study_names(storage)
+    study = optuna.load_study(study_name=name, storage=storage)
+    trials, kept = study.trials, orderopt.score_order("torus:6", [node + 1 for node in study.user_attrs["best_order"]])
+    result = orderopt.find_order("torus:6", method="optuna", storage=journal, steps=1)
+    assert optuna.get_all_study_names(storage) == [name]
+    assert len(study.trials) > len(trials) > 1
+    assert study.trials[: len(trials)] == trials
+    assert (result.d, result.K) <= (kept.d, kept.K)
+
+
+def test_a_first_release_result_holds_no_learned_graph(stored):
+    assert [read_learned_graph(stored / name) for name in ("order.json", "order.npz", "order.txt")] == [None] * 3

@@ -134,25 +134,6 @@ def apply_rotation(tree: Tree, node: int, size: int) -> None:
     tree.sizes[above] = size
 
 
-@kernel
-def propose(tree: Tree, node: int, raised: np.ndarray, lowered: np.ndarray) -> int:
-    """List the bags (parents, then the node) that rotating `node` would give it and the node above it.
-
-    Returns the size of the lowered node's parent set.
-    """
-    above = tree.up[node]
-    size, _ = propose_set(tree, node)
-    raised[bits.list_members(tree.parents[above], raised)] = node
-    lowered[bits.list_members(tree.proposal, lowered)] = above
-    return size
-
-
-@kernel
-def rotate(tree: Tree, node: int, size: int) -> None:
-    """Carry out the rotation that was proposed last."""
-    apply_rotation(tree, node, size)
-
-
 @helper
 def random_child(tree: Tree, node: int, random: np.ndarray) -> int:
     chosen = child = tree.first_child[node]

@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -5,12 +7,18 @@ import pytest
 import orderopt
 from evaluation.fitted import Lattice
 from orderopt.api.comparison import mean_loss
+from orderopt.api.results import tree_of
+from orderopt.learning.grise import fit_distribution
 from orderopt.models.autoregressive import conditionals_of
+from orderopt.models.exact import exact_kl
+from orderopt.models.ising import IsingModel
+from orderopt.ordering.criterion import Width
 from orderopt.ordering.elimination import eliminate
 from orderopt.solvers.budget import Budget
 from orderopt.solvers.prepare.prefix import Prefix
-from orderopt.solvers.scored.fitting import ScoreSearch
-from orderopt.solvers.scored.local_scores import HeldOutLoss, ModelTables, SampleTables
+from orderopt.solvers.scored import walk
+from orderopt.solvers.scored.loss import HeldOutLoss
+from orderopt.solvers.scored.tables import ModelTables, SampleTables
 
 GLASS = Lattice(5, "glass", 1)
 
@@ -23,22 +31,30 @@ def kl(order, samples):
 def test_the_fit_order_beats_every_baseline_on_a_glass(on_model):
     samples = GLASS.draw(100_000)
     graph, data = (GLASS.model.to_networkx(tuple(range(1, 26))), None) if on_model else (GLASS.graph, samples)
-    result = orderopt.find_order(graph, objective="fit", samples=data, model_order=2, l1=0.001, steps=15_000_000)
+    result = orderopt.find_order(graph, objective="fit", samples=data, model_order=2, l1=0.001, steps=8_000_000)
     assert result.d == result.baselines["dk"].d == 5
     assert kl(result, samples) < 0.7 * min(kl(order, samples) for order in result.baselines.values())
 
 
+@pytest.mark.parametrize("forgetful", [False, True])
 @pytest.mark.parametrize("on_model", [False, True])
-def test_the_running_score_is_that_of_the_model_really_fitted(on_model):
-    samples, graph = GLASS.draw(1_000_000), GLASS.model.graph
-    tables = ModelTables(GLASS.model, samples.reads) if on_model else SampleTables(samples)
-    search = ScoreSearch(HeldOutLoss(tables, 2, 0.001), Prefix(graph, np.zeros(0, int)), 6, np.random.default_rng(0))
-    score, tree = search.anneal(eliminate(graph, np.arange(25)), Budget(steps=2_000_000))
-    model = orderopt.fit(samples, GLASS.graph, tree.order + 1, model_order=2, l1=0.001)
+def test_the_running_score_is_that_of_the_model_really_fitted(on_model, forgetful, monkeypatch):
+    if forgetful:
+        monkeypatch.setattr(walk, "_KEPT_FITS", 100)
+    samples, graph = GLASS.draw(300_000), GLASS.model.graph
+    tables = ModelTables(GLASS.model, 10**12) if on_model else SampleTables(samples, np.inf)
+    prefix, rng = Prefix(graph, np.zeros(0, int)), np.random.default_rng(0)
+    annealer, start = walk.Annealer(HeldOutLoss(tables, 2, 0.001), 25, prefix, Width(6, 25), rng), np.arange(25)[::-1]
+    score, tree = annealer.anneal(eliminate(graph, start), 1e-3, 1e-4, Budget(steps=1_000_000))
+    assert score < annealer.score(eliminate(graph, start), Budget()) - 5e-4
     if on_model:
-        fresh = ScoreSearch(HeldOutLoss(tables, 2, 0.001), Prefix(graph, np.zeros(0, int)), 6, np.random.default_rng(0))
-        assert score == pytest.approx(fresh.anneal(tree, Budget(steps=0))[0], abs=1e-4)
-    assert score == pytest.approx(mean_loss(conditionals_of(model), samples), abs=0.01 if on_model else 3e-4)
+        truth = walk.Annealer(HeldOutLoss(tables, 7, 0.0), 25, prefix, Width(6, 25), rng).score(tree, Budget())
+        divergence = GLASS.kl(fit_distribution(GLASS.model, tree, 2, 0.001))
+        assert score - truth == pytest.approx(divergence, abs=2e-5)
+    else:
+        model = orderopt.fit(samples, GLASS.graph, tree.order + 1, model_order=2, l1=0.001)
+        used = sum(map(np.count_nonzero, model.coefficients))
+        assert score == pytest.approx(mean_loss(conditionals_of(model), samples) + used / samples.reads, abs=5e-5)
 
 
 def test_fit_keeps_the_prefix_and_the_cap_on_d():
@@ -54,12 +70,42 @@ def test_dense_data_says_what_to_change():
         orderopt.find_order(nx.complete_graph(25), objective="fit", samples=GLASS.draw(100))
 
 
-def test_the_tie_break_puts_strong_pairs_early_and_keeps_the_histogram():
-    graph = nx.complete_graph(6)
+@pytest.mark.parametrize("first", [(), (4,)])
+def test_the_tie_break_finds_the_best_fit_of_all_orders_with_the_least_width(first):
+    graph, rng = nx.circular_ladder_graph(3), np.random.default_rng(3)
+    nx.set_edge_attributes(graph, {edge: rng.uniform(-1.5, 1.5) for edge in graph.edges}, "coupling")
+    nx.set_node_attributes(graph, {node: rng.uniform(-0.5, 0.5) for node in graph}, "field")
+    truth = IsingModel.from_networkx(graph)
+
+    def divergence(score):
+        return exact_kl(truth, conditionals_of(fit_distribution(truth, tree_of(score), 2, 0.0)))
+
+    result = orderopt.find_order(graph, model_order=2, l1=0.0, train_count=10**12, first=first)
+    scores = [orderopt.score_order(graph, order) for order in permutations(graph) if order[: len(first)] == first]
+    least = min((score.d, score.K) for score in scores)
+    tied = {str(sorted(score.dag().edges)): score for score in scores if (score.d, score.K) == least}.values()
+    assert len({frozenset(map(frozenset, score.dag().edges)) for score in tied}) > 1
+    assert ((result.d, result.K), result.optimal.K, result.order[: len(first)]) == (least, True, list(first))
+    assert divergence(result) == pytest.approx(min(map(divergence, tied)), abs=1e-6)
+
+
+def test_the_tie_break_can_be_turned_off():
+    graph = GLASS.model.to_networkx(tuple(range(1, 26)))
+    plain = orderopt.find_order(GLASS.graph, steps=4_000_000)
+    assert orderopt.find_order(graph, steps=4_000_000, tie_break=False).order == plain.order
+    assert orderopt.find_order(graph, steps=4_000_000).order != plain.order
+
+
+@pytest.mark.parametrize(("size", "options", "cause"), [(22, {}, "d = 21"), (15, {"steps": 1000}, "--time-limit")])
+def test_a_note_says_why_ties_were_not_broken(size, options, cause):
+    graph = nx.complete_graph(size)
     nx.set_edge_attributes(graph, 0.1, "coupling")
-    graph.edges[2, 4]["coupling"] = 2.0
-    assert set(orderopt.find_order(graph).order[:2]) == {2, 4}
-    assert (
-        orderopt.find_order(GLASS.graph, samples=GLASS.draw(1000)).histogram
-        == orderopt.find_order(GLASS.graph).histogram
-    )
+    (note,) = orderopt.find_order(graph, **options).notes
+    assert "ties in (d, K) were not broken" in note
+    assert cause in note
+
+
+@pytest.mark.parametrize("rows", [[[1] * 9], [[1] * 9, [-1] * 9]])
+def test_frozen_samples_do_no_harm(rows):
+    result = orderopt.find_order("grid:3", samples=rows * 5, l1=0.0, steps=2_000_000)
+    assert (result.d, result.K, sorted(result.order)) == (3, 2, list(range(1, 10)))
