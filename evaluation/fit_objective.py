@@ -1,11 +1,11 @@
-"""What searching on the data gains over (d, K) and the paper's orders, and what the correlation tie-break gains."""
+"""What the fit objective gains over the paper's orders, and over a (d, K) order that never saw the data."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import orderopt
 from evaluation.dwave_model import learn_as_the_authors
-from evaluation.fitted import AUTHORS_L1, SEARCH_STEPS, Lattice
+from evaluation.fitted import AUTHORS_L1, Lattice
 from evaluation.harness import Experiment, Row, grouped, interval, ratio_interval
 
 # Instances from here on were never looked at while the search's constants were chosen.
@@ -32,27 +32,16 @@ def on_dwave(path: str, holdout: float, seconds: float, seed: int) -> Row:
     """The graph, too, is learned from the training reads alone."""
     train, test = orderopt.read_samples(path).split(holdout)
     graph = learn_as_the_authors(train).graph
-    orders = _searched(graph, train, 3, seconds, seed)
+    orders = {"tie-break": orderopt.find_order(graph, samples=train, l1=AUTHORS_L1, seed=seed)}
+    orders |= _searched(graph, train, 3, seconds, seed)
     comparison = orderopt.compare(graph, orders, train, test_samples=test, l1=AUTHORS_L1, count=1_000_000)
-    keys = ("nll_train", "nll_test", "epsilon", "epsilon_exact")
+    keys = ("nll_train", "nll_test", "nll_test_gap", "nll_test_gap_error", "epsilon", "epsilon_error", "epsilon_exact")
     return {
         "rows": [
-            {"order": name, **{key: getattr(entry, key) for key in keys}} for name, entry in comparison.orders.items()
+            {"order": name, "d": orders[name].d, "K": orders[name].K, **{key: getattr(entry, key) for key in keys}}
+            for name, entry in comparison.orders.items()
         ]
     }
-
-
-def tie_break(side: int, family: str, model_order: int, instance: int) -> Row:
-    lattice = Lattice(side, family, instance)
-    samples = lattice.draw(250_000)
-    orders = [
-        orderopt.find_order(lattice.graph, samples=data, steps=SEARCH_STEPS, seed=instance) for data in (samples, None)
-    ]
-    kl = [
-        lattice.kl(orderopt.fit(samples, lattice.graph, order, model_order=model_order, l1=AUTHORS_L1))
-        for order in orders
-    ]
-    return {"rows": [{"ratio": kl[0] / kl[1]}]}
 
 
 def _lattice_summary(rows: list[Row]) -> list[Row]:
@@ -68,7 +57,7 @@ def _lattice_summary(rows: list[Row]) -> list[Row]:
 
 def main(argv: Sequence[str] | None = None) -> None:
     experiment = Experiment(__doc__, argv)
-    seconds, repeats, scale = (0.2, 2, 0.5) if experiment.quick else (30, 10, 1)
+    seconds, repeats, scale = (0.2, 2, 0.5) if experiment.quick else (5, 10, 1)
     fresh = range(_FIRST_FRESH_INSTANCE, _FIRST_FRESH_INSTANCE + repeats)
     plans = [(8, "glass", instance, 250_000, 2) for instance in fresh]
     plans += [(10, "ferromagnet", fresh[0], 250_000, model_order) for model_order in (2, 4)]
@@ -80,25 +69,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     experiment.write("fit_lattices", rows)
     experiment.write("fit_summary", _lattice_summary(rows))
     if not experiment.quick and (path := experiment.dwave_samples()):
-        cases = [
-            {"path": path, "holdout": holdout, "seconds": seconds, "seed": seed}
-            for holdout in (0.2, 0.0)
-            for seed in range(3)
-        ]
+        cases = [{"path": path, "holdout": 0.2, "seconds": seconds, "seed": seed} for seed in range(3)]
         experiment.write("fit_dwave", experiment.run(on_dwave, cases))
-
-    keys = ("side", "family", "model_order")
-    settings = [
-        (int(side * scale), family, order) for side, order in ((5, 6), (8, 2)) for family in ("ferromagnet", "glass")
-    ]
-    ties = experiment.run(
-        tie_break, [dict(zip(keys, setting, strict=True), instance=k) for setting in settings for k in fresh]
-    )
-    groups = grouped(ties, *keys).items()
-    experiment.write(
-        "tie_break",
-        [dict(zip(keys, key, strict=True)) | ratio_interval([row["ratio"] for row in group]) for key, group in groups],
-    )
 
 
 if __name__ == "__main__":

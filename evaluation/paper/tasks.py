@@ -42,17 +42,14 @@ def _exact_error(model: orderopt.AutoregressiveModel, reference: Moments) -> flo
         return None
 
 
-def _orders(graph: nx.Graph, paper: dict[str, Any], model_order: int, fit_steps: int, **search: Any) -> dict[str, Any]:
+def orders_for(
+    graph: nx.Graph, paper: dict[str, Any], model_order: int, fit_steps: int, **search: Any
+) -> dict[str, Any]:
     """The paper's orders, the best (d, K), and where the model order is truncated, the best fit."""
+    search = {"model_order": model_order, "l1": AUTHORS_L1, **search}
     orders = paper | {"found": orderopt.find_order(graph, steps=SEARCH_STEPS, **search)}
     if fit_steps and model_order <= orders["found"].d <= MAX_FIT_WIDTH:
-        settings: dict[str, Any] = {
-            "objective": "fit",
-            "model_order": model_order,
-            "l1": AUTHORS_L1,
-            "steps": fit_steps,
-        }
-        orders["fit"] = orderopt.find_order(graph, **settings, **search)
+        orders["fit"] = orderopt.find_order(graph, objective="fit", steps=fit_steps, **search)
     return {name: orderopt.score_order(graph, order) for name, order in orders.items()}
 
 
@@ -82,8 +79,8 @@ def training_set(
     rows, floor = [], mean_error(lattice.conditionals)
     for which, model_order, l1 in settings:
         graph, steps = graphs[which], fit_steps if which == "learned" else 0
-        for name, order in _orders(
-            graph, lattice.paper_orders, model_order, steps, samples=samples, seed=repeat
+        for name, order in orders_for(
+            graph, lattice.paper_orders, model_order, steps, samples=samples, seed=repeat, l1=l1
         ).items():
             row = {"graph": which, "model_order": model_order, "l1": l1, "order": name, "d": order.d, "K": order.K}
             # False edges can make one of the paper's fixed orders too wide to fit. Its errors are then left out.
@@ -103,7 +100,7 @@ def true_distribution(model_order: int, counts: list[int], repeats: int, fit_ste
     draws = [(count, repeat) for count in counts for repeat in range(repeats)]
     floors = [_sampled_error(lattice.conditionals, lattice.moments, *draw) for draw in draws]
     rows = []
-    for name, order in _orders(graph, lattice.paper_orders, model_order, fit_steps, train_count=10**12).items():
+    for name, order in orders_for(graph, lattice.paper_orders, model_order, fit_steps, train_count=10**12).items():
         model = fit_distribution(lattice.model, tree_of(order), model_order, AUTHORS_L1)
         exact = {"epsilon_exact": _exact_error(model, lattice.moments), "kl": lattice.kl(model)}
         for (count, repeat), floor in zip(draws, floors, strict=True):
@@ -121,7 +118,7 @@ def dwave_data(path: str, counts: list[int], repeats: int, fit_steps: int) -> Ro
     draws = [(count, repeat) for count in counts for repeat in range(repeats)]
     floors = [resampling_floor([samples], reference, draw[0], np.random.default_rng(draw)) for draw in draws]
     rows = []
-    for name, order in _orders(
+    for name, order in orders_for(
         graph, {"sequential": "sequential", "cross": "cross"}, 3, fit_steps, samples=samples
     ).items():
         model = orderopt.fit(samples, graph, order, model_order=3, l1=AUTHORS_L1)

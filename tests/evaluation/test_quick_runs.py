@@ -16,6 +16,8 @@ from orderopt.batch.plan import read_plan
         ("evaluation.ablation", "ablation_summary"),
         ("evaluation.fit_objective", "fit_summary"),
         ("evaluation.l1_weight", "l1_weight"),
+        ("evaluation.tie_break", "tie_break"),
+        ("evaluation.paper.found", "found_orders"),
         ("evaluation.speed", "speed"),
         ("searches.tune", "tuning"),
     ],

@@ -56,10 +56,10 @@ def test_k_adds_over_a_clique_separator(nodes, shared):
         sides.append(nx.random_regular_graph(4, size, seed := seed + 1))
         sides[-1].add_edges_from(combinations(range(shared), 2))
     left, right = sides[-2], nx.relabel_nodes(sides[-1], {node: node + size for node in range(shared, size)})
-    graph = nx.compose(left, right)
+    graph = nx.relabel_nodes(nx.compose(left, right), lambda node: -node)
     best = subset_width(graph)
     assert (len(graph), best) == (nodes, together(subset_width(left), subset_width(right)))
-    solution = Solution(Problem(index_graph(graph)[0]), [np.arange(nodes)[::-1]])
+    solution = Solution(Problem(index_graph(graph)[0]), [np.arange(nodes)])
     prover = Prover(solution, np.random.default_rng(0))
     prover.run(Budget())
     assert solution.width == solution.lower == best

@@ -1,0 +1,38 @@
+"""What the tie-break gains on the main job: `orderopt search --graph dwave --evaluate`, over seeds and budgets."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from evaluation.harness import Experiment, Row
+from orderopt.batch.job import run_search
+from orderopt.support.settings.search import Settings
+
+_BUDGETS: dict[str, dict[str, Any]] = {"off": {"no_tie_break": True}, "default": {}, "20 s": {"time_limit": 20}}
+_QUICK: dict[str, Any] = {"graph": "grid:4", "steps": 200_000, "train_count": 1000}
+
+
+def main_job(budget: str, seed: int, quick: bool) -> Row:
+    settings = {"graph": "dwave", **_BUDGETS[budget]} | (_QUICK if quick else {})
+    finished = run_search(Settings(evaluate=True, count=1000, seed=seed, **settings))
+    assert finished.comparison
+    result, (found, sequential) = (
+        finished.result,
+        (finished.comparison.orders[name] for name in ("found", "sequential")),
+    )
+    assert found.kl and sequential.kl
+    about = {"d": result.d, "K": result.K, "proved": result.optimal.K, "seconds": result.seconds, "kl": found.kl}
+    return {"rows": [about | {"kl_over_sequential": found.kl / sequential.kl, "nll_lead": sequential.nll_test_gap}]}
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    experiment = Experiment(__doc__, argv)
+    quick = experiment.quick
+    cases = [
+        {"budget": budget, "seed": seed, "quick": quick} for budget in _BUDGETS for seed in range(1 if quick else 10)
+    ]
+    rows = experiment.run(main_job, cases)
+    experiment.write("tie_break", [{key: value for key, value in row.items() if key != "quick"} for row in rows])
+
+
+if __name__ == "__main__":
+    main()
