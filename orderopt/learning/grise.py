@@ -9,7 +9,6 @@ import numpy as np
 from orderopt.learning.newton import minimise
 from orderopt.learning.screening import RowLoss, TableLoss
 from orderopt.models.autoregressive import MAX_TABLE_PARENTS, AutoregressiveModel
-from orderopt.models.conditionals import term_parities
 from orderopt.models.exact import bag_tables, exact_conditionals
 from orderopt.models.ising import IsingModel
 from orderopt.models.patterns import term_members
@@ -107,7 +106,16 @@ def _row_loss(samples: Samples, node: int, parents: np.ndarray, model_order: int
     columns, child = np.array([samples.column(parent) for parent in parents]), samples.column(node)
     step = block_length(len(members))
     planes = [
-        pack(term_parities(columns[:, start : start + step], members) ^ child[start : start + step])
+        pack(_term_parities(columns[:, start : start + step], members) ^ child[start : start + step])
         for start in range(0, len(child), step)
     ]
     return RowLoss(np.concatenate(planes, axis=1), samples.frequencies, len(members))
+
+
+def _term_parities(parent_columns: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """(terms, rows) bits, set where a term's product of spins is −1."""
+    padded = np.concatenate([parent_columns, np.zeros((1, parent_columns.shape[1]), np.uint8)])
+    parities = np.zeros((len(members), padded.shape[1]), np.uint8)
+    for factor in members.T:
+        parities ^= padded[factor]
+    return parities

@@ -53,6 +53,8 @@ class Samples:
     remarks: str = ""
     weighting: Weighting | None = None
     """What the weights are worth. It is settled once, since merging or dropping rows would change the answer."""
+    notes: tuple[str, ...] = ()
+    """What the reader decided that the file did not state, such as a column that it ignored."""
 
     def __post_init__(self) -> None:
         if self.counts.dtype.kind != "f":

@@ -28,15 +28,6 @@ _MAX_BLOCK_BITS = 2**28
 _BLOCK_ROWS = 8192
 
 
-def term_parities(parent_columns: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """(terms, rows) bits, set where a term's product of spins is −1."""
-    padded = np.concatenate([parent_columns, np.zeros((1, parent_columns.shape[1]), np.uint8)])
-    parities = np.zeros((len(members), padded.shape[1]), np.uint8)
-    for factor in members.T:
-        parities ^= padded[factor]
-    return parities
-
-
 def draw_words(
     conditionals: Sequence[Conditional], count: int, rng: np.random.Generator, fixed: Mapping[int, int] | None = None
 ) -> Iterator[tuple[np.ndarray, int]]:
