@@ -16,7 +16,7 @@ from orderopt.ordering.objectives import OBJECTIVES
 from orderopt.ordering.objectives.interface import Objective
 from orderopt.solvers.budget import Budget
 from orderopt.solvers.methods import METHODS
-from orderopt.solvers.phases import MAX_SCORED_NODES, Phases
+from orderopt.solvers.phases import MAX_SCORED_NODES, TIES_UNBROKEN, Phases
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.support.compiling import clock
 from orderopt.support.cores import cores
@@ -125,7 +125,7 @@ def search_orders(
     prefix = Prefix(graph.graph, index_nodes(first, graph.labels, "the list of first variables"))
     orders = graph.baselines if start is None else graph.baselines | {"start": graph.indices_of(start)}
     trees = {name: eliminate(graph.graph, prefix.constrain(order)) for name, order in orders.items()}
-    data = _data_of(graph, samples, objective, options)
+    data, notes = _data_of(graph, samples, objective, options)
 
     budget = Budget(
         deadline=math.inf if options.time_limit is None else clock() + options.time_limit,
@@ -134,7 +134,7 @@ def search_orders(
         report=progress or (lambda _: None),
         until_stalled=options.time_limit is None and options.steps is None,
     )
-    search = Phases(objective, options, prefix, budget)
+    search = Phases(objective, options, prefix, budget, notes=[*graph.notes, *notes])
     with stopping_on_interrupt(budget.stop):
         found = search.run(list(trees.values()), data)
     trees = trees if search.narrowest is None else {"dk": search.narrowest, **trees}
@@ -142,7 +142,7 @@ def search_orders(
     about = graph.labels, options.model_order, graph.name
     lower = search.lower if search.lower.d == width_of(found.sizes).d else Width(search.lower.d, 1)
     baselines = {name: OrderScore(*about, tree) for name, tree in trees.items()}
-    result = SearchResult(*about, found, lower, clock() - budget.started, baselines, (*graph.notes, *search.notes))
+    result = SearchResult(*about, found, lower, clock() - budget.started, baselines, tuple(search.notes))
     if budget.stop.is_set():
         raise SearchInterrupted(result)
     return result
@@ -163,12 +163,15 @@ def check_search(options: SearchOptions) -> None:
 
 def _data_of(
     graph: LabelledGraph, samples: Any, objective: Objective, options: SearchOptions
-) -> Samples | IsingModel | None:
-    """What the search may look at besides the graph."""
+) -> tuple[Samples | IsingModel | None, list[str]]:
+    """What the search may look at besides the graph, and a note if there is data that it cannot use."""
     matched = None if samples is None else graph.matched(samples)
-    if objective.needs_loss:
-        require(matched or graph.has_couplings, "the fit objective needs samples, or a graph with couplings")
-        require(graph.graph.n <= MAX_SCORED_NODES, f"the fit objective takes at most {MAX_SCORED_NODES:,} variables")
-    elif not objective.uses_loss or options.no_tie_break:
-        return None
-    return matched or (graph.model if graph.has_couplings else None)
+    is_wanted = objective.needs_loss or (objective.uses_loss and not options.no_tie_break)
+    if not (is_wanted and (matched or graph.has_couplings)):
+        require(not objective.needs_loss, f"the {options.objective} objective needs samples, or a graph with couplings")
+        return None, []
+    if graph.graph.n > MAX_SCORED_NODES:
+        limit = f"the search on data takes at most {MAX_SCORED_NODES:,} variables"
+        require(not objective.needs_loss, limit)
+        return None, [f"{TIES_UNBROKEN}: {limit}"]
+    return matched or graph.model, []

@@ -3,6 +3,7 @@
 import json
 import textwrap
 from argparse import Namespace
+from collections.abc import Sequence
 from decimal import Decimal
 
 from orderopt.api.comparison import Comparison, OrderEvaluation
@@ -33,7 +34,9 @@ def check_outputs(arguments: Namespace) -> None:
             check_output(path, suffixes)
 
 
-def deliver(arguments: Namespace, scores: dict[str, OrderScore], comparison: Comparison | None = None) -> None:
+def deliver(
+    arguments: Namespace, scores: dict[str, OrderScore], notes: Sequence[str], comparison: Comparison | None = None
+) -> None:
     """Save and print the first of `scores`, beside the others. A failed write still prints, and the reverse."""
     score = next(iter(scores.values()))
     try:
@@ -41,7 +44,9 @@ def deliver(arguments: Namespace, scores: dict[str, OrderScore], comparison: Com
             write_order(score, arguments.out, comparison)
     finally:
         print(
-            json.dumps(result_json(score, comparison)) if arguments.json else report(scores, comparison),
+            json.dumps(result_json(score, comparison) | {"notes": list(notes)})
+            if arguments.json
+            else report(scores, notes, comparison),
             flush=True,
         )
     if arguments.plot:
@@ -51,7 +56,7 @@ def deliver(arguments: Namespace, scores: dict[str, OrderScore], comparison: Com
             order_figure(scores).savefig(file, format=check_output(arguments.plot, _PLOT_SUFFIXES)[1:], dpi=130)
 
 
-def report(scores: dict[str, OrderScore], comparison: Comparison | None) -> str:
+def report(scores: dict[str, OrderScore], notes: Sequence[str], comparison: Comparison | None) -> str:
     score = next(iter(scores.values()))
     graph = tree_of(score).graph
     lines = [
@@ -60,20 +65,18 @@ def report(scores: dict[str, OrderScore], comparison: Comparison | None) -> str:
         _table(scores, comparison),
         "",
     ]
-    notes: list[str] = []
     if isinstance(score, SearchResult):
         lines.append(f"{_proof(score)} Searched for {score.seconds:.1f} s.")
-        notes += score.notes
     if comparison:
         lines += _about_evaluation(comparison)
-        notes += _evaluation_notes(comparison)
+        notes = [*notes, *_evaluation_notes(comparison)]
     sizes = [f"{size}:{count}" for size, count in enumerate(score.histogram) if count][::-1]
     shown = [printable(label) for label in score.order[:_SHOWN_LABELS]]
     rest = f" … ({graph.n - _SHOWN_LABELS:,} more; use --out or --json)" if graph.n > _SHOWN_LABELS else ""
     paragraphs = [
         f"Parent sets (size:count): {' '.join(sizes[:_SHOWN_SIZES])}{' …' * (len(sizes) > _SHOWN_SIZES)}",
         f"Sampling order: {(', ' if any(' ' in label for label in shown) else ' ').join(shown)}{rest}",
-        *(f"Note: {note}." for note in notes),
+        *(f"Note: {printable(note)}." for note in notes),
     ]
     wrapper = textwrap.TextWrapper(100, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False)
     return "\n".join([*lines, *map(wrapper.fill, paragraphs)])

@@ -2,6 +2,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from orderopt.api.finding import score_order
+from orderopt.api.labelled import LabelledGraph
 from orderopt.batch.inputs import load_graph, load_order
 from orderopt.commands.flags.common import settings_of
 from orderopt.commands.report import check_outputs, deliver
@@ -10,7 +11,7 @@ from orderopt.support.settings.search import Settings
 
 def run(arguments: Namespace) -> int:
     check_outputs(arguments)
-    graph = load_graph(settings_of(arguments, Settings))
-    score = score_order(graph, load_order(arguments.order, graph), model_order=arguments.model_order)
-    deliver(arguments, {Path(arguments.order).name: score})
+    graph = LabelledGraph.of(load_graph(settings_of(arguments, Settings)))
+    score = score_order(graph, load_order(arguments.order, graph.source), model_order=arguments.model_order)
+    deliver(arguments, {Path(arguments.order).name: score}, graph.notes)
     return 0

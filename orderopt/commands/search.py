@@ -17,7 +17,8 @@ def run(arguments: Namespace) -> int:
         finished = run_search(settings, progress)
     if finished.interrupted:
         say("interrupted: this is the best order so far")
-    deliver(arguments, {"found": finished.result, **finished.result.baselines}, finished.comparison)
+    result = finished.result
+    deliver(arguments, {"found": result, **result.baselines}, result.notes, finished.comparison)
     return INTERRUPTED if finished.interrupted else 0
 
 

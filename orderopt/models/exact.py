@@ -1,8 +1,10 @@
 """Exact results by elimination. An Ising model is exactly an autoregressive model in any order."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from orderopt.graphs.indexed import Graph
 from orderopt.models.conditionals import Conditional, TableConditional, draw_blocks
@@ -91,6 +93,17 @@ def _fields_over(parents: np.ndarray, conditional: Conditional) -> np.ndarray:
     return conditional.table()[projection(parents, conditional.parents)]
 
 
+class _Subtree(NamedTuple):
+    parents: np.ndarray
+    spins: list[int]
+    expected: np.ndarray
+    """(patterns of the parents, spins)."""
+
+
+def _one_a_column(values: np.ndarray, rows: np.ndarray, height: int) -> sparse.csc_array:
+    return sparse.csc_array((values, rows, np.arange(len(rows) + 1)), shape=(height, len(rows)))
+
+
 def exact_moments(conditionals: Sequence[Conditional], report: Callable[[str], None] = lambda _: None) -> Moments:
     """Means and covariance in one pass up the tree. The conditionals may read any earlier nodes.
 
@@ -105,20 +118,29 @@ def exact_moments(conditionals: Sequence[Conditional], report: Callable[[str], N
     ]
     tables, n = bag_tables(tabulated), len(tabulated)
     means, products = np.zeros(n), np.full((n, n), np.nan)
-    handed_up: dict[int, list[tuple[np.ndarray, list[int], np.ndarray]]] = {}
+    handed_up: dict[int, list[_Subtree]] = {}
     for done, conditional in enumerate(reversed(tabulated), 1):
         report(f"exact moments: spin {done} of {n}")
-        node, half = conditional.node, len(conditional.fields)
-        spins, expected = [node], np.repeat([[1.0, -1.0]], half, axis=1)
-        means[node] = expected[0] @ tables[node]
-        for scope, below, given_scope in handed_up.pop(node, []):
-            given_bag = given_scope[:, projection(_bag(conditional), scope)]
-            block = (expected * tables[node]) @ given_bag.T
-            products[np.ix_(spins, below)], products[np.ix_(below, spins)] = block, block.T
-            spins, expected = spins + below, np.concatenate([expected, given_bag])
+        node, half, table = conditional.node, len(conditional.fields), tables.pop(conditional.node)
+        spins, expected = [node], np.repeat([[1.0], [-1.0]], half, axis=0)
+        means[node] = table @ expected[:, 0]
+        # Sums over the node's own spin, weighted by its conditional.
+        sum_out = _one_a_column(conditional.joint(np.ones(half)), np.arange(2 * half) % half, half)
+        subtrees, given_parents = sorted(handed_up.pop(node, []), key=lambda subtree: len(subtree.spins)), []
+        for subtree in subtrees:
+            patterns = projection(_bag(conditional), subtree.parents)
+            to_parents = _one_a_column(np.ones(2 * half), patterns, len(subtree.expected))
+            block = (to_parents @ (table[:, None] * expected)).T @ subtree.expected
+            products[np.ix_(spins, subtree.spins)], products[np.ix_(subtree.spins, spins)] = block, block.T
+            spins = spins + subtree.spins
+            if subtree is subtrees[-1]:
+                # The largest subtree is never spread over the bag, which would take most of the time.
+                given_parents = [(sum_out @ to_parents.T) @ subtree.expected]
+            else:
+                expected = np.hstack([expected, subtree.expected[patterns]])
         if len(conditional.parents):
-            given_parents = (expected * conditional.joint(np.ones(half))).reshape(-1, 2, half).sum(axis=1)
-            handed_up.setdefault(int(conditional.parents[-1]), []).append((conditional.parents, spins, given_parents))
+            whole = _Subtree(conditional.parents, spins, np.hstack([sum_out @ expected, *given_parents]))
+            handed_up.setdefault(int(conditional.parents[-1]), []).append(whole)
     np.fill_diagonal(products, 1.0)
     # Pairs that never met lie in different components.
     return Moments(means, np.nan_to_num(products - np.outer(means, means)))

@@ -26,6 +26,7 @@ from orderopt.support.settings.search import SearchOptions
 
 MAX_FIT_WIDTH = 18
 MAX_SCORED_NODES = 4096
+TIES_UNBROKEN = "ties in (d, K) were not broken on the fit"
 _MAX_EXACT_ENTRIES = 2**24
 _WIDTH_SHARE = 0.2
 _TIE_BREAK_SHARE = 0.25
@@ -82,8 +83,7 @@ class Phases:
 
     def _break_ties(self, problem: Problem, starts: list[EliminationTree], data: Data) -> EliminationTree:
         method, whole = self.options.method, self.budget
-        share = 1 - _TIE_BREAK_SHARE if problem.graph.n <= MAX_SCORED_NODES else 1.0
-        tree = self._solve(method, problem, starts, whole.part(share))
+        tree = self._solve(method, problem, starts, whole.part(1 - _TIE_BREAK_SHARE))
         width = width_of(tree.sizes)
         budget = whole.part(steps=_DEFAULT_TIE_BREAK_STEPS if whole.until_stalled else math.inf)
         if whole.stop.is_set() or not width.d:
@@ -94,8 +94,8 @@ class Phases:
             obstacle = f"too little of the budget was left; give it --time-limit {seconds} or more"
         if not obstacle:
             return self._on_loss([tree, *starts], loss, width, budget)
-        self.notes.append(f"ties in (d, K) were not broken on the fit: {obstacle}")
-        has_more_to_do = share < 1 and self.lower < width and not (whole.until_stalled or whole.exhausted())
+        self.notes.append(f"{TIES_UNBROKEN}: {obstacle}")
+        has_more_to_do = self.lower < width and not (whole.until_stalled or whole.exhausted())
         return self._solve(method, problem, [tree], whole) if has_more_to_do else tree
 
     def _best_fit(self, starts: list[EliminationTree], data: Data) -> EliminationTree:
@@ -110,8 +110,6 @@ class Phases:
 
     def _too_wide(self, tree: EliminationTree, d: int, data: Data) -> str | None:
         """Why the conditionals of orders like `tree`, with up to `d` parents, cannot be fitted to tables."""
-        if tree.graph.n > MAX_SCORED_NODES:
-            return f"there are over {MAX_SCORED_NODES:,} variables"
         if d > MAX_FIT_WIDTH:
             return f"d = {d}, and its tables take d up to {MAX_FIT_WIDTH}"
         if isinstance(data, IsingModel) and (1 << tree.sizes).sum() > _MAX_EXACT_ENTRIES:

@@ -18,6 +18,7 @@ _FIRST_ROUND = 30
 _GROWTH = 4
 _FITS_PER_ENTRANT = 10
 _MAX_ENTRANTS = 27
+_FEW_NEW_FITS = 1.1
 _FRESH_SHARE = 0.15
 _HOT, _COLD = 2.0, 0.15
 """In units of the median change that a rotation makes."""
@@ -39,7 +40,10 @@ class FitSearch:
         self._objective, self._loss, self._prefix, self._ceiling, self._rng = objective, loss, prefix, ceiling, rng
 
     def run(self, starts: list[EliminationTree], fresh: Fresh, budget: Budget) -> EliminationTree:
-        """Ever longer races, until the budget ends or one meets no new parent set. The first start must be allowed."""
+        """Ever longer races, until the budget ends, or one gains nothing and meets few new parent sets.
+
+        The first start must be allowed.
+        """
         self._annealer = annealer = Annealer(self._loss, starts[0].graph.n, self._prefix, self._ceiling, self._rng)
         field = self._scored(starts, budget)
         if not field:
@@ -53,8 +57,8 @@ class FitSearch:
             best, fits = field[0].loss, annealer.fit_count
             entrants = int(np.clip(share * left / unit / _FITS_PER_ENTRANT, 1, _MAX_ENTRANTS))
             field = self._race(field, entrants, fresh, budget.part(share))
-            stalled = budget.until_stalled and length > _FIRST_ROUND * unit and field[0].loss > best - 1e-7
-            if stalled or annealer.fit_count == fits:
+            is_impatient = budget.until_stalled and length > _FIRST_ROUND * unit
+            if field[0].loss > best - 1e-7 and (is_impatient or annealer.fit_count < _FEW_NEW_FITS * fits):
                 break
             length *= _GROWTH
         return field[0].tree

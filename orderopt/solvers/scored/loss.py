@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.learning.newton import minimise_model, penalty_of
-from orderopt.learning.screening import table_hessian, table_log_loss, table_value
+from orderopt.learning.newton import minimise, minimise_model, penalty_of
+from orderopt.learning.screening import TableLoss, table_hessian, table_log_loss, table_value
 from orderopt.models.patterns import term_masks, walsh_transform
 from orderopt.ordering.criterion import terms_of_size
 from orderopt.ordering.elimination import EliminationTree
@@ -16,6 +16,8 @@ from orderopt.solvers.scored.tables import Table, Tables, project
 from orderopt.support.compiling import kernel
 
 _MAX_ITERATIONS = 60
+_MAX_COMPILED_TERMS = 200
+"""Beyond this, `newton.minimise` is quicker, since it moves few terms at a time."""
 _SCARCE_NATS_PER_TERM = 50.0
 _SCARCE_CHARGE = 4.0
 _NO_TABLE = np.zeros(0)
@@ -70,7 +72,13 @@ class HeldOutLoss:
         if last:
             last_masks = self._workspace(len(last.bag) - 1).masks
             _carry_over(last.bag, last_masks, last.coefficients, bag, work.masks, work.by_pattern[0], coefficients)
-        training_loss = _minimise(table, coefficients, self._tolerance, *work)
+        if len(coefficients) <= _MAX_COMPILED_TERMS:
+            training_loss = _minimise(table, coefficients, self._tolerance, *work)
+        else:
+            screening = TableLoss(table.ravel(), self._model_order)
+            start = coefficients if screening.value(coefficients) < 1 else None
+            coefficients = minimise(screening, work.by_term[0], start, self._tolerance)[0]
+            training_loss = screening.log_loss()
         budget.charge(self._fit_steps(size))
         loss = training_loss + self._optimism(training_loss, coefficients)
         return Fit(bag, table.ravel() if self._tables.counted_reads == math.inf else _NO_TABLE, coefficients, loss)
@@ -93,8 +101,7 @@ class HeldOutLoss:
     def _workspace(self, size: int) -> _Workspace:
         if size not in self._workspaces:
             masks = term_masks(size, self._model_order)
-            terms = len(masks)
-            by_term = np.full((5, terms), self._l1)
+            by_term, terms = np.full((5, len(masks)), float(self._l1)), min(len(masks), _MAX_COMPILED_TERMS)
             arrays = np.zeros((3, 1 << size)), by_term, np.zeros((2, terms, terms)), np.zeros(terms, np.int64)
             self._workspaces[size] = _Workspace(masks, *arrays)
         return self._workspaces[size]
