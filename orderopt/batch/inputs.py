@@ -16,6 +16,7 @@ from orderopt.files.samples import read_samples
 from orderopt.graphs.convert import thresholded
 from orderopt.graphs.indexed import index_graph
 from orderopt.graphs.named import with_broken_nodes
+from orderopt.graphs.terms import add_notes
 from orderopt.models.ising import has_couplings, paper_model
 from orderopt.models.samples import Samples
 from orderopt.ordering.baselines import ORDER_NAMES
@@ -38,20 +39,49 @@ def _yes_or_no(answer: str | None, flag: str) -> bool | None:
     return None if answer is None else answer == "yes"
 
 
-def load_samples(settings: InputSettings, spins: int | None = None) -> Samples:
+def _column_roles(text: str | None) -> dict[str, str] | None:
+    pairs = [item.rpartition("=") for item in split_labels(text)]
+    require(all(name for name, _, _ in pairs), f"--column-roles takes COLUMN=ROLE pairs, not {text!r}")
+    return {name.strip(): role.strip().lower() for name, _, role in pairs} or None
+
+
+def _read_samples(settings: InputSettings, spins: int | None) -> Samples:
     require(settings.samples, "give --samples")
-    header = _yes_or_no(settings.header, "--header")
-    samples = read_samples(str(settings.samples), header=header, first_column=settings.first_column, spins=spins)
+    samples = read_samples(
+        str(settings.samples),
+        header=_yes_or_no(settings.header, "--header"),
+        first_column=settings.first_column,
+        spins=spins,
+        roles=_column_roles(settings.column_roles),
+    )
     _log.info("read %s: %r", settings.samples, samples)
     return samples
 
 
+def load_samples(settings: InputSettings, spins: int | None = None) -> Samples:
+    """For a command with no report to carry the reader's notes, so they are logged."""
+    samples = _read_samples(settings, spins)
+    for note in samples.notes:
+        _log.info("note: %s", note)
+    return samples
+
+
 def load_graph(settings: InputSettings) -> nx.Graph:
-    header = _yes_or_no(settings.graph_header, "--graph-header")
-    graph = read_graph(str(settings.graph), format=settings.graph_format, header=header)
+    """The caller reports `graph.graph["notes"]`."""
+    threshold = settings.threshold
+    require(threshold is None or threshold >= 0, f"the threshold must be 0 or more, not {threshold}")
+    graph = read_graph(
+        str(settings.graph),
+        format=settings.graph_format,
+        header=_yes_or_no(settings.graph_header, "--graph-header"),
+        columns=split_labels(settings.edge_columns) or None,
+        repeats=settings.repeats,
+    )
     _log.info("read %s: %s, %s", settings.graph, graph.graph.get("read_as", "named graph"), _size(graph))
-    if settings.threshold is not None:
-        graph = thresholded(graph, settings.threshold)
+    if threshold is not None and has_couplings(graph):
+        graph = thresholded(graph, threshold)
+    elif threshold is not None:
+        _log.info("note: --threshold has no effect: the graph has no couplings")
     return with_broken_nodes(graph, settings.broken) if settings.broken else graph
 
 
@@ -84,19 +114,22 @@ def load_inputs(
 ) -> Inputs:
     """Reads are held out before anything looks at them, the learning of the graph included.
 
-    With `needs_model`, a graph that has no couplings becomes a ferromagnet.
+    With `needs_model`, a graph that has no couplings becomes a ferromagnet. The graph's notes include the samples'.
     """
     require(settings.graph or settings.samples, "give --graph, --samples or both")
     graph = load_graph(settings) if settings.graph else None
     if settings.samples:
-        samples = load_samples(settings, None if graph is None else len(graph))
+        samples = _read_samples(settings, None if graph is None else len(graph))
         train, test = samples.split(holdout, seed)
-        return Inputs(learn_graph(settings, train, progress) if graph is None else graph, train, test)
+        graph = learn_graph(settings, train, progress) if graph is None else graph
+        return Inputs(add_notes(graph, *(f"in the samples, {note}" for note in samples.notes)), train, test)
     assert graph is not None
     if settings.couplings or (needs_model and not has_couplings(graph)):
         family = settings.couplings or "ferromagnet"
         indexed, labels = index_graph(graph)
         with_model = paper_model(indexed, family, np.random.default_rng(seed)).to_networkx(labels)
         with_model.graph = {**graph.graph, "family_of_couplings": family}
-        graph = with_model
+        with_model.graph.pop("energy_offset", None)
+        replaced = [f"the graph's own couplings and fields are replaced by a {family}"] * has_couplings(graph)
+        graph = add_notes(with_model, *replaced)
     return Inputs(graph, None, None)

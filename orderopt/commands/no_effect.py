@@ -16,9 +16,10 @@ def note_unused_input_flags(arguments: Namespace) -> None:
     """The flags that say how to read or learn an input which this run does not have."""
     graph, samples = vars(arguments).get("graph"), vars(arguments).get("samples")
     if not graph:
-        note_no_effect(arguments, "--graph-format", "--graph-header", "--broken", because="it needs --graph")
+        flags = "--graph-format", "--graph-header", "--edge-columns", "--repeats", "--broken"
+        note_no_effect(arguments, *flags, because="it needs --graph")
     if not samples:
-        note_no_effect(arguments, "--header", "--first-column", because="it needs --samples")
+        note_no_effect(arguments, "--header", "--first-column", "--column-roles", because="it needs --samples")
     if graph:
         note_no_effect(arguments, "--penalty", because="the graph is given, not learned")
     if samples:

@@ -8,6 +8,7 @@ import lzma
 import os
 import re
 import shutil
+import tempfile
 import uuid
 import zipfile
 import zlib
@@ -26,10 +27,23 @@ _FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
 
 
 @contextmanager
+def _rereadable(path: Path) -> Iterator[Path]:
+    """The readers look at a file more than once, so a pipe is copied first."""
+    if not path.is_fifo():
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        with path.open("rb") as pipe, (copy := Path(folder, path.name)).open("wb") as file:
+            shutil.copyfileobj(pipe, file)
+        yield copy
+
+
+@contextmanager
 def reading(path: PathLike) -> Iterator[Path]:
     """Whatever goes wrong inside becomes one error that names the file."""
     try:
-        yield Path(path)
+        with _rereadable(Path(path)) as file:
+            yield file
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except UnicodeDecodeError as error:
@@ -45,7 +59,7 @@ def parsing(kind: str) -> Iterator[None]:
     """Around another library's parser, which may raise anything on a damaged file."""
     try:
         yield
-    except (InputError, UnicodeDecodeError, OSError):
+    except (InputError, UnicodeDecodeError, OSError, MemoryError):
         raise
     except Exception as error:
         raise InputError(f"it is not valid {kind}: {error!r}") from error

@@ -1,21 +1,21 @@
-"""Graph formats that declare what they are: PACE and DIMACS, UAI, GraphML, Matrix Market and JSON models."""
+"""Text formats that declare their sizes: PACE, DIMACS graphs and CNF, qbsolv's QUBO, and UAI."""
 
-import io
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import combinations
 from pathlib import Path
 
 import networkx as nx
-import scipy.io
-from scipy import sparse
 
-from orderopt.files.access import label_from_text, open_binary, open_text, parsing, read_arrays, read_json
-from orderopt.graphs import convert
-from orderopt.graphs.indexed import check_size
+from orderopt.files.access import open_text
+from orderopt.files.edge_lists import EdgeList
+from orderopt.files.table import number_in
+from orderopt.graphs.indexed import MAX_EDGES, check_size
+from orderopt.graphs.terms import add_notes
 from orderopt.support.errors import InputError, require
 
-PACE_HEADER = re.compile(r"\s*p\s+[a-z]+\s+\d+\s+\d+\s*$", re.IGNORECASE)
+_PACE_HEADER = re.compile(r"p [a-z]+ \d+ \d+")
+_SPARE_EDGES = 1_000_000
 
 
 def pace_lines(path: Path) -> Iterator[tuple[int, list[str]]]:
@@ -37,7 +37,7 @@ def read_pace(path: Path) -> nx.Graph:
     """PACE `.gr`, and DIMACS, which only adds an `e` before each edge."""
     lines = pace_lines(path)
     number, words = next(lines, (1, []))
-    require(PACE_HEADER.match(" ".join(words)), f"line {number} should be a header like 'p tw NODES EDGES'")
+    require(_PACE_HEADER.fullmatch(" ".join(words)), f"line {number} should be a header like 'p tw NODES EDGES'")
     nodes, declared = whole_numbers(words[2:], number)
     check_size(nodes, declared)
     is_dimacs, edges = words[1] != "tw", []
@@ -51,15 +51,95 @@ def read_pace(path: Path) -> nx.Graph:
         if not (0 < u <= nodes and 0 < v <= nodes):
             raise InputError(f"line {number}: the edge {u} {v} names a node outside 1 to {nodes}")
         edges.append((u, v))
+        if len(edges) > 2 * declared + nodes + _SPARE_EDGES:
+            raise InputError(f"the header declares {declared:,} edges, but there are many more")
     graph = nx.empty_graph(range(1, nodes + 1))
-    graph.add_edges_from(edge for edge in edges if edge[0] != edge[1])
+    graph.add_edges_from(pairs := [edge for edge in edges if edge[0] != edge[1]])
     # Writers count lines, or distinct edges, or in DIMACS each edge both ways.
     counts = len(edges), graph.number_of_edges(), 2 * len(edges) if is_dimacs else None
     require(
         declared in counts,
         f"the header declares {declared:,} edges, but there are {len(edges):,}; is the file cut short?",
     )
+    if repeats := len(pairs) - graph.number_of_edges():
+        add_notes(graph, f"{repeats:,} of the edges are repeats, and were merged")
     return graph
+
+
+def problem_kind(path: Path) -> str | None:
+    """The word after the `p` of a DIMACS-like header, if the file starts with one."""
+    words = next(pace_lines(path), (0, []))[1]
+    return words[1] if re.fullmatch(r"p [a-z]+ (\S+ )?\d+ \d+( \d+)?", " ".join(words)) else None
+
+
+def _union_of_cliques(nodes: range, scopes: list[Collection[int]]) -> nx.Graph:
+    graph = nx.empty_graph(nodes)
+    for scope in scopes:
+        graph.add_edges_from(combinations(scope, 2))
+    return graph
+
+
+def _more_pairs(pairs: int, scope: Collection[int]) -> int:
+    pairs += len(scope) * (len(scope) - 1) // 2
+    if pairs > MAX_EDGES:
+        raise InputError(f"it joins at least {pairs:,} pairs of variables; the limit is {MAX_EDGES:,}")
+    return pairs
+
+
+def read_cnf(path: Path) -> nx.Graph:
+    """The primal graph: the variables of each clause are a clique."""
+    lines = pace_lines(path)
+    number, words = next(lines, (1, []))
+    require(words[:2] == ["p", "cnf"] and len(words) == 4, f"line {number} should be 'p cnf VARIABLES CLAUSES'")
+    nodes, declared = whole_numbers(words[2:], number)
+    check_size(nodes)
+    clauses: list[Collection[int]] = []
+    clause: dict[int, None] = {}
+    pairs = 0
+    for number, words in lines:
+        for variable in whole_numbers([word.removeprefix("-") for word in words], number):
+            if variable > nodes:
+                raise InputError(f"line {number} names the variable {variable}, outside 1 to {nodes}")
+            if variable:
+                clause[variable] = None
+            elif clause or len(clauses) < declared:  # SATLIB's files end with a spare 0
+                pairs = _more_pairs(pairs, clause)
+                clauses.append(tuple(clause))
+                clause = {}
+    clauses += [clause] if clause else []
+    require(
+        len(clauses) == declared,
+        f"the header declares {declared:,} clauses, but there are {len(clauses):,}; is the file cut short?",
+    )
+    return _union_of_cliques(range(1, nodes + 1), clauses)
+
+
+def read_qubo(path: Path) -> nx.Graph:
+    """qbsolv's format: an energy over 0/1 variables, which count from 0."""
+    lines = pace_lines(path)
+    number, words = next(lines, (1, []))
+    require(len(words) == 6, f"line {number} should be 'p qubo TOPOLOGY MAXNODES NODES COUPLERS'")
+    most, nodes, couplers = whole_numbers(words[3:], number)
+    check_size(nodes, couplers)
+    numbers, sources, targets, biases = [], [], [], []
+    for number, words in lines:
+        bias = number_in(words[-1])
+        if len(words) != 3 or bias is None or bias - bias != 0:
+            raise InputError(f"line {number} is not 'i j value': {' '.join(words)[:60]!r}")
+        u, v = whole_numbers(words[:2], number)
+        if max(u, v) > most:
+            raise InputError(f"line {number} names the node {max(u, v)}, past the {most} that the header allows")
+        numbers.append(number)
+        sources.append(u)
+        targets.append(v)
+        biases.append(bias)
+    loops = sum(u == v for u, v in zip(sources, targets, strict=True))
+    require(
+        (loops, len(numbers) - loops) == (nodes, couplers),
+        f"the header declares {nodes:,} nodes and {couplers:,} couplers, "
+        f"but there are {loops:,} and {len(numbers) - loops:,}; is the file cut short?",
+    )
+    return EdgeList(numbers, [*sources], [*targets], biases).energy_graph("BINARY")
 
 
 def read_uai(path: Path) -> nx.Graph:
@@ -76,62 +156,10 @@ def read_uai(path: Path) -> nx.Graph:
         check_size(nodes := take())
         for _ in range(nodes):
             take()
-        graph, pairs = nx.empty_graph(nodes), 0
+        scopes: list[Collection[int]] = []
+        pairs = 0
         for factor in range(take()):
-            scope = {take() for _ in range(take())}
+            scopes.append(scope := {take() for _ in range(take())})
             require(max(scope, default=-1) < nodes, f"factor {factor} names a variable outside 0 to {nodes - 1}")
-            check_size(nodes, pairs := pairs + len(scope) * (len(scope) - 1) // 2)
-            graph.add_edges_from(combinations(scope, 2))
-    return graph
-
-
-def read_graphml(path: Path) -> nx.Graph:
-    with open_binary(path) as file, parsing("GraphML"):
-        source = nx.read_graphml(file, node_type=label_from_text)
-        graph: nx.Graph = nx.Graph()
-        for node, field in source.nodes(data="field"):
-            convert.add_term(graph, node, node, None if field is None else float(field))
-        for u, v, about in source.edges(data=True):
-            weight = about.get("coupling", about.get("weight"))
-            graph.add_edge(u, v, **({} if weight is None else {"coupling": float(weight)}))
-    graph.remove_edges_from(list(nx.selfloop_edges(graph)))
-    return graph
-
-
-def read_matrix_market(path: Path) -> nx.Graph:
-    with parsing("Matrix Market"):
-        with open_binary(path) as file:
-            content = file.read().removeprefix(b"\xef\xbb\xbf") + b"\n"
-        rows, columns, entries, *_ = scipy.io.mminfo(io.BytesIO(content))
-        check_size(max(rows, columns), entries // 2)
-        return convert.from_matrix(scipy.io.mmread(io.BytesIO(content)))
-
-
-def read_numpy(path: Path) -> nx.Graph:
-    arrays = read_arrays(path)
-    if {"format", "shape", "data"} <= arrays.keys():
-        with parsing("SciPy sparse data"):
-            check_size(int(arrays["shape"].max()))
-            return convert.from_matrix(sparse.load_npz(path))
-    require(len(arrays) == 1, f"it holds {len(arrays)} arrays, and should hold one matrix")
-    return convert.from_matrix(next(iter(arrays.values())))
-
-
-def read_json_model(path: Path) -> nx.Graph:
-    """A dimod binary quadratic model, or bqpjson."""
-    import dimod
-
-    content = read_json(path)
-    if content.get("type") == "BinaryQuadraticModel":
-        with parsing("dimod JSON"):
-            return convert.as_graph(dimod.BinaryQuadraticModel.from_serializable(content))
-    require("variable_ids" in content, "the JSON is neither a dimod BinaryQuadraticModel nor bqpjson")
-    with parsing("bqpjson"):
-        model = dimod.BinaryQuadraticModel({"spin": "SPIN", "boolean": "BINARY"}[content["variable_domain"]])
-        model.add_linear_from((node, 0.0) for node in content["variable_ids"])
-        model.add_linear_from((term["id"], term["coeff"]) for term in content["linear_terms"])
-        model.add_quadratic_from(
-            (term["id_tail"], term["id_head"], term["coeff"]) for term in content["quadratic_terms"]
-        )
-        model.scale(content.get("scale", 1.0))
-        return convert.as_graph(model)
+            pairs = _more_pairs(pairs, scope)
+    return _union_of_cliques(range(nodes), scopes)

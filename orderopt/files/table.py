@@ -5,23 +5,27 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
 
 import numpy as np
 
-from orderopt.files.access import from_cell, open_text
+from orderopt.files.access import from_cell, open_binary, open_text
 from orderopt.support.errors import InputError, require
 
-_HEAD_ROWS = 60
+HEAD_ROWS = 60
 _BLOCK_CELLS = 2**20
+_MAX_BLOCK_ROWS = 2**15
+_CHUNK_CHARACTERS = 2**16
 _SEPARATORS = "\t;,|"
-_BLANK = ' \t\r\n\xa0;,|"\x1a'
-_NUMBER = r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
+_BLANK = ' \t\r\n\xa0;,|"\x1a\ufeff'
+_NUMBER = re.compile(r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\([^()]*\)(?!\S)|\{.*\}|\S+)')
-_WORDS_FOR_NUMBERS = {"true": 1.0, "false": 0.0, "na": np.nan, "n/a": np.nan, "null": np.nan}
+_WORDS_FOR_NUMBERS = {"true": 1.0, "false": 0.0} | dict.fromkeys(["na", "n/a", "<na>", "null", "none"], np.nan)
 _SHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])")
-INDEX_NAMES = frozenset({"", "unnamed: 0", "index"})
+_COMMENT = re.compile(r'[ \t\ufeff]*("?)\s*(#|%|//)')
+_IN_BRACKETS = re.compile(r"\s*(?:\w+\s*=\s*)?(?:(?:np\.)?array)?[\[(]+([^\[\]()]*)[\])]*[\s,]*|[\s\])]+")
+_NEEDS_CARE = re.compile(r"""["'#%/({\[\x1a\ufeff]""")
 
 Row = tuple[int, list[str]]
 """A line's number, and its cells."""
@@ -29,7 +33,8 @@ Row = tuple[int, list[str]]
 
 @lru_cache(maxsize=4096)
 def number_in(cell: str) -> float | None:
-    if re.fullmatch(_NUMBER, cell) or cell.lower().lstrip("+-") in ("nan", "inf"):
+    """NaN for the usual ways to write a missing value, and None for other text."""
+    if _NUMBER.fullmatch(cell) or cell.lower().lstrip("+-") in ("nan", "inf"):
         return float(re.sub("^[-+]+(?=[a-zA-Z])", "", cell).replace(",", ".").replace("−", "-"))
     return np.nan if _SHEET_ERROR.fullmatch(cell) else _WORDS_FOR_NUMBERS.get(cell.lower())
 
@@ -38,29 +43,68 @@ def is_text(cell: str) -> bool:
     return bool(cell) and number_in(cell) is None
 
 
+def numbers_in(cells: Sequence[str]) -> np.ndarray:
+    """With NaN for what is no number."""
+    return np.array([number_in(cell) for cell in cells], float)
+
+
+def count_lines(path: Path, enough: int) -> int:
+    """The lines that start with something other than a blank or a comment, counted only until there are `enough`."""
+    starts_data = np.ones(256, bool)
+    starts_data[list(b'\r\n#%/;,|"')] = False
+    count, last = 0, b"\n"
+    with open_binary(path) as file:
+        while count < enough and (chunk := file.read(2**22)):
+            text = np.frombuffer(last + chunk, np.uint8)
+            count += int(starts_data[text[1:][text[:-1] == ord("\n")]].sum())
+            last = chunk[-1:]
+    return count
+
+
 class Table:
     """Reads the head of a file to learn its layout, and then streams its rows as often as asked."""
 
     def __init__(self, path: Path, ragged: bool = False) -> None:
         """A `ragged` table has rows of any length, and so no titles."""
-        self._path, self._ragged = path, ragged
+        self.path, self._ragged = path, ragged
         self._start = 1
-        lines = list(islice(self._lines(), _HEAD_ROWS))
+        self._header_text: str | None = None
+        self._in_brackets = False
+        lines = list(islice(self._lines(), HEAD_ROWS))
+        if not ragged and all(_IN_BRACKETS.fullmatch(line) for _, line in lines[len(lines) // 2 :]):
+            self._in_brackets = True  # a list of lists, as Python prints it
+            lines = list(islice(self._lines(), HEAD_ROWS))
         require(lines, "it holds no data")
+        self._texts = dict(lines)
         self.separator = _choose_separator([line for _, line in lines])
+        self._indent = 0
+        """Columns at the left that are empty in every row."""
+        while self.separator and all(self._all_cells(line)[:1] == [""] for _, line in lines[len(lines) > 3 :]):
+            self._indent += 1
         self.head: list[Row] = [(number, self.cells(line)) for number, line in lines]
-        # The later rows decide, since titles come first.
-        widths = Counter(len(cells) for _, cells in self.head[::-1])
-        self.width = widths.most_common(1)[0][0]
+        """The first rows, each without the empty cells at its end."""
         self.skipped: list[Row] = []
+        self.width = self._usual_width()
         while not ragged and len(self.head[0][1]) != self.width and self._starts_with_title():
             self.skip_row()
 
+    def _usual_width(self) -> int:
+        """The later rows decide, since titles come first. The last columns may be empty in most rows."""
+        widths = [len(cells) for _, cells in self.head]
+        usual = Counter(widths[::-1]).most_common(1)[0][0]
+        body = self.head[widths.index(usual) :] if usual > 1 else self.head[len(widths) // 2 :]
+        room = min(len(self._all_cells(self._texts[number])) for number, _ in body[-3:])
+        return max([usual, *(len(cells) for _, cells in body if len(cells) <= room)])
+
     def _starts_with_title(self) -> bool:
-        """A row of another width with text in it, unless its names recur below, as a damaged edge's would."""
-        words = {cell for cell in self.head[0][1] if is_text(cell)}
-        below = {cell for _, cells in self.head[2:] for cell in cells}
-        return bool(words) and not (words <= below and is_text(self.head[0][1][0]))
+        """A row of another width with text in it, unless it names a node of the rows below, as a damaged edge does."""
+        cells, below = self.head[0][1], [cells for _, cells in self.head[1:]]
+        if not any(map(is_text, cells)) or not below:
+            return False
+        if cells[: len(below)] == [row[0] for row in below[: len(cells)]] and len(cells) == self.width - 1 > 1:
+            return True  # the names of a matrix's columns, with none above the names of its rows
+        ends = {cell for row in below[len(cells) == 1 :] for cell in row[:2] if is_text(cell)}
+        return abs(len(cells) - self.width) > 1 or ends.isdisjoint(cells[:2])
 
     def skip_row(self) -> list[str]:
         """Take the first row out of the data, and return it."""
@@ -69,50 +113,112 @@ class Table:
         require(self.head, "it holds a header and no data")
         return row[1]
 
+    def take_header(self, may_be_data: bool = False) -> list[str]:
+        """Like `skip_row`. Where files were joined, the header's repeats go too, unless a row could look the same."""
+        names = self.skip_row()
+        if not may_be_data:
+            self._header_text = self._texts[self.skipped[-1][0]].strip(_BLANK)
+            self.head = [row for row in self.head if row[1] != names]
+            require(self.head, "it holds a header and no data")
+        return names
+
+    def is_quoted(self, row: Row) -> bool:
+        """Whether a row of the head starts with a quote."""
+        return self._texts[row[0]].lstrip().startswith('"')
+
+    def short_header(self) -> list[str] | None:
+        """The line above the data, if it would name every column but a first of row names, as R writes."""
+        first = [cells[0] for _, cells in self.head]
+        fits = self.skipped and len(self.skipped[-1][1]) == self.width - 1 > 1 and len(set(first)) == len(first)
+        return self.skipped[-1][1] if fits else None
+
+    def comment_lines(self, above: int | None = None) -> Iterator[tuple[int, str]]:
+        with open_text(self.path) as file:
+            for number, line in enumerate(islice(file, above), 1):
+                if _is_comment(line):
+                    yield number, line.strip()
+
     def comments(self) -> list[str]:
-        """The comment lines above the data."""
-        with open_text(self._path) as file:
-            return [line.strip()[1:].strip() for line in islice(file, self.head[0][0]) if _is_comment(line)]
+        """The text of the comment lines above the data."""
+        return [line.lstrip('"#%/').strip() for _, line in self.comment_lines(self.head[0][0])]
 
     def _lines(self) -> Iterator[tuple[int, str]]:
-        with open_text(self._path) as file:
-            for number, line in enumerate(file, 1):
-                if number >= self._start and line.lstrip(_BLANK) and not _is_comment(line):
-                    yield number, line
+        with open_text(self.path) as file:
+            yield from self._data_lines(enumerate(file, 1))
+
+    def _data_lines(self, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+        for number, line in lines:
+            if self._in_brackets and (match := _IN_BRACKETS.fullmatch(line)):
+                line = (match[1] or "") if '"' in line else (match[1] or "").replace("'", '"')
+            text = line.strip(_BLANK)
+            if number >= self._start and text and text != self._header_text and not _is_comment(line):
+                yield number, line
+
+    def _all_cells(self, line: str) -> list[str]:
+        line = (line if '"' in line or "#" not in line else re.sub(r"\s#\s.*", "", line)).rstrip("\r\n\x1a")
+        if self.separator is None or (self.separator == "\t" and "\t" not in line.strip() and " " in line.strip()):
+            return [from_cell(quoted.replace('""', '"') or bare) for quoted, bare in _WORD.findall(line)]
+        cells = [cell.strip() for cell in _split(line, self.separator)]
+        cells = cells if any(cells[: self._indent]) else cells[self._indent :]
+        return list(map(from_cell, cells)) if "'" in line else cells
 
     def cells(self, line: str) -> list[str]:
         """Without surrounding spaces and quotes, a closing comment, or empty cells at the end."""
-        line = line.rstrip() if '"' in line or "#" not in line else re.sub(r"\s#\s.*", "", line).rstrip()
-        if self.separator is None or (self.separator == "\t" and "\t" not in line):
-            return [from_cell(quoted.replace('""', '"') or bare) for quoted, bare in _WORD.findall(line)]
-        cells = [from_cell(cell.strip()) for cell in _split(line, self.separator)]
+        cells = self._all_cells(line)
         while len(cells) > 1 and not cells[-1]:
             cells.pop()
         return cells
 
+    def _checked(self, number: int, line: str) -> list[str]:
+        cells = self._all_cells(line)
+        if len(cells) < self.width or any(cells[self.width :]):
+            raise InputError(
+                f"line {number} has {len(self.cells(line))} values where the other rows have {self.width}"
+                f"{', so some are missing' * (len(cells) < self.width)}: {line.strip()[:60]!r}"
+            )
+        return cells[: self.width]
+
     def rows(self) -> Iterator[Row]:
         for number, line in self._lines():
-            yield number, self._checked(number, line)
+            yield number, self.cells(line) if self._ragged else self._checked(number, line)
 
-    def _checked(self, number: int, line: str) -> list[str]:
-        cells = self.cells(line)
-        if len(cells) != self.width and not self._ragged:
-            raise InputError(
-                f"line {number} has {len(cells)} values where the other rows have {self.width}: {line.strip()[:60]!r}"
-            )
-        return cells
+    def column_blocks(self) -> Iterator[tuple[Sequence[int], Sequence[Sequence[str]]]]:
+        """Blocks of the table as a sequence of cells for each column, with the line number of each row."""
+        with open_text(self.path) as file:
+            first = 1
+            while lines := file.readlines(_CHUNK_CHARACTERS):
+                if first >= self._start and (cells := self._plain_cells(lines)):
+                    yield range(first, first + len(lines)), [cells[at :: self.width] for at in range(self.width)]
+                elif rows := {at: self._checked(at, line) for at, line in self._data_lines(enumerate(lines, first))}:
+                    yield list(rows), list(zip(*rows.values(), strict=True))
+                first += len(lines)
+
+    def _plain_cells(self, lines: list[str]) -> list[str] | None:
+        """All cells, split at once, if every line is a full row with nothing to unquote or skip."""
+        text = "".join(lines)
+        if _NEEDS_CARE.search(text) or (self._header_text and self._header_text in text):
+            return None
+        if self.separator is None:
+            return text.split() if set(map(len, map(str.split, lines))) == {self.width} else None
+        if set(map(str.count, lines, repeat(self.separator))) != {self.width - 1}:
+            return None
+        cells = list(map(str.strip, text.removesuffix("\n").replace("\n", self.separator).split(self.separator)))
+        return None if "" in cells else cells
 
     def first_column(self) -> list[str]:
+        if self._indent:
+            return [cells[0] for _, cells in self.rows()]
         pattern = re.compile(rf'[ "]*([^{self.separator}"\n]*)' if self.separator else r'[\s"]*([^\s"]*)')
-        # Equal cells share one string, which keeps millions of rows small.
-        seen: dict[str, str] = {}
-        cells = (match[1].strip() for _, line in self._lines() if (match := pattern.match(line)))
-        return [seen.setdefault(cell, cell) for cell in cells]
+        return [match[1].strip() for _, line in self._lines() if (match := pattern.match(line))]
 
-    def numbers(self, columns: Sequence[int]) -> Iterator[tuple[Sequence[int], np.ndarray]]:
-        """Blocks of the given columns as floats, with the line number of each row."""
+    @property
+    def block_rows(self) -> int:
+        return min(_MAX_BLOCK_ROWS, 1 + _BLOCK_CELLS // self.width)
+
+    def numbers(self, columns: Sequence[int], strict: bool = True) -> Iterator[tuple[Sequence[int], np.ndarray]]:
+        """Blocks of the given columns as floats, with each row's line number. Unless `strict`, other cells are NaN."""
         lines = self._lines()
-        while block := list(islice(lines, 1 + _BLOCK_CELLS // self.width)):
+        while block := list(islice(lines, self.block_rows)):
             numbers, texts = zip(*block, strict=True)
             try:
                 values = np.loadtxt(texts, delimiter=self.separator, quotechar='"', comments=None, ndmin=2)
@@ -121,14 +227,15 @@ class Table:
             if values.shape == (len(block), self.width):
                 yield numbers, values.take(columns, axis=1)
             else:
-                yield numbers, np.array([self._numbers_in(number, line, columns) for number, line in block])
+                yield numbers, np.array([self._numbers_in(*row, columns, strict) for row in block], float)
 
-    def _numbers_in(self, number: int, line: str, columns: Sequence[int]) -> list[float | None]:
+    def _numbers_in(self, number: int, line: str, columns: Sequence[int], strict: bool) -> list[float | None]:
         cells = self._checked(number, line)
         values = [number_in(cells[column]) for column in columns]
-        if None in values:
+        if strict and None in values:
             column = columns[values.index(None)]
-            fault = f"{cells[column][:40]!r} is not a number" if cells[column] else "the cell is empty"
+            cell = cells[column][:40]
+            fault = f"{cell!r} is not a number" if cell else "the cell is empty, and a missing value cannot be used"
             raise InputError(f"line {number}, column {column + 1}: {fault}")
         return values
 
@@ -139,8 +246,11 @@ class Table:
 
 
 def _is_comment(line: str) -> bool:
-    start = line.lstrip(' \t"')
-    return start.startswith(("#", "%", "//")) and not _SHEET_ERROR.match(start)
+    """A spreadsheet puts a comment in quotes if it holds a comma. A quoted label may start with # too."""
+    if not (match := _COMMENT.match(line)) or _SHEET_ERROR.match(line, match.start(2)):
+        return False
+    rest = line[match.end() :]
+    return not match[1] or rest.startswith((" ", "#", "%")) or not rest.partition('"')[2].strip(_BLANK)
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -162,7 +272,9 @@ def _choose_separator(lines: list[str]) -> str | None:
     bare = [re.sub(r'"[^"]*"|\([^()]*\)|\{.*\}', "x", line).strip(" \r\n") for line in lines]
     for separator in _SEPARATORS:
         rows = [line.split(separator) for line in bare if separator in line.strip()]
-        spaced = [row for row in rows if any(_is_several_numbers(cell.strip()) for cell in row)]
+        spaced = [
+            row for row in rows if any(_is_several_numbers(cell.strip()) for cell in row if " " in cell or "\t" in cell)
+        ]
         if 2 * (len(rows) - len(spaced)) > len(lines) or (rows and not spaced and 2 * len(rows) == len(lines)):
             return separator
     return None

@@ -8,6 +8,7 @@ import networkx as nx
 import numpy as np
 
 from orderopt.graphs.indexed import check_size, sorted_labels
+from orderopt.graphs.terms import add_notes
 from orderopt.support.errors import InputError, require
 from orderopt.support.settings import GRAPH_NAMES
 
@@ -58,6 +59,8 @@ def _sized(kind: str, sizes: list[int]) -> nx.Graph:
     check_size(math.prod(shape))
     graph = nx.empty_graph(range(1, math.prod(shape) + 1))
     graph.add_edges_from((lattice_edges(shape, periodic=kind == "torus") + 1).tolist())
+    if kind == "torus" and sizes == [2]:
+        add_notes(graph, "each bond of torus:2 is repeated round the torus, and the repeats were merged")
     return graph
 
 

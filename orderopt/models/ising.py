@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from orderopt.graphs.indexed import Graph, index_graph
+from orderopt.graphs.terms import joined
 from orderopt.support.errors import require
 
 FAMILIES = ("ferromagnet", "glass", "uniform-glass")
@@ -22,11 +23,14 @@ class IsingModel:
     couplings: np.ndarray
 
     @classmethod
-    def from_networkx(cls, graph: nx.Graph) -> "IsingModel":
-        """From the edges' `coupling` and the nodes' `field`, with nodes in sorted label order. Absent means 0."""
-        indexed, labels = index_graph(graph)
-        simple = graph if type(graph) is nx.Graph else nx.Graph(graph)
-        edges = indexed.edges()
+    def from_networkx(cls, graph: nx.Graph, indexed: tuple[Graph, tuple[Hashable, ...]] | None = None) -> "IsingModel":
+        """From the edges' `coupling` and the nodes' `field`, with nodes in sorted label order. Absent means 0.
+
+        `indexed` is what `index_graph` gives, if the caller has it already.
+        """
+        structure, labels = indexed or index_graph(graph)
+        simple = joined(graph) if graph.is_directed() or graph.is_multigraph() else graph
+        edges = structure.edges()
         couplings = np.array([simple[labels[u]][labels[v]].get("coupling", 0) for u, v in edges.tolist()], float)
         fields = np.array([graph.nodes[label].get("field", 0) for label in labels], float)
         require(np.isfinite(couplings).all() and np.isfinite(fields).all(), "a coupling or field is not finite")

@@ -1,95 +1,137 @@
 """Users' arrays, frames and sample sets as `Samples`."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from orderopt.graphs.indexed import index_nodes
+from orderopt.models.sample_columns import Column, assign_roles
 from orderopt.models.samples import Samples, block_length
+from orderopt.support.column_names import are_positions
 from orderopt.support.errors import InputError, require
 
-COUNT_NAMES = frozenset({"count", "counts", "num_occurrences", "occurrences", "frequency", "freq", "reads"})
-IGNORED_NAMES = frozenset({"energy", "chain_break_fraction"})
-"""The columns that dimod puts beside the spins."""
 MAX_READS = 10**15
 
 
 class SampleBuilder:
     """Checks and packs rows a block at a time, so that a large input is never held unpacked."""
 
-    def __init__(self, unit: str = "row") -> None:
-        self._unit = unit
+    def __init__(self, spins: int, labels: Sequence[Hashable] | None, unit: str = "row") -> None:
+        require(spins, "there are no samples: no column holds spins")
+        self._named, self._unit = labels is not None, unit
+        self._labels = tuple(range(1, spins + 1) if labels is None else labels)
+        require(len(self._labels) == spins, f"there are {len(self._labels)} column names for {spins} spins")
+        index_nodes(self._labels, self._labels, "the header")
         self._planes: list[np.ndarray] = []
         self._counts: list[np.ndarray] = []
-        self._first_seen: dict[int, int] = {}
+        self._first_seen: dict[int, str] = {}
+
+    def _first_place(self, found: np.ndarray, numbers: Sequence[int]) -> tuple[str, str]:
+        row, column = divmod(int(found.argmax()), found.shape[1])
+        return f"{self._unit} {numbers[row]}", f"{'column' if self._named else 'spin'} {self._labels[column]!r}"
 
     def add(self, rows: np.ndarray, counts: np.ndarray | None, numbers: Sequence[int]) -> None:
         """`numbers` are the lines or rows to name in a message."""
         up, zero, down = rows == 1, rows == 0, rows == -1
         if not (valid := up | zero | down).all():
-            row, column = np.argwhere(~valid)[0]
-            raise InputError(f"{self._unit} {numbers[row]}: {rows[row, column]:g} is not a spin (±1 or 0/1)")
-        for value, found in (0, zero), (-1, down):
-            if value not in self._first_seen and found.any():
-                self._first_seen[value] = numbers[int(found.any(axis=1).argmax())]
+            value, (row_name, column) = rows[~valid][0], self._first_place(~valid, numbers)
+            where = f"; the value of {column} is missing" if np.isnan(value) else f", in {column}"
+            raise InputError(f"{row_name}: {value:g} is not a spin (±1 or 0/1){where}")
+        for spin, found in (0, zero), (-1, down):
+            if spin not in self._first_seen and found.any():
+                self._first_seen[spin] = ", ".join(self._first_place(found, numbers))
         if len(self._first_seen) == 2:
-            places = [f"{value} ({self._unit} {number})" for value, number in self._first_seen.items()]
+            places = [f"{spin} ({place})" for spin, place in self._first_seen.items()]
             raise InputError(f"the spins mix {places[0]} with {places[1]}; they must be all ±1 or all 0/1")
         counts = np.ones(len(rows), np.int64) if counts is None else counts
-        if not (valid := (counts >= 0) & (counts <= MAX_READS) & (counts == np.floor(counts))).all():
-            row = int(valid.argmin())
-            fault = "negative" if counts[row] < 0 else "not a whole number of reads"
-            raise InputError(f"{self._unit} {numbers[row]}: the count {counts[row]:g} is {fault}")
+        if not (valid := (counts >= 0) & np.isfinite(counts)).all():
+            count, place = counts[(row := int(valid.argmin()))], f"{self._unit} {numbers[row]}"
+            fault = "is missing" if np.isnan(count) else f"{count:g} is {'negative' if count < 0 else 'not finite'}"
+            raise InputError(f"{place}: the count {fault}")
         self._planes.append(np.packbits(~up, axis=1, bitorder="little").T)
-        self._counts.append(counts.astype(np.int64))
+        self._counts.append(counts)
 
-    def build(self, spins: int, labels: Sequence[Hashable] | None, layout: str, coding: str | None) -> Samples:
-        require(spins and self._counts, "there are no samples")
+    def build(self, layout: str, coding: str | None = None, notes: Sequence[str] = ()) -> Samples:
+        """Counts that are not all whole are weights."""
+        require(self._counts, "there are no samples")
         counts = np.concatenate(self._counts)
-        require(0 < counts.sum(dtype=float) <= MAX_READS, f"the counts must add up to between 1 and {MAX_READS:,}")
-        names = tuple(range(1, spins + 1) if labels is None else labels)
-        require(len(names) == spins, f"there are {len(names)} column names for {spins} spins")
-        index_nodes(names, names, "the header")
+        are_whole = counts.dtype.kind != "f" or (counts == np.floor(counts)).all()
+        total = counts.sum(dtype=float)
+        require(0 < total <= MAX_READS, f"the counts must add up to more than 0 and at most {MAX_READS:,}")
+        counts = counts.astype(np.int64 if are_whole else float)
         coding = coding or ("binary" if 0 in self._first_seen else "spin")
         planes = np.ascontiguousarray(np.concatenate(self._planes, axis=1))
-        return Samples(planes, counts, names, coding, labels is not None, layout)
+        return Samples(planes, counts, self._labels, coding, self._named, layout, notes=tuple(notes))
 
 
 def as_samples(data: Any, counts: Any = None, labels: Sequence[Hashable] | None = None) -> Samples:
-    """Samples from a (rows, spins) or (rows, L, L) array, a pandas DataFrame or a dimod SampleSet.
+    """Samples from an array, a pandas DataFrame or a dimod SampleSet.
 
-    The values are ±1, 0/1 or booleans. `counts` says how often each row was read.
+    Args:
+        data: (rows, spins) or (rows, L, L) values, which are ±1, 0/1 or booleans. A DataFrame's columns get their
+            roles as a file's do, and are unnamed if they are exactly 0 to N − 1.
+        counts: (rows,) how often each row was read, or its weight.
+        labels: A name for each spin. Unnamed spins are labelled from 1.
+
+    >>> samples = as_samples([[0, 1], [1, 1]], counts=[3, 1], labels=["a", "b"])
+    >>> samples.labels, samples.reads
+    (('a', 'b'), 4)
     """
     if isinstance(data, Samples):
         return data
-    coding = None
     if hasattr(data, "record") and hasattr(data, "variables"):
         coding = data.vartype.name.lower() if data.vartype.name in ("SPIN", "BINARY") else None
-        data, counts, labels = data.record.sample, data.record.num_occurrences, list(data.variables)
-    elif hasattr(data, "columns"):
-        # A frame made from a bare array has a range for its columns, which names nothing.
-        unnamed = type(data.columns).__name__ == "RangeIndex"
-        counts = next((data[name] for name in data.columns if str(name).lower() in COUNT_NAMES), counts)
-        data = data.drop(columns=[name for name in data.columns if str(name).lower() in COUNT_NAMES | IGNORED_NAMES])
-        labels = labels if labels is not None or unnamed else data.columns.tolist()
+        return _from_array(data.record.sample, data.record.num_occurrences, list(data.variables), coding)
+    if hasattr(data, "columns") and hasattr(data, "iloc") and not are_positions(data.columns.tolist()):
+        return _from_frame(data, counts, labels)
+    return _from_array(data, counts, labels)
+
+
+def _from_frame(frame: Any, counts: Any, labels: Sequence[Hashable] | None) -> Samples:
+    names = frame.columns.tolist()
+    columns = [_frame_column(at + 1, name, frame.iloc[:, at]) for at, name in enumerate(names)]
+    roles = assign_roles(columns, {}, None, in_file=False)
+    samples = _from_array(
+        frame.iloc[:, roles.spins],
+        counts if roles.count is None else columns[roles.count].values,
+        [names[at] for at in roles.spins] if labels is None else labels,
+    )
+    return replace(samples, notes=tuple(roles.notes))
+
+
+def _frame_column(number: int, name: Hashable, series: Any) -> Column:
+    import pandas as pd
+
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
+        values = series.to_numpy()
+        return Column(number, name, values.view(np.int8) if values.dtype == bool else values, values.dtype == bool)
+    values = pd.to_numeric(series.astype(object), errors="coerce").to_numpy(float, na_value=np.nan)
+    is_text = np.isnan(values).all() and series.notna().any()
+    return Column(number, name, values, series.dtype.kind == "b", list(map(str, series)) if is_text else ())
+
+
+def _from_array(data: Any, counts: Any, labels: Sequence[Hashable] | None, coding: str | None = None) -> Samples:
     rows = _numeric(data, "the samples")
     require(rows.ndim >= 2 and rows.size, f"the samples must be (rows, spins), not of shape {rows.shape}")
     weights = None if counts is None else _numeric(counts, "the counts")
     require(weights is None or weights.shape == rows.shape[:1], "there must be one count for each row")
-    builder, spins = SampleBuilder(), rows[0].size
+    builder = SampleBuilder(spins := rows[0].size, labels)
     for start in range(0, len(rows), step := block_length(spins)):
         block = slice(start, start + step)
         numbers = range(start + 1, start + step + 1)
         builder.add(rows[block].reshape(-1, spins), None if weights is None else weights[block], numbers)
-    layout = "rows" if counts is None else "histogram"
-    return builder.build(spins, labels, layout, "bool" if rows.dtype == bool else coding)
+    return builder.build("rows" if counts is None else "histogram", "bool" if rows.dtype == bool else coding)
 
 
 def _numeric(data: Any, what: str) -> np.ndarray:
     try:
         array = np.asarray(data)
-        array = array.astype(float) if array.dtype == object else array
+        if array.dtype == object:
+            # pandas' own missing value does not convert to a float.
+            array = np.where(data.isna(), np.nan, array) if hasattr(data, "isna") else array
+            array = array.astype(float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} are not a table of numbers: {error}") from error
     require(array.dtype.kind in "biuf", f"{what} hold {array.dtype} values, not real numbers")

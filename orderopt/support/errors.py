@@ -2,7 +2,15 @@
 
 
 class InputError(ValueError):
-    """Bad input. The message names the cause, and the commands exit 2 with it."""
+    """Bad input. The message names the cause, and the commands exit 2 with it.
+
+    >>> import orderopt
+    >>> try:
+    ...     orderopt.read_graph("grid:0")
+    ... except orderopt.InputError as error:
+    ...     print(error)
+    the size of a grid graph must be at least 1
+    """
 
 
 class TooWideError(InputError):
@@ -10,7 +18,12 @@ class TooWideError(InputError):
 
 
 class ConvergenceWarning(UserWarning):
-    """A fit stopped short of its optimum."""
+    """A fit stopped short of its optimum. To make that an error:
+
+    >>> import warnings, orderopt
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("error", orderopt.ConvergenceWarning)
+    """
 
 
 def require(condition: object, message: str) -> None:

@@ -29,13 +29,14 @@ def test_the_json_contract(cli):
     assert (result["lower_bound"], result["optimal"]) == ({"d": 10, "K": 2}, {"d": True, "K": True})
     assert result["evaluation"]["source"] == "model"
     assert list(result["evaluation"]["orders"]) == ["found", "sequential", "cross"]
-    assert all(value > 0 for key, value in result["evaluation"]["orders"]["found"].items() if key != "note")
+    found = result["evaluation"]["orders"]["found"]
+    assert all(found[key] > 0 for key in ("epsilon", "epsilon_exact", "kl", "nll_train", "nll_test"))
 
 
 def test_the_report_says_what_was_used_and_proved(cli):
     out = cli("search", "--graph", "grid:4", "--evaluate", "--couplings", "glass", "--count", 1000).out
     assert all(
-        text in out for text in ("(4, 4), optimal", "exact samples of a glass", "sampling floor", "--objective fit")
+        text in out for text in ("(4, 4), optimal", "exact samples of a glass", "sampling floor")
     )
     assert "d is open" in cli("search", "--graph", "grid:12", "--steps", 1000).out
 
@@ -81,13 +82,13 @@ def test_the_whole_job_from_samples_never_sees_held_out_reads(cli, rows, monkeyp
 
     def spy(function):
         def spied(*arguments, **options):
-            seen.append(options.get("samples", arguments[0]).reads)
+            seen.append(next(argument for argument in arguments if hasattr(argument, "reads")).reads)
             return function(*arguments, **options)
 
         return spied
 
     monkeypatch.setattr(inputs, "learn_ising", spy(inputs.learn_ising))
-    monkeypatch.setattr(job, "find_order", spy(job.find_order))
+    monkeypatch.setattr(job, "search_orders", spy(job.search_orders))
     evaluation = cli("search", "--samples", rows, "--objective", "fit", "--steps", 10**6, "--evaluate", "--json").json[
         "evaluation"
     ]

@@ -123,7 +123,7 @@ def test_compressed_files_are_read_and_refused_when_cut(write):
         ("g.csv", ",0.5,0,2\n0.5,0,1,0\n0,1,0,1\n2,0,1,0\n", "line 1"),
         ("g.csv", "Quelle,Ziel\na,b\nb,c\nc,a\n", "--graph-header"),
         ("g.csv", "0,1,2,3\n1,0,0,0\n2,0,0,0\n", "3 rows and 4 columns"),
-        ("g.csv", "0,1,0,0\n2,0,0,0\n0,0,0,0\n0,0,0,0\n", "neither symmetric nor triangular"),
+        ("g.csv", "1,2,0.5,9\n2,3,1,9\n3,4,1,9\n4,1,1,9\n", "a matrix or 4 edges"),
         ("g.csv", "0,1,0,0\n1,0,0,0\n0,0,nan,0\n0,0,0,0\n", "line 3"),
         ("g.gr", "p tw 3 2\n1 2\n", "cut short"),
         ("g.gr", "p tw 3 1\n1 x\n", "line 2"),

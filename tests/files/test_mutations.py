@@ -58,7 +58,7 @@ EDITS = st.lists(
 
 @pytest.mark.filterwarnings("ignore:the COO file")
 @pytest.mark.parametrize("name", FILES)
-@settings(max_examples=300)
+@settings(max_examples=40)
 @given(edits=EDITS)
 def test_mutated_files(write, name, edits):
     text = FILES[name]

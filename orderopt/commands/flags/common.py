@@ -11,8 +11,8 @@ from orderopt.support.settings.search import Settings
 Kind = TypeVar("Kind", bound=InputSettings)
 NewCommand = Callable[[str, str], ArgumentParser]
 """Takes a command's name and purpose."""
-GRAPH_READING = ("graph_format", "graph_header", "threshold", "broken")
-SAMPLE_READING = ("header", "first_column")
+GRAPH_READING = ("graph_format", "graph_header", "edge_columns", "repeats", "threshold", "broken")
+SAMPLE_READING = ("header", "first_column", "column_roles")
 _ORDER_OUT = "write the order as .json, .txt or .csv (a label a line), .npz or .td (default: none)"
 ORDER_IN = "sequential, checkerboard, diagonal, cross, closed-form, or a JSON, list, .npz or .td file"
 

@@ -30,12 +30,21 @@ class InputSettings:
         float, None, "T", "drop couplings no stronger than this", "from the data when learning, else none"
     )
     graph_format: str | None = setting(
-        str, None, "NAME", "edges, matrix, coo or pace, where a text file is ambiguous", "detected"
+        str, None, "NAME", "edges, gset, matrix, coo, qubo, pace or metis, where a text file is ambiguous", "detected"
     )
     graph_header: str | None = setting(
-        str, None, "yes|no", "whether the graph file's first row holds names", "detected"
+        str, None, "yes|no", "whether the graph file's first row holds names or sizes", "detected"
+    )
+    edge_columns: str | None = setting(
+        str, None, "U,V[,W]", "an edge list's ends and weight, by name or number from 1", "detected"
+    )
+    repeats: str | None = setting(
+        str, None, "sum|mean", "how to join the weights of an edge that is listed twice", "they must agree"
     )
     header: str | None = setting(str, None, "yes|no", "whether the samples' first row holds names", "detected")
     first_column: str | None = setting(
         str, None, "NAME", "what the samples' first column is: spin, count or index", "detected"
+    )
+    column_roles: str | None = setting(
+        str, None, "A=ROLE,…", "spin, count or ignore for the samples' columns, by name or number from 1", "detected"
     )

@@ -1,0 +1,127 @@
+"""Couplings and fields, one term at a time, as a graph that notes whatever changed their meaning."""
+
+import math
+from collections.abc import Hashable
+from typing import Any
+
+import networkx as nx
+
+from orderopt.graphs.indexed import check_size, sorted_labels
+from orderopt.support.errors import InputError
+
+REPEATS = {"same": "counted once", "sum": "added", "mean": "averaged"}
+"""What may be done with the weights of a pair that is listed more than once."""
+
+
+def add_notes(graph: nx.Graph, *notes: str) -> nx.Graph:
+    """Copies of a graph share their list of notes, so it is replaced and not extended."""
+    if notes:
+        graph.graph["notes"] = [*graph.graph.get("notes", ()), *notes]
+    return graph
+
+
+def _pair_name(u: Hashable, v: Hashable) -> str:
+    return "–".join(map(str, sorted_labels((u, v))))
+
+
+def repeats_note(count: int, example: tuple[Hashable, Hashable]) -> str:
+    pair = _pair_name(*example)
+    if count == 1:
+        return f"the pair {pair} is repeated, and was merged"
+    return f"{count:,} repeated pairs, such as {pair}, were merged"
+
+
+class TermCollector:
+    """The rows of an edge list. A loop declares a node, and its weight is the field."""
+
+    def __init__(self, repeats: str | None = None, zero_is_edge: bool = False) -> None:
+        self._graph: nx.Graph = nx.Graph()
+        self._repeats, self._zero_is_edge = repeats or "same", zero_is_edge
+        self._listings: dict[frozenset[Hashable], int] = {}
+        self._first_repeat: tuple[Hashable, Hashable] | None = None
+        self._weights_repeat = False
+        self._zeros = 0
+
+    def add(self, u: Hashable, v: Hashable, weight: float | None = None) -> None:
+        graph = self._graph
+        if weight is not None and not math.isfinite(weight):
+            raise InputError(f"the edge {u!r}–{v!r} has the weight {weight}")
+        if u == v:
+            graph.add_node(u)
+            if weight is not None:
+                self._set(graph.nodes[u], "field", u, v, weight, "field" in graph.nodes[u])
+        elif weight == 0 and not self._zero_is_edge:
+            graph.add_nodes_from([u, v])
+            self._zeros += 1
+        elif graph.has_edge(u, v):
+            self._set(graph.edges[u, v], "coupling", u, v, weight, True)
+        elif weight is None:
+            graph.add_edge(u, v)
+        else:
+            graph.add_edge(u, v, coupling=weight)
+
+    def _set(self, term: dict, key: str, u: Hashable, v: Hashable, weight: float | None, is_repeat: bool) -> None:
+        if is_repeat:
+            pair = frozenset((u, v))
+            listings = self._listings[pair] = self._listings.get(pair, 1) + 1
+            self._first_repeat = self._first_repeat or (u, v)
+            if weight is not None and key in term:
+                self._weights_repeat, earlier = True, term[key]
+                if self._repeats == "same" and earlier != weight:
+                    raise InputError(
+                        f"{f'the node {u}' if u == v else f'the edge {_pair_name(u, v)}'} is listed with two weights, "
+                        f"{earlier:g} and {weight:g}; to join them, say --repeats sum or mean",
+                    )
+                weight = earlier + (weight if self._repeats == "sum" else (weight - earlier) / listings)
+        if weight is not None:
+            term[key] = weight
+
+    def graph(self) -> nx.Graph:
+        notes = []
+        if self._first_repeat:
+            advice = " (--repeats sum adds them)" * (self._repeats == "same")
+            weights = f", with the weights {REPEATS[self._repeats]}{advice}" * self._weights_repeat
+            notes.append(repeats_note(len(self._listings), self._first_repeat) + weights)
+        if self._zeros:
+            notes.append(f"a weight of 0 makes no edge, and {self._zeros:,} of the rows have it")
+        return add_notes(self._graph, *notes)
+
+
+def joined(graph: nx.Graph) -> nx.Graph:
+    """The edges of a directed graph or a multigraph, each pair once, with a note on how couplings were joined.
+
+    Parallel edges are terms of one energy, and add up. Opposite edges are mirrored entries, and are averaged.
+    """
+    totals: dict[tuple[Hashable, Hashable], float] = {}
+    parallel = 0
+    for u, v, coupling in graph.edges(data="coupling"):
+        if coupling is not None and u != v:
+            parallel += (u, v) in totals
+            totals[u, v] = totals.get((u, v), 0) + coupling
+    simple: nx.Graph = nx.Graph(graph.edges())
+    for (u, v), total in totals.items():
+        simple.edges[u, v]["coupling"] = (total + totals.get((v, u), total)) / 2
+    differ = any(totals.get((v, u), total) != total for (u, v), total in totals.items())
+    notes = ["the couplings of parallel edges were added"] * bool(parallel)
+    return add_notes(simple, *notes, *["the couplings of opposite edges differ, and were averaged"] * differ)
+
+
+def joined_notes(graph: nx.Graph) -> list[str]:
+    return joined(graph).graph.get("notes", []) if graph.is_directed() or graph.is_multigraph() else []
+
+
+def from_energies(model: Any) -> nx.Graph:
+    """From a dimod model, at unit temperature. A coupler is an edge even if its bias is 0.
+
+    The model's energy is −(Σ coupling·x·x + Σ field·x) + `graph.graph["energy_offset"]` over ±1 spins.
+    """
+    check_size(model.num_variables, model.num_interactions)
+    spin = model.spin
+    graph: nx.Graph = nx.Graph(energy_offset=float(spin.offset))
+    graph.add_nodes_from((node, {"field": 0 - float(bias)}) for node, bias in spin.linear.items())
+    graph.add_edges_from((u, v, {"coupling": 0 - float(bias)}) for (u, v), bias in spin.quadratic.items())
+    domain = "±1" if model.vartype.name == "SPIN" else "0/1, which was converted to ±1 spins s = 2x − 1"
+    constant = f"; its constant, {spin.offset:.10g}, is left out" if spin.offset else ""
+    return add_notes(
+        graph, f"the model is an energy over {domain}, so couplings and fields take the opposite sign{constant}"
+    )
