@@ -57,7 +57,7 @@ def _lattice_summary(rows: list[Row]) -> list[Row]:
 
 def main(argv: Sequence[str] | None = None) -> None:
     experiment = Experiment(__doc__, argv)
-    seconds, repeats, scale = (0.2, 2, 0.5) if experiment.quick else (5, 10, 1)
+    seconds, repeats, scale = (0.2, 2, 0.5) if experiment.quick else (3, 10, 1)
     fresh = range(_FIRST_FRESH_INSTANCE, _FIRST_FRESH_INSTANCE + repeats)
     plans = [(8, "glass", instance, 250_000, 2) for instance in fresh]
     plans += [(10, "ferromagnet", fresh[0], 250_000, model_order) for model_order in (2, 4)]

@@ -35,11 +35,14 @@ def found_on(side: int, family: str, reads: int, repeat: int, settings: list[lis
 
 
 def _cases() -> list[Row]:
-    plans = [(5, family, _SIZES, 10, [[f"Fig. 3, {family}", "learned", 6, 0]]) for family in ("ferromagnet", "glass")]
+    plans = [
+        (5, family, _SIZES, repeats, [[f"Fig. 3, {family}", "learned", 6, 0]])
+        for family, repeats in (("ferromagnet", 10), ("glass", 5))
+    ]
     large = [["Fig. 5", "learned", model_order, _FIT_STEPS] for model_order in (2, 4)]
     large += [["Fig. 5 on the true graph", "true", model_order, 0] for model_order in (2, 4)]
     glass = [[f"10×10 glass, O = {model_order}", "learned", model_order, 5 * _FIT_STEPS] for model_order in (2, 4)]
-    plans += [(10, "ferromagnet", _SIZES[:3], 5, large), (10, "glass", _SIZES[:2], 5, glass)]
+    plans += [(10, "ferromagnet", _SIZES[:3], 4, large), (10, "glass", _SIZES[:2], 3, glass)]
     return [
         {"side": side, "family": family, "reads": reads, "repeat": repeat, "settings": settings}
         for side, family, sizes, repeats, settings in plans

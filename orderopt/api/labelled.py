@@ -11,6 +11,7 @@ import numpy as np
 from orderopt.api.results import OrderScore, tree_of
 from orderopt.graphs.convert import as_graph
 from orderopt.graphs.indexed import Graph, index_graph, index_order
+from orderopt.graphs.terms import joined_notes
 from orderopt.models.ising import IsingModel, has_couplings
 from orderopt.models.sample_input import as_samples
 from orderopt.models.samples import Samples
@@ -49,7 +50,7 @@ class LabelledGraph:
         notes = [str(note) for note in notes] if isinstance(notes, list) else []
         if self.source.is_directed() and not any("direction" in note for note in notes):
             notes.append("the direction of the edges is ignored; for a Bayesian network, give its moral graph")
-        return notes
+        return list(dict.fromkeys([*notes, *joined_notes(self.source)]))
 
     @cached_property
     def baselines(self) -> dict[str, np.ndarray]:
@@ -61,7 +62,7 @@ class LabelledGraph:
 
     @cached_property
     def model(self) -> IsingModel:
-        return IsingModel.from_networkx(self.source)
+        return IsingModel.from_networkx(self.source, (self.graph, self.labels))
 
     def matched(self, samples: Any) -> Samples:
         """The distinct rows of `samples`, with a column for each index."""

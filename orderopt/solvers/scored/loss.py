@@ -87,13 +87,17 @@ class HeldOutLoss:
         """How far the held-out loss will exceed the loss on the table.
 
         Each coefficient in use fits half a nat of the noise in the counted reads, and loses as much to the noise
-        in the training reads (Akaike). Where the counts hold few nats of surprise a term, that is too little: a
-        search over thousands of parent sets picks those that fit the noise. There every term is charged, and more.
+        in the training reads (Akaike). For counted tables that is too little, since a search over thousands of
+        parent sets picks those that fit the noise. So they are charged again, for used and unused terms, and far
+        more where the counts hold few nats of surprise a term.
         """
-        terms, counted = len(coefficients), self._tables.counted_reads
-        scarcity = 1 / (1 + max(training_loss, 1e-12) * counted / (_SCARCE_NATS_PER_TERM * terms))
-        charge = (1 - scarcity) * int(np.count_nonzero(coefficients)) + scarcity * _SCARCE_CHARGE * terms
-        return charge * (0.5 / counted + 0.5 / self._tables.reads)
+        terms, used = len(coefficients), int(np.count_nonzero(coefficients))
+        reads, counted = self._tables.reads, self._tables.counted_reads
+        if counted == math.inf:
+            return 0.5 * used / reads
+        scarcity = 1 / (1 + training_loss * counted / (_SCARCE_NATS_PER_TERM * terms))
+        charge = (1 - scarcity) * used + scarcity * _SCARCE_CHARGE * terms
+        return charge * (0.5 / counted + 0.5 / reads) + (used + terms) / reads
 
     def _fit_steps(self, size: int) -> int:
         return 400 + 3 * (1 << size) + terms_of_size(size, self._model_order) ** 2 // 2

@@ -53,8 +53,8 @@ def test_the_running_score_is_that_of_the_model_really_fitted(on_model, forgetfu
         assert score - truth == pytest.approx(divergence, abs=2e-5)
     else:
         model = orderopt.fit(samples, GLASS.graph, tree.order + 1, model_order=2, l1=0.001)
-        used = sum(map(np.count_nonzero, model.coefficients))
-        assert score == pytest.approx(mean_loss(conditionals_of(model), samples) + used / samples.reads, abs=5e-5)
+        charge = sum(2 * np.count_nonzero(values) + len(values) for values in model.coefficients)
+        assert score == pytest.approx(mean_loss(conditionals_of(model), samples) + charge / samples.reads, abs=5e-5)
 
 
 def test_fit_keeps_the_prefix_and_the_cap_on_d():
