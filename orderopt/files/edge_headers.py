@@ -78,7 +78,11 @@ def starts_with_header(table: Table, columns: Sequence[Sequence[str]], notes: li
     if not texts:
         return False
     weight, ends = weight_among(cells), named_ends(cells)
-    if weight is not None and len(texts) == len(cells) > 2 and not is_text(columns[weight][1]):
+    # Of two columns, one headed w or j is an end.
+    names_weights = (
+        weight is not None and (len(cells) > 2 or len(cells[weight]) > 1) and not is_text(columns[weight][1])
+    )
+    if names_weights and len(texts) == len(cells):
         return True
     beside = [at for at in texts if at not in (ends[:2] if ends else (0, 1))]
     if ends and ends.certain and beside:

@@ -1,6 +1,7 @@
 """Edge lists, and energies that are written as one."""
 
 import re
+import unicodedata
 import warnings
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ import numpy as np
 
 from orderopt.files.access import label_from_text
 from orderopt.files.edge_headers import Sizes, names_above, starts_with_header
-from orderopt.files.table import Table, count_lines, is_text, number_in, numbers_in
+from orderopt.files.table import Table, count_lines, is_text, is_total, number_in, numbers_in
 from orderopt.graphs.edge_columns import CHOOSE_COLUMNS, end_columns, named_ends, weight_among, weight_column
 from orderopt.graphs.indexed import MAX_EDGES, MAX_NODES, check_size
 from orderopt.graphs.terms import TermCollector, add_notes, from_energies, repeats_note
@@ -20,7 +21,6 @@ from orderopt.support.errors import InputError, require
 _ATTRIBUTE = re.compile(r"""['"](\w+)['"]: (?:np\.\w+\()?([^,})]+)""")
 _ARROWS = frozenset({"--", "->", "<->", "-", "–", "→"})
 _NUMBER_IN_SYNTAX = re.compile(r"(?:\w+ ?= ?)?[\[({]+-?\d+[,;:]?|-?\d+(?:[\])}]+[,;:]?|[,;:])")
-_TOTAL = re.compile(r"(?i)(?:total|sum)s?:?")
 _SPARE_LINES = 100
 
 
@@ -220,14 +220,16 @@ def _labeller(lines: list[int], sources: list[str], targets: list[str]) -> dict[
             raise refuse(cell, "a node is missing")
         if value is None and _NUMBER_IN_SYNTAX.fullmatch(cell):
             raise refuse(cell, f"{cell!r} is no name for a node; write one edge a line, as in '1 2'")
-        if _TOTAL.fullmatch(cell) and len(texts) == 1 and cell == sources[-1] and sources.count(cell) == 1:
+        if is_total(cell) and len(texts) == 1 and cell == sources[-1] and sources.count(cell) == 1:
             raise refuse(cell, f"a row of totals, {cell!r}, is no edge; remove it")
         if cell in numbers and not has_names and numbers[cell] % 1:
             raise refuse(
                 cell, f"{cell!r} is no name for a node; if this is a matrix, it is not square. If not, {CHOOSE_COLUMNS}"
             )
-        if re.fullmatch(r"[1-9]\d{0,2}[.,]000", cell) and len(texts) < len(labels):
+        if re.fullmatch(r"[1-9]\d{0,2}(?:[.,]000|\s\d{3})", cell) and len(texts) < len(labels):
             raise refuse(cell, f"the node {cell!r} is ambiguous; write whole numbers, ungrouped")
+    # An accent may be a character of its own or part of its letter.
+    labels |= {cell: same for cell in texts if (same := unicodedata.normalize("NFC", cell)) != cell and same in texts}
     if not any(value % 1 for value in numbers.values() if np.isfinite(value)):
         # "007" is a name, and among names so is "2E1".
         notation = r"\d[.,]\d|[eE][-+]" if has_names else r"[-+−.,]|[eE]"

@@ -8,6 +8,7 @@ import numpy as np
 from orderopt.files.access import label_from_text
 from orderopt.files.table import HEAD_ROWS, Table, is_text, number_in, numbers_in
 from orderopt.graphs.edge_columns import CHOOSE_COLUMNS, named_ends
+from orderopt.graphs.indexed import index_nodes
 from orderopt.graphs.matrices import from_matrix, is_symmetric_or_triangular, stack_rows
 from orderopt.support.errors import InputError, require
 
@@ -20,7 +21,7 @@ def looks_like_matrix(table: Table) -> bool:
     if width >= HEAD_ROWS:
         return True
     corner, *names = rows[0]
-    if names and sorted(cells[0] for cells in rows[1:]) == sorted(names):
+    if names and sorted(cells[0].lower() for cells in rows[1:]) == sorted(map(str.lower, names)):
         is_numeric = all(map(is_text, names)) and _square([cells[1:] for cells in rows[1:]], width - 1) is not None
         if not corner or width > 3 or is_numeric:
             return True
@@ -82,9 +83,8 @@ def read_matrix(table: Table, header: bool | None) -> nx.Graph:
         row_names = [cells[0] for _, cells in table.rows()]
         names = names[1:] if names else row_names
         if not _only_count_rows(row_names, names):
-            require(sorted(row_names) == sorted(names), "the matrix has other names on its rows than on its columns")
-            row_of = {name: row for row, name in enumerate(row_names)}
-            matrix = matrix[[row_of[name] for name in names]]
+            columns = index_nodes(names, row_names, "the matrix has other names on its rows: its header")
+            matrix, names = matrix[columns], [row_names[row] for row in columns]
     return from_matrix(matrix, names and [label_from_text(name) for name in names])
 
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from orderopt.files.access import label_from_text
-from orderopt.files.table import HEAD_ROWS, Table, is_text, number_in, numbers_in
-from orderopt.models.sample_columns import Column, Roles, assign_roles, chosen_roles, names_counts
+from orderopt.files.table import HEAD_ROWS, Table, is_text, is_total, number_in, numbers_in
+from orderopt.models.sample_columns import Column, assign_roles, chosen_roles, names_counts
 from orderopt.models.sample_input import SampleBuilder
 from orderopt.models.samples import Samples
 from orderopt.support.column_names import is_bookkeeping, is_index_name
@@ -28,17 +28,19 @@ def read_sample_table(
         lack = "; the values of the last are missing" * (len(names) > table.width)
         raise InputError(f"the header has {len(names)} names for {table.width} columns{lack}")
     chosen = ({0: first_role} if first_role else {}) | chosen_roles(choices, names, table.width)
+    require(not is_total(table.head[-1][1][0]), f"line {table.head[-1][0]} is a row of totals; remove it")
     columns = _columns(table, names)
     if (bits := _bit_column(table, columns, chosen)) is not None:
         return replace(_read_bit_strings(table, columns, bits, chosen), remarks=table.remarks())
     roles = assign_roles(columns, chosen, spins, in_file=True)
-    _refuse_grouped_digits(table, roles)
     labels: list[Hashable] | None = [label_from_text(names[column]) for column in roles.spins] if names else None
     builder, width = SampleBuilder(len(roles.spins), labels, "line"), len(roles.spins)
     for numbers, block in table.numbers(roles.spins if roles.count is None else [*roles.spins, roles.count]):
         builder.add(block[:, :width], None if roles.count is None else block[:, -1].copy(), numbers)
     coding = "bool" if columns[roles.spins[0]].is_bool else None
     samples = builder.build("rows" if roles.count is None else "histogram", coding, roles.notes)
+    if roles.count is not None:
+        _refuse_grouped_digits(table, roles.count, roles.spins[0], samples)
     if names is None and spins is None and not chosen and roles.count is None and table.width > 1:
         # A histogram never repeats a row, so a repeat shows that the ones are spins.
         require(
@@ -95,13 +97,15 @@ def _is_header(table: Table, names_so_far: list[str] | None) -> bool:
     values = [value for cell in cells if (value := number_in(cell)) is not None]
     if any(value < 0 or value != value or value % 1 for value in values) or len(set(values)) < len(values):
         return False
+    # Below a row of names, numbers are a header only if that row may be a title, which takes spaces between words.
+    if values and names_so_far and (table.separator or _are_names(names_so_far[1:])):
+        return False
     below = [[row[at] for _, row in rest if at < len(row)] for at in range(len(cells))]
+    if not cells[0] and values and set(values) <= {0, 1} and len(set(below[0])) < len(below[0]):
+        return False  # a missing value, since an index does not repeat
     if not cells[0] or any(map(is_text, cells)):
         return _are_text_names(number, cells, below, values)
-    # Below a row of names, only a title between spaces could have been mistaken for the header.
-    if "" in cells or len(cells) == 1 or (names_so_far and (table.separator or _are_names(names_so_far[1:]))):
-        return False
-    return _are_integer_names(number, cells, below, values)
+    return "" not in cells and len(cells) > 1 and _are_integer_names(number, cells, below, values)
 
 
 def _are_text_names(number: int, cells: list[str], below: list[list[str]], values: list[float]) -> bool:
@@ -215,15 +219,19 @@ def _read_bit_strings(table: Table, columns: list[Column], bits: int, chosen: Ma
         rows = bit_rows(block[bits], length, numbers)
         builder.add(rows, None if count is None else numbers_in(block[count]), numbers)
     order = "each bit string is read from the left, so its first character is spin 1"
-    return builder.build("rows" if count is None else "histogram", "binary", [order, *roles.notes])
+    samples = builder.build("rows" if count is None else "histogram", "binary", [order, *roles.notes])
+    if count is not None:
+        _refuse_grouped_digits(table, count, bits, samples)
+    return samples
 
 
-def _refuse_grouped_digits(table: Table, roles: Roles) -> None:
+def _refuse_grouped_digits(table: Table, count: int, spin: int, samples: Samples) -> None:
     """A count of "2.000" or "2,000" beside plain spins may mean two thousand."""
-    rows = [(number, cells) for number, cells in table.head if len(cells) == table.width]
-    if roles.count is None or not roles.spins or any(re.match(r"0[.,]", cells[roles.count]) for _, cells in rows):
+    if ((samples.counts > 0) & (samples.counts < 1)).any():
         return
-    for number, cells in rows:
-        if re.fullmatch(r"\d{1,3}[.,]\d{3}", count := cells[roles.count]):
-            is_plain = not re.search("[.,]", cells[roles.spins[0]])
-            require(not is_plain, f"line {number}: the count {count!r} is ambiguous; write whole numbers, ungrouped")
+    rows = table.rows() if samples.weighting else islice(table.rows(), HEAD_ROWS)
+    decimals = [(number, cells[count]) for number, cells in rows if not re.search("[.,]", cells[spin])]
+    decimals = [(number, cell) for number, cell in decimals if not cell.isdigit()]
+    if decimals and all(re.fullmatch(r"\d{1,3}[.,]\d{3}", cell) for _, cell in decimals):
+        number, cell = decimals[0]
+        raise InputError(f"line {number}: the count {cell!r} is ambiguous; write it ungrouped, or with more decimals")

@@ -25,7 +25,7 @@ _WORDS_FOR_NUMBERS = {"true": 1.0, "false": 0.0} | dict.fromkeys(["na", "n/a", "
 _SHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])")
 _COMMENT = re.compile(r'[ \t\ufeff]*("?)\s*(#|%|//)')
 _IN_BRACKETS = re.compile(r"\s*(?:\w+\s*=\s*)?(?:(?:np\.)?array)?[\[(]+([^\[\]()]*)[\])]*[\s,]*|[\s\])]+")
-_NEEDS_CARE = re.compile(r"""["'#%/({\[\x1a\ufeff]""")
+_NEEDS_CARE = "\"'#%/({[\x1a\ufeff"
 
 Row = tuple[int, list[str]]
 """A line's number, and its cells."""
@@ -41,6 +41,10 @@ def number_in(cell: str) -> float | None:
 
 def is_text(cell: str) -> bool:
     return bool(cell) and number_in(cell) is None
+
+
+def is_total(cell: str) -> bool:
+    return cell.lower().rstrip("s:") in ("total", "sum")
 
 
 def numbers_in(cells: Sequence[str]) -> np.ndarray:
@@ -196,14 +200,16 @@ class Table:
     def _plain_cells(self, lines: list[str]) -> list[str] | None:
         """All cells, split at once, if every line is a full row with nothing to unquote or skip."""
         text = "".join(lines)
-        if _NEEDS_CARE.search(text) or (self._header_text and self._header_text in text):
+        if any(mark in text for mark in _NEEDS_CARE) or (self._header_text and self._header_text in text):
             return None
         if self.separator is None:
             return text.split() if set(map(len, map(str.split, lines))) == {self.width} else None
         if set(map(str.count, lines, repeat(self.separator))) != {self.width - 1}:
             return None
-        cells = list(map(str.strip, text.removesuffix("\n").replace("\n", self.separator).split(self.separator)))
-        return None if "" in cells else cells
+        cells = text.removesuffix("\n").replace("\n", self.separator).split(self.separator)
+        if " " in text or "\t" in text or not text.isascii():
+            cells = list(map(str.strip, cells))
+        return cells if all(cells) else None
 
     def first_column(self) -> list[str]:
         if self._indent:

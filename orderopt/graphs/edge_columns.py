@@ -76,6 +76,8 @@ def end_columns(names: Sequence[object]) -> tuple[int, int]:
     is_doubtful = len(columns) > 2 and plains[columns[0]] in ("id", "edge", "edgeid", "key", "no")
     require(not is_doubtful, f"the column {names[columns[0]]!r} may hold nodes or number the edges; {CHOOSE_COLUMNS}")
     require(len(columns) < 4, f"none of the columns {listed(names)} is named as an end; {CHOOSE_COLUMNS}")
+    has_both = {"weight", "coupling"}.isdisjoint(plains[column] for column in columns[:2])
+    require(has_both, f"the columns {listed(names)} lack an end of the edges; {CHOOSE_COLUMNS}")
     return columns[0], columns[1]
 
 

@@ -10,7 +10,8 @@ INDEX_NAMES = frozenset({"", "unnamed: 0", "index"})
 _BOOKKEEPING = re.compile(
     r"(?:edge|bond|link|row|sample|read|run|chain|time|mc)?"
     r"(?:id|uid|uuid|key|index|idx|no|nr|row|name|label|type|kind|class|category|group|layer|colou?r"
-    r"|step|sweep|mcs|iter|iteration|epoch|time|timestamp|date|year|run|chain|replica|trial|draw|seed)s?"
+    r"|step|sweep|mcs|iter|iteration|epoch|time|timestamp|date|year|run|chain|replica|trial|draw|seed"
+    r"|comment|note|remark)s?"
 )
 _ERROR = re.compile(r".*(?:err|errors?|pval|pvalue)|std|stdev|stddev|sd|se|sem|sigma|variance|uncertainty")
 _QUANTITY = re.compile(r"(?:weight|coupling|strength|count|read)s?")

@@ -114,6 +114,8 @@ READ = [
     ("uvw.csv", "u,v,w\n0,1,0\n1,0,2\n0,2,0\n", "u-v:1 v-w:2", None),
     ("corner.csv", "name,a,b\na,0,1\nb,1,0\n", "a-b:1", None),
     ("r-matrix.txt", '"V1" "V2" "V3"\n"1" 0 1 0\n"2" 1 0 2\n"3" 0 2 0\n', "V1-V2:1 V2-V3:2", None),
+    ("accents.csv", "\u00eb,b\nb,c\nc,e\u0308\n", "\u00eb-b b-c c-\u00eb", None),
+    ("capitals.csv", ",A,B\na,0,1\nb,1,0\n", "a-b:1", None),
     ("zero.csv", "1,2,0\n2,3,1\n", "2-3:1 1", "a weight of 0 makes no edge"),
 ]
 
@@ -148,6 +150,7 @@ REFUSED = [
     ("missing.csv", "1,2\n2,NA\n3,4\n", "line 2: a node is missing"),
     ("unweighted.csv", "a,b,\nb,c,1\nc,d,2\n", "line 1: the weight is missing"),
     ("syntax.txt", "1 2;\n2 3;\n", "'2;' is no name for a node"),
+    ("no-target.csv", "source,weight\na,0.5\nb,2\n", "lack an end"),
     ("total.txt", "1 2\n2 3\nTotal 2\n", "line 3: a row of totals"),
     ("headless.txt", "e 1 2\ne 2 3\n", "DIMACS"),
     ("empty.csv", "source,target\n", "a header and no data"),

@@ -75,6 +75,10 @@ REFUSED = [
     ("first.csv", "0,1,8\n1,1,1\n0,0,1\n", "--header yes or no"),
     ("lost-zeros.txt", "101\n1100\n11\n", "line 2: '1100' is not 3 bits"),
     ("hex.json", '{"0x0": 5, "0x3": 2}', "Qiskit"),
+    ("first-missing.csv", "x,y,z\n,0,1\n0,0,1\n1,1,0\n", "line 2, column 1: .*missing"),
+    ("total.csv", "id,x,count\n7,1,5\n3,0,2\nTotal,1,7\n", "line 4 is a row of totals"),
+    ("grouped.csv", "x;count\n" + "1;5\n" * 99 + "0;1.200\n", "line 101: the count '1.200' is ambiguous"),
+    ("grouped-bits.csv", 'bits,count\n01,"1,200"\n10,7\n', "ambiguous"),
     ("s.parquet", b"PAR1", "Parquet"),
 ]
 
