@@ -10,6 +10,7 @@ __version__ = "1.0.0"
 
 if TYPE_CHECKING:
     from orderopt.api.comparison import Comparison, OrderEvaluation, compare
+    from orderopt.api.deriving import DerivationInterrupted, derive
     from orderopt.api.finding import find_order, score_order
     from orderopt.api.learning import fit, learn_ising
     from orderopt.api.results import OrderScore, SearchInterrupted, SearchResult
@@ -19,11 +20,14 @@ if TYPE_CHECKING:
     from orderopt.files.samples import read_samples
     from orderopt.learning.rise import LearnedIsing
     from orderopt.models.autoregressive import AutoregressiveModel
+    from orderopt.models.derived import DerivedModel, Thermodynamics
     from orderopt.models.sample_input import as_samples
     from orderopt.models.samples import Samples
     from orderopt.support.errors import ConvergenceWarning, InputError
 
 _MODULES = {
+    "api.deriving": ["DerivationInterrupted", "derive"],
+    "models.derived": ["DerivedModel", "Thermodynamics"],
     "api.comparison": ["Comparison", "OrderEvaluation", "compare"],
     "support.errors": ["ConvergenceWarning", "InputError"],
     "files.graphs": ["read_graph"],
@@ -43,6 +47,8 @@ __all__ = [
     "AutoregressiveModel",
     "Comparison",
     "ConvergenceWarning",
+    "DerivationInterrupted",
+    "DerivedModel",
     "InputError",
     "LearnedIsing",
     "OrderEvaluation",
@@ -50,8 +56,10 @@ __all__ = [
     "Samples",
     "SearchInterrupted",
     "SearchResult",
+    "Thermodynamics",
     "as_samples",
     "compare",
+    "derive",
     "find_order",
     "fit",
     "learn_ising",

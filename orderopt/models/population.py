@@ -92,7 +92,7 @@ def draw_weighted(
             words[node] = ~bits.ZERO * np.uint64(fixed[node])
             pending -= surprises(-fields if fixed[node] else fields)
         else:
-            words[node] = _draw(fields, population.rng)
+            words[node] = draw_spin(fields, population.rng)
         if (left := len(conditionals) - 1 - position) % interval == 0:
             population.reweight(pending)
             pending.fill(0)
@@ -100,8 +100,8 @@ def draw_weighted(
                 population.resample()
 
 
-def _draw(fields: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """It is the less likely value that is drawn, since single precision resolves chances near 0 and not near 1."""
+def draw_spin(fields: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """One spin's words. The less likely value is drawn, as single precision resolves chances near 0, not near 1."""
     uniform = rng.bit_generator.random_raw(len(fields) // 2).view(np.uint32).astype(fields.dtype) + 0.5
     against_field = uniform * (1 + np.exp(2 * np.minimum(np.abs(fields), 20))) < 2.0**32
     return to_words(against_field ^ (fields < 0))

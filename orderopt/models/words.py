@@ -67,6 +67,11 @@ class Polynomial:
         _add_terms(words, self._members, (-2 * self.coefficients).astype(dtype), np.empty(_TILE, np.uint64), values)
         return values
 
+    def trimmed(self) -> "Polynomial":
+        """Without the spare padding."""
+        degree = int((self.members >= 0).any(axis=0).sum())
+        return Polynomial(np.ascontiguousarray(self.members[:, :degree]), self.coefficients)
+
     def renumbered(self, new: np.ndarray) -> "Polynomial":
         """With spin i called `new[i]`."""
         return Polynomial(np.where(self.members < 0, -1, new[self.members]).astype(np.int32), self.coefficients)

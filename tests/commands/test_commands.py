@@ -35,9 +35,7 @@ def test_the_json_contract(cli):
 
 def test_the_report_says_what_was_used_and_proved(cli):
     out = cli("search", "--graph", "grid:4", "--evaluate", "--couplings", "glass", "--count", 1000).out
-    assert all(
-        text in out for text in ("(4, 4), optimal", "exact samples of a glass", "sampling floor")
-    )
+    assert all(text in out for text in ("(4, 4), optimal", "exact samples of a glass", "sampling floor"))
     assert "d is open" in cli("search", "--graph", "grid:12", "--steps", 1000).out
 
 

@@ -1,10 +1,31 @@
-"""The flags of `sample`."""
+"""The flags of `derive` and `sample`."""
 
-from orderopt.commands.flags.common import NewCommand, add_settings, whole_number
+from orderopt.commands.flags.common import GRAPH_READING, NewCommand, add_settings, whole_number
 from orderopt.support.settings import DEFAULT_COUNT
+from orderopt.support.settings.deriving import DeriveSettings
 
 
 def add_commands(command: NewCommand) -> None:
+    derive = command("derive", "derive a sampler, log Z and thermal averages from a graph's couplings")
+    add_settings(derive, "graph", required=True, of=DeriveSettings)
+    add_settings(
+        derive,
+        "couplings",
+        "beta",
+        "order",
+        "max_terms",
+        "time_limit",
+        "seed",
+        "jobs",
+        *GRAPH_READING,
+        of=DeriveSettings,
+    )
+    derive.add_argument("--out", metavar="FILE.npz", help="write the model, of one β (default: none)")
+    derive.add_argument(
+        "--plot", metavar="FILE", help="draw the averages against β as .png, .svg or .pdf (default: none)"
+    )
+    derive.add_argument("--json", action="store_true", help="print one JSON object, not the report (default: off)")
+
     sample = command("sample", "draw samples from a saved model")
     sample.add_argument("--model", required=True, metavar="FILE.npz", help="a model from `fit` or `derive` (required)")
     sample.add_argument(

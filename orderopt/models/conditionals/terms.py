@@ -22,8 +22,7 @@ class TermConditional(Conditional):
     def terms(self) -> Polynomial:
         used = self.coefficients != 0
         members = -np.sort(-self.members[used].astype(np.int32), axis=1)
-        degree = int((members >= 0).any(axis=0).sum())
-        return Polynomial(np.ascontiguousarray(members[:, :degree]), self.coefficients[used].astype(float))
+        return Polynomial(members, self.coefficients[used].astype(float)).trimmed()
 
     @cached_property
     def parents(self) -> np.ndarray:  # type: ignore[override]
@@ -36,8 +35,14 @@ class TermConditional(Conditional):
     def fields_at(self, words: np.ndarray, dtype: type[np.floating] = np.float64) -> np.ndarray:
         return self.terms.values_at(words, dtype)
 
+    def compacted(self) -> Self:
+        """Without the zeros and the spare padding."""
+        compact = type(self)(self.node, self.terms.members, self.terms.coefficients)
+        vars(compact)["terms"] = self.terms
+        return compact
+
     def renumbered(self, new: np.ndarray) -> Self:
-        return type(self)(int(new[self.node]), self.terms.renumbered(new).members, self.terms.coefficients)
+        return type(self)(int(new[self.node]), self.terms.renumbered(new).members, self.terms.coefficients).compacted()
 
     def to_arrays(self) -> tuple[np.ndarray, np.ndarray]:
         return self.terms.members.ravel(), self.terms.coefficients

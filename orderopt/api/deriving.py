@@ -1,0 +1,199 @@
+"""`derive`: from a graph's couplings to a sampler, log Z and thermal averages."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from numbers import Real
+from threading import Event
+from typing import Any, overload
+
+import numpy as np
+
+from orderopt.api.labelled import LabelledGraph, Order
+from orderopt.graphs.indexed import Graph
+from orderopt.learning.projection.derivation import Derivation, derive_model, measure
+from orderopt.learning.projection.passes import MAX_TERMS
+from orderopt.learning.projection.work import Work
+from orderopt.models.autoregressive import model_of
+from orderopt.models.conditionals import Conditional
+from orderopt.models.derived import DerivedModel, derived_model
+from orderopt.models.ising import IsingModel
+from orderopt.ordering.elimination import EliminationTree, eliminate
+from orderopt.solvers.budget import STEPS_PER_SECOND, Budget
+from orderopt.solvers.methods import METHODS
+from orderopt.solvers.pipeline import solve
+from orderopt.solvers.prepare.prefix import Prefix
+from orderopt.solvers.problem import Problem
+from orderopt.support.compiling import clock
+from orderopt.support.cores import cores
+from orderopt.support.errors import ConvergenceWarning, require
+from orderopt.support.interrupts import stopping_on_interrupt
+from orderopt.support.settings.deriving import DeriveOptions
+
+_SEARCH_SHARE = 0.06
+_BUILDING_SHARE = 0.72
+_SEARCH_STEPS = STEPS_PER_SECOND
+_SEARCH_STEPS_PER_NODE = 10_000
+_STRONG_EDGES_PER_NODE = 2
+_MAX_EXPONENT = 1e12
+
+
+class DerivationInterrupted(KeyboardInterrupt):
+    """Ctrl-C during `derive`. `models` holds one for each β that was begun, and the last is the best so far.
+
+    >>> import networkx as nx, orderopt
+    >>> try:
+    ...     model = orderopt.derive(nx.Graph([(1, 2, {"coupling": 1})]))
+    ... except orderopt.DerivationInterrupted as interruption:
+    ...     model = interruption.models[-1]
+    """
+
+    def __init__(self, models: Sequence[DerivedModel]) -> None:
+        super().__init__()
+        self.models = tuple(models)
+
+
+@overload
+def derive(graph: Any, *, beta: float = ..., **options: Any) -> DerivedModel: ...
+@overload
+def derive(graph: Any, *, beta: Iterable[float], **options: Any) -> list[DerivedModel]: ...
+def derive(  # type: ignore[misc]
+    graph: Any,
+    *,
+    beta: float | Iterable[float] = 1.0,
+    order: Order | None = None,
+    max_terms: int | None = None,
+    time_limit: float | None = None,
+    seed: int = 0,
+    jobs: int = 1,
+    progress: Callable[[str], None] | None = None,
+) -> DerivedModel | list[DerivedModel]:
+    """A sampler of p(x) ∝ exp(β Σ J x x + β Σ h x), with log Z and thermal averages in its `report`.
+
+    It is exact where the tables fit. A result that has not converged gives a `ConvergenceWarning`, and Ctrl-C raises
+    `DerivationInterrupted`.
+
+    Args:
+        graph: anything that `find_order` takes, with J as the edges' `coupling` and h as the nodes' `field`.
+        beta: one inverse temperature for one model, or several for a list of models.
+        order: a baseline's name, a result, or labels in sampling order. With none, it is searched for.
+        max_terms: the most terms in one message. Larger tables are then projected too.
+        time_limit: seconds for all the work of one β. With none it stops when it stalls, and `seed` fixes the result.
+        jobs: threads, or −1 for one a core.
+        progress: takes a line of text now and then.
+
+    >>> import networkx as nx, orderopt
+    >>> ring = nx.cycle_graph(10)
+    >>> nx.set_edge_attributes(ring, 1.0, "coupling")
+    >>> model = orderopt.derive(ring, beta=0.5)
+    >>> model.report.exact, round(model.report.log_z, 3), model.sample(4, seed=0).shape
+    (True, 8.133, (4, 10))
+    """
+    is_one = isinstance(beta, str) or not isinstance(beta, Iterable)
+    betas: list[Any] = [beta] if is_one else list(beta)  # type: ignore[arg-type]
+    options = DeriveOptions(max_terms, time_limit, seed, jobs)
+    models: list[DerivedModel] = []
+    if derive_each(LabelledGraph.of(graph), betas, order, options, progress, models.append):
+        raise DerivationInterrupted(models)
+    for report in (model.report for model in models if not model.report.converged):
+        warnings.warn(f"at β = {report.beta:g}, {'; '.join(report.notes)}", ConvergenceWarning, stacklevel=2)
+    return models[0] if is_one else models
+
+
+def check_derivation(betas: Sequence[float], options: DeriveOptions) -> None:
+    seconds, terms = options.time_limit, options.max_terms
+    require(betas, "give at least one β")
+    for beta in betas:
+        require(isinstance(beta, Real) and 0 <= beta < math.inf, f"β must be a finite number, 0 or more, not {beta}")
+    require(seconds is None or 0 < seconds < math.inf, f"the time limit must be above 0, not {seconds}")
+    require(terms is None or 0 < terms <= MAX_TERMS, f"the most terms must be from 1 to {MAX_TERMS:,}, not {terms}")
+    require(options.seed >= 0, f"the seed must be 0 or more, not {options.seed}")
+
+
+def derive_each(
+    graph: LabelledGraph,
+    betas: Sequence[float],
+    order: Order | None,
+    options: DeriveOptions,
+    progress: Callable[[str], None] | None,
+    receive: Callable[[DerivedModel], None],
+) -> bool:
+    """Hand over a model for each β in turn. Returns whether Ctrl-C ended the last one early."""
+    check_derivation(betas, options)
+    require(
+        graph.has_couplings or not graph.graph.edge_count,
+        "the graph has no couplings: give its edges weights, or choose --couplings ferromagnet, glass or uniform-glass",
+    )
+    ising, given = _without_zeros(graph.model), None if order is None else graph.indices_of(order)
+    strength = np.abs(ising.couplings).sum() + np.abs(ising.fields).sum()
+    require(
+        max(1, *betas) * strength < _MAX_EXPONENT, f"the couplings, times β, must add up to under {_MAX_EXPONENT:g}"
+    )
+    trees = {} if given is None else {"given": eliminate(ising.graph, given)}
+    threads, stop = cores(options.jobs), Event()
+    with stopping_on_interrupt(stop):
+        for beta in map(float, betas):
+            started, rng = clock(), np.random.default_rng(options.seed)
+            work = Work(started + (options.time_limit or math.inf), threads, stop, progress or (lambda _: None))
+            if beta:
+                orders = trees = trees or _candidate_orders(ising, options.seed, work)
+            else:
+                # Nothing is coupled, so the tables fit at any width.
+                orders = {"sequential" if given is None else "given": _uncoupled_tree(ising.n, given)}
+            derivation = derive_model(ising, beta, orders, options.max_terms, rng, work.part(_BUILDING_SHARE))
+            report = replace(measure(derivation, rng, work), seconds=clock() - started)
+            model = model_of(derivation.conditionals, graph.labels, named=True)
+            receive(derived_model(model, report, ising, derivation.messages))
+            if stop.is_set():
+                return True
+    return False
+
+
+def derive_indexed(ising: IsingModel, seed: int, work: Work) -> Derivation:
+    """The model alone, at β = 1, with all the time spent on building it."""
+    ising = _without_zeros(ising)
+    return derive_model(ising, 1.0, _candidate_orders(ising, seed, work), None, np.random.default_rng(seed), work)
+
+
+def derive_conditionals(
+    ising: IsingModel,
+    time_limit: float | None,
+    seed: int = 0,
+    jobs: int = 1,
+    stop: Event | None = None,
+    report: Callable[[str], None] = lambda _: None,
+) -> list[Conditional]:
+    """The conditionals of `derive_indexed`, in sampling order."""
+    deadline = math.inf if time_limit is None else clock() + time_limit
+    return list(derive_indexed(ising, seed, Work(deadline, jobs, stop or Event(), report)).conditionals)
+
+
+def _without_zeros(ising: IsingModel) -> IsingModel:
+    coupled = ising.couplings != 0
+    return IsingModel(ising.fields, ising.edges[coupled], ising.couplings[coupled])
+
+
+def _uncoupled_tree(n: int, order: np.ndarray | None) -> EliminationTree:
+    return eliminate(Graph.from_edges(n, []), np.arange(n) if order is None else order)
+
+
+def _candidate_orders(ising: IsingModel, seed: int, work: Work) -> dict[str, EliminationTree]:
+    """The likeliest winner first. Where a few edges hold most of the strength, their own graph is ordered too."""
+    graph, squares = ising.graph, ising.couplings**2
+    strong = np.argsort(-squares, kind="stable")[: _STRONG_EDGES_PER_NODE * ising.n]
+    graphs = {"found": graph}
+    if 1.2 * len(strong) < len(squares) and squares[strong].mean() > 1.2 * squares.mean():
+        graphs = {"strong edges": Graph.from_edges(ising.n, ising.edges[strong]), **graphs}
+    trees = {
+        name: eliminate(graph, _narrow_order(searched, seed, work.part(_SEARCH_SHARE / len(graphs))))
+        for name, searched in graphs.items()
+    }
+    return trees | {"sequential": eliminate(graph, np.arange(ising.n))}
+
+
+def _narrow_order(graph: Graph, seed: int, work: Work) -> np.ndarray:
+    steps = math.inf if work.timed else _SEARCH_STEPS + _SEARCH_STEPS_PER_NODE * graph.n
+    budget = Budget(work.deadline, steps, work.jobs, work.stop, work.report, until_stalled=True)
+    prefix, rng = Prefix(graph, np.zeros(0, np.int64)), np.random.default_rng(seed)
+    return solve(METHODS["local"], Problem(graph), prefix, budget, [np.arange(graph.n)], rng).order

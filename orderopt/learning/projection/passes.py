@@ -1,0 +1,123 @@
+"""Passes of growing size, each fitted on the last one's draws, and the race between orders."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from orderopt.learning.projection.elimination import Build, Size, project
+from orderopt.learning.projection.states import StateSource
+from orderopt.learning.projection.work import Work
+from orderopt.models.population import Population, draw_weighted, precision_of
+from orderopt.models.words import Polynomial
+from orderopt.ordering.elimination import EliminationTree
+from orderopt.support.compiling import clock
+
+MAX_TERMS = 4096
+_MAX_TOTAL_TERMS = 2**23
+_FIRST_TERMS = 32
+_UNTIMED_TERMS = 512
+_STATES_PER_TERM = 32
+_MAX_STATE_BITS = 2**29
+_FIRST_GAIN = 1e-3
+_LEAST_GAIN = 1e-10
+_GAIN_PER_MISFIT = 1.5
+_HEADROOM = 1
+"""A term must gain this many times the last pass's misfit, spread over all the terms that are allowed."""
+_COST_POWER = 2.2
+"""The time of a pass grows as its size to about this power."""
+_RACE_SHARE = 0.3
+_SCORING_DRAWS = 4096
+_GOOD_ENOUGH = 1e-4
+_STALLED_BELOW = 0.01
+"""With no time limit, passes end when one gains fewer nats than this and under ten times as many are left."""
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    order_name: str
+    build: Build
+    size: int
+    bound: float
+    """The mean log-weight of a few thousand plain draws."""
+    spread: float
+    """Half their variance, which is about the KL divergence."""
+    seconds: float
+    seconds_per_draw: float
+
+
+@dataclass(frozen=True, eq=False)
+class Passes:
+    source: StateSource
+    max_terms: int | None
+    rng: np.random.Generator
+
+    def run(self, trees: Mapping[str, EliminationTree], work: Work) -> list[Pass]:
+        """The two passes with the highest bounds, the best first, or the only one."""
+        best = self._race(trees, work)
+        last, stalled = best[0], False
+        while not stalled and (size := self._next_size(last, work)) and (new := self._next(last, size, work)):
+            is_near = new.bound - best[0].bound < _STALLED_BELOW and new.spread < 10 * _STALLED_BELOW
+            stalled = is_near and not work.timed and self.max_terms is None
+            last, best = new, _best([*best, new])
+        return best
+
+    def _race(self, trees: Mapping[str, EliminationTree], work: Work) -> list[Pass]:
+        """Two small passes of each order, since the first is fitted blind. Later orders run if time allows."""
+        race, best, cost = work.part(_RACE_SHARE), list[Pass](), 0.0
+        for name, tree in trees.items():
+            if best and (race.seconds_left() <= cost or best[0].spread < _GOOD_ENOUGH):
+                break
+            started, first = clock(), self._pass(name, tree, _FIRST_TERMS, None, work)
+            assert first is not None
+            second = self._next(first, 2 * _FIRST_TERMS, work) if work.seconds_left() > 1.5 * first.seconds else None
+            best, cost = _best([*best, first, *filter(None, [second])]), clock() - started
+        return best
+
+    def _next_size(self, last: Pass, work: Work) -> int | None:
+        n = len(last.build.fitted)
+        largest = min(MAX_TERMS // 2 if work.timed else _UNTIMED_TERMS, _MAX_TOTAL_TERMS // n)
+        if self.max_terms:
+            # Past its cap on terms, a pass still gains from more states.
+            largest = 4 * max(self.max_terms, _FIRST_TERMS)
+        affordable = last.size * (0.9 * work.seconds_left() / last.seconds) ** (1 / _COST_POWER)
+        if last.spread < _GOOD_ENOUGH or last.size >= largest or affordable < last.size:
+            return None
+        # Take even steps towards the largest pass that would still fit after them.
+        size = affordable if affordable < 1.9 * last.size else min(2 * last.size, max(last.size, affordable / 2))
+        return int(min(size, largest))
+
+    def _next(self, last: Pass, size: int, work: Work) -> Pass | None:
+        return self._pass(last.order_name, last.build.tree, size, last.build, work)
+
+    def _pass(self, name: str, tree: EliminationTree, size: int, last: Build | None, work: Work) -> Pass | None:
+        started, n, exponent = clock(), len(tree.order), self.source.annealer.exponent
+        count = int(np.clip(_STATES_PER_TERM * size, 2048, 65_536))
+        states = self.source.states(
+            min(count, _MAX_STATE_BITS // n), tree.order, last.conditionals if last else (), self.rng
+        )
+        gain = max(_LEAST_GAIN, _GAIN_PER_MISFIT * last.misfit / (n * size)) if last else _FIRST_GAIN
+        scaled = Polynomial(exponent.members, self.source.beta * exponent.coefficients)
+        build = project(
+            scaled,
+            tree,
+            states,
+            Size(min(int(_HEADROOM * size), self.max_terms or MAX_TERMS), gain),
+            last,
+            work.part(0.9),
+        )
+        if build is None:
+            return None
+        built, population = clock(), Population(n, 1, _SCORING_DRAWS if work.seconds_left() else 64, self.rng)
+        draw_weighted(
+            population, build.conditionals, build.messages, None, precision_of(build.messages), resampling=False
+        )
+        log_weights, ended = population.log_weights, clock() + 1e-9
+        scores = float(log_weights.mean()), float(log_weights.var() / 2)
+        return Pass(name, build, size, *scores, ended - started, (ended - built) / log_weights.size)
+
+
+def _best(passes: list[Pass]) -> list[Pass]:
+    """By the bound, less three of its standard errors: of two passes with one bound, the steadier is better."""
+    return sorted(passes, key=lambda each: 3 * math.sqrt(2 * each.spread / _SCORING_DRAWS) - each.bound)[:2]

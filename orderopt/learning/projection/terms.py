@@ -1,0 +1,80 @@
+"""Lists of terms that can be multiplied and merged quickly. Variables are known by their ranks here."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from orderopt.models.words import Polynomial
+from orderopt.support.compiling import kernel
+
+MAX_DEGREE = 16
+
+
+class Terms(NamedTuple):
+    members: np.ndarray
+    """(terms, MAX_DEGREE) ranks, falling, and padded with −1."""
+    keys: np.ndarray
+    """The XOR of a random word for each member, so that a product's key is the XOR of its factors' keys."""
+    coefficients: np.ndarray
+
+    def take(self, chosen: np.ndarray | slice) -> "Terms":
+        return Terms(self.members[chosen], self.keys[chosen], self.coefficients[chosen])
+
+    def polynomial(self) -> Polynomial:
+        return Polynomial(self.members, self.coefficients)
+
+
+NO_TERMS = Terms(np.zeros((0, MAX_DEGREE), np.int32), np.zeros(0, np.uint64), np.zeros(0))
+
+
+class Buckets:
+    """A term waits in the bucket of its latest variable, already divided by that variable."""
+
+    def __init__(self, n: int, exponent: Polynomial) -> None:
+        self._words = np.append(np.random.default_rng(0).bit_generator.random_raw(n), np.uint64(0))
+        self._waiting: dict[int, list[Terms]] = {}
+        members = np.full((len(exponent.members), MAX_DEGREE), -1, np.int32)
+        members[:, :2] = -np.sort(-exponent.members, axis=1)
+        self.put(Terms(members, self._words[members[:, 0]] ^ self._words[members[:, 1]], exponent.coefficients))
+
+    def put(self, terms: Terms) -> None:
+        if not len(terms.keys):
+            return
+        terms = terms.take(np.argsort(terms.members[:, 0], kind="stable"))
+        latest, rest = terms.members[:, 0], np.full_like(terms.members, -1)
+        rest[:, :-1] = terms.members[:, 1:]
+        divided = Terms(rest, terms.keys ^ self._words[latest], terms.coefficients)
+        starts = [0, *(np.flatnonzero(latest[1:] != latest[:-1]) + 1).tolist()]
+        for rank, start, end in zip(latest[starts].tolist(), starts, [*starts[1:], len(latest)], strict=True):
+            self._waiting.setdefault(rank, []).append(divided.take(slice(start, end)))
+
+    def pop(self, rank: int) -> Terms:
+        """The variable's field, with equal terms merged."""
+        parts = self._waiting.pop(rank, [NO_TERMS])
+        if len(parts) == 1:
+            return parts[0]
+        terms = Terms(*map(np.concatenate, zip(*parts, strict=True)))
+        keys, first, which = np.unique(terms.keys, return_index=True, return_inverse=True)
+        return Terms(terms.members[first], keys, np.bincount(which, terms.coefficients))
+
+
+@kernel
+def multiply_members(
+    members: np.ndarray, left: np.ndarray, right: np.ndarray, products: np.ndarray, degrees: np.ndarray
+) -> None:
+    """The members of the product of each pair of terms. Those past `MAX_DEGREE` are counted and not kept."""
+    for pair in range(len(left)):
+        one, other, product = members[left[pair]], members[right[pair]], products[pair]
+        here = there = degree = 0
+        while True:
+            mine = one[here] if here < MAX_DEGREE else -1
+            theirs = other[there] if there < MAX_DEGREE else -1
+            if mine < 0 and theirs < 0:
+                break
+            here, there = here + (mine >= theirs), there + (theirs >= mine)
+            if mine != theirs:
+                product[min(degree, MAX_DEGREE - 1)] = max(mine, theirs)
+                degree += 1
+        for place in range(degree, MAX_DEGREE):
+            product[place] = -1
+        degrees[pair] = degree

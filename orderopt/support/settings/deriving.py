@@ -1,0 +1,29 @@
+"""The options of a derivation, and the settings of a job that runs one."""
+
+from dataclasses import dataclass
+
+from orderopt.support.settings import setting
+from orderopt.support.settings.inputs import InputSettings
+
+
+@dataclass(frozen=True)
+class DeriveOptions:
+    max_terms: int | None = setting(
+        int, None, "T", "the most terms in one message; larger tables are then projected too", "from the time"
+    )
+    time_limit: float | None = setting(float, None, "S", "seconds for all the work of one β", "until it stalls")
+    seed: int = setting(int, 0, "N", "the random seed")
+    jobs: int = setting(int, 1, "N", "cores to use, or -1 for all")
+
+
+@dataclass(frozen=True)
+class DeriveSettings(DeriveOptions, InputSettings):
+    """The flags of `derive`, and the keys of its jobs in a batch file."""
+
+    beta: str = setting(str, "1", "B[,B…]", "inverse temperatures, which multiply couplings and fields alike")
+    couplings: str | None = setting(
+        str, None, "NAME", "draw couplings from the seed: ferromagnet, glass or uniform-glass", "the graph's own"
+    )
+    order: str | None = setting(
+        str, None, "NAME|FILE", "the sampling order, by name or as JSON, a list, .npz or .td", "search for one"
+    )
