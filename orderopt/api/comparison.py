@@ -13,7 +13,7 @@ from orderopt.learning.grise import check_settings, default_l1, fit_samples
 from orderopt.learning.rise import warn_of_constant_columns
 from orderopt.models.autoregressive import conditionals_of
 from orderopt.models.conditionals import Conditional, log_probabilities
-from orderopt.models.exact import draw_samples, exact_kl, exact_moments
+from orderopt.models.exact import exact_kl, exact_moments
 from orderopt.models.moments import MAX_SPINS, epsilon, sampled_moments
 from orderopt.models.samples import Samples
 from orderopt.ordering.elimination import EliminationTree
@@ -228,11 +228,11 @@ def _with_exact_errors(
         report("KL divergence")
         return replace(entry, epsilon_exact=exact, kl=exact_kl(reference.truth, fitted) if reference.truth else None)
     except TooWideError as error:
-        if reference.true_conditionals is None:
+        if reference.draw is None:
             return replace(entry, note=str(error))
     report("estimating KL divergence")
-    fresh = draw_samples(reference.true_conditionals, _ESTIMATE_COUNT, rng)
-    log_ratios = log_probabilities(reference.true_conditionals, fresh) - log_probabilities(fitted, fresh)
+    fresh = reference.draw(_ESTIMATE_COUNT, rng)
+    log_ratios = reference.true_log_probabilities(fresh) - log_probabilities(fitted, fresh)
     kl, kl_error = _mean_and_error(log_ratios, fresh)
     note = f"too wide for exact KL, which is estimated from {_ESTIMATE_COUNT:,} samples"
-    return replace(entry, kl=kl, kl_error=kl_error, note=note)
+    return replace(entry, kl=kl, kl_error=math.hypot(kl_error or 0, reference.log_z_error), note=note)

@@ -32,7 +32,9 @@ from orderopt.support.interrupts import stopping_on_interrupt
 from orderopt.support.settings.deriving import DeriveOptions
 
 _SEARCH_SHARE = 0.06
-_BUILDING_SHARE = 0.72
+_BUILDING_SHARE = 0.84
+_CLOSING_SECONDS_PER_NODE = 3e-4
+"""What the least measurement takes."""
 _SEARCH_STEPS = STEPS_PER_SECOND
 _SEARCH_STEPS_PER_NODE = 10_000
 _STRONG_EDGES_PER_NODE = 2
@@ -141,7 +143,8 @@ def derive_each(
             else:
                 # Nothing is coupled, so the tables fit at any width.
                 orders = {"sequential" if given is None else "given": _uncoupled_tree(ising.n, given)}
-            derivation = derive_model(ising, beta, orders, options.max_terms, rng, work.part(_BUILDING_SHARE))
+            building = work.sparing(_CLOSING_SECONDS_PER_NODE * ising.n).part(_BUILDING_SHARE)
+            derivation = derive_model(ising, beta, orders, options.max_terms, rng, building)
             report = replace(measure(derivation, rng, work), seconds=clock() - started)
             model = model_of(derivation.conditionals, graph.labels, named=True)
             receive(derived_model(model, report, ising, derivation.messages))

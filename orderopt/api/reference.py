@@ -1,16 +1,20 @@
 """What `compare` measures orders against: reads to fit and to hold out, true moments, and the noise in ε."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
 
-from orderopt.models.conditionals import Conditional
+from orderopt.api.deriving import derive_indexed
+from orderopt.learning.projection.derivation import measure
+from orderopt.learning.projection.work import Work
+from orderopt.models.derived import exponents_of_rows
 from orderopt.models.exact import draw_samples, exact_conditionals, exact_moments
 from orderopt.models.ising import IsingModel
 from orderopt.models.moments import Moments, epsilon, moments_of, sampled_moments
-from orderopt.models.samples import Samples
+from orderopt.models.samples import Samples, pack
 from orderopt.ordering.elimination import EliminationTree
 from orderopt.support.errors import TooWideError
 from orderopt.support.settings.search import EvaluationOptions
@@ -26,9 +30,16 @@ class Reference:
     floor: float
     """The ε of a perfect sampler."""
     truth: IsingModel | None = None
-    true_conditionals: Sequence[Conditional] | None = None
+    draw: Callable[[int, np.random.Generator], Samples] | None = None
+    """Draws that many fresh samples of `truth`."""
     note: str | None = None
     """Set where the moments of a known model are estimates."""
+    log_z: float = 0.0
+    log_z_error: float = 0.0
+
+    def true_log_probabilities(self, samples: Samples) -> np.ndarray:
+        assert self.truth is not None
+        return exponents_of_rows(self.truth, samples) - self.log_z
 
 
 def resampling_floor(parts: list[Samples], reference: Moments, count: int, rng: np.random.Generator) -> float:
@@ -48,18 +59,53 @@ def reference_from_samples(train: Samples, test: Samples | None, options: Evalua
 def reference_from_model(
     truth: IsingModel, trees: Iterable[EliminationTree], options: EvaluationOptions, report: Callable[[str], None]
 ) -> Reference:
-    """Exact samples, drawn in the narrowest of `trees`. Raises `TooWideError` where they are out of reach."""
+    """Exact samples, drawn in the narrowest of `trees`, or where they are out of reach, those of a derived sampler."""
     count, rng = options.count, np.random.default_rng(options.seed)
     report("drawing exact samples")
-    conditionals, _ = exact_conditionals(truth, min(trees, key=lambda tree: tree.sizes.max()))
+    try:
+        conditionals, log_z = exact_conditionals(truth, min(trees, key=lambda tree: tree.sizes.max()))
+    except TooWideError:
+        return _derived_reference(truth, options, rng, report)
     drawn = draw_samples(conditionals, options.train_count, rng)
     train, test = drawn.split(options.holdout or 0.0, int(rng.integers(2**31)))
     report("finding the true moments")
     try:
-        moments, note = exact_moments(conditionals), None
+        moments, note = exact_moments(conditionals, report), None
     except TooWideError as error:
         moments = sampled_moments(conditionals, 10 * count, rng)
         note = f"{error}, so ε is measured against {10 * count:,} exact samples"
     report("measuring the sampling floor")
     floor = np.mean([epsilon(sampled_moments(conditionals, count, rng), moments) for _ in range(_FLOOR_REPEATS)])
-    return Reference(train, test, moments, float(floor), truth, conditionals, note)
+    return Reference(train, test, moments, float(floor), truth, partial(draw_samples, conditionals), note, log_z)
+
+
+def _derived_reference(
+    truth: IsingModel, options: EvaluationOptions, rng: np.random.Generator, report: Callable[[str], None]
+) -> Reference:
+    work = Work(report=report)
+    derivation = derive_indexed(truth, options.seed, work)
+    point = measure(derivation, rng, work)
+
+    def blocks(count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        for columns in derivation.boltzmann_blocks(count, rng):
+            report("drawing corrected samples")
+            yield columns
+
+    def draw(count: int, rng: np.random.Generator) -> Samples:
+        planes = np.concatenate([pack(columns) for columns in blocks(count, rng)], axis=1)
+        return Samples(planes, np.ones(count, np.int64), tuple(range(1, truth.n + 1))).distinct()
+
+    def moments_at(count: int) -> Moments:
+        return moments_of((columns, None) for columns in blocks(count, rng))
+
+    # The two sides come from separate populations, so that no draw has a copy on the other side.
+    held = min(round(options.train_count * (options.holdout or 0.0)), options.train_count - 1)
+    train, test = draw(options.train_count - held, rng), draw(held, rng) if held else None
+    moments = moments_at(10 * options.count)
+    floor = np.mean([epsilon(moments_at(options.count), moments) for _ in range(_FLOOR_REPEATS)])
+    note = (
+        "too wide for exact samples, so all reference samples are corrected draws of a derived sampler, "
+        f"with KL {point.kl:.2g} before the correction and log Z = {point.log_z:.3f} ± {point.log_z_error:.3f}"
+    )
+    note = "; ".join([note, *point.notes])
+    return Reference(train, test, moments, float(floor), truth, draw, note, point.log_z, point.log_z_error)

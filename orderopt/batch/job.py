@@ -54,5 +54,5 @@ def _evaluate(
     orders = {"found": result, **result.baselines}
     comparison = evaluate_orders(graph, orders, inputs.train, inputs.test, settings, progress)
     family = inputs.graph.graph.get("family_of_couplings")
-    origin = f"exact samples of {f'a {family} on the graph' if family else 'the couplings that come with the graph'}"
+    origin = f"samples of {f'a {family} on the graph' if family else 'the couplings that come with the graph'}"
     return replace(comparison, data=Path(settings.samples).name if settings.samples else origin)

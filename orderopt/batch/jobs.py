@@ -1,4 +1,4 @@
-"""Search jobs as tasks: what identifies one, and how its input files reach a worker."""
+"""Jobs as tasks: what identifies one, and how its input files reach a worker."""
 
 import hashlib
 import os
@@ -13,31 +13,37 @@ import numpy as np
 from joblib import cpu_count
 
 from orderopt.api.comparison import compare
+from orderopt.api.deriving import derive
 from orderopt.api.finding import find_order
 from orderopt.api.learning import learn_ising
+from orderopt.batch.derive_job import run_derivation
 from orderopt.batch.job import run_search
-from orderopt.batch.plan import FILE_SETTINGS
+from orderopt.batch.plan import FILE_SETTINGS, Job
 from orderopt.batch.runner import Result, Task
 from orderopt.files.graphs import names_a_graph
 from orderopt.files.orders import result_json
 from orderopt.support.errors import InputError
+from orderopt.support.settings.deriving import DeriveSettings
 from orderopt.support.settings.search import Settings
 
 _WARM_UP_STEPS = 2_000_000
 
 
-def job_name(settings: Settings) -> str:
+def job_name(settings: Job) -> str:
     subject = Path(str(settings.graph or settings.samples)).name
+    if isinstance(settings, DeriveSettings):
+        return f"{subject} derive seed {settings.seed}"
     return f"{subject} {settings.method} {settings.objective} seed {settings.seed}"
 
 
-def _changed(settings: Settings) -> dict[str, Any]:
+def _changed(settings: Job) -> dict[str, Any]:
     """Only what differs from the defaults, so that a setting added later leaves old results' names alone."""
-    defaults = asdict(Settings())
-    return {name: value for name, value in asdict(settings).items() if value != defaults[name]}
+    defaults = asdict(type(settings)())
+    changed = {name: value for name, value in asdict(settings).items() if value != defaults[name]}
+    return changed | {"command": "derive"} if isinstance(settings, DeriveSettings) else changed
 
 
-def search_tasks(jobs: Sequence[Settings], workers: int, send_files: bool) -> list[Task]:
+def tasks_of(jobs: Sequence[Job], workers: int, send_files: bool) -> list[Task]:
     """With `send_files`, a task carries its inputs' content, so the workers need no shared disk."""
 
     @cache
@@ -48,13 +54,13 @@ def search_tasks(jobs: Sequence[Settings], workers: int, send_files: bool) -> li
     content = cache(Path.read_bytes)
     tasks = []
     for settings in jobs:
-        paths = {name: path for name in FILE_SETTINGS if (path := _readable_file(getattr(settings, name)))}
+        paths = {name: path for name in FILE_SETTINGS if (path := _readable_file(getattr(settings, name, None)))}
         identity = _changed(settings) | {name: [path.name, digest(path)] for name, path in paths.items()}
         spare_cores = max(1, cpu_count() // workers)
         threads = spare_cores if settings.jobs == -1 else min(settings.jobs, spare_cores)
         files = {name: (path.name, content(path)) for name, path in paths.items() if send_files}
         arguments = {"settings": settings, "threads": threads, "files": files}
-        tasks.append(Task(job_name(settings), _search_job, arguments, identity))
+        tasks.append(Task(job_name(settings), _run_job, arguments, identity))
     return tasks
 
 
@@ -64,7 +70,7 @@ def _readable_file(value: str | None) -> Path | None:
     return Path(str(value)) if is_file else None
 
 
-def _search_job(settings: Settings, threads: int, files: dict[str, tuple[str, bytes]]) -> Result:
+def _run_job(settings: Job, threads: int, files: dict[str, tuple[str, bytes]]) -> Result:
     with tempfile.TemporaryDirectory() as folder:
         copies: dict[str, Any] = {}
         for setting, (name, content) in files.items():
@@ -72,16 +78,26 @@ def _search_job(settings: Settings, threads: int, files: dict[str, tuple[str, by
             copy.parent.mkdir()
             copy.write_bytes(content)
             copies[setting] = str(copy)
-        finished = run_search(replace(settings, jobs=threads, **copies))
-    if finished.interrupted:
+        local = replace(settings, jobs=threads, **copies)
+        if isinstance(local, DeriveSettings):
+            derived = run_derivation(local)
+            result, interrupted = derived.json(), derived.interrupted
+        else:
+            finished = run_search(local)
+            result, interrupted = result_json(finished.result, finished.comparison), finished.interrupted
+    if interrupted:
         raise InputError("it was interrupted")
-    return result_json(finished.result, finished.comparison) | {"settings": _changed(settings)}
+    return result | {"settings": _changed(settings)}
 
 
-def compile_kernels(jobs: Sequence[Settings]) -> None:
+def compile_kernels(jobs: Sequence[Job]) -> None:
     """Fill numba's cache here, or with a cold cache every worker would compile the same kernels."""
     find_order("torus:5", steps=_WARM_UP_STEPS)
-    if any(job.evaluate or job.samples or job.objective == "fit" for job in jobs):
+    searches = [job for job in jobs if isinstance(job, Settings)]
+    if len(searches) < len(jobs):
+        derive(np.ones((5, 5)), beta=0.1, max_terms=4)
+        derive(np.ones((2, 2)))
+    if any(job.evaluate or job.samples or job.objective == "fit" for job in searches):
         compare("dwave", {"fit": find_order("dwave", objective="fit", steps=1000)}, count=100, train_count=100)
     if any(job.samples and not job.graph for job in jobs):
         learn_ising(np.random.default_rng(0).integers(2, size=(20_000, 16)))

@@ -10,16 +10,21 @@ from typing import Any
 from orderopt.files.access import PathLike, open_text, reading
 from orderopt.files.graphs import names_a_graph
 from orderopt.support.errors import InputError, require
+from orderopt.support.settings.deriving import DeriveSettings
 from orderopt.support.settings.search import Settings
 
 EXPANDED = ("graph", "method", "objective", "seed")
-FILE_SETTINGS = ("graph", "samples", "start")
+FILE_SETTINGS = ("graph", "samples", "start", "order")
 MAX_JOBS = 100_000
-_KINDS = {setting.name: setting.metadata["kind"] for setting in fields(Settings)}
+Job = Settings | DeriveSettings
+_COMMANDS: dict[str, type[Job]] = {"search": Settings, "derive": DeriveSettings}
+_KEYS = {command: {setting.name for setting in fields(kind)} for command, kind in _COMMANDS.items()}
+_KINDS = {"command": str} | {each.name: each.metadata["kind"] for kind in _COMMANDS.values() for each in fields(kind)}
+Choices = dict[str, list[Any]]
 _OUTPUT_FLAGS = ("out", "plot", "json")
 
 
-def read_plan(path: PathLike) -> list[Settings]:
+def read_plan(path: PathLike) -> list[Job]:
     """Every combination of each `[[job]]` table. Any mistyped key refuses the whole file."""
     with reading(path) as file, open_text(file) as text:
         try:
@@ -30,17 +35,33 @@ def read_plan(path: PathLike) -> list[Settings]:
             raise InputError(f"unknown table or key {key!r}; a batch file has [defaults] and [[job]]")
         defaults, tables = _checked(content.get("defaults", {}), "[defaults]"), content.get("job")
         require(isinstance(tables, list) and tables, "it has no [[job]] table")
-        jobs: list[Settings] = []
+        jobs: list[Job] = []
         for number, table in enumerate(tables or (), 1):
-            choices = defaults | _checked(table, f"job {number}")
+            kind, choices = _job_choices(defaults, _checked(table, f"job {number}"), f"job {number}")
             require("graph" in choices or "samples" in choices, f"job {number} has neither a graph nor samples")
             for values in product(*choices.values()):
-                jobs.append(_beside(Settings(**dict(zip(choices, values, strict=True))), file.parent))
+                jobs.append(_beside(kind(**dict(zip(choices, values, strict=True))), file.parent))
                 require(len(jobs) <= MAX_JOBS, f"it expands to more than {MAX_JOBS:,} jobs")
+        for key in defaults.keys() - {"command"}:
+            require(
+                any(hasattr(job, key) for job in jobs),
+                f"[defaults]: {key!r} applies to none of the jobs; see `command`",
+            )
         return jobs
 
 
-def _checked(table: Any, where: str) -> dict[str, list[Any]]:
+def _job_choices(defaults: Choices, own: Choices, where: str) -> tuple[type[Job], Choices]:
+    """A default that belongs to the other command is left out, so that one file can hold jobs of both."""
+    (command,) = own.pop("command", defaults.get("command", ["search"]))
+    require(command in _COMMANDS, f"{where}: the command must be {' or '.join(_COMMANDS)}, not {command!r}")
+    for key in own:
+        require(key in _KEYS[command], f"{where}: {key!r} does not apply to a {command} job; see its `command`")
+    choices = {key: values for key, values in defaults.items() if key in _KEYS[command]} | own
+    require(command == "search" or "samples" not in choices, f"{where}: a derive job takes couplings, not samples")
+    return _COMMANDS[command], choices
+
+
+def _checked(table: Any, where: str) -> Choices:
     """Each key's values, as a list."""
     require(isinstance(table, dict), f"{where} must be a table")
     choices = {}
@@ -49,7 +70,7 @@ def _checked(table: Any, where: str) -> dict[str, list[Any]]:
         if key not in _KINDS:
             close = difflib.get_close_matches(key.lower(), _KINDS, 1)
             raise InputError(f"{where}: unknown key {key!r}" + (f"; did you mean {close[0]!r}?" if close else ""))
-        if key == "first":
+        if key in ("first", "beta"):
             value = ",".join(map(str, value if isinstance(value, list) else [value]))
         elif key in ("header", "graph_header") and isinstance(value, bool):
             value = "yes" if value else "no"
@@ -63,8 +84,10 @@ def _checked(table: Any, where: str) -> dict[str, list[Any]]:
     return choices
 
 
-def _beside(settings: Settings, folder: Path) -> Settings:
+def _beside(settings: Job, folder: Path) -> Job:
     """A relative path is looked for beside the batch file first, and then in the working folder."""
-    named = {name: value for name in FILE_SETTINGS if (value := getattr(settings, name)) and not names_a_graph(value)}
+    named = {
+        name: value for name in FILE_SETTINGS if (value := getattr(settings, name, None)) and not names_a_graph(value)
+    }
     found: dict[str, Any] = {name: str(folder / value) for name, value in named.items() if (folder / value).is_file()}
     return replace(settings, **found)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from orderopt.batch.plan import Job
 from orderopt.batch.runner import Result, Run, Task
-from orderopt.support.settings.search import Settings
 
 SUMMARY_FORMAT = 1
 COLUMNS = (
@@ -14,16 +14,31 @@ COLUMNS = (
 )
 
 
-def summary_rows(jobs: Sequence[Settings], tasks: Sequence[Task], run: Run) -> list[dict[str, Any]]:
+def summary_rows(jobs: Sequence[Job], tasks: Sequence[Task], run: Run) -> list[dict[str, Any]]:
     rows = []
     for settings, task in zip(jobs, tasks, strict=True):
-        row = dict.fromkeys(COLUMNS) | {name: getattr(settings, name) for name in COLUMNS[:6]}
+        row = dict.fromkeys(COLUMNS) | {name: getattr(settings, name, None) for name in COLUMNS[:6]}
+        row["method"] = row["method"] or "derive"
         if result := run.results.get(task.file_name):
-            row |= {"status": "ok", "result": task.file_name, **_figures(result)}
+            row |= {
+                "status": "ok",
+                "result": task.file_name,
+                **(_point_figures if "points" in result else _figures)(result),
+            }
         else:
             row |= {"status": "failed", "error": run.errors.get(task.file_name, "it was interrupted")}
         rows.append(row | {"format": SUMMARY_FORMAT})
     return rows
+
+
+def _point_figures(result: Result) -> dict[str, Any]:
+    """A job with several β has its values in one cell, with spaces between them."""
+    points = result["points"]
+    keys = [key for key in points[0] if key not in ("notes", "order", "seconds")]
+    figures = {
+        key: points[0][key] if len(points) == 1 else " ".join(str(point[key]) for point in points) for key in keys
+    }
+    return figures | {"seconds": sum(point["seconds"] for point in points)}
 
 
 def _figures(result: Result) -> dict[str, Any]:

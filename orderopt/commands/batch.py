@@ -1,22 +1,32 @@
+import math
+import statistics
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
-from orderopt.batch.jobs import compile_kernels, search_tasks
-from orderopt.batch.plan import read_plan
-from orderopt.batch.runner import Result, Run, Task, worker_count
+from orderopt.batch.jobs import compile_kernels, tasks_of
+from orderopt.batch.plan import Job, read_plan
+from orderopt.batch.runner import Result, Run, Task
 from orderopt.batch.summary import summary_rows
+from orderopt.commands.derive import with_error
+from orderopt.commands.no_effect import note_no_effect
 from orderopt.commands.terminal import format_table, say
-from orderopt.files.access import check_format, reading, write_csv
+from orderopt.files.access import check_format, check_output, reading, write_csv
 from orderopt.files.orders import RESULT_FORMAT
+from orderopt.support.cores import cores
+from orderopt.support.settings.deriving import DeriveSettings
 from orderopt.support.settings.search import Settings
 
 SOME_FAILED = 1
 
 
 def run(arguments: Namespace) -> int:
-    jobs, folder, workers = read_plan(arguments.file), Path(arguments.out), worker_count(arguments.workers)
-    tasks = search_tasks(jobs, workers, send_files=arguments.scheduler is not None)
+    jobs, folder, workers = read_plan(arguments.file), Path(arguments.out), cores(arguments.workers)
+    tasks = tasks_of(jobs, workers, send_files=arguments.scheduler is not None)
     batch = Run(tasks, folder)
+    check_output(folder / "summary.csv", [".csv"])
+    if arguments.scheduler:
+        note_no_effect(arguments, "--jobs", because="the scheduler has its own workers")
     for name, result in batch.results.items():
         with reading(folder / name):
             check_format(result.get("format"), RESULT_FORMAT)
@@ -27,18 +37,21 @@ def run(arguments: Namespace) -> int:
         batch.execute(workers, arguments.scheduler)
     finally:
         write_csv(folder / "summary.csv", summary_rows(jobs, tasks, batch))
-    print(_best_of_each_graph(jobs, tasks, batch))
+    if any(isinstance(job, Settings) for job in jobs):
+        print(_best_of_each_graph(jobs, tasks, batch))
+    if any(isinstance(job, DeriveSettings) for job in jobs):
+        print(_disorder_averages(jobs, tasks, batch))
     for task in tasks:
         if task.file_name in batch.errors:
             say(f"failed: {task.name}: {batch.errors[task.file_name]}")
     return SOME_FAILED if batch.errors else 0
 
 
-def _best_of_each_graph(jobs: list[Settings], tasks: list[Task], batch: Run) -> str:
+def _best_of_each_graph(jobs: list[Job], tasks: list[Task], batch: Run) -> str:
     """Jobs that order another graph or obey another constraint are not ranked against each other."""
     groups: dict[tuple, list[tuple[Task, Result]]] = {}
     for job, task in zip(jobs, tasks, strict=True):
-        if result := batch.results.get(task.file_name):
+        if isinstance(job, Settings) and (result := batch.results.get(task.file_name)):
             groups.setdefault((job.graph or job.samples, job.first, *result["graph"].values()), []).append(
                 (task, result)
             )
@@ -49,3 +62,26 @@ def _best_of_each_graph(jobs: list[Settings], tasks: list[Task], batch: Run) -> 
         baselines = ", ".join(f"{name} ({other['d']}, {other['K']})" for name, other in best["baselines"].items())
         rows.append([best["graph"]["name"], best["d"], best["K"], proved, baselines, task.file_name])
     return format_table(rows, left=[0, 3, 4, 5])
+
+
+def _disorder_averages(jobs: list[Job], tasks: list[Task], batch: Run) -> str:
+    """Jobs are averaged where they differ only in their seed. The error is from the spread between them."""
+    groups: dict[tuple, list[dict]] = {}
+    for job, task in zip(jobs, tasks, strict=True):
+        if isinstance(job, DeriveSettings) and (result := batch.results.get(task.file_name)):
+            for point in result["points"]:
+                groups.setdefault((result["graph"]["name"], point["beta"], replace(job, seed=0)), []).append(point)
+    rows: list[list[object]] = [
+        ["graph", "couplings", "β", "jobs", "not converged", "log Z", "energy", "heat capacity"]
+    ]
+    for (name, beta, job), points in groups.items():
+        doubtful = sum(not point["converged"] for point in points)
+        means = [_mean(points, key) for key in ("log_z", "energy", "heat_capacity")]
+        rows.append([name, job.couplings or "its own", f"{beta:g}", len(points), doubtful, *means])
+    return format_table(rows, left=[0, 1])
+
+
+def _mean(points: list[dict], key: str) -> str:
+    values = [point[key] for point in points]
+    error = statistics.stdev(values) / math.sqrt(len(values)) if len(values) > 1 else points[0][f"{key}_error"]
+    return with_error(statistics.fmean(values), error)

@@ -131,6 +131,4 @@ def _evaluation_notes(comparison: Comparison) -> list[str]:
         if entry.note:
             orders_by_note.setdefault(entry.note, []).append(name)
     notes = [f"{', '.join(names)}: {note}" for note, names in orders_by_note.items()]
-    if comparison.floor is None and comparison.source == "model":
-        notes.append("nothing was evaluated, since exact samples cannot be drawn; give --samples")
     return [comparison.note, *notes] if comparison.note else notes

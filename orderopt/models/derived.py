@@ -12,7 +12,7 @@ from orderopt.models.conditionals import column_blocks
 from orderopt.models.ising import IsingModel
 from orderopt.models.population import Population, draw_weighted, precision_of
 from orderopt.models.sample_input import as_samples
-from orderopt.models.samples import encode
+from orderopt.models.samples import Samples, encode
 from orderopt.models.words import Polynomial, to_words
 from orderopt.support.errors import require
 
@@ -95,9 +95,8 @@ class DerivedModel(AutoregressiveModel):
         >>> model.log_weights([[1, 1], [1, -1]]).round(4).tolist()
         [1.5064, 1.5064]
         """
-        matched, exponent = as_samples(samples).matched(self.labels, "the model"), exponent_of(self._ising)
-        values = [exponent.values_at(to_words(columns))[: columns.shape[1]] for columns, _ in matched.blocks()]
-        return self.beta * np.concatenate(values) - self.log_prob(matched)
+        matched = as_samples(samples).matched(self.labels, "the model")
+        return self.beta * exponents_of_rows(self._ising, matched) - self.log_prob(matched)
 
     def average(self, function: Callable[[np.ndarray], Any], count: int = 100_000, seed: int | None = None) -> Average:
         """The Boltzmann average of a function of the spins, with its standard error.
@@ -156,6 +155,13 @@ def exponent_of(ising: IsingModel) -> Polynomial:
     spins = np.flatnonzero(ising.fields)
     members = np.concatenate([ising.edges.reshape(-1, 2), np.column_stack([spins, np.full(len(spins), -1)])])
     return Polynomial(members.astype(np.int32), np.concatenate([ising.couplings, ising.fields[spins]]).astype(float))
+
+
+def exponents_of_rows(ising: IsingModel, samples: Samples) -> np.ndarray:
+    exponent = exponent_of(ising)
+    return np.concatenate(
+        [exponent.values_at(to_words(columns))[: columns.shape[1]] for columns, _ in samples.blocks()]
+    )
 
 
 def jackknife(

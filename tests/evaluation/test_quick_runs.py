@@ -19,6 +19,7 @@ from orderopt.batch.plan import read_plan
         ("evaluation.tie_break", "tie_break"),
         ("evaluation.paper.found", "found_orders"),
         ("evaluation.speed", "speed"),
+        ("evaluation.derive.__main__", "derive"),
         ("searches.tune", "tuning"),
     ],
 )

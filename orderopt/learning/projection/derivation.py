@@ -1,7 +1,7 @@
 """From couplings and candidate orders to a model at one β, and to what is measured of it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -13,18 +13,22 @@ from orderopt.learning.projection.estimates import Sampler, draw, pooled
 from orderopt.learning.projection.passes import Pass, Passes
 from orderopt.learning.projection.states import StateSource
 from orderopt.learning.projection.work import Work
-from orderopt.models.conditionals import Conditional
+from orderopt.models.blocks import population_size
+from orderopt.models.conditionals import Conditional, column_blocks
 from orderopt.models.derived import Thermodynamics, exponent_of
 from orderopt.models.exact import exact_conditionals
 from orderopt.models.ising import IsingModel
-from orderopt.models.words import Polynomial
+from orderopt.models.population import Population, draw_weighted, precision_of
+from orderopt.models.words import Polynomial, take_draws
 from orderopt.ordering.elimination import EliminationTree
 from orderopt.support.errors import TooWideError
 
 MAX_PROJECTED_SPINS = 65_536
 _SECONDS_PER_ENTRY = 1e-7
 _SECONDS_PER_EXACT_SPIN = 2e-8
-_ANNEALING_SHARE = 0.22
+_ANNEALING_SHARE = 0.2
+_MOST_DRAWS = 2**18
+_PARTING_SWEEPS = 10
 _TIMED_SWEEPS = 4000
 _UNTIMED_SWEEPS = 400
 _PLAIN_IS_ENOUGH = 0.3
@@ -41,6 +45,17 @@ class Derivation:
     exact_log_z: float = math.nan
     passes: Sequence[Pass] = ()
     annealed: Annealed | None = None
+
+    def boltzmann_blocks(self, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        """Corrected draws as (spins, rows) bits. A few sweeps part the copies that resampling makes."""
+        annealer, size = Annealer(self.ising), population_size(self.ising.n)
+        for done in range(0, count, size):
+            population = Population(self.ising.n, 1, size, rng)
+            draw_weighted(population, self.conditionals, self.messages, None, precision_of(self.messages))
+            population.resample()
+            words = take_draws(population.words, rng.permutation(size))
+            annealer.sweep(words, self.beta, _PARTING_SWEEPS, rng)
+            yield from column_blocks(words, min(size, count - done))
 
 
 def _may_tabulate(tree: EliminationTree, max_terms: int | None, seconds: float) -> bool:
@@ -83,7 +98,7 @@ def derive_model(
 
 def measure(derivation: Derivation, rng: np.random.Generator, work: Work) -> Thermodynamics:
     n, beta, exponent = derivation.ising.n, derivation.beta, exponent_of(derivation.ising)
-    count = int(np.clip(2**27 // n, 2**14, 2**18)) * (16 if work.timed else 1)
+    count = int(np.clip(2**27 // n, _MOST_DRAWS // 16, _MOST_DRAWS)) * (16 if work.timed else 1)
     if derivation.annealed is None:
         sampler = Sampler(derivation.conditionals, (), exponent, beta, _SECONDS_PER_EXACT_SPIN * n)
         averages = draw(sampler, min(count, 2**20), False, rng, work.part(0.9)).averages(n, beta)
@@ -101,7 +116,7 @@ def measure(derivation: Derivation, rng: np.random.Generator, work: Work) -> The
     resampling = best.spread > _PLAIN_IS_ENOUGH
     plain = draw(sampler, count // 8, False, rng, work.part(0.1)) if resampling else None
     # The check evaluates the model on about this many more states.
-    draws = draw(sampler, count, resampling, rng, work.sparing(2**15 * best.seconds_per_draw))
+    draws = draw(sampler, count, resampling, rng, work.sparing(2**15 * best.seconds_per_draw + 1e-4 * n))
     plain, log_z = plain or draws, pooled(draws.log_z)[0]
     error, doubts = judge(sampler, draws, second, derivation.annealed)
     terms, bound = sum(len(each.terms.coefficients) for each in derivation.conditionals), min(plain.bound(), log_z)

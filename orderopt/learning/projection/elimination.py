@@ -18,6 +18,7 @@ from orderopt.support.compiling import clock
 
 _BATCH = 16
 _FEWEST_TERMS = 8
+_NEARLY_DONE = 0.1
 
 
 class Size(NamedTuple):
@@ -34,6 +35,7 @@ class Build:
     tree: EliminationTree
     conditionals: list[TermConditional]
     fitted: list[Terms]
+    size: Size
     misfit: float
     """The sum of the messages' mean squares. Half of it is roughly the KL divergence."""
     seconds: np.ndarray
@@ -58,7 +60,7 @@ def project(
     """The model of exp(`exponent`) in the tree's order, starting from the terms of the `last` one.
 
     A pass that falls behind its deadline goes on with shorter messages. When the time is up it returns None, unless
-    it is the first, which must give a model, and leaves out the remaining messages.
+    it is nearly done, or is the first: that must give a model, and leaves out the remaining messages.
     """
     n, batches = len(tree.order), _batches(tree)
     buckets, fitted, misfit = Buckets(n, exponent.renumbered(tree.ranks)), [NO_TERMS] * n, 0.0
@@ -74,14 +76,17 @@ def project(
 
     for step, batch in enumerate(batches):
         started, left = clock(), work.seconds_left()
-        if not left and last:
+        to_do = 1 - shares[step - 1] if step else 1.0
+        if last and not left and (to_do > _NEARLY_DONE or work.stop.is_set()):
             return None
         if left < math.inf:
-            lead = left / max(allowed * (1 - shares[step - 1] if step else 1), 1e-9)
-            max_terms = max(min(_FEWEST_TERMS, size.max_terms), int(size.max_terms * min(1.0, lead))) if left else 0
+            lead = left / max(allowed * to_do, 1e-9)
+            max_terms = max(min(_FEWEST_TERMS, size.max_terms), int(size.max_terms * min(1.0, lead)))
+            if not left:
+                max_terms = min(size.max_terms, last.size.max_terms) // 2 if last else 0
         work.report(f"fitting messages of up to {size.max_terms} terms: {len(conditionals):,} of {n:,}")
         for rank, (message, error) in zip(batch, work.map(eliminate, batch), strict=True):
             fitted[rank], misfit = message, misfit + error
             buckets.put(message)
         seconds[step] = clock() - started + 1e-9
-    return Build(tree, [conditionals[rank] for rank in range(n)], fitted, misfit, seconds)
+    return Build(tree, [conditionals[rank] for rank in range(n)], fitted, size, misfit, seconds)

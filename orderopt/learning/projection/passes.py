@@ -16,18 +16,19 @@ from orderopt.support.compiling import clock
 
 MAX_TERMS = 4096
 _MAX_TOTAL_TERMS = 2**23
-_FIRST_TERMS = 32
-_UNTIMED_TERMS = 512
+_FIRST_TERMS = 48
+_UNTIMED_TERMS = 384
 _STATES_PER_TERM = 32
 _MAX_STATE_BITS = 2**29
-_FIRST_GAIN = 1e-3
+_FIRST_GAIN = 3e-4
 _LEAST_GAIN = 1e-10
-_GAIN_PER_MISFIT = 1.5
-_HEADROOM = 1
-"""A term must gain this many times the last pass's misfit, spread over all the terms that are allowed."""
+_GAIN_PER_MISFIT = 3.0
+"""A term must gain this many times the expected misfit, spread over all the terms that are allowed."""
 _COST_POWER = 2.2
 """The time of a pass grows as its size to about this power."""
-_RACE_SHARE = 0.3
+_PLANNED_SHARE = 0.8
+"""A pass that does not finish is wasted, so it plans to use only this share of the time."""
+_RACE_SHARE = 0.5
 _SCORING_DRAWS = 4096
 _GOOD_ENOUGH = 1e-4
 _STALLED_BELOW = 0.01
@@ -81,31 +82,34 @@ class Passes:
         if self.max_terms:
             # Past its cap on terms, a pass still gains from more states.
             largest = 4 * max(self.max_terms, _FIRST_TERMS)
-        affordable = last.size * (0.9 * work.seconds_left() / last.seconds) ** (1 / _COST_POWER)
-        if last.spread < _GOOD_ENOUGH or last.size >= largest or affordable < last.size:
+        affordable = last.size * (_PLANNED_SHARE * work.seconds_left() / last.seconds) ** (1 / _COST_POWER)
+        if last.spread < _GOOD_ENOUGH or last.size >= largest or affordable < 1.15 * last.size:
             return None
-        # Take even steps towards the largest pass that would still fit after them.
-        size = affordable if affordable < 1.9 * last.size else min(2 * last.size, max(last.size, affordable / 2))
-        return int(min(size, largest))
+        # The last pass takes all the time that is left.
+        return int(min(affordable if affordable < 3 * last.size else 2 * last.size, largest))
 
     def _next(self, last: Pass, size: int, work: Work) -> Pass | None:
-        return self._pass(last.order_name, last.build.tree, size, last.build, work)
+        return self._pass(last.order_name, last.build.tree, size, last, work)
 
-    def _pass(self, name: str, tree: EliminationTree, size: int, last: Build | None, work: Work) -> Pass | None:
+    def _pass(self, name: str, tree: EliminationTree, size: int, previous: Pass | None, work: Work) -> Pass | None:
         started, n, exponent = clock(), len(tree.order), self.source.annealer.exponent
+        last = previous and previous.build
         count = int(np.clip(_STATES_PER_TERM * size, 2048, 65_536))
         states = self.source.states(
             min(count, _MAX_STATE_BITS // n), tree.order, last.conditionals if last else (), self.rng
         )
-        gain = max(_LEAST_GAIN, _GAIN_PER_MISFIT * last.misfit / (n * size)) if last else _FIRST_GAIN
+        gain = _FIRST_GAIN
+        if previous:
+            # The misfit falls about as one over the size.
+            gain = max(_LEAST_GAIN, _GAIN_PER_MISFIT * previous.build.misfit * previous.size / (n * size**2))
         scaled = Polynomial(exponent.members, self.source.beta * exponent.coefficients)
         build = project(
             scaled,
             tree,
             states,
-            Size(min(int(_HEADROOM * size), self.max_terms or MAX_TERMS), gain),
+            Size(min(size, self.max_terms or size), gain),
             last,
-            work.part(0.9),
+            work.part(0.95),
         )
         if build is None:
             return None

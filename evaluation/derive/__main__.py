@@ -1,0 +1,160 @@
+"""Measures `derive` on one core: its KL divergence, its error bars, its scale, and what the order adds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from evaluation.derive import tasks
+from evaluation.derive.tasks import CRITICAL
+from evaluation.harness import Experiment, Row, grouped
+
+_FORCING_TERMS = 2048
+_TWOBO = [
+    ("2D_EA_PM_L16", 1.0, 10),
+    ("2D_EA_PM_L16", 3.0, 10),
+    ("2D_EA_PM_L32", 1.0, 30),
+    ("3D_EA_PM_L4", 1.0, 10),
+    ("3D_EA_PM_L8", 1.0, 40),
+    ("3D_EA_PM_L8", 2.0, 40),
+    ("RRG_PM_d3_N256", 1.0, 10),
+    ("RRG_PM_d3_N1024", 1.0, 40),
+]
+_RACED = ("2D_EA_PM_L32_0", "RRG_PM_d3_N1024_0", "3D_EA_PM_L8_0")
+_RACE_SECONDS = 15
+_ANNEALED_GROUP = 512
+_WITH_EXACT_ANSWER = [
+    ("torus:7 glass", 1.0),
+    ("torus:7 glass", 3.0),
+    ("grid:13 glass", 5.0),
+    ("grid:12 uniform-glass 0.3", 4.0),
+    ("torus:7 ferromagnet", CRITICAL),
+    ("grid:14 ferromagnet", CRITICAL),
+    ("grid:12 ferromagnet 0.01", 0.7),
+    ("regular:80 glass 0.1", 2.0),
+    ("cubic:3 uniform-glass 1", 2.0),
+    ("chimera:3 glass", 1.5),
+]
+_ORDERED = [
+    ("2D_EA_PM_L16_0", 1.0),
+    ("torus:16 ferromagnet", CRITICAL),
+    ("RRG_PM_d3_N256_0", 1.0),
+    ("chimera:6 glass", 1.0),
+]
+_COLOURS = {"found": "C0", "sequential": "C1", "diagonal": "C2", "random": "C7", "default": "k"}
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    experiment = Experiment(__doc__, argv)
+    path = experiment.data / "twobo"
+    on_files = {"path": str(path)} if path.is_dir() and not experiment.quick else None
+    _coverage(experiment)
+    if experiment.quick:
+        cases = [{"name": "grid:6 glass", "beta": 1.0, "seconds": 0.2, "max_terms": 8}]
+        experiment.write("derive", experiment.run(tasks.accuracy, cases, workers=1))
+    elif on_files is None:
+        print(f"Skipping the rest. Put the couplings of github.com/cqsl/sparse-twobody-arnn in {path}.")
+    else:
+        for part in _accuracy, _scale, _orders, _race:
+            part(experiment, on_files)
+
+
+def _accuracy(experiment: Experiment, on_files: Row) -> None:
+    cases: list[Row] = [{"name": "torus:16 ferromagnet", "beta": CRITICAL, "seconds": 10}]
+    for instance in range(3):
+        cases.append({"name": "grid:32 glass", "beta": 1.0, "seconds": 30, "instance": instance})
+        for family, beta, seconds in _TWOBO:
+            forced = {"max_terms": _FORCING_TERMS} if family == "3D_EA_PM_L4" else {}
+            cases.append({"name": f"{family}_{instance}", "beta": beta, "seconds": seconds, **forced, **on_files})
+    rows = experiment.run(tasks.accuracy, cases, workers=1)
+    experiment.write(
+        "derive", sorted(rows, key=lambda row: (row["name"].rpartition("_")[0] or row["name"], row["beta"]))
+    )
+
+
+def _scale(experiment: Experiment, on_files: Row) -> None:
+    cases = [{"name": f"2D_EA_PM_L{side}_0", "seconds": None, "max_terms": 32} for side in (32, 64)]
+    cases += [{"name": name, "seconds": 280} for name in ("2D_EA_PM_L64_0", "3D_EA_PM_L12_0")]
+    experiment.write(
+        "derive_scale", experiment.run(tasks.accuracy, [case | {"beta": 1.0} | on_files for case in cases], 1)
+    )
+
+
+def _race(experiment: Experiment, on_files: Row) -> None:
+    cases = [
+        {"name": name, "beta": 1.0, "seconds": _RACE_SECONDS, "seed": seed} | on_files
+        for name in _RACED
+        for seed in range(10)
+    ]
+    derived = grouped(experiment.run(tasks.accuracy, cases, workers=1), "name")
+    annealed = grouped(experiment.run(tasks.annealing, [case | {"size": _ANNEALED_GROUP} for case in cases], 1), "name")
+    rows = []
+    for (name,), own in derived.items():
+        ours, theirs = ([float(row["log_z"]) for row in group] for group in (own, annealed[(name,)]))
+        rows.append(
+            {
+                "name": name,
+                "seconds": _RACE_SECONDS,
+                "mean": f"{np.mean(ours):.4f}",
+                "deviation": float(np.std(ours, ddof=1)),
+                "stated_error": float(np.mean([row["log_z_error"] for row in own])),
+                "not_converged": sum(not row["converged"] for row in own),
+                "annealing_mean": f"{np.mean(theirs):.4f}",
+                "annealing_deviation": float(np.std(theirs, ddof=1)),
+            }
+        )
+    experiment.write("derive_annealing", rows)
+
+
+def _coverage(experiment: Experiment) -> None:
+    cases = [
+        {"name": name, "beta": beta, "instance": instance, "max_terms": 8 << instance % 4, "seconds": 0.8}
+        for name, beta in _WITH_EXACT_ANSWER
+        for instance in range(10)
+    ]
+    rows = experiment.run(tasks.coverage, cases[:1] if experiment.quick else cases, workers=1)
+    converged, summary = [row for row in rows if row["converged"]], []
+    for key in "miss", "energy_miss", "heat_capacity_miss", "abs_magnetisation_miss":
+        misses = np.abs([row[key] for row in rows])
+        summary.append(
+            {
+                "quantity": key.removesuffix("miss").rstrip("_") or "log_z",
+                "runs": len(rows),
+                "not_converged": len(rows) - len(converged),
+                "within_two_errors": int((misses <= 2).sum()),
+                "root_mean_square": float(np.sqrt((misses**2).mean())),
+                "largest_if_converged": max((abs(row[key]) for row in converged), default=0.0),
+            }
+        )
+    experiment.write("derive_coverage", summary)
+
+
+def _orders(experiment: Experiment, on_files: Row) -> None:
+    cases = [
+        {"name": name, "beta": beta, "order": order, "max_terms": terms, "seconds": 3 + (order == "default") * 2}
+        | on_files
+        for name, beta in _ORDERED
+        for order in _COLOURS
+        for terms in (16, 48, 144)
+        if order != "diagonal" or name.startswith(("2D", "torus"))
+    ]
+    rows = experiment.run(tasks.by_order, cases, workers=1)
+    experiment.write("derive_orders", rows)
+    figure = Figure(figsize=(13, 3.8), layout="constrained")
+    for axes, ((name, beta), panel) in zip(
+        figure.subplots(1, len(_ORDERED)), grouped(rows, "name", "beta").items(), strict=True
+    ):
+        for (order,), curve in grouped(panel, "order").items():
+            style = "x:" if order == "default" else "o-"
+            axes.loglog(
+                *([row[key] for row in curve] for key in ("terms", "kl")), style, color=_COLOURS[order], label=order
+            )
+        axes.set(title=f"{name}, β = {beta:.3g}", xlabel="terms in the model")
+        axes.tick_params(axis="x", which="minor", labelbottom=False)
+    figure.axes[0].set_ylabel("KL(model ‖ Boltzmann), nats")
+    figure.axes[0].legend()
+    experiment.draw("derive_orders", figure)
+
+
+if __name__ == "__main__":
+    main()

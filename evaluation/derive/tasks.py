@@ -1,0 +1,125 @@
+"""The cases of the benchmarks of `derive`, and one task for each kind of measurement."""
+
+import resource
+import warnings
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+import orderopt
+from evaluation.derive.exact_answers import kac_ward, kaufman
+from orderopt.batch.runner import Result
+from orderopt.graphs.indexed import Graph, index_graph
+from orderopt.learning.projection.annealing import Annealer
+from orderopt.learning.projection.estimates import pooled
+from orderopt.learning.projection.work import Work
+from orderopt.models.ising import IsingModel, paper_model
+from orderopt.support.compiling import clock
+
+CRITICAL = 0.4406868
+REFERENCE_LOG_Z = {
+    ("2D_EA_PM_L16_0", 1.0): 379.828,
+    ("2D_EA_PM_L16_0", 3.0): 1058.96,
+    ("2D_EA_PM_L32_0", 1.0): 1544.54,
+    ("3D_EA_PM_L4_0", 1.0): 118.294,
+    ("3D_EA_PM_L8_0", 1.0): 941.83,
+    ("3D_EA_PM_L8_0", 2.0): 1836.68,
+    ("RRG_PM_d3_N256_0", 1.0): 345.645,
+    ("RRG_PM_d3_N1024_0", 1.0): 1373.04,
+}
+"""From an independent NumPy implementation: good to about 0.005 with three decimals, and to 0.05 with two."""
+
+
+def graph_of(name: str, path: str = "", instance: int = 0) -> nx.Graph:
+    """A file of the TwoBo data, or "GRAPH FAMILY" with an optional size of the fields, such as "grid:8 glass 0.2"."""
+    if " " not in name:
+        return orderopt.read_graph(Path(path, f"{name}.npz"))
+    kind, family, *field = name.split()
+    if kind.startswith("regular:"):
+        n = int(kind.partition(":")[2])
+        graph, labels = Graph.from_edges(n, list(nx.random_regular_graph(3, n, seed=instance).edges)), tuple(range(n))
+    else:
+        graph, labels = index_graph(orderopt.read_graph(kind))
+    return paper_model(graph, family, np.random.default_rng(instance), *map(float, field)).to_networkx(labels)
+
+
+def _closed_form(name: str, graph: nx.Graph, beta: float) -> float | None:
+    side, model = round(len(graph) ** 0.5), IsingModel.from_networkx(graph)
+    if name == f"torus:{side} ferromagnet":
+        return kaufman(side, beta)
+    if name == f"grid:{side} glass" and beta <= 1:
+        rows, columns = np.divmod(np.arange(len(graph)), side)
+        return kac_ward(columns + 1j * rows, model.edges, beta * model.couplings)
+    return REFERENCE_LOG_Z.get((name, beta))
+
+
+def _derived(graph: nx.Graph, beta: float, **options: Any) -> orderopt.Thermodynamics:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", orderopt.ConvergenceWarning)
+        return orderopt.derive(graph, beta=beta, **options).report
+
+
+def _row(point: orderopt.Thermodynamics, reference: float | None) -> Result:
+    """KL is from the reference where there is one, since a lost valley would lower the model's own."""
+    return {
+        "order_used": point.order,
+        "terms": point.terms,
+        "converged": point.converged,
+        # As text, so that the table keeps the digits that the errors are about.
+        "log_z": f"{point.log_z:.5f}",
+        "log_z_error": point.log_z_error,
+        "reference": reference and f"{reference:.5f}",
+        "kl": (reference or point.log_z) - point.log_z_bound,
+        "own_kl": point.kl,
+        "ess": point.ess,
+        "took": point.seconds,
+    }
+
+
+def accuracy(
+    name: str,
+    beta: float,
+    seconds: float | None,
+    instance: int = 0,
+    max_terms: int | None = None,
+    seed: int = 0,
+    path: str = "",
+) -> Result:
+    graph = graph_of(name, path, instance)
+    point = _derived(graph, beta, time_limit=seconds, max_terms=max_terms, seed=seed)
+    peak = {"peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} if len(graph) > 1024 else {}
+    return {"rows": [_row(point, _closed_form(name, graph, beta)) | peak]}
+
+
+def annealing(name: str, beta: float, seconds: float, seed: int, size: int, path: str = "") -> Result:
+    """The baseline: all the time goes to the compiled population annealing that `derive` itself uses."""
+    annealer, started = Annealer(IsingModel.from_networkx(graph_of(name, path))), clock()
+    annealed = annealer.anneal(beta, np.random.default_rng(seed), Work(started + seconds), 10**6, size)
+    return {"rows": [{"log_z": f"{pooled(annealed.log_z)[0]:.5f}", "took": clock() - started}]}
+
+
+def coverage(name: str, beta: float, instance: int, max_terms: int, seconds: float) -> Result:
+    """A run that is forced onto the approximate path, beside the exact answer. Misses are in stated errors."""
+    graph = graph_of(name, instance=instance)
+    exact = _derived(graph, beta, time_limit=seconds / 2)
+    point = _derived(graph, beta, max_terms=max_terms, time_limit=seconds, seed=instance)
+    assert exact.exact and not point.exact
+    row = _row(point, exact.log_z) | {"miss": (point.log_z - exact.log_z) / point.log_z_error}
+    for key in "energy", "heat_capacity", "abs_magnetisation":
+        noise = np.hypot(getattr(point, f"{key}_error"), getattr(exact, f"{key}_error"))
+        row[f"{key}_miss"] = float((getattr(point, key) - getattr(exact, key)) / noise)
+    return {"rows": [row]}
+
+
+def by_order(name: str, beta: float, order: str, max_terms: int, seconds: float, path: str = "") -> Result:
+    """`order` is "default", "found", "random" or the name of a baseline."""
+    graph = graph_of(name, path)
+    chosen: object = None if order == "default" else order
+    if order == "found":
+        chosen = orderopt.find_order(graph, method="local", steps=10_000_000, tie_break=False)
+    elif order == "random":
+        chosen = np.random.default_rng(0).permutation(list(graph)).tolist()
+    point = _derived(graph, beta, order=chosen, max_terms=max_terms, time_limit=seconds)
+    return {"rows": [_row(point, _closed_form(name, graph, beta))]}

@@ -1,0 +1,173 @@
+import os
+import signal
+import warnings
+
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import orderopt
+from evaluation.derive.exact_answers import kac_ward, kaufman
+from evaluation.derive.tasks import CRITICAL, graph_of
+from orderopt.learning.projection import derivation, passes
+from orderopt.models.derived import target_of
+from orderopt.models.ising import IsingModel
+from tests.oracles import enumerate_ising, graphs
+
+GLASS = graph_of("torus:3 uniform-glass 0.5")
+
+
+@pytest.fixture(autouse=True)
+def _little_work(monkeypatch):
+    monkeypatch.setattr(derivation, "_UNTIMED_SWEEPS", 40)
+    monkeypatch.setattr(derivation, "_MOST_DRAWS", 2**15)
+    monkeypatch.setattr(passes, "_UNTIMED_TERMS", 96)
+
+
+def enumerated(graph, beta):
+    model = IsingModel.from_networkx(graph)
+    spins, probabilities, log_z = enumerate_ising(IsingModel(beta * model.fields, model.edges, beta * model.couplings))
+    exponents = spins @ model.fields + (spins[:, model.edges[:, 0]] * spins[:, model.edges[:, 1]]) @ model.couplings
+    mean = probabilities @ exponents
+    averages = {
+        "energy": -mean / model.n,
+        "heat_capacity": beta**2 * probabilities @ (exponents - mean) ** 2 / model.n,
+        "abs_magnetisation": probabilities @ np.abs(spins.mean(axis=1)),
+    }
+    return spins, probabilities, log_z, averages
+
+
+@given(graphs(8), st.sampled_from([0, 0.3, 2]), st.sampled_from([None, 2]), st.integers(0, 99))
+@settings(max_examples=20)
+def test_the_report_agrees_with_enumeration(graph, beta, max_terms, seed):
+    rng = np.random.default_rng(seed)
+    nx.set_edge_attributes(graph, {edge: rng.normal() for edge in graph.edges}, "coupling")
+    nx.set_node_attributes(graph, {node: seed % 2 * rng.normal() for node in graph}, "field")
+    model = orderopt.derive(graph, beta=beta, max_terms=max_terms, order=rng.permutation(len(graph)).tolist())
+    spins, probabilities, log_z, averages = enumerated(graph, beta)
+    report, log_q = model.report, model.log_prob(spins)
+    assert np.exp(log_q).sum() == pytest.approx(1)
+    assert model.log_weights(spins) == pytest.approx(np.log(probabilities) + log_z - log_q)
+    assert report.log_z == pytest.approx(log_z, abs=4 * report.log_z_error + 1e-9)
+    assert report.kl == pytest.approx(np.exp(log_q) @ (log_q - np.log(probabilities)), rel=0.2, abs=0.01)
+    for name, value in averages.items():
+        assert getattr(report, name) == pytest.approx(value, abs=4.5 * getattr(report, f"{name}_error") + 1e-12)
+    assert report.exact or max_terms
+
+
+def test_the_closed_forms_agree_with_enumeration():
+    assert kaufman(3, 0.6) == pytest.approx(enumerated(graph_of("torus:3 ferromagnet"), 0.6)[2])
+    assert kaufman(4, 0.3) == pytest.approx(enumerated(graph_of("torus:4 ferromagnet"), 0.3)[2])
+    model, places = IsingModel.from_networkx(graph_of("grid:3 glass")), np.arange(9) % 3 + 1j * (np.arange(9) // 3)
+    assert kac_ward(places, model.edges, model.couplings) == pytest.approx(enumerate_ising(model)[2])
+
+
+def test_beyond_the_tables_it_is_close_and_says_how_close():
+    report = orderopt.derive(graph_of("torus:14 ferromagnet"), beta=CRITICAL).report
+    assert not report.exact and report.converged
+    assert abs(report.log_z - kaufman(14, CRITICAL)) < 4 * report.log_z_error < 0.02
+    assert kaufman(14, CRITICAL) - report.log_z_bound < 0.1
+
+
+def test_corrected_draws_mend_a_poor_model(tmp_path):
+    orderopt.write_model(orderopt.derive(GLASS, beta=1.5, max_terms=1), tmp_path / "model.npz")
+    model, (spins, probabilities, *_) = orderopt.read_model(tmp_path / "model.npz"), enumerated(GLASS, 1.5)
+    truth = spins.T @ (probabilities[:, None] * spins)
+    plain, corrected = (model.sample(60_000, seed=0, corrected=flag).astype(float) for flag in (False, True))
+    assert np.abs(plain.T @ plain / 60_000 - truth).max() > 0.08
+    assert np.abs(corrected.T @ corrected / 60_000 - truth).max() < 0.025
+    mean, error = model.average(lambda rows: rows, seed=0)
+    assert (np.abs(mean - probabilities @ spins) < 4 * error).all() and error.max() < 0.01
+    given_down = probabilities * (spins[:, 4] == -1)
+    drawn = model.sample(60_000, seed=0, given={5: -1}, corrected=True)
+    assert drawn.mean(axis=0) == pytest.approx(given_down @ spins / given_down.sum(), abs=0.03)
+
+
+def test_a_lost_valley_is_not_converged(monkeypatch):
+    """The first spin of a cold ferromagnet is made to choose one of its two valleys, which no weight can show."""
+    project = passes.project
+
+    def one_sided(*arguments):
+        build = project(*arguments)
+        build.conditionals[0] = type(build.conditionals[0])(0, np.full((1, 1), -1), np.array([15.0]))
+        return build
+
+    monkeypatch.setattr(passes, "project", one_sided)
+    # The weights are those that the model's own fields imply, so they must not undo the damage.
+    monkeypatch.setattr(derivation, "Sampler", _sampler_that_believes_its_first_field())
+    with pytest.warns(orderopt.ConvergenceWarning, match="not converged: the annealed population"):
+        report = orderopt.derive(graph_of("torus:4 ferromagnet"), max_terms=8).report
+    assert not report.converged
+    assert abs(report.log_z - kaufman(4, 1.0)) == pytest.approx(np.log(2), abs=0.02)
+    assert report.log_z_error > 0.3
+
+
+def _sampler_that_believes_its_first_field(make=derivation.Sampler):
+    def sampler(conditionals, messages, *rest):
+        # log 2cosh 15 is 15, and the exponent has no such term: the message takes it off again.
+        first = type(messages[0])(np.full((1, 1), -1), np.array([15.0]))
+        return make(conditionals, [first, *messages[1:]], *rest)
+
+    return sampler
+
+
+@pytest.mark.parametrize("max_terms", [None, 4])
+def test_a_frozen_model_does_not_overflow(max_terms):
+    spins, probabilities, _, averages = enumerated(GLASS, 20)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", RuntimeWarning)
+        model = orderopt.derive(GLASS, beta=1000, max_terms=max_terms)
+        assert (model.sample(5, seed=0, corrected=True) == spins[probabilities.argmax()]).all()
+    ground = model.log_weights(spins[[probabilities.argmax()]]) + model.log_prob(spins[[probabilities.argmax()]])
+    assert model.report.log_z == pytest.approx(ground[0], abs=0.01)
+    assert model.report.energy == pytest.approx(averages["energy"], abs=0.01)
+
+
+def test_infinite_temperature_is_exact_at_any_width():
+    report = orderopt.derive(np.ones((40, 40)), beta=0).report
+    assert (report.exact, report.log_z) == (True, pytest.approx(40 * np.log(2)))
+
+
+def test_the_seed_fixes_the_result_whatever_the_jobs():
+    one, two = (orderopt.derive(GLASS, max_terms=3, seed=5, jobs=jobs) for jobs in (1, 2))
+    assert (one.report.log_z, list(one.terms)) == (two.report.log_z, list(two.terms))
+    assert max(len(message.coefficients) for message in target_of(one)[1]) == 3
+
+
+def test_ctrl_c_keeps_the_best_model_so_far():
+    def interrupt(line):
+        if "up to 3 terms" in line and not sent:
+            sent.append(os.kill(os.getpid(), signal.SIGINT))
+
+    sent = []
+    with pytest.raises(orderopt.DerivationInterrupted) as caught:
+        orderopt.derive(GLASS, beta=[0, 1, 2], max_terms=3, progress=interrupt)
+    assert [model.beta for model in caught.value.models] == [0, 1]
+    assert np.exp(caught.value.models[1].log_prob(enumerated(GLASS, 1)[0])).sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"beta": -1}, "0 or more"),
+        ({"beta": float("nan")}, "finite"),
+        ({"beta": []}, "at least one"),
+        ({"beta": 1e15}, "add up"),
+        ({"max_terms": 0}, "most terms"),
+        ({"time_limit": 0}, "time limit"),
+    ],
+)
+def test_bad_options_are_refused(options, message):
+    with pytest.raises(orderopt.InputError, match=message):
+        orderopt.derive(GLASS, **options)
+
+
+def test_evaluation_falls_back_on_corrected_draws(monkeypatch):
+    options = {"model_order": 2, "train_count": 20_000, "count": 5000}
+    exact = orderopt.compare(GLASS, {"rows": "sequential"}, **options).orders["rows"]
+    monkeypatch.setattr("orderopt.models.exact.MAX_SAMPLED_WIDTH", 1)
+    comparison = orderopt.compare(GLASS, {"rows": "sequential"}, **options)
+    assert "corrected draws of a derived sampler" in comparison.note
+    assert comparison.orders["rows"].kl == pytest.approx(exact.kl, abs=0.002)
