@@ -10,8 +10,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy import stats
 
-from orderopt.batch.runner import Result, Run, Task, worker_count
+from orderopt.batch.runner import Result, Run, Task
 from orderopt.files.access import replacing, write_csv
+from orderopt.support.cores import cores
 
 Row = dict[str, Any]
 
@@ -40,7 +41,7 @@ class Experiment:
         """Call `function(**case)` for each case that is not cached. Returns their `rows`, each with its case."""
         tasks = [Task(function.__name__, function, case) for case in cases]
         batch = Run(tasks, self.options.cache / function.__name__)
-        batch.execute(workers or worker_count(self.options.jobs))
+        batch.execute(workers or cores(self.options.jobs))
         if batch.errors:
             raise SystemExit("\n".join(f"failed: {name}: {error}" for name, error in batch.errors.items()))
         return [

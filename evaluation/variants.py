@@ -1,7 +1,7 @@
 """Variations of the local search, run at equal time. The ablation and the tuning study share them."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,10 @@ from orderopt.graphs.indexed import Graph, index_graph
 from orderopt.ordering.criterion import Width
 from orderopt.solvers.budget import Budget
 from orderopt.solvers.local.recipes import Tuning
-from orderopt.solvers.local.search import LocalSearch
+from orderopt.solvers.methods import local
 from orderopt.solvers.pipeline import solve
 from orderopt.solvers.prepare.prefix import Prefix
-from orderopt.solvers.problem import Problem, Solution, Solver
+from orderopt.solvers.problem import Problem, Solver
 from orderopt.support.compiling import clock
 
 TUNING_SET = ("ex019", "ex035", "ex079", "ex129", "ex159", "ex171", "he039", "he110", "grid:32", "pegasus:3")
@@ -45,10 +45,4 @@ def run_solver(solver: Solver, path: str, seconds: float, seed: int, jobs: int =
 
 
 def local_with(**changes: Any) -> Solver:
-    def solver(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
-        search = LocalSearch(Solution(problem, starts), rng, replace(Tuning(), **changes))
-        while not budget.exhausted():
-            search.run_round(budget)
-        return search.solution
-
-    return solver
+    return partial(local, tuning=replace(Tuning(), **changes))

@@ -64,7 +64,9 @@ def baseline_orders(source: nx.Graph, graph: Graph, labels: Sequence[Hashable]) 
     if is_dwave_patch(graph):
         orders["cross"] = cross()
     index = {label: position for position, label in enumerate(labels)}
-    closed_form = [index[qubit] for qubit in reversed(_hardware_elimination_order(source)) if qubit in index]
+    # dwave-graphs repeats qubits in some orders, such as that of Zephyr with a wide tile.
+    qubits = dict.fromkeys(_hardware_elimination_order(source))
+    closed_form = [index[qubit] for qubit in reversed(qubits) if qubit in index]
     if len(closed_form) == graph.n:
         orders["closed-form"] = np.array(closed_form, np.int64)
     return orders

@@ -13,6 +13,7 @@ from orderopt.support.compiling import clock
 
 STEPS_PER_SECOND = 20_000_000
 """Roughly what one core does. It converts between the two units where a solver has only one."""
+_GRACE_SECONDS = 0.1
 
 
 @dataclass
@@ -28,6 +29,8 @@ class Budget:
     spent: int = 0
     parent: "Budget | None" = None
     started: float = field(default_factory=clock)
+    overseer: "Budget | None" = None
+    """A budget whose end is this one's too, even if it is brought forward."""
 
     @property
     def repeatable(self) -> bool:
@@ -39,6 +42,10 @@ class Budget:
     def steps_left(self) -> float:
         return max(0, self.steps - self.spent)
 
+    def steps_in_time(self) -> float:
+        """About how many steps the time that is left allows."""
+        return self.seconds_left() * STEPS_PER_SECOND
+
     def progress(self) -> float:
         """The share that is used up, from 0 to 1."""
         by_time = (clock() - self.started) / max(self.deadline - self.started, 1e-9)
@@ -46,7 +53,7 @@ class Budget:
 
     def expired(self) -> bool:
         """Whether work in hand must be dropped: the time is up, or the user has interrupted."""
-        return self.stop.is_set() or clock() >= self.deadline
+        return self.stop.is_set() or clock() >= self.deadline or bool(self.overseer and self.overseer.expired())
 
     def exhausted(self) -> bool:
         """Whether no more work may start."""
@@ -54,7 +61,12 @@ class Budget:
 
     def has_time_for(self, steps: float) -> bool:
         """Whether work that cannot be interrupted would end near enough to the deadline."""
-        return steps / STEPS_PER_SECOND < self.seconds_left() + 0.2
+        return steps / STEPS_PER_SECOND < self.seconds_left() + _GRACE_SECONDS
+
+    def spend(self, steps: float) -> bool:
+        """Charge for work that cannot be interrupted, and say whether there is time for it."""
+        self.charge(steps)
+        return self.has_time_for(steps) and not self.stop.is_set()
 
     def charge(self, steps: float) -> None:
         self.spent += int(steps)
@@ -69,4 +81,4 @@ class Budget:
 
     def for_worker(self) -> "Budget":
         """The same deadline with a count of its own, so that threads do not see each other's steps."""
-        return Budget(self.deadline, stop=self.stop)
+        return Budget(self.deadline, stop=self.stop, overseer=self)

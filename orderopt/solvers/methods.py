@@ -1,11 +1,13 @@
 """The solvers, each a way of sharing a budget among the searches and the proofs, and the table of them."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from orderopt.solvers.budget import STEPS_PER_SECOND, Budget
-from orderopt.solvers.local.recipes import GREEDY_TUNING
+from orderopt.solvers.local.recipes import GREEDY_TUNING, Tuning
 from orderopt.solvers.local.search import LocalSearch
 from orderopt.solvers.problem import Problem, Solution, Solver
 from orderopt.solvers.proof.prover import Prover
@@ -14,8 +16,13 @@ _PATIENCE = 2 * STEPS_PER_SECOND
 _PROOF_PATIENCE = 10 * STEPS_PER_SECOND
 _PATIENCE_PER_PAIR = 30_000
 _TIE_BREAK_PATIENCE_PER_NODE = 40_000
-_PROOF_SHARE = 0.3
-_DISTANT_PROOF_SHARE = 0.04
+_WARM_START_PER_NODE = 10_000
+_PROOF_SHARES = 0.03, 0.12, 0.7
+"""While d is far above its bound, while the search is young or still lowers d, and after that."""
+_YOUNG_STEPS = STEPS_PER_SECOND // 2
+_YOUNG_STEPS_PER_PAIR = 400
+_TINY_NODES = 50
+_TINY_PROOF_STEPS = 2_000_000
 
 
 class _Stall:
@@ -41,7 +48,10 @@ class _Stall:
         return self._budget.until_stalled and waited > max(self._patience, self._improved_at - self._origin)
 
 
-def _repeat(step: Callable[[Budget], None], solution: Solution, budget: Budget, patience: int = _PATIENCE) -> Solution:
+Step = Callable[[Budget], object]
+
+
+def _repeat(step: Step, solution: Solution, budget: Budget, patience: int = _PATIENCE) -> Solution:
     stalled = _Stall(solution, budget, patience)
     while not (budget.exhausted() or stalled()):
         step(budget)
@@ -51,76 +61,106 @@ def _repeat(step: Callable[[Budget], None], solution: Solution, budget: Budget, 
 def _warm_start(solution: Solution, budget: Budget, rng: np.random.Generator) -> LocalSearch:
     """A short local search, for the incumbent that a proof is pruned or hinted by."""
     search = LocalSearch(solution, rng)
-    _repeat(search.run_round, solution, budget.part(0.2, _TIE_BREAK_PATIENCE_PER_NODE * solution.problem.graph.n))
+    share = budget.part(0.2, _WARM_START_PER_NODE * solution.problem.graph.n)
+    while not (share.exhausted() or solution.proved):
+        search.run_round(share)
     return search
 
 
-def _mixed(
-    search: LocalSearch, other: Callable[[Budget], None], share_now: Callable[[], float]
-) -> Callable[[Budget], None]:
-    """A step of local search, and then as much of `other` as keeps its share of the work."""
+def _mixed(search: Step, other: Step, share_now: Callable[[], float]) -> Step:
+    """A step of `search`, and then as much of `other` as keeps its share of all the cores' work."""
     owed = 0.0
 
     def step(budget: Budget) -> None:
         nonlocal owed
-        before = budget.spent
-        search.run_round(budget)
-        share = share_now()
-        # The other work has one core, so its share is of the time and not of all the workers' steps.
-        owed += (budget.spent - before) * share / (1 - share) / (1 if budget.repeatable else budget.jobs)
+        search(searched := budget.part())
+        share = min(share_now() * (1 if budget.repeatable else budget.jobs), 0.95)
+        owed += searched.spent * share / (1 - share)
         if owed > 0:
-            before = budget.spent
-            other(budget.part(steps=owed))
-            owed = owed - (budget.spent - before) if budget.spent > before else 0.0
+            other(part := budget.part(steps=owed))
+            owed = owed - part.spent if part.spent else 0.0
 
     return step
 
 
+def _proof_share(solution: Solution, budget: Budget) -> Callable[[], float]:
+    d, lowered_at = solution.width.d, budget.spent
+    young = min(_YOUNG_STEPS, _YOUNG_STEPS_PER_PAIR * solution.problem.graph.n**2)
+
+    def share() -> float:
+        nonlocal d, lowered_at
+        if solution.width.d < d:
+            d, lowered_at = solution.width.d, budget.spent
+        if budget.spent < young / 5:
+            return 0
+        in_sight = d <= 1.5 * solution.lower.d + 6
+        stalled = budget.spent > max(young, 2 * lowered_at) and d <= 1.15 * solution.lower.d + 3
+        return _PROOF_SHARES[in_sight + stalled]
+
+    return share
+
+
 def greedy(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
-    solution = Solution(problem, starts)
-    return _repeat(LocalSearch(solution, rng, GREEDY_TUNING).run_round, solution, budget, _PATIENCE // 4)
+    return local(problem, budget, starts, rng, GREEDY_TUNING, _PATIENCE // 4)
 
 
-def local(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
-    solution = Solution(problem, starts)
-    return _repeat(LocalSearch(solution, rng).run_round, solution, budget)
+def local(
+    problem: Problem,
+    budget: Budget,
+    starts: list[np.ndarray],
+    rng: np.random.Generator,
+    tuning: Tuning | None = None,
+    patience: int = _PATIENCE,
+) -> Solution:
+    search = LocalSearch(Solution(problem, starts), rng, tuning)
+    with search.on_other_cores(budget):
+        return _repeat(search.run_round, search.solution, budget, patience)
 
 
 def auto(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
     solution = Solution(problem, starts)
-
-    def proof_share() -> float:
-        in_sight = solution.width.d <= 1.5 * solution.lower.d + 6
-        return _PROOF_SHARE if in_sight else _DISTANT_PROOF_SHARE
-
-    return _repeat(_mixed(LocalSearch(solution, rng), Prover(solution, rng).run, proof_share), solution, budget)
+    search, prover = LocalSearch(solution, rng), Prover(solution, rng.spawn(1)[0])
+    if problem.graph.n <= _TINY_NODES:
+        # A proof is quicker here than the other kinds of seed, and a first run need not compile those.
+        search.run_round(budget)
+        search.polish(budget)
+        prover.run(budget.part(0.5, _TINY_PROOF_STEPS))
+        if solution.proved and problem.objective.width_first:
+            return _repeat(search.polish, solution, budget)
+    with search.on_other_cores(budget):
+        return _repeat(_mixed(search.run_round, prover.run, _proof_share(solution, budget)), solution, budget)
 
 
 def exact(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
     solution = Solution(problem, starts)
-    search, prover = _warm_start(solution, budget, rng), Prover(solution, rng)
-    step = _mixed(search, prover.run, lambda: 0.93)
-    while not (budget.exhausted() or solution.proved or prover.finished):
-        step(budget)
+    search, prover = _warm_start(solution, budget, rng), Prover(solution, rng.spawn(1)[0])
+    step = _mixed(search.run_round, prover.run, lambda: 0.9)
+    with search.on_other_cores(budget):
+        while not (budget.exhausted() or solution.proved or prover.finished):
+            step(budget)
     return solution
 
 
 def cpsat(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
-    from orderopt.solvers.proof.cpsat import MAX_WHOLE_NODES, fits_a_window, improve_window, solve_whole
+    from orderopt.solvers.proof.cpsat import MAX_WHOLE_NODES, bound_terms, solve_whole
 
-    solution = Solution(problem, starts)
-    search = _warm_start(solution, budget, rng)
-    if problem.graph.n <= MAX_WHOLE_NODES:
+    if problem.graph.n > MAX_WHOLE_NODES:
+        solution = (auto if problem.objective.width_first else local)(problem, budget, starts, rng)
+        solution.notes.append(
+            f"{problem.graph.n:,} nodes are left after reductions, and CP-SAT takes {MAX_WHOLE_NODES}, "
+            "so the default method ran instead"
+        )
+    elif problem.objective.width_first:
+        solution = Solution(problem, starts)
+        _warm_start(solution, budget, rng)
         if not solution.proved:
             solve_whole(solution, rng, budget)
-        return solution
-    step = _mixed(search, lambda _: improve_window(solution, rng, budget), lambda: 0.5)
-    _repeat(step, solution, budget, _PROOF_PATIENCE)
-    solution.notes.append(
-        f"{problem.graph.n:,} nodes are left after reductions, and whole-graph CP-SAT takes {MAX_WHOLE_NODES}, "
-        "so it went to the neighbourhood search, which proves nothing"
-        + ("" if fits_a_window(solution.width.d) else "; at this d no window fits, so only annealing ran")
-    )
+    else:
+        solution = local(problem, replace(budget.part(0.3), until_stalled=True), starts, rng)
+        rest = budget.part(steps=_PROOF_PATIENCE if budget.until_stalled else math.inf)
+        least = bound_terms(solution, problem.objective.model_order, rng, rest)
+        gap = solution.key[0] - least
+        solution.notes.append(f"the terms are at most {gap:,} above the least" if gap else "no order has fewer terms")
     return solution
 
 
@@ -133,8 +173,10 @@ def optuna(
     solution = Solution(problem, starts)
     search = LocalSearch(solution, rng)
     study = StudySearch(search, rng, at_random)
-    search.try_seeds(budget)
-    return _repeat(study.run_round, solution, budget)
+    with search.on_other_cores(budget, study.run_round):
+        _repeat(study.run_round, solution, budget)
+    study.share()
+    return solution
 
 
 METHODS: dict[str, Solver] = {

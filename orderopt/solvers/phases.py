@@ -65,7 +65,7 @@ class Phases:
         # A short search on (d, K) gives the other objectives a start, and the bounds.
         narrowest = self._solve(options.method, problem, starts, replace(budget.part(_WIDTH_SHARE), until_stalled=True))
         if data is None:
-            method = options.method if options.method in ("greedy", "optuna") else "local"
+            method = options.method if options.method in ("greedy", "optuna", "cpsat") else "local"
             study = Study(options.storage, options.study and f"{options.study}-{options.objective}")
             return self._solve(
                 method, replace(problem, objective=self.objective, study=study), [narrowest, *starts], budget

@@ -6,16 +6,22 @@ import numpy as np
 
 from orderopt.ordering.criterion import Width, joint_width
 from orderopt.ordering.elimination import eliminate
+from orderopt.solvers import costs
 from orderopt.solvers.budget import Budget
 from orderopt.solvers.local.annealing import Cooling, anneal
-from orderopt.solvers.local.search import MAX_ANNEALED_NODES
+from orderopt.solvers.local.runs import MAX_ANNEALED_NODES
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.solvers.prepare.reduction import reduce_graph
 from orderopt.solvers.problem import Problem, Solution, Solver
 from orderopt.solvers.proof.contraction import contract
+from orderopt.solvers.seeds.linear import most_drawn_neighbours, peel
+from orderopt.solvers.seeds.seeders import alternating
+from orderopt.solvers.seeds.sweeps import breadth_first_position
 
 _POLISH = Cooling(steepness=0.7, hot=1e-3, cold=1e-5)
 _POLISH_STEPS = 200_000
+_REDUCTION_SHARE = 0.25
+_LARGE_NODES = 1000
 
 
 def solve(
@@ -31,15 +37,23 @@ def solve(
     solution.raise_bound(prefix.settled)
     if not pieces.n:
         return solution
-    # A fixed seed gives every run the same core, which a stored study relies on.
+    starts = [prefix.restrict(start) for start in starts]
+    if pieces.n > _LARGE_NODES:
+        starts.append(_quick_order(solution, prefix, budget, rng))
+        if solution.proved and solution.width.d <= 1:
+            return solution
+    # A stored study relies on getting the same core in every run: hence the fixed seed, and more time.
     lower_d = contract(pieces, np.random.default_rng(0)).bound
-    reduction = reduce_graph(pieces, lower_d if problem.objective.width_first else 0, budget.part(0.5))
+    share = budget.part(0.9 if problem.study.storage else _REDUCTION_SHARE)
+    reduction = reduce_graph(pieces, lower_d if problem.objective.width_first else 0, share)
     settled = joint_width([prefix.settled, reduction.settled])
     order, lower = np.zeros(0, np.int64), settled
     if reduction.core.n:
-        core_lower = Width(0 if budget.expired() else contract(reduction.core, rng).bound, 1)
+        core_lower = Width(lower_d if lower_d > settled.d else 0, 1)
+        if len(reduction.removed) > pieces.n // 10 and not budget.expired():
+            core_lower = max(core_lower, Width(contract(reduction.core, rng).bound, 1))
         core = replace(problem, graph=reduction.core, lower=core_lower, settled=settled)
-        found = solver(core, budget, [reduction.restrict(prefix.restrict(start)) for start in starts], rng)
+        found = solver(core, budget, [reduction.restrict(start) for start in starts], rng)
         order, lower, solution.notes = found.order, joint_width([found.lower, settled]), found.notes
     order = reduction.lift(order)
     if reduction.added_fill and pieces.n <= MAX_ANNEALED_NODES:
@@ -48,3 +62,18 @@ def solve(
     solution.offer(prefix.lift(order))
     solution.raise_bound(max(lower, Width(lower_d, 1)))
     return solution
+
+
+def _quick_order(solution: Solution, prefix: Prefix, budget: Budget, rng: np.random.Generator) -> np.ndarray:
+    """An order of the pieces in linear time, as a large graph may leave time for no more. It is offered too."""
+    pieces = prefix.pieces
+    peeled, core_numbers = peel(pieces)
+    orders = [peeled[::-1], most_drawn_neighbours(pieces, rng)]
+    is_forest = core_numbers[-1] == 1 and not len(prefix.first)
+    solution.raise_bound(Width(int(core_numbers[-1]), pieces.edge_count if is_forest else 1))
+    # The reductions blunt the corners of a lattice, which its best sweep starts from.
+    if core_numbers[-1] > 1 and 10 * costs.sweep(pieces) < budget.steps_in_time():
+        budget.charge(costs.sweep(pieces))
+        if (swept := alternating(pieces, breadth_first_position(pieces, rng))) is not None:
+            orders.append(swept)
+    return min(orders, key=lambda order: solution.offer(prefix.lift(order)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from threading import Lock
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.ordering.objectives.dk import LeastWidth
 from orderopt.ordering.objectives.interface import Key, Objective
 from orderopt.solvers.budget import Budget
+
+_offering = Lock()
 
 
 @dataclass(frozen=True)
@@ -62,14 +65,19 @@ class Solution:
 
     def offer(self, order: np.ndarray) -> Key:
         """Keep `order` unless it is worse, and return its ranking key."""
-        tree = eliminate(self.problem.graph, order)
+        return self.offer_tree(eliminate(self.problem.graph, order))
+
+    def offer_tree(self, tree: EliminationTree) -> Key:
+        """The same for an order that is scored already. Any thread may call it."""
         key = self.rank(tree)
-        if key <= self.key:
-            self.tree, self.key = tree, key
+        with _offering:
+            if key <= self.key:
+                self.tree, self.key = tree, key
         return key
 
     def raise_bound(self, lower: Width) -> None:
-        self.lower = max(self.lower, lower)
+        with _offering:
+            self.lower = max(self.lower, lower)
 
     def status(self) -> str:
         settled = self.problem.settled

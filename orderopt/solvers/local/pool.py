@@ -13,6 +13,7 @@ from orderopt.graphs.indexed import Graph
 from orderopt.solvers.proof.set_index import COUNT, SetIndex, new_index, number_of, room
 from orderopt.support import bits
 from orderopt.support.compiling import kernel
+from orderopt.support.memory import untouched_zeros
 
 _BAGS = 100_000
 _MAX_SEPARATORS = 24
@@ -39,8 +40,8 @@ class BagPool:
         self.clear()
 
     def clear(self) -> None:
-        rules, children = np.zeros((5 * _BAGS, 7), np.int32), np.zeros(20 * _BAGS, np.int32)
-        bags = bits.empty_sets(_BAGS + 1, self._graph.n)
+        rules, children = untouched_zeros((5 * _BAGS, 7), np.int32), untouched_zeros((20 * _BAGS,), np.int32)
+        bags = untouched_zeros((_BAGS + 1, self._scratch.shape[2]), np.uint64)
         self._store = _Store(new_index(_BAGS), new_index(8 * _BAGS), bags, rules, children, np.zeros(2, np.int64))
 
     @property
@@ -50,6 +51,9 @@ class BagPool:
     @property
     def rule_count(self) -> int:
         return int(self._store.used[0])
+
+    def bags(self) -> np.ndarray:
+        return self._store.bags[1 : self.bag_count + 1]
 
     def add(self, bags: np.ndarray, d: int) -> bool:
         """Keep the maximal cliques of a minimal triangulation, up to width `d`. False if the pool is full."""

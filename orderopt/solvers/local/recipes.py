@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from orderopt.solvers.local.annealing import Cooling
-from orderopt.solvers.seeds.seeders import SEEDERS
+from orderopt.solvers.seeds.seeders import SEEDERS, Seeder, recut
 
 BEST = "best"
 """The start of a run that carries on from the best order, in place of a kind of seed."""
+RECUT = "recut"
+STARTS: dict[str, Seeder] = {**SEEDERS, RECUT: recut}
 
 
 @dataclass(frozen=True)
@@ -28,16 +30,28 @@ class Tuning:
 
     fresh_share: float = 0.33
     window_share: float = 0.27
-    sweeps: float = 1200
+    sweeps: float = 700
     window: float = 4.3
     gentlest: float = 5.3
     """The least steepness, times d + 1. A gentle slope lowers d, and wide graphs need it gentler."""
     steepest: float = 1.0
     """The greatest steepness. A steep slope lowers K."""
-    hot: float = 1.7
-    cold: float = 0.35
+    hot: float = 3
+    cold: float = 0.7
     quench_share: float = 0.3
     """The tuned runs lower d, and are too hot to trim K along a long sweep. This share runs cold and steep."""
+    seed_quench_share: float = 0.4
+    extension_share: float = 0.55
+    extension_patience: float = 15_000_000
+    """The extension's share of the work, and the steps without success after which that has halved."""
+    recut_share: float = 0.3
+    seed_sweeps: float = 200
+    """Of the seeds for the pool, this share is not annealed: many raw ones beat a few annealed ones."""
+    worth_annealing: float = 1.03
+    worth_pooling: float = 1.3
+    """A seed is annealed only if its d is within this factor of the best seed's, without a pool and with one."""
+    run_share: float = 0.1
+    """One run anneals for at most this share of the work so far."""
     momentum: float = 0.99
     seeds: tuple[str, ...] = tuple(SEEDERS)
     recombine: bool = True
@@ -46,7 +60,7 @@ class Tuning:
         def around(centre: float, spread: float) -> float:
             return centre * spread ** rng.uniform(-1, 1)
 
-        if start == BEST and rng.random() < self.quench_share:
+        if rng.random() < (self.quench_share if start == BEST else self.seed_quench_share):
             quench = Cooling(around(1.2, 2), around(0.5, 2), around(0.06, 2), self.momentum)
             return Recipe(start, around(self.sweeps / 2, 3), math.inf if rng.random() < 0.5 else around(12, 2), quench)
         cold = around(self.cold, 2)

@@ -1,202 +1,189 @@
-"""The local search: runs from fresh seeds and from the best order, whose bags are pooled and recombined."""
+"""The local search: runs from fresh seeds and from the best order, whose results are recombined."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from threading import Lock
 
 import numpy as np
-from joblib import Parallel, delayed
 
-from orderopt.ordering.criterion import ranking_key
-from orderopt.ordering.elimination import EliminationTree, eliminate
-from orderopt.ordering.objectives.interface import Key
+from orderopt.solvers import costs
 from orderopt.solvers.budget import Budget
-from orderopt.solvers.local.annealing import anneal
+from orderopt.solvers.local.extension import Extension
 from orderopt.solvers.local.pool import BagPool
-from orderopt.solvers.local.recipes import BEST, Recipe, Tuning
-from orderopt.solvers.local.triangulation import minimal_cost, minimal_triangulation
-from orderopt.solvers.local.window import widest_window
-from orderopt.solvers.problem import Problem, Solution
-from orderopt.solvers.seeds.seeders import SEEDERS
+from orderopt.solvers.local.recipes import BEST, RECUT, Recipe, Tuning
+from orderopt.solvers.local.runs import Outcome, Run, carry_out, mixed
+from orderopt.solvers.local.triangulation import minimal_triangulation
+from orderopt.solvers.problem import Solution
+from orderopt.solvers.proof.blocks import Status
 
-MAX_ANNEALED_NODES = 6000
 _MAX_POOLED_NODES = 1500
-_WORTH_ANNEALING = 1.1
-"""Beyond the pool's reach, annealing seldom takes more than this off a seed's d, and seeds get more of the work."""
-_UNPOOLED_FRESH_SHARE = 0.6
+_POOL_DELAY = 8
+"""Pooling starts after this many times the cost of pooling one order, so that it does not hold up the first runs."""
+_STEPS_BETWEEN_EXTENSIONS = 100_000
+_HOPEFUL_GAP = 30
+"""With d this far above its lower bound, the extension gets half of its share."""
 _REPEATABLE_LANES = 4
-_THREADED_STEPS = 3_000_000
 _FIRST_RUN_STEPS = 20_000
 
 
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    order: np.ndarray
-    bags: np.ndarray | None
-    steps: int
-    key: Key
-    """The ranking key of the order."""
+@dataclass
+class _Record:
+    """How one kind of seed has done."""
 
-
-def run_recipe(
-    problem: Problem,
-    best: EliminationTree,
-    recipe: Recipe,
-    limit: float,
-    rng: np.random.Generator,
-    budget: Budget,
-) -> Outcome:
-    """One run of at most about `limit` annealing steps. It changes nothing, so runs can share threads."""
-    graph = problem.graph
-    start = best if recipe.start == BEST else _fresh_start(best, recipe, limit, rng, budget)
-    order, d = start.order, int(start.sizes.max())
-    size = int(min(graph.n, recipe.window * (d + 1) + 16, MAX_ANNEALED_NODES))
-    hopeless = graph.n > _MAX_POOLED_NODES and d > _WORTH_ANNEALING * best.sizes.max()
-    steps = 0 if hopeless else min(recipe.sweeps * size, limit)
-    budget.charge(4_000 + 6 * graph.n + graph.edge_count // 2)
-    if size == graph.n and steps >= size:
-        rerooted = eliminate(graph, start.rerooted(rng.integers(graph.n, size=1)))
-        order = anneal(problem, rerooted, recipe.cooling, steps, rng, budget)
-    elif steps >= size > d + 1 and budget.has_time_for(10 * graph.n + size * d):
-        window = widest_window(start, size, rng)
-        budget.charge(20_000 + 10 * graph.n + graph.edge_count + 2 * window.graph.edge_count)
-        inner = eliminate(window.graph, np.arange(size))
-        order = window.splice(anneal(problem, inner, recipe.cooling, steps, rng, budget))
-    bags = None
-    if graph.n <= _MAX_POOLED_NODES and not budget.expired():
-        order, bags = minimal_triangulation(graph, order)
-        budget.charge(minimal_cost(graph))
-    return Outcome(order, bags, budget.spent, problem.objective.rank(eliminate(graph, order)))
-
-
-def _fresh_start(
-    best: EliminationTree, recipe: Recipe, limit: float, rng: np.random.Generator, budget: Budget
-) -> EliminationTree:
-    """Without a pool, a seed helps only by winning, so as much goes into choosing it as into annealing it."""
-    graph = best.graph
-    allowance = 0 if graph.n <= _MAX_POOLED_NODES else min(limit, recipe.sweeps * graph.n)
-    start = eliminate(graph, SEEDERS[recipe.start](best, rng, budget))
-    while budget.spent < allowance and not budget.expired():
-        rival = eliminate(graph, SEEDERS[recipe.start](best, rng, budget))
-        start = min(start, rival, key=lambda tree: ranking_key(tree.sizes))
-        budget.charge(4 * graph.n)
-    return start
+    steps: int = 0
+    least_d: float = math.inf
+    """Before annealing."""
 
 
 class LocalSearch:
     def __init__(self, solution: Solution, rng: np.random.Generator, tuning: Tuning | None = None) -> None:
-        self.solution, self.rng, self._tuning = solution, rng, tuning or Tuning()
-        graph = solution.problem.graph
-        if graph.n > _MAX_POOLED_NODES:
-            self._tuning = replace(self._tuning, fresh_share=max(self._tuning.fresh_share, _UNPOOLED_FRESH_SHARE))
-        self._pool = BagPool(graph) if graph.n <= _MAX_POOLED_NODES and self._tuning.recombine else None
-        self._untried = list(self._tuning.seeds)
-        self._best_by_seed: dict[str, Key] = {}
-        self._spent_by_seed = dict.fromkeys(self._tuning.seeds, 0)
-        self._spent = self._recombine_at = 0
+        self.solution, self.rng, self.tuning = solution, rng, tuning or Tuning()
+        self.spent = 0
+        self._pool: BagPool | None = None
+        self._untried = list(self.tuning.seeds)
+        self._records = {seed: _Record() for seed in self.tuning.seeds}
+        self._extension: Extension | None = None
+        self._recombine_at, self._extended_at = 0, math.inf
+        self._lock, self._extending = Lock(), Lock()
 
-    def run_round(self, budget: Budget) -> None:
-        """Draw recipes for the workers, and run them."""
-        lanes = _REPEATABLE_LANES if budget.repeatable else budget.jobs
-        # joblib looks for finished work every 10 ms, so a threaded round must last much longer.
-        threaded = budget.jobs > 1 and not budget.repeatable and not self._untried
-        runs = lanes * (1 + threaded * int(min(_THREADED_STEPS, self._spent / 8) // self._typical_steps()))
-        self.run([self._draw() for _ in range(runs)], budget)
+    def run_round(self, budget: Budget, recipe: Recipe | None = None) -> list[Outcome]:
+        """One run, of `recipe` or of a drawn one. A repeatable search makes a fixed number, for its cores to share."""
+        lanes = _REPEATABLE_LANES if budget.repeatable and self.spent > _FIRST_RUN_STEPS * 10 else 1
+        with self._lock:
+            runs = [self._plan(recipe or self._draw(), budget.steps_left() / lanes) for _ in range(lanes)]
 
-    def try_seeds(self, budget: Budget) -> None:
-        """One order from each kind of seed."""
-        while self._untried and not budget.exhausted():
-            self.run_round(budget)
+        def work(run: Run) -> Outcome | None:
+            return carry_out(self.solution.problem, run, budget.for_worker())
 
-    def _typical_steps(self) -> float:
-        graph = self.solution.problem.graph
-        return min(self._limit(), self._tuning.sweeps * graph.n) + 20_000 + 20 * graph.edge_count
-
-    def _limit(self) -> float:
-        """Runs start short and lengthen, so that a good order is at hand at any time."""
-        return _FIRST_RUN_STEPS + self._spent / 10
-
-    def _draw(self) -> Recipe:
-        d, tuning = self.solution.width.d, self._tuning
-        if self._untried:
-            return replace(tuning.draw(self._untried.pop(0), d, self.rng), sweeps=0)
-        fresh_due = tuning.fresh_share * (self._spent + 1) / (sum(self._spent_by_seed.values()) + 1)
-        # The chance of a fresh seed rises steeply as their share of the work falls behind.
-        if tuning.sweeps and self.rng.random() > tuning.fresh_share * fresh_due**4:
-            return tuning.draw(BEST, d, self.rng)
-        recipe = tuning.draw(self._draw_seed(), d, self.rng)
-        # Where seeds differ more than annealing gains, many raw ones beat a few annealed ones.
-        return replace(recipe, sweeps=0) if self.rng.random() < 0.7 else recipe
-
-    def _draw_seed(self) -> str:
-        """Favour the kinds that did best, but starve none: a kind that is usually poor may be rarely excellent."""
-        if self.rng.random() < 0.5:
-            return min(self._spent_by_seed, key=self._weighted_work)
-        ranked = sorted(self._spent_by_seed, key=lambda seed: self._best_by_seed.get(seed, ()))
-        return ranked[(self.rng.geometric(0.5) - 1) % len(ranked)]
-
-    def _weighted_work(self, seed: str) -> float:
-        """Without a pool, a poor seed gives nothing to recombine, so its work counts for more."""
-        key = self._best_by_seed.get(seed, self.solution.key)
-        handicap = 1.0 if self._pool else ((key[0] + 1) / (self.solution.key[0] + 1)) ** 4
-        return self._spent_by_seed[seed] * handicap
-
-    def run(self, recipes: Sequence[Recipe], budget: Budget) -> list[Outcome | None]:
-        """Run the recipes side by side, and take in the results in sequence. A run that had no time gives None."""
-        solution = self.solution
-        limit = min(self._limit(), budget.steps_left() / len(recipes))
-        calls = [
-            (solution.problem, solution.tree, recipe, limit, rng, budget.for_worker())
-            for recipe, rng in zip(recipes, self.rng.spawn(len(recipes)), strict=True)
-        ]
-        outcomes = _in_threads(calls, budget.jobs)
-        for recipe, outcome in zip(recipes, outcomes, strict=True):
-            if outcome:
-                self._take(recipe, outcome, budget)
-        self._recombine(budget)
-        budget.report(solution.status())
+        if min(lanes, budget.jobs) > 1:
+            with ThreadPoolExecutor(budget.jobs) as threads:
+                outcomes = list(filter(None, threads.map(work, runs)))
+        else:
+            outcomes = list(filter(None, map(work, runs)))
+        with self._lock:
+            for outcome in outcomes:
+                self._take(outcome, budget)
+            self._recombine(budget)
+        # The extension has one core at most, and a lane that finds it taken goes on to its next run.
+        if self._extending.acquire(blocking=False):
+            try:
+                self._extend(budget)
+            finally:
+                self._extending.release()
+        budget.report(self.solution.status())
         return outcomes
 
-    def _take(self, recipe: Recipe, outcome: Outcome, budget: Budget) -> None:
-        key = outcome.key
-        if key <= self.solution.key:
-            self.solution.offer(outcome.order)
-        self._spent += outcome.steps
+    @contextmanager
+    def on_other_cores(self, budget: Budget, step: Callable[[Budget], object] | None = None) -> Iterator[None]:
+        """Keep searching on all cores but the caller's, with no waiting between runs. That is not repeatable.
+
+        The kernels release the interpreter lock, so threads use every core and share one compiled copy.
+        """
+        lanes = [replace(budget.part(), report=lambda _: None) for _ in range(1, budget.jobs) if not budget.repeatable]
+
+        def keep_running(lane: Budget) -> None:
+            while not (lane.exhausted() or budget.exhausted()):
+                (step or self.run_round)(lane)
+
+        with ThreadPoolExecutor(budget.jobs) as threads:
+            running = [threads.submit(keep_running, lane) for lane in lanes]
+            try:
+                yield
+            finally:
+                for lane in lanes:
+                    lane.deadline = -math.inf
+            for future in running:
+                future.result()
+
+    @property
+    def seeded(self) -> bool:
+        """Whether every kind of seed has been tried."""
+        return not self._untried
+
+    def polish(self, budget: Budget) -> None:
+        """A round of annealing alone."""
+        self.run_round(budget, self.tuning.draw(BEST, self.solution.width.d, self.rng))
+
+    def _plan(self, recipe: Recipe, steps_left: float) -> Run:
+        graph, tuning = self.solution.problem.graph, self.tuning
+        # Runs start short and lengthen, so that a good order is at hand at any time.
+        limit = min(_FIRST_RUN_STEPS + self.spent * tuning.run_share, steps_left)
+        can_pool = tuning.recombine and graph.n <= _MAX_POOLED_NODES
+        due = self.seeded and self.spent > _POOL_DELAY * costs.minimal_triangulation(graph)
+        if can_pool and due and self._pool is None:
+            self._pool = BagPool(graph)
+            if self.solution.problem.objective.width_first and tuning.extension_share and not graph.components().any():
+                self._extended_at = self.spent
+        widest = math.inf
+        if recipe.start in self._records:
+            # Annealing seldom makes up for a much worse seed, unless the pool can use its good parts.
+            least = min(record.least_d for record in self._records.values())
+            widest = (tuning.worth_pooling if self._pool else tuning.worth_annealing) * least + 1
+        crossed = tuning.recombine and graph.n > _MAX_POOLED_NODES
+        return Run(recipe, self.solution.tree, self.rng.spawn(1)[0], limit, widest, bool(self._pool), crossed)
+
+    def _draw(self) -> Recipe:
+        d, tuning = self.solution.width.d, self.tuning
+        if self._untried:
+            return replace(tuning.draw(self._untried.pop(0), d, self.rng), sweeps=0)
+        if tuning.sweeps and sum(record.steps for record in self._records.values()) > tuning.fresh_share * self.spent:
+            return tuning.draw(RECUT if self.rng.random() < tuning.recut_share else BEST, d, self.rng)
+        recipe = tuning.draw(min(self._records, key=self._weighted_work), d, self.rng)
+        return replace(recipe, sweeps=min(recipe.sweeps, tuning.seed_sweeps))
+
+    def _weighted_work(self, seed: str) -> float:
+        """Favour the kinds that did best, but starve none: a kind that is usually poor may be rarely excellent."""
+        record, least = self._records[seed], min(record.least_d for record in self._records.values())
+        excess = min((record.least_d + 1) / (least + 1), 1.6) if record.steps else 1
+        return record.steps * excess ** (4 if self._pool else 8) * self.rng.uniform(0.8, 1.25)
+
+    def _take(self, outcome: Outcome, budget: Budget) -> None:
+        solution, run, tree = self.solution, outcome.run, outcome.tree
+        if run.crossed and outcome.ended and solution.tree is not run.best and not budget.expired():
+            # Another run has improved the order meanwhile, perhaps in another part.
+            tree = mixed(solution.problem, solution.tree, tree, run.rng)
+            budget.charge(costs.crossover(tree.graph))
+        solution.offer_tree(tree)
+        self.spent += outcome.steps
         budget.charge(outcome.steps)
-        if recipe.start != BEST:
-            self._spent_by_seed[recipe.start] = self._spent_by_seed.get(recipe.start, 0) + outcome.steps
-            self._best_by_seed[recipe.start] = min(key, self._best_by_seed.get(recipe.start, key))
-        if self._pool and outcome.bags is not None:
-            d = self.solution.width.d if self.solution.problem.objective.width_first else len(outcome.order)
-            if not self._pool.add(outcome.bags, d):
+        if record := self._records.get(run.recipe.start):
+            record.steps += outcome.steps
+            record.least_d = min(record.least_d, outcome.start_d)
+        d = solution.width.d if solution.problem.objective.width_first else tree.graph.n
+        for bags in outcome.bags:
+            if self._pool and not self._pool.add(bags, d):
                 self._pool.clear()
+                self._extension = None
 
     def _recombine(self, budget: Budget) -> None:
-        if self._pool is None or self._spent < self._recombine_at or budget.expired():
+        if self._pool is None or self.spent < self._recombine_at or budget.expired():
             return
-        problem = self.solution.problem
-        order = self._pool.best_order(
-            problem.objective.size_costs(problem.graph.n, self.solution.width.d, problem.graph.n)
-        )
+        problem, n = self.solution.problem, self.solution.problem.graph.n
+        order = self._pool.best_order(problem.objective.size_costs(n, self.solution.width.d, n))
         if order is not None:
             self.solution.offer(order)
-        cost = 50 * problem.graph.n + self._pool.rule_count
+        cost = costs.recombination(n, self._pool.rule_count)
         budget.charge(cost)
-        self._recombine_at = self._spent + 8 * cost
+        self._recombine_at = self.spent + 8 * cost
 
-
-def _run_in_time(
-    problem: Problem,
-    best: EliminationTree,
-    recipe: Recipe,
-    limit: float,
-    rng: np.random.Generator,
-    budget: Budget,
-) -> Outcome | None:
-    return None if budget.expired() else run_recipe(problem, best, recipe, limit, rng, budget)
-
-
-def _in_threads(calls: Sequence[tuple], jobs: int) -> list[Outcome | None]:
-    """The kernels release the interpreter lock, so threads use every core and share one compiled copy."""
-    if jobs == 1:
-        return [_run_in_time(*arguments) for arguments in calls]
-    return Parallel(jobs, backend="threading", batch_size=1)(delayed(_run_in_time)(*arguments) for arguments in calls)
+    def _extend(self, budget: Budget) -> None:
+        solution, extension, pool, tuning = self.solution, self._extension, self._pool, self.tuning
+        searched, d = self.spent - self._extended_at, solution.width.d
+        is_open = d > max(solution.lower.d, solution.problem.settled.d)
+        if pool is None or searched < _STEPS_BETWEEN_EXTENSIONS or not is_open or budget.exhausted():
+            return
+        if extension is None or extension.d >= d or extension.status != Status.RUNNING:
+            extension = self._extension = Extension(solution)
+        gap = (d - solution.lower.d) / _HOPEFUL_GAP
+        share = tuning.extension_share / (1 + extension.spent / tuning.extension_patience) / (1 + gap**4)
+        with self._lock:
+            bags, self._extended_at = pool.bags(), self.spent
+        extension.run(bags, budget.part(steps=searched * share / (1 - share)))
+        if extension.status == Status.FOUND:
+            graph = solution.problem.graph
+            with self._lock:
+                pool.add(minimal_triangulation(graph, solution.order)[1], d)
+            budget.charge(costs.minimal_triangulation(graph))

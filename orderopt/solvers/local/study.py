@@ -1,19 +1,20 @@
-"""Optuna picks the recipes of the local search, for the graph in hand."""
+"""Optuna picks recipes of the local search for the graph in hand, in a share of the work that grows."""
 
 import hashlib
 import math
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 
 from orderopt.graphs.indexed import Graph
 from orderopt.ordering.objectives.interface import Key
-from orderopt.solvers.budget import Budget
+from orderopt.solvers import costs
+from orderopt.solvers.budget import STEPS_PER_SECOND, Budget
 from orderopt.solvers.local.annealing import Cooling
-from orderopt.solvers.local.recipes import BEST, Recipe
-from orderopt.solvers.local.search import LocalSearch, Outcome
-from orderopt.solvers.problem import Problem, Solution
-from orderopt.solvers.seeds.seeders import SEEDERS
+from orderopt.solvers.local.recipes import BEST, RECUT, Recipe
+from orderopt.solvers.local.search import LocalSearch
+from orderopt.solvers.problem import Problem
 from orderopt.support.compiling import start_up
 from orderopt.support.errors import InputError
 
@@ -22,85 +23,99 @@ with start_up():
     from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
     from optuna.trial import TrialState
 
-STUDY_FORMAT = 1
-_REPEATABLE_BATCH = 4
-_RUNGS = 3
-_RUNS_PER_RUNG = 4
-_STEPS_PER_TRIAL = 100_000
+STUDY_FORMAT = 2
+"""Format 1 has other parameters, under other names. Its trials stay in the study, and are not learned from."""
+_MOST_EXPLORED = 0.6
+_HALF_EXPLORED_AT = 5 * STEPS_PER_SECOND
+"""The trials' share of the work rises towards the most, and is half of that after these steps."""
+_STEPS_PER_TRIAL = 10 * costs.TRIAL
+_RANDOM_TRIALS = 6
 
 
 class StudySearch:
-    """Trials are asked for in batches, run side by side, and told in sequence, which keeps them repeatable."""
+    """The default recipes, with trials between them. A trial runs one recipe, and scores its gain for its work."""
 
     def __init__(self, search: LocalSearch, rng: np.random.Generator, at_random: bool = False) -> None:
-        self._search = search
+        self._search, self._lock = search, Lock()
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         self._study = _open_study(search.solution.problem)
+        earlier = [trial for trial in self._study.get_trials(False, [TrialState.COMPLETE]) if "origin" in trial.params]
+        self._head_start = sum(trial.user_attrs.get("steps", 0) for trial in earlier)
+        self._defaults = [] if earlier or at_random else [BEST, RECUT]
         # A resumed or shared study must not repeat its trials, so each joiner gets a seed of its own.
         ticket = self._study.ask()
         self._study.tell(ticket, state=TrialState.PRUNED)
-        search.rng = np.random.default_rng([int(rng.integers(2**31)), ticket.number])
-        sampler = optuna.samplers.RandomSampler if at_random else optuna.samplers.TPESampler
-        self._study.sampler = sampler(seed=int(search.rng.integers(2**31)))
+        if ticket.number:
+            search.rng = np.random.default_rng([int(rng.integers(2**31)), ticket.number])
+        seed = int(search.rng.spawn(1)[0].integers(2**31))
+        self._study.sampler = (
+            optuna.samplers.RandomSampler(seed)
+            if at_random
+            else optuna.samplers.TPESampler(seed=seed, n_startup_trials=_RANDOM_TRIALS)
+        )
+        self._explored = 0.0
         self._shared_key: Key | None = None
-        self._share()
+        self.share()
 
     def run_round(self, budget: Budget) -> None:
-        lanes = _REPEATABLE_BATCH if budget.repeatable else budget.jobs
-        running = {trial: _suggest(trial) for trial in [self._study.ask() for _ in range(lanes)]}
-        budget.charge(lanes * _STEPS_PER_TRIAL)
-        by_sum = not self._search.solution.problem.objective.width_first
-        losses = dict.fromkeys(running, math.inf)
-        for rung in range(_RUNGS):
-            trials = [trial for trial in running for _ in range(_RUNS_PER_RUNG)]
-            before = self._search.solution.key
-            outcomes = self._search.run([running[trial] for trial in trials], budget)
-            for trial, outcome in zip(trials, outcomes, strict=True):
-                losses[trial] = min(losses[trial], _loss(outcome, before, by_sum))
-            for trial in list(running):
-                trial.report(losses[trial], rung)
-                if budget.exhausted() or (rung < _RUNGS - 1 and trial.should_prune()):
-                    self._study.tell(trial, state=TrialState.PRUNED)
-                    del running[trial]
-            if not running:
-                break
-        for trial in running:
-            self._study.tell(trial, losses[trial])
-        self._share()
+        search = self._search
+        experience = search.spent + self._head_start
+        share = _MOST_EXPLORED * experience / (experience + _HALF_EXPLORED_AT)
+        with self._lock:
+            is_due = search.seeded and self._explored < share * search.spent - costs.TRIAL
+            if is_due:
+                self._explored += _STEPS_PER_TRIAL
+                trial, recipe = self._ask()
+        if not is_due:
+            search.run_round(budget)
+            return
+        part, gain, shortfall = budget.part(), 0.0, math.inf
+        part.charge(costs.TRIAL)
+        while part.spent < min(_STEPS_PER_TRIAL, search.spent / 4) and not part.exhausted():
+            for outcome in search.run_round(part, recipe):
+                before = self._level(search.solution.rank(outcome.run.best))
+                gain += max(0.0, before - self._level(search.solution.rank(outcome.tree)))
+                shortfall = min(shortfall, self._level(search.solution.rank(outcome.ended or outcome.tree)) - before)
+        with self._lock:
+            self._explored += part.spent - _STEPS_PER_TRIAL
+            trial.set_user_attr("steps", part.spent)
+            if gain or shortfall < math.inf:
+                # Gains thin out as a search goes on, so one counts for the share of the work so far that it took.
+                self._study.tell(trial, -gain * search.spent / part.spent if gain else abs(shortfall))
+            else:
+                self._study.tell(trial, state=TrialState.PRUNED)
+        self.share()
 
-    def _share(self) -> None:
+    def share(self) -> None:
         """Take the study's order if it is better than ours, and otherwise leave ours there."""
-        solution: Solution = self._search.solution
-        stored = self._study.user_attrs.get("best_order")
-        if stored and sorted(stored) == list(range(solution.problem.graph.n)):
-            self._shared_key = solution.offer(np.array(stored))
-        if self._shared_key is None or solution.key < self._shared_key:
-            self._study.set_user_attr("best_order", solution.order.tolist())
+        solution = self._search.solution
+        if solution.problem.study.storage is None:
+            return
+        with self._lock:
+            stored = self._study.user_attrs.get("best_order")
+            if stored and sorted(stored) == list(range(solution.problem.graph.n)):
+                self._shared_key = solution.offer(np.array(stored))
+            if self._shared_key is None or solution.key < self._shared_key:
+                self._study.set_user_attr("best_order", solution.order.tolist())
 
+    def _ask(self) -> tuple[optuna.Trial, Recipe]:
+        tuning, d = self._search.tuning, self._search.solution.width.d
+        if self._defaults:
+            centre = {"slope": 2 * tuning.gentlest, "heat": tuning.hot, "heat_kept": tuning.cold / tuning.hot}
+            self._study.enqueue_trial({"origin": self._defaults.pop(), "reach": 20, "length": tuning.sweeps, **centre})
+        trial = self._study.ask()
+        origin, hot = trial.suggest_categorical("origin", [BEST, RECUT]), trial.suggest_float("heat", 0.5, 20, log=True)
+        steepness = trial.suggest_float("slope", 2, 60, log=True) / (d + 1)
+        cooling = Cooling(steepness, hot, hot * trial.suggest_float("heat_kept", 0.05, 0.7, log=True))
+        sweeps = trial.suggest_float("length", 200, 10_000, log=True)
+        return trial, Recipe(origin, sweeps, trial.suggest_float("reach", 3, 60, log=True), cooling)
 
-def _suggest(trial: optuna.Trial) -> Recipe:
-    start = trial.suggest_categorical("start", [BEST, *SEEDERS])
-    hot = trial.suggest_float("hot", 0.1, 4, log=True)
-    steepness = trial.suggest_float("steepness", 0.01, 2, log=True)
-    cooling = Cooling(steepness, hot, hot * trial.suggest_float("cooled_to", 0.03, 1, log=True))
-    window = trial.suggest_float("window", 2, 200, log=True)
-    return Recipe(start, trial.suggest_float("sweeps", 30, 10_000, log=True), window, cooling)
-
-
-def _loss(outcome: Outcome | None, best: Key, by_sum: bool) -> float:
-    """How far a run ended from the best order before it, so that early and late trials compare.
-
-    A run that ends where it began counts as a small loss, or doing nothing would score best.
-    """
-    if outcome is None:
-        return math.inf
-    if by_sum:
-        return math.log(outcome.key[0]) - math.log(best[0]) + 0.001 * (outcome.key == best)
-
-    def level(key: Key) -> float:
-        return key[0] + sum(0.2**depth * math.log1p(count) for depth, count in enumerate(key[1:4], 1))
-
-    return level(outcome.key) - level(best) + 0.1 * (outcome.key == best)
+    def _level(self, key: Key) -> float:
+        """A ranking key as one number: d and less than 1 for the counts, or the logarithm of a sum."""
+        if not self._search.solution.problem.objective.width_first:
+            return math.log(key[0])
+        logs = [math.log1p(count) for count in key[1:3]]
+        return key[0] + sum(weight * log / (log + 3) for weight, log in zip((0.95, 0.05), logs, strict=False))
 
 
 def _fingerprint(graph: Graph, tag: str) -> str:
@@ -115,7 +130,6 @@ def _open_study(problem: Problem) -> optuna.Study:
             study = optuna.create_study(
                 storage=location if location is None or "://" in location else _journal(Path(location)),
                 study_name=problem.study.name or f"orderopt-{fingerprint}",
-                pruner=optuna.pruners.MedianPruner(),
                 load_if_exists=True,
             )
     except Exception as error:  # Each database driver has errors of its own.

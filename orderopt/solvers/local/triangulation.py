@@ -7,11 +7,6 @@ from orderopt.support import bits
 from orderopt.support.compiling import kernel
 
 
-def minimal_cost(graph: Graph) -> int:
-    """The steps that `minimal_triangulation` takes, and that splitting the graph at each bag takes."""
-    return graph.n**2 * (8 + graph.n // 64) // 150
-
-
 def minimal_triangulation(graph: Graph, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A sampling order whose fill is a minimal subset of that of `order`, and its maximal cliques."""
     n = graph.n

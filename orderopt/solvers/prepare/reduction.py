@@ -2,18 +2,21 @@
 
 A simplicial node is eliminated first at no cost to any objective. The other two rules leave a minor,
 which cannot be worse, and make only parent sets below a known bound on d, which cannot count in K.
+Stored Optuna studies are keyed by the core, so the rules and the sequence in which they fire must stay as they are.
 """
 
 from collections import deque
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
 from orderopt.graphs.indexed import Graph
 from orderopt.ordering.criterion import NO_WIDTH, Width, width_of
+from orderopt.solvers import costs
 from orderopt.solvers.budget import Budget
 
-_STEPS_PER_ITEM = 20
+_NODES_PER_LOOK_AT_THE_CLOCK = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +40,7 @@ class Reduction:
 
 def reduce_graph(graph: Graph, lower_d: int, budget: Budget) -> Reduction:
     """Apply the rules until none fits. A `lower_d` of 0 leaves only the simplicial rule."""
-    if not budget.has_time_for(_STEPS_PER_ITEM * (graph.n + graph.edge_count)):
+    if costs.reduction(graph) > budget.steps_in_time():
         return Reduction(graph, np.arange(graph.n), np.zeros(0, np.int64), NO_WIDTH, False)
     reducer = _Reducer(graph, lower_d)
     reducer.run(budget)
@@ -63,7 +66,9 @@ class _Reducer:
     def run(self, budget: Budget) -> None:
         # Simplicial nodes go first, since they alone cost nothing in the smaller sizes.
         postponed: dict[int, None] = {}
-        while not budget.expired():
+        for turn in count():
+            if turn % _NODES_PER_LOOK_AT_THE_CLOCK == 0 and budget.expired():
+                break
             if self.queue:
                 node = self.queue.popleft()
                 self.queued[node] = False
@@ -80,18 +85,22 @@ class _Reducer:
 
     def _is_clique(self, nodes: set[int]) -> bool:
         # The degrees are compared first, so that a hub is turned down without a pass over its neighbours.
-        rows = (self.neighbours[node] for node in nodes)
-        return all(len(row) >= len(nodes) - 1 and len(nodes - row) == 1 for row in rows)
+        neighbours, others = self.neighbours, len(nodes) - 1
+        for node in nodes:  # noqa: SIM110, since a generator would take twice as long
+            if len(neighbours[node]) < others or len(nodes - neighbours[node]) != 1:
+                return False
+        return True
 
     def _is_almost_simplicial(self, node: int) -> bool:
         around = self.neighbours[node]
         if len(around) >= self.lower_d:
             return False
         for member in around:
-            strangers = around - self.neighbours[member] - {member}
-            if strangers:
-                suspects = [member, *strangers] if len(strangers) == 1 else [member]
-                return any(self._is_clique(around - {suspect}) for suspect in suspects)
+            strangers = around - self.neighbours[member]  # The member is one of them.
+            if len(strangers) > 2:
+                return self._is_clique(around - {member})
+            if len(strangers) == 2:
+                return any(self._is_clique(around - {suspect}) for suspect in strangers)
         return True
 
     def _eliminate_twins(self) -> bool:

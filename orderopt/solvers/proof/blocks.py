@@ -12,12 +12,14 @@ from enum import IntEnum
 import numpy as np
 
 from orderopt.graphs.indexed import Graph
+from orderopt.solvers import costs
 from orderopt.solvers.local.pool import order_of_bags
 from orderopt.solvers.proof import sieve
 from orderopt.solvers.proof.cliques import find_crib, find_outlet, is_cliquish, is_larger
 from orderopt.solvers.proof.set_index import BYTES_PER_SET, COUNT, SetIndex, new_index, number_of, room
 from orderopt.support import bits
 from orderopt.support.compiling import helper, kernel
+from orderopt.support.memory import untouched_zeros
 
 
 class Status(IntEnum):
@@ -38,7 +40,6 @@ _COST, _CLIQUE, _SETTLED, _WAITING, _NEXT_WAITING = range(5)
 # Rows of `sets`. The pending candidates follow.
 _CRIB, _OUTLET, _INNER, _INNER_BORDER, _CANDIDATES = range(5)
 _WHOLE_GRAPH = 0
-_WORK_PER_STEP = 40
 _NUMBER_BITS = 31
 _SIZE_BITS = 14
 
@@ -46,37 +47,44 @@ _SIZE_BITS = 14
 class BlockSearch:
     """Looks for an order of a connected graph with width at most `d`, and a K below `k_limit` if that is given."""
 
-    def __init__(self, graph: Graph, d: int, k_limit: int, memory_mb: int) -> None:
+    def __init__(self, graph: Graph, d: int, k_limit: int, memory_mb: float) -> None:
         n, set_bytes, self._adjacency = graph.n, graph.bit_rows[0].nbytes, graph.bit_rows
         # Room for one of everything, and for eight candidates, most of which are turned down.
         unit = 8 * (BYTES_PER_SET + 1) + (BYTES_PER_SET + 28) + 5 * set_bytes
-        capacity = min(memory_mb * 2**20 // unit, 2**27, 4 * n + sieve.TILE + (2 << min(n, 40)))
+        capacity = min(int(memory_mb * 2**20) // unit, 2**27, 4 * n + sieve.TILE + (2 << min(n, 40)))
         self._counters = np.zeros(_WORK + 1, np.int64)
-        self._counters[[_D, _COST_LIMIT, _PENDING]] = d, k_limit, n
-        self._sets = bits.empty_sets(_CANDIDATES + max(n, sieve.TILE), n)
-        # The first candidates are the closed neighbourhoods.
-        seeds, nodes = self._sets[_CANDIDATES:][:n], np.arange(n)
-        seeds[:] = graph.bit_rows
-        seeds[nodes, nodes >> 6] |= bits.ONE << (nodes & 63).astype(np.uint64)
+        self._sets = untouched_zeros((_CANDIDATES + max(n, sieve.TILE), set_bytes // 8), np.uint64)
+        self._counters[[_D, _COST_LIMIT]] = d, k_limit
+        closed, nodes = graph.bit_rows.copy(), np.arange(n)
+        closed[nodes, nodes >> 6] |= bits.ONE << (nodes & 63).astype(np.uint64)
+        self.hint(closed)
         self._pieces = bits.empty_sets(2 * (n + 1), n).reshape(2, n + 1, -1)
         self._listed = np.zeros(max(n, sieve.TILE) + 1, np.int64)
-        self._block_index, self._blocks = new_index(capacity), np.zeros((capacity + 1, 5), np.int32)
-        self._cliques, self._heap = bits.empty_sets(capacity + 1, n), np.zeros(capacity + 1, np.int64)
-        self._candidates = new_index(8 * capacity), np.zeros(8 * capacity + 1, np.bool_)
-        self._outer = bits.empty_sets(2 * capacity, n), sieve.new_tiles(capacity, n)
+        self._block_index, self._blocks = new_index(capacity), untouched_zeros((capacity + 1, 5), np.int32)
+        self._cliques = untouched_zeros((capacity + 1, set_bytes // 8), np.uint64)
+        self._heap = untouched_zeros((capacity + 1,), np.int64)
+        self._candidates = new_index(8 * capacity), untouched_zeros((8 * capacity + 1,), np.bool_)
+        self._outer = untouched_zeros((2 * capacity, set_bytes // 8), np.uint64), sieve.new_tiles(capacity, n)
 
     @property
     def k_bound(self) -> int:
         """No order within width d has a smaller K."""
         return int(self._counters[_LEVEL])
 
+    def hint(self, bags: np.ndarray) -> int:
+        """Try these bit sets as bags next. Returns how many of them there was room for."""
+        free = self._sets[_CANDIDATES + self._counters[_PENDING] :][: len(bags)]
+        free[:] = bags[: len(free)]
+        self._counters[_PENDING] += len(free)
+        return len(free)
+
     def advance(self, steps: int) -> tuple[Status, int]:
         """Work for about `steps`. Returns how things stand, and the steps taken."""
         scratch = self._pieces, self._sets, self._listed
         inner = self._block_index, self._blocks, self._cliques, self._heap
-        self._counters[_WORK], limit = 0, int(steps) * _WORK_PER_STEP
+        self._counters[_WORK], limit = 0, int(steps) * costs.BLOCK_WORDS_PER_STEP
         status = _advance(self._adjacency, self._counters, *scratch, *inner, *self._candidates, *self._outer, limit)
-        return Status(status), int(self._counters[_WORK]) // _WORK_PER_STEP
+        return Status(status), int(self._counters[_WORK]) // costs.BLOCK_WORDS_PER_STEP
 
     def order(self) -> np.ndarray:
         """The order that was found."""
@@ -142,6 +150,16 @@ def _cost_below(
                 return -1
             cost += blocks[below, _COST] - 1
     return cost
+
+
+@helper
+def _settle(blocks: np.ndarray, number: int, counters: np.ndarray) -> None:
+    """Make a block's cost final, and wake the cliques that wait for it. Where K is not counted, any cost is final."""
+    blocks[number, _SETTLED], clique = 1, blocks[number, _WAITING]
+    while clique:
+        following = blocks[clique, _NEXT_WAITING]
+        blocks[clique, _NEXT_WAITING], counters[_WAKING] = counters[_WAKING], clique
+        clique = following
 
 
 @helper
@@ -236,10 +254,11 @@ def _advance(
             counters[_LEVEL] = max(counters[_LEVEL], key >> (_NUMBER_BITS + _SIZE_BITS))
             if number == _WHOLE_GRAPH:
                 return _FOUND
-            if blocks[number, _SETTLED]:
-                continue
-            blocks[number, _SETTLED] = settling = True
-            clique, counters[_WAKING] = blocks[number, _CLIQUE], blocks[number, _WAITING]
+            if counters[_COST_LIMIT]:
+                if blocks[number, _SETTLED]:
+                    continue
+                _settle(blocks, number, counters)
+            clique, settling = blocks[number, _CLIQUE], True
         else:
             return _REFUTED
 
@@ -292,6 +311,8 @@ def _advance(
         number = number_of(block_index, crib) if outside else _WHOLE_GRAPH
         if not 0 < blocks[number, _COST] <= cost + 1:
             blocks[number, _COST], blocks[number, _CLIQUE] = cost + 1, clique
+            if not counters[_COST_LIMIT]:
+                _settle(blocks, number, counters)
             counters[_QUEUED] += 1
             # Of equal costs the largest block goes first, which reaches a whole order soonest.
             _push(heap, counters[_QUEUED], (((cost << _SIZE_BITS) + outside) << _NUMBER_BITS) + number)

@@ -32,14 +32,14 @@ class Contraction:
         up, numbers = np.full(n, -1), np.zeros(n, np.int64)
         up[nodes] = targets
         numbers[self.merges[n - size :, 0]] = np.arange(1, size + 1)
-        return _quotient(self.graph, path_sums(up, numbers) - 1, size)
+        return quotient(self.graph, path_sums(up, numbers) - 1, size)
 
 
 def contract(graph: Graph, rng: np.random.Generator) -> Contraction:
     if graph.n > MAX_MINOR_NODES:
         centres = np.sort(rng.choice(graph.n, MAX_MINOR_NODES // 2, replace=False))
         nearest = csgraph.dijkstra(graph.matrix, False, centres, True, unweighted=True, min_only=True)[2]
-        graph = _quotient(graph, np.where(nearest < 0, -1, np.searchsorted(centres, nearest)), len(centres))
+        graph = quotient(graph, np.where(nearest < 0, -1, np.searchsorted(centres, nearest)), len(centres))
     return _run(graph, _NO_ASSUMPTION, rng)
 
 
@@ -54,10 +54,12 @@ def improved_bounds(graph: Graph, d: int, rng: np.random.Generator) -> Iterator[
         yield d
 
 
-def _quotient(graph: Graph, groups: np.ndarray, size: int) -> Graph:
+def quotient(graph: Graph, groups: np.ndarray, size: int) -> Graph:
     """Each group becomes one node, and group −1 is deleted."""
-    edges = groups[graph.edges()]
-    return Graph.from_edges(size, edges[(edges >= 0).all(axis=1)])
+    tails, heads = groups[graph.tails], groups[graph.indices]
+    codes = np.sort((tails * size + heads)[(tails != heads) & (tails >= 0) & (heads >= 0)])
+    codes = codes[np.diff(codes, prepend=-1) > 0]
+    return Graph(np.searchsorted(codes, np.arange(size + 1) * size), codes % size)
 
 
 def _run(graph: Graph, assumed_d: int, rng: np.random.Generator) -> Contraction:
@@ -75,7 +77,7 @@ def _join(adjacency: np.ndarray, degrees: np.ndarray, u: int, v: int) -> None:
         degrees[v] += 1
 
 
-@kernel
+@helper
 def _join_close_nodes(adjacency: np.ndarray, degrees: np.ndarray, node: int, assumed_d: int) -> None:
     if degrees[node] > assumed_d:
         for other in range(len(degrees)):
@@ -96,15 +98,14 @@ def _contract(
     for node in range(n):
         _join_close_nodes(adjacency, degrees, node, assumed_d)
     for step in range(n):
-        least = step
+        least, degree = step, n
         for position in range(step, n):
-            if degrees[alive[position]] < degrees[alive[least]]:
-                least = position
+            if degrees[alive[position]] < degree:
+                least, degree = position, degrees[alive[position]]
         node = alive[least]
         alive[least] = alive[step]
-        degree = bits.list_members(adjacency[node], listed)
-        bound = max(bound, degree)
-        target, fewest = -1, n * n
+        bound = max(bound, bits.list_members(adjacency[node], listed))
+        target, fewest = listed[0] if degree else -1, n * n
         for index in range(degree):
             other = listed[index]
             bits.discard(adjacency[other], node)

@@ -1,4 +1,4 @@
-"""A CP-SAT model of the filled graph, which minimises d and then K.
+"""A CP-SAT model of the filled graph, which minimises d and then K, or bounds the number of terms.
 
 One Boolean for each ordered pair says "is a parent of". Two parents of a node must be joined, and
 pairwise precedences, kept transitive, rule out cycles (after Samer and Veith).
@@ -11,19 +11,17 @@ from typing import Any
 import numpy as np
 
 from orderopt.graphs.indexed import Graph
-from orderopt.ordering.criterion import Width
+from orderopt.ordering.criterion import Width, terms_of_size
 from orderopt.ordering.elimination import EliminationTree, eliminate
+from orderopt.solvers import costs
 from orderopt.solvers.budget import STEPS_PER_SECOND, Budget
-from orderopt.solvers.local.window import widest_window
-from orderopt.solvers.problem import Problem, Solution
+from orderopt.solvers.problem import Solution
 from orderopt.support.compiling import start_up
 
 with start_up():
     from ortools.sat.python import cp_model
 
 MAX_WHOLE_NODES = 64
-_WINDOW_STEPS = 10_000_000
-_WINDOW_FREE_NODES = 16
 _POLL_SECONDS = 0.02
 
 
@@ -42,20 +40,22 @@ def solve_whole(solution: Solution, rng: np.random.Generator, budget: Budget) ->
         solution.raise_bound(Width(solution.lower.d, bound))
 
 
-def fits_a_window(d: int) -> bool:
-    return d + 2 < MAX_WHOLE_NODES
+def bound_terms(solution: Solution, model_order: int, rng: np.random.Generator, budget: Budget) -> int:
+    """A number of terms that no order of the solution's graph is below. It may also improve the order.
 
-
-def improve_window(solution: Solution, rng: np.random.Generator, budget: Budget) -> None:
-    """Re-solve the nodes around a widest parent set, with the rest fixed. It proves nothing about the whole."""
-    d = solution.width.d
-    if not fits_a_window(d):
-        return
-    window = widest_window(solution.tree, min(d + 1 + _WINDOW_FREE_NODES, MAX_WHOLE_NODES), rng)
-    inner = Solution(Problem(window.graph), [np.arange(window.graph.n)])
-    encoding, share = _Encoding(window.graph), budget.part(steps=_WINDOW_STEPS)
-    if encoding.build(inner.tree, share):
-        solution.offer(window.splice(encoding.minimise_k(inner.tree, 0, rng, share)[0]))
+    CP-SAT bounds the sum of the parent-set sizes, which settles model order 2. Some clique has the sizes 0 to d,
+    and as the terms are convex in the size, the other nodes have the fewest when they share the rest evenly.
+    """
+    graph, d = solution.problem.graph, solution.lower.d
+    encoding, total = _Encoding(graph), graph.edge_count
+    if encoding.build(solution.tree, budget):
+        order, fill = encoding.minimise_fill(solution.tree, rng, budget)
+        solution.offer(order)
+        total += fill
+    others = graph.n - d - 1
+    size, larger = divmod(max(0, total - d * (d + 1) // 2), max(others, 1))
+    sizes = [*range(d + 1), *(size + (node < larger) for node in range(others))]
+    return sum(terms_of_size(size, model_order) for size in sizes)
 
 
 class _Encoding:
@@ -69,7 +69,7 @@ class _Encoding:
         """False if the time ran out first."""
         n, model, is_parent, before = self._graph.n, self._model, self._is_parent, self._before
         adjacent = self._graph.matrix.toarray()
-        budget.charge(50 * n**3)
+        budget.charge(costs.encoding(n))
         for u, v in combinations(range(n), 2):
             before[u, v] = model.new_bool_var("")
             before[v, u] = ~before[u, v]
@@ -113,6 +113,19 @@ class _Encoding:
         self._model.minimize(sum(widest))
         return self._solve(hint, rng, budget)
 
+    def minimise_fill(self, hint: EliminationTree, rng: np.random.Generator, budget: Budget) -> tuple[np.ndarray, int]:
+        """The fewest edges that the filled graph adds."""
+        model, adjacent = self._model, self._graph.matrix.toarray()
+        added = {pair: model.new_bool_var("") for pair in combinations(range(len(adjacent)), 2) if not adjacent[pair]}
+        for (u, v), is_added in added.items():
+            model.add_max_equality(is_added, [self._is_parent[u, v], self._is_parent[v, u]])
+            # Every 4-cycle needs a chord. The other clauses imply it, but these make the first cores.
+            for other in combinations(np.flatnonzero(adjacent[u] & adjacent[v]).tolist(), 2):
+                if other > (u, v) and other in added:
+                    model.add_bool_or(is_added, added[other])
+        model.minimize(sum(added.values()))
+        return self._solve(hint, rng, budget, by_cores=True)
+
     def _hint(self, tree: EliminationTree) -> None:
         tree = eliminate(self._graph, tree.rerooted(self._clique))
         self._model.clear_hints()
@@ -122,7 +135,9 @@ class _Encoding:
             if is_parent is not self._before[u, v]:
                 self._model.add_hint(is_parent, bool(u in tree.parents[v]))
 
-    def _solve(self, hint: EliminationTree, rng: np.random.Generator, budget: Budget) -> tuple[np.ndarray, int]:
+    def _solve(
+        self, hint: EliminationTree, rng: np.random.Generator, budget: Budget, by_cores: bool = False
+    ) -> tuple[np.ndarray, int]:
         """The best order, or the hint if none was found, and a true bound on the objective."""
         if budget.exhausted():
             return hint.order, 0
@@ -133,13 +148,15 @@ class _Encoding:
         parameters.num_workers = 1 if budget.repeatable else budget.jobs
         parameters.random_seed = int(rng.integers(2**31))
         parameters.catch_sigint_signal = False
-        parameters.max_time_in_seconds = budget.seconds_left()
         parameters.max_deterministic_time = budget.steps_left() / STEPS_PER_SECOND
         # The linear relaxation is nearly empty, and presolve and probing delay short solves for little gain.
         parameters.linearization_level = 0
         parameters.cp_model_presolve = False
         parameters.cp_model_probing_level = 0
         parameters.symmetry_level = 0
+        parameters.optimize_with_core = by_cores
+        bounds = [0.0]
+        solver.best_bound_callback = bounds.append
         with ThreadPoolExecutor(1) as thread:
             running = thread.submit(solver.solve, self._model)
             try:
@@ -150,9 +167,9 @@ class _Encoding:
                     solver.stop_search()
                     wait([running], _POLL_SECONDS)
         budget.charge(solver.deterministic_time * STEPS_PER_SECOND)
-        # With any other status the solver's values and bound mean nothing.
+        # With any other status the solver's values and bound mean nothing, but the bounds that it announced hold.
         if running.result() not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
-            return hint.order, 0
+            return hint.order, int(np.ceil(max(bounds) - 1e-6)) if running.result() == cp_model.UNKNOWN else 0
         ranks = np.zeros(self._graph.n, np.int64)
         for (_, later), before in self._before.items():
             ranks[later] += solver.boolean_value(before)

@@ -1,9 +1,11 @@
 """Raises the lower bound on (d, K) until it meets the best order, a little at a time.
 
-The graph is split at clique separators into atoms, whose (d, K) add up. In each atom, every width
-is first tried on small minors, where a refutation is far cheaper, and last on the atom itself.
+The graph is split at clique separators into atoms, whose (d, K) add up. In each atom, every width is first
+tried on small minors, where a refutation is far cheaper: on a ladder of greedy ones that ends at the atom
+itself, and once that proves slow, also on those of a `MinorWalk`.
 """
 
+import sys
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
@@ -12,15 +14,22 @@ import numpy as np
 from orderopt.graphs.indexed import Graph
 from orderopt.ordering.criterion import Width, joint_width, width_of
 from orderopt.ordering.elimination import EliminationTree, eliminate
+from orderopt.solvers import costs
 from orderopt.solvers.budget import Budget
-from orderopt.solvers.local.triangulation import minimal_cost, minimal_triangulation
+from orderopt.solvers.local.rotation import rotating_tree
+from orderopt.solvers.local.triangulation import minimal_triangulation
 from orderopt.solvers.problem import Solution
 from orderopt.solvers.proof.blocks import BlockSearch, Status
-from orderopt.solvers.proof.contraction import MAX_MINOR_NODES, contract, improved_bounds
+from orderopt.solvers.proof.contraction import MAX_MINOR_NODES, Contraction, contract, improved_bounds
+from orderopt.solvers.proof.minors import MinorWalk
+from orderopt.solvers.seeds.greedy import FILL, greedy_order
 
-_STEPS_PER_TURN = 200_000
+_STEPS_PER_TURN = 100_000
 _MINOR_GROWTH = 1.6
 _MAX_SPLIT_STEPS = 2_000_000
+_LADDER_HEAD_START = 500_000
+_WALK_PER_LADDER_STEP = 3
+_MAX_WALKED_NODES = 600
 
 
 @dataclass(eq=False)
@@ -30,6 +39,8 @@ class _Atom:
     shared: int
     graph: Graph
     lower: Width
+    rung: int = 0
+    """The size of the greedy minor that is tried next."""
 
     def tree_in(self, whole: EliminationTree) -> EliminationTree:
         return eliminate(self.graph, np.argsort(whole.ranks[self.nodes]))
@@ -53,9 +64,9 @@ class Prover:
     def _prove(self) -> Iterator[int]:
         """Yields the steps taken since it last yielded."""
         solution, graph = self._solution, self._solution.problem.graph
-        if minimal_cost(graph) < _MAX_SPLIT_STEPS:
+        if costs.minimal_triangulation(graph) < _MAX_SPLIT_STEPS:
             solution.offer(minimal_triangulation(graph, solution.order)[0])
-            yield minimal_cost(graph)
+            yield costs.minimal_triangulation(graph)
         yield from self._split(solution.tree)
         solution.raise_bound(joint_width(atom.lower for atom in self._atoms))
         # Large atoms first: one of them sets d, and the rest then need only be brought down to it.
@@ -71,11 +82,14 @@ class Prover:
         if graph.n > MAX_MINOR_NODES:
             groups = [(np.zeros(0, np.int64), nodes) for nodes in _grouped(graph.components(), tree.order)]
         else:
-            groups = [(tree.parents[nodes[0]], nodes) for nodes in _grouped(_atom_numbers(tree), tree.order)]
+            parents = rotating_tree(tree).parents
+            own_nodes = _grouped(_atom_numbers(tree, parents), tree.order)
+            members = np.unpackbits(parents[[own[0] for own in own_nodes]].view(np.uint8), axis=1, bitorder="little")
+            groups = list(zip(map(np.flatnonzero, members), own_nodes, strict=True))
         for clique, own in groups:
             nodes = np.concatenate([clique, own])
             self._atoms.append(_Atom(nodes, len(clique), graph.subgraph(nodes), Width(len(clique), 1)))
-            yield 5_000 + 100 * len(nodes)
+            yield costs.atom(len(nodes))
 
     def _upper(self, atom: _Atom) -> Width:
         return width_of(atom.tree_in(self._solution.tree).sizes)
@@ -96,26 +110,57 @@ class Prover:
             return
         contraction = contract(atom.graph, self._rng)
         self._raise(atom, Width(contraction.bound, 1))
-        cost = 2 * minimal_cost(contraction.graph)
+        cost = 2 * costs.minimal_triangulation(contraction.graph)
         if cost < _MAX_SPLIT_STEPS:
             for bound in improved_bounds(contraction.graph, atom.lower.d, self._rng):
                 self._raise(atom, Width(bound, 1))
                 yield cost
-        size = 2 * atom.lower.d + 8
+        atom.rung, walk = 2 * atom.lower.d + 8, None
         while (d := self._width_to_try(atom, needed_for_k)) is not None:
-            size = contraction.graph.n if _MINOR_GROWTH * size > contraction.graph.n else size
+            ladder, lead = self._climb(atom, contraction, d), _LADDER_HEAD_START
+            while self._width_to_try(atom, needed_for_k) == d:
+                if lead > 0 or not _worth_walking(atom.graph, d):
+                    steps = next(ladder, None)
+                    if steps is None:
+                        if self._width_to_try(atom, needed_for_k) == d:
+                            return
+                        break
+                    lead -= _WALK_PER_LADDER_STEP * steps
+                else:
+                    walk = walk or self._start_walk(atom, contraction)
+                    status, steps = walk.advance(d)
+                    lead += steps
+                    if status == Status.REFUTED:
+                        self._raise(atom, Width(d + 1, 1))
+                    elif status == Status.FOUND and walk.graph is atom.graph:
+                        self._adopt(atom, walk.order())
+                    elif status != Status.RUNNING:
+                        lead = sys.maxsize
+                yield steps
+
+    def _start_walk(self, atom: _Atom, contraction: Contraction) -> MinorWalk:
+        if atom.graph.n <= _MAX_WALKED_NODES:
+            start = atom.tree_in(self._solution.tree)
+        else:
+            minor = _largest_component(contraction.minor(_MAX_WALKED_NODES))
+            start = eliminate(minor, greedy_order(minor, FILL, 0, self._rng, Budget()))
+        return MinorWalk(start, self._solution.problem.memory_mb / 4, self._rng)
+
+    def _climb(self, atom: _Atom, contraction: Contraction, d: int) -> Iterator[int]:
+        """Try width d on ever larger greedy minors, until it is refuted, found in the atom, or out of reach."""
+        while True:
+            size = contraction.graph.n if _MINOR_GROWTH * atom.rung > contraction.graph.n else atom.rung
             is_whole = size == atom.graph.n
             minor = atom.graph if is_whole else _largest_component(contraction.minor(size))
-            search = BlockSearch(minor, d, 0, self._solution.problem.memory_mb)
+            search = BlockSearch(minor, d, 0, self._solution.problem.memory_mb * 3 / 4)
             status = yield from self._finish(search)
-            if status == Status.REFUTED:
-                self._raise(atom, Width(d + 1, 1))
-            elif status == Status.FOUND and is_whole:
-                self._adopt(atom, search.order())
-            elif status == Status.FOUND and size < contraction.graph.n:
-                size = int(_MINOR_GROWTH * size)
-            else:
-                return
+            if status != Status.FOUND or size == contraction.graph.n:
+                break
+            atom.rung = int(_MINOR_GROWTH * size)
+        if status == Status.REFUTED:
+            self._raise(atom, Width(d + 1, 1))
+        elif status == Status.FOUND and is_whole:
+            self._adopt(atom, search.order())
 
     def _prove_k(self, atom: _Atom) -> Iterator[int]:
         upper = self._upper(atom)
@@ -131,7 +176,7 @@ class Prover:
     def _finish(self, search: BlockSearch, counted: _Atom | None = None) -> Generator[int, None, Status]:
         """Run a search to its end. One that counts K raises the bound of the atom `counted` as it goes."""
         status = Status.RUNNING
-        yield 100_000
+        yield costs.BLOCK_SEARCH
         while status == Status.RUNNING:
             status, steps = search.advance(_STEPS_PER_TURN)
             if counted:
@@ -150,20 +195,32 @@ class Prover:
         self._solution.offer(np.concatenate(pieces))
 
 
-def _atom_numbers(tree: EliminationTree) -> np.ndarray:
+def _worth_walking(graph: Graph, d: int) -> bool:
+    """Whether there is room for a minor that is much smaller than the graph, and still wider than d."""
+    return min(graph.n, _MAX_WALKED_NODES) > 2 * d + 20
+
+
+def _atom_numbers(tree: EliminationTree, parent_sets: np.ndarray) -> np.ndarray:
     """A node starts an atom where its parents are a clique that separates it from another node."""
-    graph = tree.graph
-    closed = [int.from_bytes(row.tobytes(), "little") | 1 << node for node, row in enumerate(graph.bit_rows)]
-    numbers = tree.ranks.copy()
+    graph, up, sizes = tree.graph, tree.up.tolist(), tree.sizes.tolist()
+    adjacent, parents = (
+        [int.from_bytes(row, "little") for row in map(bytes, rows)] for rows in (graph.bit_rows, parent_sets)
+    )
+    numbers = tree.ranks.tolist()
     for node in tree.order.tolist():
-        above = tree.up[node]
-        if above < 0:
-            continue
-        parents = tree.parents[node].tolist() if tree.sizes[node] <= tree.sizes[above] else None
-        mask = sum(1 << parent for parent in parents or ())
-        if parents is None or any(mask & ~closed[parent] for parent in parents):
+        above = up[node]
+        if above >= 0 and not (sizes[node] <= sizes[above] and _is_clique(parents[node], adjacent)):
             numbers[node] = numbers[above]
-    return numbers
+    return np.array(numbers)
+
+
+def _is_clique(nodes: int, adjacent: list[int]) -> bool:
+    while nodes:
+        last = nodes.bit_length() - 1
+        nodes ^= 1 << last
+        if nodes & ~adjacent[last]:
+            return False
+    return True
 
 
 def _grouped(numbers: np.ndarray, order: np.ndarray) -> list[np.ndarray]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from orderopt.support import bits
 from orderopt.support.compiling import helper
+from orderopt.support.memory import untouched_zeros
 
 BYTES_PER_SET = 32
 
@@ -25,7 +26,7 @@ COUNT, _CHAINS, _CAPACITY = range(3)
 
 def new_index(capacity: int) -> SetIndex:
     chains = 1 << capacity.bit_length()
-    index = np.zeros(3 * (capacity + 1) + chains, np.int64)
+    index = untouched_zeros((3 * (capacity + 1) + chains,), np.int64)
     index[_CHAINS], index[_CAPACITY] = min(chains, 1024), capacity
     return index
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from orderopt.support import bits
 from orderopt.support.compiling import helper
+from orderopt.support.memory import untouched_zeros
 
 TILE = 4096
 _COUNTER_LIMIT = 7
@@ -17,7 +18,7 @@ _SAMPLED_NODES = 4
 
 def new_tiles(capacity: int, n: int) -> np.ndarray:
     """Tile 0 is scratch space."""
-    return np.zeros((capacity // TILE + 2, 2 * n + 4, TILE // 64), np.uint64)
+    return untouched_zeros((capacity // TILE + 2, 2 * n + 4, TILE // 64), np.uint64)
 
 
 @helper

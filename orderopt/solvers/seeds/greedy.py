@@ -3,30 +3,37 @@
 import numpy as np
 
 from orderopt.graphs.indexed import Graph
+from orderopt.solvers import costs
 from orderopt.solvers.budget import Budget
+from orderopt.solvers.seeds.linear import peel
 from orderopt.support import bits
 from orderopt.support.compiling import helper, kernel
 
-_DENSE_NODES = 4096
+DEGREE, FILL, FILL_PER_NEIGHBOUR = range(3)
+MAX_DENSE_NODES = 4096
 _SPARSE_EDGES = 4_000_000
-_WORDS_PER_STEP = 40
 _WORDS_PER_CALL = 20_000_000
 
 
-def greedy_order(graph: Graph, by_fill: bool, noise: float, rng: np.random.Generator, budget: Budget) -> np.ndarray:
-    """Eliminate the node of least degree or fill, each score scaled by a random factor up to 1 + `noise`.
+def greedy_order(graph: Graph, rule: int, noise: float, rng: np.random.Generator, budget: Budget) -> np.ndarray:
+    """Eliminate the node that is least by `rule`, each score scaled by a random factor up to 1 + `noise`.
 
     If the budget runs out or the graph fills in too far, the nodes left are ordered by degree.
     """
     nodes, eliminated = np.arange(graph.n), []
-    while graph.n > _DENSE_NODES and graph.edge_count < _SPARSE_EDGES and not budget.expired():
+    if graph.n > MAX_DENSE_NODES:
+        # Trees that hang from the graph go first, since a round below would put fill into a long path.
+        peeled, shells = peel(graph)
+        nodes = np.sort(peeled[shells > 1])
+        graph, eliminated = graph.subgraph(nodes), [peeled[shells <= 1]]
+    while graph.n > MAX_DENSE_NODES and graph.edge_count < _SPARSE_EDGES and not budget.expired():
         chosen = _independent_low_degree(graph, rng)
         kept = np.flatnonzero(~chosen)
         eliminated.append(nodes[chosen])
-        budget.charge(graph.n + graph.edge_count)
+        budget.charge(costs.sparse_elimination(graph))
         graph, nodes = graph.torso(kept), nodes[kept]
-    if 0 < graph.n <= _DENSE_NODES:
-        eliminated.append(nodes[_dense_elimination(graph, by_fill, noise, rng, budget)])
+    if 0 < graph.n <= MAX_DENSE_NODES:
+        eliminated.append(nodes[_dense_elimination(graph, rule, noise, rng, budget)])
     else:
         eliminated.append(nodes[np.argsort(graph.degrees, kind="stable")])
     return np.concatenate(eliminated)[::-1].copy()
@@ -45,18 +52,16 @@ def _independent_low_degree(graph: Graph, rng: np.random.Generator) -> np.ndarra
     return chosen
 
 
-def _dense_elimination(
-    graph: Graph, by_fill: bool, noise: float, rng: np.random.Generator, budget: Budget
-) -> np.ndarray:
+def _dense_elimination(graph: Graph, rule: int, noise: float, rng: np.random.Generator, budget: Budget) -> np.ndarray:
     adjacency, degrees = graph.bit_rows.copy(), graph.degrees.copy()
     fill, around, common, done = np.zeros((4, graph.n), np.int64)
-    if by_fill:
+    if rule != DEGREE:
         _count_fill(adjacency, degrees, fill, around)
     scale = 1 + (noise + 1e-6) * rng.random(graph.n)
     order, shared = np.arange(graph.n), bits.empty_sets(1, graph.n)[0]
     while done[0] < graph.n and not budget.expired():
-        words = _eliminate_some(adjacency, degrees, fill, by_fill, scale, order, done, around, common, shared)
-        budget.charge(words // _WORDS_PER_STEP)
+        words = _eliminate_some(adjacency, degrees, fill, rule, scale, order, done, around, common, shared)
+        budget.charge(words // costs.GREEDY_WORDS_PER_STEP)
     rest = order[done[0] :]
     return np.concatenate([order[: done[0]], rest[np.argsort(degrees[rest], kind="stable")]])
 
@@ -95,7 +100,7 @@ def _eliminate_some(
     adjacency: np.ndarray,
     degrees: np.ndarray,
     fill: np.ndarray,
-    by_fill: bool,
+    rule: int,
     scale: np.ndarray,
     order: np.ndarray,
     done: np.ndarray,
@@ -105,14 +110,15 @@ def _eliminate_some(
 ) -> int:
     """Extend `order[:done[0]]`, an elimination order, for a short while. Returns the work done."""
     n, words = adjacency.shape
-    scores = fill if by_fill else degrees
+    scores = degrees if rule == DEGREE else fill
     work = 0
     while done[0] < n and work < _WORDS_PER_CALL:
         best, least = done[0], np.inf
         for position in range(done[0], n):
             score = (scores[order[position]] + 1e-3) * scale[order[position]]
-            if score < least:
-                best, least = position, score
+            divisor = degrees[order[position]] + 1.0 if rule == FILL_PER_NEIGHBOUR else 1.0
+            if score < least * divisor:
+                best, least = position, score / divisor
         node = order[best]
         order[best], order[done[0]] = order[done[0]], node
         done[0] += 1
@@ -123,10 +129,10 @@ def _eliminate_some(
             for word in range(words):
                 missing = adjacency[node, word] & ~adjacency[u, word]
                 while missing:
-                    v = int(64 * word + bits.lowest(missing))
+                    v = 64 * word + bits.lowest(missing)
                     missing &= missing - bits.ONE
                     if v > u:
-                        if by_fill:
+                        if rule != DEGREE:
                             work += _update_fill(adjacency, degrees, fill, u, v, common, shared)
                         bits.add(adjacency[u], v)
                         bits.add(adjacency[v], u)

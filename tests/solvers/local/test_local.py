@@ -1,3 +1,5 @@
+import threading
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -8,43 +10,19 @@ from evaluation.instances import load
 from orderopt.graphs.indexed import index_graph
 from orderopt.ordering.elimination import eliminate
 from orderopt.solvers.budget import Budget
+from orderopt.solvers.local.crossover import crossover
+from orderopt.solvers.local.extension import Extension
 from orderopt.solvers.local.pool import BagPool
 from orderopt.solvers.local.triangulation import minimal_triangulation
 from orderopt.solvers.local.window import widest_window
-from orderopt.solvers.seeds.greedy import greedy_order
-from orderopt.solvers.seeds.seeders import SEEDERS
+from orderopt.solvers.methods import METHODS
+from orderopt.solvers.problem import Problem, Solution
+from orderopt.support.compiling import clock
 from tests.oracles import best_width, graphs, literal_parents, ordered_graphs
 
 
 def filled(graph, order):
     return nx.Graph(literal_parents(graph, list(order)))
-
-
-@pytest.mark.parametrize("kind", SEEDERS)
-@given(graph=graphs(14))
-def test_every_seed_is_a_permutation(kind, graph):
-    tree = eliminate(index_graph(graph)[0], np.arange(len(graph)))
-    assert sorted(SEEDERS[kind](tree, np.random.default_rng(len(graph.edges)), Budget())) == list(graph)
-
-
-@pytest.mark.parametrize("by_fill", [False, True])
-@given(graph=graphs(14))
-def test_greedy_always_takes_a_least_node(by_fill, graph):
-    def score(node):
-        return nx.complement(graph.subgraph(graph[node])).number_of_edges() if by_fill else len(graph[node])
-
-    for node in greedy_order(index_graph(graph)[0], by_fill, 0, np.random.default_rng(0), Budget())[::-1]:
-        assert score(node) == min(map(score, graph))
-        graph.add_edges_from(nx.complete_graph(list(graph[node])).edges)
-        graph.remove_node(node)
-
-
-def test_greedy_adds_no_fill_to_a_tree_too_large_for_bit_sets():
-    tree = nx.balanced_tree(2, 13)
-    order = greedy_order(index_graph(tree)[0], False, 0, np.random.default_rng(0), Budget())
-    rank = {node: position for position, node in enumerate(order)}
-    assert sorted(order) == list(tree)
-    assert all(sum(rank[other] < rank[node] for other in tree[node]) == 1 for node in order[1:])
 
 
 @given(ordered_graphs(10))
@@ -69,7 +47,50 @@ def test_recombination_is_no_worse_than_any_order_in_the_pool(graph):
         orders.append(order)
     weights = 3.0 ** np.arange(indexed.n)
     costs = [weights[eliminate(indexed, order).sizes].sum() for order in [pool.best_order(weights), *orders]]
-    assert costs[0] == min(costs)
+    assert costs[0] <= min(costs[1:])
+
+
+def two_grids_ordered_well_on_one_side():
+    """Two 3×8 grids that share a node. Each order sweeps one grid by columns, and the other by rows."""
+    grid = nx.convert_node_labels_to_integers(nx.grid_2d_graph(3, 8))
+    graph = index_graph(nx.compose(grid, nx.relabel_nodes(grid, lambda node: node and node + 23)))[0]
+    rows, columns = np.arange(1, 24), np.arange(24).reshape(3, 8).T.ravel()[1:]
+    return graph, [np.r_[0, left, right + 23] for left, right in [(columns, rows), (rows, columns)]]
+
+
+def test_the_pool_joins_the_good_halves_of_two_orders():
+    graph, orders = two_grids_ordered_well_on_one_side()
+    pool = BagPool(graph)
+    for order in orders:
+        order, bags = minimal_triangulation(graph, order)
+        assert eliminate(graph, order).sizes.max() == 8
+        pool.add(bags, graph.n)
+    assert eliminate(graph, pool.best_order(3.0 ** np.arange(graph.n))).sizes.max() == 3
+
+
+def test_crossover_joins_the_good_halves_of_two_orders():
+    graph, orders = two_grids_ordered_well_on_one_side()
+    trees, rng = [eliminate(graph, order) for order in orders], np.random.default_rng(0)
+    for _ in range(10):
+        assert eliminate(graph, crossover(*trees, 3.0 ** np.arange(graph.n), rng)).sizes.max() == 3
+
+
+@given(ordered_graphs(14))
+def test_crossover_is_no_worse_than_either_order(case):
+    graph, rng, weights = index_graph(case[0])[0], np.random.default_rng(0), 3.0 ** np.arange(14)
+    trees = [eliminate(graph, order) for order in (np.array(case[1]), rng.permutation(graph.n))]
+    child = eliminate(graph, crossover(*trees, weights, rng))
+    assert sorted(child.order) == list(range(graph.n))
+    assert weights[child.sizes].sum() <= min(weights[tree.sizes].sum() for tree in trees)
+
+
+@given(ordered_graphs(10).filter(lambda case: len(case[0]) > 1 and nx.is_connected(case[0])))
+def test_extension_narrows_an_order_or_proves_that_none_can(case):
+    graph, d = index_graph(case[0])[0], best_width(case[0])[0]
+    solution = Solution(Problem(graph, memory_mb=64), [np.array(case[1])])
+    before = solution.width.d
+    Extension(solution).run(minimal_triangulation(graph, solution.order)[1], Budget())
+    assert solution.lower.d == d if before == d else (solution.width.d < before and solution.lower.d <= d)
 
 
 @given(ordered_graphs(14))
@@ -91,8 +112,26 @@ def test_twins_are_reduced_without_changing_the_optimum():
 
 
 @pytest.mark.parametrize(
-    ("name", "d"),
-    [("grid:20", 20), ("chimera:6", 24), ("chimera:6-broken", 24), ("torus:12", 23), ("cubic:6", 30), ("grid:85", 85)],
+    ("name", "best_known"),
+    [
+        ("grid:20", (20, 18)),
+        ("grid:85", (85, 83)),
+        ("chimera:6", (24, 144)),
+        ("chimera:6-broken", (24, 144)),
+        ("torus:12", (23, 14)),
+        ("cubic:6", (30, 13)),
+    ],
 )
-def test_structure_is_found_from_the_edges_alone(name, d):
-    assert orderopt.find_order(load(name), method="local", steps=20_000_000).d <= d
+def test_structure_is_found_from_the_edges_alone(name, best_known):
+    result = orderopt.find_order(load(name), method="local", steps=10_000_000)
+    assert (result.d, result.K) <= best_known
+
+
+@pytest.mark.parametrize("method", ["local", "auto", "optuna"])
+def test_lanes_share_a_search_and_end_with_it(method):
+    graph, before = index_graph(load("torus:10"))[0], threading.active_count()
+    budget = Budget(deadline=clock() + 1000, steps=5_000_000, jobs=3)
+    solution = METHODS[method](Problem(graph), budget, [np.arange(graph.n)], np.random.default_rng(0))
+    assert solution.key == solution.rank(eliminate(graph, solution.order))
+    assert solution.width.d <= 20
+    assert threading.active_count() == before

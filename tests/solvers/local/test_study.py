@@ -2,6 +2,12 @@ import optuna
 import pytest
 
 import orderopt
+from orderopt.solvers.local import study
+
+
+@pytest.fixture(autouse=True)
+def _explore_at_once(monkeypatch):
+    monkeypatch.setattr(study, "_HALF_EXPLORED_AT", 1)
 
 
 def search(storage, graph="torus:7", **options):

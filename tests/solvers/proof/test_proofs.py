@@ -1,4 +1,6 @@
 import csv
+from itertools import permutations
+from math import comb
 
 import networkx as nx
 import numpy as np
@@ -9,13 +11,15 @@ import orderopt
 from orderopt.graphs.indexed import index_graph
 from orderopt.ordering.criterion import Width, width_of
 from orderopt.ordering.elimination import eliminate
+from orderopt.ordering.objectives.terms import FewestTerms
 from orderopt.solvers.budget import Budget
 from orderopt.solvers.problem import Problem, Solution
 from orderopt.solvers.proof import cpsat
 from orderopt.solvers.proof.blocks import BlockSearch, Status
 from orderopt.solvers.proof.contraction import contract, improved_bounds
+from orderopt.solvers.proof.minors import MinorWalk
 from orderopt.solvers.proof.prover import Prover
-from tests.oracles import best_width, graphs, ordered_graphs
+from tests.oracles import best_width, graphs, literal_parents, ordered_graphs
 
 SMALL = [graph for graph in nx.graph_atlas_g() if 0 < len(graph) <= 6]
 RANDOM = [nx.gnp_random_graph(7 + seed % 6, 0.25 + 0.05 * (seed % 9), seed=seed) for seed in range(36)]
@@ -74,15 +78,51 @@ def test_the_memory_cap_ends_with_bounds():
     assert "memory cap" in result.notes[0]
 
 
-def test_cpsat_windows_improve_a_large_graph_and_say_so():
-    solution = Solution(
-        Problem(index_graph(orderopt.read_graph("grid:5x20"))[0].subgraph(np.arange(100).reshape(5, 20).T.ravel())),
-        [np.arange(100)],
-    )
-    before = solution.width
-    cpsat.improve_window(solution, np.random.default_rng(0), Budget())
-    assert (solution.width < before, solution.lower) == (True, Width(0, 0))
-    assert "neighbourhood search" in orderopt.find_order("grid:12", method="cpsat", steps=100_000).notes[0]
+def test_cpsat_on_a_large_graph_runs_the_default_method_and_says_so():
+    result = orderopt.find_order("grid:12", method="cpsat", steps=1_000_000)
+    assert result.d == 12
+    assert "default method" in result.notes[0]
+
+
+@pytest.mark.parametrize("model_order", [2, 3, 5])
+def test_the_bound_on_terms_holds_and_is_exact_at_model_order_2(model_order):
+    for graph in [nx.gnp_random_graph(6, 0.4 + 0.03 * seed, seed=seed) for seed in range(8)]:
+        indexed, objective = index_graph(graph)[0], FewestTerms(model_order)
+        sizes = ([len(parents) for parents in literal_parents(graph, order).values()] for order in permutations(graph))
+        least = min(sum(comb(size, degree) for size in row for degree in range(model_order)) for row in sizes)
+        solution = Solution(Problem(indexed, objective, Width(best_width(graph)[0], 1)), [np.arange(6)])
+        bound = cpsat.bound_terms(solution, model_order, np.random.default_rng(0), Budget())
+        assert 0.85 * least < bound <= least
+        assert model_order > 2 or bound == solution.key[0] == least
+
+
+def test_cpsat_reports_its_proof_of_the_terms():
+    result = orderopt.find_order("grid:3x4", method="cpsat", objective="terms", model_order=2)
+    assert "no order has fewer terms" in result.notes
+
+
+def walk_to_the_end(graph, d):
+    walk = MinorWalk(eliminate(graph, np.arange(graph.n)), 64, np.random.default_rng(0))
+    while (status := walk.advance(d)[0]) == Status.RUNNING:
+        pass
+    return status, walk
+
+
+@settings(max_examples=30)
+@given(graphs(11).filter(lambda graph: len(graph) > 1 and nx.is_connected(graph)))
+def test_the_walk_over_minors_is_sharp(graph):
+    d, indexed = best_width(graph)[0], index_graph(graph)[0]
+    assert walk_to_the_end(indexed, d - 1)[0] == Status.REFUTED
+    status, walk = walk_to_the_end(indexed, d)
+    assert (status, eliminate(indexed, walk.order()).sizes.max()) == (Status.FOUND, d)
+
+
+def test_the_walk_refutes_a_width_on_a_much_smaller_minor():
+    graph = index_graph(orderopt.read_graph("grid:6x30"))[0]
+    status, walk = walk_to_the_end(graph, 5)
+    assert (status, walk._tree.graph.n < 60) == (Status.REFUTED, True)
+    status, walk = walk_to_the_end(graph, 6)
+    assert (status, eliminate(graph, walk.order()).sizes.max()) == (Status.FOUND, 6)
 
 
 def test_no_bound_exceeds_a_published_treewidth(shared):

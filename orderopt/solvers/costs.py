@@ -1,0 +1,93 @@
+"""What each piece of work is charged, in steps. A step is one annealing proposal on a small graph.
+
+The charges come from counts and never from the clock, so that `--steps` is repeatable. They are rough fits to
+measured times, and decide only how a budget is shared. Changing one changes what a seed and `--steps` give.
+"""
+
+from orderopt.graphs.indexed import Graph
+
+GREEDY_WORDS_PER_STEP = 40
+BLOCK_WORDS_PER_STEP = 30
+GROWTH_VISITS_PER_STEP = 20
+"""Kernels that count their own work report it in these units."""
+BLOCK_SEARCH = 20_000
+"""Setting up the tables of one exact search."""
+TRIAL = 200_000
+"""Asking Optuna for one trial, and telling it the result."""
+
+
+def _cache_misses(graph: Graph) -> float:
+    """How much slower a pass is on a graph that outgrows the processor's caches."""
+    return 1 + graph.n / 100_000
+
+
+def proposal(n: int) -> float:
+    """Longer bit sets take longer."""
+    return 1 + n / 1000
+
+
+def scoring(graph: Graph) -> int:
+    """One elimination tree with its sizes, or any other pass over the graph."""
+    return 1_000 + int((2 * graph.n + graph.edge_count / 3) * _cache_misses(graph))
+
+
+def window(graph: Graph, inside: Graph) -> int:
+    return 30_000 + 6 * scoring(graph) + 2 * inside.edge_count
+
+
+def minimal_triangulation(graph: Graph) -> int:
+    """With the splitting of the graph at each of its bags, which pooling them takes."""
+    return 2_000 + graph.n**2 * (8 + graph.n // 64) // 150 + graph.edge_count // 2
+
+
+def recombination(n: int, rules: int) -> int:
+    return 50 * n + rules
+
+
+def crossover(graph: Graph) -> int:
+    return 8 * scoring(graph)
+
+
+def reduction(graph: Graph) -> int:
+    return 150 * graph.n + 12 * graph.edge_count
+
+
+def sparse_elimination(graph: Graph) -> int:
+    """One round of eliminating independent nodes."""
+    return 20_000 + 4 * (graph.n + graph.edge_count)
+
+
+def dissection(graph: Graph) -> int:
+    return 35 * scoring(graph)
+
+
+def sweep(graph: Graph) -> int:
+    """Placing the nodes on a line, and scoring the orders along it."""
+    return 5_000 + 10 * scoring(graph)
+
+
+def slow_modes(graph: Graph) -> int:
+    return 20_000 + 35 * scoring(graph)
+
+
+def growth(graph: Graph, frontier: int) -> int:
+    """The most that growing an order may take."""
+    return 1_000 + graph.n * frontier // 10 + 40 * graph.edge_count
+
+
+def flow_pass(n: int, free_entries: int) -> int:
+    return 200 + n // 20 + free_entries // 6
+
+
+def atom(nodes: int) -> int:
+    return 5_000 + 100 * nodes
+
+
+def minor(graph: Graph) -> int:
+    """Building one minor of `graph`, and choosing the edges to change."""
+    return 12_000 + 5 * graph.edge_count
+
+
+def encoding(n: int) -> int:
+    """Building the CP-SAT model."""
+    return 50 * n**3

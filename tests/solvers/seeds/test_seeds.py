@@ -1,0 +1,89 @@
+import subprocess
+import sys
+from itertools import combinations
+
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given, settings
+
+from orderopt.graphs.indexed import index_graph
+from orderopt.ordering.elimination import eliminate
+from orderopt.solvers.budget import Budget
+from orderopt.solvers.local.recipes import STARTS
+from orderopt.solvers.seeds.flows import FREE, SINK, SOURCE, smallest_cut
+from orderopt.solvers.seeds.greedy import DEGREE, FILL, FILL_PER_NEIGHBOUR, greedy_order
+from orderopt.solvers.seeds.linear import distances_from, most_drawn_neighbours, peel
+from orderopt.solvers.seeds.seeders import recut
+from tests.oracles import graphs
+
+
+@pytest.mark.parametrize("kind", STARTS)
+@settings(max_examples=30)
+@given(graph=graphs(14))
+def test_every_seed_is_a_permutation(kind, graph):
+    tree = eliminate(index_graph(graph)[0], np.arange(len(graph)))
+    assert sorted(STARTS[kind](tree, np.random.default_rng(len(graph.edges)), Budget())) == list(graph)
+
+
+@pytest.mark.parametrize("rule", [DEGREE, FILL, FILL_PER_NEIGHBOUR])
+@given(graph=graphs(14))
+def test_greedy_always_takes_a_least_node(rule, graph):
+    def score(node):
+        fill = sum(not graph.has_edge(*pair) for pair in combinations(graph[node], 2))
+        return {DEGREE: len(graph[node]), FILL: fill, FILL_PER_NEIGHBOUR: fill / (len(graph[node]) + 1)}[rule]
+
+    for node in greedy_order(index_graph(graph)[0], rule, 0, np.random.default_rng(0), Budget())[::-1]:
+        assert score(node) == min(map(score, graph))
+        graph.add_edges_from(nx.complete_graph(list(graph[node])).edges)
+        graph.remove_node(node)
+
+
+def test_greedy_adds_no_fill_to_a_tree_too_large_for_bit_sets():
+    tree = nx.balanced_tree(2, 13)
+    order = greedy_order(index_graph(tree)[0], DEGREE, 0, np.random.default_rng(0), Budget())
+    rank = {node: position for position, node in enumerate(order)}
+    assert sorted(order) == list(tree)
+    assert all(sum(rank[other] < rank[node] for other in tree[node]) == 1 for node in order[1:])
+
+
+@given(graphs(14))
+def test_the_linear_passes_agree_with_networkx(graph):
+    indexed, reached = index_graph(graph)[0], nx.single_source_shortest_path_length(graph, 0)
+    assert dict(zip(*peel(indexed), strict=True)) == nx.core_number(graph)
+    assert distances_from(indexed, np.array([0])).tolist() == [reached.get(node, -1) for node in range(indexed.n)]
+    drawn = set()
+    for node in most_drawn_neighbours(indexed, np.random.default_rng(len(graph.edges))):
+        assert len(drawn & set(graph[node])) == max(len(drawn & set(graph[other])) for other in set(graph) - drawn)
+        drawn.add(node)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_cut_separates_and_is_as_small_as_that_of_networkx(seed):
+    graph = nx.convert_node_labels_to_integers(nx.grid_2d_graph(9, 7))
+    rng = np.random.default_rng(seed)
+    graph.remove_edges_from([edge for edge in list(graph.edges) if rng.random() < 0.25])
+    graph.add_edges_from((u, v) for u, v in rng.integers(7, 56, (seed % 8, 2)).tolist() if u != v)
+    roles = np.repeat([SOURCE, FREE, SINK], [7, 49, 7])
+    cut = smallest_cut(index_graph(graph)[0], roles, 63, Budget())
+    merged = nx.relabel_nodes(graph, lambda node: {SOURCE: "source", SINK: "sink"}.get(roles[node], node))
+    assert len(cut) == nx.node_connectivity(merged, "source", "sink")
+    assert not nx.has_path(nx.restricted_view(merged, cut.tolist(), []), "source", "sink")
+    assert not len(cut) or smallest_cut(index_graph(graph)[0], roles, len(cut) - 1, Budget()) is None
+
+
+def test_recutting_puts_a_bottleneck_on_top():
+    graph = nx.convert_node_labels_to_integers(nx.grid_2d_graph(20, 10))
+    graph.remove_edges_from((node, node + 10) for node in range(82, 90))
+    tree, rng = eliminate(index_graph(graph)[0], np.arange(200)), np.random.default_rng(0)
+    assert any(set(recut(tree, rng, Budget())[:2]) in ({80, 81}, {90, 91}) for _ in range(40))
+
+
+def test_the_search_needs_no_pymetis():
+    script = """
+import sys
+sys.modules["pymetis"] = None
+import orderopt
+print(orderopt.find_order("chimera:4", method="local", steps=2_000_000).d)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "16\n"
