@@ -17,6 +17,8 @@ _CLEAR = 4.0
 """Standard errors by which two estimates must differ to contradict each other."""
 _NEGLIGIBLE = 0.01
 _LARGEST_ERROR = 0.3
+_HEAVY_TAIL = 0.1
+"""Skewed weights make the spread of the groups too small, by about this share for each nat of KL divergence."""
 _FEWEST_GROUPS = 8
 _REACH_QUANTILE = 0.995
 _REACH_MARGIN = 1.0
@@ -30,9 +32,10 @@ class Verdict(NamedTuple):
     """Why the estimate has not converged. With none, it has."""
 
 
-def judge(sampler: Sampler, draws: Draws, other_build: Draws | None, annealed: Annealed) -> Verdict:
+def judge(sampler: Sampler, spread: float, draws: Draws, other_build: Draws | None, annealed: Annealed) -> Verdict:
     """The error of the log Z of `draws`, widened by what another build and the annealed population show."""
     log_z, error = pooled(draws.log_z)
+    error *= 1 + _HEAVY_TAIL * min(spread, 4.0)
     # Draws with equal weights say nothing of states that are rarer than one in their number.
     error = math.hypot(
         error, 2 / draws.count, _ROUNDING[sampler.precision] * abs(log_z) / math.sqrt(len(sampler.messages))

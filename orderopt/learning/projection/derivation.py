@@ -118,7 +118,7 @@ def measure(derivation: Derivation, rng: np.random.Generator, work: Work) -> The
     # The check evaluates the model on about this many more states.
     draws = draw(sampler, count, resampling, rng, work.sparing(2**15 * best.seconds_per_draw + 1e-4 * n))
     plain, log_z = plain or draws, pooled(draws.log_z)[0]
-    error, doubts = judge(sampler, draws, second, derivation.annealed)
+    error, doubts = judge(sampler, best.spread, draws, second, derivation.annealed)
     terms, bound = sum(len(each.terms.coefficients) for each in derivation.conditionals), min(plain.bound(), log_z)
     return Thermodynamics(
         beta,

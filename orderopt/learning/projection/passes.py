@@ -24,8 +24,8 @@ _FIRST_GAIN = 3e-4
 _LEAST_GAIN = 1e-10
 _GAIN_PER_MISFIT = 3.0
 """A term must gain this many times the expected misfit, spread over all the terms that are allowed."""
-_COST_POWER = 2.2
-"""The time of a pass grows as its size to about this power."""
+_COST_POWER, _OVERHEAD_SIZE = 2.2, 130
+"""The time of a pass grows as its size to this power, beside a fixed part that equals it at this size."""
 _PLANNED_SHARE = 0.8
 """A pass that does not finish is wasted, so it plans to use only this share of the time."""
 _RACE_SHARE = 0.5
@@ -82,7 +82,9 @@ class Passes:
         if self.max_terms:
             # Past its cap on terms, a pass still gains from more states.
             largest = 4 * max(self.max_terms, _FIRST_TERMS)
-        affordable = last.size * (_PLANNED_SHARE * work.seconds_left() / last.seconds) ** (1 / _COST_POWER)
+        fixed = _OVERHEAD_SIZE**_COST_POWER
+        cost = (fixed + last.size**_COST_POWER) * _PLANNED_SHARE * work.seconds_left() / last.seconds
+        affordable = max(0.0, cost - fixed) ** (1 / _COST_POWER)
         if last.spread < _GOOD_ENOUGH or last.size >= largest or affordable < 1.15 * last.size:
             return None
         # The last pass takes all the time that is left.
