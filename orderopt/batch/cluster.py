@@ -1,34 +1,86 @@
-"""joblib's Dask backend, mended for workers that die. Dask is optional, so this is imported only on request."""
+"""A joblib backend on a Dask scheduler. Dask is optional, so this is imported only on request.
 
-from collections.abc import Callable
+joblib's own Dask backend waits for ever on a task that kills its workers, and runs tasks here if there is one worker.
+"""
+
+import logging
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import Any
 
 from distributed import Client
-from joblib._dask import DaskDistributedBackend
+from joblib import ParallelBackendBase
 
 from orderopt.support.errors import InputError
 
 _CONNECT_SECONDS = 10
 
 
-class ClusterBackend(DaskDistributedBackend):
-    def effective_n_jobs(self, n_jobs: int) -> int:
-        # Told of one worker, joblib would run the tasks here and not on it.
-        return max(2, sum(self.client.nthreads().values()))
+class ClusterBackend(ParallelBackendBase):
+    supports_retrieve_callback = True
 
-    def submit(self, func: Callable, callback: Any = None) -> Future:
-        # When Dask gives up on a task that kills its workers, joblib is not told, and would wait for ever.
-        future = super().submit(func, callback)
-        future.add_done_callback(lambda done: done.exception() and callback(done.exception()))
+    def __init__(self, client: Client, address: str) -> None:
+        super().__init__(nesting_level=0)
+        self._client, self._address = client, address
+        self._running: set[Any] = set()
+
+    def effective_n_jobs(self, n_jobs: int) -> int:
+        with self._noticing_loss():
+            # Told of one worker, joblib would run the tasks here and not on it.
+            return max(2, sum(self._client.nthreads().values()))
+
+    def submit(self, func: Callable, callback: Any = None) -> Any:
+        try:
+            future = self._client.submit(func, pure=False)
+        except Exception as error:
+            # joblib submits from a callback, where an exception would reach nobody.
+            future = Future()
+            future.set_exception(error)
+        self._running.add(future)
+        future.add_done_callback(callback)
         return future
 
+    def retrieve_result_callback(self, future: Any) -> Any:
+        self._running.discard(future)
+        with self._noticing_loss():
+            return future.result()
 
-def connect(scheduler: str) -> Client:
+    def abort_everything(self, ensure_ready: bool = True) -> None:
+        if self._client.status == "running":
+            self._client.cancel([future for future in list(self._running) if not isinstance(future, Future)])
+
+    @contextmanager
+    def _noticing_loss(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            is_lost = self._client.status != "running" or isinstance(error, OSError)
+            if is_lost and not isinstance(error, KeyboardInterrupt):
+                raise InputError(
+                    f"lost the scheduler at {self._address}; the finished jobs are saved, and another run does the rest"
+                ) from error
+            raise
+
+
+@contextmanager
+def connected(scheduler: str) -> Iterator[Client]:
     """Waits for a first worker, which from a queueing system can take long."""
+    # Dask logs a traceback for each step of a lost connection, and we say the same in a line.
+    logger = logging.getLogger("distributed")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
     try:
-        client = Client(scheduler, timeout=_CONNECT_SECONDS)
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot reach the scheduler at {scheduler}: {error}") from error
-    client.wait_for_workers(1)
-    return client
+        try:
+            client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+            if not client.nthreads():
+                logging.getLogger(__name__).info("waiting for a first worker at %s", scheduler)
+                client.wait_for_workers(1)
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot reach the scheduler at {scheduler}: {error}") from error
+        try:
+            yield client
+        finally:
+            client.close()
+    finally:
+        logger.setLevel(level)

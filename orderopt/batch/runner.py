@@ -15,10 +15,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from joblib import Parallel, cpu_count, delayed, parallel_config
+from joblib import Parallel, delayed, parallel_config
 from tqdm import tqdm
 
-from orderopt.files.access import replacing
+from orderopt.files.access import check_output, replacing
+from orderopt.support.cores import cores
 from orderopt.support.errors import InputError, require
 
 Result = dict[str, Any]
@@ -60,8 +61,10 @@ class Run:
         return [name for name in self._tasks if name not in self.results and name not in self.errors]
 
     def execute(self, workers: int, scheduler: str | None = None) -> None:
+        """Results are saved as they arrive, so an interruption, a full disk or a lost scheduler keeps them."""
         if not self.pending:
             return
+        check_output(self._folder / self.pending[0], [".json"])
         progress = {
             "total": len(self._tasks),
             "initial": len(self.results),
@@ -111,8 +114,7 @@ class Run:
 
 
 def worker_count(workers: int) -> int:
-    require(workers > 0 or workers == -1, f"--jobs must be 1 or more, or -1 for every core, not {workers}")
-    return cpu_count() if workers == -1 else workers
+    return cores(workers)
 
 
 def _attempt(name: str, function: Callable[..., Result], arguments: dict[str, Any]) -> tuple[str, Result | None, str]:
@@ -142,7 +144,7 @@ def _backends(scheduler: str | None) -> Iterator[Callable[[], parallel_config]]:
         )
         return
     require(find_spec("distributed"), "--scheduler needs Dask: install orderopt with its `cluster` extra")
-    from orderopt.batch.cluster import ClusterBackend, connect
+    from orderopt.batch.cluster import ClusterBackend, connected
 
-    with connect(scheduler) as client:
-        yield lambda: parallel_config(ClusterBackend(client=client))
+    with connected(scheduler) as client:
+        yield lambda: parallel_config(ClusterBackend(client, scheduler))

@@ -1,8 +1,9 @@
-"""Runs a command, and turns bad input and Ctrl-C into exit statuses."""
+"""Runs a command, and turns bad input, a failing machine and Ctrl-C into a line and an exit status."""
 
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 
 from orderopt.commands.no_effect import note_unused_input_flags
@@ -18,18 +19,42 @@ _BROKEN_PIPE = 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     try:
-        with termination_as_interrupt(), status_messages():
-            arguments = parse(sys.argv[1:] if argv is None else argv)
-            note_unused_input_flags(arguments)
-            # Each command is a module with a `run`, imported only now since the libraries take a second to load.
-            return int(import_module(f"orderopt.commands.{arguments.command.replace('-', '_')}").run(arguments))
+        return _run(sys.argv[1:] if argv is None else argv)
     except InputError as error:
         say(f"error: {error}")
         return BAD_INPUT
     except KeyboardInterrupt:
         say("interrupted")
         return INTERRUPTED
+    except MemoryError:
+        say("error: out of memory")
+        return BAD_INPUT
     except BrokenPipeError:
-        # The reader, such as `head`, has left. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        say("stopped: standard output was closed before all was written")
         return _BROKEN_PIPE
+    except OSError as error:
+        # Users' files report their own errors, so one with no file name is nearly always standard output's.
+        say(f"error: {error.filename or 'cannot write the output'}: {error.strerror or error}")
+        return BAD_INPUT
+    finally:
+        _drop_unwritable_output()
+
+
+def _run(words: Sequence[str]) -> int:
+    with termination_as_interrupt(), status_messages():
+        arguments = parse(words)
+        note_unused_input_flags(arguments)
+        # Each command is a module with a `run`, imported only now since the libraries take a second to load.
+        status = import_module(f"orderopt.commands.{arguments.command.replace('-', '_')}").run(arguments)
+        print(end="", flush=True)
+        return int(status)
+
+
+def _drop_unwritable_output() -> None:
+    """Python would try again at exit, complain, and change the status."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            with suppress(OSError):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

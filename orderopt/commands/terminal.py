@@ -7,15 +7,26 @@ import sys
 import time
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from orderopt.support.errors import printable
 
 _ERASE_LINE = "\r\x1b[K"
 
 
+def _on_terminal() -> bool:
+    return sys.stderr is not None and sys.stderr.isatty()
+
+
+def _show(text: str) -> None:
+    """A log that is full or closed is no reason to lose the work."""
+    if sys.stderr is not None:
+        with suppress(OSError):
+            print(text, end="", file=sys.stderr, flush=True)
+
+
 def say(message: object) -> None:
-    print(_ERASE_LINE * sys.stderr.isatty() + printable(message), file=sys.stderr, flush=True)
+    _show(f"{_ERASE_LINE * _on_terminal()}{printable(message)}\n")
 
 
 class _Handler(logging.Handler):
@@ -43,7 +54,7 @@ class Progress:
     """One line that is rewritten on a terminal, or a line every few seconds in a log. Quick work shows nothing."""
 
     def __init__(self) -> None:
-        self._on_terminal = sys.stderr.isatty()
+        self._on_terminal = _on_terminal()
         self._interval = 0.2 if self._on_terminal else 3.0
         self._started = self._shown = time.monotonic()
         self._text = ""
@@ -52,7 +63,7 @@ class Progress:
         return self
 
     def __exit__(self, *_: object) -> None:
-        print(_ERASE_LINE * self._on_terminal, end="", file=sys.stderr, flush=True)
+        _show(_ERASE_LINE * self._on_terminal)
 
     def __call__(self, text: str) -> None:
         """Empty text repeats the last."""
@@ -60,12 +71,7 @@ class Progress:
         if now - self._shown >= self._interval:
             self._shown, line = now, f"{now - self._started:5.0f} s  {printable(self._text)}"
             if self._on_terminal:
-                print(
-                    _ERASE_LINE + line[: shutil.get_terminal_size().columns - 1],
-                    end="",
-                    file=sys.stderr,
-                    flush=True,
-                )
+                _show(_ERASE_LINE + line[: shutil.get_terminal_size().columns - 1])
             else:
                 say(line)
 
