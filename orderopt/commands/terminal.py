@@ -12,6 +12,8 @@ from contextlib import contextmanager, suppress
 from orderopt.support.errors import printable
 
 _ERASE_LINE = "\r\x1b[K"
+_TERMINAL_SECONDS = 0.2
+_LOG_SECONDS = 3.0
 
 
 def _on_terminal() -> bool:
@@ -55,7 +57,7 @@ class Progress:
 
     def __init__(self) -> None:
         self._on_terminal = _on_terminal()
-        self._interval = 0.2 if self._on_terminal else 3.0
+        self._interval = _TERMINAL_SECONDS if self._on_terminal else _LOG_SECONDS
         self._started = self._shown = time.monotonic()
         self._text = ""
 

@@ -4,12 +4,15 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 
+import dask
 import pytest
 from distributed import LocalCluster
 
 from orderopt.batch.runner import Run, Task
+from orderopt.support.errors import InputError
 
 PLAN = """
 [defaults]
@@ -28,10 +31,16 @@ def plan(write):
     return write("plan.toml", PLAN)
 
 
-@pytest.fixture
+def local_cluster(workers):
+    return LocalCluster(
+        n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, processes=True
+    )
+
+
+@pytest.fixture(scope="module")
 def cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "processes": True}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as local:
+    # By default a task may kill four workers before Dask gives it up, and each takes seconds to restart.
+    with dask.config.set({"distributed.scheduler.allowed-failures": 0}), local_cluster(2) as local:
         yield local.scheduler_address
 
 
@@ -106,16 +115,37 @@ def test_a_dead_worker_costs_no_other_job(tmp_path, request, backend):
     assert list(run.errors) == [tasks[3].file_name]
 
 
-def test_a_killed_batch_loses_and_repeats_nothing(cli, write, tmp_path):
+def test_a_lost_scheduler_keeps_what_was_finished(tmp_path):
+    def work(number):
+        time.sleep(0.3 * bool(number))
+        return {"number": number}
+
+    def end_the_scheduler():
+        while not stamps(tmp_path):
+            time.sleep(0.01)
+        local.sync(local.scheduler.close)
+
+    run = Run([Task(f"job {number}", work, {"number": number}) for number in range(100)], tmp_path)
+    with local_cluster(1) as local, pytest.raises(InputError, match=r"lost the scheduler .* are saved"):
+        threading.Thread(target=end_the_scheduler, daemon=True).start()
+        run.execute(1, local.scheduler_address)
+    assert 0 < len(run.results) == len(stamps(tmp_path)) < 100
+    assert not run.errors
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
+def test_a_killed_batch_loses_and_repeats_nothing(cli, write, tmp_path, how):
     plan = write(
-        "plan.toml", f'[[job]]\ngraph = "grid:12"\nmethod = "local"\nsteps = 2_000_000\nseed = {list(range(30))}\n'
+        "plan.toml", f'[[job]]\ngraph = "grid:12"\nmethod = "local"\nsteps = 500_000\nseed = {list(range(12))}\n'
     )
     out = tmp_path / "out"
-    with subprocess.Popen([sys.executable, "-m", "orderopt", "batch", plan, "--out", out]) as process:
-        while len(stamps(out)) < 8 and process.poll() is None:
-            time.sleep(0.02)
-        process.kill()
+    with subprocess.Popen([sys.executable, "-m", "orderopt", "batch", plan, "--out", out, "--jobs", "1"]) as process:
+        while len(stamps(out)) < 2 and process.poll() is None:
+            time.sleep(0.005)
+        process.send_signal(how)
     before = stamps(out)
-    assert f"{30 - len(before)} to run" in cli("batch", plan, "--out", out).err
+    if how == signal.SIGTERM:
+        assert (process.returncode, len(summary(out))) == (130, 12)
+    assert f"{12 - len(before)} to run" in cli("batch", plan, "--out", out, "--jobs", 1).err
     assert before.items() <= stamps(out).items()
-    assert [row["status"] for row in summary(out)] == ["ok"] * 30
+    assert [row["status"] for row in summary(out)] == ["ok"] * 12

@@ -1,6 +1,5 @@
 import json
 import os
-import signal
 import subprocess
 import sys
 
@@ -22,7 +21,8 @@ def rows(tmp_path):
 
 
 def test_the_json_contract(cli):
-    result = cli("search", "--graph", "dwave", "--evaluate", "--train-count", 5000, "--count", 5000, "--json").json
+    flags = "--evaluate", "--train-count", 5000, "--count", 5000, "--json"
+    result = cli("search", "--graph", "dwave", "--no-tie-break", *flags).json
     assert list(result)[:5] == ["format", "graph", "order", "d", "K"]
     assert result["graph"] == {"name": "dwave", "nodes": 62, "edges": 142}
     assert sorted(result["order"]) == list(range(1, 63))
@@ -171,25 +171,3 @@ def test_the_hash_seed_changes_nothing(write):
     path = write("g.txt", "".join(f"n{u} n{v}\n" for u, v in edges))
     outputs = [subprocess.check_output([*command, path], env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "12"]
     assert json.loads(outputs[0])["order"] == json.loads(outputs[1])["order"]
-
-
-def test_ctrl_c_prints_and_saves_and_exits_130(tmp_path):
-    command = [
-        sys.executable,
-        "-m",
-        "orderopt.search",
-        "--graph",
-        "grid:20",
-        "--time-limit",
-        "300",
-        "--jobs",
-        "2",
-        "--json",
-    ]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*command, "--out", tmp_path / "best.json"], **pipes) as process:
-        next(line for line in process.stderr if "best (" in line)
-        process.send_signal(signal.SIGINT)
-        out, _ = process.communicate(timeout=120)
-    assert process.returncode == 130
-    assert json.loads(out)["order"] == json.loads((tmp_path / "best.json").read_text())["order"]

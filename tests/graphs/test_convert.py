@@ -7,6 +7,8 @@ from scipy import sparse
 
 import orderopt
 from orderopt.graphs.convert import as_graph
+from orderopt.graphs.terms import joined_notes
+from orderopt.models.ising import IsingModel
 
 MATRIX = np.array([[0.3, 0.5, 1e-10], [0.5, 0, 0], [1e-10, 0, 0]])
 
@@ -50,3 +52,60 @@ def test_lattices_are_labelled_from_one_row_by_row(name, peer):
 def test_bad_names_are_refused(name, message):
     with pytest.raises(orderopt.InputError, match=message):
         as_graph(name)
+
+
+def couplings(graph):
+    return {"".join(sorted(map(str, ends))): value for *ends, value in graph.edges(data="coupling")}
+
+
+@pytest.mark.parametrize(("columns", "labels"), [([2, 1, 0], (2, 1, 0)), ([2, 3], (2, 3)), ([0, 2, 4], (0, 2, 4))])
+def test_integer_columns_of_a_frame_are_names(columns, labels):
+    rows = np.random.default_rng(0).integers(2, size=(50, 5))
+    frame = pd.DataFrame(rows)[columns]
+    assert orderopt.learn_ising(frame).labels == labels
+    assert orderopt.fit(frame, nx.path_graph(sorted(columns)), "sequential").labels == labels
+    assert (orderopt.as_samples(frame).matched(sorted(columns)).to_array() == rows[:, sorted(columns)]).all()
+    assert set(as_graph(frame.corr())) == set(labels)
+
+
+def test_columns_from_zero_in_sequence_are_unnamed():
+    assert orderopt.as_samples(pd.DataFrame(np.eye(3), columns=[0, 1, 2])).labels == (1, 2, 3)
+    assert list(as_graph(pd.DataFrame(MATRIX))) == [1, 2, 3]
+    assert list(as_graph(nx.to_pandas_adjacency(nx.path_graph(3)))) == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("matrix", "expected"),
+    [
+        (np.array([[1e6, 1, 0], [0, 1e6, 1], [1, 0, 1e6]]), {"12": 1, "23": 1, "13": 1}),
+        (sparse.csr_array([[0, 1e5, 0], [1e5, 0, 0], [0.5, 0, 0]]), {"12": 1e5, "13": 0.25}),
+    ],
+)
+def test_large_entries_hide_no_edge(matrix, expected):
+    assert couplings(graph := as_graph(matrix)) == expected
+    assert "not symmetric" in graph.graph["notes"][0]
+
+
+@pytest.mark.parametrize("vartype", ["SPIN", "BINARY"])
+def test_a_coupler_of_bias_zero_is_an_edge(vartype):
+    result = orderopt.find_order(dimod.BQM({}, {(0, 1): 1, (1, 2): 1, (0, 2): 0}, 0, vartype), steps=1000)
+    assert (result.d, result.K) == (2, 1)
+
+
+def test_the_columns_of_an_edge_frame_need_a_name_that_fits():
+    frame = pd.DataFrame({"J": [0.5, 2], "i": [1, 2], "j": [2, 3], "stderr": [0.1, 0.1]})
+    assert couplings(as_graph(frame)) == {"12": 0.5, "23": 2}
+    graph = as_graph(frame.rename(columns={"J": "length"}))
+    assert (couplings(graph), graph.graph["notes"]) == (
+        {"12": None, "23": None},
+        ["the columns 'length', 'stderr' are ignored"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("kind", "coupling", "verb"), [(nx.MultiGraph, 0.75, "added"), (nx.DiGraph, 0.375, "averaged")]
+)
+def test_no_coupling_of_a_repeated_pair_is_lost(kind, coupling, verb):
+    graph = kind([(1, 2, {"coupling": 0.5}), (2, 1, {"coupling": 0.25})])
+    assert IsingModel.from_networkx(graph).couplings.tolist() == [coupling]
+    assert verb in joined_notes(graph)[0]

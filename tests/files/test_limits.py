@@ -1,0 +1,38 @@
+"""Input past a limit is refused before a graph is built. The limits are lowered, so that the files are small."""
+
+import networkx as nx
+import numpy as np
+import pytest
+import scipy.io
+from scipy import sparse
+
+import orderopt
+from orderopt.files import edge_lists, graph_formats
+from orderopt.graphs import indexed, matrices
+
+FULL = np.ones((60, 60))
+WRITERS = {
+    "nodes.csv": lambda path: path.write_text("u,v\n" + "".join(f"{k},{k + 1}\n" for k in range(100))),
+    "edges.txt": lambda path: path.write_text("1 2\n" * 1200),
+    "gset.txt": lambda path: path.write_text("101 1\n1 2 1\n"),
+    "metis.graph": lambda path: path.write_text("101 2\n2\n1 3\n2\n"),
+    "clause.cnf": lambda path: path.write_text(f"p cnf 60 1\n{' '.join(map(str, range(1, 61)))} 0\n"),
+    "factor.uai": lambda path: path.write_text(f"MARKOV 60 {'2 ' * 60} 1 60 {' '.join(map(str, range(60)))}"),
+    "nodes.graphml": lambda path: nx.write_graphml(nx.empty_graph(101), path),
+    "dense.csv": lambda path: np.savetxt(path, FULL, "%d"),
+    "dense.npy": lambda path: np.save(path, FULL),
+    "dense.mat": lambda path: scipy.io.savemat(path, {"J": FULL}),
+    "sparse.npz": lambda path: sparse.save_npz(path, sparse.csr_array(FULL)),
+    "sparse.mtx": lambda path: scipy.io.mmwrite(path, sparse.coo_array(FULL)),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_it_is_refused_before_a_graph_is_built(tmp_path, monkeypatch, name):
+    WRITERS[name](tmp_path / name)
+    for module in indexed, matrices, edge_lists, graph_formats:
+        monkeypatch.setattr(module, "MAX_NODES", 100, raising=False)
+        monkeypatch.setattr(module, "MAX_EDGES", 1000)
+    monkeypatch.setattr(nx.Graph, "__init__", lambda *_, **__: pytest.fail("a graph was built"))
+    with pytest.raises(orderopt.InputError, match="limit"):
+        orderopt.read_graph(tmp_path / name)
