@@ -2,13 +2,22 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint
+LOWEST ?= .venv-lowest
+
+.PHONY: run test test-lowest lint
 
 run: $(VENV)/.installed
 	$(BIN)/python -m orderopt.search --graph dwave --evaluate
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest
+
+# The tests again, in an environment of its own with each dependency at its declared lower bound.
+test-lowest:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	sed -n '/^dependencies/,/^dev/p' pyproject.toml | grep -oE '[a-z-]+>=[0-9.]+' | sed 's/>=/==/' > $(LOWEST)/bounds.txt
+	$(LOWEST)/bin/python -m pip install --quiet --constraint $(LOWEST)/bounds.txt --editable ".[dev]"
+	NUMBA_CACHE_DIR=$(LOWEST)/numba $(LOWEST)/bin/python -m pytest
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -6,7 +6,7 @@ joblib's own Dask backend waits for ever on a task that kills its workers, and r
 import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 from distributed import Client
@@ -64,23 +64,26 @@ class ClusterBackend(ParallelBackendBase):
 
 
 @contextmanager
-def connected(scheduler: str) -> Iterator[Client]:
-    """Waits for a first worker, which from a queueing system can take long."""
-    # Dask logs a traceback for each step of a lost connection, and we say the same in a line.
-    logger = logging.getLogger("distributed")
+def _silenced(name: str) -> Iterator[None]:
+    logger = logging.getLogger(name)
     level = logger.level
     logger.setLevel(logging.CRITICAL)
     try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+@contextmanager
+def connected(scheduler: str) -> Iterator[Client]:
+    """Waits for a first worker, which from a queueing system can take long."""
+    # Dask logs a traceback for each step of a lost connection, which the backend reports in a line.
+    with _silenced("distributed"), _silenced("distributed.client"), ExitStack() as stack:
         try:
-            client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+            client = stack.enter_context(closing(Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)))
             if not client.nthreads():
                 logging.getLogger(__name__).info("waiting for a first worker at %s", scheduler)
                 client.wait_for_workers(1)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach the scheduler at {scheduler}: {error}") from error
-        try:
-            yield client
-        finally:
-            client.close()
-    finally:
-        logger.setLevel(level)
+        yield client

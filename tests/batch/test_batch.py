@@ -115,6 +115,7 @@ def test_a_dead_worker_costs_no_other_job(tmp_path, request, backend):
     assert list(run.errors) == [tasks[3].file_name]
 
 
+@pytest.mark.filterwarnings("ignore:Port 8787")
 def test_a_lost_scheduler_keeps_what_was_finished(tmp_path):
     def work(number):
         time.sleep(0.3 * bool(number))
@@ -123,29 +124,31 @@ def test_a_lost_scheduler_keeps_what_was_finished(tmp_path):
     def end_the_scheduler():
         while not stamps(tmp_path):
             time.sleep(0.01)
-        local.sync(local.scheduler.close)
+        local.close()
 
     run = Run([Task(f"job {number}", work, {"number": number}) for number in range(100)], tmp_path)
-    with local_cluster(1) as local, pytest.raises(InputError, match=r"lost the scheduler .* are saved"):
-        threading.Thread(target=end_the_scheduler, daemon=True).start()
+    local = local_cluster(1)
+    (ender := threading.Thread(target=end_the_scheduler, daemon=True)).start()
+    with pytest.raises(InputError, match=r"lost the scheduler .* are saved"):
         run.execute(1, local.scheduler_address)
+    ender.join()
     assert 0 < len(run.results) == len(stamps(tmp_path)) < 100
     assert not run.errors
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
-def test_a_killed_batch_loses_and_repeats_nothing(cli, write, tmp_path, how):
+def test_a_killed_batch_loses_and_repeats_nothing(cli, write, tmp_path):
     plan = write(
         "plan.toml", f'[[job]]\ngraph = "grid:12"\nmethod = "local"\nsteps = 500_000\nseed = {list(range(12))}\n'
     )
-    out = tmp_path / "out"
-    with subprocess.Popen([sys.executable, "-m", "orderopt", "batch", plan, "--out", out, "--jobs", "1"]) as process:
-        while len(stamps(out)) < 2 and process.poll() is None:
-            time.sleep(0.005)
-        process.send_signal(how)
-    before = stamps(out)
-    if how == signal.SIGTERM:
-        assert (process.returncode, len(summary(out))) == (130, 12)
-    assert f"{12 - len(before)} to run" in cli("batch", plan, "--out", out, "--jobs", 1).err
+    command = [sys.executable, "-m", "orderopt", "batch", plan, "--out", out := tmp_path / "out", "--jobs", "1"]
+    before = {}
+    for how, status in (signal.SIGTERM, 130), (signal.SIGKILL, -signal.SIGKILL):
+        with subprocess.Popen(command) as process:
+            while len(stamps(out)) == len(before) and process.poll() is None:
+                time.sleep(0.01)
+            process.send_signal(how)
+        assert (process.returncode, len(summary(out))) == (status, 12)
+        before = stamps(out) | before
+    assert f"{12 - len(before)} to run" in cli("batch", plan, "--out", out).err
     assert before.items() <= stamps(out).items()
     assert [row["status"] for row in summary(out)] == ["ok"] * 12
