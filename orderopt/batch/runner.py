@@ -19,7 +19,6 @@ from joblib import Parallel, delayed, parallel_config
 from tqdm import tqdm
 
 from orderopt.files.access import check_output, replacing
-from orderopt.support.cores import cores
 from orderopt.support.errors import InputError, require
 
 Result = dict[str, Any]
@@ -111,10 +110,6 @@ class Run:
         with replacing(self._folder / name) as file:
             json.dump(result, file)
         self.results[name] = result
-
-
-def worker_count(workers: int) -> int:
-    return cores(workers)
 
 
 def _attempt(name: str, function: Callable[..., Result], arguments: dict[str, Any]) -> tuple[str, Result | None, str]:

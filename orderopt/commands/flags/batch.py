@@ -4,8 +4,10 @@ from orderopt.commands.flags.common import NewCommand
 
 
 def add_commands(command: NewCommand) -> None:
-    batch = command("batch", "run many searches from a TOML file, and resume where the last run stopped")
-    batch.add_argument("file", metavar="FILE.toml", help="a [defaults] table and [[job]] tables of search flags")
+    batch = command("batch", "run many searches or derivations from a TOML file, and resume an unfinished run")
+    batch.add_argument(
+        "file", metavar="FILE.toml", help="a [defaults] table and [[job]] tables of search or derive flags"
+    )
     batch.add_argument("--out", required=True, metavar="DIR", help="the folder for results and summary.csv (required)")
     batch.add_argument(
         "--jobs",
