@@ -32,11 +32,13 @@ def summary_rows(jobs: Sequence[Job], tasks: Sequence[Task], run: Run) -> list[d
 
 
 def _point_figures(result: Result) -> dict[str, Any]:
-    """A job with several β has its values in one cell, with spaces between them."""
+    """A job with several β has columns for each, such as `log_z@0.5`."""
     points = result["points"]
-    keys = [key for key in points[0] if key not in ("notes", "order", "seconds")]
     figures = {
-        key: points[0][key] if len(points) == 1 else " ".join(str(point[key]) for point in points) for key in keys
+        key if len(points) == 1 else f"{key}@{point['beta']:g}": value
+        for point in points
+        for key, value in point.items()
+        if key not in ("notes", "order", "seconds")
     }
     return figures | {"seconds": sum(point["seconds"] for point in points)}
 

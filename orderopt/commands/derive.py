@@ -20,7 +20,7 @@ def run(arguments: Namespace) -> int:
     plot_suffix = arguments.plot and check_output(arguments.plot, _PLOT_SUFFIXES)
     if arguments.out:
         check_output(arguments.out, [".npz"])
-        require(len(betas_in(arguments.beta)) < 2, "--out saves the model of one β; give one, or leave --out away")
+        require(len(betas_in(arguments.beta)) < 2, "--out saves the model of one β; give one, or drop --out")
     with Progress() as progress:
         derived = run_derivation(settings_of(arguments, DeriveSettings), progress)
     if derived.interrupted:

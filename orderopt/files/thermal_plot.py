@@ -36,6 +36,10 @@ def thermal_figure(points: Sequence[Thermodynamics], name: str, spins: int) -> F
     for axes in panels[1]:
         axes.set_xlabel("β")
         axes.set_ylim(bottom=0)
+    panels[1, 2].set_ylim(top=1.05)
+    if len(warm := betas[betas > 0]) and warm[-1] > 50 * warm[0]:
+        panels[0, 0].set_xscale("symlog", linthresh=warm[0], linscale=0.3)
+        panels[0, 0].set_xlim(-0.3 * warm[0], 1.5 * warm[-1])
     if doubtful.any():
         panels[0, 0].legend()
     figure.suptitle(f"{printable(name)} (bars are one standard error)", parse_math=False)

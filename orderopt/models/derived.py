@@ -1,5 +1,7 @@
 """A model that was derived from couplings, and so knows the distribution that it stands for."""
 
+import logging
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
@@ -14,9 +16,10 @@ from orderopt.models.population import Population, draw_weighted, precision_of
 from orderopt.models.sample_input import as_samples
 from orderopt.models.samples import Samples, encode
 from orderopt.models.words import Polynomial, to_words
-from orderopt.support.errors import require
+from orderopt.support.errors import ConvergenceWarning, require
 
 _MIN_GROUPS = 32
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -135,6 +138,10 @@ class DerivedModel(AutoregressiveModel):
             yield population
 
     def _messages(self, corrected: bool) -> Sequence[Polynomial]:
+        if corrected and self.report.exact:
+            _log.info("the model is exact, so its draws need no correction, and all are effectively independent")
+        if corrected and not self.report.converged:
+            warnings.warn("the model has not converged, so even corrected draws may be biased", ConvergenceWarning, 4)
         return self._fitted_messages if corrected else ()
 
 
