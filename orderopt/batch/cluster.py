@@ -32,7 +32,7 @@ class ClusterBackend(ParallelBackendBase):
 
     def submit(self, func: Callable, callback: Any = None) -> Any:
         try:
-            future = self._client.submit(func, pure=False)
+            future: Any = self._client.submit(func, pure=False)
         except Exception as error:
             # joblib submits from a callback, where an exception would reach nobody.
             future = Future()

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from orderopt.support.column_names import column_called, ignored_columns, is_bookkeeping, is_index_name, plain
+from orderopt.support.column_names import column_called, ignored_columns, is_bookkeeping, is_index_name, listed, plain
 from orderopt.support.errors import InputError, require
 
 ROLES = ("spin", "count", "ignore")
@@ -21,6 +21,7 @@ _LIKE_COUNTS = re.compile(r"n|num|mult|multiplicity|times|(?:n|num)?(?:shots|hit
 _SAMPLER_VECTORS = ("chainbreakfraction", "energy")
 _COMPARED_ROWS = 2048
 _MAX_LEVELS = 5
+_MANY_ROWS = 20
 
 
 def names_counts(name: object) -> bool:
@@ -92,27 +93,51 @@ class _Assignment:
             for column in columns
             if column.like_spins and column not in self._chosen and not _is_reserved(column)
         ]
+        """The columns that are spins beyond doubt, against which the others are judged."""
 
     def roles(self) -> Roles:
-        vectors = self._sampler_vectors()
+        self._roles = dict.fromkeys(self._sampler_vectors(), "ignore") | self._roles
         for column in self._columns:
-            if column not in self._chosen and (role := "ignore" if column in vectors else self._by_name(column)):
-                self._roles[column] = role
+            if column not in self._roles and _is_reserved(column):
+                self._roles[column] = self._by_name(column)
         for column in self._columns:
             if column not in self._roles:
                 self._roles[column] = self._by_values(column)
-        spins, counts, ignored = ([c for c in self._columns if self._roles[c] == role] for role in ROLES)
-        if len(counts) > 1:
-            # A count tells the number of reads, and a probability beside it adds nothing.
-            best = [c for c in counts if c in self._chosen] or [c for c in counts if _are_whole(c.levels)] or counts
-            is_clear = len(best) == 1 or best[0].word in _COUNTS
-            require(is_clear, f"{best[0].title} and {best[-1].title} may each be the counts; {self._advice(best[-1])}")
-            ignored, counts = ignored + [c for c in counts if c is not best[0]], best[:1]
-        if counts and counts[0].word in _WEIGHTS and counts[0] not in self._chosen:
-            self._notes.append(f"{counts[0].title} is read as the rows' weights")
-        if unasked := [c for c in ignored if c not in self._chosen and not is_index_name(c.name)]:
-            self._notes.append(ignored_columns([c.number if c.name is None else c.name for c in unasked]))
-        return Roles([c.number - 1 for c in spins], counts[0].number - 1 if counts else None, self._notes)
+        count = self._one_count()
+        self._note_decisions(count)
+        return Roles(
+            [spin.number - 1 for spin in self._having("spin")], count.number - 1 if count else None, self._notes
+        )
+
+    def _having(self, role: str) -> list[Column]:
+        return [column for column in self._columns if self._roles[column] == role]
+
+    def _one_count(self) -> Column | None:
+        """A count tells the number of reads, and a probability beside it adds nothing."""
+        if not (counts := self._having("count")):
+            return None
+        best, *rivals = (
+            [column for column in counts if column in self._chosen]
+            or [column for column in counts if _are_whole(column.levels)]
+            or counts
+        )
+        if rivals and best.word not in _COUNTS:
+            self._refuse(rivals[0], f"and {best.title} may each be the counts")
+        self._roles |= {column: "ignore" for column in counts if column is not best}
+        return best
+
+    def _note_decisions(self, count: Column | None) -> None:
+        spins, ignored = ([c for c in self._having(role) if c not in self._chosen] for role in ("spin", "ignore"))
+        if count and count not in self._chosen:
+            if count.word in _WEIGHTS:
+                self._notes.append(f"{count.title} is read as the rows' weights")
+            elif count.word not in _COUNTS and (count.word or count.number > 1):
+                self._notes.append(f"{count.title} is read as the counts")
+        if names := [column.name for column in spins if _is_reserved(column)]:
+            verbs = "holds only spin values, and is read as a variable", "hold only spin values, and are variables"
+            self._notes.append(f"{listed(names)} {verbs[len(names) > 1]}")
+        if names := [c.number if c.name is None else c.name for c in ignored if not is_index_name(c.name)]:
+            self._notes.append(ignored_columns(names))
 
     def _advice(self, column: Column) -> str:
         if not self._in_file:
@@ -150,53 +175,50 @@ class _Assignment:
             vectors |= {column for column in self._columns[start:] if _shape(column) not in shapes}
         return {column for column in vectors if column.word != "numoccurrences"}
 
-    def _by_name(self, column: Column) -> str | None:
-        if not _is_reserved(column):
-            return None
-        levels = set(column.levels.tolist())
-        could_be_spin = column.like_spins and bool(levels) and not (0 in levels and (self._has_minus or -1 in levels))
-        if names_counts(column.name):
-            is_needed = self._expected == len(self._variables) + 1
-            is_count = column.word == "numoccurrences" or (column.all_ones and not is_needed) or not could_be_spin
-            role = "ignore" if column.texts else "count" if is_count else "spin"
-            if role == "count" and column.word.startswith("prob") and self._rows_repeat(column):
+    def _by_name(self, column: Column) -> str:
+        """For a column that is named as something other than a spin."""
+        levels = column.levels.tolist()
+        fits_coding = not (0 in levels and (self._has_minus or -1 in levels))
+        could_be_spin = column.like_spins and bool(levels) and fits_coding
+        is_needed = self._expected == len(self._variables) + 1
+        if names_counts(column.name) and not column.texts:
+            if could_be_spin and column.word != "numoccurrences" and (is_needed or not column.all_ones):
+                return "spin"
+            if column.word.startswith("prob") and self._rows_repeat(column):
                 self._refuse(column, "may hold weights, or since rows repeat, the probability of each draw")
-        elif is_index_name(column.name):
-            counts_rows = len(column.values) < 3 and column.values.tolist() == list(range(len(column.values)))
-            role = "spin" if could_be_spin and column.word == "index" and not counts_rows else "ignore"
+            return "count"
+        if is_index_name(column.name):
+            could_be_spin &= column.word == "index" and column.values[:3].tolist() not in ([0], [0, 1])
         elif column.word in _SAMPLER_VECTORS:
-            role = "spin" if could_be_spin and column.word == "energy" and len(levels) == 2 else "ignore"
-            if role == "spin" and -1 in levels:
-                role = "spin" if self._expected == len(self._variables) + 1 else "ignore"
+            could_be_spin &= column.word == "energy" and len(levels) == 2
+            if could_be_spin and -1 in levels:
                 if self._expected is None and not any(other.word in _COUNTS for other in self._columns):
                     self._refuse(column, "holds only ±1, as a spin or the energy of one bond would")
-        else:
-            return "spin" if could_be_spin else "ignore"
-        if role == "spin":
-            self._notes.append(f"{column.title} holds only spin values, and is read as a variable")
-        return role
+                could_be_spin = is_needed
+        return "spin" if could_be_spin else "ignore"
 
     def _by_values(self, column: Column) -> str:
         """For a column whose name says nothing."""
-        is_first = all(self._roles.get(other) == "ignore" for other in self._columns[: column.number - 1][:3])
-        is_open = "count" not in self._roles.values() if is_first or not column.like_spins else False
+        is_first = column.number == 1 or (column.number == 2 and self._roles[self._columns[0]] == "ignore")
         if column.texts:
-            if column.number == 1 and len(set(column.texts)) == len(column.texts) > 2 - (column.name is not None):
-                return "ignore"
-            self._refuse(column, f"holds text such as {column.texts[0][:40]!r}, which is not a spin")
+            names_rows = len(set(column.texts)) == len(column.texts) > (2 if column.name is None else 1)
+            if not (column.number == 1 and names_rows):
+                self._refuse(column, f"holds text such as {column.texts[0][:40]!r}, which is not a spin")
+            return "ignore"
+        if column.like_spins and not is_first:
+            return "spin"
+        has_no_count = "count" not in self._roles.values()
         if column.like_spins:
-            return "count" if is_open and is_first and self._is_one_too_many(column) else "spin"
+            return "count" if has_no_count and self._is_one_too_many(column) else "spin"
         if len(self._columns) == 1 or _are_damaged_spins(column, is_first and not self._rows_repeat(column)):
             return "spin"  # the bad value is then refused with its line
-        is_last = column.number == len(self._columns)
-        is_hinted = bool(_LIKE_COUNTS.fullmatch(column.word))
-        example = f"{next(value for value in column.values if value not in (-1, 0, 1) and value == value):g}"
-        if not (is_open and (is_first or is_hinted or (is_last and not column.word))):
-            self._refuse(column, f"holds {example}, which is not a spin (±1 or 0/1)")
-        if doubt := self._doubt_about_counts(column, is_first, is_hinted):
-            self._refuse(column, f"holds {example}, which is not a spin, and may not be counts, since {doubt}")
-        if column.word or not is_first:
-            self._notes.append(f"{column.title} is read as the counts")
+        is_usual = bool(_LIKE_COUNTS.fullmatch(column.word)) or (is_first and not column.word)
+        is_possible = column.number == 1 or (column.number == len(self._columns) and not column.word)
+        example = next(value for value in column.values if value not in (-1, 0, 1) and value == value)
+        if not (has_no_count and (is_usual or is_possible)):
+            self._refuse(column, f"holds {example:g}, which is not a spin (±1 or 0/1)")
+        if doubt := self._doubt_about_counts(column, is_usual):
+            self._refuse(column, f"holds {example:g}, which is not a spin, and may not be counts, since {doubt}")
         return "count"
 
     def _is_one_too_many(self, column: Column) -> bool:
@@ -204,26 +226,40 @@ class _Assignment:
         spare = self._expected == len(self._columns) - len(self._roles) - 1
         return spare and -1 not in column.levels and (column.all_ones or self._has_minus)
 
-    def _doubt_about_counts(self, column: Column, is_first: bool, is_hinted: bool) -> str | None:
-        values, repeats = column.values, self._rows_repeat(column)
-        is_usual = is_hinted or (is_first and not column.word)
-        if not _are_whole(column.levels):
+    def _doubt_about_counts(self, column: Column, is_usual: bool) -> str | None:
+        """A column that stands, or is named, as counts usually are takes more to be doubted."""
+        values, levels, repeats = column.values, column.levels, self._rows_repeat(column)
+        if not _are_whole(levels):
             return "it is not a whole number"
-        if (values < 0).any():
+        if levels[0] < 0:
             return None if is_usual else "it has negative values"  # a count's own message names the line
-        steps = np.diff(values.astype(float))
-        if len(values) > 2 and (steps > 0).all():
-            is_even = (steps == steps[0]).all() and (steps[0] == 1 or values[0] == 0 or len(values) > 4 or not is_usual)
-            if is_even or repeats or (len(values) > 3 and not is_usual):
-                return f"it runs {values[0]:g}, {values[1]:g}, {values[2]:g}, …, as ids and steps do"
-        if len(column.levels) == len(values) > (5 if is_usual else 2) and (np.diff(column.levels) == 1).all():
+        if _run_like_steps(values, is_usual, repeats):
+            return f"it runs {values[0]:g}, {values[1]:g}, {values[2]:g}, …, as ids and steps do"
+        if len(levels) == len(values) > (5 if is_usual else 2) and (np.diff(levels) == 1).all():
             return "it numbers the rows"
-        if repeats and (not is_usual or (column.levels[-1] == 2 and self._expected != len(self._variables))):
+        if repeats and (not is_usual or (levels[-1] == 2 and self._expected != len(self._variables))):
             return "rows repeat, as they do not in a histogram"
-        most_levels = _MAX_LEVELS if _shape(column) in map(_shape, self._variables) else 2
-        if not is_usual and column.levels[-1] <= (most_levels if column.word else 2):
+        if is_usual:
+            return None
+        is_of_series = column.word and _shape(column) in map(_shape, self._variables)
+        if levels[-1] <= (_MAX_LEVELS if is_of_series else 2):
             return "it may be a variable with other levels"
+        if len(levels) == 1 < len(values):
+            return "it never changes"
+        if levels[0] > 2 and _MANY_ROWS <= len(values) < 2 ** (len(self._variables) - 1):
+            return "most patterns are absent, and yet none is rare"
         return None
+
+
+def _run_like_steps(values: np.ndarray, is_usual: bool, rows_repeat: bool) -> bool:
+    """Counts may rise too, by chance in a few rows or because they were sorted, but not evenly for long."""
+    steps = np.diff(values.astype(float))
+    if len(values) < 3 or not (steps > 0).all():
+        return False
+    is_even = bool((steps == steps[0]).all())
+    if is_usual:
+        return rows_repeat or (is_even and (steps[0] == 1 or values[0] == 0 or len(values) > 4))
+    return rows_repeat or is_even or len(values) > 3
 
 
 def _is_reserved(column: Column) -> bool:
