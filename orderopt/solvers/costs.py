@@ -79,6 +79,10 @@ def flow_pass(n: int, free_entries: int) -> int:
     return 200 + n // 20 + free_entries // 6
 
 
+def contraction(n: int) -> int:
+    return 5_000 + n * n // 30
+
+
 def atom(nodes: int) -> int:
     return 5_000 + 100 * nodes
 

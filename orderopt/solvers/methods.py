@@ -118,9 +118,9 @@ def local(
 
 
 def auto(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
-    solution = Solution(problem, starts)
-    search, prover = LocalSearch(solution, rng), Prover(solution, rng.spawn(1)[0])
-    if problem.graph.n <= _TINY_NODES:
+    solution, is_tiny = Solution(problem, starts), problem.graph.n <= _TINY_NODES
+    search, prover = LocalSearch(solution, rng), Prover(solution, rng.spawn(1)[0], strip_fill=not is_tiny)
+    if is_tiny:
         # A proof is quicker here than the other kinds of seed, and a first run need not compile those.
         search.run_round(budget)
         search.polish(budget)

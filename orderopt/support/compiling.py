@@ -1,5 +1,6 @@
 """Numba decorators, and a clock that stands still while code compiles or loads."""
 
+import gc
 import logging
 import threading
 import time
@@ -14,7 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _log = logging.getLogger(__name__)
 _njit: Any = numba.njit  # Its type stubs lack the options used here.
 _NOTICE_SECONDS = 3
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
 
 
 def kernel(function: Function) -> Function:
@@ -83,7 +84,23 @@ class _CompileNotice(event.Listener):
             _log.info("compiled %d functions, now in %s", self._done, module)
 
 
+class _CollectorPause(event.Listener):
+    """Compiling makes millions of objects, and collecting garbage among them would take a fifth of its time."""
+
+    def __init__(self) -> None:
+        self._was_on: list[bool] = []
+
+    def on_start(self, _: object) -> None:
+        self._was_on.append(gc.isenabled())
+        gc.disable()
+
+    def on_end(self, _: object) -> None:
+        if self._was_on.pop():
+            gc.enable()
+
+
 _start_up = _StartUpTime()
+event.register("numba:compile", _CollectorPause())
 event.register("numba:compiler_lock", _start_up)
 event.register("numba:compile", _CompileNotice())
 

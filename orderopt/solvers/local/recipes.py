@@ -67,7 +67,9 @@ class Tuning:
         steepness = self.steepest * (self.gentlest / (d + 1) / self.steepest) ** rng.random()
         cooling = Cooling(steepness, max(cold, around(self.hot, 2.5)), cold, self.momentum)
         focused = start == BEST and rng.random() < self.window_share
-        return Recipe(start, around(self.sweeps, 4), around(self.window, 2) if focused else math.inf, cooling)
+        # A new separator leaves wide bags all along it, which take longer to anneal away.
+        sweeps = around(self.sweeps * (2 if start == RECUT else 1), 4)
+        return Recipe(start, sweeps, around(self.window, 2) if focused else math.inf, cooling)
 
 
 GREEDY_TUNING = Tuning(fresh_share=1, sweeps=0, seeds=("min_degree", "min_fill"), recombine=False)

@@ -11,7 +11,7 @@ from orderopt.solvers import costs
 from orderopt.solvers.budget import Budget
 from orderopt.solvers.local.annealing import Annealer
 from orderopt.solvers.local.crossover import crossover
-from orderopt.solvers.local.recipes import BEST, STARTS, Recipe
+from orderopt.solvers.local.recipes import BEST, RECUT, STARTS, Recipe
 from orderopt.solvers.local.triangulation import minimal_triangulation
 from orderopt.solvers.local.window import widest_window
 from orderopt.solvers.problem import Problem
@@ -53,13 +53,10 @@ def carry_out(problem: Problem, run: Run, budget: Budget) -> Outcome | None:
     if budget.expired():
         return None
     graph, recipe, before = problem.graph, run.recipe, budget.spent
-    order = run.best.order if recipe.start == BEST else STARTS[recipe.start](run.best, run.rng, budget)
-    start = run.best if order is run.best.order else eliminate(graph, order)
-    # A seed that gave up must not pass for one that did as well as the best.
-    gave_up = start is run.best and recipe.start != BEST
-    outcome = Outcome(run, graph.n if gave_up else int(start.sizes.max()), start)
-    budget.charge(2 * costs.scoring(graph))
-    if outcome.start_d <= run.widest_start and not gave_up:
+    start = run.best if recipe.start == BEST else _start(problem, run, budget)
+    outcome = Outcome(run, int(start.sizes.max()) if start else graph.n, start or run.best)
+    budget.charge(costs.scoring(graph))
+    if start and outcome.start_d <= run.widest_start:
         _anneal(problem, outcome, budget)
     if run.pooled and outcome.tree is not run.best and not budget.expired():
         outcome.tree = eliminate(graph, _pool(outcome, outcome.tree.order, budget))
@@ -68,6 +65,21 @@ def carry_out(problem: Problem, run: Run, budget: Budget) -> Outcome | None:
             outcome.tree = mixed(problem, outcome.tree, other, run.rng)
     outcome.steps = budget.spent - before
     return outcome
+
+
+def _start(problem: Problem, run: Run, budget: Budget) -> EliminationTree | None:
+    """None if the seed gave up. Without a pool a seed helps only by winning, so a cheap kind is drawn many times."""
+    graph, recipe, start = problem.graph, run.recipe, None
+    allowance = 0 if run.pooled or recipe.start == RECUT else min(run.limit, recipe.sweeps * graph.n) / 4
+    until = budget.spent + allowance
+    while True:
+        order = STARTS[recipe.start](run.best, run.rng, budget)
+        budget.charge(costs.scoring(graph))
+        if order is not run.best.order:
+            tree = eliminate(graph, order)
+            start = min(tree, start or tree, key=problem.objective.rank)
+        if budget.spent >= until or budget.expired():
+            return start
 
 
 def mixed(problem: Problem, left: EliminationTree, right: EliminationTree, rng: np.random.Generator) -> EliminationTree:

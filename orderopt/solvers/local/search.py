@@ -112,7 +112,7 @@ class LocalSearch:
         # Runs start short and lengthen, so that a good order is at hand at any time.
         limit = min(_FIRST_RUN_STEPS + self.spent * tuning.run_share, steps_left)
         can_pool = tuning.recombine and graph.n <= _MAX_POOLED_NODES
-        due = self.seeded and self.spent > _POOL_DELAY * costs.minimal_triangulation(graph)
+        due = len(self._untried) < len(tuning.seeds) - 1 and self.spent > _POOL_DELAY * costs.minimal_triangulation(graph)
         if can_pool and due and self._pool is None:
             self._pool = BagPool(graph)
             if self.solution.problem.objective.width_first and tuning.extension_share and not graph.components().any():
@@ -127,10 +127,12 @@ class LocalSearch:
 
     def _draw(self) -> Recipe:
         d, tuning = self.solution.width.d, self.tuning
-        if self._untried:
+        fresh = sum(record.steps for record in self._records.values())
+        # With a pool, the first greedy orders are often enough, so the other kinds take turns with annealing.
+        if self._untried and not (self._pool and fresh > self.spent / 2):
             return replace(tuning.draw(self._untried.pop(0), d, self.rng), sweeps=0)
-        if tuning.sweeps and sum(record.steps for record in self._records.values()) > tuning.fresh_share * self.spent:
-            return tuning.draw(RECUT if self.rng.random() < tuning.recut_share else BEST, d, self.rng)
+        if tuning.sweeps and fresh > tuning.fresh_share * self.spent:
+            return tuning.draw(RECUT if self.seeded and self.rng.random() < tuning.recut_share else BEST, d, self.rng)
         recipe = tuning.draw(min(self._records, key=self._weighted_work), d, self.rng)
         return replace(recipe, sweeps=min(recipe.sweeps, tuning.seed_sweeps))
 

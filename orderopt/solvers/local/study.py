@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from copy import deepcopy
 from pathlib import Path
 from threading import Lock
 
@@ -47,7 +48,8 @@ class StudySearch:
         self._study.tell(ticket, state=TrialState.PRUNED)
         if ticket.number:
             search.rng = np.random.default_rng([int(rng.integers(2**31)), ticket.number])
-        seed = int(search.rng.spawn(1)[0].integers(2**31))
+        # Drawing from a copy leaves the runs before the first trial the same as those of `local`.
+        seed = int(deepcopy(search.rng).integers(2**31))
         self._study.sampler = (
             optuna.samplers.RandomSampler(seed)
             if at_random

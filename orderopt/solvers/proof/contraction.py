@@ -95,9 +95,10 @@ def _contract(
     listed: np.ndarray,
 ) -> int:
     n, bound = len(alive), 0
-    for node in range(n):
-        _join_close_nodes(adjacency, degrees, node, assumed_d)
+    changed = range(n)
     for step in range(n):
+        for node in changed:
+            _join_close_nodes(adjacency, degrees, node, assumed_d)
         least, degree = step, n
         for position in range(step, n):
             if degrees[alive[position]] < degree:
@@ -116,6 +117,5 @@ def _contract(
         merges[step, 0], merges[step, 1], degrees[node] = node, target, 0
         for index in range(degree):
             _join(adjacency, degrees, target, listed[index])
-        if degree:
-            _join_close_nodes(adjacency, degrees, target, assumed_d)
+        changed = range(target, target + (degree > 0))
     return bound

@@ -47,8 +47,9 @@ class _Atom:
 
 
 class Prover:
-    def __init__(self, solution: Solution, rng: np.random.Generator) -> None:
-        self._solution, self._rng = solution, rng
+    def __init__(self, solution: Solution, rng: np.random.Generator, strip_fill: bool = True) -> None:
+        """`strip_fill` shows every clique separator. A small graph's annealed order has little fill to strip."""
+        self._solution, self._rng, self._strip_fill = solution, rng, strip_fill
         self._atoms: list[_Atom] = []
         self._work = self._prove()
         self.finished = False
@@ -64,7 +65,7 @@ class Prover:
     def _prove(self) -> Iterator[int]:
         """Yields the steps taken since it last yielded."""
         solution, graph = self._solution, self._solution.problem.graph
-        if costs.minimal_triangulation(graph) < _MAX_SPLIT_STEPS:
+        if self._strip_fill and costs.minimal_triangulation(graph) < _MAX_SPLIT_STEPS:
             solution.offer(minimal_triangulation(graph, solution.order)[0])
             yield costs.minimal_triangulation(graph)
         yield from self._split(solution.tree)
@@ -89,7 +90,7 @@ class Prover:
         for clique, own in groups:
             nodes = np.concatenate([clique, own])
             self._atoms.append(_Atom(nodes, len(clique), graph.subgraph(nodes), Width(len(clique), 1)))
-            yield costs.atom(len(nodes))
+            yield costs.atom(len(nodes)) + self._atoms[-1].graph.edge_count
 
     def _upper(self, atom: _Atom) -> Width:
         return width_of(atom.tree_in(self._solution.tree).sizes)
@@ -110,6 +111,7 @@ class Prover:
             return
         contraction = contract(atom.graph, self._rng)
         self._raise(atom, Width(contraction.bound, 1))
+        yield costs.contraction(contraction.graph.n) + costs.scoring(atom.graph)
         cost = 2 * costs.minimal_triangulation(contraction.graph)
         if cost < _MAX_SPLIT_STEPS:
             for bound in improved_bounds(contraction.graph, atom.lower.d, self._rng):
