@@ -124,7 +124,7 @@ def test_ctrl_c_in_the_tie_break_keeps_the_proof():
     assert (width(caught.value.result), caught.value.result.optimal) == ((5, 3), (True, True))
 
 
-@pytest.mark.parametrize(("steps", "proved"), [(300_000, (False, False)), (10**9, (True, True))])
+@pytest.mark.parametrize(("steps", "proved"), [(30_000, (False, False)), (10**9, (True, True))])
 def test_an_exact_search_claims_only_what_it_proved(steps, proved):
     result = orderopt.find_order("grid:7", method="exact", steps=steps)
     assert result.optimal == proved
@@ -191,3 +191,9 @@ def test_bad_arguments_are_refused(bad):
 
 def test_every_public_name_loads():
     assert all(getattr(orderopt, name).__name__ == name for name in orderopt.__all__)
+
+
+def test_the_tie_break_of_a_tiny_graph_does_not_use_up_a_huge_budget():
+    reports, graph = [], Lattice(2, "glass").model.to_networkx(tuple("abcd"))
+    assert orderopt.find_order(graph, steps=10**12, progress=reports.append).optimal.K
+    assert 0 < reports.count("searching on the fit") < 5000

@@ -56,9 +56,11 @@ class FitSearch:
             share = length / left if left > _GROWTH * length else 1.0
             best, fits = field[0].loss, annealer.fit_count
             entrants = int(np.clip(share * left / unit / _FITS_PER_ENTRANT, 1, _MAX_ENTRANTS))
-            field = self._race(field, entrants, fresh, budget.part(share))
+            field = self._race(field, entrants, fresh, part := budget.part(share))
             is_impatient = budget.until_stalled and length > _FIRST_ROUND * unit
-            if field[0].loss > best - 1e-7 and (is_impatient or annealer.fit_count < _FEW_NEW_FITS * fits):
+            # A race that the clock cut short says nothing about what is left to find.
+            is_explored = part.spent > length / 2 and annealer.fit_count < _FEW_NEW_FITS * fits
+            if field[0].loss > best - 1e-7 and (is_impatient or is_explored):
                 break
             length *= _GROWTH
         return field[0].tree
