@@ -5,6 +5,7 @@ from typing import Any
 
 from orderopt.api.finding import Order, score_order
 from orderopt.api.results import tree_of
+from orderopt.learning.effort import Effort
 from orderopt.learning.grise import check_settings, fit_samples
 from orderopt.learning.rise import LearnedIsing, rise, warn_of_constant_columns
 from orderopt.models.autoregressive import AutoregressiveModel, with_columns
@@ -21,7 +22,7 @@ def learn_ising(
     progress: Callable[[str], None] | None = None,
 ) -> LearnedIsing:
     """Learn couplings and fields by RISE. With no `threshold`, one is chosen from the data."""
-    return rise(as_samples(samples), penalty, threshold, penalise_fields, progress or (lambda _: None))
+    return rise(as_samples(samples), penalty, threshold, penalise_fields, Effort(report=progress or (lambda _: None)))
 
 
 def fit(

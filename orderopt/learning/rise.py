@@ -2,35 +2,48 @@
 
 import math
 import warnings
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import networkx as nx
 import numpy as np
 
-from orderopt.learning.newton import minimise
-from orderopt.learning.screening import RowLoss
+from orderopt.learning.effort import Effort
+from orderopt.learning.neighbourhoods import Estimates, from_all_spins, from_screened_spins
+from orderopt.learning.pseudolikelihood import refit
 from orderopt.models.ising import IsingModel
 from orderopt.models.samples import Samples
 from orderopt.support.errors import ConvergenceWarning, require
 from orderopt.support.settings import DEFAULT_PENALTY
 
 MAX_SPINS = 4096
+MAX_UNSCREENED = 256
 _SHRINKAGE = 0.6
 """The L1 penalty leaves about this share of the largest error that an unpenalised estimate would have."""
-_SPINS_FOR_NOISE = 16
 _NOISE_OUTLIER = 2.0
 """The noise level is that of a typical pair. A badly determined pair can reach this many times it."""
 _CLEAR_GAP = 2.0
 _DROPPED_SHARE = 0.05
+_OUTSIZED = 2.0
+"""In choosing the threshold, no coupling counts for more than this many times a typical spin's strongest."""
 
 
 @dataclass(frozen=True, eq=False)
 class LearnedIsing:
+    """What `learn_ising` returns. The rows and columns of its matrices follow `labels`.
+
+    >>> import orderopt
+    >>> learned = orderopt.learn_ising(orderopt.as_samples([[1, 1], [-1, -1], [1, -1], [-1, 1]], [400, 400, 100, 100]))
+    >>> list(learned.graph.edges), learned.couplings.round(2)[0].tolist(), learned.refitted.round(2)[0].tolist()
+    ([(1, 2)], [0.0, 0.66], [0.0, 0.69])
+    """
+
     labels: tuple[Hashable, ...]
     estimates: np.ndarray = field(repr=False)
     """(spins, spins) couplings before the threshold, with the fields on the diagonal."""
     threshold: float
+    _samples: Samples | None = field(default=None, repr=False)
 
     @property
     def couplings(self) -> np.ndarray:
@@ -38,56 +51,72 @@ class LearnedIsing:
         kept = (np.abs(self.estimates) > self.threshold) | np.eye(len(self.labels), dtype=bool)
         return np.where(kept, self.estimates, 0.0)
 
+    @cached_property
+    def refitted(self) -> np.ndarray:
+        """Like `couplings`, on the same edges, but fitted again with no penalty, so that nothing is shrunk."""
+        require(self._samples, "refitting needs the samples, which only the result of learn_ising holds")
+        assert self._samples is not None
+        model = refit(self._samples, ising_of(self.couplings), Effort())
+        return model.matrix.toarray() + np.diag(model.fields)
+
     @property
     def graph(self) -> nx.Graph:
         """The kept edges, each with its `coupling`, and the nodes, each with its `field`."""
-        couplings = self.couplings
-        edges = np.argwhere(np.triu(couplings, 1))
-        return IsingModel(couplings.diagonal(), edges, couplings[tuple(edges.T)]).to_networkx(self.labels)
+        return ising_of(self.couplings).to_networkx(self.labels)
+
+
+def ising_of(couplings: np.ndarray) -> IsingModel:
+    """From a symmetric matrix with the fields on its diagonal."""
+    edges = np.argwhere(np.triu(couplings, 1))
+    return IsingModel(couplings.diagonal().copy(), edges, couplings[tuple(edges.T)])
 
 
 def rise(
-    samples: Samples,
-    penalty: float = DEFAULT_PENALTY,
-    threshold: float | None = None,
-    penalise_fields: bool = False,
-    report: Callable[[str], None] = lambda _: None,
+    samples: Samples, penalty: float, threshold: float | None, penalise_fields: bool, effort: Effort
 ) -> LearnedIsing:
+    """With the checks and warnings that a user who asked for the graph needs."""
     require(0 <= penalty < math.inf, f"the penalty must be 0 or more, not {penalty}")
     require(threshold is None or threshold >= 0, f"the threshold must be 0 or more, not {threshold}")
     n = samples.n
     require(n <= MAX_SPINS, f"the samples have {n:,} spins, and learning a graph takes at most {MAX_SPINS:,}")
     samples = samples.distinct()
     warn_of_constant_columns(samples)
-    confidence = math.log(n**2 / 0.05)
-    weight = penalty * math.sqrt(confidence / samples.reads)
-    estimates, variances = np.zeros((n, n)), []
-    for spin in range(n):
-        report(f"learning the graph: spin {spin + 1} of {n}")
-        loss = _loss_of_spin(samples, spin)
-        penalties = np.full(n, weight)
-        penalties[spin] *= penalise_fields
-        estimates[spin], converged = minimise(loss, penalties)
-        if threshold is None and spin % (1 + n // _SPINS_FOR_NOISE) == 0:
-            variances.append(np.delete(loss.variances(), spin))
-        if not converged:
-            warnings.warn(f"RISE did not converge for {samples.labels[spin]!r}", ConvergenceWarning, stacklevel=2)
-    estimates = (estimates + estimates.T) / 2
+    estimate = from_screened_spins if penalty and n > MAX_UNSCREENED else from_all_spins
+    found = estimate(samples, _weight(samples, penalty), penalise_fields, effort)
+    for spin in found.unconverged:
+        warnings.warn(f"RISE did not converge for {samples.labels[spin]!r}", ConvergenceWarning, stacklevel=2)
     if threshold is None:
-        strengths = np.abs(estimates[np.triu_indices(n, 1)])
-        error = math.sqrt(abs(np.median(variances)) / samples.reads) if n > 1 else 0
-        noise = _SHRINKAGE * math.sqrt(2 * confidence) * error
+        strengths, noise = _strengths_and_noise(found)
         threshold = choose_threshold(strengths, noise) if penalty else 0.0
         _warn_if_unresolved(strengths, threshold, samples.reads)
-    return LearnedIsing(samples.labels, estimates, threshold)
+    return LearnedIsing(samples.labels, found.matrix, threshold, samples)
 
 
-def _loss_of_spin(samples: Samples, spin: int) -> RowLoss:
-    """Term j is the spin times spin j, except that the spin's own place holds its field."""
-    own = samples.column(spin)
-    planes = samples.planes ^ (own * np.uint8(255))
-    planes[spin >> 3] |= own << np.uint8(spin & 7)
-    return RowLoss(planes, samples.frequencies, samples.n)
+def quick_rise(samples: Samples, effort: Effort) -> LearnedIsing:
+    """Screened at any size, and silent: for a graph that is only a first guess."""
+    found = from_screened_spins(samples, _weight(samples, DEFAULT_PENALTY), False, effort)
+    return LearnedIsing(samples.labels, found.matrix, choose_threshold(*_strengths_and_noise(found)), samples)
+
+
+def _confidence(spins: int) -> float:
+    return math.log(spins**2 / 0.05)
+
+
+def _weight(samples: Samples, penalty: float) -> float:
+    return penalty * math.sqrt(_confidence(samples.n) / samples.reads)
+
+
+def _strengths_and_noise(found: Estimates) -> tuple[np.ndarray, float]:
+    """The sizes of the couplings, and the size that noise alone could make.
+
+    The sizes are capped, or the one huge coupling of a near-copy would make all others look negligible.
+    """
+    sizes = np.abs(np.triu(found.matrix, 1))
+    noise = _SHRINKAGE * math.sqrt(2 * _confidence(len(sizes))) * found.error
+    strongest = np.maximum(sizes.max(axis=0), sizes.max(axis=1))
+    strongest = strongest[strongest > noise]
+    cap = _OUTSIZED * np.quantile(strongest, 0.5, method="lower") if len(strongest) else math.inf
+    return np.minimum(sizes[sizes > 0], cap), noise
 
 
 def choose_threshold(strengths: np.ndarray, noise: float) -> float:

@@ -1,0 +1,1 @@
+"""Conditionals as short lists of terms, selected from samples."""
