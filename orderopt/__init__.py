@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from orderopt.api.comparison import Comparison, OrderEvaluation, compare
     from orderopt.api.deriving import DerivationInterrupted, derive
     from orderopt.api.finding import find_order, score_order
-    from orderopt.api.learning import fit, learn_ising
+    from orderopt.api.learning import FitInterrupted, fit, learn_ising
     from orderopt.api.results import OrderScore, SearchInterrupted, SearchResult
     from orderopt.files.graphs import read_graph
     from orderopt.files.models import read_model, write_model
@@ -39,7 +39,7 @@ _MODULES = {
     "learning.rise": ["LearnedIsing"],
     "models.samples": ["Samples"],
     "models.sample_input": ["as_samples"],
-    "api.learning": ["fit", "learn_ising"],
+    "api.learning": ["FitInterrupted", "fit", "learn_ising"],
     "api.results": ["OrderScore", "SearchInterrupted", "SearchResult"],
 }
 
@@ -49,6 +49,7 @@ __all__ = [
     "ConvergenceWarning",
     "DerivationInterrupted",
     "DerivedModel",
+    "FitInterrupted",
     "InputError",
     "LearnedIsing",
     "OrderEvaluation",

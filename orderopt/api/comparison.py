@@ -9,6 +9,7 @@ import numpy as np
 
 from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.api.reference import Reference, reference_from_model, reference_from_samples
+from orderopt.learning.effort import Effort
 from orderopt.learning.grise import check_settings, default_l1, fit_samples
 from orderopt.learning.rise import warn_of_constant_columns
 from orderopt.models.autoregressive import conditionals_of
@@ -194,7 +195,7 @@ def _evaluate(
 ) -> tuple[OrderEvaluation, np.ndarray | None]:
     """The entry, and the loss of each held-out row."""
     try:
-        fitted = conditionals_of(fit_samples(reference.train, tree, options.model_order, options.l1, report))
+        fitted = conditionals_of(fit_samples(reference.train, tree, options.model_order, options.l1, Effort(report=report)))
     except TooWideError as error:
         return OrderEvaluation(note=str(error)), None
     rng, epsilons = np.random.default_rng([options.seed, 1]), []

@@ -189,13 +189,13 @@ def _candidate_orders(ising: IsingModel, seed: int, work: Work) -> dict[str, Eli
     if 1.2 * len(strong) < len(squares) and squares[strong].mean() > 1.2 * squares.mean():
         graphs = {"strong edges": Graph.from_edges(ising.n, ising.edges[strong]), **graphs}
     trees = {
-        name: eliminate(graph, _narrow_order(searched, seed, work.part(_SEARCH_SHARE / len(graphs))))
+        name: eliminate(graph, narrow_order(searched, seed, work.part(_SEARCH_SHARE / len(graphs))))
         for name, searched in graphs.items()
     }
     return trees | {"sequential": eliminate(graph, np.arange(ising.n))}
 
 
-def _narrow_order(graph: Graph, seed: int, work: Work) -> np.ndarray:
+def narrow_order(graph: Graph, seed: int, work: Work) -> np.ndarray:
     steps = math.inf if work.timed else _SEARCH_STEPS + _SEARCH_STEPS_PER_NODE * graph.n
     budget = Budget(work.deadline, steps, work.jobs, work.stop, work.report, until_stalled=True)
     prefix, rng = Prefix(graph, np.zeros(0, np.int64)), np.random.default_rng(seed)

@@ -1,16 +1,59 @@
-"""`learn_ising` and `fit`: from samples to a graph, and from samples and an order to a model."""
+"""`learn_ising` and `fit`: from samples to a graph, and from samples to a model."""
 
+import math
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
-from orderopt.api.finding import Order, score_order
-from orderopt.api.results import tree_of
+import networkx as nx
+
+from orderopt.api.finding import find_order
+from orderopt.api.labelled import LabelledGraph, Order
+from orderopt.api.results import SearchInterrupted
+from orderopt.api.routes import Choice, Task, choose_route
 from orderopt.learning.effort import Effort
-from orderopt.learning.grise import check_settings, fit_samples
+from orderopt.learning.grise import check_fittable, check_settings, default_l1, fit_samples
 from orderopt.learning.rise import LearnedIsing, rise, warn_of_constant_columns
-from orderopt.models.autoregressive import AutoregressiveModel, with_columns
+from orderopt.models.autoregressive import AutoregressiveModel, model_of, with_columns
 from orderopt.models.sample_input import as_samples
+from orderopt.models.samples import Samples
+from orderopt.ordering.elimination import EliminationTree
+from orderopt.support.compiling import clock
+from orderopt.support.cores import cores
+from orderopt.support.errors import require
+from orderopt.support.interrupts import stopping_on_interrupt
 from orderopt.support.settings import DEFAULT_MODEL_ORDER, DEFAULT_PENALTY
+from orderopt.support.settings.learning import ROUTES, FitOptions
+
+Progress = Callable[[str], None] | None
+_SEARCH_SHARE = 0.3
+
+
+class FitInterrupted(KeyboardInterrupt):
+    """Ctrl-C during `fit`. `model` holds the best model so far.
+
+    >>> import orderopt
+    >>> try:
+    ...     model = orderopt.fit([[1, 1], [-1, -1], [1, -1]])
+    ... except orderopt.FitInterrupted as interruption:
+    ...     model = interruption.model
+    """
+
+    def __init__(self, model: AutoregressiveModel) -> None:
+        super().__init__()
+        self.model = model
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A model, and what a report says of it. Only the model's columns are the user's: the rest follows `task`."""
+
+    model: AutoregressiveModel
+    task: Task
+    choice: Choice | None
+    """None for full polynomials, which have a `tree`."""
+    tree: EliminationTree | None
+    interrupted: bool
 
 
 def learn_ising(
@@ -19,25 +62,136 @@ def learn_ising(
     penalty: float = DEFAULT_PENALTY,
     threshold: float | None = None,
     penalise_fields: bool = False,
-    progress: Callable[[str], None] | None = None,
+    progress: Progress = None,
+    jobs: int = 1,
 ) -> LearnedIsing:
-    """Learn couplings and fields by RISE. With no `threshold`, one is chosen from the data."""
-    return rise(as_samples(samples), penalty, threshold, penalise_fields, Effort(report=progress or (lambda _: None)))
+    """Learn pairwise couplings and fields by RISE. It sees nothing of a term of three or more spins.
+
+    Args:
+        samples: (reads, spins) values, or anything else that `as_samples` takes.
+        penalty: the constant C of the L1 weight.
+        threshold: couplings no stronger than this are no edges. With none, it is chosen from the data.
+        penalise_fields: whether the L1 weight applies to the fields too.
+        progress: takes a line of text now and then.
+        jobs: threads, or −1 for one a core.
+
+    >>> import orderopt
+    >>> samples = orderopt.as_samples([[1, 1], [-1, -1], [1, -1], [-1, 1]], counts=[400, 400, 100, 100])
+    >>> list(orderopt.learn_ising(samples).graph.edges)
+    [(1, 2)]
+    """
+    effort = Effort(jobs=cores(jobs), report=progress or (lambda _: None))
+    return rise(as_samples(samples), penalty, threshold, penalise_fields, effort)
 
 
 def fit(
     samples: Any,
-    graph: Any,
-    order: Order,
+    graph: Any = None,
+    order: Order | None = None,
     *,
-    model_order: int = DEFAULT_MODEL_ORDER,
+    model_order: int | None = None,
     l1: float | None = None,
-    progress: Callable[[str], None] | None = None,
+    progress: Progress = None,
+    conditionals: str | None = None,
+    valid: Any = None,
+    time_limit: float | None = None,
+    seed: int = 0,
+    jobs: int = 1,
 ) -> AutoregressiveModel:
-    """Fit the conditionals of `order` by GRISE. The model's columns are those of the samples."""
-    check_settings(model_order, l1)
-    score, data = score_order(graph, order), as_samples(samples)
-    matched = data.matched(score.labels).distinct()
-    warn_of_constant_columns(matched)
-    model = fit_samples(matched, tree_of(score), model_order, l1, progress or (lambda _: None))
-    return with_columns(model, data.labels if data.named else None)
+    """Fit an autoregressive model, whose columns are those of the samples. Ctrl-C raises `FitInterrupted`.
+
+    Args:
+        samples: (reads, spins) values, or anything else that `as_samples` takes.
+        graph: anything that `find_order` takes. With none, it is learned where the route needs one.
+        order: a baseline's name, a result, or labels in sampling order. With none, it is searched for.
+        model_order, l1: of full polynomials; by default 3, and 0.5 / √reads.
+        progress: takes a line of text now and then.
+        conditionals: "full" polynomials by GRISE, "selected" terms, "derived" from learned couplings, or "auto" for
+            the best on validation reads. The default is "auto", or "full" if any of the four arguments above is given.
+        valid: (reads, spins) validation samples, by default a share of `samples`. Except with "full", the final
+            model is fitted to them too.
+        time_limit: seconds. With none the work is bounded by counts, and `seed` fixes the result.
+        jobs: threads, or −1 for one a core.
+
+    >>> import numpy as np, orderopt
+    >>> rows = np.random.default_rng(0).choice([-1, 1], (500, 3))
+    >>> rows[:, 2] = rows[:, 0] * rows[:, 1]
+    >>> np.exp(orderopt.fit(rows).log_prob([[1, -1, -1], [1, 1, -1]])).round(1).tolist()
+    [0.2, 0.0]
+    """
+    follows_paper = any(part is not None for part in (graph, order, model_order, l1))
+    route = ("full" if follows_paper else "auto") if conditionals is None else conditionals
+    options = FitOptions(route, DEFAULT_MODEL_ORDER if model_order is None else model_order, l1, time_limit, seed, jobs)
+    check_fit(options)
+    checked = None if valid is None else as_samples(valid)
+    fitted = fit_model(as_samples(samples), checked, graph, order, options, effort_of(options, progress))
+    if fitted.interrupted:
+        raise FitInterrupted(fitted.model)
+    return fitted.model
+
+
+def check_fit(options: FitOptions) -> None:
+    route, seconds = options.conditionals, options.time_limit
+    require(route in ROUTES, f"unknown conditionals {route!r}; choose from {', '.join(ROUTES)}")
+    require(seconds is None or 0 < seconds < math.inf, f"the time limit must be above 0, not {seconds}")
+    require(options.seed >= 0, f"the seed must be 0 or more, not {options.seed}")
+    check_settings(options.model_order, options.l1)
+
+
+def effort_of(options: FitOptions, progress: Progress) -> Effort:
+    deadline = clock() + (options.time_limit or math.inf)
+    return Effort(deadline, jobs=cores(options.jobs), report=progress or (lambda _: None))
+
+
+def fit_model(
+    samples: Samples, valid: Samples | None, graph: Any, order: Order | None, options: FitOptions, effort: Effort
+) -> Fitted:
+    """`fit`, for a caller that holds its options and wants to know what was tried."""
+    is_full, names = options.conditionals == "full", samples.labels if samples.named else None
+    if valid:
+        valid = replace(valid.matched(samples.labels, "the training set"), named=samples.named)
+    if graph is None and is_full:
+        graph = rise(samples, DEFAULT_PENALTY, None, False, effort.part(0.5)).graph
+    labelled = None
+    if graph is not None or order is not None:
+        labelled = LabelledGraph.of(nx.empty_graph(samples.labels) if graph is None else graph)
+        samples, valid = samples.matched(labelled.labels), valid and valid.matched(labelled.labels)
+    warn_of_constant_columns(samples)
+    if is_full:
+        assert labelled
+        fitted = _full_polynomials(samples.distinct(), valid, labelled, order, options, effort)
+    else:
+        indices = labelled.indices_of(order) if labelled and order is not None else None
+        task = Task.of(samples, valid, labelled.graph if labelled and graph is not None else None, indices, options)
+        with stopping_on_interrupt(effort.stop):
+            choice = choose_route(task, effort)
+        l1 = options.l1 if options.l1 is not None else default_l1(task.everything.reads)
+        model = model_of(choice.conditionals, samples.labels, l1 * (choice.chosen.route == "full"), samples.coding)
+        fitted = Fitted(model, task, choice, None, effort.stop.is_set())
+    return replace(fitted, model=with_columns(fitted.model, names))
+
+
+def _full_polynomials(
+    samples: Samples, valid: Samples | None, graph: LabelledGraph, order: Order | None, options: FitOptions, effort: Effort
+) -> Fitted:
+    if order is None:
+        seconds = options.time_limit and max(_SEARCH_SHARE * effort.seconds_left(), 0.01)
+        try:
+            order = find_order(
+                graph,
+                samples=samples,
+                model_order=options.model_order,
+                l1=options.l1,
+                time_limit=seconds,
+                seed=options.seed,
+                jobs=effort.jobs,
+                progress=effort.report,
+            )
+        except SearchInterrupted as interruption:
+            order = interruption.result
+            effort.stop.set()
+    tree = graph.tree(order)
+    check_fittable(tree, options.model_order, len(samples.counts))
+    with stopping_on_interrupt(effort.stop):
+        model = fit_samples(samples, tree, options.model_order, options.l1, effort)
+    return Fitted(model, Task(samples, valid, samples, graph.graph, tree.order, options), None, tree, effort.stop.is_set())

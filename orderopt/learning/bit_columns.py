@@ -100,7 +100,7 @@ class Grading:
 
 def gram_matrix(bits: np.ndarray, values: np.ndarray) -> np.ndarray:
     """For each pair of columns, about the sum of the values of the rows where both bits are set."""
-    grading, gram = Grading(values), np.empty((len(bits), len(bits)))
+    grading, gram = Grading(values), np.empty((len(bits), len(bits)), np.float32)
     _gram(grading.arrange(bits), grading.means(values), gram)
     return gram
 

@@ -2,10 +2,10 @@
 
 import math
 import warnings
-from collections.abc import Callable
 
 import numpy as np
 
+from orderopt.learning.effort import Effort
 from orderopt.learning.newton import minimise
 from orderopt.learning.screening import RowLoss, TableLoss
 from orderopt.models.autoregressive import MAX_TABLE_PARENTS, AutoregressiveModel
@@ -57,23 +57,26 @@ def check_fittable(tree: EliminationTree, model_order: int, rows: int) -> None:
 
 
 def fit_samples(
-    samples: Samples,
-    tree: EliminationTree,
-    model_order: int,
-    l1: float | None,
-    report: Callable[[str], None] = lambda _: None,
+    samples: Samples, tree: EliminationTree, model_order: int, l1: float | None, effort: Effort, quiet: bool = False
 ) -> AutoregressiveModel:
+    """A conditional that `effort` leaves no time for gets only its constant term, with a warning unless `quiet`."""
     check_fittable(tree, model_order, len(samples.counts))
+    l1, unfitted = default_l1(samples.reads) if l1 is None else l1, []
 
-    def loss_of(node: int) -> TableLoss | RowLoss:
-        report(f"fitting conditional {node + 1} of {samples.n}")
-        parents = tree.parents[node]
+    def fit(node: int) -> np.ndarray:
+        parents, label = tree.parents[node], None if quiet else repr(samples.labels[node])
+        if effort.expired():
+            unfitted.append(node)
+            constant = _fit(TableLoss(samples.table(np.array([node])), 1), l1, None)
+            return np.pad(constant, (0, terms_of_size(len(parents), model_order) - 1))
         if len(parents) <= MAX_TABLE_PARENTS:
-            return TableLoss(samples.table(np.append(parents, node)), model_order)
-        return _row_loss(samples, node, parents, model_order)
+            return _fit(TableLoss(samples.table(np.append(parents, node)), model_order), l1, label)
+        return _fit(_row_loss(samples, node, parents, model_order), l1, label)
 
-    l1 = default_l1(samples.reads) if l1 is None else l1
-    coefficients = tuple(_fit(loss_of(node), l1, samples.labels[node]) for node in range(samples.n))
+    coefficients = tuple(effort.map(fit, range(samples.n), "fitting conditionals"))
+    if unfitted and not quiet:
+        message = f"the fit was stopped, so {len(unfitted):,} of {samples.n:,} variables ignore their parents"
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return AutoregressiveModel(
         samples.labels,
         tree.order,
@@ -90,14 +93,14 @@ def fit_distribution(truth: IsingModel, tree: EliminationTree, model_order: int,
     """The fit that infinitely many samples would give. `tree` is an order of the model's own graph."""
     check_fittable(tree, model_order, 0)
     tables = bag_tables(exact_conditionals(truth, tree)[0])
-    coefficients = tuple(_fit(TableLoss(tables[node], model_order), l1, node) for node in range(truth.n))
+    coefficients = tuple(_fit(TableLoss(tables[node], model_order), l1, repr(node)) for node in range(truth.n))
     return AutoregressiveModel(tuple(range(truth.n)), tree.order, tuple(tree.parents), coefficients, model_order, l1)
 
 
-def _fit(loss: TableLoss | RowLoss, l1: float, label: object) -> np.ndarray:
+def _fit(loss: TableLoss | RowLoss, l1: float, label: str | None) -> np.ndarray:
     coefficients, converged = minimise(loss, np.full(loss.terms, float(l1)))
-    if not converged:
-        warnings.warn(f"GRISE did not converge for {label!r}; try a larger L1 weight", ConvergenceWarning, stacklevel=2)
+    if label and not converged:
+        warnings.warn(f"GRISE did not converge for {label}; try a larger L1 weight", ConvergenceWarning, stacklevel=2)
     return coefficients
 
 

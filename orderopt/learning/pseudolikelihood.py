@@ -57,7 +57,7 @@ class Neighbourhood:
         margins = self._margins(parameters)
         misses = expit(-margins)
         slopes, curvatures = -2 * self.counts * misses, 4 * self.counts * misses * (1 - misses)
-        gram, total = gram_matrix(self.bits, curvatures), curvatures.sum(dtype=float)
+        gram, total = gram_matrix(self.bits, curvatures).astype(float), curvatures.sum(dtype=float)
         hessian = total - 2 * np.add.outer(gram.diagonal(), gram.diagonal()) + 4 * gram
         hessian[np.diag_indices_from(hessian)] += 1e-6 * total  # Covers the rounding of single precision.
         return Derivatives(self._loss(margins), slopes.sum(dtype=float) - 2 * sums(self.bits, slopes), hessian)

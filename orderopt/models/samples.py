@@ -146,6 +146,15 @@ class Samples:
         return [self.labels[spin] for spin in np.flatnonzero(unpack(varies[:, None], self.n) == 0)]
 
 
+def pooled(first: Samples, second: Samples) -> Samples:
+    """The rows of both, which have the same columns. Weights are put on one scale, that of reads."""
+    planes = np.concatenate([first.planes, second.planes], axis=1)
+    if not (first.weighting or second.weighting):
+        return replace(first, planes=planes, counts=np.append(first.counts, second.counts))
+    counts = np.append(first.frequencies * first.reads, second.frequencies * second.reads)
+    return replace(first, planes=planes, counts=counts, weighting=Weighting(1.0, False))
+
+
 def _weighting_of(samples: Samples) -> Weighting:
     """Weighted rows are independent draws, worth (Σw)² / Σw² reads, unless they can only be a rescaled histogram.
 

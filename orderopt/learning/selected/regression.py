@@ -134,13 +134,14 @@ def _newton_step(
     bits = evaluate(features, data.bits)
     hessian, gradient = gram_matrix(bits, residuals.curvatures), sums(bits, residuals.slopes)
     # Solving for the constant centres the other features, without which coordinate descent crawls.
-    curvature, slope = hessian[0, 0] + _LEAST_RIDGE, gradient[0] + _LEAST_RIDGE * weights[0]
+    hessian[np.diag_indices_from(hessian)] *= 1 + 2e-6  # Covers the rounding of single precision.
+    curvature, slope = float(hessian[0, 0]) + _LEAST_RIDGE, gradient[0] + _LEAST_RIDGE * weights[0]
     shares = hessian[0] / curvature
     hessian -= np.outer(shares, hessian[0])
     precisions = np.sqrt(hessian.diagonal().clip(0) + LEAST_CURVATURE)
     l1, ridge = _penalty_weights(degrees(features), weights, precisions, penalties)
     target = weights.copy()
-    _descend(hessian.astype(np.float32), gradient - shares * slope, l1, ridge, target)
+    _descend(hessian, (gradient - shares * slope).astype(np.float32), l1, ridge, target)
     step = target - weights
     step[0] = -slope / curvature - shares[1:] @ step[1:]
     change = signs * combine(bits, step)
@@ -192,8 +193,8 @@ def _descend(hessian: np.ndarray, gradient: np.ndarray, l1: np.ndarray, ridge: n
             if change:
                 weights[index] = moved
                 gain += curvature * change**2
-                row = hessian[index]
+                row, single = hessian[index], np.float32(change)
                 for other in range(len(weights)):
-                    gradient[other] += change * row[other]
+                    gradient[other] += single * row[other]
         if gain < 0.01:
             break

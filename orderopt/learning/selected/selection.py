@@ -1,7 +1,7 @@
 """From training reads to selected terms: a first fit, then the order and the penalties, then a fit to all reads."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -22,6 +22,7 @@ _SEARCH_ROWS = 2**15
 _LINEAR_WORK, _RIVAL_WORK, _STRETCH_WORK, _TUNING_WORK, _GROWING_WORK = 3.0, 5.0, 3.0, 12.0, 10.0
 """Roughly seconds, where there is no time limit."""
 _MAX_GROWING_STEPS = 8
+_HELD_OUT = 0.15
 
 
 class Selection:
@@ -34,7 +35,7 @@ class Selection:
         effort: Effort,
         seed: int,
         order: np.ndarray | None = None,
-        rivals: Sequence[np.ndarray] = (),
+        rivals: Mapping[str, np.ndarray] = {},
         constrain: Callable[[np.ndarray], np.ndarray] = lambda order: order,
     ) -> None:
         """With no `order` it is searched, from `rivals` among others. `constrain` makes an order admissible."""
@@ -45,38 +46,35 @@ class Selection:
         effort.report("measuring the correlations")
         dependence = Dependence.of(self._seen)
         self.fitter = Fitter.of(BitColumns.of(self._seen), BitColumns.of(valid) if valid else None, dependence)
-        self._orders = [order] if order is not None else []
         if order is None:
             columns = np.arange(train.n)
-            found = (
-                dependence.weighted_min_fill(effort.part(0.5)),
-                *rivals,
-                dependence.hubs_first(),
-                columns[::-1],
-                columns,
-            )
-            self._orders = list({order.tobytes(): order for order in map(constrain, found)}.values())
-        self.fit = self._first_fit(self._orders[0], START, effort)
+            orders = {"weighted min-fill": dependence.weighted_min_fill(effort.part(0.5)), **rivals}
+            orders |= {"hubs first": dependence.hubs_first(), "reversed columns": columns[::-1], "columns": columns}
+            self._orders = {f"order from {name}": constrain(order) for name, order in orders.items()}
+        else:
+            self._orders = {"order as given": order}
+        self._origin = next(iter(self._orders))
+        self.fit = self._first_fit(self._orders[self._origin], START, effort)
 
     def search_order(self, effort: Effort) -> None:
+        """Whole orders are fitted alike and compared, and then stretches of the best are rearranged."""
         fitter, linear = self.fitter, _without_products(self.fit.penalties)
         if effort.exhausted():
             return
         part = effort.part(0.25, _LINEAR_WORK)
         plain = fitter.advanced(replace(self.fit, penalties=linear), 3, part, "choosing penalties")
         penalties = tuned(fitter, plain, LINEAR_MOVES, part).penalties._replace(product=START.product)
-        part = effort.part(0.7, _RIVAL_WORK)
-        fits = [self._first_fit(self._orders[0], penalties, part)]
-        for order in self._orders[1:]:
+        part, fits = effort.part(0.7, _RIVAL_WORK), {}
+        for name, order in self._orders.items():
             if not part.exhausted():
-                fits.append(self._first_fit(order, penalties, part))
-        best = min(fits, key=lambda fit: fit.objective + fit.valid_loss)
-        if best.objective < math.inf and (
-            len(fits) > 1 or best.valid_loss <= self.fit.valid_loss or not part.expired()
-        ):
-            self.fit = best
+                fits[name] = self._first_fit(order, penalties, part)
+        if fits and part.expired():
+            fits.popitem()  # It was cut short.
+        if fits:
+            self._origin = min(fits, key=lambda name: fits[name].objective + fits[name].valid_loss)
+            self.fit = fits[self._origin]
         if len(self._orders) > 1:
-            self.fit = reordered(fitter, self.fit, self._orders[::-1], effort.part(1, _STRETCH_WORK))
+            self.fit = reordered(fitter, self.fit, list(self._orders.values())[::-1], effort.part(1, _STRETCH_WORK))
 
     def tune(self, effort: Effort) -> None:
         self.fit = tuned(self.fitter, self.fit, ALL_MOVES, effort.part(1, _TUNING_WORK))
@@ -95,11 +93,16 @@ class Selection:
             if step < 2 or not part.exhausted():
                 self.fit = self.fitter.advanced(self.fit, 1, part, f"fitting {samples.reads:,} reads, pass {step + 1}")
 
+    def describe(self) -> str:
+        linear, linear_ridge, product, product_ridge = self.fit.penalties
+        products = f"products over {product:g}σ, ridge {product_ridge:g}" if product < math.inf else "no products"
+        return f"{self._origin}; spins over {linear:g}σ, ridge {linear_ridge:g}; {products}"
+
     def _first_fit(self, order: np.ndarray, penalties: Penalties, effort: Effort) -> Fit:
-        """Weak penalties come first: a strong ridge would hold back the large weights that it is meant to spare."""
-        weak = _without_products(penalties)._replace(linear_ridge=min(penalties.linear_ridge, START.linear_ridge))
-        fit = self.fitter.advanced(self.fitter.independent(order, weak), 2, effort, "fitting single spins")
-        return self.fitter.advanced(replace(fit, penalties=penalties), 4, effort, "selecting terms", all_pairs=True)
+        """A sparse fit with a weak ridge comes first: a strong one would hold back the large weights that it is meant to spare."""
+        weak = _without_products(START)._replace(linear_ridge=min(penalties.linear_ridge, START.linear_ridge))
+        fit = self.fitter.advanced(self.fitter.independent(order, weak), 3, effort, "fitting single spins")
+        return self.fitter.advanced(replace(fit, penalties=penalties), 3, effort, "selecting terms", all_pairs=True)
 
 
 def _without_products(penalties: Penalties) -> Penalties:
@@ -108,3 +111,17 @@ def _without_products(penalties: Penalties) -> Penalties:
 
 def _thinned(samples: Samples, seed: int) -> Samples:
     return samples.split(1 - _SEARCH_ROWS / max(samples.reads, len(samples.counts)), seed)[0]
+
+
+def best_order(
+    samples: Samples,
+    rivals: Mapping[str, np.ndarray],
+    constrain: Callable[[np.ndarray], np.ndarray],
+    effort: Effort,
+    seed: int,
+) -> np.ndarray:
+    """The sampling order in which selected terms fit best, at any width."""
+    train, valid = samples.split(_HELD_OUT, seed) if samples.reads * _HELD_OUT >= 5 else (samples, None)
+    selection = Selection(train.distinct(), valid, effort.part(0.4), seed, None, rivals, constrain)
+    selection.search_order(effort)
+    return selection.fit.order

@@ -1,0 +1,197 @@
+"""The routes from samples to conditionals, and the choice between them on validation reads. All is in indices."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from orderopt.api.deriving import derive_conditionals, narrow_order
+from orderopt.graphs.indexed import Graph
+from orderopt.learning.effort import Effort
+from orderopt.learning.grise import fit_samples
+from orderopt.learning.ising_selection import RIDGE, supported_model, supported_model_on
+from orderopt.learning.pairwise import looks_pairwise
+from orderopt.learning.projection.derivation import derive_model
+from orderopt.learning.projection.work import Work
+from orderopt.learning.pseudolikelihood import refit
+from orderopt.learning.rise import quick_rise
+from orderopt.learning.selected.selection import Selection
+from orderopt.models.autoregressive import conditionals_of
+from orderopt.models.conditionals import Conditional, log_probabilities
+from orderopt.models.ising import IsingModel
+from orderopt.models.samples import Samples, pooled
+from orderopt.ordering.elimination import eliminate
+from orderopt.support.compiling import clock
+from orderopt.support.errors import TooWideError
+from orderopt.support.settings.learning import FitOptions
+
+_LEAST_READS_TO_SPLIT = 20
+_LEAST_SHARE, _MOST_SHARE, _AMPLE_READS = 0.1, 0.2, 2000
+"""The validation reads are an ample number, within these shares of all."""
+_CLEAR_LEAD = 50.0
+"""Nats over all validation reads. Tuning selected terms does not make up so much on samples of an Ising model."""
+_MAX_FULL_WIDTH = 14
+"""Past it, full polynomials are slow, and nearly all their terms are noise."""
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    train: Samples
+    valid: Samples | None
+    everything: Samples
+    graph: Graph | None
+    order: np.ndarray | None
+    options: FitOptions
+
+    @classmethod
+    def of(
+        cls, samples: Samples, valid: Samples | None, graph: Graph | None, order: np.ndarray | None, options: FitOptions
+    ) -> "Task":
+        """With no `valid`, some of the samples are held out."""
+        if valid:
+            return cls(samples.distinct(), valid.distinct(), pooled(samples, valid).distinct(), graph, order, options)
+        share = float(np.clip(_AMPLE_READS / samples.reads, _LEAST_SHARE, _MOST_SHARE))
+        train, valid = samples.split(share if samples.reads >= _LEAST_READS_TO_SPLIT else 0, options.seed)
+        return cls(train.distinct(), valid and valid.distinct(), samples.distinct(), graph, order, options)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    route: str
+    about: str
+    """What was chosen, or why the route was not taken."""
+    conditionals: Sequence[Conditional] = ()
+    """Fitted to the training reads alone."""
+    valid_nll: float | None = None
+    seconds: float = 0.0
+    on_everything: Callable[[Effort], Sequence[Conditional] | None] = field(default=lambda _: None, repr=False)
+    """Fits again with the validation reads too. It gives None if it has no time to."""
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    conditionals: Sequence[Conditional]
+    chosen: Trial
+    trials: tuple[Trial, ...]
+    refitted: bool
+
+
+def choose_route(task: Task, effort: Effort) -> Choice:
+    """For any route but `full`, which has nothing to choose."""
+    if task.options.conditionals == "derived":
+        trials = [_derived(task, _ising(task, effort.part(0.3)), 0.0, effort.part(0.45))]
+    else:
+        trials = _selected_and_rivals(task, effort)
+    chosen = min((trial for trial in trials if trial.conditionals), key=lambda trial: trial.valid_nll or 0)
+    final = chosen.on_everything(effort) if task.valid and not effort.expired() else None
+    return Choice(final or chosen.conditionals, chosen, tuple(trials), final is not None)
+
+
+def _selected_and_rivals(task: Task, effort: Effort) -> list[Trial]:
+    """A first selection comes first, so that there is a model whenever the fit is stopped."""
+    started, seed = clock(), task.options.seed
+    by_graph = {}
+    if task.graph is not None and task.order is None:
+        by_graph["the graph"] = _narrow(task, task.graph, effort.part(0.1))
+    selection = Selection(task.train, task.valid, effort.part(0.7), seed, task.order, by_graph)
+    rivals: list[Trial] = []
+    if task.options.conditionals == "auto" and task.valid and not effort.expired():
+        rivals = _pairwise_routes(task, selection, effort.part(0.5))
+    reads = task.valid.reads if task.valid else 0
+    best = min((trial.valid_nll * reads for trial in rivals if trial.valid_nll is not None), default=math.inf)
+    if selection.fit.valid_loss < best + _CLEAR_LEAD:
+        selection.search_order(effort.part(0.3))
+        selection.tune(effort.part(0.55))
+        selection.see_all_training_reads(effort.part(0.6))
+
+    def on_everything(effort: Effort) -> list[Conditional]:
+        selection.refit(task.everything, effort)
+        return selection.fit.conditionals()
+
+    seconds = clock() - started - sum(trial.seconds for trial in rivals)
+    return [_trial(task, "selected", selection.describe(), selection.fit.conditionals(), seconds, on_everything), *rivals]
+
+
+def _pairwise_routes(task: Task, selection: Selection, effort: Effort) -> list[Trial]:
+    started = clock()
+    if task.graph is None and not looks_pairwise(selection.fitter, effort):
+        why = "stopped first" if effort.expired() else "the samples are not those of a sparse pairwise model"
+        return [Trial(route, f"skipped: {why}") for route in ("derived", "full")]
+    try:
+        ising = _ising(task, effort.part(0.5))
+    except TooWideError as error:
+        return [Trial(route, f"skipped: {error}") for route in ("derived", "full")]
+    derived = _derived(task, ising, clock() - started, effort.part(0.7))
+    return [derived, _full(task, ising.graph, effort)]
+
+
+def _ising(task: Task, effort: Effort) -> IsingModel:
+    if task.graph is not None:
+        return supported_model_on(task.train, task.graph.edges(), effort)
+    return supported_model(task.train, quick_rise(task.train, effort.part(0.6)), effort)
+
+
+def _derived(task: Task, ising: IsingModel, seconds_so_far: float, effort: Effort) -> Trial:
+    def derive(ising: IsingModel, effort: Effort) -> Sequence[Conditional]:
+        seed, work = task.options.seed, _work(effort)
+        if task.order is None:
+            seconds = None if effort.deadline == math.inf else effort.seconds_left()
+            return derive_conditionals(ising, seconds, seed, effort.jobs, effort.stop, effort.report)
+        trees = {"given": eliminate(ising.graph, task.order)}
+        return derive_model(ising, 1.0, trees, None, np.random.default_rng(seed), work).conditionals
+
+    started = clock()
+    conditionals = derive(ising, effort)
+    seconds = clock() - started
+
+    def on_everything(effort: Effort) -> Sequence[Conditional] | None:
+        if effort.seconds_left() < seconds:
+            return None
+        final = derive(refit(task.everything, ising, effort.part(0.3), ising.fields != 0, RIDGE), effort)
+        return None if effort.stop.is_set() else final
+
+    about = f"{len(ising.edges):,} couplings and {np.count_nonzero(ising.fields):,} fields"
+    return _trial(task, "derived", about, conditionals, seconds_so_far + seconds, on_everything)
+
+
+def _full(task: Task, graph: Graph, effort: Effort) -> Trial:
+    started, options = clock(), task.options
+    tree = eliminate(graph, _narrow(task, graph, effort.part(0.3)) if task.order is None else task.order)
+
+    def fit(samples: Samples, effort: Effort) -> Sequence[Conditional] | None:
+        model = fit_samples(samples, tree, options.model_order, options.l1, effort, quiet=True)
+        return None if effort.expired() else conditionals_of(model)
+
+    if tree.sizes.max() > _MAX_FULL_WIDTH and task.graph is None:
+        return Trial("full", f"skipped: d = {tree.sizes.max()} is too wide for it to win", seconds=clock() - started)
+    try:
+        conditionals = fit(task.train, effort)
+    except TooWideError as error:
+        return Trial("full", f"skipped: {error}", seconds=clock() - started)
+    if conditionals is None:
+        return Trial("full", "skipped: stopped first", seconds=clock() - started)
+    about = f"d = {tree.sizes.max()}, model order {options.model_order}"
+    return _trial(task, "full", about, conditionals, clock() - started, lambda effort: fit(task.everything, effort))
+
+
+def _narrow(task: Task, graph: Graph, effort: Effort) -> np.ndarray:
+    return narrow_order(graph, task.options.seed, _work(effort))
+
+
+def _work(effort: Effort) -> Work:
+    return Work(effort.deadline, effort.jobs, effort.stop, effort.report)
+
+
+def _trial(
+    task: Task,
+    route: str,
+    about: str,
+    conditionals: Sequence[Conditional],
+    seconds: float,
+    on_everything: Callable[[Effort], Sequence[Conditional] | None],
+) -> Trial:
+    trial = Trial(route, about, conditionals, None, seconds, on_everything)
+    if task.valid is None:
+        return trial
+    return replace(trial, valid_nll=float(-log_probabilities(conditionals, task.valid) @ task.valid.frequencies))

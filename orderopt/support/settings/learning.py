@@ -1,0 +1,31 @@
+"""The options of a fit, and the settings of the command that runs one."""
+
+from dataclasses import dataclass
+
+from orderopt.support.settings import DEFAULT_MODEL_ORDER, setting
+from orderopt.support.settings.inputs import InputSettings
+
+ROUTES = ("full", "selected", "derived", "auto")
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    conditionals: str | None = setting(
+        str,
+        None,
+        "NAME",
+        "full polynomials, selected terms, derived from learned couplings, or auto for the best on validation reads",
+        "auto; full with any of --graph, --order, --model-order, --l1, --penalty and --threshold",
+    )
+    model_order: int = setting(int, DEFAULT_MODEL_ORDER, "O", "full polynomials have terms of at most O − 1 parents")
+    l1: float | None = setting(float, None, "X", "the L1 weight of full polynomials", "from the number of reads")
+    time_limit: float | None = setting(float, None, "S", "seconds for the fit", "a repeatable amount of work")
+    seed: int = setting(int, 0, "N", "the random seed")
+    jobs: int = setting(int, 1, "N", "cores to use, or -1 for all")
+
+
+@dataclass(frozen=True)
+class FitSettings(FitOptions, InputSettings):
+    """The flags of `fit`."""
+
+    valid: str | None = setting(str, None, "FILE", "validation samples", "a share of --samples")
