@@ -9,6 +9,7 @@ import numpy as np
 
 from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.api.reference import Reference, reference_from_model, reference_from_samples
+from orderopt.api.routes import Task, check_route, choose_route
 from orderopt.learning.effort import Effort
 from orderopt.learning.grise import check_settings, default_l1, fit_samples
 from orderopt.learning.rise import warn_of_constant_columns
@@ -16,10 +17,11 @@ from orderopt.models.autoregressive import conditionals_of
 from orderopt.models.conditionals import Conditional, log_probabilities
 from orderopt.models.exact import exact_kl, exact_moments
 from orderopt.models.moments import MAX_SPINS, epsilon, sampled_moments
-from orderopt.models.samples import Samples
+from orderopt.models.samples import Samples, mean_and_error
 from orderopt.ordering.elimination import EliminationTree
 from orderopt.support.errors import TooWideError, require
 from orderopt.support.settings import DEFAULT_COUNT, DEFAULT_HOLDOUT, DEFAULT_MODEL_ORDER, DEFAULT_TRAIN_COUNT
+from orderopt.support.settings.learning import FitOptions
 from orderopt.support.settings.search import EvaluationOptions
 
 _ESTIMATE_COUNT = 100_000
@@ -82,10 +84,12 @@ class Comparison:
     note: str | None = None
     data: str = ""
     """Where the samples came from, in words, if a command ran the comparison."""
+    conditionals: str = "full"
 
 
 def check_evaluation(options: EvaluationOptions) -> None:
     check_settings(options.model_order, options.l1)
+    check_route(options.conditionals)
     require(options.count > 0 and options.train_count > 0, "--count and --train-count must be 1 or more")
     require(0 <= (options.holdout or 0) < 1, f"the held-out share must be from 0 to below 1, not {options.holdout}")
 
@@ -103,6 +107,7 @@ def compare(
     holdout: float = DEFAULT_HOLDOUT,
     seed: int = 0,
     progress: Callable[[str], None] | None = None,
+    conditionals: str = "full",
 ) -> Comparison:
     """Fit every order to the same reads, and measure its errors.
 
@@ -113,7 +118,7 @@ def compare(
         samples: (reads, spins) training data. With none, `train_count` exact samples are drawn from the
             graph's couplings, the share `holdout` of them is held out, and KL divergence is reported too.
         test_samples: (reads, spins) held-out data, beside `samples`.
-        model_order, l1: as in `fit`.
+        model_order, l1, conditionals: as in `fit`.
         count: how many samples to generate for ε.
         progress: takes a line of text now and then.
 
@@ -127,7 +132,13 @@ def compare(
     True
     """
     options = EvaluationOptions(
-        model_order=model_order, l1=l1, train_count=train_count, seed=seed, holdout=holdout, count=count
+        model_order=model_order,
+        l1=l1,
+        train_count=train_count,
+        seed=seed,
+        holdout=holdout,
+        count=count,
+        conditionals=conditionals,
     )
     return evaluate_orders(LabelledGraph.of(graph), orders, samples, test_samples, options, progress)
 
@@ -167,12 +178,13 @@ def evaluate_orders(
         entry, losses = _evaluate(tree, reference, replace(options, l1=weight), _prefixed(report, f"order {name!r}: "))
         if reference.test and losses is not None:
             if first_losses is not None:
-                gap, gap_error = _mean_and_error(losses - first_losses, reference.test)
+                gap, gap_error = mean_and_error(losses - first_losses, reference.test)
                 entry = replace(entry, nll_test_gap=gap, nll_test_gap_error=gap_error)
             first_losses = first_losses if results else losses
         results[name] = entry
     reads = reference.train.reads, reference.test.reads if reference.test else 0
-    return Comparison(kind, reference.floor, results, weight, *reads, options.count, reference.note)
+    about = weight if options.conditionals == "full" else None, *reads, options.count, reference.note
+    return Comparison(kind, reference.floor, results, *about, conditionals=options.conditionals)
 
 
 def mean_loss(conditionals: Sequence[Conditional], samples: Samples) -> float:
@@ -183,11 +195,12 @@ def _prefixed(report: Callable[[str], None], prefix: str) -> Callable[[str], Non
     return lambda text: report(prefix + text)
 
 
-def _mean_and_error(values: np.ndarray, samples: Samples) -> tuple[float, float | None]:
-    """Of a value for each row."""
-    mean = float(values @ samples.frequencies)
-    variance = (values - mean) ** 2 @ samples.frequencies
-    return mean, math.sqrt(variance / (samples.reads - 1)) if samples.reads > 1 else None
+def _fit(train: Samples, tree: EliminationTree, options: EvaluationOptions, effort: Effort) -> Sequence[Conditional]:
+    """The other routes validate on a share of `train`, so the held-out reads stay unseen."""
+    if options.conditionals == "full":
+        return conditionals_of(fit_samples(train, tree, options.model_order, options.l1, effort))
+    fit_options = FitOptions(options.conditionals, options.model_order, options.l1, seed=options.seed)
+    return choose_route(Task.of(train, None, tree.graph, tree.order, fit_options), effort).conditionals
 
 
 def _evaluate(
@@ -195,7 +208,7 @@ def _evaluate(
 ) -> tuple[OrderEvaluation, np.ndarray | None]:
     """The entry, and the loss of each held-out row."""
     try:
-        fitted = conditionals_of(fit_samples(reference.train, tree, options.model_order, options.l1, Effort(report=report)))
+        fitted = _fit(reference.train, tree, options, Effort(report=report))
     except TooWideError as error:
         return OrderEvaluation(note=str(error)), None
     rng, epsilons = np.random.default_rng([options.seed, 1]), []
@@ -212,7 +225,7 @@ def _evaluate(
     losses = None
     if reference.test:
         losses = -log_probabilities(fitted, reference.test)
-        nll_test, nll_error = _mean_and_error(losses, reference.test)
+        nll_test, nll_error = mean_and_error(losses, reference.test)
         entry = replace(entry, nll_test=nll_test, nll_test_error=nll_error)
     return _with_exact_errors(entry, fitted, reference, rng, report), losses
 
@@ -234,6 +247,6 @@ def _with_exact_errors(
     report("estimating KL divergence")
     fresh = reference.draw(_ESTIMATE_COUNT, rng)
     log_ratios = reference.true_log_probabilities(fresh) - log_probabilities(fitted, fresh)
-    kl, kl_error = _mean_and_error(log_ratios, fresh)
+    kl, kl_error = mean_and_error(log_ratios, fresh)
     note = f"too wide for exact KL, which is estimated from {_ESTIMATE_COUNT:,} samples"
     return replace(entry, kl=kl, kl_error=math.hypot(kl_error or 0, reference.log_z_error), note=note)

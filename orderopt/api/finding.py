@@ -6,6 +6,7 @@ from typing import Any
 
 from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.api.results import OrderScore, SearchInterrupted, SearchResult
+from orderopt.api.routes import check_route
 from orderopt.graphs.indexed import index_nodes
 from orderopt.learning.grise import check_settings
 from orderopt.models.ising import IsingModel
@@ -64,6 +65,7 @@ def find_order(
     study: str | None = None,
     progress: Callable[[str], None] | None = None,
     tie_break: bool = True,
+    conditionals: str = "full",
 ) -> SearchResult:
     """Find a sampling order. Ctrl-C raises `SearchInterrupted`, which holds the best order so far.
 
@@ -72,7 +74,7 @@ def find_order(
             of edges, or a (nodes, nodes) matrix. Edges may have a `coupling`, and nodes a `field`.
         method: "auto", "greedy", "local", "cpsat", "exact" or "optuna".
         objective: "dk" for the least (d, K), "terms" for the fewest terms, or "fit" for the least held-out loss.
-        model_order, l1: the model that the order is for, as in `fit`.
+        model_order, l1, conditionals: the model that the order is for, as in `fit`.
         time_limit, steps: the budget, in seconds or in repeatable steps. With neither, it runs until it stalls.
         seed: with no `time_limit`, it fixes the result.
         jobs: cores to use, or -1 for all.
@@ -107,6 +109,7 @@ def find_order(
         storage=storage,
         study=study,
         no_tie_break=not tie_break,
+        conditionals=conditionals,
     )
     return search_orders(LabelledGraph.of(graph), options, start, first, samples, progress)
 
@@ -159,6 +162,7 @@ def check_search(options: SearchOptions) -> None:
     require(options.train_count > 0, f"the training count must be 1 or more, not {options.train_count}")
     require(method == "optuna" or options.storage is None, "--storage needs --method optuna")
     check_settings(options.model_order, options.l1)
+    check_route(options.conditionals)
 
 
 def _data_of(

@@ -1,5 +1,6 @@
 """`learn_ising` and `fit`: from samples to a graph, and from samples to a model."""
 
+import logging
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,23 +11,25 @@ import networkx as nx
 from orderopt.api.finding import find_order
 from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.api.results import SearchInterrupted
-from orderopt.api.routes import Choice, Task, choose_route
+from orderopt.api.routes import Choice, Task, check_route, choose_route
 from orderopt.learning.effort import Effort
-from orderopt.learning.grise import check_fittable, check_settings, default_l1, fit_samples
+from orderopt.learning.grise import check_fittable, check_settings, default_l1, fit_bytes, fit_samples
 from orderopt.learning.rise import LearnedIsing, rise, warn_of_constant_columns
 from orderopt.models.autoregressive import AutoregressiveModel, model_of, with_columns
 from orderopt.models.sample_input import as_samples
 from orderopt.models.samples import Samples
+from orderopt.ordering.criterion import histogram_of, term_count
 from orderopt.ordering.elimination import EliminationTree
 from orderopt.support.compiling import clock
 from orderopt.support.cores import cores
 from orderopt.support.errors import require
 from orderopt.support.interrupts import stopping_on_interrupt
 from orderopt.support.settings import DEFAULT_MODEL_ORDER, DEFAULT_PENALTY
-from orderopt.support.settings.learning import ROUTES, FitOptions
+from orderopt.support.settings.learning import FitOptions
 
 Progress = Callable[[str], None] | None
 _SEARCH_SHARE = 0.3
+_log = logging.getLogger(__name__)
 
 
 class FitInterrupted(KeyboardInterrupt):
@@ -131,8 +134,8 @@ def fit(
 
 
 def check_fit(options: FitOptions) -> None:
-    route, seconds = options.conditionals, options.time_limit
-    require(route in ROUTES, f"unknown conditionals {route!r}; choose from {', '.join(ROUTES)}")
+    seconds = options.time_limit
+    check_route(options.conditionals)
     require(seconds is None or 0 < seconds < math.inf, f"the time limit must be above 0, not {seconds}")
     require(options.seed >= 0, f"the seed must be 0 or more, not {options.seed}")
     check_settings(options.model_order, options.l1)
@@ -172,7 +175,12 @@ def fit_model(
 
 
 def _full_polynomials(
-    samples: Samples, valid: Samples | None, graph: LabelledGraph, order: Order | None, options: FitOptions, effort: Effort
+    samples: Samples,
+    valid: Samples | None,
+    graph: LabelledGraph,
+    order: Order | None,
+    options: FitOptions,
+    effort: Effort,
 ) -> Fitted:
     if order is None:
         seconds = options.time_limit and max(_SEARCH_SHARE * effort.seconds_left(), 0.01)
@@ -192,6 +200,11 @@ def _full_polynomials(
             effort.stop.set()
     tree = graph.tree(order)
     check_fittable(tree, options.model_order, len(samples.counts))
+    terms = term_count(histogram_of(tree.sizes), options.model_order)
+    megabytes = 1 + (fit_bytes(int(tree.sizes.max()), options.model_order, len(samples.counts)) >> 20)
+    _log.info("fitting %s terms, in about %s MB beside the samples", f"{terms:,}", f"{megabytes:,}")
     with stopping_on_interrupt(effort.stop):
         model = fit_samples(samples, tree, options.model_order, options.l1, effort)
-    return Fitted(model, Task(samples, valid, samples, graph.graph, tree.order, options), None, tree, effort.stop.is_set())
+    return Fitted(
+        model, Task(samples, valid, samples, graph.graph, tree.order, options), None, tree, effort.stop.is_set()
+    )

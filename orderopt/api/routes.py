@@ -23,8 +23,8 @@ from orderopt.models.ising import IsingModel
 from orderopt.models.samples import Samples, pooled
 from orderopt.ordering.elimination import eliminate
 from orderopt.support.compiling import clock
-from orderopt.support.errors import TooWideError
-from orderopt.support.settings.learning import FitOptions
+from orderopt.support.errors import TooWideError, require
+from orderopt.support.settings.learning import ROUTES, FitOptions
 
 _LEAST_READS_TO_SPLIT = 20
 _LEAST_SHARE, _MOST_SHARE, _AMPLE_READS = 0.1, 0.2, 2000
@@ -77,6 +77,10 @@ class Choice:
     refitted: bool
 
 
+def check_route(name: str | None) -> None:
+    require(name in ROUTES, f"unknown conditionals {name!r}; choose from {', '.join(ROUTES)}")
+
+
 def choose_route(task: Task, effort: Effort) -> Choice:
     """For any route but `full`, which has nothing to choose."""
     if task.options.conditionals == "derived":
@@ -110,7 +114,10 @@ def _selected_and_rivals(task: Task, effort: Effort) -> list[Trial]:
         return selection.fit.conditionals()
 
     seconds = clock() - started - sum(trial.seconds for trial in rivals)
-    return [_trial(task, "selected", selection.describe(), selection.fit.conditionals(), seconds, on_everything), *rivals]
+    return [
+        _trial(task, "selected", selection.describe(), selection.fit.conditionals(), seconds, on_everything),
+        *rivals,
+    ]
 
 
 def _pairwise_routes(task: Task, selection: Selection, effort: Effort) -> list[Trial]:

@@ -40,7 +40,9 @@ def _remedy(settings: Settings, result: SearchResult, winner_d: int) -> str:
     """The fit objective starts from every baseline that `--max-d` admits, so it ends no worse by its estimate."""
     allowed_d = (settings.objective == "fit" and settings.max_d) or result.d
     flags = ["--objective fit"] * (settings.objective != "fit")
-    if allowed_d < winner_d <= MAX_FIT_WIDTH:
+    if settings.conditionals == "full" and result.d > MAX_FIT_WIDTH:
+        flags.append("--conditionals selected")
+    elif settings.conditionals == "full" and allowed_d < winner_d <= MAX_FIT_WIDTH:
         flags.append(f"--max-d {winner_d}")
     if flags:
         return f"search with {' '.join(flags)}"

@@ -1,36 +1,93 @@
+import json
 from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
 
-from orderopt.api.finding import find_order, score_order
-from orderopt.api.learning import fit
-from orderopt.api.results import tree_of
-from orderopt.batch.inputs import load_inputs, load_order
+import networkx as nx
+
+from orderopt.api.learning import Fitted, check_fit, effort_of, fit_model
+from orderopt.batch.inputs import learn_graph, load_graph, load_order, load_samples
+from orderopt.commands.fit_report import HeldOutCheck, fit_json, fit_report, held_out_check
 from orderopt.commands.flags.common import settings_of
+from orderopt.commands.main import INTERRUPTED
+from orderopt.commands.no_effect import note_no_effect
 from orderopt.commands.terminal import Progress, say
-from orderopt.files.access import check_output
+from orderopt.files.access import check_output, replacing
 from orderopt.files.models import write_model
-from orderopt.learning.grise import check_fittable, check_settings, fit_bytes
-from orderopt.support.settings.search import Settings
+from orderopt.files.orders import read_learned_graph
+from orderopt.models.samples import Samples
+from orderopt.support.errors import require
+from orderopt.support.settings.learning import FitSettings
+
+_RECIPE_FLAGS = {"--graph", "--order", "--model-order", "--l1", "--penalty", "--threshold"}
+_LEARNING_FLAGS = {"--penalty", "--threshold"}
+_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def run(arguments: Namespace) -> int:
-    check_output(arguments.out, [".npz"])
-    settings = settings_of(arguments, Settings)
-    check_settings(settings.model_order, settings.l1)
+    settings = _checked_settings(arguments)
     with Progress() as progress:
-        inputs = load_inputs(settings, progress)
-        graph, samples, model_order = inputs.graph, inputs.train, settings.model_order
-        assert samples is not None
-        order = (
-            load_order(arguments.order, graph)
-            if arguments.order
-            else find_order(graph, samples=samples, progress=progress)
+        graph = load_graph(settings) if settings.graph else None
+        samples = load_samples(settings, None if graph is None else len(graph))
+        valid = load_samples(replace(settings, samples=settings.valid), samples.n) if settings.valid else None
+        effort = effort_of(settings, progress)
+        if graph is None:
+            graph = _graph_without_flag(arguments, settings, samples, progress)
+        nodes = nx.empty_graph(samples.labels) if graph is None else graph
+        order = load_order(arguments.order, nodes) if arguments.order else None
+        fitted = fit_model(samples, valid, graph, order, settings, effort)
+        if arguments.out:
+            write_model(fitted.model, arguments.out)
+        if fitted.interrupted:
+            say("interrupted: this is the best model so far")
+        progress("checking the correlations")
+        check = None if fitted.interrupted else held_out_check(fitted, or_training=bool(arguments.plot))
+    _deliver(arguments, fitted, check, samples, [*nodes.graph.get("notes", ())])
+    return INTERRUPTED if fitted.interrupted else 0
+
+
+def _checked_settings(arguments: Namespace) -> FitSettings:
+    require(arguments.out or arguments.json or arguments.plot, "give --out FILE.npz, for the model")
+    for path, suffixes in (arguments.out, [".npz"]), (arguments.plot, _PLOT_SUFFIXES):
+        if path:
+            check_output(path, suffixes)
+    settings = settings_of(arguments, FitSettings)
+    if settings.conditionals is None:
+        settings = replace(settings, conditionals="full" if _RECIPE_FLAGS & set(arguments.typed_flags) else "auto")
+    check_fit(settings)
+    if settings.conditionals in ("selected", "derived"):
+        note_no_effect(arguments, "--model-order", "--l1", because="it is for full polynomials")
+    return settings
+
+
+def _graph_without_flag(
+    arguments: Namespace, settings: FitSettings, samples: Samples, progress: Progress
+) -> nx.Graph | None:
+    """The graph that `--order` was searched on, or one learned as the flags say. None leaves it to the route."""
+    if _LEARNING_FLAGS & set(arguments.typed_flags):
+        return learn_graph(settings, samples, progress)
+    is_result = str(arguments.order).lower().endswith(".json") and Path(arguments.order).is_file()
+    if is_result and (stored := read_learned_graph(arguments.order)) is not None:
+        say(f"using the graph that the search learned: {stored.number_of_edges():,} edges")
+        return stored
+    if settings.conditionals != "full":
+        return None
+    if is_result:
+        say(
+            f"note: {arguments.order} holds no learned graph, so one is learned now, and may differ from the search's; "
+            "give the search's --graph, --penalty or --threshold, or search again"
         )
-        score = score_order(graph, order, model_order=model_order)
-        check_fittable(tree_of(score), model_order, len(samples.counts))
-        memory = fit_bytes(score.d, model_order, len(samples.counts))
-        say(f"fitting {score.terms:,} terms, in about {1 + (memory >> 20):,} MB beside the samples")
-        model = fit(samples, graph, score, model_order=model_order, l1=settings.l1, progress=progress)
-    write_model(model, arguments.out)
-    print(f"(d, K) = ({score.d}, {score.K}); {score.terms:,} terms at model order {model_order}")
-    print(f"L1 weight {model.l1:.2g}; training NLL {-model.log_prob(samples) @ samples.frequencies:.4f} nats a sample")
-    return 0
+    return learn_graph(settings, samples, progress)
+
+
+def _deliver(
+    arguments: Namespace, fitted: Fitted, check: HeldOutCheck | None, samples: Samples, notes: list[str]
+) -> None:
+    summary = fit_json(fitted, check, samples, notes)
+    print(json.dumps(summary) if arguments.json else fit_report(summary), flush=True)
+    if arguments.plot and check:
+        from orderopt.files.correlation_plot import correlation_figure
+
+        figure = correlation_figure(check.correlations, check.data_name)
+        with replacing(arguments.plot, binary=True) as file:
+            figure.savefig(file, format=Path(arguments.plot).suffix[1:].lower(), dpi=130)

@@ -19,8 +19,8 @@ _MAX_SEARCHED_EDGES = 100_000
 
 
 def run(arguments: Namespace) -> int:
-    if arguments.out:
-        check_output(arguments.out, [".csv"])
+    for path in filter(None, (arguments.out, arguments.refitted)):
+        check_output(path, [".csv"])
     samples = load_samples(settings_of(arguments, Settings))
     with Progress() as progress:
         learned = learn_ising(
@@ -29,9 +29,15 @@ def run(arguments: Namespace) -> int:
             threshold=arguments.threshold,
             penalise_fields=arguments.penalise_fields,
             progress=progress,
+            jobs=arguments.jobs,
         )
         if arguments.out:
             write_couplings(learned, arguments.out, samples.named)
+        if arguments.refitted:
+            progress("refitting the couplings")
+            write_couplings(
+                replace(learned, estimates=learned.refitted, threshold=0), arguments.refitted, samples.named
+            )
         table = _threshold_table(learned, progress)
     origin = (
         "as given"
@@ -52,6 +58,10 @@ def _threshold_table(learned: LearnedIsing, progress: Progress) -> str:
         progress(f"ordering the graph at the threshold {threshold:.3g}")
         graph = replace(learned, threshold=threshold).graph
         edges = graph.number_of_edges()
-        d = find_order(graph, method="local", steps=_QUICK_STEPS).d if edges <= _MAX_SEARCHED_EDGES else "–"
+        d = (
+            find_order(graph, method="local", steps=_QUICK_STEPS, tie_break=False).d
+            if edges <= _MAX_SEARCHED_EDGES
+            else "–"
+        )
         rows.append([f"{threshold:.3g}", f"{edges:,}", d, "← used" if threshold == learned.threshold else ""])
     return format_table(rows, left=[3])

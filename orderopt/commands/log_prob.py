@@ -5,15 +5,21 @@ import numpy as np
 
 from orderopt.batch.inputs import load_samples
 from orderopt.commands.flags.common import settings_of
+from orderopt.commands.terminal import say
 from orderopt.files.access import check_output, replacing
 from orderopt.files.models import read_model
+from orderopt.models.samples import mean_and_error
 from orderopt.support.settings.search import Settings
 
 
 def run(arguments: Namespace) -> int:
     suffix = arguments.out and check_output(arguments.out, [".npy", ".csv"])
     model = read_model(arguments.model)
-    values = model.log_prob(load_samples(settings_of(arguments, Settings), len(model.labels)))
+    samples = load_samples(settings_of(arguments, Settings), len(model.labels))
+    values = model.log_prob(samples)
+    mean, error = mean_and_error(values, samples)
+    spread = "" if error is None else f" ± {error:.2g}"
+    say(f"mean log-probability {mean:.6g}{spread} nats a sample, over {samples.reads:,} reads")
     if not suffix:
         np.savetxt(sys.stdout, values, "%.12g")
         return 0

@@ -116,9 +116,10 @@ def _proof(result: SearchResult) -> str:
 def _about_evaluation(comparison: Comparison) -> list[str]:
     if comparison.floor is None:
         return []
+    how = f"{comparison.conditionals} conditionals" if comparison.l1 is None else f"L1 weight {comparison.l1:.2g}"
     return [
         f"Data: {printable(comparison.data)}.",
-        f"Fitted to {comparison.train_reads:,} reads with L1 weight {comparison.l1:.2g}, "
+        f"Fitted to {comparison.train_reads:,} reads with {how}, "
         f"{comparison.test_reads:,} held out; "
         f"ε at {comparison.count:,} generated samples.",
         "± is one standard error, for these fitted models.",

@@ -22,7 +22,10 @@ def correlation_figure(check: CorrelationCheck, data_name: str) -> Figure:
 
 def _draw(axes: Axes, check: CorrelationCheck, shown: np.ndarray) -> None:
     beyond = check.beyond_noise
-    for chosen, colour, name in (shown & ~beyond, "#31688e", "within noise"), (shown & beyond, "#d62728", "beyond noise"):
+    for chosen, colour, name in (
+        (shown & ~beyond, "#31688e", "within noise"),
+        (shown & beyond, "#d62728", "beyond noise"),
+    ):
         # Of very many points, those nearest to the origin would only cover each other.
         sizes = np.abs(check.of_data[chosen]) + np.abs(check.of_model[chosen])
         points = np.flatnonzero(chosen)[np.argsort(-sizes)[:_MAX_POINTS]]

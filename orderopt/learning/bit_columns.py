@@ -199,7 +199,7 @@ def _transpose(block: np.ndarray) -> None:
 def _arrange(
     bits: np.ndarray, sources: np.ndarray, scratch: np.ndarray, rows: np.ndarray, arranged: np.ndarray
 ) -> None:
-    """Transposed, 32 columns have one word for each row, which moves whole. `rows` is `scratch`, flat; its end stays 0."""
+    """Transposed, 32 columns have one word a row, which moves whole. `rows` is `scratch`, flat; its end stays 0."""
     for group in range(len(arranged)):
         for column in range(min(WORD, len(bits) - WORD * group)):
             for word in range(bits.shape[1]):

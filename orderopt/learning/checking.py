@@ -36,7 +36,9 @@ class CorrelationCheck:
         return self.scores > math.sqrt(2 * math.log(len(self.pairs))) + _MARGIN + 2 / len(self.pairs)
 
 
-def check_correlations(conditionals: Sequence[Conditional], data: Samples, train_reads: int, seed: int) -> CorrelationCheck:
+def check_correlations(
+    conditionals: Sequence[Conditional], data: Samples, train_reads: int, seed: int
+) -> CorrelationCheck:
     """The noise is that of `data`, of the model's own draws, and of the `train_reads` that it was fitted to."""
     count = int(np.clip(4 * data.reads, _LEAST_DRAWS, _MOST_DRAWS))
     drawn = draw_samples(conditionals, count, np.random.default_rng(seed))

@@ -53,7 +53,7 @@ class Dependence:
         return np.argsort(-(self.correlations**2).sum(axis=1), kind="stable")
 
     def weighted_min_fill(self, effort: Effort) -> np.ndarray:
-        """A sampling order. Its last variable has the least Σ |ρ_a| |ρ_b| over pairs of partial correlations, and so on."""
+        """A sampling order, from the end: the least Σ |ρ_a| |ρ_b| over pairs of partial correlations goes last."""
         precision, order = self.precision.astype(np.float32), np.arange(len(self.precision))
         scales = np.empty(len(order), np.float32)
         for left in range(len(order), 1, -1):

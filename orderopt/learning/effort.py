@@ -36,8 +36,8 @@ class Effort:
         return self.work_left <= 0 or self.expired()
 
     def part(self, share: float, work: float = math.inf) -> "Effort":
-        """`share` of the time that is left or, with no deadline, `work`."""
-        work = work if self.deadline == math.inf else math.inf
+        """`share` of what is left. With no deadline, it is also at most `work`."""
+        work = min(work if self.deadline == math.inf else math.inf, share * self.work_left)
         return Effort(clock() + share * self.seconds_left(), self.stop, self.jobs, self.report, work)
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item], doing: str) -> list[Result]:

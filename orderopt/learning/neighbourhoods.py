@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from orderopt.learning.dependence import correlations_of
 from orderopt.learning.effort import Effort
 from orderopt.learning.newton import minimise
 from orderopt.learning.screening import RowLoss, TableLoss
-from orderopt.learning.dependence import correlations_of
 from orderopt.models.samples import Samples, pack, unpack
 
 _SPINS_FOR_NOISE = 16

@@ -1,4 +1,4 @@
-"""Couplings and fields without shrinkage, by tied pseudo-likelihood: each coupling serves both its spins' conditionals."""
+"""Couplings and fields without shrinkage, by tied pseudo-likelihood: a coupling serves both its conditionals."""
 
 import math
 from dataclasses import dataclass

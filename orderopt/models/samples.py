@@ -1,5 +1,6 @@
 """Spin samples, packed eight spins to a byte. A set bit is spin −1, so a parity is a product of spins."""
 
+import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -144,6 +145,13 @@ class Samples:
     def constant_labels(self) -> list[Hashable]:
         varies = np.bitwise_or.reduce(self.planes, axis=1) ^ np.bitwise_and.reduce(self.planes, axis=1)
         return [self.labels[spin] for spin in np.flatnonzero(unpack(varies[:, None], self.n) == 0)]
+
+
+def mean_and_error(values: np.ndarray, samples: Samples) -> tuple[float, float | None]:
+    """The mean of a value for each row, and its standard error."""
+    mean = float(values @ samples.frequencies)
+    variance = (values - mean) ** 2 @ samples.frequencies
+    return mean, math.sqrt(variance / (samples.reads - 1)) if samples.reads > 1 else None
 
 
 def pooled(first: Samples, second: Samples) -> Samples:

@@ -6,7 +6,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from orderopt.learning.effort import Effort
 from orderopt.learning.grise import check_fittable, default_l1
+from orderopt.learning.projection.derivation import derive_model
+from orderopt.learning.projection.work import Work
+from orderopt.learning.selected.selection import best_order
+from orderopt.models.exact import draw_samples
 from orderopt.models.ising import IsingModel
 from orderopt.models.samples import Samples
 from orderopt.ordering.criterion import NO_WIDTH, Width, width_of
@@ -28,6 +33,7 @@ MAX_FIT_WIDTH = 18
 MAX_SCORED_NODES = 4096
 TIES_UNBROKEN = "ties in (d, K) were not broken on the fit"
 _MAX_EXACT_ENTRIES = 2**24
+_MAX_DRAWN_READS = 40_000
 _WIDTH_SHARE = 0.2
 _TIE_BREAK_SHARE = 0.25
 _DEFAULT_TIE_BREAK_STEPS = 2 * STEPS_PER_SECOND
@@ -104,9 +110,31 @@ class Phases:
         default_steps = min(_FIT_STEPS_PER_NODE * n, _MAX_DEFAULT_FIT_STEPS)
         budget = self.budget.part(steps=default_steps if self.budget.until_stalled else math.inf)
         max_d = min(max_d or d, n - 1)
+        if self.options.conditionals in ("selected", "auto"):
+            return self._on_selected_terms(starts, data, budget)
         if obstacle := self._too_wide(starts[0], max_d, data):
-            raise TooWideError(f"too wide for the fit objective: {obstacle}; use a higher --threshold")
+            self.notes.append(
+                f"the order is for --conditionals selected, as it is too wide to score full polynomials: {obstacle}"
+            )
+            return self._on_selected_terms(starts, data, budget)
         return self._on_loss(starts, self._loss(data, budget), Width(max_d, n), budget)
+
+    def _on_selected_terms(self, starts: list[EliminationTree], data: Data, budget: Budget) -> EliminationTree:
+        graph, max_d, seed = starts[0].graph, self.options.max_d, self.options.seed
+        effort = Effort(budget.deadline, budget.stop, budget.jobs, budget.report)
+        if not budget.until_stalled:
+            effort.work_left = budget.steps_left() / STEPS_PER_SECOND
+        if isinstance(data, IsingModel):
+            work = Work(effort.part(0.3).deadline, budget.jobs, budget.stop, budget.report)
+            sampler = derive_model(data, 1.0, {"found": starts[0]}, None, self._rng, work).conditionals
+            data = draw_samples(sampler, min(self.options.train_count, _MAX_DRAWN_READS), self._rng)
+
+        def admissible(order: np.ndarray) -> np.ndarray:
+            order = self.prefix.constrain(order)
+            return order if max_d is None or eliminate(graph, order).sizes.max() <= max_d else starts[0].order
+
+        rivals = {f"start {place}": tree.order for place, tree in enumerate(starts)}
+        return eliminate(graph, best_order(data, rivals, admissible, effort, seed, whole_orders_only=max_d is not None))
 
     def _too_wide(self, tree: EliminationTree, d: int, data: Data) -> str | None:
         """Why the conditionals of orders like `tree`, with up to `d` parents, cannot be fitted to tables."""

@@ -1,6 +1,7 @@
 """The flags of `learn`, `fit` and `log-prob`."""
 
 from orderopt.commands.flags.common import GRAPH_READING, ORDER_IN, SAMPLE_READING, NewCommand, add_settings
+from orderopt.support.settings.learning import FitSettings
 
 
 def add_commands(command: NewCommand) -> None:
@@ -8,15 +9,22 @@ def add_commands(command: NewCommand) -> None:
     add_settings(learn, "samples", required=True)
     add_settings(learn, "penalty", "threshold", *SAMPLE_READING)
     learn.add_argument("--penalise-fields", action="store_true", help="penalise the fields too (default: off)")
+    add_settings(learn, "jobs", of=FitSettings)
     learn.add_argument(
         "--out", metavar="FILE.csv", help="write the couplings, with fields on the diagonal (default: none)"
     )
+    learn.add_argument(
+        "--refitted", metavar="FILE.csv", help="write them as fitted again with no penalty, so unshrunk (default: none)"
+    )
 
-    fit = command("fit", "fit an autoregressive model to samples by GRISE")
+    fit = command("fit", "fit an autoregressive model to samples")
     add_settings(fit, "samples", required=True)
-    fit.add_argument("--out", required=True, metavar="FILE.npz", help="the model file to write (required)")
+    fit.add_argument("--out", metavar="FILE.npz", help="the model file to write (required, unless --json or --plot)")
+    add_settings(fit, "valid", "conditionals", "time_limit", "seed", "jobs", of=FitSettings)
+    fit.add_argument("--plot", metavar="FILE", help="draw the correlations as .png, .svg or .pdf (default: none)")
+    fit.add_argument("--json", action="store_true", help="print one JSON object, not the report (default: off)")
     fit.add_argument("--order", metavar="NAME|FILE", help=f"{ORDER_IN} (default: search for one)")
-    add_settings(fit, "graph", "model_order", "l1", "penalty", *GRAPH_READING, *SAMPLE_READING)
+    add_settings(fit, "graph", "model_order", "l1", "penalty", *GRAPH_READING, *SAMPLE_READING, of=FitSettings)
 
     log_prob = command("log-prob", "give the log-probability of each row under a fitted model")
     log_prob.add_argument("--model", required=True, metavar="FILE.npz", help="a model from `orderopt fit` (required)")

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from orderopt.learning.bit_columns import BitColumns
+from orderopt.learning.dependence import Dependence
 from orderopt.learning.effort import Effort
 from orderopt.learning.selected.candidates import ALL_PAIRS
-from orderopt.learning.dependence import Dependence
 from orderopt.learning.selected.features import MAX_DEGREE
 from orderopt.learning.selected.regression import Penalties, Regression, stepped
 from orderopt.models.conditionals import Conditional

@@ -24,7 +24,7 @@ from orderopt.models.conditionals import TermConditional
 from orderopt.support.compiling import float_kernel
 
 MAX_FEATURES = 1200
-_LEAST_RIDGE = 0.003
+_LEAST_RIDGE = 0.02
 """Keeps the weights finite where the rows can be told apart exactly."""
 _DEGREE_CHARGE = 0.1
 """Longer products are more numerous, so each spin past the second must score this much more."""

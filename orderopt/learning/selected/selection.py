@@ -19,7 +19,7 @@ from orderopt.support.errors import TooWideError
 
 _SEARCH_ROWS = 2**15
 """The searches see about this many training rows at most. Penalties in standard errors carry over to more."""
-_LINEAR_WORK, _RIVAL_WORK, _STRETCH_WORK, _TUNING_WORK, _GROWING_WORK = 3.0, 5.0, 3.0, 12.0, 10.0
+_LINEAR_WORK, _RIVAL_WORK, _STRETCH_WORK, _TUNING_WORK, _GROWING_WORK = 7.0, 6.0, 2.5, 12.0, 10.0
 """Roughly seconds, where there is no time limit."""
 _MAX_GROWING_STEPS = 8
 _HELD_OUT = 0.15
@@ -50,19 +50,23 @@ class Selection:
             columns = np.arange(train.n)
             orders = {"weighted min-fill": dependence.weighted_min_fill(effort.part(0.5)), **rivals}
             orders |= {"hubs first": dependence.hubs_first(), "reversed columns": columns[::-1], "columns": columns}
-            self._orders = {f"order from {name}": constrain(order) for name, order in orders.items()}
+            self._orders: dict[str, np.ndarray] = {}
+            for name, rival in orders.items():
+                rival = constrain(rival)
+                if not any((rival == other).all() for other in self._orders.values()):
+                    self._orders[f"order from {name}"] = rival
         else:
             self._orders = {"order as given": order}
         self._origin = next(iter(self._orders))
         self.fit = self._first_fit(self._orders[self._origin], START, effort)
 
-    def search_order(self, effort: Effort) -> None:
+    def search_order(self, effort: Effort, whole_orders_only: bool = False) -> None:
         """Whole orders are fitted alike and compared, and then stretches of the best are rearranged."""
         fitter, linear = self.fitter, _without_products(self.fit.penalties)
         if effort.exhausted():
             return
-        part = effort.part(0.25, _LINEAR_WORK)
-        plain = fitter.advanced(replace(self.fit, penalties=linear), 3, part, "choosing penalties")
+        part = effort.part(0.4, _LINEAR_WORK)
+        plain = fitter.advanced(replace(self.fit, penalties=linear), 2, part, "choosing penalties")
         penalties = tuned(fitter, plain, LINEAR_MOVES, part).penalties._replace(product=START.product)
         part, fits = effort.part(0.7, _RIVAL_WORK), {}
         for name, order in self._orders.items():
@@ -73,7 +77,7 @@ class Selection:
         if fits:
             self._origin = min(fits, key=lambda name: fits[name].objective + fits[name].valid_loss)
             self.fit = fits[self._origin]
-        if len(self._orders) > 1:
+        if len(self._orders) > 1 and not whole_orders_only:
             self.fit = reordered(fitter, self.fit, list(self._orders.values())[::-1], effort.part(1, _STRETCH_WORK))
 
     def tune(self, effort: Effort) -> None:
@@ -99,7 +103,7 @@ class Selection:
         return f"{self._origin}; spins over {linear:g}σ, ridge {linear_ridge:g}; {products}"
 
     def _first_fit(self, order: np.ndarray, penalties: Penalties, effort: Effort) -> Fit:
-        """A sparse fit with a weak ridge comes first: a strong one would hold back the large weights that it is meant to spare."""
+        """It starts sparse, with a weak ridge: a strong one would hold back the large weights that it should spare."""
         weak = _without_products(START)._replace(linear_ridge=min(penalties.linear_ridge, START.linear_ridge))
         fit = self.fitter.advanced(self.fitter.independent(order, weak), 3, effort, "fitting single spins")
         return self.fitter.advanced(replace(fit, penalties=penalties), 3, effort, "selecting terms", all_pairs=True)
@@ -119,9 +123,10 @@ def best_order(
     constrain: Callable[[np.ndarray], np.ndarray],
     effort: Effort,
     seed: int,
+    whole_orders_only: bool,
 ) -> np.ndarray:
     """The sampling order in which selected terms fit best, at any width."""
     train, valid = samples.split(_HELD_OUT, seed) if samples.reads * _HELD_OUT >= 5 else (samples, None)
     selection = Selection(train.distinct(), valid, effort.part(0.4), seed, None, rivals, constrain)
-    selection.search_order(effort)
+    selection.search_order(effort, whole_orders_only)
     return selection.fit.order

@@ -23,6 +23,7 @@ class ModelOptions:
         int, DEFAULT_TRAIN_COUNT, "N", "samples to draw from the graph's model when there is no --samples"
     )
     seed: int = setting(int, 0, "N", "the random seed")
+    conditionals: str = setting(str, "full", "NAME", "full, selected, derived or auto, as in fit")
 
 
 @dataclass(frozen=True)

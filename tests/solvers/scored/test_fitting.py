@@ -65,9 +65,14 @@ def test_fit_keeps_the_prefix_and_the_cap_on_d():
         orderopt.find_order(GLASS.graph, max_d=3, **options)
 
 
-def test_dense_data_says_what_to_change():
-    with pytest.raises(orderopt.InputError, match="higher --threshold"):
-        orderopt.find_order(nx.complete_graph(25), objective="fit", samples=GLASS.draw(100))
+def test_a_wide_graph_is_ordered_for_selected_terms():
+    """Spin 0 is the majority of the next seven, which is one simple conditional only if it comes after them."""
+    rows = np.random.default_rng(0).choice([-1, 1], (1500, 21))
+    rows[:, 0] = np.sign(rows[:, 1:8].sum(axis=1))
+    found = orderopt.find_order(nx.complete_graph(21), objective="fit", samples=rows, first=[20], steps=40_000_000)
+    assert found.order[0] == 20
+    assert found.order.index(0) > max(found.order.index(spin) for spin in range(1, 8))
+    assert any("--conditionals selected" in note for note in found.notes)
 
 
 @pytest.mark.parametrize("first", [(), (4,)])
