@@ -16,6 +16,7 @@ from orderopt.learning.projection.derivation import derive_model
 from orderopt.learning.projection.work import Work
 from orderopt.learning.pseudolikelihood import refit
 from orderopt.learning.rise import quick_rise
+from orderopt.learning.selected.regression import Penalties
 from orderopt.learning.selected.selection import Selection
 from orderopt.models.autoregressive import conditionals_of
 from orderopt.models.conditionals import Conditional, log_probabilities
@@ -67,6 +68,8 @@ class Trial:
     seconds: float = 0.0
     on_everything: Callable[[Effort], Sequence[Conditional] | None] = field(default=lambda _: None, repr=False)
     """Fits again with the validation reads too. It gives None if it has no time to."""
+    penalties: Penalties | None = None
+    """Those of selected terms."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,10 +117,8 @@ def _selected_and_rivals(task: Task, effort: Effort) -> list[Trial]:
         return selection.fit.conditionals()
 
     seconds = clock() - started - sum(trial.seconds for trial in rivals)
-    return [
-        _trial(task, "selected", selection.describe(), selection.fit.conditionals(), seconds, on_everything),
-        *rivals,
-    ]
+    trial = _trial(task, "selected", selection.describe(), selection.fit.conditionals(), seconds, on_everything)
+    return [replace(trial, penalties=selection.fit.penalties), *rivals]
 
 
 def _pairwise_routes(task: Task, selection: Selection, effort: Effort) -> list[Trial]:

@@ -126,7 +126,9 @@ def _shared_bits_in_lanes(_: Any, left: Any, right: Any) -> Any:
     return types.float32(types.uint32, types.uint32), generate
 
 
-overload(_shared_bits, inline="always")(lambda left, right: lambda left, right: _shared_bits_in_lanes(left, right))
+@overload(_shared_bits, inline="always")
+def _compiled_shared_bits(left, right):  # type: ignore[no-untyped-def]  # Numba compares the two signatures.
+    return lambda left, right: _shared_bits_in_lanes(left, right)  # type: ignore[call-arg]
 
 
 @float_kernel

@@ -73,7 +73,7 @@ def from_screened_spins(samples: Samples, weight: float, penalise_fields: bool, 
             break
         gradients, squares, noise[:, unsettled] = _gradients(samples, matrix, unsettled, effort)
         grown = []
-        for spin, gradient, square in zip(unsettled, np.abs(gradients), squares, strict=True):
+        for spin, gradient, square in zip(unsettled.tolist(), np.abs(gradients), squares, strict=True):
             scores = gradient / spreads / math.sqrt(square / samples.reads + 1e-30) * (gradient > weight)
             scores[candidates[spin]] = 0
             kept = candidates[spin][matrix[spin, candidates[spin]] != 0]
