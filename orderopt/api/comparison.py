@@ -11,7 +11,7 @@ from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.api.reference import Reference, reference_from_model, reference_from_samples
 from orderopt.api.routes import Task, check_route, choose_route
 from orderopt.learning.effort import Effort
-from orderopt.learning.grise import check_settings, default_l1, fit_samples
+from orderopt.learning.grise import check_fittable, check_settings, default_l1, fit_samples
 from orderopt.learning.rise import warn_of_constant_columns
 from orderopt.models.autoregressive import conditionals_of
 from orderopt.models.conditionals import Conditional, log_probabilities
@@ -163,6 +163,9 @@ def evaluate_orders(
     try:
         if graph.graph.n > MAX_SPINS:
             raise TooWideError(f"too large to evaluate: ε needs a covariance matrix, of at most {MAX_SPINS:,} spins")
+        if options.conditionals == "full":
+            # The reference of a wide model takes minutes, which is wasted if not even one order can be fitted.
+            check_fittable(min(trees.values(), key=lambda tree: tree.sizes.max()), options.model_order, 0)
         if samples is None:
             reference = reference_from_model(graph.model, trees.values(), options, report)
         else:

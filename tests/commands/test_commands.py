@@ -40,7 +40,7 @@ def test_the_report_says_what_was_used_and_proved(cli):
 
 
 def test_an_order_too_wide_is_reported_and_not_attempted(cli, write):
-    assert "too wide" in cli("search", "--graph", "grid:30", "--steps", 1000, "--evaluate").out
+    assert "too wide" in cli("search", "--graph", "grid:30", "--steps", 1000, "--evaluate", "--model-order", 5).out
     flags = [
         "--graph",
         "grid:2x13",

@@ -112,7 +112,9 @@ class LocalSearch:
         # Runs start short and lengthen, so that a good order is at hand at any time.
         limit = min(_FIRST_RUN_STEPS + self.spent * tuning.run_share, steps_left)
         can_pool = tuning.recombine and graph.n <= _MAX_POOLED_NODES
-        due = len(self._untried) < len(tuning.seeds) - 1 and self.spent > _POOL_DELAY * costs.minimal_triangulation(graph)
+        due = len(self._untried) < len(tuning.seeds) - 1 and self.spent > _POOL_DELAY * costs.minimal_triangulation(
+            graph
+        )
         if can_pool and due and self._pool is None:
             self._pool = BagPool(graph)
             if self.solution.problem.objective.width_first and tuning.extension_share and not graph.components().any():
