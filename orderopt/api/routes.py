@@ -105,9 +105,7 @@ def _selected_and_rivals(task: Task, effort: Effort) -> list[Trial]:
     rivals: list[Trial] = []
     if task.options.conditionals == "auto" and task.valid and not effort.expired():
         rivals = _pairwise_routes(task, selection, effort.part(0.5))
-    reads = task.valid.reads if task.valid else 0
-    best = min((trial.valid_nll * reads for trial in rivals if trial.valid_nll is not None), default=math.inf)
-    if selection.fit.valid_loss < best + _CLEAR_LEAD:
+    if not _is_outclassed(selection, rivals):
         selection.search_order(effort.part(0.3))
         selection.tune(effort.part(0.55))
         selection.see_all_training_reads(effort.part(0.6))
@@ -119,6 +117,15 @@ def _selected_and_rivals(task: Task, effort: Effort) -> list[Trial]:
     seconds = clock() - started - sum(trial.seconds for trial in rivals)
     trial = _trial(task, "selected", selection.describe(), selection.fit.conditionals(), seconds, on_everything)
     return [replace(trial, penalties=selection.fit.penalties), *rivals]
+
+
+def _is_outclassed(selection: Selection, rivals: Sequence[Trial]) -> bool:
+    """Whether the derived model leads so clearly that the samples must be those of an Ising model."""
+    losses = {trial.route: trial.valid_nll for trial in rivals if trial.valid_nll is not None}
+    valid = selection.fitter.valid
+    if not valid or "derived" not in losses or losses["derived"] > min(losses.values()):
+        return False
+    return (selection.fit.valid_loss - _CLEAR_LEAD) / valid.reads - selection.handicap() > losses["derived"]
 
 
 def _pairwise_routes(task: Task, selection: Selection, effort: Effort) -> list[Trial]:

@@ -82,7 +82,7 @@ def rise(
     samples = samples.distinct()
     warn_of_constant_columns(samples)
     estimate = from_screened_spins if penalty and n > MAX_UNSCREENED else from_all_spins
-    found = estimate(samples, _weight(samples, penalty), penalise_fields, effort)
+    found = estimate(samples, l1_weight(samples, penalty), penalise_fields, effort)
     for spin in found.unconverged:
         warnings.warn(f"RISE did not converge for {samples.labels[spin]!r}", ConvergenceWarning, stacklevel=2)
     if threshold is None:
@@ -94,7 +94,7 @@ def rise(
 
 def quick_rise(samples: Samples, effort: Effort) -> LearnedIsing:
     """Screened at any size, and silent: for a graph that is only a first guess."""
-    found = from_screened_spins(samples, _weight(samples, DEFAULT_PENALTY), False, effort)
+    found = from_screened_spins(samples, l1_weight(samples, DEFAULT_PENALTY), False, effort)
     return LearnedIsing(samples.labels, found.matrix, choose_threshold(*_strengths_and_noise(found)), samples)
 
 
@@ -102,7 +102,7 @@ def _confidence(spins: int) -> float:
     return math.log(spins**2 / 0.05)
 
 
-def _weight(samples: Samples, penalty: float) -> float:
+def l1_weight(samples: Samples, penalty: float) -> float:
     return penalty * math.sqrt(_confidence(samples.n) / samples.reads)
 
 

@@ -20,6 +20,7 @@ from orderopt.batch.plan import read_plan
         ("evaluation.paper.found", "found_orders"),
         ("evaluation.speed", "speed"),
         ("evaluation.derive.__main__", "derive"),
+        ("evaluation.density.__main__", "density_lattices"),
         ("searches.tune", "tuning"),
     ],
 )

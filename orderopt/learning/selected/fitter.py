@@ -11,7 +11,7 @@ from orderopt.learning.dependence import Dependence
 from orderopt.learning.effort import Effort
 from orderopt.learning.selected.candidates import ALL_PAIRS
 from orderopt.learning.selected.features import MAX_DEGREE
-from orderopt.learning.selected.regression import Penalties, Regression, stepped
+from orderopt.learning.selected.regression import START, Penalties, Regression, stepped
 from orderopt.models.conditionals import Conditional
 
 _MAX_PARENTS = 1024
@@ -55,9 +55,12 @@ class Fitter:
         degree = max(degree for degree in range(MAX_DEGREE + 1) if math.comb(parents, degree) <= _MAX_EXPANDED)
         return cls(train, valid, dependence, parents, degree)
 
-    def independent(self, order: np.ndarray, penalties: Penalties) -> Fit:
-        """Where every fit starts."""
-        return Fit(order, tuple(Regression.constant(node, self.train) for node in range(len(order))), penalties)
+    def fresh(self, order: np.ndarray, penalties: Penalties, effort: Effort) -> Fit:
+        """It starts sparse, with a weak ridge: a strong one would hold back the large weights that it should spare."""
+        weak = START._replace(linear_ridge=min(penalties.linear_ridge, START.linear_ridge), product=math.inf)
+        constants = tuple(Regression.constant(node, self.train) for node in range(len(order)))
+        fit = self.advanced(Fit(order, constants, weak), 3, effort, "fitting single spins")
+        return self.advanced(replace(fit, penalties=penalties), 3, effort, "selecting terms", all_pairs=True)
 
     def advanced(
         self,

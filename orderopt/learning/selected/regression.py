@@ -47,6 +47,9 @@ class Penalties(NamedTuple):
     product_ridge: float
 
 
+START = Penalties(0.7, 4.0, 3.5, 6.0)
+
+
 @dataclass(frozen=True, eq=False)
 class Regression:
     """The log-odds that spin `node` is −1, as a weighted sum of features, of which the first is the constant."""

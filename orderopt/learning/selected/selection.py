@@ -9,10 +9,10 @@ import numpy as np
 from orderopt.learning.bit_columns import BitColumns
 from orderopt.learning.dependence import Dependence
 from orderopt.learning.effort import Effort
-from orderopt.learning.selected.fitter import Fit, Fitter
-from orderopt.learning.selected.regression import Penalties
+from orderopt.learning.selected.fitter import Fitter
+from orderopt.learning.selected.regression import START
 from orderopt.learning.selected.reordering import reordered
-from orderopt.learning.selected.tuning import ALL_MOVES, LINEAR_MOVES, START, tuned
+from orderopt.learning.selected.tuning import ALL_MOVES, LINEAR_MOVES, tuned
 from orderopt.models.moments import MAX_SPINS
 from orderopt.models.samples import Samples
 from orderopt.support.errors import TooWideError
@@ -22,6 +22,7 @@ _SEARCH_ROWS = 2**15
 _LINEAR_WORK, _RIVAL_WORK, _STRETCH_WORK, _TUNING_WORK, _GROWING_WORK = 7.0, 6.0, 2.5, 12.0, 10.0
 """Roughly seconds, where there is no time limit."""
 _MAX_GROWING_STEPS = 8
+_NATS_A_FEATURE = 2.0
 _HELD_OUT = 0.15
 
 
@@ -58,11 +59,11 @@ class Selection:
         else:
             self._orders = {"order as given": order}
         self._origin = next(iter(self._orders))
-        self.fit = self._first_fit(self._orders[self._origin], START, effort)
+        self.fit = self.fitter.fresh(self._orders[self._origin], START, effort)
 
     def search_order(self, effort: Effort, whole_orders_only: bool = False) -> None:
         """Whole orders are fitted alike and compared, and then stretches of the best are rearranged."""
-        fitter, linear = self.fitter, _without_products(self.fit.penalties)
+        fitter, linear = self.fitter, self.fit.penalties._replace(product=math.inf)
         if effort.exhausted():
             return
         part = effort.part(0.4, _LINEAR_WORK)
@@ -71,7 +72,7 @@ class Selection:
         part, fits = effort.part(0.7, _RIVAL_WORK), {}
         for name, order in self._orders.items():
             if not part.exhausted():
-                fits[name] = self._first_fit(order, penalties, part)
+                fits[name] = self.fitter.fresh(order, penalties, part)
         if fits and part.expired():
             fits.popitem()  # It was cut short.
         if fits:
@@ -97,20 +98,15 @@ class Selection:
             if step < 2 or not part.exhausted():
                 self.fit = self.fitter.advanced(self.fit, 1, part, f"fitting {samples.reads:,} reads, pass {step + 1}")
 
+    def handicap(self) -> float:
+        """Generously, the nats a sample that the fit loses by not having seen all the training reads yet."""
+        features = sum(len(regression.weights) for regression in self.fit.regressions)
+        return _NATS_A_FEATURE * features * (1 / self._seen.reads - 1 / self._train.reads)
+
     def describe(self) -> str:
         linear, linear_ridge, product, product_ridge = self.fit.penalties
         products = f"products over {product:g}σ, ridge {product_ridge:g}" if product < math.inf else "no products"
         return f"{self._origin}; spins over {linear:g}σ, ridge {linear_ridge:g}; {products}"
-
-    def _first_fit(self, order: np.ndarray, penalties: Penalties, effort: Effort) -> Fit:
-        """It starts sparse, with a weak ridge: a strong one would hold back the large weights that it should spare."""
-        weak = _without_products(START)._replace(linear_ridge=min(penalties.linear_ridge, START.linear_ridge))
-        fit = self.fitter.advanced(self.fitter.independent(order, weak), 3, effort, "fitting single spins")
-        return self.fitter.advanced(replace(fit, penalties=penalties), 3, effort, "selecting terms", all_pairs=True)
-
-
-def _without_products(penalties: Penalties) -> Penalties:
-    return penalties._replace(product=math.inf)
 
 
 def _thinned(samples: Samples, seed: int) -> Samples:

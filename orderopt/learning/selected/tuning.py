@@ -16,8 +16,7 @@ _LADDERS = (
     (0.4, 0.7, 1.1, 1.6, 2.2, 2.8, 3.5, 4.5, math.inf),
     (0.1, 0.5, 2.0, 6.0, 20.0, 60.0, 200.0, 600.0, 2000.0),
 )
-"""The values that each of the penalties may take."""
-START = Penalties(0.7, 4.0, 3.5, 6.0)
+"""The values that each of the penalties may take. `START` is among them."""
 
 Move = tuple[int, int, int, int]
 """Rungs up each ladder. A lower threshold goes well with a stronger ridge, so some moves change both."""

@@ -1,0 +1,1 @@
+"""Models from samples, with default flags: `python -m evaluation.density`."""

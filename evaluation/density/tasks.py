@@ -1,0 +1,145 @@
+"""One measurement each. Every fit uses the defaults, and test rows are only ever scored."""
+
+import contextlib
+import lzma
+import resource
+import warnings
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+
+import orderopt
+from evaluation.fitted import Lattice
+from orderopt.api.comparison import mean_loss
+from orderopt.api.learning import Fitted, effort_of, fit_model
+from orderopt.batch.runner import Result
+from orderopt.learning.bit_columns import BitColumns
+from orderopt.learning.dependence import Dependence
+from orderopt.learning.effort import Effort
+from orderopt.learning.neighbourhoods import from_all_spins
+from orderopt.learning.rise import l1_weight
+from orderopt.learning.selected.fitter import Fitter
+from orderopt.models.autoregressive import conditionals_of
+from orderopt.models.exact import draw_samples
+from orderopt.models.moments import epsilon, moments_of, sampled_moments
+from orderopt.models.samples import Samples, mean_and_error
+from orderopt.support.compiling import clock
+from orderopt.support.settings import DEFAULT_PENALTY
+from orderopt.support.settings.learning import FitOptions
+
+_FRESH_READS = 200_000
+_TIMED_SPINS = 8
+_CHAINS, _BURN_IN, _SWEEPS_BETWEEN = 250, 100, 3
+
+
+def _default_fit(train: Samples, valid: Samples | None = None) -> tuple[Fitted, float]:
+    options, started = FitOptions("auto"), clock()
+    with warnings.catch_warnings(action="ignore"):
+        return fit_model(train, valid, None, None, options, effort_of(options, None)), clock() - started
+
+
+def benchmark(name: str, path: str) -> Result:
+    """The default fit. Then its order, the file's and three random ones, fitted afresh and alike with its penalties."""
+    parts = []
+    for part in "train", "valid", "test":
+        with lzma.open(Path(path) / f"{name}.{part}.data.xz") as file:
+            parts.append(orderopt.as_samples(np.loadtxt(file, np.int8, delimiter=",")))
+    train, valid, test = parts
+    fitted, seconds = _default_fit(train, valid)
+    assert fitted.choice
+    mean, error = mean_and_error(fitted.model.log_prob(test), test)
+    row = {"test": mean, "error": error, "seconds": seconds, "terms": sum(map(len, fitted.model.terms))}
+
+    everything, penalties = fitted.task.everything, fitted.choice.trials[0].penalties
+    assert penalties
+    fitter, rng = Fitter.of(BitColumns.of(everything), None, Dependence.of(everything)), np.random.default_rng(0)
+    orders = [fitted.model.order, np.arange(train.n), *(rng.permutation(train.n) for _ in range(3))]
+    scores = [-mean_loss(fitter.fresh(order, penalties, Effort()).conditionals(), test) for order in orders]
+    row |= {"searched_order": scores[0], "file_order": scores[1], "random_orders": float(np.mean(scores[2:]))}
+    return {"rows": [row | {"chosen": fitted.choice.chosen.about}]}
+
+
+def lattice(side: int, family: str, instance: int, reads: int, with_full: bool) -> Result:
+    """KL(true ‖ fitted), estimated on fresh exact samples. Only `full_true_graph` is told the graph."""
+    truth = Lattice(side, family, instance)
+    samples, fresh = (
+        truth.draw(reads),
+        draw_samples(truth.conditionals, _FRESH_READS, np.random.default_rng(0)).distinct(),
+    )
+    entropy = mean_loss(truth.conditionals, fresh)
+    fitted, seconds = _default_fit(samples)
+    assert fitted.choice
+    row = {"route": fitted.choice.chosen.route, "seconds": seconds}
+    models = {"auto": fitted.model}
+    if with_full:
+        with warnings.catch_warnings(action="ignore"):
+            models |= {
+                "full": orderopt.fit(samples, conditionals="full"),
+                "full_true_graph": orderopt.fit(samples, truth.graph),
+            }
+    return {
+        "rows": [row | {name: mean_loss(conditionals_of(model), fresh) - entropy for name, model in models.items()}]
+    }
+
+
+def dwave(path: str) -> Result:
+    """ε is against the training reads' moments, as `search --evaluate` has it."""
+    train, test = orderopt.read_samples(path).split(0.2)
+    fitted, seconds = _default_fit(train)
+    reference = moments_of(train.blocks())
+    drawn = [sampled_moments(conditionals_of(fitted.model), 10**6, np.random.default_rng(seed)) for seed in range(3)]
+    own = -fitted.model.log_prob(test)
+    rows = [{"model": "auto", "nll": own @ test.frequencies, "less_auto": 0.0, "error": 0.0, "seconds": seconds}]
+    rows[0]["epsilon"] = float(np.mean([epsilon(moments, reference) for moments in drawn]))
+    for order in "sequential", "cross":
+        for model_order in 3, 4:
+            losses = -orderopt.fit(train, "dwave", order, model_order=model_order).log_prob(test)
+            gap, error = mean_and_error(losses - own, test)
+            about = {"model": f"full, {order}, O = {model_order}", "nll": losses @ test.frequencies}
+            rows.append(about | {"less_auto": gap, "error": error, "seconds": None, "epsilon": None})
+    return {"rows": rows}
+
+
+def learning(side: int, reads: int) -> Result:
+    """Beside RISE with no screen, which is timed on a few spins. The memory is the whole process's peak."""
+    samples = _glass_samples(side, reads)
+    started = clock()
+    learned = orderopt.learn_ising(samples)
+    seconds = clock() - started
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+    wrong = nx.symmetric_difference(learned.graph, orderopt.read_graph(f"grid:{side}")).number_of_edges()
+    unscreened = _unscreened_seconds(samples.distinct())
+    row = {"seconds": seconds, "unscreened_seconds": unscreened, "speedup": unscreened / seconds}
+    return {"rows": [row | {"wrong_edges": wrong, "megabytes": megabytes}]}
+
+
+def _unscreened_seconds(samples: Samples) -> float:
+    """The first spin also measures the noise, so it is left out, which favours this side."""
+    times: list[float] = []
+
+    def note_time(_: str) -> None:
+        times.append(clock())
+        if len(times) > _TIMED_SPINS:
+            raise TimeoutError
+
+    with contextlib.suppress(TimeoutError):
+        from_all_spins(samples, l1_weight(samples, DEFAULT_PENALTY), False, Effort(report=note_time))
+    return float(np.median(np.diff(times))) * samples.n
+
+
+def _glass_samples(side: int, reads: int) -> Samples:
+    """Of an open lattice with couplings ±0.5, by checkerboard heat-bath sweeps of many chains."""
+    rng, model = np.random.default_rng(side), Lattice(side, "glass").model
+    is_black = np.sum(np.divmod(np.arange(model.n), side), axis=0) % 2 == 0
+    halves = [
+        (half, (0.5 * model.matrix)[half].astype(np.float32)) for half in map(np.flatnonzero, (is_black, ~is_black))
+    ]
+    spins, rows = np.ones((model.n, _CHAINS), np.float32), np.empty((reads // _CHAINS, _CHAINS, model.n), np.int8)
+    for index, block in enumerate(rows):
+        for _ in range(_SWEEPS_BETWEEN if index else _BURN_IN):
+            for half, couplings in halves:
+                noise = 2 * rng.random((len(half), _CHAINS), np.float32) - 1
+                spins[half] = np.copysign(np.float32(1), np.tanh(couplings @ spins) - noise)
+        block[:] = spins.T
+    return orderopt.as_samples(rows.reshape(-1, model.n))
