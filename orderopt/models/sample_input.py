@@ -34,7 +34,8 @@ class SampleBuilder:
 
     def add(self, rows: np.ndarray, counts: np.ndarray | None, numbers: Sequence[int]) -> None:
         """`numbers` are the lines or rows to name in a message."""
-        up, zero, down = rows == 1, rows == 0, rows == -1
+        # NumPy 2.0 crashes on comparing a strided unsigned array with a plain −1.
+        up, zero, down = rows == 1, rows == 0, rows == np.int8(-1)
         if not (valid := up | zero | down).all():
             value, (row_name, column) = rows[~valid][0], self._first_place(~valid, numbers)
             where = f"; the value of {column} is missing" if np.isnan(value) else f", in {column}"

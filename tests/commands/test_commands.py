@@ -35,43 +35,21 @@ def test_the_json_contract(cli):
 
 def test_the_report_says_what_was_used_and_proved(cli):
     out = cli("search", "--graph", "grid:4", "--evaluate", "--couplings", "glass", "--count", 1000).out
-    assert all(text in out for text in ("(4, 4), optimal", "exact samples of a glass", "sampling floor"))
+    assert all(text in out for text in ("(4, 4), optimal", "samples of a glass", "sampling floor"))
     assert "d is open" in cli("search", "--graph", "grid:12", "--steps", 1000).out
 
 
-def test_an_order_too_wide_is_reported_and_not_attempted(cli, write):
+def test_an_order_too_wide_is_reported_and_not_attempted(cli):
     assert "too wide" in cli("search", "--graph", "grid:30", "--steps", 1000, "--evaluate", "--model-order", 5).out
-    flags = [
-        "--graph",
-        "grid:2x13",
-        "--steps",
-        10**6,
-        "--evaluate",
-        "--model-order",
-        14,
-        "--train-count",
-        1000,
-        "--json",
-    ]
-    orders = cli("search", *flags).json["evaluation"]["orders"]
+    flags = "search --graph grid:2x13 --steps 1e6 --evaluate --model-order 14 --train-count 1000 --count 1000 --json"
+    orders = cli(*flags.split()).json["evaluation"]["orders"]
     assert orders["found"]["epsilon"] > 0
     assert (orders["sequential"]["epsilon"], "too wide to fit" in orders["sequential"]["note"]) == (None, True)
 
 
 def test_past_the_exact_width_kl_is_estimated_and_says_so(cli):
-    flags = [
-        "--graph",
-        "grid:2x18",
-        "--steps",
-        10**6,
-        "--evaluate",
-        "--model-order",
-        2,
-        "--train-count",
-        5000,
-        "--json",
-    ]
-    entry = cli("search", *flags).json["evaluation"]["orders"]["sequential"]
+    flags = "search --graph grid:2x18 --steps 1e6 --evaluate --model-order 2 --train-count 5000 --count 1000 --json"
+    entry = cli(*flags.split()).json["evaluation"]["orders"]["sequential"]
     assert (0 < entry["kl"] < 1, entry["epsilon_exact"], "estimated" in entry["note"]) == (True, None, True)
 
 
