@@ -29,6 +29,8 @@ _COST_POWER, _OVERHEAD_SIZE = 2.2, 130
 _PLANNED_SHARE = 0.8
 """A pass that does not finish is wasted, so it plans to use only this share of the time."""
 _RACE_SHARE = 0.5
+_CLEAR_LEAD = 0.2
+"""A later order must cut the KL divergence by this share: a wide one often leads early, and pays for it in terms."""
 _SCORING_DRAWS = 4096
 _GOOD_ENOUGH = 1e-4
 _STALLED_BELOW = 0.01
@@ -73,7 +75,9 @@ class Passes:
             started, first = clock(), self._pass(name, tree, _FIRST_TERMS, None, work)
             assert first is not None
             second = self._next(first, 2 * _FIRST_TERMS, work) if work.seconds_left() > 1.5 * first.seconds else None
-            best, cost = _best([*best, first, *filter(None, [second])]), clock() - started
+            own, cost = _best([first, *filter(None, [second])]), clock() - started
+            if not best or own[0].bound - best[0].bound > _CLEAR_LEAD * min(own[0].spread, best[0].spread):
+                best = _best([*own, *best[:1]])
         return best
 
     def _next_size(self, last: Pass, work: Work) -> int | None:
