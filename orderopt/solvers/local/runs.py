@@ -60,9 +60,9 @@ def carry_out(problem: Problem, run: Run, budget: Budget) -> Outcome | None:
         _anneal(problem, outcome, budget)
     if run.pooled and outcome.tree is not run.best and not budget.expired():
         outcome.tree = eliminate(graph, _pool(outcome, outcome.tree.order, budget))
-    if run.crossed and outcome.ended and budget.spend(2 * costs.crossover(graph)):
-        for other in run.best, outcome.ended:
-            outcome.tree = mixed(problem, outcome.tree, other, run.rng)
+    if run.crossed and outcome.ended and budget.spend(costs.crossover(graph)):
+        is_new = problem.objective.rank(outcome.tree) != problem.objective.rank(run.best)
+        outcome.tree = mixed(problem, run.best, outcome.tree if is_new else outcome.ended, run.rng)
     outcome.steps = budget.spent - before
     return outcome
 

@@ -18,6 +18,7 @@ from orderopt.solvers.local.runs import Outcome, Run, carry_out, mixed
 from orderopt.solvers.local.triangulation import minimal_triangulation
 from orderopt.solvers.problem import Solution
 from orderopt.solvers.proof.blocks import Status
+from orderopt.solvers.seeds.greedy import MAX_DENSE_NODES
 
 _MAX_POOLED_NODES = 1500
 _POOL_DELAY = 8
@@ -44,6 +45,9 @@ class LocalSearch:
         self.spent = 0
         self._pool: BagPool | None = None
         self._untried = list(self.tuning.seeds)
+        if solution.problem.graph.n > MAX_DENSE_NODES:
+            # Greedy elimination is slow at this size, and poor if it is cut short.
+            self._untried.sort(key=lambda seed: seed != "dissection")
         self._records = {seed: _Record() for seed in self.tuning.seeds}
         self._extension: Extension | None = None
         self._recombine_at, self._extended_at = 0, math.inf
