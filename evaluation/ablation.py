@@ -1,41 +1,42 @@
 """What each part of the search adds, at equal time, on instances that the tuning never saw."""
 
-import math
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
 from evaluation.harness import Experiment, Row, grouped, interval
 from evaluation.instances import level, pace_files
-from evaluation.variants import HELD_OUT_SET, RANGES, local_with, run_solver
-from orderopt.solvers import methods
+from evaluation.variants import local_with, run_solver
 from orderopt.solvers.problem import Solver
 from orderopt.solvers.seeds.seeders import SEEDERS
 
-_REFERENCE = "local, fixed defaults"
-_LARGE_SET = ("ex169", "he140", "grid:48", "grid:64")
-"""Graphs of thousands of nodes, on which a short search cannot anneal every part."""
+_REFERENCE = "defaults"
+_INSTANCES = {
+    **dict.fromkeys(["ex031", "ex087", "ex155", "ex161", "Promedus_20_13", "Pedigree_13_12", "pegasus:5-broken"], 0.25),
+    **dict.fromkeys(["he084", "he106"], 1.0),
+}
+"""With their seconds, which are few enough that runs still differ."""
+
+
+def _seeds_without(*kinds: str) -> Solver:
+    return local_with(seeds=tuple(kind for kind in SEEDERS if kind not in kinds))
 
 
 def _variants() -> dict[str, Solver]:
     return {
         _REFERENCE: local_with(),
-        "local, two cores": local_with(),
-        "untuned parameters": local_with(**{name: math.sqrt(low * high) for name, (low, high) in RANGES.items()}),
-        "optuna": methods.optuna,
-        "random parameters": partial(methods.optuna, at_random=True),
+        "greedy seeds only": local_with(seeds=("min_fill", "min_degree")),
+        "no METIS seeds": _seeds_without("dissection", "separator"),
+        "no flows": local_with(recut_share=0, seeds=tuple(kind for kind in SEEDERS if kind != "flow")),
         "no recombination": local_with(recombine=False),
-        "no focus on the widest part": local_with(window_share=0),
-        "no quenches": local_with(quench_share=0),
+        "no extension": local_with(extension_share=0),
+        "no quenches": local_with(quench_share=0, seed_quench_share=0),
         "no momentum": local_with(momentum=0),
-        "greedy seeds only": local_with(seeds=tuple(name for name in SEEDERS if name.startswith("min_"))),
-        "half the time in CP-SAT windows": methods.cpsat,
     }
 
 
-def ablated_run(path: str, instance: str, variant: str, seed: int, seconds: float, cores: int) -> Row:
-    d, count = run_solver(_variants()[variant], path, seconds, seed, cores)
+def ablated_run(path: str, instance: str, variant: str, seed: int, seconds: float) -> Row:
+    d, count = run_solver(_variants()[variant], path, seconds, seed)
     return {"rows": [{"d": d, "K": count}]}
 
 
@@ -59,26 +60,20 @@ def _summary(rows: list[Row]) -> list[Row]:
 
 def main(argv: Sequence[str] | None = None) -> None:
     experiment = Experiment(__doc__, argv)
-    files = pace_files(experiment.data, "exact") | pace_files(experiment.data, "heuristic")
-    at_hand = [name for name in HELD_OUT_SET + _LARGE_SET if name in files or ":" in name]
-    instances, seconds, seeds = (["grid:10"], 0.1, 1) if experiment.quick else (at_hand, 2, 4)
-    rows = []
-    for cores in 1, 2:
-        cases = [
-            {
-                "path": files.get(name, name),
-                "instance": name,
-                "variant": variant,
-                "seed": seed,
-                "seconds": seconds,
-                "cores": cores,
-            }
-            for name in instances
-            for seed in range(seeds)
-            for variant in _variants()
-            if variant.endswith("two cores") == (cores == 2)
-        ]
-        rows += experiment.run(ablated_run, cases, workers=1 if cores == 2 else None)
+    files = {
+        name: path
+        for track in ("exact", "bonus", "heuristic")
+        for name, path in pace_files(experiment.data, track).items()
+    }
+    at_hand = {name: seconds for name, seconds in _INSTANCES.items() if name in files or ":" in name}
+    instances, seeds = ({"grid:10": 0.02}, 1) if experiment.quick else (at_hand, 4)
+    cases = [
+        {"path": files.get(name, name), "instance": name, "variant": variant, "seed": seed, "seconds": seconds}
+        for name, seconds in instances.items()
+        for seed in range(seeds)
+        for variant in _variants()
+    ]
+    rows = experiment.run(ablated_run, cases)
     experiment.write("ablation", rows)
     experiment.write("ablation_summary", _summary(rows))
 

@@ -8,23 +8,39 @@ import networkx as nx
 import numpy as np
 
 import orderopt
+from evaluation.harness import Row, grouped
 from orderopt.graphs.named import with_broken_nodes
 
-PACE_SOURCE = "github.com/PACE-challenge/Treewidth-PACE-2017-instances"
+PACE_SOURCE = "github.com/PACE-challenge/Treewidth-PACE-2017-instances (or -bonus-instances)"
+LARGE_FOUR = ("he084", "he106", "he139", "he140")
+TUNING_GRAPHS = frozenset(
+    [
+        *(f"ex{number:03}" for number in (19, 35, 79, 109, 125, 129, 153, 159, 169, 171, 189)),
+        *("he039", "he110", "he151", "he153", "grid:32", "grid:100", "LKS_15", "Pedigree_12_10"),
+        *(f"Promedas_{name}" for name in ("11_7", "28_10", "55_9")),
+        *(f"Promedus_{name}" for name in ("11_15", "12_15", "18_10", "34_12")),
+    ]
+)
+"""The benchmark graphs that the search's design or defaults were chosen on. Tables mark them."""
 
 
 def pace_files(data: Path, track: str) -> dict[str, str]:
-    """The files of the "exact" or "heuristic" track by name, or none after saying where they belong."""
+    """The files of the "exact", "heuristic" or "bonus" track by name, or none after saying where they belong."""
     folder = data / "pace2017" / track
-    files = {path.name.partition(".")[0]: str(path) for path in sorted(folder.glob("*.gr*"))}
+    files = {path.name.rpartition(".gr")[0]: str(path) for path in sorted(folder.glob("*.gr*"))}
     if not files:
         print(f"Skipping the PACE {track} instances. Put those of {PACE_SOURCE} in {folder}.")
     return files
 
 
 def treewidths(data: Path) -> dict[str, int]:
-    with (data / "pace2017" / "treewidth.csv").open(encoding="utf-8") as file:
-        return {row["name"]: int(row["treewidth"]) for row in csv.DictReader(file)}
+    """The published treewidths that are at hand, by instance."""
+    known = {}
+    for table, key in ("treewidth.csv", "name"), ("bonus/treewidths.csv", "file"):
+        if (path := data / "pace2017" / table).is_file():
+            rows = csv.DictReader(path.read_text(encoding="utf-8").splitlines())
+            known |= {row[key].removesuffix(".gr.xz"): int(row["treewidth"]) for row in rows if row["treewidth"]}
+    return known
 
 
 def load(path: str, seed: int = 0) -> nx.Graph:
@@ -48,3 +64,12 @@ def shuffled(graph: nx.Graph, seed: int) -> nx.Graph:
 def level(d: int, count: int) -> float:
     """(d, K) as one number for averaging: d, plus up to 1 for K."""
     return d + math.log(count) / (math.log(count) + 3)
+
+
+def median_ratios(rows: list[Row], reference: str) -> dict[str, float]:
+    """Each variant's median d over the reference's, as a geometric mean over the instances."""
+    medians = {key: np.median([run["d"] for run in runs]) for key, runs in grouped(rows, "variant", "instance").items()}
+    logs: dict[str, list[float]] = {}
+    for (variant, instance), median in medians.items():
+        logs.setdefault(variant, []).append(math.log(median / medians[reference, instance]))
+    return {variant: round(math.exp(np.mean(values)), 4) for variant, values in logs.items()}

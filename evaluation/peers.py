@@ -14,14 +14,14 @@ from networkx.algorithms import approximation
 
 import orderopt
 from evaluation.harness import Experiment, Row, grouped
-from evaluation.instances import load, pace_files, treewidths
+from evaluation.instances import TUNING_GRAPHS, load, pace_files, treewidths
 
 STRUCTURED = (
     *("grid:16", "grid:32", "grid:100", "torus:12", "cubic:6", "pegasus:6", "pegasus:6-broken"),
     *(f"chimera:{size}{damage}" for damage in ("", "-broken") for size in (4, 8, 16)),
 )
-_SECONDS = {"exact": [0.1, 0.5, 5], "structured": [10], "large": [30]}
-_ONE_PASS_SECONDS = 5
+_SECONDS = {"exact": [0.1, 0.5], "structured": [3], "large": [10]}
+_ONE_PASS_SECONDS = 0.2
 _ROOTS_TRIED = 5
 Order = list[Hashable]
 
@@ -95,17 +95,17 @@ def race(path: str, instance: str, track: str, budgets: list[float]) -> Row:
         record("goatd", budget, taken, orders)
         result = orderopt.find_order(graph, time_limit=min(taken, budget))
         record("orderopt", budget, result.seconds, iter([result.order]))
-    for name, peer in _ONE_PASS_PEERS.items():
+    for name, peer in _ONE_PASS_PEERS.items() if track != "large" else ():
         record(name, budgets[-1], *_within(min(taken, _ONE_PASS_SECONDS), peer, graph))
     return {"rows": rows}
 
 
 def _summary(rows: list[Row]) -> Iterator[Row]:
-    """Each method and budget against goatd's longest run."""
+    """Each method and budget against goatd with the same budget."""
     for (track,), group in grouped(rows, "track").items():
-        rival = {row["instance"]: (row["d"], row["K"]) for row in group if row["peer"] == "goatd"}
+        rival = {(row["instance"], row["budget"]): (row["d"], row["K"]) for row in group if row["peer"] == "goatd"}
         for (peer, budget), runs in grouped(group, "peer", "budget").items():
-            done = [(run, (run["d"], run["K"]), rival[run["instance"]]) for run in runs if run["d"] is not None]
+            done = [(run, (run["d"], run["K"]), rival[run["instance"], budget]) for run in runs if run["d"] is not None]
             yield {
                 "track": track,
                 "peer": peer,
@@ -161,7 +161,10 @@ def main(argv: Sequence[str] | None = None) -> None:
         for name, path in files.items()
     ]
     known = treewidths(experiment.data) if tracks.get("exact") else {}
-    rows = [row | {"treewidth": known.get(row["instance"])} for row in experiment.run(race, cases)]
+    rows = [
+        row | {"treewidth": known.get(row["instance"]), "tuned_on": row["instance"] in TUNING_GRAPHS}
+        for row in experiment.run(race, cases)
+    ]
     experiment.write("peers", [{key: row[key] for key in row if key != "budgets"} for row in rows])
     experiment.write("peers_summary", summary := list(_summary(rows)))
     experiment.draw("peers", _figure(summary, rows))

@@ -1,6 +1,5 @@
-"""Speed and memory: RISE and sampling beside their peers, the commands at growing sizes, and batches on two cores."""
+"""Speed and memory: RISE and sampling beside their peers, and batches on two cores."""
 
-import json
 import os
 import subprocess
 import sys
@@ -17,7 +16,6 @@ from sklearn.linear_model import LogisticRegression
 
 import orderopt
 from evaluation.harness import Experiment, Row
-from evaluation.instances import load, pace_files
 from orderopt.support.compiling import clock
 
 _TIMED_SPINS = (0, 30, 61)
@@ -33,19 +31,21 @@ def _seconds(work: Callable[[], object], repeats: int = 1) -> float:
     return min(times)
 
 
-def _command(*arguments: object, cache: Path | None = None) -> tuple[Row, str]:
-    """The wall time and peak memory of one whole command, and its output."""
+def run_command(*arguments: object, cache: Path | None = None) -> tuple[Row, str]:
+    """The wall time, CPU time and peak memory of one whole command, and its output."""
     # A child's peak memory starts from that of its parent, so a small process stands between.
     script = (
-        "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); print(r.getrusage(-1).ru_maxrss)"
+        "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
+        "u = r.getrusage(-1); print(u.ru_maxrss, u.ru_utime + u.ru_stime)"
     )
     environment = os.environ | ({"NUMBA_CACHE_DIR": str(cache)} if cache else {})
     command = [sys.executable, "-c", script, sys.executable, "-m", "orderopt", *map(str, arguments)]
     started = time.perf_counter()
-    *output, peak = subprocess.run(
+    *output, usage = subprocess.run(
         command, capture_output=True, text=True, check=True, env=environment
     ).stdout.splitlines()
-    return {"seconds": time.perf_counter() - started, "peak_mb": int(peak) // 1024}, "\n".join(output)
+    seconds, (peak, cpu) = time.perf_counter() - started, usage.split()
+    return {"seconds": seconds, "cpu_seconds": float(cpu), "peak_mb": int(peak) // 1024}, "\n".join(output)
 
 
 def learning(path: str) -> Row:
@@ -61,7 +61,9 @@ def learning(path: str) -> Row:
 
     theirs = float(np.mean([regress(spin) for spin in _TIMED_SPINS]))
     row = {"job": "learn one D-Wave spin", "peer": "scikit-learn", "seconds": ours, "peer_seconds": theirs}
-    return {"rows": [row | {"speed_up": theirs / ours, "peak_mb": _command("learn", "--samples", path)[0]["peak_mb"]}]}
+    return {
+        "rows": [row | {"speed_up": theirs / ours, "peak_mb": run_command("learn", "--samples", path)[0]["peak_mb"]}]
+    }
 
 
 def sampling(count: int) -> Row:
@@ -83,49 +85,13 @@ def sampling(count: int) -> Row:
     return {"rows": [row | {"speed_up": theirs / ours}]}
 
 
-def _search(job: str, *arguments: object, cache: Path | None = None) -> Row:
-    cost, output = _command("search", *arguments, "--json", cache=cache)
-    result = json.loads(output)
-    return {"job": job, **cost, "search_seconds": result["seconds"], "d": result["d"], "K": result["K"]}
-
-
-def commands(path: str | None) -> Row:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        rows = [{"job": "--help", **_command("--help")[0]}]
-        rows += [_search(job, "--graph", "dwave", cache=folder) for job in ("dwave, first run", "dwave, compiled")]
-        for side in 32, 100, 316:
-            np.savetxt(folder / "grid.txt", np.array(load(f"grid:{side}").edges), "%d")
-            rows.append(
-                _search(f"shuffled grid, {side**2:,} nodes, 10 s", "--graph", folder / "grid.txt", "--time-limit", 10)
-            )
-        if path:
-            rows.append(_search("he162, 95,695 nodes, 5 s", "--graph", path, "--time-limit", 5))
-        for count in 1_000_000, 5_000_000:
-            np.save(folder / "rows.npy", np.random.default_rng(0).integers(2, size=(count, 62), dtype=np.int8))
-            flags = [
-                "--samples",
-                folder / "rows.npy",
-                "--graph",
-                "dwave",
-                "--order",
-                "cross",
-                "--out",
-                folder / "m.npz",
-            ]
-            rows.append({"job": f"fit {count:,} distinct rows of 62 spins", **_command("fit", *flags)[0]})
-        flags = ["--model", folder / "m.npz", "--count", 10_000_000, "--out", folder / "rows.npy"]
-        rows.append({"job": "sample 10,000,000 rows to a file", **_command("sample", *flags)[0]})
-    return {"rows": rows}
-
-
 def batches(jobs: int) -> Row:
     with tempfile.TemporaryDirectory() as name:
         plan = Path(name, "plan.toml")
         plan.write_text(
             f'[[job]]\ngraph = "grid:12"\nmethod = "local"\nsteps = 4_000_000\nseed = {list(range(jobs))}\n'
         )
-        one, two = (_command("batch", plan, "--out", Path(name, str(n)), "--jobs", n)[0]["seconds"] for n in (1, 2))
+        one, two = (run_command("batch", plan, "--out", Path(name, str(n)), "--jobs", n)[0]["seconds"] for n in (1, 2))
     row = {"job": f"batch of {jobs} jobs on two cores", "peer": "one core", "seconds": two, "peer_seconds": one}
     return {"rows": [row | {"speed_up": one / two}]}
 
@@ -137,8 +103,6 @@ def main(argv: Sequence[str] | None = None) -> None:
         if path := experiment.dwave_samples():
             rows += experiment.run(learning, [{"path": path}], workers=1)
         rows += experiment.run(batches, [{"jobs": 200}], workers=1)
-        largest = pace_files(experiment.data, "heuristic").get("he162")
-        experiment.write("scale", experiment.run(commands, [{"path": largest}], workers=1))
     experiment.write("speed", [{key: row[key] for key in row if key not in ("count", "jobs")} for row in rows])
 
 

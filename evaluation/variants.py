@@ -1,5 +1,6 @@
-"""Variations of the local search, run at equal time. The ablation and the tuning study share them."""
+"""Solvers and variations of the local search, run at equal time."""
 
+import re
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -17,20 +18,8 @@ from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.solvers.problem import Problem, Solver
 from orderopt.support.compiling import clock
 
-TUNING_SET = ("ex019", "ex035", "ex079", "ex129", "ex159", "ex171", "he039", "he110", "grid:32", "pegasus:3")
-HELD_OUT_SET = ("ex027", "ex031", "ex121", "ex151", "ex161", "ex193", "he084", "he106", "grid:24", "pegasus:5-broken")
-"""Instances on which short searches still differ. The defaults never see the second set."""
-RANGES = {
-    "fresh_share": (0.1, 0.8),
-    "window_share": (0.2, 1.0),
-    "sweeps": (30, 3000),
-    "window": (3, 30),
-    "gentlest": (1, 12),
-    "steepest": (0.5, 4),
-    "hot": (0.2, 3),
-    "cold": (0.02, 0.5),
-}
-"""What the tuning study may choose, on a logarithmic scale."""
+Trace = list[tuple[float, Width]]
+"""The best (d, K) after each number of seconds."""
 
 
 @cache
@@ -38,10 +27,23 @@ def _indexed(path: str) -> Graph:
     return index_graph(load(path))[0]
 
 
+def trace_solver(solver: Solver, path: str, seconds: float, seed: int, jobs: int = 1, enough: int = -1) -> Trace:
+    """One search, which stops early if d comes down to `enough`."""
+    graph, trace = _indexed(path), []
+
+    def report(status: str) -> None:
+        if found := re.match(r"best \((\d+), (\d+)\)", status):
+            trace.append((clock() - budget.started, Width(*map(int, found.groups()))))
+            if trace[-1][1].d <= enough:
+                budget.stop.set()
+
+    prefix, budget = Prefix(graph, np.zeros(0, np.int64)), Budget(clock() + seconds, jobs=jobs, report=report)
+    solution = solve(solver, Problem(graph), prefix, budget, [np.arange(graph.n)], np.random.default_rng(seed))
+    return [*trace, (clock() - budget.started, solution.width)]
+
+
 def run_solver(solver: Solver, path: str, seconds: float, seed: int, jobs: int = 1) -> Width:
-    graph = _indexed(path)
-    prefix, budget = Prefix(graph, np.zeros(0, np.int64)), Budget(clock() + seconds, jobs=jobs)
-    return solve(solver, Problem(graph), prefix, budget, [np.arange(graph.n)], np.random.default_rng(seed)).width
+    return trace_solver(solver, path, seconds, seed, jobs)[-1][1]
 
 
 def local_with(**changes: Any) -> Solver:

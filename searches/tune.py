@@ -1,8 +1,7 @@
-"""The offline Optuna study that sets the defaults in `orderopt.solvers.local.recipes.Tuning`.
+"""An offline Optuna study that proposes defaults for `orderopt.solvers.local.recipes.Tuning`.
 
-It tunes the runs that lower d, on one set of instances. Short runs are noisy, so the answer is the geometric
-mean of the best fifth of the trials and not the single best. `python -m evaluation.ablation` reports the
-defaults on the other set, beside the untuned centre of these ranges.
+Short runs are noisy, so the answer is the geometric mean of the best fifth of the trials and not the single best.
+Check a proposal with `python -m evaluation.ablation`, whose graphs this study never sees.
 """
 
 import math
@@ -14,11 +13,25 @@ import optuna
 
 from evaluation.harness import Experiment, Row
 from evaluation.instances import level, pace_files
-from evaluation.variants import RANGES, TUNING_SET, local_with, run_solver
+from evaluation.variants import local_with, run_solver
+
+TUNING_SET = ("ex019", "ex035", "ex079", "ex129", "ex159", "ex171", "he039", "he110", "grid:32", "pegasus:3")
+RANGES = {
+    "fresh_share": (0.1, 0.8),
+    "recut_share": (0.05, 0.7),
+    "window_share": (0.1, 1.0),
+    "sweeps": (100, 3000),
+    "window": (3, 30),
+    "gentlest": (1, 12),
+    "steepest": (0.5, 4),
+    "hot": (0.5, 8),
+    "cold": (0.1, 2),
+}
+"""What the study may choose, on a logarithmic scale."""
 
 
 def tuning_run(path: str, instance: str, seconds: float, trial: int, parameters: dict[str, Any]) -> Row:
-    d, count = run_solver(local_with(**parameters, quench_share=0), path, seconds, trial)
+    d, count = run_solver(local_with(**parameters), path, seconds, trial)
     return {"rows": [{"level": level(d, count)}]}
 
 

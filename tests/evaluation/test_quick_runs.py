@@ -13,6 +13,8 @@ from orderopt.batch.plan import read_plan
         ("evaluation.paper.__main__", "claims"),
         ("evaluation.peers", "peers_summary"),
         ("evaluation.proofs", "proofs_named"),
+        ("evaluation.long_runs", "long_runs"),
+        ("evaluation.cores", "cores"),
         ("evaluation.ablation", "ablation_summary"),
         ("evaluation.fit_objective", "fit_summary"),
         ("evaluation.l1_weight", "l1_weight"),

@@ -26,7 +26,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Tuning:
-    """The centres of the distributions that recipes are drawn from. `python -m searches.tune` sets the first eight."""
+    """The centres of the distributions that recipes are drawn from. `python -m searches.tune` proposes others."""
 
     fresh_share: float = 0.33
     window_share: float = 0.27

@@ -180,8 +180,10 @@ class LocalSearch:
     def _extend(self, budget: Budget) -> None:
         solution, extension, pool, tuning = self.solution, self._extension, self._pool, self.tuning
         searched, d = self.spent - self._extended_at, solution.width.d
-        is_open = d > max(solution.lower.d, solution.problem.settled.d)
-        if pool is None or searched < _STEPS_BETWEEN_EXTENSIONS or not is_open or budget.exhausted():
+        if d <= max(solution.lower.d, solution.problem.settled.d):
+            self._extension = None  # The proof of K needs its memory.
+            return
+        if pool is None or searched < _STEPS_BETWEEN_EXTENSIONS or budget.exhausted():
             return
         if extension is None or extension.d >= d or extension.status != Status.RUNNING:
             extension = self._extension = Extension(solution)

@@ -30,6 +30,8 @@ _MAX_SPLIT_STEPS = 2_000_000
 _LADDER_HEAD_START = 500_000
 _WALK_PER_LADDER_STEP = 3
 _MAX_WALKED_NODES = 600
+_LADDER_MEMORY, _WALK_MEMORY = 5 / 8, 2 / 8
+"""Shares of the memory cap. The local search's extension has the rest."""
 
 
 @dataclass(eq=False)
@@ -146,7 +148,7 @@ class Prover:
         else:
             minor = _largest_component(contraction.minor(_MAX_WALKED_NODES))
             start = eliminate(minor, greedy_order(minor, FILL, 0, self._rng, Budget()))
-        return MinorWalk(start, self._solution.problem.memory_mb / 4, self._rng)
+        return MinorWalk(start, self._solution.problem.memory_mb * _WALK_MEMORY, self._rng)
 
     def _climb(self, atom: _Atom, contraction: Contraction, d: int) -> Iterator[int]:
         """Try width d on ever larger greedy minors, until it is refuted, found in the atom, or out of reach."""
@@ -154,7 +156,7 @@ class Prover:
             size = contraction.graph.n if _MINOR_GROWTH * atom.rung > contraction.graph.n else atom.rung
             is_whole = size == atom.graph.n
             minor = atom.graph if is_whole else _largest_component(contraction.minor(size))
-            search = BlockSearch(minor, d, 0, self._solution.problem.memory_mb * 3 / 4)
+            search = BlockSearch(minor, d, 0, self._solution.problem.memory_mb * _LADDER_MEMORY)
             status = yield from self._finish(search)
             if status != Status.FOUND or size == contraction.graph.n:
                 break

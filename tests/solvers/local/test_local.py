@@ -123,14 +123,14 @@ def test_twins_are_reduced_without_changing_the_optimum():
     ],
 )
 def test_structure_is_found_from_the_edges_alone(name, best_known):
-    result = orderopt.find_order(load(name), method="local", steps=10_000_000)
+    result = orderopt.find_order(load(name), method="local", steps=6_000_000)
     assert (result.d, result.K) <= best_known
 
 
 @pytest.mark.parametrize("method", ["local", "auto", "optuna"])
 def test_lanes_share_a_search_and_end_with_it(method):
     graph, before = index_graph(load("torus:10"))[0], threading.active_count()
-    budget = Budget(deadline=clock() + 1000, steps=5_000_000, jobs=3)
+    budget = Budget(deadline=clock() + 1000, steps=2_000_000, jobs=3)
     solution = METHODS[method](Problem(graph), budget, [np.arange(graph.n)], np.random.default_rng(0))
     assert solution.key == solution.rank(eliminate(graph, solution.order))
     assert solution.width.d <= 20

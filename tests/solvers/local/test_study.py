@@ -11,7 +11,7 @@ def _explore_at_once(monkeypatch):
 
 
 def search(storage, graph="torus:7", **options):
-    return orderopt.find_order(graph, method="optuna", storage=str(storage), **{"steps": 3_000_000} | options)
+    return orderopt.find_order(graph, method="optuna", storage=str(storage), **{"steps": 1_500_000} | options)
 
 
 def trials(storage):
@@ -47,3 +47,12 @@ def test_other_files_and_other_graphs_are_refused(write, tmp_path):
     search(tmp_path / "study.log", study="mine")
     with pytest.raises(orderopt.InputError, match="another graph"):
         search(tmp_path / "study.log", "torus:6", study="mine")
+
+
+def test_a_stored_study_has_trials_from_the_start(tmp_path, monkeypatch):
+    search(journal := tmp_path / "study.log", steps=8_000_000)
+    count = len(trials(journal))
+    monkeypatch.setattr(study, "_HALF_EXPLORED_AT", 2_500_000)
+    search(fresh := tmp_path / "fresh.log", steps=1_000_000)
+    search(journal, steps=1_000_000)
+    assert (len(trials(fresh)), len(trials(journal)) > count) == (0, True)

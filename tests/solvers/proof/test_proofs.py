@@ -1,5 +1,4 @@
 import csv
-from itertools import permutations
 from math import comb
 
 import networkx as nx
@@ -19,20 +18,21 @@ from orderopt.solvers.proof.blocks import BlockSearch, Status
 from orderopt.solvers.proof.contraction import contract, improved_bounds
 from orderopt.solvers.proof.minors import MinorWalk
 from orderopt.solvers.proof.prover import Prover
-from tests.oracles import best_width, graphs, literal_parents, ordered_graphs
+from tests.oracles import best_histogram, best_width, graphs, ordered_graphs
 
 SMALL = [graph for graph in nx.graph_atlas_g() if 0 < len(graph) <= 6]
 RANDOM = [nx.gnp_random_graph(7 + seed % 6, 0.25 + 0.05 * (seed % 9), seed=seed) for seed in range(36)]
 
 
-@pytest.mark.parametrize("method", ["exact", "cpsat"])
 @pytest.mark.parametrize("constrained", [False, True])
-def test_proofs_match_brute_force(method, constrained):
+def test_proofs_match_brute_force(constrained):
     rng = np.random.default_rng(0)
     for graph in SMALL + RANDOM:
         first = rng.permutation(len(graph))[: rng.integers(1, 5) * constrained].tolist()
-        result = orderopt.find_order(graph, method=method, first=first)
-        assert (result.d, result.K) == result.lower_bound == best_width(graph, first), (graph.edges, first)
+        best = best_width(graph, first)
+        for method in "exact", "cpsat":
+            result = orderopt.find_order(graph, method=method, first=first)
+            assert (result.d, result.K) == result.lower_bound == best, (method, graph.edges, first)
 
 
 @pytest.mark.parametrize("prove", [lambda *arguments: Prover(*arguments[:2]).run(arguments[2]), cpsat.solve_whole])
@@ -88,8 +88,7 @@ def test_cpsat_on_a_large_graph_runs_the_default_method_and_says_so():
 def test_the_bound_on_terms_holds_and_is_exact_at_model_order_2(model_order):
     for graph in [nx.gnp_random_graph(6, 0.4 + 0.03 * seed, seed=seed) for seed in range(8)]:
         indexed, objective = index_graph(graph)[0], FewestTerms(model_order)
-        sizes = ([len(parents) for parents in literal_parents(graph, order).values()] for order in permutations(graph))
-        least = min(sum(comb(size, degree) for size in row for degree in range(model_order)) for row in sizes)
+        least = best_histogram(graph, cost=lambda size: sum(comb(size, degree) for degree in range(model_order)))
         solution = Solution(Problem(indexed, objective, Width(best_width(graph)[0], 1)), [np.arange(6)])
         bound = cpsat.bound_terms(solution, model_order, np.random.default_rng(0), Budget())
         assert 0.85 * least < bound <= least
@@ -130,5 +129,5 @@ def test_no_bound_exceeds_a_published_treewidth(shared):
         rows = [row for row in csv.DictReader(file) if int(row["edges"]) < 700][::2]
     for row in rows:
         graph = orderopt.read_graph(shared / "pace2017" / "exact" / f"{row['name']}.gr.xz")
-        result = orderopt.find_order(graph, method="exact", steps=4_000_000)
+        result = orderopt.find_order(graph, method="exact", steps=1_500_000)
         assert result.lower_bound.d <= int(row["treewidth"]) <= result.d

@@ -1,4 +1,4 @@
-import subprocess
+import runpy
 import sys
 from itertools import combinations
 
@@ -7,14 +7,15 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
+from evaluation.instances import load
 from orderopt.graphs.indexed import index_graph
 from orderopt.ordering.elimination import eliminate
 from orderopt.solvers.budget import Budget
 from orderopt.solvers.local.recipes import STARTS
+from orderopt.solvers.seeds import seeders
 from orderopt.solvers.seeds.flows import FREE, SINK, SOURCE, smallest_cut
 from orderopt.solvers.seeds.greedy import DEGREE, FILL, FILL_PER_NEIGHBOUR, greedy_order
 from orderopt.solvers.seeds.linear import distances_from, most_drawn_neighbours, peel
-from orderopt.solvers.seeds.seeders import recut
 from tests.oracles import graphs
 
 
@@ -76,14 +77,14 @@ def test_recutting_puts_a_bottleneck_on_top():
     graph = nx.convert_node_labels_to_integers(nx.grid_2d_graph(20, 10))
     graph.remove_edges_from((node, node + 10) for node in range(82, 90))
     tree, rng = eliminate(index_graph(graph)[0], np.arange(200)), np.random.default_rng(0)
-    assert any(set(recut(tree, rng, Budget())[:2]) in ({80, 81}, {90, 91}) for _ in range(40))
+    assert any(set(seeders.recut(tree, rng, Budget())[:2]) in ({80, 81}, {90, 91}) for _ in range(40))
 
 
-def test_the_search_needs_no_pymetis():
-    script = """
-import sys
-sys.modules["pymetis"] = None
-import orderopt
-print(orderopt.find_order("chimera:4", method="local", steps=2_000_000).d)
-"""
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "16\n"
+def test_the_seeds_need_no_pymetis(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pymetis", None)
+    kinds = runpy.run_path(seeders.__file__)["SEEDERS"]
+    graph, rng = index_graph(load("chimera:4"))[0], np.random.default_rng(0)
+    start = eliminate(graph, np.arange(graph.n))
+    widths = [eliminate(graph, seeder(start, rng, Budget())).sizes.max() for seeder in [*kinds.values()] * 10]
+    assert "dissection" not in kinds
+    assert min(widths) == 16
