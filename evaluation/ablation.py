@@ -13,7 +13,7 @@ from orderopt.solvers.seeds.seeders import SEEDERS
 _REFERENCE = "defaults"
 _INSTANCES = {
     **dict.fromkeys(["ex031", "ex087", "ex155", "ex161", "Promedus_20_13", "Pedigree_13_12", "pegasus:5-broken"], 0.25),
-    **dict.fromkeys(["he084", "he106"], 1.0),
+    "he084": 1.0,
 }
 """With their seconds, which are few enough that runs still differ."""
 
@@ -28,6 +28,7 @@ def _variants() -> dict[str, Solver]:
         "greedy seeds only": local_with(seeds=("min_fill", "min_degree")),
         "no METIS seeds": _seeds_without("dissection", "separator"),
         "no flows": local_with(recut_share=0, seeds=tuple(kind for kind in SEEDERS if kind != "flow")),
+        "no refills": local_with(refill_share=0),
         "no recombination": local_with(recombine=False),
         "no extension": local_with(extension_share=0),
         "no quenches": local_with(quench_share=0, seed_quench_share=0),
@@ -66,7 +67,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         for name, path in pace_files(experiment.data, track).items()
     }
     at_hand = {name: seconds for name, seconds in _INSTANCES.items() if name in files or ":" in name}
-    instances, seeds = ({"grid:10": 0.02}, 1) if experiment.quick else (at_hand, 4)
+    instances, seeds = ({"grid:10": 0.02}, 1) if experiment.quick else (at_hand, 3)
     cases = [
         {"path": files.get(name, name), "instance": name, "variant": variant, "seed": seed, "seconds": seconds}
         for name, seconds in instances.items()

@@ -16,7 +16,7 @@ LARGE_FOUR = ("he084", "he106", "he139", "he140")
 TUNING_GRAPHS = frozenset(
     [
         *(f"ex{number:03}" for number in (19, 35, 79, 109, 125, 129, 153, 159, 169, 171, 189)),
-        *("he039", "he110", "he151", "he153", "grid:32", "grid:100", "LKS_15", "Pedigree_12_10"),
+        *("he039", "he106", "he110", "he151", "he153", "grid:32", "grid:100", "LKS_15", "Pedigree_12_10"),
         *(f"Promedas_{name}" for name in ("11_7", "28_10", "55_9")),
         *(f"Promedus_{name}" for name in ("11_15", "12_15", "18_10", "34_12")),
     ]
@@ -35,7 +35,7 @@ def pace_files(data: Path, track: str) -> dict[str, str]:
 
 def treewidths(data: Path) -> dict[str, int]:
     """The published treewidths that are at hand, by instance."""
-    known = {}
+    known: dict[str, int] = {}
     for table, key in ("treewidth.csv", "name"), ("bonus/treewidths.csv", "file"):
         if (path := data / "pace2017" / table).is_file():
             rows = csv.DictReader(path.read_text(encoding="utf-8").splitlines())

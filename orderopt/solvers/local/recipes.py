@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from orderopt.solvers.local.annealing import Cooling
+from orderopt.solvers.local.window import refill
 from orderopt.solvers.seeds.seeders import SEEDERS, Seeder, recut
 
 BEST = "best"
 """The start of a run that carries on from the best order, in place of a kind of seed."""
-RECUT = "recut"
-STARTS: dict[str, Seeder] = {**SEEDERS, RECUT: recut}
+RECUT, REFILL = "recut", "refill"
+STARTS: dict[str, Seeder] = {**SEEDERS, RECUT: recut, REFILL: refill}
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,9 @@ class Tuning:
     extension_share: float = 0.55
     extension_patience: float = 15_000_000
     """The extension's share of the work, and the steps without success after which that has halved."""
-    recut_share: float = 0.3
+    recut_share: float = 0.25
+    refill_share: float = 0.25
+    """Of the runs from the best order, those that first re-cut it, and those that refill its widest part."""
     seed_sweeps: float = 200
     """Of the seeds for the pool, this share is not annealed: many raw ones beat a few annealed ones."""
     worth_annealing: float = 1.03
@@ -68,7 +71,7 @@ class Tuning:
         cooling = Cooling(steepness, max(cold, around(self.hot, 2.5)), cold, self.momentum)
         focused = start == BEST and rng.random() < self.window_share
         # A new separator leaves wide bags all along it, which take longer to anneal away.
-        sweeps = around(self.sweeps * (2 if start == RECUT else 1), 4)
+        sweeps = around(self.sweeps * {RECUT: 2, REFILL: 0.5}.get(start, 1), 4)
         return Recipe(start, sweeps, around(self.window, 2) if focused else math.inf, cooling)
 
 

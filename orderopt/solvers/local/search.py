@@ -13,7 +13,7 @@ from orderopt.solvers import costs
 from orderopt.solvers.budget import Budget
 from orderopt.solvers.local.extension import Extension
 from orderopt.solvers.local.pool import BagPool
-from orderopt.solvers.local.recipes import BEST, RECUT, Recipe, Tuning
+from orderopt.solvers.local.recipes import BEST, RECUT, REFILL, Recipe, Tuning
 from orderopt.solvers.local.runs import Outcome, Run, carry_out, mixed
 from orderopt.solvers.local.triangulation import minimal_triangulation
 from orderopt.solvers.problem import Solution
@@ -138,7 +138,15 @@ class LocalSearch:
         if self._untried and not (self._pool and fresh > self.spent / 2):
             return replace(tuning.draw(self._untried.pop(0), d, self.rng), sweeps=0)
         if tuning.sweeps and fresh > tuning.fresh_share * self.spent:
-            return tuning.draw(RECUT if self.seeded and self.rng.random() < tuning.recut_share else BEST, d, self.rng)
+            chance = self.rng.random() if self.seeded else 1
+            start = (
+                RECUT
+                if chance < tuning.recut_share
+                else REFILL
+                if chance < tuning.recut_share + tuning.refill_share
+                else BEST
+            )
+            return tuning.draw(start, d, self.rng)
         recipe = tuning.draw(min(self._records, key=self._weighted_work), d, self.rng)
         return replace(recipe, sweeps=min(recipe.sweeps, tuning.seed_sweeps))
 

@@ -13,7 +13,7 @@ from orderopt.ordering.objectives.interface import Key
 from orderopt.solvers import costs
 from orderopt.solvers.budget import STEPS_PER_SECOND, Budget
 from orderopt.solvers.local.annealing import Cooling
-from orderopt.solvers.local.recipes import BEST, RECUT, Recipe
+from orderopt.solvers.local.recipes import BEST, RECUT, REFILL, Recipe
 from orderopt.solvers.local.search import LocalSearch
 from orderopt.solvers.problem import Problem
 from orderopt.support.compiling import start_up
@@ -40,7 +40,7 @@ class StudySearch:
         self._search, self._lock = search, Lock()
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         self._study = _open_study(search.solution.problem)
-        earlier = [trial for trial in self._study.get_trials(False, [TrialState.COMPLETE]) if "origin" in trial.params]
+        earlier = [trial for trial in self._study.get_trials(deepcopy=False) if "origin" in trial.params]
         self._head_start = sum(trial.user_attrs.get("steps", 0) for trial in earlier)
         self._defaults = [] if earlier or at_random else [BEST, RECUT]
         # A resumed or shared study must not repeat its trials, so each joiner gets a seed of its own.
@@ -73,7 +73,7 @@ class StudySearch:
             return
         part, gain, shortfall = budget.part(), 0.0, math.inf
         part.charge(costs.TRIAL)
-        while part.spent < min(_STEPS_PER_TRIAL, search.spent / 4) and not part.exhausted():
+        while part.spent < min(_STEPS_PER_TRIAL, costs.TRIAL + search.spent / 4) and not part.exhausted():
             for outcome in search.run_round(part, recipe):
                 before = self._level(search.solution.rank(outcome.run.best))
                 gain += max(0.0, before - self._level(search.solution.rank(outcome.tree)))
@@ -106,7 +106,10 @@ class StudySearch:
             centre = {"slope": 2 * tuning.gentlest, "heat": tuning.hot, "heat_kept": tuning.cold / tuning.hot}
             self._study.enqueue_trial({"origin": self._defaults.pop(), "reach": 20, "length": tuning.sweeps, **centre})
         trial = self._study.ask()
-        origin, hot = trial.suggest_categorical("origin", [BEST, RECUT]), trial.suggest_float("heat", 0.5, 20, log=True)
+        origin, hot = (
+            trial.suggest_categorical("origin", [BEST, RECUT, REFILL]),
+            trial.suggest_float("heat", 0.5, 20, log=True),
+        )
         steepness = trial.suggest_float("slope", 2, 60, log=True) / (d + 1)
         cooling = Cooling(steepness, hot, hot * trial.suggest_float("heat_kept", 0.05, 0.7, log=True))
         sweeps = trial.suggest_float("length", 200, 10_000, log=True)

@@ -6,6 +6,11 @@ import numpy as np
 
 from orderopt.graphs.indexed import Graph
 from orderopt.ordering.elimination import EliminationTree, eliminate, path_sums
+from orderopt.solvers import costs
+from orderopt.solvers.budget import Budget
+from orderopt.solvers.seeds.seeders import min_fill
+
+_MAX_REFILLED_NODES = 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,3 +34,13 @@ def widest_window(tree: EliminationTree, size: int, rng: np.random.Generator) ->
     lengths[rooted.order[: d + 1]] = 1e-6
     whole = np.lexsort((rooted.ranks, path_sums(rooted.up, lengths)))
     return Window(whole, graph.torso(whole[:size]))
+
+
+def refill(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
+    """The best order, with a window round its widest part ordered afresh by min-fill."""
+    graph, bag = best.graph, int(best.sizes.max()) + 1
+    size = int(min(bag * rng.uniform(1.7, 4.5) ** 2, 0.8 * graph.n, _MAX_REFILLED_NODES))
+    if size <= bag or not budget.spend(costs.window(graph, graph) + size * bag):
+        return best.order
+    window = widest_window(best, size, rng)
+    return window.splice(min_fill(eliminate(window.graph, np.arange(size)), rng, budget))

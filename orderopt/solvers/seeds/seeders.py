@@ -30,7 +30,7 @@ def min_degree(best: EliminationTree, rng: np.random.Generator, budget: Budget) 
 
 def min_fill(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
     rule = greedy.FILL if rng.random() < 0.4 else greedy.FILL_PER_NEIGHBOUR
-    return greedy.greedy_order(best.graph, rule, rng.choice([0, 0.3, 1.0]), rng, budget)
+    return greedy.greedy_order(best.graph, rule, rng.choice([0, 0, 0.1, 0.4]), rng, budget)
 
 
 def cardinality(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:

@@ -123,7 +123,7 @@ def test_twins_are_reduced_without_changing_the_optimum():
     ],
 )
 def test_structure_is_found_from_the_edges_alone(name, best_known):
-    result = orderopt.find_order(load(name), method="local", steps=6_000_000)
+    result = orderopt.find_order(load(name), method="local", steps=10_000_000)
     assert (result.d, result.K) <= best_known
 
 

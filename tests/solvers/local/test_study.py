@@ -49,10 +49,14 @@ def test_other_files_and_other_graphs_are_refused(write, tmp_path):
         search(tmp_path / "study.log", "torus:6", study="mine")
 
 
-def test_a_stored_study_has_trials_from_the_start(tmp_path, monkeypatch):
-    search(journal := tmp_path / "study.log", steps=8_000_000)
-    count = len(trials(journal))
-    monkeypatch.setattr(study, "_HALF_EXPLORED_AT", 2_500_000)
-    search(fresh := tmp_path / "fresh.log", steps=1_000_000)
-    search(journal, steps=1_000_000)
-    assert (len(trials(fresh)), len(trials(journal)) > count) == (0, True)
+def test_the_work_of_stored_trials_brings_exploring_forward(tmp_path, monkeypatch):
+    monkeypatch.setattr(study, "_HALF_EXPLORED_AT", 10**9)
+    search(journal := tmp_path / "study.log")
+    assert not trials(journal)
+    storage = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(journal)))
+    stored = optuna.load_study(study_name=None, storage=storage)
+    trial = stored.ask({"origin": optuna.distributions.CategoricalDistribution(["best", "recut", "refill"])})
+    trial.set_user_attr("steps", 10**10)
+    stored.tell(trial, 0.0)
+    search(journal)
+    assert len(trials(journal)) > 1
