@@ -81,7 +81,7 @@ class Fitter:
                     return regressions[node]
                 return self.step(regressions[node], fit.order[: ranks[node]], fit.penalties, wide)
 
-            for regression in effort.map(advance, moving, f"{doing}, step {step + 1}"):
+            for regression in effort.map(advance, moving, f"{doing}, step {step + 1}" if steps > 1 else doing):
                 regressions[regression.node] = regression
                 effort.work_left -= regression.work
             if not (all_pairs and step == 0):

@@ -12,16 +12,18 @@ from orderopt.learning.effort import Effort
 from orderopt.learning.selected.fitter import Fitter
 from orderopt.learning.selected.regression import START
 from orderopt.learning.selected.reordering import reordered
-from orderopt.learning.selected.tuning import ALL_MOVES, LINEAR_MOVES, tuned
+from orderopt.learning.selected.tuning import ALL_MOVES, LINEAR_MOVES, loosened, tuned
 from orderopt.models.moments import MAX_SPINS
 from orderopt.models.samples import Samples
 from orderopt.support.errors import TooWideError
 
 _SEARCH_ROWS = 2**15
 """The searches see about this many training rows at most. Penalties in standard errors carry over to more."""
-_LINEAR_WORK, _RIVAL_WORK, _STRETCH_WORK, _TUNING_WORK, _GROWING_WORK = 7.0, 6.0, 2.5, 12.0, 10.0
+_LINEAR_WORK, _RIVAL_WORK, _STRETCH_WORK, _TUNING_WORK, _GROWING_WORK = 7.0, 6.0, 2.5, 12.0, 4.0
 """Roughly seconds, where there is no time limit."""
-_MAX_GROWING_STEPS = 8
+_MAX_GROWING_STEPS, _LOOSER_STEPS = 8, 3
+_NEGLIGIBLE = 2e-5
+"""Nats a spin a sample."""
 _NATS_A_FEATURE = 2.0
 _HELD_OUT = 0.15
 
@@ -85,15 +87,21 @@ class Selection:
         self.fit = tuned(self.fitter, self.fit, ALL_MOVES, effort.part(1, _TUNING_WORK))
 
     def see_all_training_reads(self, effort: Effort) -> None:
-        if self._seen is not self._train:
-            self.refit(self._train, effort)
+        """Where the searches saw only some. So many reads may afford lower thresholds, which bias the moments less."""
+        if self._seen is self._train:
+            return
+        self.refit(self._train, effort.part(0.5))
+        start = replace(self.fit, penalties=loosened(self.fit.penalties))
+        trial = self.fitter.advanced(start, _LOOSER_STEPS, effort, "trying lower thresholds")
+        if (
+            valid := self.fitter.valid
+        ) and trial.valid_loss - self.fit.valid_loss < _NEGLIGIBLE * valid.reads * self._train.n:
+            self.fit = trial
 
     def refit(self, samples: Samples, effort: Effort) -> None:
         """Go on with these reads. The terms that they can support come in, step by step."""
         self.fitter, self._seen = replace(self.fitter, train=BitColumns.of(samples)), samples
-        part = effort.part(
-            1, _GROWING_WORK * (1 if len(samples.counts) > _SEARCH_ROWS and samples is self._train else 0.4)
-        )
+        part = effort.part(1, _GROWING_WORK)
         for step in range(_MAX_GROWING_STEPS):
             if step < 2 or not part.exhausted():
                 self.fit = self.fitter.advanced(self.fit, 1, part, f"fitting {samples.reads:,} reads, pass {step + 1}")

@@ -46,6 +46,11 @@ def tuned(fitter: Fitter, fit: Fit, moves: Sequence[Move], effort: Effort) -> Fi
     return fit
 
 
+def loosened(penalties: Penalties) -> Penalties:
+    """With every single spin let in, and the products' threshold one rung lower."""
+    return _moved(penalties, (0, 0, -1, 0), 1)._replace(linear=0.0)
+
+
 def _moved(penalties: Penalties, move: Move, sign: int) -> Penalties:
     rungs = (ladder.index(value) + sign * rise for ladder, value, rise in zip(_LADDERS, penalties, move, strict=True))
     return Penalties(*(ladder[np.clip(rung, 0, len(ladder) - 1)] for ladder, rung in zip(_LADDERS, rungs, strict=True)))
