@@ -105,7 +105,7 @@ def _selected_and_rivals(task: Task, effort: Effort) -> list[Trial]:
     rivals: list[Trial] = []
     if task.options.conditionals == "auto" and task.valid and not effort.expired():
         rivals = _pairwise_routes(task, selection, effort.part(0.5))
-    if not _is_outclassed(selection, rivals):
+    if not _is_outclassed(selection, rivals, effort.part(0.3)):
         selection.search_order(effort.part(0.3))
         selection.tune(effort.part(0.55))
         selection.see_all_training_reads(effort.part(0.6))
@@ -119,12 +119,14 @@ def _selected_and_rivals(task: Task, effort: Effort) -> list[Trial]:
     return [replace(trial, penalties=selection.fit.penalties), *rivals]
 
 
-def _is_outclassed(selection: Selection, rivals: Sequence[Trial]) -> bool:
+def _is_outclassed(selection: Selection, rivals: Sequence[Trial], effort: Effort) -> bool:
     """Whether the derived model leads so clearly that the samples must be those of an Ising model."""
     losses = {trial.route: trial.valid_nll for trial in rivals if trial.valid_nll is not None}
     valid = selection.fitter.valid
     if not valid or "derived" not in losses or losses["derived"] > min(losses.values()):
         return False
+    # On sparse data, the noise of the first fit's many weak terms could hide a real product.
+    selection.try_sparse(effort)
     return (selection.fit.valid_loss - _CLEAR_LEAD) / valid.reads - selection.handicap() > losses["derived"]
 
 

@@ -56,8 +56,12 @@ def test_a_pure_three_spin_term_is_found_and_learn_sees_nothing_of_it():
     rows = coins(2000, 24)
     rows[:, 7] = rows[:, 12] * rows[:, 21] * np.where(np.random.default_rng(1).random(2000) < 0.85, 1, -1)
     assert not orderopt.learn_ising(rows).graph.edges
-    model = orderopt.fit(rows, order="sequential", conditionals="selected")
-    assert model.terms[21][7, 12] == pytest.approx(np.arctanh(0.7), abs=0.1)
+    found = {
+        (*term, node): value for node, terms in enumerate(orderopt.fit(rows).terms) for term, value in terms.items()
+    }
+    strongest = max(found, key=lambda term: abs(found[term]))
+    assert sorted(strongest) == [7, 12, 21]
+    assert found[strongest] == pytest.approx(np.arctanh(0.7), abs=0.1)
 
 
 def test_constant_duplicate_and_one_hot_columns_cost_next_to_nothing():

@@ -12,7 +12,7 @@ from orderopt.learning.effort import Effort
 from orderopt.learning.selected.fitter import Fitter
 from orderopt.learning.selected.regression import START
 from orderopt.learning.selected.reordering import reordered
-from orderopt.learning.selected.tuning import ALL_MOVES, LINEAR_MOVES, loosened, tuned
+from orderopt.learning.selected.tuning import ALL_MOVES, LINEAR_MOVES, SPARSE, loosened, tuned
 from orderopt.models.moments import MAX_SPINS
 from orderopt.models.samples import Samples
 from orderopt.support.errors import TooWideError
@@ -82,6 +82,10 @@ class Selection:
             self.fit = fits[self._origin]
         if len(self._orders) > 1 and not whole_orders_only:
             self.fit = reordered(fitter, self.fit, list(self._orders.values())[::-1], effort.part(1, _STRETCH_WORK))
+
+    def try_sparse(self, effort: Effort) -> None:
+        trial = self.fitter.advanced(replace(self.fit, penalties=SPARSE), 2, effort, "choosing penalties")
+        self.fit = min(self.fit, trial, key=lambda fit: fit.valid_loss)
 
     def tune(self, effort: Effort) -> None:
         self.fit = tuned(self.fitter, self.fit, ALL_MOVES, effort.part(1, _TUNING_WORK))

@@ -17,6 +17,7 @@ _LADDERS = (
     (0.1, 0.5, 2.0, 6.0, 20.0, 60.0, 200.0, 600.0, 2000.0),
 )
 """The values that each of the penalties may take. `START` is among them."""
+SPARSE = Penalties(3.0, 1.0, 4.5, 2.0)
 
 Move = tuple[int, int, int, int]
 """Rungs up each ladder. A lower threshold goes well with a stronger ridge, so some moves change both."""
