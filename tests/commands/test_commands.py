@@ -132,7 +132,7 @@ def test_any_graph_can_be_plotted(cli, tmp_path, graph):
 def test_every_flag_has_help_with_its_default():
     commands = build_parser()._subparsers._group_actions[0].choices
     flags = [action for parser in commands.values() for action in parser._actions[1:] if action.option_strings]
-    assert all("(default: " in flag.help or "(required)" in flag.help for flag in flags)
+    assert all("(default: " in flag.help or "(required" in flag.help for flag in flags)
     assert all(method in commands["search"].format_help() for method in METHODS)
 
 
