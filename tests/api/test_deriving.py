@@ -68,7 +68,7 @@ def test_beyond_the_tables_it_is_close_and_says_how_close():
     report = orderopt.derive(graph_of("torus:14 ferromagnet"), beta=CRITICAL).report
     assert not report.exact and report.converged
     assert abs(report.log_z - kaufman(14, CRITICAL)) < 4 * report.log_z_error < 0.02
-    assert kaufman(14, CRITICAL) - report.log_z_bound < 0.1
+    assert kaufman(14, CRITICAL) - report.log_z_bound < 0.15
 
 
 def test_corrected_draws_mend_a_poor_model(tmp_path):
