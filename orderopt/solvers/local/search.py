@@ -26,7 +26,6 @@ _POOL_DELAY = 8
 _STEPS_BETWEEN_EXTENSIONS = 100_000
 _HOPEFUL_GAP = 30
 """With d this far above its lower bound, the extension gets half of its share."""
-_LARGE_FRESH_SHARE = 0.6
 _REPEATABLE_LANES = 4
 _FIRST_RUN_STEPS = 20_000
 
@@ -47,8 +46,7 @@ class LocalSearch:
         self._pool: BagPool | None = None
         self._untried = list(self.tuning.seeds)
         if solution.problem.graph.n > MAX_DENSE_NODES:
-            # At this size seeds differ by more than annealing gains. A greedy one is slow, and poor if it is cut short.
-            self.tuning = replace(self.tuning, fresh_share=max(self.tuning.fresh_share, _LARGE_FRESH_SHARE))
+            # Greedy elimination is slow at this size, and poor if it is cut short.
             self._untried.sort(key=lambda seed: seed != "dissection")
         self._records = {seed: _Record() for seed in self.tuning.seeds}
         self._extension: Extension | None = None
