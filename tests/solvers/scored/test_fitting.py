@@ -96,9 +96,13 @@ def test_the_tie_break_finds_the_best_fit_of_all_orders_with_the_least_width(fir
 
 def test_the_tie_break_can_be_turned_off():
     graph = GLASS.model.to_networkx(tuple(range(1, 26)))
-    plain = orderopt.find_order(GLASS.graph, steps=4_000_000)
-    assert orderopt.find_order(graph, steps=4_000_000, tie_break=False).order == plain.order
-    assert orderopt.find_order(graph, steps=4_000_000).order != plain.order
+
+    def order(source, seed=0, **options):
+        return orderopt.find_order(source, steps=4_000_000, seed=seed, **options).order
+
+    assert order(graph, tie_break=False) == order(GLASS.graph)
+    # With any one seed, the first order found may be the one that fits best.
+    assert any(order(graph, seed) != order(GLASS.graph, seed) for seed in range(4))
 
 
 @pytest.mark.parametrize(("size", "options", "cause"), [(22, {}, "d = 21"), (15, {"steps": 1000}, "--time-limit")])
