@@ -128,7 +128,8 @@ def _figure(summary: list[Row], rows: list[Row]) -> Figure:
     for (peer,), points in exact.items():
         left.plot(*([point[key] for point in points] for key in ("mean_seconds", "at_treewidth")), "o-", label=peer)
     left.set(
-        xscale="log",
+        xlim=(0, None),
+        ylim=(0, 100),
         xlabel="mean seconds taken",
         ylabel="instances where d is the treewidth",
         title="PACE 2017 exact track",

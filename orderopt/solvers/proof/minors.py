@@ -51,7 +51,7 @@ class MinorWalk:
     def advance(self, d: int) -> tuple[Status, int]:
         """Take one turn on the question whether the graph has width `d`. Returns how it stands, and the steps."""
         if d != self._d:
-            self._d, self._exact, self._target = d, None, max(self._target, min(4 * d, d + 36))
+            self._d, self._exact, self._target = d, None, max(self._target, min(4 * d, d + 36), d + 2)
         status, steps = self._search_exactly(self._exact) if self._exact else self._anneal()
         self._spent += steps
         if status == Status.REFUTED or (status == Status.FOUND and not self._contracted.any()):

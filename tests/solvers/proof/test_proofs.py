@@ -116,6 +116,10 @@ def test_the_walk_over_minors_is_sharp(graph):
     assert (status, eliminate(indexed, walk.order()).sizes.max()) == (Status.FOUND, d)
 
 
+def test_the_walk_refutes_width_0():
+    assert walk_to_the_end(index_graph(nx.path_graph(3))[0], 0)[0] == Status.REFUTED
+
+
 def test_the_walk_refutes_a_width_on_a_much_smaller_minor():
     graph = index_graph(orderopt.read_graph("grid:6x30"))[0]
     status, walk = walk_to_the_end(graph, 5)
