@@ -35,8 +35,8 @@ class LearnedIsing:
 
     >>> import orderopt
     >>> learned = orderopt.learn_ising(orderopt.as_samples([[1, 1], [-1, -1], [1, -1], [-1, 1]], [400, 400, 100, 100]))
-    >>> list(learned.graph.edges), learned.couplings.round(2)[0].tolist(), learned.refitted.round(2)[0].tolist()
-    ([(1, 2)], [0.0, 0.66], [0.0, 0.69])
+    >>> list(learned.graph.edges), float(learned.couplings[0, 1].round(2)), float(learned.refitted[0, 1].round(2))
+    ([(1, 2)], 0.66, 0.69)
     """
 
     labels: tuple[Hashable, ...]
