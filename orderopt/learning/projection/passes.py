@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from orderopt.learning.projection.elimination import Build, Size, project
+from orderopt.learning.projection.estimates import pooled
 from orderopt.learning.projection.states import StateSource
 from orderopt.learning.projection.work import Work
 from orderopt.models.population import Population, draw_weighted, precision_of
@@ -28,7 +29,7 @@ _COST_POWER, _OVERHEAD_SIZE = 2.2, 130
 """The time of a pass grows as its size to this power, beside a fixed part that equals it at this size."""
 _PLANNED_SHARE = 0.8
 """A pass that does not finish is wasted, so it plans to use only this share of the time."""
-_RACE_SHARE = 0.5
+_RACE_SHARE = 0.75
 _CLEAR_LEAD = 0.2
 """A later order must cut the KL divergence by this share: a wide one often leads early, and pays for it in terms."""
 _SCORING_DRAWS = 4096
@@ -76,9 +77,15 @@ class Passes:
             assert first is not None
             second = self._next(first, 2 * _FIRST_TERMS, work) if work.seconds_left() > 1.5 * first.seconds else None
             own, cost = _best([first, *filter(None, [second])]), clock() - started
-            if not best or own[0].bound - best[0].bound > _CLEAR_LEAD * min(own[0].spread, best[0].spread):
+            if not best or own[0].bound - best[0].bound > _CLEAR_LEAD * self._divergence(best[0]):
                 best = _best([*own, *best[:1]])
         return best
+
+    def _divergence(self, finished: Pass) -> float:
+        """Roughly. The spread overstates it when a few draws run off, and the annealed log Z is noisy."""
+        return float(
+            np.clip(pooled(self.source.annealed.log_z)[0] - finished.bound, finished.spread / 5, finished.spread)
+        )
 
     def _next_size(self, last: Pass, work: Work) -> int | None:
         n = len(last.build.fitted)
