@@ -29,7 +29,7 @@ _COST_POWER, _OVERHEAD_SIZE = 2.2, 130
 """The time of a pass grows as its size to this power, beside a fixed part that equals it at this size."""
 _PLANNED_SHARE = 0.8
 """A pass that does not finish is wasted, so it plans to use only this share of the time."""
-_RACE_SHARE = 0.75
+_RACE_SHARE = 0.6
 _CLEAR_LEAD = 0.2
 """A later order must cut the KL divergence by this share: a wide one often leads early, and pays for it in terms."""
 _SCORING_DRAWS = 4096
@@ -96,7 +96,7 @@ class Passes:
         fixed = _OVERHEAD_SIZE**_COST_POWER
         cost = (fixed + last.size**_COST_POWER) * _PLANNED_SHARE * work.seconds_left() / last.seconds
         affordable = max(0.0, cost - fixed) ** (1 / _COST_POWER)
-        if last.spread < _GOOD_ENOUGH or last.size >= largest or affordable < 1.15 * last.size:
+        if last.spread < _GOOD_ENOUGH or last.size >= largest or affordable < last.size:
             return None
         # The last pass takes all the time that is left.
         return int(min(affordable if affordable < 3 * last.size else 2 * last.size, largest))
