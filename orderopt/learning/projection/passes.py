@@ -29,7 +29,7 @@ _COST_POWER, _OVERHEAD_SIZE = 2.2, 130
 """The time of a pass grows as its size to this power, beside a fixed part that equals it at this size."""
 _PLANNED_SHARE = 0.8
 """A pass that does not finish is wasted, so it plans to use only this share of the time."""
-_RACE_SHARE = 0.6
+_RACE_SHARE = 0.75
 _CLEAR_LEAD = 0.2
 """A later order must cut the KL divergence by this share: a wide one often leads early, and pays for it in terms."""
 _SCORING_DRAWS = 4096
