@@ -86,6 +86,7 @@ def lattice(side: int, family: str, instance: int, reads: int, with_full: bool) 
 def dwave(path: str) -> Result:
     """ε is against the training reads' moments, as `search --evaluate` has it."""
     train, test = orderopt.read_samples(path).split(0.2)
+    assert test is not None
     fitted, seconds = _default_fit(train)
     reference = moments_of(train.blocks())
     drawn = [sampled_moments(conditionals_of(fitted.model), 10**6, np.random.default_rng(seed)) for seed in range(3)]

@@ -11,7 +11,7 @@ import numpy as np
 import orderopt
 from evaluation.derive.exact_answers import kac_ward, kaufman
 from orderopt.batch.runner import Result
-from orderopt.graphs.indexed import Graph, index_graph
+from orderopt.graphs.indexed import index_graph
 from orderopt.learning.projection.annealing import Annealer
 from orderopt.learning.projection.estimates import pooled
 from orderopt.learning.projection.work import Work
@@ -39,7 +39,7 @@ def graph_of(name: str, path: str = "", instance: int = 0) -> nx.Graph:
     kind, family, *field = name.split()
     if kind.startswith("regular:"):
         n = int(kind.partition(":")[2])
-        graph, labels = Graph.from_edges(n, list(nx.random_regular_graph(3, n, seed=instance).edges)), tuple(range(n))
+        graph, labels = index_graph(nx.random_regular_graph(3, n, seed=instance))
     else:
         graph, labels = index_graph(orderopt.read_graph(kind))
     return paper_model(graph, family, np.random.default_rng(instance), *map(float, field)).to_networkx(labels)

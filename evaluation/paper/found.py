@@ -35,7 +35,7 @@ def found_on(side: int, family: str, reads: int, repeat: int, settings: list[lis
 
 
 def _cases() -> list[Row]:
-    plans = [
+    plans: list[tuple] = [
         (5, family, _SIZES, repeats, [[f"Fig. 3, {family}", "learned", 6, 0]])
         for family, repeats in (("ferromagnet", 10), ("glass", 5))
     ]

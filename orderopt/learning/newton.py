@@ -82,7 +82,7 @@ def penalty_of(point: np.ndarray, penalties: np.ndarray) -> float:
 
 
 @float_kernel
-def _dot(left: np.ndarray, right: np.ndarray, count: int) -> float:
+def dot(left: np.ndarray, right: np.ndarray, count: int) -> float:
     total = 0.0
     for index in range(count):
         total += left[index] * right[index]
@@ -93,8 +93,8 @@ def _dot(left: np.ndarray, right: np.ndarray, count: int) -> float:
 def _activate(hessian: np.ndarray, factor: np.ndarray, active: np.ndarray, count: int, term: int) -> None:
     active[count], row = term, factor[count]
     for slot in range(count):
-        row[slot] = (hessian[term, active[slot]] - _dot(row, factor[slot], slot)) / factor[slot, slot]
-    row[count] = np.sqrt(max(hessian[term, term] - _dot(row, row, count), 0.0) + RIDGE)
+        row[slot] = (hessian[term, active[slot]] - dot(row, factor[slot], slot)) / factor[slot, slot]
+    row[count] = np.sqrt(max(hessian[term, term] - dot(row, row, count), 0.0) + RIDGE)
 
 
 @float_kernel
@@ -118,7 +118,7 @@ def _deactivate(factor: np.ndarray, active: np.ndarray, count: int, slot: int) -
 @float_kernel
 def _solve(factor: np.ndarray, count: int, vector: np.ndarray) -> None:
     for row in range(count):
-        vector[row] = (vector[row] - _dot(factor[row], vector, row)) / factor[row, row]
+        vector[row] = (vector[row] - dot(factor[row], vector, row)) / factor[row, row]
     for row in range(count - 1, -1, -1):
         vector[row] /= factor[row, row]
         solved = vector[row]

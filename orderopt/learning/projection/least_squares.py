@@ -5,6 +5,7 @@ A state's weight is a power of two, the same within a word, so the inner product
 
 import numpy as np
 
+from orderopt.learning.newton import dot
 from orderopt.models.words import multiply
 from orderopt.support import bits, lanes
 from orderopt.support.compiling import float_kernel, helper, kernel
@@ -41,14 +42,6 @@ def _disagreement(one: np.ndarray, other: np.ndarray, shifts: np.ndarray) -> int
 
 
 @float_kernel
-def _dot(left: np.ndarray, right: np.ndarray, count: int) -> float:
-    total = 0.0
-    for index in range(count):
-        total += left[index] * right[index]
-    return total
-
-
-@float_kernel
 def extend(
     chosen: np.ndarray,
     factor: np.ndarray,
@@ -72,7 +65,7 @@ def extend(
         for slot in range(count):
             for item in range(first, min(first + _GROUP, len(listed))):
                 inner = 1 - scale * _disagreement(chosen[slot], listed[item], shifts)
-                rows[item, slot] = (inner - _dot(rows[item], factor[slot], slot)) / factor[slot, slot]
+                rows[item, slot] = (inner - dot(rows[item], factor[slot], slot)) / factor[slot, slot]
                 norms[item] -= rows[item, slot] ** 2
     for picked in range(len(picks)):
         best, gain = -1, least_gain
@@ -90,7 +83,7 @@ def extend(
         for item in range(len(listed)):
             if norms[item] > 0:
                 inner = 1 - scale * _disagreement(chosen[slot], listed[item], shifts)
-                rows[item, slot] = (inner - _dot(rows[item], factor[slot], slot)) / factor[slot, slot]
+                rows[item, slot] = (inner - dot(rows[item], factor[slot], slot)) / factor[slot, slot]
                 norms[item] -= rows[item, slot] ** 2
                 correlations[item] -= rows[item, slot] * explained[slot]
     return len(picks)

@@ -106,7 +106,7 @@ class Passes:
 
     def _pass(self, name: str, tree: EliminationTree, size: int, previous: Pass | None, work: Work) -> Pass | None:
         started, n, exponent = clock(), len(tree.order), self.source.annealer.exponent
-        last = previous and previous.build
+        last = previous.build if previous else None
         count = int(np.clip(_STATES_PER_TERM * size, 2048, 65_536))
         states = self.source.states(
             min(count, _MAX_STATE_BITS // n), tree.order, last.conditionals if last else (), self.rng
