@@ -28,6 +28,8 @@ _HOPEFUL_GAP = 30
 """With d this far above its lower bound, the extension gets half of its share."""
 _REPEATABLE_LANES = 4
 _FIRST_RUN_STEPS = 20_000
+_SLOW_SEED_NODES = 25_000
+"""Past this, trying each kind of seed once would take several seconds, and most kinds are far behind."""
 
 
 @dataclass
@@ -48,6 +50,8 @@ class LocalSearch:
         if solution.problem.graph.n > MAX_DENSE_NODES:
             # Greedy elimination is slow at this size, and poor if it is cut short.
             self._untried.sort(key=lambda seed: seed != "dissection")
+        if solution.problem.graph.n > _SLOW_SEED_NODES:
+            self._untried.sort(key=lambda seed: seed not in ("dissection", "separator", "breadth_first"))
         self._records = {seed: _Record() for seed in self.tuning.seeds}
         self._extension: Extension | None = None
         self._recombine_at, self._extended_at = 0, math.inf
@@ -134,6 +138,10 @@ class LocalSearch:
     def _draw(self) -> Recipe:
         d, tuning = self.solution.width.d, self.tuning
         fresh = sum(record.steps for record in self._records.values())
+        if self._untried and self.solution.problem.graph.n > _SLOW_SEED_NODES:
+            leader = min(self._records, key=lambda seed: self._records[seed].least_d)
+            if self._records[leader].steps < fresh / 2:
+                return replace(tuning.draw(leader, d, self.rng), sweeps=0)
         # With a pool, the first greedy orders are often enough, so the other kinds take turns with annealing.
         if self._untried and not (self._pool and fresh > self.spent / 2):
             return replace(tuning.draw(self._untried.pop(0), d, self.rng), sweeps=0)
