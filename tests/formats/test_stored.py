@@ -48,3 +48,14 @@ def test_studies(stored):
 
 def test_a_first_release_result_holds_no_learned_graph(stored):
     assert [read_learned_graph(stored / name) for name in ("order.json", "order.npz", "order.txt")] == [None] * 3
+
+
+def test_a_study_of_format_2_resumes_with_its_best_order(tmp_path):
+    journal = str(shutil.copy(Path(__file__).parent / "studies" / "v2.log", tmp_path))
+    storage = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(journal))
+    (name,) = optuna.get_all_study_names(storage)
+    best = optuna.load_study(study_name=name, storage=storage).user_attrs["best_order"]
+    kept = orderopt.score_order("torus:6", [node + 1 for node in best])
+    result = orderopt.find_order("torus:6", method="optuna", storage=journal, steps=1)
+    assert optuna.get_all_study_names(storage) == [name]
+    assert (result.d, result.K) <= (kept.d, kept.K)
