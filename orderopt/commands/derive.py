@@ -7,17 +7,16 @@ from orderopt.batch.derive_job import Derived, betas_in, run_derivation
 from orderopt.commands.flags.common import settings_of
 from orderopt.commands.main import INTERRUPTED
 from orderopt.commands.terminal import Progress, format_table, say
-from orderopt.files.access import check_output, replacing
+from orderopt.files.access import PLOT_SUFFIXES, check_output, write_figure
 from orderopt.files.models import write_model
 from orderopt.models.derived import Thermodynamics
 from orderopt.support.errors import printable, require
 from orderopt.support.settings.deriving import DeriveSettings
 
-_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
-
 
 def run(arguments: Namespace) -> int:
-    plot_suffix = arguments.plot and check_output(arguments.plot, _PLOT_SUFFIXES)
+    if arguments.plot:
+        check_output(arguments.plot, PLOT_SUFFIXES)
     if arguments.out:
         check_output(arguments.out, [".npz"])
         require(len(betas_in(arguments.beta)) < 2, "--out saves the model of one β; give one, or drop --out")
@@ -30,12 +29,11 @@ def run(arguments: Namespace) -> int:
             write_model(derived.model, arguments.out)
     finally:
         print(json.dumps(derived.json()) if arguments.json else _report(derived), flush=True)
-    if plot_suffix:
+    if arguments.plot:
         from orderopt.files.thermal_plot import thermal_figure
 
         figure = thermal_figure(derived.points, derived.graph.name, derived.graph.graph.n)
-        with replacing(arguments.plot, binary=True) as file:
-            figure.savefig(file, format=plot_suffix[1:], dpi=130)
+        write_figure(figure, arguments.plot)
     return INTERRUPTED if derived.interrupted else 0
 
 

@@ -12,7 +12,7 @@ from orderopt.commands.flags.common import settings_of
 from orderopt.commands.main import INTERRUPTED
 from orderopt.commands.no_effect import note_no_effect
 from orderopt.commands.terminal import Progress, say
-from orderopt.files.access import check_output, replacing
+from orderopt.files.access import PLOT_SUFFIXES, check_output, write_figure
 from orderopt.files.models import write_model
 from orderopt.files.orders import read_learned_graph
 from orderopt.models.samples import Samples
@@ -21,7 +21,6 @@ from orderopt.support.settings.learning import FitSettings
 
 _RECIPE_FLAGS = {"--graph", "--order", "--model-order", "--l1", "--penalty", "--threshold"}
 _LEARNING_FLAGS = {"--penalty", "--threshold"}
-_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def run(arguments: Namespace) -> int:
@@ -48,7 +47,7 @@ def run(arguments: Namespace) -> int:
 
 def _checked_settings(arguments: Namespace) -> FitSettings:
     require(arguments.out or arguments.json or arguments.plot, "give --out FILE.npz, for the model")
-    for path, suffixes in (arguments.out, [".npz"]), (arguments.plot, _PLOT_SUFFIXES):
+    for path, suffixes in (arguments.out, [".npz"]), (arguments.plot, PLOT_SUFFIXES):
         if path:
             check_output(path, suffixes)
     settings = settings_of(arguments, FitSettings)
@@ -89,5 +88,4 @@ def _deliver(
         from orderopt.files.correlation_plot import correlation_figure
 
         figure = correlation_figure(check.correlations, check.data_name)
-        with replacing(arguments.plot, binary=True) as file:
-            figure.savefig(file, format=Path(arguments.plot).suffix[1:].lower(), dpi=130)
+        write_figure(figure, arguments.plot)

@@ -9,11 +9,10 @@ from decimal import Decimal
 from orderopt.api.comparison import Comparison, OrderEvaluation
 from orderopt.api.results import OrderScore, SearchResult, tree_of
 from orderopt.commands.terminal import format_table
-from orderopt.files.access import check_output, replacing
+from orderopt.files.access import PLOT_SUFFIXES, check_output, write_figure
 from orderopt.files.orders import ORDER_SUFFIXES, result_json, write_order
 from orderopt.support.errors import printable
 
-_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _SHOWN_LABELS = 200
 _SHOWN_SIZES = 16
 _COLUMNS = {
@@ -29,7 +28,7 @@ _SHOWN_WITH_ERROR = ("epsilon", "kl", "nll_test_gap")
 
 
 def check_outputs(arguments: Namespace) -> None:
-    for path, suffixes in (arguments.out, ORDER_SUFFIXES), (arguments.plot, _PLOT_SUFFIXES):
+    for path, suffixes in (arguments.out, ORDER_SUFFIXES), (arguments.plot, PLOT_SUFFIXES):
         if path:
             check_output(path, suffixes)
 
@@ -52,8 +51,7 @@ def deliver(
     if arguments.plot:
         from orderopt.files.plots import order_figure
 
-        with replacing(arguments.plot, binary=True) as file:
-            order_figure(scores).savefig(file, format=check_output(arguments.plot, _PLOT_SUFFIXES)[1:], dpi=130)
+        write_figure(order_figure(scores), arguments.plot)
 
 
 def report(scores: dict[str, OrderScore], notes: Sequence[str], comparison: Comparison | None) -> str:

@@ -22,6 +22,7 @@ import numpy as np
 from orderopt.support.errors import InputError, require
 
 PathLike = str | os.PathLike[str]
+PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _COMPRESSED = (".gz", ".xz", ".zip")
 _FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
 
@@ -203,3 +204,9 @@ def write_csv(path: PathLike, rows: Sequence[Mapping[str, Any]]) -> None:
         writer = csv.DictWriter(file, list({key: None for row in rows for key in row}), lineterminator="\n")
         writer.writeheader()
         writer.writerows({key: as_cell(value) for key, value in row.items()} for row in rows)
+
+
+def write_figure(figure: Any, path: PathLike) -> None:
+    """A Matplotlib figure, in the format of the path's suffix."""
+    with replacing(path, binary=True) as file:
+        figure.savefig(file, format=Path(path).suffix[1:].lower(), dpi=130)
