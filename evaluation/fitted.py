@@ -8,15 +8,17 @@ import numpy as np
 
 import orderopt
 from orderopt.api.comparison import mean_loss
+from orderopt.api.model import AutoregressiveModel, conditionals_of, polynomial_model
+from orderopt.deriving.exact import bag_tables, exact_conditionals, exact_kl, exact_moments
 from orderopt.graphs.indexed import Graph
 from orderopt.graphs.named import lattice_edges
-from orderopt.models.autoregressive import conditionals_of
-from orderopt.models.conditionals import TableConditional
-from orderopt.models.exact import draw_samples, exact_conditionals, exact_kl, exact_moments
+from orderopt.learning.grise import check_fittable, fit_table
+from orderopt.models.conditionals import TableConditional, draw_samples
+from orderopt.models.conditionals.polynomial import full_polynomials
 from orderopt.models.ising import IsingModel, paper_model
 from orderopt.models.moments import Moments
 from orderopt.ordering.baselines import checkerboard, diagonal
-from orderopt.ordering.elimination import eliminate
+from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.support.errors import TooWideError
 
 AUTHORS_L1 = 0.001
@@ -62,3 +64,12 @@ class Lattice:
         except TooWideError:
             fresh = self.draw(1_000_001)
             return mean_loss(conditionals_of(model), fresh) - mean_loss(self.conditionals, fresh)
+
+
+def fit_distribution(truth: IsingModel, tree: EliminationTree, model_order: int, l1: float) -> AutoregressiveModel:
+    """The fit that infinitely many samples would give. `tree` is an order of the model's own graph."""
+    check_fittable(tree, model_order, 0)
+    tables = bag_tables(exact_conditionals(truth, tree)[0])
+    coefficients = [fit_table(tables[node], model_order, l1, repr(node)) for node in range(truth.n)]
+    conditionals = full_polynomials(tree.order, tree.parents, coefficients, model_order)
+    return polynomial_model(conditionals, tuple(range(truth.n)), l1)

@@ -61,7 +61,7 @@ class Experiment:
 
     def dwave_samples(self) -> str | None:
         """The path of the D-Wave samples, or None after saying how to get them."""
-        from orderopt.files.download import DWAVE_URL, dwave_cache_path
+        from orderopt.files.samples.download import DWAVE_URL, dwave_cache_path
 
         shared = self.data / "dwave" / "dwave_samples.zip"
         found = next((str(path) for path in (shared, dwave_cache_path()) if path.is_file()), None)

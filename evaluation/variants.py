@@ -10,12 +10,12 @@ import numpy as np
 from evaluation.instances import load
 from orderopt.graphs.indexed import Graph, index_graph
 from orderopt.ordering.criterion import Width
-from orderopt.solvers.budget import Budget
 from orderopt.solvers.local.recipes import Tuning
 from orderopt.solvers.methods import local
 from orderopt.solvers.pipeline import solve
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.solvers.problem import Problem, Solver
+from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 
 Trace = list[tuple[float, Width]]

@@ -10,35 +10,37 @@ __version__ = "1.1.0"
 
 if TYPE_CHECKING:
     from orderopt.api.comparison import Comparison, OrderEvaluation, compare
+    from orderopt.api.derived_model import DerivedModel
     from orderopt.api.deriving import DerivationInterrupted, derive
     from orderopt.api.finding import find_order, score_order
+    from orderopt.api.inputs import as_samples
     from orderopt.api.learning import FitInterrupted, fit, learn_ising
+    from orderopt.api.model import AutoregressiveModel
     from orderopt.api.results import OrderScore, SearchInterrupted, SearchResult
-    from orderopt.files.graphs import read_graph
-    from orderopt.files.models import read_model, write_model
-    from orderopt.files.orders import read_order, write_order
-    from orderopt.files.samples import read_samples
+    from orderopt.deriving.thermodynamics import Thermodynamics
+    from orderopt.files.graphs.reading import read_graph
+    from orderopt.files.samples.reading import read_samples
+    from orderopt.files.stored.models import read_model, write_model
+    from orderopt.files.stored.orders import read_order, write_order
     from orderopt.learning.rise import LearnedIsing
-    from orderopt.models.autoregressive import AutoregressiveModel
-    from orderopt.models.derived import DerivedModel, Thermodynamics
-    from orderopt.models.sample_input import as_samples
     from orderopt.models.samples import Samples
     from orderopt.support.errors import ConvergenceWarning, InputError
 
 _MODULES = {
     "api.deriving": ["DerivationInterrupted", "derive"],
-    "models.derived": ["DerivedModel", "Thermodynamics"],
+    "api.derived_model": ["DerivedModel"],
+    "deriving.thermodynamics": ["Thermodynamics"],
     "api.comparison": ["Comparison", "OrderEvaluation", "compare"],
     "support.errors": ["ConvergenceWarning", "InputError"],
-    "files.graphs": ["read_graph"],
-    "files.models": ["read_model", "write_model"],
-    "files.orders": ["read_order", "write_order"],
-    "files.samples": ["read_samples"],
+    "files.graphs.reading": ["read_graph"],
+    "files.stored.models": ["read_model", "write_model"],
+    "files.stored.orders": ["read_order", "write_order"],
+    "files.samples.reading": ["read_samples"],
     "api.finding": ["find_order", "score_order"],
-    "models.autoregressive": ["AutoregressiveModel"],
+    "api.model": ["AutoregressiveModel"],
     "learning.rise": ["LearnedIsing"],
     "models.samples": ["Samples"],
-    "models.sample_input": ["as_samples"],
+    "api.inputs": ["as_samples"],
     "api.learning": ["FitInterrupted", "fit", "learn_ising"],
     "api.results": ["OrderScore", "SearchInterrupted", "SearchResult"],
 }

@@ -12,18 +12,18 @@ import numpy as np
 import orderopt
 from evaluation.fitted import Lattice
 from orderopt.api.comparison import mean_loss
-from orderopt.api.learning import Fitted, effort_of, fit_model
+from orderopt.api.learning import Fitted, fit_model
+from orderopt.api.model import conditionals_of
 from orderopt.batch.runner import Result
 from orderopt.learning.bit_columns import BitColumns
 from orderopt.learning.dependence import Dependence
-from orderopt.learning.effort import Effort
 from orderopt.learning.neighbourhoods import from_all_spins
 from orderopt.learning.rise import l1_weight
 from orderopt.learning.selected.fitter import Fitter
-from orderopt.models.autoregressive import conditionals_of
-from orderopt.models.exact import draw_samples
+from orderopt.models.conditionals import draw_samples
 from orderopt.models.moments import epsilon, moments_of, sampled_moments
 from orderopt.models.samples import Samples, mean_and_error
+from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 from orderopt.support.settings import DEFAULT_PENALTY
 from orderopt.support.settings.learning import FitOptions
@@ -36,7 +36,7 @@ _CHAINS, _BURN_IN, _SWEEPS_BETWEEN = 250, 100, 3
 def _default_fit(train: Samples, valid: Samples | None = None) -> tuple[Fitted, float]:
     options, started = FitOptions("auto"), clock()
     with warnings.catch_warnings(action="ignore"):
-        return fit_model(train, valid, None, None, options, effort_of(options, None)), clock() - started
+        return fit_model(train, valid, None, None, options, Budget.of(options.time_limit)), clock() - started
 
 
 def benchmark(name: str, path: str) -> Result:
@@ -55,7 +55,7 @@ def benchmark(name: str, path: str) -> Result:
     assert penalties
     fitter, rng = Fitter.of(BitColumns.of(everything), None, Dependence.of(everything)), np.random.default_rng(0)
     orders = [fitted.model.order, np.arange(train.n), *(rng.permutation(train.n) for _ in range(3))]
-    scores = [-mean_loss(fitter.fresh(order, penalties, Effort()).conditionals(), test) for order in orders]
+    scores = [-mean_loss(fitter.fresh(order, penalties, Budget()).conditionals(), test) for order in orders]
     row |= {"searched_order": scores[0], "file_order": scores[1], "random_orders": float(np.mean(scores[2:]))}
     return {"rows": [row | {"chosen": fitted.choice.chosen.about}]}
 
@@ -125,7 +125,7 @@ def _unscreened_seconds(samples: Samples) -> float:
             raise TimeoutError
 
     with contextlib.suppress(TimeoutError):
-        from_all_spins(samples, l1_weight(samples, DEFAULT_PENALTY), False, Effort(report=note_time))
+        from_all_spins(samples, l1_weight(samples, DEFAULT_PENALTY), False, Budget(report=note_time))
     return float(np.median(np.diff(times))) * samples.n
 
 

@@ -11,11 +11,11 @@ import numpy as np
 import orderopt
 from evaluation.derive.exact_answers import kac_ward, kaufman
 from orderopt.batch.runner import Result
+from orderopt.deriving.annealing import Annealer
+from orderopt.deriving.estimates import pooled
 from orderopt.graphs.indexed import index_graph
-from orderopt.learning.projection.annealing import Annealer
-from orderopt.learning.projection.estimates import pooled
-from orderopt.learning.projection.work import Work
 from orderopt.models.ising import IsingModel, paper_model
+from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 
 CRITICAL = 0.4406868
@@ -96,7 +96,7 @@ def accuracy(
 def annealing(name: str, beta: float, seconds: float, seed: int, size: int, path: str = "") -> Result:
     """The baseline: all the time goes to the compiled population annealing that `derive` itself uses."""
     annealer, started = Annealer(IsingModel.from_networkx(graph_of(name, path))), clock()
-    annealed = annealer.anneal(beta, np.random.default_rng(seed), Work(started + seconds), 10**6, size)
+    annealed = annealer.anneal(beta, np.random.default_rng(seed), Budget(deadline=started + seconds), 10**6, size)
     return {"rows": [{"log_z": f"{pooled(annealed.log_z)[0]:.5f}", "took": clock() - started}]}
 
 

@@ -12,7 +12,7 @@ import orderopt
 from evaluation.fitted import SEARCH_STEPS
 from evaluation.harness import Row, grouped
 from orderopt.api.results import tree_of
-from orderopt.files.plots import draw_order, positions_of
+from orderopt.files.plots.orders import draw_order, positions_of
 
 _COLOURS = {"sequential": "C0", "checkerboard": "C1", "diagonal": "C2", "cross": "C2", "found": "C3", "fit": "C4"}
 _NAMES = {"found": "found, (d, K)", "fit": "found, fit"}

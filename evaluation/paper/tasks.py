@@ -9,17 +9,16 @@ import numpy as np
 
 import orderopt
 from evaluation.dwave_model import learn_as_the_authors
-from evaluation.fitted import AUTHORS_L1, SEARCH_STEPS, Lattice
+from evaluation.fitted import AUTHORS_L1, SEARCH_STEPS, Lattice, fit_distribution
 from evaluation.harness import Row
+from orderopt.api.model import conditionals_of
 from orderopt.api.reference import resampling_floor
 from orderopt.api.results import tree_of
-from orderopt.learning.grise import fit_distribution
-from orderopt.models.autoregressive import conditionals_of
+from orderopt.deriving.exact import exact_moments
+from orderopt.fitting.orders import MAX_FIT_WIDTH
 from orderopt.models.conditionals import Conditional
-from orderopt.models.exact import exact_moments
 from orderopt.models.gibbs import gibbs
 from orderopt.models.moments import Moments, epsilon, moments_of, sampled_moments
-from orderopt.solvers.phases import MAX_FIT_WIDTH
 from orderopt.support.errors import TooWideError
 
 GENERATED = 100_000

@@ -9,16 +9,15 @@ import numpy as np
 
 from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.api.reference import Reference, reference_from_model, reference_from_samples
-from orderopt.api.routes import Task, check_route, choose_route
-from orderopt.learning.effort import Effort
+from orderopt.deriving.exact import exact_kl, exact_moments
+from orderopt.fitting.routes import Task, check_route, choose_route
 from orderopt.learning.grise import check_fittable, check_settings, default_l1, fit_samples
 from orderopt.learning.rise import warn_of_constant_columns
-from orderopt.models.autoregressive import conditionals_of
 from orderopt.models.conditionals import Conditional, log_probabilities
-from orderopt.models.exact import exact_kl, exact_moments
 from orderopt.models.moments import MAX_SPINS, epsilon, sampled_moments
 from orderopt.models.samples import Samples, mean_and_error
 from orderopt.ordering.elimination import EliminationTree
+from orderopt.support.budget import Budget
 from orderopt.support.errors import TooWideError, require
 from orderopt.support.settings import DEFAULT_COUNT, DEFAULT_HOLDOUT, DEFAULT_MODEL_ORDER, DEFAULT_TRAIN_COUNT
 from orderopt.support.settings.learning import FitOptions
@@ -198,12 +197,12 @@ def _prefixed(report: Callable[[str], None], prefix: str) -> Callable[[str], Non
     return lambda text: report(prefix + text)
 
 
-def _fit(train: Samples, tree: EliminationTree, options: EvaluationOptions, effort: Effort) -> Sequence[Conditional]:
+def _fit(train: Samples, tree: EliminationTree, options: EvaluationOptions, budget: Budget) -> Sequence[Conditional]:
     """The other routes validate on a share of `train`, so the held-out reads stay unseen."""
     if options.conditionals == "full":
-        return conditionals_of(fit_samples(train, tree, options.model_order, options.l1, effort))
+        return fit_samples(train, tree, options.model_order, options.l1, budget)
     fit_options = FitOptions(options.conditionals, options.model_order, options.l1, seed=options.seed)
-    return choose_route(Task.of(train, None, tree.graph, tree.order, fit_options), effort).conditionals
+    return choose_route(Task.of(train, None, tree.graph, tree.order, fit_options), budget).conditionals
 
 
 def _evaluate(
@@ -211,7 +210,7 @@ def _evaluate(
 ) -> tuple[OrderEvaluation, np.ndarray | None]:
     """The entry, and the loss of each held-out row."""
     try:
-        fitted = _fit(reference.train, tree, options, Effort(report=report))
+        fitted = _fit(reference.train, tree, options, Budget(report=report))
     except TooWideError as error:
         return OrderEvaluation(note=str(error)), None
     rng, epsilons = np.random.default_rng([options.seed, 1]), []

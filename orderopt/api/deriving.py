@@ -10,34 +10,23 @@ from typing import Any, overload
 
 import numpy as np
 
+from orderopt.api.derived_model import DerivedModel, derived_model
 from orderopt.api.labelled import LabelledGraph, Order
-from orderopt.graphs.indexed import Graph
-from orderopt.learning.projection.derivation import Derivation, derive_model, measure
-from orderopt.learning.projection.passes import MAX_TERMS
-from orderopt.learning.projection.work import Work
-from orderopt.models.autoregressive import model_of
-from orderopt.models.conditionals import Conditional
-from orderopt.models.derived import DerivedModel, derived_model
-from orderopt.models.ising import IsingModel
-from orderopt.ordering.elimination import EliminationTree, eliminate
-from orderopt.solvers.budget import STEPS_PER_SECOND, Budget
-from orderopt.solvers.methods import METHODS
-from orderopt.solvers.pipeline import solve
-from orderopt.solvers.prepare.prefix import Prefix
-from orderopt.solvers.problem import Problem
+from orderopt.api.model import model_of
+from orderopt.deriving.derivation import derive_model, measure
+from orderopt.deriving.orders import candidate_orders, uncoupled_tree, without_zeros
+from orderopt.deriving.projection.passes import MAX_TERMS
+from orderopt.ordering.elimination import eliminate
+from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 from orderopt.support.cores import cores
 from orderopt.support.errors import ConvergenceWarning, require
 from orderopt.support.interrupts import stopping_on_interrupt
 from orderopt.support.settings.deriving import DeriveOptions
 
-_SEARCH_SHARE = 0.06
 _BUILDING_SHARE = 0.84
 _CLOSING_SECONDS_PER_NODE = 3e-4
 """What the least measurement takes."""
-_SEARCH_STEPS = STEPS_PER_SECOND
-_SEARCH_STEPS_PER_NODE = 10_000
-_STRONG_EDGES_PER_NODE = 2
 _MAX_EXPONENT = 1e12
 
 
@@ -104,13 +93,11 @@ def derive(  # type: ignore[misc]
 
 
 def check_derivation(betas: Sequence[float], options: DeriveOptions) -> None:
-    seconds, terms = options.time_limit, options.max_terms
+    terms = options.max_terms
     require(betas, "give at least one β")
     for beta in betas:
         require(isinstance(beta, Real) and 0 <= beta < math.inf, f"β must be a finite number, 0 or more, not {beta}")
-    require(seconds is None or 0 < seconds < math.inf, f"the time limit must be above 0, not {seconds}")
     require(terms is None or 0 < terms <= MAX_TERMS, f"the most terms must be from 1 to {MAX_TERMS:,}, not {terms}")
-    require(options.seed >= 0, f"the seed must be 0 or more, not {options.seed}")
 
 
 def derive_each(
@@ -127,7 +114,7 @@ def derive_each(
         graph.has_couplings or not graph.graph.edge_count,
         "the graph has no couplings: give its edges weights, or choose --couplings ferromagnet, glass or uniform-glass",
     )
-    ising, given = _without_zeros(graph.model), None if order is None else graph.indices_of(order)
+    ising, given = without_zeros(graph.model), None if order is None else graph.indices_of(order)
     strength = np.abs(ising.couplings).sum() + np.abs(ising.fields).sum()
     require(
         max(1, *betas) * strength < _MAX_EXPONENT, f"the couplings, times β, must add up to under {_MAX_EXPONENT:g}"
@@ -137,66 +124,17 @@ def derive_each(
     with stopping_on_interrupt(stop):
         for beta in map(float, betas):
             started, rng = clock(), np.random.default_rng(options.seed)
-            work = Work(started + (options.time_limit or math.inf), threads, stop, progress or (lambda _: None))
+            budget = Budget.of(options.time_limit, jobs=threads, stop=stop, progress=progress)
             if beta:
-                orders = trees = trees or _candidate_orders(ising, options.seed, work)
+                orders = trees = trees or candidate_orders(ising, options.seed, budget)
             else:
                 # Nothing is coupled, so the tables fit at any width.
-                orders = {"sequential" if given is None else "given": _uncoupled_tree(ising.n, given)}
-            building = work.sparing(_CLOSING_SECONDS_PER_NODE * ising.n).part(_BUILDING_SHARE)
+                orders = {"sequential" if given is None else "given": uncoupled_tree(ising.n, given)}
+            building = budget.sparing(_CLOSING_SECONDS_PER_NODE * ising.n).part(_BUILDING_SHARE)
             derivation = derive_model(ising, beta, orders, options.max_terms, rng, building)
-            report = replace(measure(derivation, rng, work), seconds=clock() - started)
+            report = replace(measure(derivation, rng, budget), seconds=clock() - started)
             model = model_of(derivation.conditionals, graph.labels, named=True)
             receive(derived_model(model, report, ising, derivation.messages))
             if stop.is_set():
                 return True
     return False
-
-
-def derive_indexed(ising: IsingModel, seed: int, work: Work) -> Derivation:
-    """The model alone, at β = 1, with all the time spent on building it."""
-    ising = _without_zeros(ising)
-    return derive_model(ising, 1.0, _candidate_orders(ising, seed, work), None, np.random.default_rng(seed), work)
-
-
-def derive_conditionals(
-    ising: IsingModel,
-    time_limit: float | None,
-    seed: int = 0,
-    jobs: int = 1,
-    stop: Event | None = None,
-    report: Callable[[str], None] = lambda _: None,
-) -> list[Conditional]:
-    """The conditionals of `derive_indexed`, in sampling order."""
-    deadline = math.inf if time_limit is None else clock() + time_limit
-    return list(derive_indexed(ising, seed, Work(deadline, jobs, stop or Event(), report)).conditionals)
-
-
-def _without_zeros(ising: IsingModel) -> IsingModel:
-    coupled = ising.couplings != 0
-    return IsingModel(ising.fields, ising.edges[coupled], ising.couplings[coupled])
-
-
-def _uncoupled_tree(n: int, order: np.ndarray | None) -> EliminationTree:
-    return eliminate(Graph.from_edges(n, []), np.arange(n) if order is None else order)
-
-
-def _candidate_orders(ising: IsingModel, seed: int, work: Work) -> dict[str, EliminationTree]:
-    """The likeliest winner first. Where a few edges hold most of the strength, their own graph is ordered too."""
-    graph, squares = ising.graph, ising.couplings**2
-    strong = np.argsort(-squares, kind="stable")[: _STRONG_EDGES_PER_NODE * ising.n]
-    graphs = {"found": graph}
-    if 1.2 * len(strong) < len(squares) and squares[strong].mean() > 1.2 * squares.mean():
-        graphs = {"strong edges": Graph.from_edges(ising.n, ising.edges[strong]), **graphs}
-    trees = {
-        name: eliminate(graph, narrow_order(searched, seed, work.part(_SEARCH_SHARE / len(graphs))))
-        for name, searched in graphs.items()
-    }
-    return trees | {"sequential": eliminate(graph, np.arange(ising.n))}
-
-
-def narrow_order(graph: Graph, seed: int, work: Work) -> np.ndarray:
-    steps = math.inf if work.timed else _SEARCH_STEPS + _SEARCH_STEPS_PER_NODE * graph.n
-    budget = Budget(work.deadline, steps, work.jobs, work.stop, work.report, until_stalled=True)
-    prefix, rng = Prefix(graph, np.zeros(0, np.int64)), np.random.default_rng(seed)
-    return solve(METHODS["local"], Problem(graph), prefix, budget, [np.arange(graph.n)], rng).order

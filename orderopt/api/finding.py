@@ -1,12 +1,12 @@
 """`find_order` and `score_order`: labels and settings in, solvers wired together, a result out."""
 
-import math
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.api.results import OrderScore, SearchInterrupted, SearchResult
-from orderopt.api.routes import check_route
+from orderopt.fitting.orders import MAX_SCORED_NODES, TIES_UNBROKEN, DataSearch
+from orderopt.fitting.routes import check_route
 from orderopt.graphs.indexed import index_nodes
 from orderopt.learning.grise import check_settings
 from orderopt.models.ising import IsingModel
@@ -15,10 +15,10 @@ from orderopt.ordering.criterion import Width, width_of
 from orderopt.ordering.elimination import eliminate
 from orderopt.ordering.objectives import OBJECTIVES
 from orderopt.ordering.objectives.interface import Objective
-from orderopt.solvers.budget import Budget
 from orderopt.solvers.methods import METHODS
-from orderopt.solvers.phases import MAX_SCORED_NODES, TIES_UNBROKEN, Phases
+from orderopt.solvers.phases import GraphSearch
 from orderopt.solvers.prepare.prefix import Prefix
+from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 from orderopt.support.cores import cores
 from orderopt.support.errors import require
@@ -130,17 +130,18 @@ def search_orders(
     trees = {name: eliminate(graph.graph, prefix.constrain(order)) for name, order in orders.items()}
     data, notes = _data_of(graph, samples, objective, options)
 
-    budget = Budget(
-        deadline=math.inf if options.time_limit is None else clock() + options.time_limit,
-        steps=math.inf if options.steps is None else options.steps,
-        jobs=cores(options.jobs),
-        report=progress or (lambda _: None),
-        until_stalled=options.time_limit is None and options.steps is None,
-    )
-    search = Phases(objective, options, prefix, budget, notes=[*graph.notes, *notes])
+    budget = Budget.of(options.time_limit, steps=options.steps, jobs=cores(options.jobs), progress=progress)
+    budget.until_stalled = options.time_limit is None and options.steps is None
+    search = GraphSearch(graph.graph, options, prefix)
+    search.notes += [*graph.notes, *notes]
     with stopping_on_interrupt(budget.stop):
-        found = search.run(list(trees.values()), data)
-    trees = trees if search.narrowest is None else {"dk": search.narrowest, **trees}
+        if data is None:
+            found = search.run(objective, list(trees.values()), budget)
+        else:
+            on_data = DataSearch(objective, search, budget)
+            found = on_data.run(list(trees.values()), data)
+            if on_data.narrowest is not None:
+                trees = {"dk": on_data.narrowest, **trees}
 
     about = graph.labels, options.model_order, graph.name
     lower = search.lower if search.lower.d == width_of(found.sizes).d else Width(search.lower.d, 1)
@@ -152,12 +153,10 @@ def search_orders(
 
 
 def check_search(options: SearchOptions) -> None:
-    method, objective, seconds, steps = options.method, options.objective, options.time_limit, options.steps
+    method, objective, steps = options.method, options.objective, options.steps
     require(method in METHODS, f"unknown method {method!r}; choose from {', '.join(METHODS)}")
     require(objective in OBJECTIVES, f"unknown objective {objective!r}; choose from {', '.join(OBJECTIVES)}")
-    require(seconds is None or 0 < seconds < math.inf, f"the time limit must be above 0, not {seconds}")
     require(steps is None or steps > 0, f"the number of steps must be 1 or more, not {steps}")
-    require(options.seed >= 0, f"the seed must be 0 or more, not {options.seed}")
     require(options.memory > 0, f"the memory cap must be 1 MB or more, not {options.memory}")
     require(options.train_count > 0, f"the training count must be 1 or more, not {options.train_count}")
     require(method == "optuna" or options.storage is None, "--storage needs --method optuna")

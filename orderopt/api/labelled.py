@@ -8,12 +8,11 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
+from orderopt.api.inputs import as_graph, as_samples
 from orderopt.api.results import OrderScore, tree_of
-from orderopt.graphs.convert import as_graph
 from orderopt.graphs.indexed import Graph, index_graph, index_order
 from orderopt.graphs.terms import joined_notes
 from orderopt.models.ising import IsingModel, has_couplings
-from orderopt.models.sample_input import as_samples
 from orderopt.models.samples import Samples
 from orderopt.ordering.baselines import baseline_orders
 from orderopt.ordering.elimination import EliminationTree, eliminate

@@ -1,7 +1,6 @@
 """`learn_ising` and `fit`: from samples to a graph, and from samples to a model."""
 
 import logging
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,20 +8,18 @@ from typing import Any
 import networkx as nx
 
 from orderopt.api.finding import find_order
+from orderopt.api.inputs import as_samples
 from orderopt.api.labelled import LabelledGraph, Order
+from orderopt.api.model import AutoregressiveModel, model_of, polynomial_model, with_columns
 from orderopt.api.results import SearchInterrupted
-from orderopt.api.routes import Choice, Task, check_route, choose_route
-from orderopt.learning.effort import Effort
+from orderopt.fitting.routes import Choice, Task, check_route, choose_route
 from orderopt.learning.grise import check_fittable, check_settings, default_l1, fit_bytes, fit_samples
 from orderopt.learning.rise import LearnedIsing, rise, warn_of_constant_columns
-from orderopt.models.autoregressive import AutoregressiveModel, model_of, with_columns
-from orderopt.models.sample_input import as_samples
 from orderopt.models.samples import Samples
 from orderopt.ordering.criterion import histogram_of, term_count
 from orderopt.ordering.elimination import EliminationTree
-from orderopt.support.compiling import clock
+from orderopt.support.budget import Budget
 from orderopt.support.cores import cores
-from orderopt.support.errors import require
 from orderopt.support.interrupts import stopping_on_interrupt
 from orderopt.support.settings import DEFAULT_MODEL_ORDER, DEFAULT_PENALTY
 from orderopt.support.settings.learning import FitOptions
@@ -83,8 +80,8 @@ def learn_ising(
     >>> list(orderopt.learn_ising(samples).graph.edges)
     [(1, 2)]
     """
-    effort = Effort(jobs=cores(jobs), report=progress or (lambda _: None))
-    return rise(as_samples(samples), penalty, threshold, penalise_fields, effort)
+    budget = Budget.of(None, jobs=cores(jobs), progress=progress)
+    return rise(as_samples(samples), penalty, threshold, penalise_fields, budget)
 
 
 def fit(
@@ -127,34 +124,27 @@ def fit(
     options = FitOptions(route, DEFAULT_MODEL_ORDER if model_order is None else model_order, l1, time_limit, seed, jobs)
     check_fit(options)
     checked = None if valid is None else as_samples(valid)
-    fitted = fit_model(as_samples(samples), checked, graph, order, options, effort_of(options, progress))
+    budget = Budget.of(options.time_limit, jobs=cores(options.jobs), progress=progress)
+    fitted = fit_model(as_samples(samples), checked, graph, order, options, budget)
     if fitted.interrupted:
         raise FitInterrupted(fitted.model)
     return fitted.model
 
 
 def check_fit(options: FitOptions) -> None:
-    seconds = options.time_limit
     check_route(options.conditionals)
-    require(seconds is None or 0 < seconds < math.inf, f"the time limit must be above 0, not {seconds}")
-    require(options.seed >= 0, f"the seed must be 0 or more, not {options.seed}")
     check_settings(options.model_order, options.l1)
 
 
-def effort_of(options: FitOptions, progress: Progress) -> Effort:
-    deadline = clock() + (options.time_limit or math.inf)
-    return Effort(deadline, jobs=cores(options.jobs), report=progress or (lambda _: None))
-
-
 def fit_model(
-    samples: Samples, valid: Samples | None, graph: Any, order: Order | None, options: FitOptions, effort: Effort
+    samples: Samples, valid: Samples | None, graph: Any, order: Order | None, options: FitOptions, budget: Budget
 ) -> Fitted:
     """`fit`, for a caller that holds its options and wants to know what was tried."""
     is_full, names = options.conditionals == "full", samples.labels if samples.named else None
     if valid:
         valid = replace(valid.matched(samples.labels, "the training set"), named=samples.named)
     if graph is None and is_full:
-        graph = rise(samples, DEFAULT_PENALTY, None, False, effort.part(0.5)).graph
+        graph = rise(samples, DEFAULT_PENALTY, None, False, budget.part(0.5)).graph
     labelled = None
     if graph is not None or order is not None:
         labelled = LabelledGraph.of(nx.empty_graph(samples.labels) if graph is None else graph)
@@ -162,15 +152,15 @@ def fit_model(
     warn_of_constant_columns(samples)
     if is_full:
         assert labelled
-        fitted = _full_polynomials(samples.distinct(), valid, labelled, order, options, effort)
+        fitted = _full_polynomials(samples.distinct(), valid, labelled, order, options, budget)
     else:
         indices = labelled.indices_of(order) if labelled and order is not None else None
         task = Task.of(samples, valid, labelled.graph if labelled and graph is not None else None, indices, options)
-        with stopping_on_interrupt(effort.stop):
-            choice = choose_route(task, effort)
+        with stopping_on_interrupt(budget.stop):
+            choice = choose_route(task, budget)
         l1 = options.l1 if options.l1 is not None else default_l1(task.everything.reads)
         model = model_of(choice.conditionals, samples.labels, l1 * (choice.chosen.route == "full"), samples.coding)
-        fitted = Fitted(model, task, choice, None, effort.stop.is_set())
+        fitted = Fitted(model, task, choice, None, budget.stop.is_set())
     return replace(fitted, model=with_columns(fitted.model, names))
 
 
@@ -180,10 +170,10 @@ def _full_polynomials(
     graph: LabelledGraph,
     order: Order | None,
     options: FitOptions,
-    effort: Effort,
+    budget: Budget,
 ) -> Fitted:
     if order is None:
-        seconds = options.time_limit and max(_SEARCH_SHARE * effort.seconds_left(), 0.01)
+        seconds = options.time_limit and max(_SEARCH_SHARE * budget.seconds_left(), 0.01)
         try:
             order = find_order(
                 graph,
@@ -192,19 +182,21 @@ def _full_polynomials(
                 l1=options.l1,
                 time_limit=seconds,
                 seed=options.seed,
-                jobs=effort.jobs,
-                progress=effort.report,
+                jobs=budget.jobs,
+                progress=budget.report,
             )
         except SearchInterrupted as interruption:
             order = interruption.result
-            effort.stop.set()
+            budget.stop.set()
     tree = graph.tree(order)
     check_fittable(tree, options.model_order, len(samples.counts))
     terms = term_count(histogram_of(tree.sizes), options.model_order)
     megabytes = 1 + (fit_bytes(int(tree.sizes.max()), options.model_order, len(samples.counts)) >> 20)
     _log.info("fitting %s terms, in about %s MB beside the samples", f"{terms:,}", f"{megabytes:,}")
-    with stopping_on_interrupt(effort.stop):
-        model = fit_samples(samples, tree, options.model_order, options.l1, effort)
+    with stopping_on_interrupt(budget.stop):
+        conditionals = fit_samples(samples, tree, options.model_order, options.l1, budget)
+    l1 = default_l1(samples.reads) if options.l1 is None else options.l1
+    model = polynomial_model(conditionals, samples.labels, l1, samples.coding, samples.named)
     return Fitted(
-        model, Task(samples, valid, samples, graph.graph, tree.order, options), None, tree, effort.stop.is_set()
+        model, Task(samples, valid, samples, graph.graph, tree.order, options), None, tree, budget.stop.is_set()
     )

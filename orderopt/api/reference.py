@@ -7,15 +7,15 @@ from itertools import chain
 
 import numpy as np
 
-from orderopt.api.deriving import derive_indexed
-from orderopt.learning.projection.derivation import measure
-from orderopt.learning.projection.work import Work
-from orderopt.models.derived import exponents_of_rows
-from orderopt.models.exact import draw_samples, exact_conditionals, exact_moments
-from orderopt.models.ising import IsingModel
+from orderopt.deriving.derivation import measure
+from orderopt.deriving.exact import exact_conditionals, exact_moments
+from orderopt.deriving.orders import derive_indexed
+from orderopt.models.conditionals import draw_samples
+from orderopt.models.ising import IsingModel, exponents_of_rows
 from orderopt.models.moments import Moments, epsilon, moments_of, sampled_moments
 from orderopt.models.samples import Samples, pack
 from orderopt.ordering.elimination import EliminationTree
+from orderopt.support.budget import Budget
 from orderopt.support.errors import TooWideError
 from orderopt.support.settings.search import EvaluationOptions
 
@@ -82,9 +82,9 @@ def reference_from_model(
 def _derived_reference(
     truth: IsingModel, options: EvaluationOptions, rng: np.random.Generator, report: Callable[[str], None]
 ) -> Reference:
-    work = Work(report=report)
-    derivation = derive_indexed(truth, options.seed, work)
-    point = measure(derivation, rng, work)
+    budget = Budget(report=report)
+    derivation = derive_indexed(truth, options.seed, budget)
+    point = measure(derivation, rng, budget)
 
     def blocks(count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
         for columns in derivation.boltzmann_blocks(count, rng):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from orderopt.files.access import PathLike, open_text, reading
-from orderopt.files.graphs import names_a_graph
+from orderopt.files.graphs.reading import names_a_graph
 from orderopt.support.errors import InputError, require
 from orderopt.support.settings.deriving import DeriveSettings
 from orderopt.support.settings.search import Settings

@@ -4,15 +4,15 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from orderopt.batch.jobs import compile_kernels, tasks_of
 from orderopt.batch.plan import Job, read_plan
 from orderopt.batch.runner import Result, Run, Task
 from orderopt.batch.summary import summary_rows
+from orderopt.batch.tasks import compile_kernels, tasks_of
 from orderopt.commands.derive import with_error
 from orderopt.commands.no_effect import note_no_effect
 from orderopt.commands.terminal import format_table, say
 from orderopt.files.access import check_format, check_output, reading, write_csv
-from orderopt.files.orders import RESULT_FORMAT
+from orderopt.files.stored.orders import RESULT_FORMAT
 from orderopt.support.cores import cores
 from orderopt.support.settings.deriving import DeriveSettings
 from orderopt.support.settings.search import Settings

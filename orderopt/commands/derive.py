@@ -3,13 +3,13 @@ import math
 import textwrap
 from argparse import Namespace
 
-from orderopt.batch.derive_job import Derived, betas_in, run_derivation
 from orderopt.commands.flags.common import settings_of
 from orderopt.commands.main import INTERRUPTED
 from orderopt.commands.terminal import Progress, format_table, say
+from orderopt.deriving.thermodynamics import Thermodynamics
 from orderopt.files.access import PLOT_SUFFIXES, check_output, write_figure
-from orderopt.files.models import write_model
-from orderopt.models.derived import Thermodynamics
+from orderopt.files.stored.models import write_model
+from orderopt.jobs.derive import Derived, betas_in, run_derivation
 from orderopt.support.errors import printable, require
 from orderopt.support.settings.deriving import DeriveSettings
 
@@ -30,7 +30,7 @@ def run(arguments: Namespace) -> int:
     finally:
         print(json.dumps(derived.json()) if arguments.json else _report(derived), flush=True)
     if arguments.plot:
-        from orderopt.files.thermal_plot import thermal_figure
+        from orderopt.files.plots.thermal import thermal_figure
 
         figure = thermal_figure(derived.points, derived.graph.name, derived.graph.graph.n)
         write_figure(figure, arguments.plot)

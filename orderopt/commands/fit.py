@@ -5,17 +5,19 @@ from pathlib import Path
 
 import networkx as nx
 
-from orderopt.api.learning import Fitted, check_fit, effort_of, fit_model
-from orderopt.batch.inputs import learn_graph, load_graph, load_order, load_samples
+from orderopt.api.learning import Fitted, check_fit, fit_model
 from orderopt.commands.fit_report import HeldOutCheck, fit_json, fit_report, held_out_check
 from orderopt.commands.flags.common import settings_of
 from orderopt.commands.main import INTERRUPTED
 from orderopt.commands.no_effect import note_no_effect
 from orderopt.commands.terminal import Progress, say
 from orderopt.files.access import PLOT_SUFFIXES, check_output, write_figure
-from orderopt.files.models import write_model
-from orderopt.files.orders import read_learned_graph
+from orderopt.files.stored.models import write_model
+from orderopt.files.stored.orders import read_learned_graph
+from orderopt.jobs.inputs import learn_graph, load_graph, load_order, load_samples
 from orderopt.models.samples import Samples
+from orderopt.support.budget import Budget
+from orderopt.support.cores import cores
 from orderopt.support.errors import require
 from orderopt.support.settings.learning import FitSettings
 
@@ -29,12 +31,12 @@ def run(arguments: Namespace) -> int:
         graph = load_graph(settings) if settings.graph else None
         samples = load_samples(settings, None if graph is None else len(graph))
         valid = load_samples(replace(settings, samples=settings.valid), samples.n) if settings.valid else None
-        effort = effort_of(settings, progress)
+        budget = Budget.of(settings.time_limit, jobs=cores(settings.jobs), progress=progress)
         if graph is None:
             graph = _graph_without_flag(arguments, settings, samples, progress)
         nodes = nx.empty_graph(samples.labels) if graph is None else graph
         order = load_order(arguments.order, nodes) if arguments.order else None
-        fitted = fit_model(samples, valid, graph, order, settings, effort)
+        fitted = fit_model(samples, valid, graph, order, settings, budget)
         if arguments.out:
             write_model(fitted.model, arguments.out)
         if fitted.interrupted:
@@ -85,7 +87,7 @@ def _deliver(
     summary = fit_json(fitted, check, samples, notes)
     print(json.dumps(summary) if arguments.json else fit_report(summary), flush=True)
     if arguments.plot and check:
-        from orderopt.files.correlation_plot import correlation_figure
+        from orderopt.files.plots.correlations import correlation_figure
 
         figure = correlation_figure(check.correlations, check.data_name)
         write_figure(figure, arguments.plot)

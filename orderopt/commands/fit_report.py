@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from orderopt.api.learning import Fitted
+from orderopt.api.model import conditionals_of, with_columns
 from orderopt.commands.terminal import format_table
 from orderopt.files.access import label_to_json
-from orderopt.learning.checking import CorrelationCheck, check_correlations
-from orderopt.models.autoregressive import conditionals_of, with_columns
+from orderopt.fitting.checking import CorrelationCheck, check_correlations
 from orderopt.models.conditionals import Conditional, TableConditional
 from orderopt.models.moments import MAX_SPINS
 from orderopt.models.samples import Samples

@@ -5,11 +5,11 @@ import numpy as np
 
 from orderopt.api.finding import find_order
 from orderopt.api.learning import learn_ising
-from orderopt.batch.inputs import load_samples
 from orderopt.commands.flags.common import settings_of
 from orderopt.commands.terminal import Progress, format_table
 from orderopt.files.access import check_output
-from orderopt.files.graphs import write_couplings
+from orderopt.files.graphs.reading import write_couplings
+from orderopt.jobs.inputs import load_samples
 from orderopt.learning.rise import LearnedIsing
 from orderopt.support.settings.search import Settings
 

@@ -3,11 +3,11 @@ from argparse import Namespace
 
 import numpy as np
 
-from orderopt.batch.inputs import load_samples
 from orderopt.commands.flags.common import settings_of
 from orderopt.commands.terminal import say
 from orderopt.files.access import check_output, replacing
-from orderopt.files.models import read_model
+from orderopt.files.stored.models import read_model
+from orderopt.jobs.inputs import load_samples
 from orderopt.models.samples import mean_and_error
 from orderopt.support.settings.search import Settings
 

@@ -10,7 +10,7 @@ from orderopt.api.comparison import Comparison, OrderEvaluation
 from orderopt.api.results import OrderScore, SearchResult, tree_of
 from orderopt.commands.terminal import format_table
 from orderopt.files.access import PLOT_SUFFIXES, check_output, write_figure
-from orderopt.files.orders import ORDER_SUFFIXES, result_json, write_order
+from orderopt.files.stored.orders import ORDER_SUFFIXES, result_json, write_order
 from orderopt.support.errors import printable
 
 _SHOWN_LABELS = 200
@@ -49,7 +49,7 @@ def deliver(
             flush=True,
         )
     if arguments.plot:
-        from orderopt.files.plots import order_figure
+        from orderopt.files.plots.orders import order_figure
 
         write_figure(order_figure(scores), arguments.plot)
 

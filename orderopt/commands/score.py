@@ -3,9 +3,9 @@ from pathlib import Path
 
 from orderopt.api.finding import score_order
 from orderopt.api.labelled import LabelledGraph
-from orderopt.batch.inputs import load_graph, load_order
 from orderopt.commands.flags.common import settings_of
 from orderopt.commands.report import check_outputs, deliver
+from orderopt.jobs.inputs import load_graph, load_order
 from orderopt.support.settings.search import Settings
 
 

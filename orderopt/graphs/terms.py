@@ -125,3 +125,12 @@ def from_energies(model: Any) -> nx.Graph:
     return add_notes(
         graph, f"the model is an energy over {domain}, so couplings and fields take the opposite sign{constant}"
     )
+
+
+def thresholded(graph: nx.Graph, threshold: float) -> nx.Graph:
+    """A copy without the edges whose coupling does not exceed `threshold` in size."""
+    kept = graph.copy()
+    kept.remove_edges_from(
+        [(u, v) for u, v, value in graph.edges(data="coupling", default=math.inf) if abs(value) <= threshold]
+    )
+    return kept

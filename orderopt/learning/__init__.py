@@ -1,1 +1,1 @@
-"""Whatever makes a model, from samples or from couplings."""
+"""The regressions: RISE, GRISE and selected terms."""

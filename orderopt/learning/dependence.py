@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orderopt.learning.effort import Effort
 from orderopt.models.samples import Samples, unpack
+from orderopt.support.budget import Budget
 from orderopt.support.compiling import float_kernel
 
 _LEAST_RIDGE = 0.02
@@ -52,12 +52,12 @@ class Dependence:
         """A sampling order by falling sum of squared correlations, which suits data with a few hidden causes."""
         return np.argsort(-(self.correlations**2).sum(axis=1), kind="stable")
 
-    def weighted_min_fill(self, effort: Effort) -> np.ndarray:
+    def weighted_min_fill(self, budget: Budget) -> np.ndarray:
         """A sampling order, from the end: the least Σ |ρ_a| |ρ_b| over pairs of partial correlations goes last."""
         precision, order = self.precision.astype(np.float32), np.arange(len(self.precision))
         scales = np.empty(len(order), np.float32)
         for left in range(len(order), 1, -1):
-            if effort.expired():
+            if budget.expired():
                 break
             _eliminate_least_fill(precision, order, left, scales)
         return order

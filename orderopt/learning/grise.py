@@ -5,16 +5,14 @@ import warnings
 
 import numpy as np
 
-from orderopt.learning.effort import Effort
 from orderopt.learning.newton import minimise
 from orderopt.learning.screening import RowLoss, TableLoss
-from orderopt.models.autoregressive import MAX_TABLE_PARENTS, AutoregressiveModel
-from orderopt.models.exact import bag_tables, exact_conditionals
-from orderopt.models.ising import IsingModel
+from orderopt.models.conditionals.polynomial import MAX_TABLE_PARENTS, PolynomialConditional, full_polynomials
 from orderopt.models.patterns import term_members
 from orderopt.models.samples import Samples, block_length, pack
 from orderopt.ordering.criterion import histogram_of, term_count, terms_of_size
 from orderopt.ordering.elimination import EliminationTree
+from orderopt.support.budget import Budget
 from orderopt.support.errors import ConvergenceWarning, TooWideError, require
 
 MAX_TERMS = 4096
@@ -57,44 +55,32 @@ def check_fittable(tree: EliminationTree, model_order: int, rows: int) -> None:
 
 
 def fit_samples(
-    samples: Samples, tree: EliminationTree, model_order: int, l1: float | None, effort: Effort, quiet: bool = False
-) -> AutoregressiveModel:
-    """A conditional that `effort` leaves no time for gets only its constant term, with a warning unless `quiet`."""
+    samples: Samples, tree: EliminationTree, model_order: int, l1: float | None, budget: Budget, quiet: bool = False
+) -> list[PolynomialConditional]:
+    """A conditional that `budget` leaves no time for gets only its constant term, with a warning unless `quiet`."""
     check_fittable(tree, model_order, len(samples.counts))
     l1, unfitted = default_l1(samples.reads) if l1 is None else l1, []
 
     def fit(node: int) -> np.ndarray:
         parents, label = tree.parents[node], None if quiet else repr(samples.labels[node])
-        if effort.expired():
+        if budget.expired():
             unfitted.append(node)
-            constant = _fit(TableLoss(samples.table(np.array([node])), 1), l1, None)
+            constant = fit_table(samples.table(np.array([node])), 1, l1, None)
             return np.pad(constant, (0, terms_of_size(len(parents), model_order) - 1))
         if len(parents) <= MAX_TABLE_PARENTS:
-            return _fit(TableLoss(samples.table(np.append(parents, node)), model_order), l1, label)
+            return fit_table(samples.table(np.append(parents, node)), model_order, l1, label)
         return _fit(_row_loss(samples, node, parents, model_order), l1, label)
 
-    coefficients = tuple(effort.map(fit, range(samples.n), "fitting conditionals"))
+    coefficients = tuple(budget.map(fit, range(samples.n), "fitting conditionals"))
     if unfitted and not quiet:
         message = f"the fit was stopped, so {len(unfitted):,} of {samples.n:,} variables ignore their parents"
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    return AutoregressiveModel(
-        samples.labels,
-        tree.order,
-        tuple(tree.parents),
-        coefficients,
-        model_order,
-        l1,
-        samples.coding,
-        samples.named,
-    )
+    return full_polynomials(tree.order, tree.parents, coefficients, model_order)
 
 
-def fit_distribution(truth: IsingModel, tree: EliminationTree, model_order: int, l1: float) -> AutoregressiveModel:
-    """The fit that infinitely many samples would give. `tree` is an order of the model's own graph."""
-    check_fittable(tree, model_order, 0)
-    tables = bag_tables(exact_conditionals(truth, tree)[0])
-    coefficients = tuple(_fit(TableLoss(tables[node], model_order), l1, repr(node)) for node in range(truth.n))
-    return AutoregressiveModel(tuple(range(truth.n)), tree.order, tuple(tree.parents), coefficients, model_order, l1)
+def fit_table(table: np.ndarray, model_order: int, l1: float, label: str | None) -> np.ndarray:
+    """The coefficients for a joint table of the parents and the child. With a `label`, a failure is warned of."""
+    return _fit(TableLoss(table, model_order), l1, label)
 
 
 def _fit(loss: TableLoss | RowLoss, l1: float, label: str | None) -> np.ndarray:

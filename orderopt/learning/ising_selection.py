@@ -8,11 +8,11 @@ import math
 import numpy as np
 
 from orderopt.learning.bit_columns import BitColumns
-from orderopt.learning.effort import Effort
 from orderopt.learning.pseudolikelihood import Neighbourhood, Stars, refit
 from orderopt.learning.rise import LearnedIsing
 from orderopt.models.ising import IsingModel
 from orderopt.models.samples import Samples
+from orderopt.support.budget import Budget
 
 RIDGE = 0.3
 """A prior of about ±2 on each parameter, which matters only where a pattern is all but unseen."""
@@ -23,20 +23,20 @@ _FIELDS_EVERYWHERE = 2.0
 """If the fields that are too weak to keep one by one have this mean squared score, together they are real."""
 
 
-def supported_model(samples: Samples, guess: LearnedIsing, effort: Effort) -> IsingModel:
+def supported_model(samples: Samples, guess: LearnedIsing, budget: Budget) -> IsingModel:
     """Starts from the guess's edges, and adds and drops among all pairs that it gives any coupling."""
     pairs = np.argwhere(np.triu(guess.estimates, 1))
     pairs = pairs[np.argsort(-np.abs(guess.estimates[tuple(pairs.T)]), kind="stable")[: _EDGES_PER_SPIN * samples.n]]
     couplings = guess.couplings[tuple(pairs.T)]
-    return _stepwise(samples, IsingModel(guess.estimates.diagonal(), pairs, couplings), False, effort)
+    return _stepwise(samples, IsingModel(guess.estimates.diagonal(), pairs, couplings), False, budget)
 
 
-def supported_model_on(samples: Samples, edges: np.ndarray, effort: Effort) -> IsingModel:
+def supported_model_on(samples: Samples, edges: np.ndarray, budget: Budget) -> IsingModel:
     """On exactly these (edges, 2) indices."""
-    return _stepwise(samples, IsingModel(np.zeros(samples.n), edges, np.zeros(len(edges))), True, effort)
+    return _stepwise(samples, IsingModel(np.zeros(samples.n), edges, np.zeros(len(edges))), True, budget)
 
 
-def _stepwise(samples: Samples, pool: IsingModel, all_edges: bool, effort: Effort) -> IsingModel:
+def _stepwise(samples: Samples, pool: IsingModel, all_edges: bool, budget: Budget) -> IsingModel:
     """The edges of `pool` whose coupling is 0 are not in the model yet."""
     n, data, stars = pool.n, BitColumns.of(samples), Stars.of(pool.n, pool.edges)
     least_score = math.sqrt(2 * math.log(n) + 4)
@@ -46,12 +46,12 @@ def _stepwise(samples: Samples, pool: IsingModel, all_edges: bool, effort: Effor
     )
     for _ in range(_MAX_ROUNDS):
         start = IsingModel(point[:n], pool.edges[used[n:]], point[n:][used[n:]])
-        model = refit(samples, start, effort, used[:n], RIDGE, data)
+        model = refit(samples, start, budget, used[:n], RIDGE, data)
         point = np.append(model.fields, np.zeros(len(pool.edges)))
         point[n:][used[n:]] = model.couplings
-        if effort.expired():
+        if budget.expired():
             break
-        scores = _scores(samples, data, stars, point, used, effort)
+        scores = _scores(samples, data, stars, point, used, budget)
         wanted = _changed(stars, scores, used, least_score)
         weak = scores[:n][scores[:n] < least_score]
         wanted[:n] |= len(weak) > 4 and np.mean(weak**2) > _FIELDS_EVERYWHERE
@@ -63,7 +63,7 @@ def _stepwise(samples: Samples, pool: IsingModel, all_edges: bool, effort: Effor
 
 
 def _scores(
-    samples: Samples, data: BitColumns, stars: Stars, point: np.ndarray, used: np.ndarray, effort: Effort
+    samples: Samples, data: BitColumns, stars: Stars, point: np.ndarray, used: np.ndarray, budget: Budget
 ) -> np.ndarray:
     """For each parameter, how many standard errors its best value is from 0, with those in use free to adapt."""
 
@@ -80,7 +80,7 @@ def _scores(
         pull[active] = values[active] * information[active]
         return pull, information
 
-    pulls, informations = zip(*effort.map(evidence, range(samples.n), "testing the couplings"), strict=True)
+    pulls, informations = zip(*budget.map(evidence, range(samples.n), "testing the couplings"), strict=True)
     places = np.concatenate(stars.places)
     # A coupling's two conditionals see the same reads, so their evidence counts once.
     variances = np.bincount(places, np.concatenate(informations)) * np.bincount(places)

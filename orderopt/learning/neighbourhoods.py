@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from orderopt.learning.dependence import correlations_of
-from orderopt.learning.effort import Effort
 from orderopt.learning.newton import minimise
 from orderopt.learning.screening import RowLoss, TableLoss
 from orderopt.models.samples import Samples, pack, unpack
+from orderopt.support.budget import Budget
 
 _SPINS_FOR_NOISE = 16
 _FIRST_CANDIDATES = 12
@@ -28,7 +28,7 @@ class Estimates(NamedTuple):
     unconverged: list[int]
 
 
-def from_all_spins(samples: Samples, weight: float, penalise_fields: bool, effort: Effort) -> Estimates:
+def from_all_spins(samples: Samples, weight: float, penalise_fields: bool, budget: Budget) -> Estimates:
     n = samples.n
 
     def regress(spin: int) -> tuple[np.ndarray, bool, np.ndarray]:
@@ -42,25 +42,25 @@ def from_all_spins(samples: Samples, weight: float, penalise_fields: bool, effor
         measures_noise = spin % (1 + n // _SPINS_FOR_NOISE) == 0
         return row, converged, np.delete(loss.variances(), spin) if measures_noise else np.empty(0)
 
-    rows, converged, variances = zip(*effort.map(regress, range(n), "learning the graph, spin"), strict=True)
+    rows, converged, variances = zip(*budget.map(regress, range(n), "learning the graph, spin"), strict=True)
     error = math.sqrt(abs(np.median(np.concatenate(variances))) / samples.reads) if n > 1 else 0
     return Estimates((np.array(rows) + np.array(rows).T) / 2, error, np.flatnonzero(np.logical_not(converged)).tolist())
 
 
-def from_screened_spins(samples: Samples, weight: float, penalise_fields: bool, effort: Effort) -> Estimates:
+def from_screened_spins(samples: Samples, weight: float, penalise_fields: bool, budget: Budget) -> Estimates:
     """Each spin starts with its most correlated partners, and takes in others whose gradient stands out of the noise.
 
     Unscreened, a tenth of all pairs get a small coupling by chance, and those cost nearly all the time.
     """
     n = samples.n
-    effort.report("learning the graph: correlations")
+    budget.report("learning the graph: correlations")
     means, correlations = correlations_of(samples)
     candidates = [_strongest(np.abs(row), spin, 0, _FIRST_CANDIDATES) for spin, row in enumerate(correlations)]
     spreads = np.sqrt((1 - means**2).clip(1 / samples.reads))
     matrix, converged, noise = np.zeros((n, n)), np.ones(n, bool), np.ones((2, n))
 
     def regress(spin: int) -> None:
-        if not effort.expired():
+        if not budget.expired():
             terms = np.append(spin, candidates[spin])
             penalties = np.where(terms == spin, weight * penalise_fields, weight)
             loss = _loss(samples, spin, candidates[spin])
@@ -68,10 +68,10 @@ def from_screened_spins(samples: Samples, weight: float, penalise_fields: bool, 
 
     unsettled = np.arange(n)
     for round_ in range(_MAX_ROUNDS):
-        effort.map(regress, unsettled.tolist(), f"learning the graph, round {round_ + 1}, spin")
-        if round_ == _MAX_ROUNDS - 1 or not len(unsettled) or effort.expired():
+        budget.map(regress, unsettled.tolist(), f"learning the graph, round {round_ + 1}, spin")
+        if round_ == _MAX_ROUNDS - 1 or not len(unsettled) or budget.expired():
             break
-        gradients, squares, noise[:, unsettled] = _gradients(samples, matrix, unsettled, effort)
+        gradients, squares, noise[:, unsettled] = _gradients(samples, matrix, unsettled, budget)
         grown = []
         for spin, gradient, square in zip(unsettled.tolist(), np.abs(gradients), squares, strict=True):
             scores = gradient / spreads / math.sqrt(square / samples.reads + 1e-30) * (gradient > weight)
@@ -102,7 +102,7 @@ def _loss(samples: Samples, spin: int, candidates: np.ndarray) -> TableLoss | Ro
 
 
 def _gradients(
-    samples: Samples, matrix: np.ndarray, spins: np.ndarray, effort: Effort
+    samples: Samples, matrix: np.ndarray, spins: np.ndarray, budget: Budget
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each of `spins`: its loss's gradient in every coupling, its rows' mean squared weight, and its noise.
 
@@ -112,9 +112,9 @@ def _gradients(
     couplings[np.arange(len(spins)), spins] = 0
     rows, gradients, totals = sparse.csr_array(couplings), np.zeros_like(couplings), np.zeros((3, len(spins)))
     for start in range(0, len(samples.counts), _CHUNK_ROWS):
-        if effort.expired():
+        if budget.expired():
             break
-        effort.report(f"learning the graph: screening, row {start:,} of {len(samples.counts):,}")
+        budget.report(f"learning the graph: screening, row {start:,} of {len(samples.counts):,}")
         chunk = slice(start, start + _CHUNK_ROWS)
         values = (1 - 2 * unpack(samples.planes[:, chunk], samples.n).view(np.int8)).astype(np.float32)
         own, frequencies = values[spins], samples.frequencies[chunk].astype(np.float32)

@@ -10,9 +10,9 @@ from scipy.sparse.linalg import cg
 from scipy.special import expit
 
 from orderopt.learning.bit_columns import BitColumns, combine, gram_matrix, sums
-from orderopt.learning.effort import Effort
 from orderopt.models.ising import IsingModel
 from orderopt.models.samples import Samples, pack
+from orderopt.support.budget import Budget
 from orderopt.support.errors import TooWideError
 
 _MAX_TABLE_SPINS = 12
@@ -86,7 +86,7 @@ class Stars(NamedTuple):
 def refit(
     samples: Samples,
     start: IsingModel,
-    effort: Effort,
+    budget: Budget,
     has_field: np.ndarray | None = None,
     ridge: float = _LEAST_RIDGE,
     data: BitColumns | None = None,
@@ -110,9 +110,9 @@ def refit(
         )
 
     for _ in range(_MAX_STEPS):
-        if effort.expired():
+        if budget.expired():
             break
-        losses, gradients, hessians = zip(*effort.map(derivatives, range(n), "refitting the couplings"), strict=True)
+        losses, gradients, hessians = zip(*budget.map(derivatives, range(n), "refitting the couplings"), strict=True)
         gradient = np.bincount(np.concatenate(stars.places), np.concatenate(gradients)) + ridge * point
         hessian = sparse.csr_array((np.concatenate([block.ravel() for block in hessians]), (rows, columns)))
         hessian = hessian[free][:, free] + ridge * sparse.eye_array(free.sum())

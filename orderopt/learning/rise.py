@@ -9,11 +9,11 @@ from functools import cached_property
 import networkx as nx
 import numpy as np
 
-from orderopt.learning.effort import Effort
 from orderopt.learning.neighbourhoods import Estimates, from_all_spins, from_screened_spins
 from orderopt.learning.pseudolikelihood import refit
 from orderopt.models.ising import IsingModel
 from orderopt.models.samples import Samples
+from orderopt.support.budget import Budget
 from orderopt.support.errors import ConvergenceWarning, require
 from orderopt.support.settings import DEFAULT_PENALTY
 
@@ -56,7 +56,7 @@ class LearnedIsing:
         """Like `couplings`, on the same edges, but fitted again with no penalty, so that nothing is shrunk."""
         require(self._samples, "refitting needs the samples, which only the result of learn_ising holds")
         assert self._samples is not None
-        model = refit(self._samples, ising_of(self.couplings), Effort())
+        model = refit(self._samples, ising_of(self.couplings), Budget())
         return model.matrix.toarray() + np.diag(model.fields)
 
     @property
@@ -72,7 +72,7 @@ def ising_of(couplings: np.ndarray) -> IsingModel:
 
 
 def rise(
-    samples: Samples, penalty: float, threshold: float | None, penalise_fields: bool, effort: Effort
+    samples: Samples, penalty: float, threshold: float | None, penalise_fields: bool, budget: Budget
 ) -> LearnedIsing:
     """With the checks and warnings that a user who asked for the graph needs."""
     require(0 <= penalty < math.inf, f"the penalty must be 0 or more, not {penalty}")
@@ -82,7 +82,7 @@ def rise(
     samples = samples.distinct()
     warn_of_constant_columns(samples)
     estimate = from_screened_spins if penalty and n > MAX_UNSCREENED else from_all_spins
-    found = estimate(samples, l1_weight(samples, penalty), penalise_fields, effort)
+    found = estimate(samples, l1_weight(samples, penalty), penalise_fields, budget)
     for spin in found.unconverged:
         warnings.warn(f"RISE did not converge for {samples.labels[spin]!r}", ConvergenceWarning, stacklevel=2)
     if threshold is None:
@@ -92,9 +92,9 @@ def rise(
     return LearnedIsing(samples.labels, found.matrix, threshold, samples)
 
 
-def quick_rise(samples: Samples, effort: Effort) -> LearnedIsing:
+def quick_rise(samples: Samples, budget: Budget) -> LearnedIsing:
     """Screened at any size, and silent: for a graph that is only a first guess."""
-    found = from_screened_spins(samples, l1_weight(samples, DEFAULT_PENALTY), False, effort)
+    found = from_screened_spins(samples, l1_weight(samples, DEFAULT_PENALTY), False, budget)
     return LearnedIsing(samples.labels, found.matrix, choose_threshold(*_strengths_and_noise(found)), samples)
 
 

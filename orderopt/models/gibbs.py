@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from orderopt.models.ising import IsingModel
-from orderopt.models.sample_input import as_samples
+from orderopt.models.sample_input import samples_from_array
 from orderopt.models.samples import Samples, block_length
 from orderopt.support import bits
 from orderopt.support.compiling import kernel
@@ -41,7 +41,7 @@ def gibbs(model: IsingModel, count: int, rng: np.random.Generator, burn_in: int 
     r_hat = max(_split_r_hat(traces[:, :, statistic]) for statistic in range(2))
     if r_hat > _R_HAT_LIMIT:
         warnings.warn(f"the Gibbs chains have not converged: R̂ = {r_hat:.2f}", ConvergenceWarning, stacklevel=2)
-    return GibbsRun(as_samples(rows.reshape(count, model.n)).distinct(), r_hat)
+    return GibbsRun(samples_from_array(rows.reshape(count, model.n), None, None).distinct(), r_hat)
 
 
 def _split_r_hat(traces: np.ndarray) -> float:

@@ -10,6 +10,8 @@ from scipy import sparse
 
 from orderopt.graphs.indexed import Graph, index_graph
 from orderopt.graphs.terms import joined
+from orderopt.models.samples import Samples
+from orderopt.models.words import Polynomial, to_words
 from orderopt.support.errors import require
 
 FAMILIES = ("ferromagnet", "glass", "uniform-glass")
@@ -75,3 +77,17 @@ def paper_model(graph: Graph, family: str, rng: np.random.Generator, field: floa
 
     couplings = draw(graph.edge_count)
     return IsingModel(field * draw(graph.n), graph.edges(), couplings)
+
+
+def exponent_of(ising: IsingModel) -> Polynomial:
+    """Σ J x x + Σ h x."""
+    spins = np.flatnonzero(ising.fields)
+    members = np.concatenate([ising.edges.reshape(-1, 2), np.column_stack([spins, np.full(len(spins), -1)])])
+    return Polynomial(members.astype(np.int32), np.concatenate([ising.couplings, ising.fields[spins]]).astype(float))
+
+
+def exponents_of_rows(ising: IsingModel, samples: Samples) -> np.ndarray:
+    exponent = exponent_of(ising)
+    return np.concatenate(
+        [exponent.values_at(to_words(columns))[: columns.shape[1]] for columns, _ in samples.blocks()]
+    )

@@ -1,15 +1,12 @@
-"""Users' arrays, frames and sample sets as `Samples`."""
+"""Checks arrays of spins, and packs them as `Samples`."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from orderopt.graphs.indexed import index_nodes
-from orderopt.models.sample_columns import Column, assign_roles
 from orderopt.models.samples import Samples, block_length
-from orderopt.support.column_names import are_positions
 from orderopt.support.errors import InputError, require
 
 MAX_READS = 10**15
@@ -67,53 +64,7 @@ class SampleBuilder:
         return Samples(planes, counts, self._labels, coding, self._named, layout, notes=tuple(notes))
 
 
-def as_samples(data: Any, counts: Any = None, labels: Sequence[Hashable] | None = None) -> Samples:
-    """Samples from an array, a pandas DataFrame or a dimod SampleSet.
-
-    Args:
-        data: (rows, spins) or (rows, L, L) values, which are ±1, 0/1 or booleans. A DataFrame's columns get their
-            roles as a file's do, and are unnamed if they are exactly 0 to N − 1.
-        counts: (rows,) how often each row was read, or its weight.
-        labels: A name for each spin. Unnamed spins are labelled from 1.
-
-    >>> samples = as_samples([[0, 1], [1, 1]], counts=[3, 1], labels=["a", "b"])
-    >>> samples.labels, samples.reads
-    (('a', 'b'), 4)
-    """
-    if isinstance(data, Samples):
-        return data
-    if hasattr(data, "record") and hasattr(data, "variables"):
-        coding = data.vartype.name.lower() if data.vartype.name in ("SPIN", "BINARY") else None
-        return _from_array(data.record.sample, data.record.num_occurrences, list(data.variables), coding)
-    if hasattr(data, "columns") and hasattr(data, "iloc") and not are_positions(data.columns.tolist()):
-        return _from_frame(data, counts, labels)
-    return _from_array(data, counts, labels)
-
-
-def _from_frame(frame: Any, counts: Any, labels: Sequence[Hashable] | None) -> Samples:
-    names = frame.columns.tolist()
-    columns = [_frame_column(at + 1, name, frame.iloc[:, at]) for at, name in enumerate(names)]
-    roles = assign_roles(columns, {}, None, in_file=False)
-    samples = _from_array(
-        frame.iloc[:, roles.spins],
-        counts if roles.count is None else columns[roles.count].values,
-        [names[at] for at in roles.spins] if labels is None else labels,
-    )
-    return replace(samples, notes=tuple(roles.notes))
-
-
-def _frame_column(number: int, name: Hashable, series: Any) -> Column:
-    import pandas as pd
-
-    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
-        values = series.to_numpy()
-        return Column(number, name, values.view(np.int8) if values.dtype == bool else values, values.dtype == bool)
-    values = pd.to_numeric(series.astype(object), errors="coerce").to_numpy(float, na_value=np.nan)
-    is_text = np.isnan(values).all() and series.notna().any()
-    return Column(number, name, values, series.dtype.kind == "b", list(map(str, series)) if is_text else ())
-
-
-def _from_array(data: Any, counts: Any, labels: Sequence[Hashable] | None, coding: str | None = None) -> Samples:
+def samples_from_array(data: Any, counts: Any, labels: Sequence[Hashable] | None, coding: str | None = None) -> Samples:
     rows = _numeric(data, "the samples")
     require(rows.ndim >= 2 and rows.size, f"the samples must be (rows, spins), not of shape {rows.shape}")
     weights = None if counts is None else _numeric(counts, "the counts")

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from orderopt.solvers.budget import STEPS_PER_SECOND, Budget
 from orderopt.solvers.local.recipes import GREEDY_TUNING, Tuning
 from orderopt.solvers.local.search import LocalSearch
 from orderopt.solvers.problem import Problem, Solution, Solver
 from orderopt.solvers.proof.prover import Prover
+from orderopt.support.budget import STEPS_PER_SECOND, Budget
 
 _PATIENCE = 2 * STEPS_PER_SECOND
 _PROOF_PATIENCE = 10 * STEPS_PER_SECOND
@@ -74,7 +74,7 @@ def _mixed(search: Step, other: Step, share_now: Callable[[], float]) -> Step:
     def step(budget: Budget) -> None:
         nonlocal owed
         search(searched := budget.part())
-        share = min(share_now() * (1 if budget.repeatable else budget.jobs), 0.95)
+        share = min(share_now() * (budget.jobs if budget.timed else 1), 0.95)
         owed += searched.spent * share / (1 - share)
         if owed > 0:
             other(part := budget.part(steps=owed))

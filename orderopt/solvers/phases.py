@@ -1,174 +1,65 @@
-"""How an objective is searched for: on (d, K) first, and then on its own costs or on the data."""
+"""How an objective is searched for on the graph alone: on (d, K) first, and then on its own costs."""
 
-import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
-from orderopt.learning.effort import Effort
-from orderopt.learning.grise import check_fittable, default_l1
-from orderopt.learning.projection.derivation import derive_model
-from orderopt.learning.projection.work import Work
-from orderopt.learning.selected.selection import best_order
-from orderopt.models.exact import draw_samples
-from orderopt.models.ising import IsingModel
-from orderopt.models.samples import Samples
-from orderopt.ordering.criterion import NO_WIDTH, Width, width_of
-from orderopt.ordering.elimination import EliminationTree, eliminate
+from orderopt.graphs.indexed import Graph
+from orderopt.ordering.criterion import NO_WIDTH
+from orderopt.ordering.elimination import EliminationTree
 from orderopt.ordering.objectives.interface import Objective
-from orderopt.solvers.budget import STEPS_PER_SECOND, Budget
 from orderopt.solvers.methods import METHODS
 from orderopt.solvers.pipeline import solve
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.solvers.problem import Problem, Study
-from orderopt.solvers.scored.fitting import FitSearch, steps_in_reach
-from orderopt.solvers.scored.loss import HeldOutLoss
-from orderopt.solvers.scored.tables import ModelTables, SampleTables
-from orderopt.solvers.seeds.seeders import SEEDERS
-from orderopt.support.errors import TooWideError, require
+from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.settings.search import SearchOptions
 
-MAX_FIT_WIDTH = 18
-MAX_SCORED_NODES = 4096
-TIES_UNBROKEN = "ties in (d, K) were not broken on the fit"
-_MAX_EXACT_ENTRIES = 2**24
-_MAX_DRAWN_READS = 40_000
 _WIDTH_SHARE = 0.2
-_TIE_BREAK_SHARE = 0.25
-_DEFAULT_TIE_BREAK_STEPS = 2 * STEPS_PER_SECOND
-_FIT_STEPS_PER_NODE = STEPS_PER_SECOND // 4
-_MAX_DEFAULT_FIT_STEPS = 60 * STEPS_PER_SECOND
-_FRESH_STEPS_PER_NODE = 10_000
-
-Data = Samples | IsingModel
+_NARROW_STEPS = STEPS_PER_SECOND
+_NARROW_STEPS_PER_NODE = 10_000
 
 
-@dataclass
-class Phases:
-    """The phases of one search, which share a budget and pool their bounds."""
+class GraphSearch:
+    """The phases of one search, which pool their bounds and notes. Every start must begin with the prefix."""
 
-    objective: Objective
-    options: SearchOptions
-    prefix: Prefix
-    budget: Budget
-    lower: Width = NO_WIDTH
-    notes: list[str] = field(default_factory=list)
-    narrowest: EliminationTree | None = None
-    """The best order by (d, K), where the search went on from it to the best fit."""
+    def __init__(self, graph: Graph, options: SearchOptions, prefix: Prefix) -> None:
+        self.options, self.prefix = options, prefix
+        self.rng = np.random.default_rng(options.seed)
+        self.lower = NO_WIDTH
+        self.notes: list[str] = []
+        self._problem = Problem(graph, memory_mb=options.memory, study=Study(options.storage, options.study))
 
-    def __post_init__(self) -> None:
-        self._rng = np.random.default_rng(self.options.seed)
+    def run(self, objective: Objective, starts: list[EliminationTree], budget: Budget) -> EliminationTree:
+        """The best order found."""
+        if objective.width_first:
+            return self.narrowest(starts, budget)
+        options, narrowest = self.options, self.opening(starts, budget)
+        method = options.method if options.method in ("greedy", "optuna", "cpsat") else "local"
+        study = Study(options.storage, options.study and f"{options.study}-{options.objective}")
+        problem = replace(self._problem, objective=objective, study=study)
+        return self._solve(method, problem, [narrowest, *starts], budget)
 
-    def run(self, starts: list[EliminationTree], data: Data | None) -> EliminationTree:
-        """The best order found. Each of `starts` begins with the prefix."""
-        options, budget = self.options, self.budget
-        problem = Problem(starts[0].graph, memory_mb=options.memory, study=Study(options.storage, options.study))
-        if self.objective.width_first:
-            if data is None:
-                return self._solve(options.method, problem, starts, budget)
-            return self._break_ties(problem, starts, data)
-        # A short search on (d, K) gives the other objectives a start, and the bounds.
-        narrowest = self._solve(options.method, problem, starts, replace(budget.part(_WIDTH_SHARE), until_stalled=True))
-        if data is None:
-            method = options.method if options.method in ("greedy", "optuna", "cpsat") else "local"
-            study = Study(options.storage, options.study and f"{options.study}-{options.objective}")
-            return self._solve(
-                method, replace(problem, objective=self.objective, study=study), [narrowest, *starts], budget
-            )
-        self.narrowest = narrowest
-        return narrowest if budget.stop.is_set() else self._best_fit([narrowest, *starts], data)
+    def narrowest(self, starts: list[EliminationTree], budget: Budget) -> EliminationTree:
+        """The best order by (d, K)."""
+        return self._solve(self.options.method, self._problem, starts, budget)
+
+    def opening(self, starts: list[EliminationTree], budget: Budget) -> EliminationTree:
+        """A short search on (d, K), which gives the other objectives a start, and the bounds."""
+        return self.narrowest(starts, replace(budget.part(_WIDTH_SHARE), until_stalled=True))
 
     def _solve(
         self, method: str, problem: Problem, starts: Iterable[EliminationTree], budget: Budget
     ) -> EliminationTree:
-        solution = solve(METHODS[method], problem, self.prefix, budget, [tree.order for tree in starts], self._rng)
+        solution = solve(METHODS[method], problem, self.prefix, budget, [tree.order for tree in starts], self.rng)
         self.lower = max(self.lower, solution.lower)
         self.notes += [note for note in solution.notes if note not in self.notes]
         return solution.tree
 
-    def _break_ties(self, problem: Problem, starts: list[EliminationTree], data: Data) -> EliminationTree:
-        method, whole = self.options.method, self.budget
-        tree = self._solve(method, problem, starts, whole.part(1 - _TIE_BREAK_SHARE))
-        width = width_of(tree.sizes)
-        budget = whole.part(steps=_DEFAULT_TIE_BREAK_STEPS if whole.until_stalled else math.inf)
-        if whole.stop.is_set() or not width.d:
-            return tree
-        obstacle, loss = self._too_wide(tree, width.d, data), self._loss(data, budget)
-        if not obstacle and (needed := 2 * loss.steps(tree)) > steps_in_reach(budget):
-            seconds = math.ceil(4 * needed / _TIE_BREAK_SHARE / STEPS_PER_SECOND)
-            obstacle = f"too little of the budget was left; give it --time-limit {seconds} or more"
-        if not obstacle:
-            return self._on_loss([tree, *starts], loss, width, budget)
-        self.notes.append(f"{TIES_UNBROKEN}: {obstacle}")
-        has_more_to_do = self.lower < width and not (whole.until_stalled or whole.exhausted())
-        return self._solve(method, problem, [tree], whole) if has_more_to_do else tree
 
-    def _best_fit(self, starts: list[EliminationTree], data: Data) -> EliminationTree:
-        n, d, max_d = starts[0].graph.n, int(starts[0].sizes.max()), self.options.max_d
-        require(max_d is None or max_d >= d, f"--max-d is {max_d}, but the best order found has d = {d}")
-        default_steps = min(_FIT_STEPS_PER_NODE * n, _MAX_DEFAULT_FIT_STEPS)
-        budget = self.budget.part(steps=default_steps if self.budget.until_stalled else math.inf)
-        max_d = min(max_d or d, n - 1)
-        if self.options.conditionals in ("selected", "auto"):
-            return self._on_selected_terms(starts, data, budget)
-        if obstacle := self._too_wide(starts[0], max_d, data):
-            self.notes.append(
-                f"the order is for --conditionals selected, as it is too wide to score full polynomials: {obstacle}"
-            )
-            return self._on_selected_terms(starts, data, budget)
-        return self._on_loss(starts, self._loss(data, budget), Width(max_d, n), budget)
-
-    def _on_selected_terms(self, starts: list[EliminationTree], data: Data, budget: Budget) -> EliminationTree:
-        graph, max_d, seed = starts[0].graph, self.options.max_d, self.options.seed
-        effort = Effort(budget.deadline, budget.stop, budget.jobs, budget.report)
-        if not budget.until_stalled:
-            effort.work_left = budget.steps_left() / STEPS_PER_SECOND
-        if isinstance(data, IsingModel):
-            work = Work(effort.part(0.3).deadline, budget.jobs, budget.stop, budget.report)
-            sampler = derive_model(data, 1.0, {"found": starts[0]}, None, self._rng, work).conditionals
-            data = draw_samples(sampler, min(self.options.train_count, _MAX_DRAWN_READS), self._rng)
-
-        def admissible(order: np.ndarray) -> np.ndarray:
-            order = self.prefix.constrain(order)
-            return order if max_d is None or eliminate(graph, order).sizes.max() <= max_d else starts[0].order
-
-        rivals = {f"start {place}": tree.order for place, tree in enumerate(starts)}
-        return eliminate(graph, best_order(data, rivals, admissible, effort, seed, whole_orders_only=max_d is not None))
-
-    def _too_wide(self, tree: EliminationTree, d: int, data: Data) -> str | None:
-        """Why the conditionals of orders like `tree`, with up to `d` parents, cannot be fitted to tables."""
-        if d > MAX_FIT_WIDTH:
-            return f"d = {d}, and its tables take d up to {MAX_FIT_WIDTH}"
-        if isinstance(data, IsingModel) and (1 << tree.sizes).sum() > _MAX_EXACT_ENTRIES:
-            return "the model's exact tables would have over 2^24 entries"
-        try:
-            check_fittable(tree, self.options.model_order, 0)
-        except TooWideError as error:
-            return str(error)
-        return None
-
-    def _loss(self, data: Data, budget: Budget) -> HeldOutLoss:
-        options = self.options
-        tables = (
-            SampleTables(data, steps_in_reach(budget))
-            if isinstance(data, Samples)
-            else ModelTables(data, options.train_count)
-        )
-        return HeldOutLoss(tables, options.model_order, default_l1(tables.reads) if options.l1 is None else options.l1)
-
-    def _on_loss(
-        self, starts: list[EliminationTree], loss: HeldOutLoss, ceiling: Width, budget: Budget
-    ) -> EliminationTree:
-        graph, rng, seeders = starts[0].graph, self._rng, list(SEEDERS.values())
-
-        def fresh(budget: Budget) -> EliminationTree:
-            """A seed. One that is too wide gets a short search, which may end in another triangulation."""
-            budget.charge(2000 + 10 * graph.n)
-            order = self.prefix.constrain(seeders[rng.integers(len(seeders))](starts[0], rng, budget))
-            if width_of(eliminate(graph, order).sizes) > ceiling:
-                short = replace(budget.part(steps=_FRESH_STEPS_PER_NODE * graph.n), jobs=1, report=lambda _: None)
-                return solve(METHODS["local"], Problem(graph), self.prefix, short, [order], rng).tree
-            return eliminate(graph, order)
-
-        return FitSearch(self.objective, loss, self.prefix, ceiling, rng).run(starts, fresh, budget)
+def narrow_order(graph: Graph, seed: int, budget: Budget) -> np.ndarray:
+    """A sampling order with a low (d, K), for a job whose time goes mainly to something else."""
+    part = replace(budget.part(untimed_steps=_NARROW_STEPS + _NARROW_STEPS_PER_NODE * graph.n), until_stalled=True)
+    prefix, rng = Prefix(graph, np.zeros(0, np.int64)), np.random.default_rng(seed)
+    return solve(METHODS["local"], Problem(graph), prefix, part, [np.arange(graph.n)], rng).order

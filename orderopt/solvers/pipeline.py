@@ -7,8 +7,6 @@ import numpy as np
 from orderopt.ordering.criterion import Width, joint_width
 from orderopt.ordering.elimination import eliminate
 from orderopt.solvers import costs
-from orderopt.solvers.budget import Budget
-from orderopt.solvers.local.annealing import Cooling, anneal
 from orderopt.solvers.local.runs import MAX_ANNEALED_NODES
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.solvers.prepare.reduction import reduce_graph
@@ -17,6 +15,8 @@ from orderopt.solvers.proof.contraction import contract
 from orderopt.solvers.seeds.linear import most_drawn_neighbours, peel
 from orderopt.solvers.seeds.seeders import alternating
 from orderopt.solvers.seeds.sweeps import breadth_first_position
+from orderopt.solvers.trees.annealing import Cooling, anneal
+from orderopt.support.budget import Budget
 
 _POLISH = Cooling(steepness=0.7, hot=1e-3, cold=1e-5)
 _POLISH_STEPS = 200_000

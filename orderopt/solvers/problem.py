@@ -11,7 +11,7 @@ from orderopt.ordering.criterion import NO_WIDTH, Width, joint_width, width_of
 from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.ordering.objectives.dk import LeastWidth
 from orderopt.ordering.objectives.interface import Key, Objective
-from orderopt.solvers.budget import Budget
+from orderopt.support.budget import Budget
 
 _offering = Lock()
 

@@ -1,1 +1,1 @@
-"""Errors, settings, bit sets and compiling."""
+"""Errors, settings, the budget, bit sets and compiling."""

@@ -1,7 +1,4 @@
-"""Bit sets, hashing and random numbers for the kernels. A set of nodes is a row of 64-bit words.
-
-Numba's cache does not notice edits here: after one, delete the `__pycache__` folders.
-"""
+"""Bit sets, hashing and random numbers for the kernels. A set of nodes is a row of 64-bit words."""
 
 import numpy as np
 

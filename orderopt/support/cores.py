@@ -4,6 +4,7 @@ import logging
 
 from joblib import cpu_count
 
+from orderopt.support.arguments import whole_number
 from orderopt.support.errors import require
 
 _log = logging.getLogger(__name__)
@@ -11,6 +12,7 @@ _log = logging.getLogger(__name__)
 
 def cores(jobs: int) -> int:
     """The threads or workers for `--jobs`: −1 means every core, and more than there are means the same."""
+    jobs = whole_number(jobs, "the number of jobs")
     require(jobs > 0 or jobs == -1, f"the number of jobs must be 1 or more, or -1 for every core, not {jobs}")
     available = cpu_count()
     if jobs > available:

@@ -2,7 +2,7 @@
 
 Spins are packed across draws, so the inner loops add a number to the draws whose bit is set. LLVM does not find that
 form in a scalar loop, but given it as a vector, it emits masked additions or the machine's nearest equivalent.
-Nothing here checks an index. Numba's cache does not notice edits here: after one, delete the `__pycache__` folders.
+Nothing here checks an index.
 """
 
 from typing import Any

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 import orderopt
 from evaluation.derive.exact_answers import kac_ward, kaufman
 from evaluation.derive.tasks import CRITICAL, graph_of
-from orderopt.learning.projection import derivation, passes
-from orderopt.models.derived import target_of
+from orderopt.api.derived_model import target_of
+from orderopt.deriving import derivation
+from orderopt.deriving.projection import passes
 from orderopt.models.ising import IsingModel
 from tests.oracles import enumerate_ising, graphs
 
@@ -167,7 +168,7 @@ def test_bad_options_are_refused(options, message):
 def test_evaluation_falls_back_on_corrected_draws(monkeypatch):
     options = {"model_order": 2, "train_count": 20_000, "count": 5000}
     exact = orderopt.compare(GLASS, {"rows": "sequential"}, **options).orders["rows"]
-    monkeypatch.setattr("orderopt.models.exact.MAX_SAMPLED_WIDTH", 1)
+    monkeypatch.setattr("orderopt.deriving.exact.MAX_SAMPLED_WIDTH", 1)
     comparison = orderopt.compare(GLASS, {"rows": "sequential"}, **options)
     assert "corrected draws of a derived sampler" in comparison.note
     assert comparison.orders["rows"].kl == pytest.approx(exact.kl, abs=0.002)

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 
 import orderopt
 from evaluation.fitted import Lattice
-from orderopt.solvers.budget import Budget
 from orderopt.solvers.methods import METHODS
 from orderopt.support import compiling
+from orderopt.support.budget import Budget
 from tests.oracles import best_histogram, best_width, graphs, literal_parents, ordered_graphs
 
 

@@ -8,8 +8,9 @@ import pytest
 
 import orderopt
 from evaluation.fitted import Lattice
-from orderopt.batch import inputs, job
 from orderopt.commands.parser import build_parser
+from orderopt.jobs import inputs
+from orderopt.jobs import search as job
 from orderopt.solvers.methods import METHODS
 
 

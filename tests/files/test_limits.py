@@ -7,7 +7,7 @@ import scipy.io
 from scipy import sparse
 
 import orderopt
-from orderopt.files import edge_lists, graph_formats
+from orderopt.files.graphs import edge_lists, graph_formats
 from orderopt.graphs import indexed, matrices
 
 FULL = np.ones((60, 60))

@@ -12,8 +12,8 @@ import pytest
 from hypothesis import given
 
 import orderopt
-from orderopt.files import download
 from orderopt.files.access import replacing
+from orderopt.files.samples import download
 from tests.oracles import ordered_graphs
 
 

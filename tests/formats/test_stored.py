@@ -8,7 +8,7 @@ import optuna
 import pytest
 
 import orderopt
-from orderopt.files.orders import read_learned_graph
+from orderopt.files.stored.orders import read_learned_graph
 
 VERSIONS = sorted(Path(__file__).parent.glob("v*"))
 

@@ -6,12 +6,13 @@ import pytest
 from scipy.optimize import minimize
 
 import orderopt
+from orderopt.deriving.exact import exact_conditionals
 from orderopt.learning import rise
-from orderopt.learning.effort import Effort
 from orderopt.learning.ising_selection import supported_model
-from orderopt.models.exact import draw_samples, exact_conditionals
+from orderopt.models.conditionals import draw_samples
 from orderopt.models.ising import IsingModel
 from orderopt.ordering.elimination import eliminate
+from orderopt.support.budget import Budget
 
 
 def glass(side, strength, reads, fields=0.0):
@@ -66,6 +67,6 @@ def test_screening_finds_the_same_graph_and_nearly_the_same_couplings(monkeypatc
 
 def test_only_the_fields_that_exist_are_kept():
     model, samples = glass(4, 0.5, 10_000, fields=0.4 * (np.arange(16) == 5))
-    found = supported_model(samples, rise.quick_rise(samples, Effort()), Effort())
+    found = supported_model(samples, rise.quick_rise(samples, Budget()), Budget())
     assert np.flatnonzero(found.fields).tolist() == [5]
     assert found.matrix.toarray() == pytest.approx(model.matrix.toarray(), abs=0.06)

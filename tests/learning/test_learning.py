@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 import orderopt
 from evaluation.dwave_model import learn_as_the_authors
 from evaluation.fitted import Lattice
+from orderopt.deriving.exact import exact_conditionals
 from orderopt.learning import newton
 from orderopt.learning.rise import choose_threshold
-from orderopt.models.exact import draw_samples, exact_conditionals
+from orderopt.models.conditionals import draw_samples
 from orderopt.models.ising import IsingModel
 from orderopt.ordering.elimination import eliminate
 

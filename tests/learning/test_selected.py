@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 import orderopt
 from orderopt.learning.bit_columns import BitColumns, combine, gram_matrix, sums
 from orderopt.learning.dependence import Dependence
-from orderopt.learning.effort import Effort
 from orderopt.learning.selected.features import MAX_DEGREE, as_terms, evaluate
+from orderopt.support.budget import Budget
 
 
 def coins(rows, spins, seed=0):
@@ -48,7 +48,7 @@ def test_features_expand_into_the_same_function_of_spins(seed):
 def test_weighted_min_fill_samples_a_common_cause_before_its_effects():
     rows = np.where(np.random.default_rng(0).random((3000, 7)) < 0.8, 1, -1)
     rows[:, 4] = 1
-    order = Dependence.of(orderopt.as_samples(rows * coins(3000, 1))).weighted_min_fill(Effort())
+    order = Dependence.of(orderopt.as_samples(rows * coins(3000, 1))).weighted_min_fill(Budget())
     assert 4 in order[:2]
 
 

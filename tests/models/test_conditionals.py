@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import orderopt
-from orderopt.models import given as conditioning
-from orderopt.models.autoregressive import model_of, with_columns
+from orderopt.api.model import model_of, with_columns
+from orderopt.deriving import given as conditioning
 from orderopt.models.conditionals import PolynomialConditional, TableConditional, TermConditional
 from orderopt.models.words import take_draws, to_columns, to_words
 

@@ -8,13 +8,13 @@ import pytest
 import orderopt
 from orderopt.graphs.indexed import Graph
 from orderopt.ordering.elimination import eliminate
-from orderopt.solvers import budget as budget_module
-from orderopt.solvers.budget import STEPS_PER_SECOND, Budget
 from orderopt.solvers.local.recipes import STARTS
 from orderopt.solvers.methods import METHODS
 from orderopt.solvers.pipeline import solve
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.solvers.problem import Problem
+from orderopt.support import budget as budget_module
+from orderopt.support.budget import STEPS_PER_SECOND, Budget
 
 
 def hubs(count, leaves):

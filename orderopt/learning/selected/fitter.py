@@ -8,11 +8,11 @@ import numpy as np
 
 from orderopt.learning.bit_columns import BitColumns
 from orderopt.learning.dependence import Dependence
-from orderopt.learning.effort import Effort
 from orderopt.learning.selected.candidates import ALL_PAIRS
 from orderopt.learning.selected.features import MAX_DEGREE
 from orderopt.learning.selected.regression import START, Penalties, Regression, stepped
 from orderopt.models.conditionals import Conditional
+from orderopt.support.budget import STEPS_PER_SECOND, Budget
 
 _MAX_PARENTS = 1024
 _PARENT_WORK = 4e9
@@ -55,18 +55,18 @@ class Fitter:
         degree = max(degree for degree in range(MAX_DEGREE + 1) if math.comb(parents, degree) <= _MAX_EXPANDED)
         return cls(train, valid, dependence, parents, degree)
 
-    def fresh(self, order: np.ndarray, penalties: Penalties, effort: Effort) -> Fit:
+    def fresh(self, order: np.ndarray, penalties: Penalties, budget: Budget) -> Fit:
         """It starts sparse, with a weak ridge: a strong one would hold back the large weights that it should spare."""
         weak = START._replace(linear_ridge=min(penalties.linear_ridge, START.linear_ridge), product=math.inf)
         constants = tuple(Regression.constant(node, self.train) for node in range(len(order)))
-        fit = self.advanced(Fit(order, constants, weak), 3, effort, "fitting single spins")
-        return self.advanced(replace(fit, penalties=penalties), 3, effort, "selecting terms", all_pairs=True)
+        fit = self.advanced(Fit(order, constants, weak), 3, budget, "fitting single spins")
+        return self.advanced(replace(fit, penalties=penalties), 3, budget, "selecting terms", all_pairs=True)
 
     def advanced(
         self,
         fit: Fit,
         steps: int,
-        effort: Effort,
+        budget: Budget,
         doing: str,
         all_pairs: bool = False,
         only: Sequence[int] | None = None,
@@ -77,13 +77,13 @@ class Fitter:
         for step in range(steps):
 
             def advance(node: int, wide: bool = all_pairs and step == min(1, steps - 1)) -> Regression:
-                if effort.expired():
+                if budget.expired():
                     return regressions[node]
                 return self.step(regressions[node], fit.order[: ranks[node]], fit.penalties, wide)
 
-            for regression in effort.map(advance, moving, f"{doing}, step {step + 1}" if steps > 1 else doing):
+            for regression in budget.map(advance, moving, f"{doing}, step {step + 1}" if steps > 1 else doing):
                 regressions[regression.node] = regression
-                effort.work_left -= regression.work
+                budget.charge(regression.work * STEPS_PER_SECOND)
             if not (all_pairs and step == 0):
                 moving = [node for node in moving if regressions[node].gain > _SETTLED]
         return self.scored(replace(fit, regressions=tuple(regressions)))

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from orderopt.learning.effort import Effort
 from orderopt.learning.selected.fitter import Fit, Fitter
 from orderopt.learning.selected.regression import Penalties
+from orderopt.support.budget import Budget
 
 _LADDERS = (
     (0.0, 0.35, 0.7, 1.2, 2.0, 3.0),
@@ -28,7 +28,7 @@ _LEAST_GAIN = 1.0
 """Nats over all validation reads. Less is no evidence."""
 
 
-def tuned(fitter: Fitter, fit: Fit, moves: Sequence[Move], effort: Effort) -> Fit:
+def tuned(fitter: Fitter, fit: Fit, moves: Sequence[Move], budget: Budget) -> Fit:
     """Follow each move, or else its opposite, for as long as it gains, until none does."""
     tried, before = {fit.penalties}, None
     while fitter.valid and fit is not before:
@@ -36,9 +36,9 @@ def tuned(fitter: Fitter, fit: Fit, moves: Sequence[Move], effort: Effort) -> Fi
         for move in moves:
             start = fit
             for sign in 1, -1:
-                while (penalties := _moved(fit.penalties, move, sign)) not in tried and not effort.exhausted():
+                while (penalties := _moved(fit.penalties, move, sign)) not in tried and not budget.exhausted():
                     tried.add(penalties)
-                    trial = fitter.advanced(replace(fit, penalties=penalties), _STEPS, effort, "choosing penalties")
+                    trial = fitter.advanced(replace(fit, penalties=penalties), _STEPS, budget, "choosing penalties")
                     if trial.valid_loss > fit.valid_loss - _LEAST_GAIN:
                         break
                     fit = trial

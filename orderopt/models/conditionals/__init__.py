@@ -12,7 +12,7 @@ from orderopt.models.conditionals.interface import Conditional
 from orderopt.models.conditionals.polynomial import PolynomialConditional
 from orderopt.models.conditionals.table import TableConditional
 from orderopt.models.conditionals.terms import TermConditional
-from orderopt.models.samples import Samples, block_length
+from orderopt.models.samples import Samples, block_length, pack
 from orderopt.models.words import to_columns, to_words
 from orderopt.support import bits
 from orderopt.support.compiling import kernel
@@ -58,6 +58,11 @@ def draw_blocks(
     """The samples of `draw_words`, as (spins, some rows) bits."""
     for words, rows in draw_words(conditionals, count, rng, fixed):
         yield from column_blocks(words, rows)
+
+
+def draw_samples(conditionals: Sequence[Conditional], count: int, rng: np.random.Generator) -> Samples:
+    planes = np.concatenate([pack(columns) for columns in draw_blocks(conditionals, count, rng)], axis=1)
+    return Samples(planes, np.ones(count, np.int64), tuple(range(1, len(conditionals) + 1))).distinct()
 
 
 def log_probabilities(conditionals: Sequence[Conditional], samples: Samples) -> np.ndarray:

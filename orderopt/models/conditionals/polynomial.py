@@ -1,5 +1,6 @@
 """A conditional as the paper has it: every product of up to O − 1 parents."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import comb
@@ -15,6 +16,8 @@ from orderopt.ordering.criterion import terms_of_size
 from orderopt.support.errors import TooWideError, require
 
 MAX_EXPANDED_TERMS = 2**30
+MAX_TABLE_PARENTS = 16
+_TABLE_ENTRIES = 2**25
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +68,19 @@ class PolynomialConditional(Conditional):
     @cached_property
     def _as_table(self) -> TableConditional:
         return TableConditional(self.node, self.parents, self.table())
+
+
+def full_polynomials(
+    order: np.ndarray, parents: Sequence[np.ndarray], coefficients: Sequence[np.ndarray], model_order: int
+) -> list[PolynomialConditional]:
+    """In sampling order, from `parents` and `coefficients` by variable. The narrow ones are drawn from as tables."""
+    widest_table = min(MAX_TABLE_PARENTS, (_TABLE_ENTRIES // len(order)).bit_length())
+    return [
+        PolynomialConditional(
+            node, parents[node], coefficients[node], model_order - 1, tabulated=len(parents[node]) <= widest_table
+        )
+        for node in order.tolist()
+    ]
 
 
 def expanded(conditional: Conditional, model_order: int) -> np.ndarray:

@@ -9,9 +9,9 @@ import numpy as np
 
 from orderopt.ordering.criterion import Width
 from orderopt.solvers import costs
-from orderopt.solvers.budget import Budget
 from orderopt.solvers.problem import Solution
 from orderopt.solvers.proof.blocks import BlockSearch, Status
+from orderopt.support.budget import Budget
 
 _MEMORY_SHARE = 1 / 8
 _STEPS_PER_CALL = 30_000

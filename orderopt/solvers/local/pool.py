@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from orderopt.graphs.indexed import Graph
-from orderopt.solvers.proof.set_index import COUNT, SetIndex, new_index, number_of, room
+from orderopt.solvers.trees.set_index import COUNT, SetIndex, new_index, number_of, room
+from orderopt.solvers.trees.triangulation import order_of_bags
 from orderopt.support import bits
 from orderopt.support.compiling import kernel
 from orderopt.support.memory import untouched_zeros
@@ -73,12 +74,6 @@ class BagPool:
         for rule in chosen:
             chosen.extend(rules[choices[store.children[rule[_START] : rule[_END]]]].tolist())
         return order_of_bags(store.bags[[rule[_BAG] for rule in chosen]], self._graph.n)
-
-
-def order_of_bags(bags: np.ndarray, n: int) -> np.ndarray:
-    """The nodes by first appearance in bags that list a tree decomposition from the top down."""
-    holds = np.unpackbits(bags.view(np.uint8), axis=1, count=n, bitorder="little")
-    return np.argsort(holds.argmax(axis=0), kind="stable")
 
 
 @kernel

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orderopt.solvers.local.annealing import Cooling
 from orderopt.solvers.local.window import refill
 from orderopt.solvers.seeds.seeders import SEEDERS, Seeder, recut
+from orderopt.solvers.trees.annealing import Cooling
 
 BEST = "best"
 """The start of a run that carries on from the best order, in place of a kind of seed."""

@@ -8,13 +8,13 @@ import numpy as np
 
 from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.solvers import costs
-from orderopt.solvers.budget import Budget
-from orderopt.solvers.local.annealing import Annealer
 from orderopt.solvers.local.crossover import crossover
 from orderopt.solvers.local.recipes import BEST, RECUT, STARTS, Recipe
-from orderopt.solvers.local.triangulation import minimal_triangulation
 from orderopt.solvers.local.window import widest_window
 from orderopt.solvers.problem import Problem
+from orderopt.solvers.trees.annealing import Annealer
+from orderopt.solvers.trees.triangulation import minimal_triangulation
+from orderopt.support.budget import Budget
 
 MAX_ANNEALED_NODES = 6000
 _ANNEALED_PER_POOLED_STEP = 4

@@ -10,15 +10,15 @@ from threading import Lock
 import numpy as np
 
 from orderopt.solvers import costs
-from orderopt.solvers.budget import Budget
 from orderopt.solvers.local.extension import Extension
 from orderopt.solvers.local.pool import BagPool
 from orderopt.solvers.local.recipes import BEST, RECUT, REFILL, Recipe, Tuning
 from orderopt.solvers.local.runs import Outcome, Run, carry_out, mixed
-from orderopt.solvers.local.triangulation import minimal_triangulation
 from orderopt.solvers.problem import Solution
 from orderopt.solvers.proof.blocks import Status
 from orderopt.solvers.seeds.greedy import MAX_DENSE_NODES
+from orderopt.solvers.trees.triangulation import minimal_triangulation
+from orderopt.support.budget import Budget
 
 _MAX_POOLED_NODES = 1500
 _POOL_DELAY = 8
@@ -59,7 +59,7 @@ class LocalSearch:
 
     def run_round(self, budget: Budget, recipe: Recipe | None = None) -> list[Outcome]:
         """One run, of `recipe` or of a drawn one. A repeatable search makes a fixed number, for its cores to share."""
-        lanes = _REPEATABLE_LANES if budget.repeatable and self.spent > _FIRST_RUN_STEPS * 10 else 1
+        lanes = _REPEATABLE_LANES if not budget.timed and self.spent > _FIRST_RUN_STEPS * 10 else 1
         with self._lock:
             runs = [self._plan(recipe or self._draw(), budget.steps_left() / lanes) for _ in range(lanes)]
 
@@ -90,7 +90,7 @@ class LocalSearch:
 
         The kernels release the interpreter lock, so threads use every core and share one compiled copy.
         """
-        lanes = [replace(budget.part(), report=lambda _: None) for _ in range(1, budget.jobs) if not budget.repeatable]
+        lanes = [replace(budget.part(), report=lambda _: None) for _ in range(1, budget.jobs) if budget.timed]
 
         def keep_running(lane: Budget) -> None:
             while not (lane.exhausted() or budget.exhausted()):

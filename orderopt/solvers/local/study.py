@@ -11,11 +11,11 @@ import numpy as np
 from orderopt.graphs.indexed import Graph
 from orderopt.ordering.objectives.interface import Key
 from orderopt.solvers import costs
-from orderopt.solvers.budget import STEPS_PER_SECOND, Budget
-from orderopt.solvers.local.annealing import Cooling
 from orderopt.solvers.local.recipes import BEST, RECUT, REFILL, Recipe
 from orderopt.solvers.local.search import LocalSearch
 from orderopt.solvers.problem import Problem
+from orderopt.solvers.trees.annealing import Cooling
+from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.compiling import start_up
 from orderopt.support.errors import InputError
 

@@ -7,8 +7,8 @@ import numpy as np
 from orderopt.graphs.indexed import Graph
 from orderopt.ordering.elimination import EliminationTree, eliminate, path_sums
 from orderopt.solvers import costs
-from orderopt.solvers.budget import Budget
 from orderopt.solvers.seeds.seeders import min_fill
+from orderopt.support.budget import Budget
 
 _MAX_REFILLED_NODES = 3000
 

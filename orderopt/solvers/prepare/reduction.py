@@ -14,7 +14,7 @@ import numpy as np
 from orderopt.graphs.indexed import Graph
 from orderopt.ordering.criterion import NO_WIDTH, Width, width_of
 from orderopt.solvers import costs
-from orderopt.solvers.budget import Budget
+from orderopt.support.budget import Budget
 
 _NODES_PER_LOOK_AT_THE_CLOCK = 64
 

@@ -13,10 +13,10 @@ import numpy as np
 
 from orderopt.graphs.indexed import Graph
 from orderopt.solvers import costs
-from orderopt.solvers.local.pool import order_of_bags
 from orderopt.solvers.proof import sieve
 from orderopt.solvers.proof.cliques import find_crib, find_outlet, is_cliquish, is_larger
-from orderopt.solvers.proof.set_index import BYTES_PER_SET, COUNT, SetIndex, new_index, number_of, room
+from orderopt.solvers.trees.set_index import BYTES_PER_SET, COUNT, SetIndex, new_index, number_of, room
+from orderopt.solvers.trees.triangulation import order_of_bags
 from orderopt.support import bits
 from orderopt.support.compiling import helper, kernel
 from orderopt.support.memory import untouched_zeros

@@ -14,8 +14,8 @@ from orderopt.graphs.indexed import Graph
 from orderopt.ordering.criterion import Width, terms_of_size
 from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.solvers import costs
-from orderopt.solvers.budget import STEPS_PER_SECOND, Budget
 from orderopt.solvers.problem import Solution
+from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.compiling import start_up
 
 with start_up():
@@ -145,7 +145,7 @@ class _Encoding:
         solver = cp_model.CpSolver()
         parameters = solver.parameters
         # Only one worker is repeatable.
-        parameters.num_workers = 1 if budget.repeatable else budget.jobs
+        parameters.num_workers = budget.jobs if budget.timed else 1
         parameters.random_seed = int(rng.integers(2**31))
         parameters.catch_sigint_signal = False
         parameters.max_deterministic_time = budget.steps_left() / STEPS_PER_SECOND

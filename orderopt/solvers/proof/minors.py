@@ -11,11 +11,11 @@ import numpy as np
 from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.ordering.objectives.dk import LeastWidth
 from orderopt.solvers import costs
-from orderopt.solvers.budget import Budget
-from orderopt.solvers.local import rotation
-from orderopt.solvers.local.annealing import Annealer, Cooling
 from orderopt.solvers.proof.blocks import BlockSearch, Status
 from orderopt.solvers.proof.contraction import quotient
+from orderopt.solvers.trees import rotation
+from orderopt.solvers.trees.annealing import Annealer, Cooling
+from orderopt.support.budget import Budget
 
 _COOLING = Cooling(steepness=0.7, hot=1.2, cold=0.3)
 _SWEEPS = 200

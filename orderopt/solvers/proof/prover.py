@@ -15,14 +15,14 @@ from orderopt.graphs.indexed import Graph
 from orderopt.ordering.criterion import Width, joint_width, width_of
 from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.solvers import costs
-from orderopt.solvers.budget import Budget
-from orderopt.solvers.local.rotation import rotating_tree
-from orderopt.solvers.local.triangulation import minimal_triangulation
 from orderopt.solvers.problem import Solution
 from orderopt.solvers.proof.blocks import BlockSearch, Status
 from orderopt.solvers.proof.contraction import MAX_MINOR_NODES, Contraction, contract, improved_bounds
 from orderopt.solvers.proof.minors import MinorWalk
 from orderopt.solvers.seeds.greedy import FILL, greedy_order
+from orderopt.solvers.trees.rotation import rotating_tree
+from orderopt.solvers.trees.triangulation import minimal_triangulation
+from orderopt.support.budget import Budget
 
 _STEPS_PER_TURN = 100_000
 _MINOR_GROWTH = 1.6

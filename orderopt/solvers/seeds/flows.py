@@ -4,7 +4,7 @@ import numpy as np
 
 from orderopt.graphs.indexed import Graph
 from orderopt.solvers import costs
-from orderopt.solvers.budget import Budget
+from orderopt.support.budget import Budget
 from orderopt.support.compiling import kernel
 
 SOURCE, FREE, SINK = range(3)

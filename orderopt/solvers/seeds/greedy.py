@@ -4,9 +4,9 @@ import numpy as np
 
 from orderopt.graphs.indexed import Graph
 from orderopt.solvers import costs
-from orderopt.solvers.budget import Budget
 from orderopt.solvers.seeds.linear import peel
 from orderopt.support import bits
+from orderopt.support.budget import Budget
 from orderopt.support.compiling import helper, kernel
 
 DEGREE, FILL, FILL_PER_NEIGHBOUR = range(3)

@@ -9,11 +9,11 @@ import numpy as np
 from orderopt.graphs.indexed import Graph
 from orderopt.ordering.elimination import EliminationTree, eliminate, path_sums, ranks_of
 from orderopt.solvers import costs
-from orderopt.solvers.budget import Budget
 from orderopt.solvers.seeds import greedy
 from orderopt.solvers.seeds.flows import FREE, SINK, SOURCE, smallest_cut
 from orderopt.solvers.seeds.linear import distances_from, most_drawn_neighbours
 from orderopt.solvers.seeds.sweeps import breadth_first_position, grown_order, spectral_position
+from orderopt.support.budget import Budget
 from orderopt.support.compiling import start_up
 
 Seeder = Callable[[EliminationTree, np.random.Generator, Budget], np.ndarray]

@@ -3,8 +3,13 @@
 This package imports nothing heavy, so that `--help` is quick.
 """
 
-from dataclasses import field
+import math
+import os
+from dataclasses import Field, dataclass, field, fields
 from typing import Any
+
+from orderopt.support.arguments import real_number, seed_of, whole_number
+from orderopt.support.errors import require
 
 DEFAULT_MODEL_ORDER = 3
 DEFAULT_PENALTY = 0.4
@@ -13,9 +18,38 @@ DEFAULT_COUNT = 100_000
 DEFAULT_TRAIN_COUNT = 250_000
 DEFAULT_MEMORY_MB = 2048
 GRAPH_NAMES = "dwave, grid:L, grid:RxC, torus:L, cubic:L, chimera:M, pegasus:M, zephyr:M"
+_AMOUNTS = frozenset({"steps", "memory", "train_count"})
+"""Whole numbers that callers work out, as in `steps=1e6 / 3`. They are rounded up."""
 
 
 def setting(kind: type, default: Any, metavar: str, meaning: str, unset: str = "none") -> Any:
     """`unset` words the default where that is None."""
     shown = unset if default is None else "off" if kind is bool else str(default)
     return field(default=default, metadata={"kind": kind, "metavar": metavar, "meaning": meaning, "default": shown})
+
+
+@dataclass(frozen=True)
+class Options:
+    """A group of settings, which turn a caller's values into their own kinds, or refuse them."""
+
+    def __post_init__(self) -> None:
+        for member in fields(self):
+            object.__setattr__(self, member.name, _converted(member, getattr(self, member.name)))
+        seconds = getattr(self, "time_limit", None)
+        require(seconds is None or 0 < seconds < math.inf, f"the time limit must be above 0, not {seconds}")
+
+
+def _converted(member: Field[object], value: object) -> object:
+    name, kind = member.name, member.metadata["kind"]
+    if name == "seed":
+        return seed_of(value)
+    if value is None and member.default is None:
+        return None
+    if name in _AMOUNTS:
+        amount = real_number(value, name)
+        return math.ceil(amount) if math.isfinite(amount) else amount
+    if kind is int:
+        return whole_number(value, name)
+    if kind is float:
+        return real_number(value, name)
+    return os.fspath(value) if isinstance(value, os.PathLike) else value

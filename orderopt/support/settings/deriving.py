@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from orderopt.support.settings import setting
+from orderopt.support.settings import Options, setting
 from orderopt.support.settings.inputs import InputSettings
 
 
 @dataclass(frozen=True)
-class DeriveOptions:
+class DeriveOptions(Options):
     max_terms: int | None = setting(
         int, None, "T", "the most terms in one message; larger tables are then projected too", "from the time"
     )

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from orderopt.support.settings import (
     DEFAULT_PENALTY,
     GRAPH_NAMES,
+    Options,
     setting,
 )
 
 
 @dataclass(frozen=True)
-class InputSettings:
+class InputSettings(Options):
     graph: str | None = setting(
         str, None, "NAME|FILE", f"a graph file, or one of {GRAPH_NAMES}", "learned from --samples"
     )

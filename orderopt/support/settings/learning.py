@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from orderopt.support.settings import DEFAULT_MODEL_ORDER, setting
+from orderopt.support.settings import DEFAULT_MODEL_ORDER, Options, setting
 from orderopt.support.settings.inputs import InputSettings
 
 ROUTES = ("full", "selected", "derived", "auto")
 
 
 @dataclass(frozen=True)
-class FitOptions:
+class FitOptions(Options):
     conditionals: str | None = setting(
         str,
         None,

@@ -8,13 +8,14 @@ from orderopt.support.settings import (
     DEFAULT_MEMORY_MB,
     DEFAULT_MODEL_ORDER,
     DEFAULT_TRAIN_COUNT,
+    Options,
     setting,
 )
 from orderopt.support.settings.inputs import InputSettings
 
 
 @dataclass(frozen=True)
-class ModelOptions:
+class ModelOptions(Options):
     """The model that an order is for. A search and its evaluation must agree on it."""
 
     model_order: int = setting(int, DEFAULT_MODEL_ORDER, "O", "terms have at most O − 1 parents")

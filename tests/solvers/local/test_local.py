@@ -9,14 +9,14 @@ import orderopt
 from evaluation.instances import load
 from orderopt.graphs.indexed import index_graph
 from orderopt.ordering.elimination import eliminate
-from orderopt.solvers.budget import Budget
 from orderopt.solvers.local.crossover import crossover
 from orderopt.solvers.local.extension import Extension
 from orderopt.solvers.local.pool import BagPool
-from orderopt.solvers.local.triangulation import minimal_triangulation
 from orderopt.solvers.local.window import widest_window
 from orderopt.solvers.methods import METHODS
 from orderopt.solvers.problem import Problem, Solution
+from orderopt.solvers.trees.triangulation import minimal_triangulation
+from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 from tests.oracles import best_width, graphs, literal_parents, ordered_graphs
 

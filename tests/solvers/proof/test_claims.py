@@ -9,10 +9,10 @@ from hypothesis import given, settings
 
 import orderopt
 from orderopt.graphs.indexed import index_graph
-from orderopt.solvers.budget import Budget
 from orderopt.solvers.prepare.reduction import reduce_graph
 from orderopt.solvers.problem import Problem, Solution
 from orderopt.solvers.proof.prover import Prover
+from orderopt.support.budget import Budget
 from tests.oracles import best_width, graphs, subset_width
 
 

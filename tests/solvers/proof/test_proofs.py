@@ -11,13 +11,13 @@ from orderopt.graphs.indexed import index_graph
 from orderopt.ordering.criterion import Width, width_of
 from orderopt.ordering.elimination import eliminate
 from orderopt.ordering.objectives.terms import FewestTerms
-from orderopt.solvers.budget import Budget
 from orderopt.solvers.problem import Problem, Solution
 from orderopt.solvers.proof import cpsat
 from orderopt.solvers.proof.blocks import BlockSearch, Status
 from orderopt.solvers.proof.contraction import contract, improved_bounds
 from orderopt.solvers.proof.minors import MinorWalk
 from orderopt.solvers.proof.prover import Prover
+from orderopt.support.budget import Budget
 from tests.oracles import best_histogram, best_width, graphs, ordered_graphs
 
 SMALL = [graph for graph in nx.graph_atlas_g() if 0 < len(graph) <= 6]

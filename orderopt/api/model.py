@@ -1,0 +1,237 @@
+"""An autoregressive model, fitted or derived."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from orderopt.api.inputs import as_samples
+from orderopt.deriving.given import conditioned
+from orderopt.graphs.indexed import index_nodes
+from orderopt.models.blocks import Blocks, plain_blocks, resampled_blocks
+from orderopt.models.conditionals import Conditional, PolynomialConditional, log_probabilities
+from orderopt.models.conditionals.polynomial import expanded, full_polynomials
+from orderopt.models.words import Polynomial
+from orderopt.support.errors import require
+
+MAX_ARRAY_BYTES = 4 * 2**30
+
+Item = TypeVar("Item")
+
+
+class _OnDemand(Sequence[Item]):
+    """Makes a variable's entry when it is asked for, since all of them together may not fit in memory."""
+
+    def __init__(self, make: Callable[[Conditional], Item], conditionals: Sequence[Conditional]) -> None:
+        self._make, self._by_node = make, sorted(conditionals, key=lambda conditional: conditional.node)
+
+    def __len__(self) -> int:
+        return len(self._by_node)
+
+    def __getitem__(self, index: Any) -> Any:
+        return (
+            tuple(map(self._make, self._by_node[index]))
+            if isinstance(index, slice)
+            else self._make(self._by_node[index])
+        )
+
+
+class _Expanded(_OnDemand[np.ndarray]):
+    """The `coefficients` of a model that is kept as tables or lists of terms."""
+
+    def __init__(self, conditionals: Sequence[Conditional], model_order: int) -> None:
+        super().__init__(partial(expanded, model_order=model_order), conditionals)
+        self.conditionals = list(conditionals)
+
+
+@dataclass(frozen=True, eq=False)
+class AutoregressiveModel:
+    """One conditional p(x | parents) ∝ exp(x·h) over ±1 spins for each variable. `fit` and `read_model` return one.
+
+    Attributes:
+        labels: The variables' labels. Every index, and the columns of samples, follow them.
+        order: (variables,) indices in sampling order.
+        parents: For each variable, the indices of the variables that its conditional reads.
+        coefficients: For each variable, h as a full polynomial in its parents: the constant, then the parents, their
+            pairs, and so on, lexicographically. It is made when it is asked for, and `terms` is far shorter.
+        model_order: No term has more than `model_order` − 1 parents.
+        l1: The L1 weight of the fit, or 0.
+
+    >>> import orderopt
+    >>> model = orderopt.fit([[1, 1], [-1, -1], [1, 1], [1, -1]], "grid:1x2", "sequential")
+    >>> model.labels, model.parents[1].tolist(), model.sample(5, seed=0).shape
+    ((1, 2), [0], (5, 2))
+    """
+
+    labels: tuple[Hashable, ...]
+    order: np.ndarray = field(repr=False)
+    parents: tuple[np.ndarray, ...] = field(repr=False)
+    coefficients: Sequence[np.ndarray] = field(repr=False)
+    model_order: int
+    l1: float
+    coding: str = "spin"
+    named: bool = True
+    """Whether the training data had column names, which a CSV of samples then repeats."""
+
+    @cached_property
+    def _conditionals(self) -> list[Conditional]:
+        if isinstance(self.coefficients, _Expanded):
+            return self.coefficients.conditionals
+        return list(full_polynomials(self.order, self.parents, self.coefficients, self.model_order))
+
+    @cached_property
+    def terms(self) -> Sequence[dict[tuple[int, ...], float]]:
+        """For each variable, the terms of h that are not 0, as {rising indices: coefficient}. () is the constant.
+
+        >>> import orderopt
+        >>> model = orderopt.fit([[1, 1], [-1, -1]] * 4 + [[1, -1], [-1, 1]], "grid:1x2", "sequential", l1=1e-9)
+        >>> {term: round(value, 3) for term, value in model.terms[1].items()}
+        {(0,): 0.693}
+        """
+        return _OnDemand(_term_dictionary, self._conditionals)
+
+    def sample(
+        self,
+        count: int,
+        seed: int | None = None,
+        given: Mapping[Hashable, Any] | None = None,
+        *,
+        corrected: bool = False,
+    ) -> np.ndarray:
+        """Draw (count, variables) samples, in the coding of the training data.
+
+        Args:
+            count: The number of rows.
+            seed: Fixes the rows.
+            given: {label: value} of any variables to condition on. That is exact where the width allows. Otherwise
+                the rows are resampled, and the `orderopt` logger says how many are effectively independent.
+            corrected: For a derived model, resample to the Boltzmann distribution itself.
+
+        >>> import orderopt
+        >>> model = orderopt.fit([[1, 1], [-1, -1], [1, 1], [1, -1]], "grid:1x2", "sequential")
+        >>> model.sample(3, seed=0, given={2: -1})[:, 1].tolist()
+        [-1, -1, -1]
+        """
+        blocks = self.sample_blocks(count, seed, given, corrected=corrected)
+        require(count * len(self.labels) <= MAX_ARRAY_BYTES, "that is over 4 GB of samples; use sample_blocks")
+        rows, start = np.empty((count, len(self.labels)), bool if self.coding == "bool" else np.int8), 0
+        for block in blocks:
+            rows[start : start + len(block)] = block
+            start += len(block)
+        return rows
+
+    def sample_blocks(
+        self,
+        count: int,
+        seed: int | None = None,
+        given: Mapping[Hashable, Any] | None = None,
+        *,
+        corrected: bool = False,
+    ) -> Blocks:
+        """The rows of `sample`, a few thousand at a time, in constant memory.
+
+        The iterator's `effective` is the number of effectively independent rows among those that it has drawn.
+
+        >>> import orderopt
+        >>> blocks = orderopt.fit([[1, 1], [-1, -1]], "grid:1x2", "sequential").sample_blocks(100, seed=0)
+        >>> sum(len(block) for block in blocks), blocks.effective
+        (100, 100.0)
+        """
+        require(count >= 0, f"the count must be 0 or more, not {count}")
+        fixed, messages, rng = self._fixed_bits(given or {}), self._messages(corrected), np.random.default_rng(seed)
+        exact = None if messages else conditioned(self._conditionals, fixed)
+        if exact is None:
+            return Blocks(resampled_blocks(self._conditionals, messages, fixed, count, rng), self.coding)
+        return Blocks(plain_blocks(exact, fixed, count, rng), self.coding)
+
+    def log_prob(self, samples: Any) -> np.ndarray:
+        """The natural logarithm of the probability of each of (rows, variables). Named columns are matched by label.
+
+        >>> import orderopt
+        >>> model = orderopt.fit([[1, 1], [-1, -1], [1, -1], [-1, 1]], "grid:1x2", "sequential")
+        >>> np.exp(model.log_prob([[1, -1]])).round(3).tolist()
+        [0.25]
+        """
+        return log_probabilities(self._conditionals, as_samples(samples).matched(self.labels, "the model"))
+
+    def _messages(self, corrected: bool) -> Sequence[Polynomial]:
+        """What `draw_weighted` needs for corrected draws."""
+        require(
+            not corrected, "corrected draws need a model from `derive`, which holds its couplings; this one was fitted"
+        )
+        return ()
+
+    def _fixed_bits(self, given: Mapping[Hashable, Any]) -> dict[int, int]:
+        nodes = index_nodes(given, self.labels, "the list of given values").tolist()
+        down = -1 if self.coding == "spin" else 0
+        for label, value in given.items():
+            require(value in (1, down), f"the value given for {label!r} must be {down} or 1, not {value!r}")
+        return {node: int(value == down) for node, value in zip(nodes, given.values(), strict=True)}
+
+
+def _term_dictionary(conditional: Conditional) -> dict[tuple[int, ...], float]:
+    terms = conditional.terms
+    merged: dict[tuple[int, ...], float] = defaultdict(float)
+    for members, coefficient in zip(terms.members.tolist(), terms.coefficients.tolist(), strict=True):
+        merged[tuple(sorted(member for member in members if member >= 0))] += coefficient
+    return dict(sorted(merged.items(), key=lambda item: (len(item[0]), item[0])))
+
+
+def model_of(
+    conditionals: Sequence[Conditional],
+    labels: tuple[Hashable, ...],
+    l1: float = 0.0,
+    coding: str = "spin",
+    named: bool = True,
+) -> AutoregressiveModel:
+    """From conditionals of any kinds, in sampling order."""
+    model_order = max(conditional.model_order for conditional in conditionals)
+    by_node = sorted(conditionals, key=lambda conditional: conditional.node)
+    order = np.array([conditional.node for conditional in conditionals], np.int64)
+    parents = tuple(conditional.parents for conditional in by_node)
+    return AutoregressiveModel(
+        labels, order, parents, _Expanded(conditionals, model_order), model_order, l1, coding, named
+    )
+
+
+def polynomial_model(
+    conditionals: Sequence[PolynomialConditional],
+    labels: tuple[Hashable, ...],
+    l1: float,
+    coding: str = "spin",
+    named: bool = True,
+) -> AutoregressiveModel:
+    """From full polynomials of one model order, in sampling order. Such a model is saved in format 1."""
+    by_node = sorted(conditionals, key=lambda conditional: conditional.node)
+    coefficients = tuple(conditional.coefficients for conditional in by_node)
+    return replace(model_of(conditionals, labels, l1, coding, named), coefficients=coefficients)
+
+
+def conditionals_of(model: AutoregressiveModel) -> list[Conditional]:
+    """In sampling order. This is a function so that it stays out of the model's public methods."""
+    return model._conditionals
+
+
+def has_full_polynomials(model: AutoregressiveModel) -> bool:
+    return not isinstance(model.coefficients, _Expanded)
+
+
+def with_columns(model: AutoregressiveModel, names: Sequence[Hashable] | None) -> AutoregressiveModel:
+    """The same model, with its variables in the sequence of the user's columns. None means they had no names."""
+    if names is None:
+        return replace(model, named=False)
+    old = index_nodes(names, model.labels, "the header")
+    new, labels = np.argsort(old), tuple(model.labels[node] for node in old)
+    if not has_full_polynomials(model):
+        conditionals = [conditional.renumbered(new) for conditional in conditionals_of(model)]
+        return model_of(conditionals, labels, model.l1, model.coding, model.named)
+    return replace(
+        model,
+        labels=labels,
+        order=new[model.order],
+        parents=tuple(new[model.parents[node]] for node in old),
+        coefficients=tuple(model.coefficients[node] for node in old),
+    )

@@ -1,0 +1,1 @@
+"""From a known model to a sampler: exact elimination, projection, annealing and estimates."""

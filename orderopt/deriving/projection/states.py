@@ -1,0 +1,75 @@
+"""The states that messages are fitted on. They decide the quality of the model more than anything else.
+
+A message must be right where the model goes, and also where it would go after a wrong choice, since a conditional
+compares the two. So half of the states are the last model's draws with some choices forced wrong, and the rest of
+each draw carried on from there. The other half is from the annealed population, which keeps the valleys that the
+model has lost.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from orderopt.deriving.annealing import GROUPS, WARM, Annealed, Annealer
+from orderopt.models.conditionals import Conditional
+from orderopt.models.population import draw_spin
+from orderopt.models.words import take_draws
+
+FITTING_GROUPS = GROUPS // 2
+"""The other groups of the annealed population are kept for the check."""
+_SLIPS = (0.02, 0.08)
+"""The least chance of a spin's unlikely value, in the two sets of the model's draws."""
+_FLIP_BITS = 5
+"""Warm states have one spin in 2⁵ flipped."""
+_FRESHENING_SWEEPS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class States:
+    words: np.ndarray
+    """(ranks, words) packed spins."""
+    shifts: np.ndarray
+    """The states in a word have the weight 2 to this power."""
+
+    @cached_property
+    def total_weight(self) -> float:
+        return 64.0 * float((1 << self.shifts).sum())
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return np.repeat((1 << self.shifts) / self.total_weight, 64).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class StateSource:
+    annealer: Annealer
+    annealed: Annealed
+    beta: float
+
+    def states(self, count: int, order: np.ndarray, last: Sequence[Conditional], rng: np.random.Generator) -> States:
+        """About `count` states. `last` is the last model in this order, over ranks, or empty."""
+        eighth = -(-count // 512)
+        cold = self._fresh(self.annealed.cold, 3 * eighth, self.beta, rng)
+        warm = self._fresh(self.annealed.warm, (1 if last else 5) * eighth, self.annealer.along(self.beta, WARM), rng)
+        warm ^= np.bitwise_and.reduce(rng.bit_generator.random_raw((_FLIP_BITS, *warm.shape)))
+        parts = [cold[order], *([_explore(last, 2 * eighth, rng)] if last else []), warm[order]]
+        shifts = np.repeat([2, 1, 0], np.array([3, 2, 3]) * eighth)
+        return States(np.concatenate(parts, axis=1), shifts)
+
+    def _fresh(self, groups: list[np.ndarray], words: int, beta: float, rng: np.random.Generator) -> np.ndarray:
+        pooled = np.concatenate(groups[:FITTING_GROUPS], axis=1)
+        taken = take_draws(pooled, np.resize(rng.permutation(64 * pooled.shape[1]), 64 * words))
+        self.annealer.sweep(taken, beta, _FRESHENING_SWEEPS, rng)
+        return taken
+
+
+def _explore(conditionals: Sequence[Conditional], words_each: int, rng: np.random.Generator) -> np.ndarray:
+    caps = np.repeat([-math.log(slip) / 2 for slip in _SLIPS], 64 * words_each).astype(np.float32)
+    words = np.zeros((len(conditionals), len(caps) // 64), np.uint64)
+    for conditional in conditionals:
+        fields = conditional.fields_at(words, np.float32)
+        words[conditional.node] = draw_spin(np.maximum(np.minimum(fields, caps), -caps), rng)
+    return words

@@ -1,0 +1,64 @@
+"""What is measured of a derived model, and the errors of averages over independent groups of draws."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Thermodynamics:
+    """What `derive` measured at one β, as in its JSON. Each error is one standard error.
+
+    Attributes:
+        exact: Whether the model is the Boltzmann distribution itself. `kl` and `log_z_error` are then 0.
+        converged: False where a check failed, and the errors cannot be trusted. `notes` says which.
+        terms: The model's terms, or the entries of its tables.
+        log_z_bound: The mean log-weight of plain draws, a lower bound on `log_z` up to its own noise.
+        kl: KL(model ‖ Boltzmann) in nats, which is `log_z` less the bound.
+        ess: The effective share of plain draws.
+        energy: −(Σ J x x + Σ h x) / N. The heat capacity and |magnetisation| are for each spin too.
+
+    >>> import networkx as nx, orderopt
+    >>> report = orderopt.derive(nx.Graph([("a", "b", {"coupling": 0.5})])).report
+    >>> report.exact, round(report.log_z, 4)
+    (True, 1.5064)
+    """
+
+    beta: float
+    exact: bool
+    converged: bool
+    terms: int
+    log_z: float
+    log_z_error: float
+    log_z_bound: float
+    kl: float
+    ess: float
+    energy: float
+    energy_error: float
+    heat_capacity: float
+    heat_capacity_error: float
+    abs_magnetisation: float
+    abs_magnetisation_error: float
+    order: str = ""
+    """The name of the order that was used."""
+    seconds: float = 0.0
+    notes: tuple[str, ...] = ()
+
+
+class Average(NamedTuple):
+    """A mean and its standard error, each with the shape of one row's value."""
+
+    mean: Any
+    error: Any
+
+
+def jackknife(
+    log_means: np.ndarray, means: np.ndarray, statistic: Callable[[np.ndarray], np.ndarray] = lambda mean: mean
+) -> Average:
+    """A statistic of the groups' `means`, which are weighted by their estimates of Z. It maps along the first axis."""
+    weights = np.exp(np.maximum(log_means - log_means.max(), -25)).reshape(-1, *[1] * (means.ndim - 1))
+    mean = (weights * means).sum(axis=0, keepdims=True) / weights.sum()
+    left_out = statistic(mean - weights * (means - mean) / (weights.sum() - weights))
+    return Average(statistic(mean)[0], np.sqrt(len(means) - 1) * left_out.std(axis=0))

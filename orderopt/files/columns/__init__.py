@@ -1,0 +1,1 @@
+"""Every rule about what a column's name and values mean. Files and DataFrames share them."""

@@ -1,0 +1,72 @@
+"""pandas DataFrames as graphs and as samples. Their columns get their roles as those of a file do."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from orderopt.files.columns.edges import named_ends, weight_column
+from orderopt.files.columns.names import are_positions
+from orderopt.files.columns.samples import Column, assign_roles
+from orderopt.graphs.indexed import check_size
+from orderopt.graphs.matrices import from_matrix
+from orderopt.graphs.terms import TermCollector, add_notes
+from orderopt.models.sample_input import samples_from_array
+from orderopt.models.samples import Samples
+from orderopt.support.errors import require
+
+
+def graph_from_frame(frame: Any) -> nx.Graph:
+    """An edge list if its columns name two ends, and otherwise a matrix."""
+    names, is_square = frame.columns.tolist(), frame.shape[0] == frame.shape[1]
+    rows_are_named = is_square and set(frame.index) == set(names)
+    ends = None if rows_are_named or are_positions(names) else named_ends(names)
+    if ends and (ends.certain or not (is_square and all(kind.kind in "biuf" for kind in frame.dtypes))):
+        return _from_edge_frame(frame, ends.source, ends.target)
+    require(is_square, "the DataFrame is neither square nor has 'source' and 'target' columns")
+    # Rows that were labelled 0, 1, 2, … on purpose, as networkx labels an adjacency matrix, name its nodes.
+    is_unnamed = are_positions(names) and "RangeIndex" in (type(axis).__name__ for axis in frame.axes)
+    return from_matrix((frame.loc[names] if rows_are_named else frame).to_numpy(), None if is_unnamed else names)
+
+
+def _from_edge_frame(frame: Any, source: int, target: int) -> nx.Graph:
+    import pandas as pd
+
+    def values(column: int) -> np.ndarray:
+        return pd.to_numeric(frame.iloc[:, column], errors="coerce").to_numpy(float, na_value=np.nan)
+
+    check_size(0, len(frame))
+    ends = pd.concat([frame.iloc[:, source], frame.iloc[:, target]])
+    require(not ends.isna().any(), "the edge list has a missing node")
+    check_size(ends.nunique())
+    weight, notes = weight_column(frame.columns.tolist(), (source, target), values, in_file=False)
+    weights = [None] * len(frame) if weight is None else values(weight).tolist()
+    terms = TermCollector()
+    for u, v, value in zip(frame.iloc[:, source].tolist(), frame.iloc[:, target].tolist(), weights, strict=True):
+        terms.add(u, v, value)
+    return add_notes(terms.graph(), *notes)
+
+
+def samples_from_frame(frame: Any, counts: Any, labels: Sequence[Hashable] | None) -> Samples:
+    names = frame.columns.tolist()
+    columns = [_frame_column(at + 1, name, frame.iloc[:, at]) for at, name in enumerate(names)]
+    roles = assign_roles(columns, {}, None, in_file=False)
+    samples = samples_from_array(
+        frame.iloc[:, roles.spins],
+        counts if roles.count is None else columns[roles.count].values,
+        [names[at] for at in roles.spins] if labels is None else labels,
+    )
+    return replace(samples, notes=tuple(roles.notes))
+
+
+def _frame_column(number: int, name: Hashable, series: Any) -> Column:
+    import pandas as pd
+
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
+        values = series.to_numpy()
+        return Column(number, name, values.view(np.int8) if values.dtype == bool else values, values.dtype == bool)
+    values = pd.to_numeric(series.astype(object), errors="coerce").to_numpy(float, na_value=np.nan)
+    is_text = np.isnan(values).all() and series.notna().any()
+    return Column(number, name, values, series.dtype.kind == "b", list(map(str, series)) if is_text else ())

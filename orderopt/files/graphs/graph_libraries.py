@@ -1,0 +1,150 @@
+"""Graph formats that another library reads: GraphML, Matrix Market, NumPy and MATLAB arrays, and dimod's JSON."""
+
+import io
+import math
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import scipy.io
+from scipy import sparse
+
+from orderopt.files.access import label_from_text, open_binary, parsing, read_arrays, read_json
+from orderopt.files.arrays import array_shapes, read_matlab
+from orderopt.files.columns.edges import weight_among
+from orderopt.files.columns.names import listed
+from orderopt.graphs.indexed import check_size
+from orderopt.graphs.matrices import check_entries, check_shape, from_matrix
+from orderopt.graphs.terms import TermCollector, add_notes, from_energies
+from orderopt.support.errors import InputError, require
+
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_MATRIX_NAMES = ("j", "couplings", "a", "w", "adjacency")
+_FIELD_NAMES = ("h", "fields")
+
+
+def read_graphml(path: Path, repeats: str | None) -> nx.Graph:
+    with open_binary(path) as file:
+        nodes = edges = 0
+        while chunk := file.read(2**22) + file.readline(2**10):
+            check_size(nodes := nodes + chunk.count(b"<node "), edges := edges + chunk.count(b"<edge "))
+    with open_binary(path) as file, parsing("GraphML"):
+        source = nx.read_graphml(file, node_type=label_from_text)
+        # networkx sets the defaults aside, and does not apply them.
+        node_default, edge_default = (source.graph.get(f"{kind}_default", {}) for kind in ("node", "edge"))
+        keys = list({key: None for *_, about in source.edges(data=True) for key in about} | edge_default)
+        weight_key = None if (at := weight_among(keys)) is None else keys[at]
+        terms = TermCollector(repeats, zero_is_edge=True)
+        for node, field in source.nodes(data="field", default=node_default.get("field")):
+            terms.add(node, node, None if field is None else float(field))
+        weights = list(source.edges(data=weight_key or "weight", default=edge_default.get(weight_key)))
+        for u, v, weight in weights:
+            if u != v:
+                terms.add(u, v, None if weight is None else float(weight))
+    notes = ["the graph is directed, and direction is ignored"] * source.is_directed()
+    if weight_key and (unweighted := sum(weight is None for *_, weight in weights)):
+        notes.append(f"{unweighted:,} of the edges have no {weight_key!r}, and so a coupling of 0")
+    if weight_key and nx.number_of_selfloops(source):
+        notes.append("the loops and their weights are ignored; a node's field is its attribute 'field'")
+    if ignored := [key for key in keys if key not in (weight_key, "id")]:
+        notes.append(f"the edges' {listed(ignored)} {'is' if len(ignored) == 1 else 'are'} ignored")
+    return add_notes(terms.graph(), *notes)
+
+
+def read_matrix_market(path: Path) -> nx.Graph:
+    with parsing("Matrix Market"), open_binary(path) as file:
+        head = (file.read(2**20) + file.readline(2**10)).removeprefix(_BYTE_ORDER_MARK)
+        rows, columns, entries, layout, _, symmetry = scipy.io.mminfo(io.BytesIO(head + b"\n"))
+        check_shape((rows, columns))
+        one_side = layout == "coordinate" and symmetry != "general"
+        check_entries((entries - rows) // (1 if one_side else 2))
+        matrix = scipy.io.mmread(io.BytesIO(head + file.read() + b"\n"))
+    notes = []
+    if sparse.issparse(matrix) and (repeats := matrix.nnz - matrix.tocsr().nnz):
+        notes.append(f"{repeats:,} of the matrix's entries are repeats, and were merged, with their values added")
+    return add_notes(from_matrix(matrix), *notes)
+
+
+def read_numpy(path: Path) -> nx.Graph:
+    shapes = array_shapes(path)
+    if not {"format", "shape", "data"} <= shapes.keys():
+        return _from_arrays(read_arrays(path))
+    with parsing("SciPy sparse data"):
+        with open_binary(path) as file:
+            check_shape(shape := np.load(file, allow_pickle=False)["shape"].tolist())
+        if len(shapes["data"]) == 1:
+            check_entries((math.prod(shapes["data"]) - shape[0]) // 2)
+        with open_binary(path) as file:
+            return from_matrix(sparse.load_npz(file))
+
+
+def read_matlab_graph(path: Path) -> nx.Graph:
+    return _from_arrays(read_matlab(path))
+
+
+def _from_arrays(arrays: dict[str, Any]) -> nx.Graph:
+    """The only square matrix, or the one named as couplings, with the fields if a vector is named so."""
+    if len(arrays) == 1:
+        return from_matrix(*arrays.values())
+    squares = [name for name, array in arrays.items() if array.ndim == 2 and array.shape[0] == array.shape[1] > 1]
+    chosen = squares if len(squares) == 1 else [name for name in squares if name.lower() in _MATRIX_NAMES]
+    require(len(chosen) == 1, f"it holds the arrays {listed(list(arrays))}; it needs one square matrix, or one named J")
+    graph, used = from_matrix(arrays[chosen[0]]), chosen
+    for name in (name for name in arrays if name.lower() in _FIELD_NAMES and name not in squares):
+        fields = np.ravel(arrays[name])
+        fits = fields.dtype.kind in "iuf" and len(fields) in (1, len(graph)) and np.isfinite(fields).all()
+        require(fits, f"{name!r} should hold a field for each of the {len(graph):,} nodes")
+        for node, field in zip(graph, np.broadcast_to(fields, len(graph)).tolist(), strict=True):
+            graph.nodes[node]["field"] += field
+        used.append(name)
+    ignored = [name for name in arrays if name not in used]
+    read = f"the couplings are the array {used[0]!r}" + "".join(f", with the fields {name!r}" for name in used[1:])
+    return add_notes(
+        graph, read + f"; {listed(ignored)} {'is' if len(ignored) == 1 else 'are'} ignored" * bool(ignored)
+    )
+
+
+def read_json_model(path: Path) -> nx.Graph:
+    """A dimod binary quadratic model of any bias type, or bqpjson."""
+    content = read_json(path)
+    if "quadratic_biases" in content or content.get("type") == "BinaryQuadraticModel":
+        return from_energies(_dimod_model(content))
+    if "variable_ids" in content:
+        return from_energies(_bqp_model(content))
+    if "nodes" in content and content.keys() & {"links", "edges", "adjacency"}:
+        raise InputError("it is networkx's node-link JSON, which is not read; save it with networkx.write_graphml")
+    require(content.get("type") != "SampleSet", "it is a dimod SampleSet; give it as --samples")
+    raise InputError("the JSON is neither a dimod BinaryQuadraticModel nor bqpjson")
+
+
+def _dimod_model(content: dict[str, Any]) -> Any:
+    import dimod
+
+    with parsing("dimod JSON"):
+        sizes = len(content["variable_labels"]), len(content["quadratic_biases"])
+        check_size(*sizes)
+        declared = content.get("num_variables", sizes[0]), content.get("num_interactions", sizes[1])
+        require(declared == sizes, f"it declares {declared} variables and couplers, but holds {sizes}")
+        # dimod does not check these indices, and crashes on a bad one.
+        ends = [*content["quadratic_head"], *content["quadratic_tail"]]
+        require(all(0 <= end < sizes[0] for end in ends), "a coupler names a variable that it does not have")
+        return dimod.BinaryQuadraticModel.from_serializable(content)
+
+
+def _bqp_model(content: dict[str, Any]) -> Any:
+    import dimod
+
+    with parsing("bqpjson"):
+        check_size(len(content["variable_ids"]), len(content["quadratic_terms"]))
+        model = dimod.BinaryQuadraticModel({"spin": "SPIN", "boolean": "BINARY"}[content["variable_domain"]])
+        model.add_linear_from((node, 0.0) for node in content["variable_ids"])
+        declared = model.num_variables
+        model.add_linear_from((term["id"], term["coeff"]) for term in content["linear_terms"])
+        model.add_quadratic_from(
+            (term["id_tail"], term["id_head"], term["coeff"]) for term in content["quadratic_terms"]
+        )
+        require(model.num_variables == declared, "a term names a variable that is not among its variable_ids")
+        model.offset = content.get("offset", 0.0)
+        model.scale(content.get("scale", 1.0))
+        return model

@@ -1,0 +1,159 @@
+"""Reads a graph by name or from a file of any format, and writes couplings."""
+
+import csv
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import networkx as nx
+
+from orderopt.files.access import PathLike, as_cell, reading, replacing, suffix_of
+from orderopt.files.graphs import graph_formats, graph_libraries
+from orderopt.files.graphs.edge_lists import coo_vartype, declared_vartype, read_edge_list
+from orderopt.files.graphs.matrix_tables import looks_like_matrix, read_matrix
+from orderopt.files.graphs.metis import metis_if_it_is, read_metis
+from orderopt.files.signatures import known_format
+from orderopt.files.table import Table
+from orderopt.graphs.indexed import check_size
+from orderopt.graphs.named import is_graph_name, named_graph
+from orderopt.graphs.terms import REPEATS
+from orderopt.learning.rise import LearnedIsing
+from orderopt.support.errors import InputError, require
+from orderopt.support.settings import GRAPH_NAMES
+
+_READERS: dict[str, tuple[str, Callable[[Path], nx.Graph]]] = {
+    "pace": ("PACE graph", graph_formats.read_pace),
+    "dimacs": ("DIMACS graph", graph_formats.read_pace),
+    "cnf": ("primal graph of a CNF", graph_formats.read_cnf),
+    "qbsolv": ("QUBO", graph_formats.read_qubo),
+    "metis": ("METIS graph", read_metis),
+    "uai": ("UAI model", graph_formats.read_uai),
+    "matrix-market": ("Matrix Market", graph_libraries.read_matrix_market),
+    "numpy": ("matrix", graph_libraries.read_numpy),
+    "matlab": ("MATLAB matrix", graph_libraries.read_matlab_graph),
+    "json": ("binary quadratic model", graph_libraries.read_json_model),
+}
+_TABLES = {"edges": "edge list", "gset": "edge list", "matrix": "matrix", "coo": "COO model", "qubo": "QUBO"}
+_BY_PROBLEM_LINE = {"tw": "pace", "cnf": "cnf", "qubo": "qbsolv"}
+_BY_SUFFIX = {".gr": "pace", ".col": "dimacs", ".cnf": "cnf", ".coo": "coo", ".qubo": "qubo"}
+_FORMATS = (*_TABLES, "pace", "metis")
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Choices:
+    format: str | None
+    header: bool | None
+    columns: Sequence[object] | None
+    repeats: str | None
+
+    def note_unused(self, kind: str, *used: str) -> None:
+        flags = {
+            "format": "--graph-format",
+            "header": "--graph-header",
+            "columns": "--edge-columns",
+            "repeats": "--repeats",
+        }
+        for name, flag in flags.items():
+            if getattr(self, name) is not None and name not in used:
+                _log.info("note: %s has no effect on this %s", flag, kind)
+
+
+def names_a_graph(source: PathLike) -> bool:
+    return isinstance(source, str) and is_graph_name(source) and (source == "dwave" or not Path(source).is_file())
+
+
+def read_graph(
+    source: PathLike,
+    *,
+    format: str | None = None,
+    header: bool | None = None,
+    columns: Sequence[object] | None = None,
+    repeats: str | None = None,
+) -> nx.Graph:
+    """A named graph, or the graph in a file, with `coupling` on its edges and `field` on its nodes if it has them.
+
+    The other arguments settle a file that is refused as ambiguous.
+
+    Args:
+        source: A name such as "grid:5", or the path of a file in a format of docs/formats.md.
+        format: "edges", "gset", "matrix", "coo", "qubo", "pace" or "metis".
+        header: Whether the first row holds names or sizes.
+        columns: The two ends of an edge list and perhaps its weight, each by name or by number from 1.
+        repeats: "sum" or "mean", for the weights of a pair that is listed more than once.
+
+    Returns:
+        A graph whose nodes are the file's labels. `graph.graph["notes"]`, if it is there, lists whatever changed
+        the file's meaning. An energy also has `graph.graph["energy_offset"]`, the constant that was left out.
+
+    >>> graph = read_graph("grid:2x3")
+    >>> sorted(graph[2])
+    [1, 3, 5]
+    """
+    require(format in (None, *_FORMATS), f"unknown graph format {format!r}; choose from {', '.join(_FORMATS)}")
+    require(repeats in (None, *REPEATS), f"--repeats takes {', '.join(REPEATS)}, not {repeats!r}")
+    choices = _Choices(format, header, columns, repeats)
+    if names_a_graph(source):
+        choices.note_unused("named graph")
+        return named_graph(str(source))
+    if not Path(source).exists() and not Path(source).suffix:
+        raise InputError(f"unknown graph {str(source)!r}: there is no such file, and the names are {GRAPH_NAMES}")
+    with reading(source) as path:
+        kind, graph = _read_file(path, choices)
+        require(len(graph), "the graph has no nodes")
+        check_size(len(graph), graph.number_of_edges())
+    graph.name, graph.graph["read_as"] = Path(source).name, kind
+    return graph
+
+
+def _declared_format(path: Path) -> str | None:
+    """What the file's own header says, or else its suffix."""
+    if known := known_format(path, "save it as an edge list, a matrix or GraphML"):
+        return known
+    problem = graph_formats.problem_kind(path)
+    require(problem != "wcnf", "it is a weighted CNF, which orderopt does not read; save it as a CNF")
+    return _BY_PROBLEM_LINE.get(problem, "dimacs") if problem else _BY_SUFFIX.get(suffix_of(path))
+
+
+def _read_file(path: Path, choices: _Choices) -> tuple[str, nx.Graph]:
+    format = choices.format or _declared_format(path)
+    if format == "qubo" and graph_formats.problem_kind(path) == "qubo":
+        format = "qbsolv"
+    if format == "graphml":
+        choices.note_unused("GraphML file", "repeats")
+        return "GraphML", graph_libraries.read_graphml(path, choices.repeats)
+    if format in _READERS:
+        kind, read = _READERS[format]
+        choices.note_unused(kind, "format")
+        return kind, read(path)
+    is_open = format is None and choices.header is None and choices.columns is None
+    if is_open and (graph := metis_if_it_is(path, suffix_of(path) in (".graph", ".metis"))) is not None:
+        return "METIS graph", graph
+    table = Table(path)
+    if format is None:
+        is_matrix = choices.columns is None and not declared_vartype(table) and looks_like_matrix(table)
+        format = "matrix" if is_matrix else "coo" if declared_vartype(table) else "edges"
+    graph = _read_table(table, format, choices)
+    return _TABLES[format] + table.remarks(), graph
+
+
+def _read_table(table: Table, format: str, choices: _Choices) -> nx.Graph:
+    if format == "matrix":
+        choices.note_unused("matrix", "format", "header")
+        return read_matrix(table, choices.header)
+    edges = read_edge_list(table, choices.header, choices.columns, has_sizes=format == "gset")
+    if format in ("edges", "gset"):
+        return edges.graph(choices.repeats)
+    choices.note_unused("energy, whose terms add up", "format", "header", "columns")
+    return edges.energy_graph("BINARY" if format == "qubo" else coo_vartype(table))
+
+
+def write_couplings(learned: LearnedIsing, path: PathLike, named: bool) -> None:
+    """A square CSV with the fields on its diagonal. Names, if there are any, head the rows and columns."""
+    with replacing(path) as file:
+        writer, rows = csv.writer(file, lineterminator="\n"), learned.couplings.tolist()
+        if named:
+            names = [as_cell(label) for label in learned.labels]
+            rows = [["", *names], *([name, *row] for name, row in zip(names, rows, strict=True))]
+        writer.writerows(rows)

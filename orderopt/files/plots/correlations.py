@@ -1,0 +1,40 @@
+"""The picture of `fit --plot`."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from orderopt.fitting.checking import CorrelationCheck
+
+_MAX_POINTS = 40_000
+
+
+def correlation_figure(check: CorrelationCheck, data_name: str) -> Figure:
+    """The model's covariances and means against the data's. `data_name` says which reads those are."""
+    figure = Figure(figsize=(10, 4.8), layout="constrained")
+    is_mean = check.pairs[:, 0] == check.pairs[:, 1]
+    panels = ("Covariances of ±1 spins", ~is_mean), ("Means", is_mean)
+    for axes, (title, shown) in zip(figure.subplots(1, 2), panels, strict=True):
+        _draw(axes, check, shown)
+        axes.set(title=title, xlabel=data_name, ylabel="model")
+    return figure
+
+
+def _draw(axes: Axes, check: CorrelationCheck, shown: np.ndarray) -> None:
+    beyond = check.beyond_noise
+    for chosen, colour, name in (
+        (shown & ~beyond, "#31688e", "within noise"),
+        (shown & beyond, "#d62728", "beyond noise"),
+    ):
+        # Of very many points, those nearest to the origin would only cover each other.
+        sizes = np.abs(check.of_data[chosen]) + np.abs(check.of_model[chosen])
+        points = np.flatnonzero(chosen)[np.argsort(-sizes)[:_MAX_POINTS]]
+        area = float(np.clip(4000 / max(1, shown.sum()), 4, 24))
+        label = f"{name}: {chosen.sum():,}"
+        axes.scatter(check.of_data[points], check.of_model[points], area, colour, lw=0, label=label, rasterized=True)
+    values = np.concatenate([check.of_data[shown], check.of_model[shown], [-0.05, 0.05]])
+    margin = 0.05 * np.ptp(values)
+    limits = values.min() - margin, values.max() + margin
+    axes.plot(limits, limits, color="0.6", lw=0.8, zorder=0)
+    axes.set(xlim=limits, ylim=limits, aspect="equal")
+    axes.legend(frameon=False, loc="upper left", markerscale=1.5)

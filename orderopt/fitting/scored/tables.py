@@ -1,0 +1,133 @@
+"""The joint tables of bags, counted in samples or exact for a known model.
+
+A bag lists a node's parents by index, and then the node. Bit k of a pattern belongs to the bag's k-th spin.
+"""
+
+import math
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator
+from typing import Protocol
+
+import numpy as np
+
+from orderopt.deriving.exact import bag_tables, exact_conditionals
+from orderopt.models.ising import IsingModel
+from orderopt.models.samples import Samples
+from orderopt.ordering.elimination import EliminationTree
+from orderopt.support.budget import Budget
+from orderopt.support.compiling import helper, kernel
+
+_CACHED_BYTES = 2**26
+_FEWEST_ROWS = 2**15
+_STEPS_PER_ROW_AND_SPIN = 12
+"""A budget of this many steps for each bit of the rows lets the search count some thousands of tables."""
+_ROWS_PER_STEP = 25
+_EXACT_STEPS_PER_NODE = 1500
+
+Table = tuple[np.ndarray, np.ndarray]
+"""Spins, and the probability of each of their patterns."""
+
+
+class Tables(Protocol):
+    reads: int
+    """How many reads the model will be fitted to."""
+    counted_reads: float
+    """How many reads the tables rest on. Infinity means that they are exact."""
+
+    def of_tree(self, tree: EliminationTree, nodes: Iterable[int], budget: Budget) -> Iterator[Table]:
+        """For each of `nodes`, the table of its parents and itself."""
+
+    def of_pair(self, lower: Table, upper: Table, budget: Budget) -> Table:
+        """A table over both bags, of a node and of the one above it. Only exact tables read those given."""
+
+    def steps(self, size: int) -> int:
+        """Roughly what the table of a parent set of this size costs."""
+
+
+class SampleTables:
+    """Counts each set of spins once, as long as memory allows. It reads as many rows as `steps` make worthwhile."""
+
+    def __init__(self, samples: Samples, steps: float) -> None:
+        surplus = 1 - max(_FEWEST_ROWS, steps / samples.n / _STEPS_PER_ROW_AND_SPIN) / len(samples.counts)
+        self._samples = samples.split(surplus)[0] if surplus > 0 else samples
+        self.reads, self.counted_reads = samples.reads, float(self._samples.reads)
+        self._counted: OrderedDict[bytes, np.ndarray] = OrderedDict()
+        self._bytes = 0
+
+    def of_tree(self, tree: EliminationTree, nodes: Iterable[int], budget: Budget) -> Iterator[Table]:
+        return (self._count([*tree.parents[node].tolist(), node], budget) for node in nodes)
+
+    def of_pair(self, lower: Table, upper: Table, budget: Budget) -> Table:
+        return self._count([*upper[0].tolist(), lower[0][-1]], budget)
+
+    def steps(self, size: int) -> int:
+        return 200 + len(self._samples.counts) * (size + 10) // (20 * _ROWS_PER_STEP)
+
+    def _count(self, members: list[int], budget: Budget) -> Table:
+        spins = np.array(sorted(members))
+        key = spins.tobytes()
+        if key not in self._counted:
+            while self._bytes > _CACHED_BYTES:
+                self._bytes -= self._counted.popitem(last=False)[1].nbytes
+            self._counted[key] = self._samples.table(spins)
+            self._bytes += self._counted[key].nbytes
+            budget.charge(self.steps(len(spins)))
+        self._counted.move_to_end(key)
+        return spins, self._counted[key]
+
+
+class ModelTables:
+    """A rotation is an arc reversal, so the exact tables of two bags give the next two."""
+
+    counted_reads = math.inf
+
+    def __init__(self, model: IsingModel, reads: int) -> None:
+        self._model, self.reads = model, reads
+
+    def of_tree(self, tree: EliminationTree, nodes: Iterable[int], budget: Budget) -> Iterator[Table]:
+        tables = bag_tables(exact_conditionals(self._model, tree)[0])
+        budget.charge(sum(map(self.steps, tree.sizes.tolist())))
+        return ((np.append(tree.parents[node], node), tables[node]) for node in nodes)
+
+    def of_pair(self, lower: Table, upper: Table, budget: Budget) -> Table:
+        spins, table = np.empty(len(upper[0]) + 1, np.int64), np.empty(2 * len(upper[1]))
+        _join(*lower, *upper, np.empty(len(upper[1]), np.int64), spins, table)
+        return spins, table
+
+    def steps(self, size: int) -> int:
+        return _EXACT_STEPS_PER_NODE + (1 << size)
+
+
+@helper
+def project(spins: np.ndarray, part: np.ndarray, patterns: np.ndarray) -> None:
+    """For each pattern of `spins`, write the pattern that it gives `part`."""
+    patterns[0] = 0
+    for place in range(len(spins)):
+        bit, span = 0, 1 << place
+        for other in range(len(part)):
+            bit |= (part[other] == spins[place]) << other
+        extended = patterns[span : 2 * span]
+        for pattern in range(span):
+            extended[pattern] = patterns[pattern] + bit
+
+
+@kernel
+def _join(
+    lower_bag: np.ndarray,
+    lower_table: np.ndarray,
+    upper_bag: np.ndarray,
+    upper_table: np.ndarray,
+    patterns: np.ndarray,
+    spins: np.ndarray,
+    table: np.ndarray,
+) -> None:
+    """The upper bag holds all the lower node's parents, so its table times that node's conditional is exact."""
+    for place in range(len(upper_bag)):
+        spins[place] = upper_bag[place]
+    spins[-1] = lower_bag[-1]
+    project(upper_bag, lower_bag, patterns)
+    half = len(lower_table) // 2
+    for pattern in range(len(upper_table)):
+        up, down = lower_table[patterns[pattern]], lower_table[half + patterns[pattern]]
+        scale = upper_table[pattern] / max(up + down, 1e-300)
+        table[pattern], table[len(upper_table) + pattern] = scale * up, scale * down

@@ -1,0 +1,221 @@
+"""Annealing over rotations, on the sum of the conditionals' losses.
+
+The kernel runs on the losses that it knows, and returns to Python for each one that it lacks.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from orderopt.fitting.scored.loss import Fit, HeldOutLoss
+from orderopt.ordering.criterion import Width
+from orderopt.ordering.elimination import EliminationTree, eliminate
+from orderopt.solvers.prepare.prefix import Prefix
+from orderopt.solvers.trees import rotation
+from orderopt.solvers.trees.rotation import apply_rotation, propose_set, random_child
+from orderopt.solvers.trees.set_index import COUNT, SetIndex, new_index, number_of
+from orderopt.support import bits
+from orderopt.support.budget import Budget
+from orderopt.support.compiling import helper, kernel
+
+_KEPT_FITS = 200_000
+_KEPT_BYTES = 2**27
+_STAGES = 40
+_SCALE_SAMPLE = 100
+_FROZEN = 1e-9
+_STEPS_PER_PROPOSAL = 3
+_STEPS_PER_RETURN = 200
+_PROPOSALS_PER_CALL = 50_000
+_MOMENTUM = 0.9
+"""The chance that an accepted rotation is followed by one that carries the same node further."""
+_SURPLUS_PENALTY = 5.0
+"""In temperatures, for each widest parent set too many. The way between two triangulations may lead over them."""
+# The entries of `_Walk.state`.
+_NODE, _SINKING, _WIDEST, _RAISED, _LOWERED, _LOWERED_SIZE = range(6)
+
+
+class Scored(NamedTuple):
+    loss: float
+    tree: EliminationTree
+
+
+class _Walk(NamedTuple):
+    losses: np.ndarray
+    """By a conditional's number. NaN means not fitted yet."""
+    held: np.ndarray
+    """The number of each node's conditional in the current tree."""
+    fixed: np.ndarray
+    key: np.ndarray
+    bags: np.ndarray
+    """The bags of the raised and the lowered node, when the kernel lacks a loss."""
+    state: np.ndarray
+    totals: np.ndarray
+    """The loss of the current tree, and of the best."""
+    best_up: np.ndarray
+    random: np.ndarray
+
+
+class Annealer:
+    """Anneals orders that keep the prefix in front and (d, K) within `ceiling`. It remembers its fits between runs."""
+
+    def __init__(self, loss: HeldOutLoss, n: int, prefix: Prefix, ceiling: Width, rng: np.random.Generator) -> None:
+        self._loss, self._prefix, self._ceiling = loss, prefix, ceiling
+        self.fit_count = 0
+        fixed = np.zeros(n + 1, bool)
+        fixed[[*prefix.first, n]] = True
+        self._walk = _Walk(
+            losses=np.empty(_KEPT_FITS + 2 * n),
+            held=np.zeros(n, np.int64),
+            fixed=fixed,
+            key=bits.empty_sets(1, n + 64)[0],
+            bags=np.zeros((2, ceiling.d + 1), np.int64),
+            state=np.zeros(6, np.int64),
+            totals=np.zeros(2),
+            best_up=np.zeros(n, np.int64),
+            random=bits.random_state(rng),
+        )
+        self._forget()
+
+    def score(self, start: EliminationTree, budget: Budget) -> float:
+        """The loss of `start`, or infinity if the time ran out. It becomes the current tree."""
+        if self._is_full():
+            self._forget()
+        walk, self._tree = self._walk, rotation.rotating_tree(start)
+        _number_all(self._tree, self._index, walk)
+        budget.charge(2000 + 20 * start.graph.n)
+        if missing := np.flatnonzero(np.isnan(walk.losses[walk.held])).tolist():
+            for node, fit in zip(missing, self._loss.of_tree(start, missing, budget), strict=True):
+                self._keep(walk.held[node], fit)
+                if budget.expired():
+                    return math.inf
+        return float(walk.losses[walk.held].sum())
+
+    def typical_change(self, start: EliminationTree, budget: Budget) -> float:
+        """The median change in loss over the new rotations of a short descent. It is the unit of temperature."""
+        walk = self._walk
+        changes: list[float] = []
+        self._begin(start, budget)
+        while len(changes) < _SCALE_SAMPLE and not budget.exhausted() and self._advance(_FROZEN, budget):
+            node = walk.state[_NODE]
+            old = walk.losses[walk.held[[node, self._tree.up[node]]]].sum()
+            changes.append(abs(self._fit_rotation(budget) - old))
+        return max(float(np.median(changes or [0])), _FROZEN)
+
+    def anneal(self, start: EliminationTree, hot: float, cold: float, budget: Budget) -> Scored:
+        """Cool over the whole budget, and return the best tree met. The temperatures are in nats."""
+        self._begin(start, budget)
+        for stage, temperature in enumerate(np.geomspace(hot, cold, _STAGES).tolist()):
+            part = budget.part(1 / (_STAGES - stage))
+            while not part.exhausted():
+                if self._advance(temperature, part):
+                    self._fit_rotation(part)
+            budget.report("searching on the fit")
+        order = self._prefix.constrain(rotation.order_of(self._walk.best_up))
+        return Scored(float(self._walk.totals[1]), eliminate(start.graph, order))
+
+    def _begin(self, start: EliminationTree, budget: Budget) -> None:
+        walk = self._walk
+        walk.totals[:], walk.best_up[:] = self.score(start, budget), start.up
+        walk.state[_NODE], walk.state[_WIDEST] = -1, np.count_nonzero(start.sizes == self._ceiling.d)
+
+    def _advance(self, temperature: float, budget: Budget) -> bool:
+        """Make some proposals, and say whether the last one waits for a fit."""
+        cost = _STEPS_PER_PROPOSAL + len(self._walk.key) // 2
+        proposals = int(min(_PROPOSALS_PER_CALL, 1 + budget.steps_left() / cost))
+        made = _advance(self._tree, self._index, self._walk, *self._ceiling, temperature, proposals)
+        budget.charge(_STEPS_PER_RETURN + made * cost)
+        return made < proposals
+
+    def _fit_rotation(self, budget: Budget) -> float:
+        """Fit what the waiting rotation needs, and return the loss of its two conditionals."""
+        walk = self._walk
+        node, _, _, raised, lowered, lowered_size = walk.state.tolist()
+        lower, upper = self._fits[walk.held[node]], self._fits[walk.held[self._tree.up[node]]]
+        within = self._loss.of_pair(lower, upper, budget)
+        if raised not in self._fits:
+            self._keep(raised, self._loss.fit(walk.bags[0, : len(upper.bag)].copy(), within, lower, budget))
+        if lowered not in self._fits:
+            self._keep(lowered, self._loss.fit(walk.bags[1, : lowered_size + 1].copy(), within, upper, budget))
+        loss = self._fits[raised].loss + self._fits[lowered].loss
+        if self._is_full():
+            held = [self._fits[number] for number in walk.held.tolist()]
+            self._forget()
+            _number_all(self._tree, self._index, walk)
+            self._fits.update(zip(walk.held.tolist(), held, strict=True))
+            walk.losses[walk.held] = [fit.loss for fit in held]
+        return loss
+
+    def _keep(self, number: int, fit: Fit) -> None:
+        self._fits[number], self._walk.losses[number] = fit, fit.loss
+        self._bytes += fit.table.nbytes + fit.coefficients.nbytes + 500
+        self.fit_count += 1
+
+    def _is_full(self) -> bool:
+        return self._bytes > _KEPT_BYTES or self._index[COUNT] > _KEPT_FITS - 4
+
+    def _forget(self) -> None:
+        self._index = new_index(len(self._walk.losses) - 1)
+        self._fits: dict[int, Fit] = {}
+        self._bytes = 0
+        self._walk.losses[:] = math.nan
+
+
+@helper
+def _number(index: SetIndex, key: np.ndarray, node: int, parents: np.ndarray) -> int:
+    for word in range(len(parents)):
+        key[word] = parents[word]
+    key[-1] = node
+    return number_of(index, key)
+
+
+@kernel
+def _number_all(tree: rotation.Tree, index: SetIndex, walk: _Walk) -> None:
+    for node in range(len(walk.held)):
+        walk.held[node] = _number(index, walk.key, node, tree.parents[node])
+
+
+@kernel
+def _advance(
+    tree: rotation.Tree,
+    index: SetIndex,
+    walk: _Walk,
+    d: int,
+    most: int,
+    temperature: float,
+    proposals: int,
+) -> int:
+    """Make Metropolis proposals, and return how many. Fewer than asked means that `walk.bags` need a fit."""
+    state, losses, held, totals, random = walk.state, walk.losses, walk.held, walk.totals, walk.random
+    for made in range(proposals):
+        if state[_NODE] < 0:
+            state[_NODE], state[_SINKING] = bits.random_below(random, len(held)), bits.random_below(random, 2)
+        node, state[_NODE] = state[_NODE], -1
+        above = tree.up[node]
+        if walk.fixed[above]:
+            continue
+        size = propose_set(tree, node)[0]
+        if size > d:
+            continue
+        widest = state[_WIDEST] + (size == d) - (tree.sizes[node] == d)
+        raised = _number(index, walk.key, node, tree.parents[above])
+        lowered = _number(index, walk.key, above, tree.proposal)
+        rise = losses[raised] + losses[lowered] - losses[held[node]] - losses[held[above]]
+        if np.isnan(rise):
+            walk.bags[0, bits.list_members(tree.parents[above], walk.bags[0])] = node
+            walk.bags[1, bits.list_members(tree.proposal, walk.bags[1])] = above
+            state[_NODE], state[_RAISED], state[_LOWERED], state[_LOWERED_SIZE] = node, raised, lowered, size
+            return made
+        surplus = max(widest, most) - max(state[_WIDEST], most)
+        if rise / temperature + _SURPLUS_PENALTY * surplus > -np.log(bits.random_unit(random)):
+            continue
+        apply_rotation(tree, node, size)
+        held[node], held[above], state[_WIDEST] = raised, lowered, widest
+        totals[0] += rise
+        if totals[0] < totals[1] - 1e-9 and widest <= most:
+            totals[1] = totals[0]
+            for other in range(len(held)):
+                walk.best_up[other] = tree.up[other]
+        if bits.random_unit(random) < _MOMENTUM:
+            state[_NODE] = random_child(tree, above, random) if state[_SINKING] else node
+    return proposals

@@ -1,0 +1,1 @@
+"""One job from its settings: read, run, write."""

@@ -1,0 +1,134 @@
+"""A job's graph, samples and orders, from its settings."""
+
+import logging
+import re
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+
+from orderopt.api.learning import learn_ising
+from orderopt.files.graphs.reading import read_graph
+from orderopt.files.samples.reading import read_samples
+from orderopt.files.stored.orders import read_order
+from orderopt.graphs.indexed import index_graph
+from orderopt.graphs.named import with_broken_nodes
+from orderopt.graphs.terms import add_notes, thresholded
+from orderopt.models.ising import has_couplings, paper_model
+from orderopt.models.samples import Samples
+from orderopt.ordering.baselines import ORDER_NAMES
+from orderopt.support.errors import require
+from orderopt.support.settings.inputs import InputSettings
+
+Progress = Callable[[str], None] | None
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    graph: nx.Graph
+    train: Samples | None
+    test: Samples | None
+
+
+def _yes_or_no(answer: str | None, flag: str) -> bool | None:
+    require(answer in (None, "yes", "no"), f"{flag} takes yes or no, not {answer!r}")
+    return None if answer is None else answer == "yes"
+
+
+def _column_roles(text: str | None) -> dict[str, str] | None:
+    pairs = [item.rpartition("=") for item in split_labels(text)]
+    require(all(name for name, _, _ in pairs), f"--column-roles takes COLUMN=ROLE pairs, not {text!r}")
+    return {name.strip(): role.strip().lower() for name, _, role in pairs} or None
+
+
+def _read_samples(settings: InputSettings, spins: int | None) -> Samples:
+    require(settings.samples, "give --samples")
+    samples = read_samples(
+        str(settings.samples),
+        header=_yes_or_no(settings.header, "--header"),
+        first_column=settings.first_column,
+        spins=spins,
+        roles=_column_roles(settings.column_roles),
+    )
+    _log.info("read %s: %r", settings.samples, samples)
+    return samples
+
+
+def load_samples(settings: InputSettings, spins: int | None = None) -> Samples:
+    """For a command with no report to carry the reader's notes, so they are logged."""
+    samples = _read_samples(settings, spins)
+    for note in samples.notes:
+        _log.info("note: %s", note)
+    return samples
+
+
+def load_graph(settings: InputSettings) -> nx.Graph:
+    """The caller reports `graph.graph["notes"]`."""
+    threshold = settings.threshold
+    require(threshold is None or threshold >= 0, f"the threshold must be 0 or more, not {threshold}")
+    graph = read_graph(
+        str(settings.graph),
+        format=settings.graph_format,
+        header=_yes_or_no(settings.graph_header, "--graph-header"),
+        columns=split_labels(settings.edge_columns) or None,
+        repeats=settings.repeats,
+    )
+    _log.info("read %s: %s, %s", settings.graph, graph.graph.get("read_as", "named graph"), _size(graph))
+    if threshold is not None and has_couplings(graph):
+        graph = thresholded(graph, threshold)
+    elif threshold is not None:
+        _log.info("note: --threshold has no effect: the graph has no couplings")
+    return with_broken_nodes(graph, settings.broken) if settings.broken else graph
+
+
+def _size(graph: nx.Graph) -> str:
+    return f"{len(graph):,} nodes, {graph.number_of_edges():,} edges"
+
+
+def learn_graph(settings: InputSettings, samples: Samples, progress: Progress) -> nx.Graph:
+    learned = learn_ising(samples, penalty=settings.penalty, threshold=settings.threshold, progress=progress)
+    graph = learned.graph
+    graph.name = f"learned from {Path(str(settings.samples)).name}"
+    _log.info("learned a graph: %s above the threshold %.3g", _size(graph), learned.threshold)
+    return graph
+
+
+def load_order(name_or_path: str, graph: nx.Graph) -> str | list[Hashable]:
+    """A name is left for the library to resolve, and so is a bare word that is no file, so that it lists the names."""
+    path = Path(name_or_path)
+    is_name = name_or_path in ORDER_NAMES or not (path.exists() or path.suffix)
+    return name_or_path if is_name else read_order(path, graph)
+
+
+def split_labels(text: str | None) -> list[str]:
+    """The labels between commas. Commas inside a tuple's brackets do not count."""
+    return [label for part in re.findall(r"(?:\([^()]*\)|[^,])+", text or "") if (label := part.strip())]
+
+
+def load_inputs(
+    settings: InputSettings, progress: Progress, seed: int = 0, holdout: float = 0.0, needs_model: bool = False
+) -> Inputs:
+    """Reads are held out before anything looks at them, the learning of the graph included.
+
+    With `needs_model`, a graph that has no couplings becomes a ferromagnet. The graph's notes include the samples'.
+    """
+    require(settings.graph or settings.samples, "give --graph, --samples or both")
+    graph = load_graph(settings) if settings.graph else None
+    if settings.samples:
+        samples = _read_samples(settings, None if graph is None else len(graph))
+        train, test = samples.split(holdout, seed)
+        graph = learn_graph(settings, train, progress) if graph is None else graph
+        return Inputs(add_notes(graph, *(f"in the samples, {note}" for note in samples.notes)), train, test)
+    assert graph is not None
+    if settings.couplings or (needs_model and not has_couplings(graph)):
+        family = settings.couplings or "ferromagnet"
+        indexed, labels = index_graph(graph)
+        with_model = paper_model(indexed, family, np.random.default_rng(seed)).to_networkx(labels)
+        with_model.graph = {**graph.graph, "family_of_couplings": family}
+        with_model.graph.pop("energy_offset", None)
+        replaced = [f"the graph's own couplings and fields are replaced by a {family}"] * has_couplings(graph)
+        graph = add_notes(with_model, *replaced)
+    return Inputs(graph, None, None)

@@ -1,1 +1,0 @@
-"""A sampler from couplings alone: elimination, with each message projected onto a short list of terms."""

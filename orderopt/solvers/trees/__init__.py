@@ -1,0 +1,1 @@
+"""The moves on elimination trees that the searches and the proofs share."""
