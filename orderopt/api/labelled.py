@@ -3,12 +3,11 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import networkx as nx
 import numpy as np
 
-from orderopt.api.inputs import as_graph, as_samples
+from orderopt.api.inputs import GraphLike, SamplesLike, as_graph, as_samples
 from orderopt.api.results import OrderScore, tree_of
 from orderopt.graphs.indexed import Graph, index_graph, index_order
 from orderopt.graphs.terms import joined_notes
@@ -31,9 +30,9 @@ class LabelledGraph:
     labels: tuple[Hashable, ...]
 
     @classmethod
-    def of(cls, graph: Any) -> "LabelledGraph":
+    def of(cls, graph: "GraphLike | LabelledGraph") -> "LabelledGraph":
         """From whatever the public functions take as a graph. One that is already indexed passes through."""
-        if isinstance(graph, cls):
+        if isinstance(graph, LabelledGraph):
             return graph
         source = as_graph(graph)
         return cls(source, *index_graph(source))
@@ -45,8 +44,8 @@ class LabelledGraph:
     @property
     def notes(self) -> list[str]:
         """What reading the graph changed about its meaning."""
-        notes = self.source.graph.get("notes")
-        notes = [str(note) for note in notes] if isinstance(notes, list) else []
+        stored = self.source.graph.get("notes")  # a caller's graph may use the key for something else
+        notes = [str(note) for note in stored] if isinstance(stored, list) else []
         if self.source.is_directed() and not any("direction" in note for note in notes):
             notes.append("the direction of the edges is ignored; for a Bayesian network, give its moral graph")
         return list(dict.fromkeys([*notes, *joined_notes(self.source)]))
@@ -63,7 +62,7 @@ class LabelledGraph:
     def model(self) -> IsingModel:
         return IsingModel.from_networkx(self.source, (self.graph, self.labels))
 
-    def matched(self, samples: Any) -> Samples:
+    def matched(self, samples: SamplesLike) -> Samples:
         """The distinct rows of `samples`, with a column for each index."""
         return as_samples(samples).matched(self.labels).distinct()
 
@@ -77,6 +76,7 @@ class LabelledGraph:
         return index_order(order.order if isinstance(order, OrderScore) else order, self.labels)
 
     def tree(self, order: Order) -> EliminationTree:
+        """A result that was scored on this very graph already holds its tree."""
         if isinstance(order, OrderScore) and tree_of(order).graph is self.graph:
             return tree_of(order)
         return eliminate(self.graph, self.indices_of(order))

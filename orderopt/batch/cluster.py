@@ -13,6 +13,7 @@ from distributed import Client
 from joblib import ParallelBackendBase
 
 from orderopt.support.errors import InputError
+from orderopt.support.logs import hushed
 
 _CONNECT_SECONDS = 10
 
@@ -64,21 +65,12 @@ class ClusterBackend(ParallelBackendBase):
 
 
 @contextmanager
-def _silenced(name: str) -> Iterator[None]:
-    logger = logging.getLogger(name)
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)
-
-
-@contextmanager
 def connected(scheduler: str) -> Iterator[Client]:
     """Waits for a first worker, which from a queueing system can take long."""
-    # Dask logs a traceback for each step of a lost connection, which the backend reports in a line.
-    with _silenced("distributed"), _silenced("distributed.client"), ExitStack() as stack:
+    with ExitStack() as stack:
+        # Dask logs a traceback for each step of a lost connection, which the backend reports in a line.
+        for name in ("distributed", "distributed.client"):
+            stack.enter_context(hushed(logging.getLogger(name), below=logging.CRITICAL))
         try:
             client = stack.enter_context(closing(Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)))
             if not client.nthreads():

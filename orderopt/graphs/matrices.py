@@ -1,7 +1,7 @@
 """Dense and sparse matrices as graphs, with the fields on the diagonal."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any
+from typing import TypeAlias
 
 import networkx as nx
 import numpy as np
@@ -10,6 +10,8 @@ from scipy import sparse
 from orderopt.graphs.indexed import MAX_EDGES, check_size, index_nodes
 from orderopt.graphs.terms import add_notes
 from orderopt.support.errors import require
+
+Matrix: TypeAlias = np.ndarray | sparse.sparray | sparse.spmatrix
 
 ZERO = 1e-6
 """An entry this small, or this share of the largest if that is below 1, is a solver's residue."""
@@ -48,7 +50,7 @@ def _compressed(block: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array((block[present], columns, starts), shape=block.shape)
 
 
-def _entries(matrix: Any) -> sparse.csr_array:
+def _entries(matrix: Matrix) -> sparse.csr_array:
     require(matrix.dtype.kind in "biuf", f"the matrix holds {matrix.dtype} values, not real numbers")
     if sparse.issparse(matrix):
         entries = sparse.csr_array(matrix)
@@ -88,7 +90,7 @@ def is_symmetric_or_triangular(matrix: np.ndarray) -> bool:
     return _couplings(_entries(matrix))[1] is None
 
 
-def from_matrix(matrix: Any, labels: Sequence[Hashable] | None = None) -> nx.Graph:
+def from_matrix(matrix: Matrix, labels: Sequence[Hashable] | None = None) -> nx.Graph:
     """Without `labels`, the nodes count from 1."""
     check_shape(matrix.shape)
     require(matrix.shape[0], "the graph has no nodes")

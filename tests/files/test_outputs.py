@@ -1,5 +1,6 @@
 import csv
 import hashlib
+import logging
 import threading
 import zipfile
 from functools import partial
@@ -8,6 +9,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import goatd
 import networkx as nx
 import numpy as np
+import pooch
 import pytest
 from hypothesis import given
 
@@ -99,6 +101,21 @@ def test_a_failed_write_leaves_the_old_file(write, tmp_path):
         file.write("half")
         raise OSError(28, "No space left on device")
     assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+
+
+def test_fetching_leaves_the_log_of_pooch_as_it_was(tmp_path, monkeypatch):
+    logger, heard_meanwhile = logging.Logger("pooch", logging.DEBUG), []
+
+    def retrieve(*_, **__):
+        heard_meanwhile.append(logger.isEnabledFor(logging.INFO))
+        return tmp_path
+
+    monkeypatch.setenv(download.CACHE_VARIABLE, str(tmp_path))
+    monkeypatch.setattr(pooch, "get_logger", lambda: logger)
+    monkeypatch.setattr(pooch, "retrieve", retrieve)
+    download.dwave_samples()
+    assert heard_meanwhile == [False]
+    assert (logger.level, logger.isEnabledFor(logging.INFO)) == (logging.DEBUG, True)
 
 
 def test_the_dwave_file_is_downloaded_once_and_checked(tmp_path, monkeypatch):

@@ -11,7 +11,7 @@ import networkx as nx
 import numpy as np
 
 from orderopt.api.comparison import Comparison
-from orderopt.api.inputs import as_graph
+from orderopt.api.inputs import GraphLike, as_graph
 from orderopt.api.results import MAX_MASK_NODES, OrderScore, SearchResult, tree_of
 from orderopt.files import access
 from orderopt.files.access import PathLike
@@ -110,7 +110,7 @@ def _write_decomposition(score: OrderScore, file: IO[str]) -> None:
     file.writelines(f"{parent} {bag}\n" for bag, parent in enumerate(above.tolist()[1:], 2))
 
 
-def read_order(path: PathLike, graph: Any) -> list[Hashable]:
+def read_order(path: PathLike, graph: GraphLike) -> list[Hashable]:
     """The labels of `graph` in sampling order, from a file of `write_order`, a plain list, or any solver's `.td`.
 
     >>> import orderopt
