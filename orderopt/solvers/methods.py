@@ -8,7 +8,7 @@ import numpy as np
 
 from orderopt.solvers.local.recipes import GREEDY_TUNING, Tuning
 from orderopt.solvers.local.search import LocalSearch
-from orderopt.solvers.problem import Problem, Solution, Solver
+from orderopt.solvers.problem import OUT_OF_MEMORY, Problem, Solution, Solver
 from orderopt.solvers.proof.prover import Prover
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 
@@ -138,6 +138,8 @@ def exact(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.ra
     with search.on_other_cores(budget):
         while not (budget.exhausted() or solution.proved or prover.finished):
             step(budget)
+        if OUT_OF_MEMORY in solution.notes:
+            _repeat(search.run_round, solution, budget)
     return solution
 
 
@@ -152,15 +154,24 @@ def cpsat(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.ra
         )
     elif problem.objective.width_first:
         solution = Solution(problem, starts)
-        _warm_start(solution, budget, rng)
-        if not solution.proved:
-            solve_whole(solution, rng, budget)
+        search = _warm_start(solution, budget, rng)
+        try:
+            if not solution.proved:
+                solve_whole(solution, rng, budget)
+        except MemoryError:
+            solution.note(OUT_OF_MEMORY)
+        if OUT_OF_MEMORY in solution.notes:
+            _repeat(search.run_round, solution, budget)
     else:
         solution = local(problem, replace(budget.part(0.3), until_stalled=True), starts, rng)
         rest = budget.part(steps=_PROOF_PATIENCE if budget.until_stalled else math.inf)
-        least = bound_terms(solution, problem.objective.model_order, rng, rest)
-        gap = solution.key[0] - least
-        solution.notes.append(f"the terms are at most {gap:,} above the least" if gap else "no order has fewer terms")
+        try:
+            least = bound_terms(solution, problem.objective.model_order, rng, rest)
+        except MemoryError:
+            solution.note(OUT_OF_MEMORY)
+        else:
+            gap = solution.key[0] - least
+            solution.note(f"the terms are at most {gap:,} above the least" if gap else "no order has fewer terms")
     return solution
 
 

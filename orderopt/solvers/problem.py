@@ -12,6 +12,10 @@ from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.ordering.objectives.dk import LeastWidth
 from orderopt.ordering.objectives.interface import Key, Objective
 from orderopt.support.budget import Budget
+from orderopt.support.settings import DEFAULT_MEMORY_MB
+
+OUT_OF_MEMORY = "an exact search was stopped, because the system had no more memory for it"
+"""The note for a `MemoryError` in a proof. The order and the bounds so far still hold."""
 
 _offering = Lock()
 
@@ -32,7 +36,7 @@ class Problem:
     """No order of `graph` is better than this."""
     settled: Width = NO_WIDTH
     """The (d, K) of the variables that were placed before the search, and are not in `graph`."""
-    memory_mb: int = 2048
+    memory_mb: int = DEFAULT_MEMORY_MB
     study: Study = field(default_factory=Study)
 
 
@@ -78,6 +82,12 @@ class Solution:
     def raise_bound(self, lower: Width) -> None:
         with _offering:
             self.lower = max(self.lower, lower)
+
+    def note(self, text: str) -> None:
+        """Tell the user something, once."""
+        with _offering:
+            if text not in self.notes:
+                self.notes.append(text)
 
     def status(self) -> str:
         settled = self.problem.settled

@@ -7,11 +7,29 @@ from orderopt.support.compiling import helper
 ZERO = np.uint64(0)
 ONE = np.uint64(1)
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+"""2⁶⁴ over the golden ratio: the increment of SplitMix64."""
+
+
+def word_count(nodes: int) -> int:
+    return (nodes + 63) // 64
 
 
 def empty_sets(count: int, nodes: int) -> np.ndarray:
     """`count` empty sets over `nodes` nodes. Pages that are never written cost no memory."""
-    return np.zeros((count, (nodes + 63) // 64), np.uint64)
+    return np.zeros((count, word_count(nodes)), np.uint64)
+
+
+def singletons(nodes: int) -> np.ndarray:
+    """Row v is the set of v alone."""
+    sets = empty_sets(nodes, nodes)
+    members = np.arange(nodes)
+    sets[members, members >> 6] = ONE << (members & 63).astype(np.uint64)
+    return sets
+
+
+def unpacked(sets: np.ndarray, nodes: int) -> np.ndarray:
+    """A row of 0s and 1s for each set."""
+    return np.unpackbits(sets.view(np.uint8), axis=1, count=nodes, bitorder="little")
 
 
 def random_state(rng: np.random.Generator) -> np.ndarray:
@@ -30,6 +48,7 @@ def popcount(word: np.uint64) -> int:
 
 @helper
 def lowest(word: np.uint64) -> int:
+    """The place of the lowest bit that is set."""
     return popcount(~word & (word - ONE))
 
 
@@ -119,6 +138,7 @@ def split(adjacency: np.ndarray, removed: np.ndarray, parts: np.ndarray, borders
     count = 0
     for start in range(words):
         while unseen[start]:
+            # Spread breadth-first from the lowest unseen node. The words before `start` have none left.
             part, reached = parts[count], borders[count]
             clear(part)
             clear(reached)
@@ -158,10 +178,11 @@ def next_random(state: np.ndarray) -> np.uint64:
 
 @helper
 def random_below(state: np.ndarray, limit: int) -> int:
+    """Scales 32 random bits, so `limit` must be below 2³²."""
     return int(np.int64(((next_random(state) >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32)))
 
 
 @helper
 def random_unit(state: np.ndarray) -> float:
-    """Uniform on (0, 1]."""
+    """Uniform on (0, 1], from the 53 bits that a float holds."""
     return float(np.int64(next_random(state) >> np.uint64(11)) + 1) * 2.0**-53

@@ -10,29 +10,34 @@ import numpy as np
 from orderopt.ordering.criterion import Width
 from orderopt.solvers import costs
 from orderopt.solvers.problem import Solution
-from orderopt.solvers.proof.blocks import BlockSearch, Status
+from orderopt.solvers.proof.blocks import ANY_K, BlockSearch, Status
 from orderopt.support.budget import Budget
 
 _MEMORY_SHARE = 1 / 8
+"""Of the memory cap. Derived: it is what the prover's two searches leave."""
 _STEPS_PER_CALL = 30_000
+"""Between batches of hints. A guess, not tuned: well below the shortest turn of the local search."""
 
 
 class Extension:
     """The search for an order that is narrower than the solution's is now. The graph must be connected."""
 
     def __init__(self, solution: Solution) -> None:
-        self._solution, self.d = solution, solution.width.d - 1
-        self._search = BlockSearch(solution.problem.graph, self.d, 0, _MEMORY_SHARE * solution.problem.memory_mb)
-        self.status, self.spent, self.bags_read = Status.RUNNING, costs.BLOCK_SEARCH, 0
+        self._solution = solution
+        self.d = solution.width.d - 1
+        self._search = BlockSearch(solution.problem.graph, self.d, ANY_K, _MEMORY_SHARE * solution.problem.memory_mb)
+        self.status = Status.RUNNING
+        self.spent = costs.BLOCK_SEARCH
+        self._bags_read = 0
 
     def run(self, bags: np.ndarray, budget: Budget) -> None:
         """Read those of the pool's `bags` that are new, and search on until the budget is used up."""
         while self.status == Status.RUNNING and not budget.expired():
-            self.bags_read += self._search.hint(bags[self.bags_read :])
+            self._bags_read += self._search.hint(bags[self._bags_read :])
             self.status, steps = self._search.advance(_STEPS_PER_CALL)
             self.spent += steps
             budget.charge(steps)
-            if budget.exhausted() and self.bags_read >= len(bags):
+            if budget.exhausted() and self._bags_read >= len(bags):
                 break
         if self.status == Status.FOUND:
             self._solution.offer(self._search.order())

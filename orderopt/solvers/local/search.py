@@ -14,7 +14,7 @@ from orderopt.solvers.local.extension import Extension
 from orderopt.solvers.local.pool import BagPool
 from orderopt.solvers.local.recipes import BEST, RECUT, REFILL, Recipe, Tuning
 from orderopt.solvers.local.runs import Outcome, Run, carry_out, mixed
-from orderopt.solvers.problem import Solution
+from orderopt.solvers.problem import OUT_OF_MEMORY, Solution
 from orderopt.solvers.proof.blocks import Status
 from orderopt.solvers.seeds.greedy import MAX_DENSE_NODES
 from orderopt.solvers.trees.triangulation import minimal_triangulation
@@ -54,6 +54,7 @@ class LocalSearch:
             self._untried.sort(key=lambda seed: seed not in ("dissection", "separator", "breadth_first"))
         self._records = {seed: _Record() for seed in self.tuning.seeds}
         self._extension: Extension | None = None
+        self._may_extend = True
         self._recombine_at, self._extended_at = 0, math.inf
         self._lock, self._extending = Lock(), Lock()
 
@@ -76,9 +77,13 @@ class LocalSearch:
                 self._take(outcome, budget)
             self._recombine(budget)
         # The extension has one core at most, and a lane that finds it taken goes on to its next run.
-        if self._extending.acquire(blocking=False):
+        if self._may_extend and self._extending.acquire(blocking=False):
             try:
                 self._extend(budget)
+            except MemoryError:
+                self._extension = None
+                self._may_extend = False
+                self.solution.note(OUT_OF_MEMORY)
             finally:
                 self._extending.release()
         budget.report(self.solution.status())

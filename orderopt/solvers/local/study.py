@@ -1,6 +1,7 @@
 """Optuna picks recipes of the local search for the graph in hand, in a share of the work that grows."""
 
 import hashlib
+import logging
 import math
 from copy import deepcopy
 from pathlib import Path
@@ -18,6 +19,7 @@ from orderopt.solvers.trees.annealing import Cooling
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.compiling import start_up
 from orderopt.support.errors import InputError
+from orderopt.support.logs import hushed
 
 with start_up():
     import optuna
@@ -38,7 +40,6 @@ class StudySearch:
 
     def __init__(self, search: LocalSearch, rng: np.random.Generator, at_random: bool = False) -> None:
         self._search, self._lock = search, Lock()
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
         self._study = _open_study(search.solution.problem)
         earlier = [trial for trial in self._study.get_trials(deepcopy=False) if "origin" in trial.params]
         self._head_start = sum(trial.user_attrs.get("steps", 0) for trial in earlier)
@@ -131,7 +132,7 @@ def _fingerprint(graph: Graph, tag: str) -> str:
 def _open_study(problem: Problem) -> optuna.Study:
     location, fingerprint = problem.study.storage, _fingerprint(problem.graph, problem.objective.tag)
     try:
-        with start_up():
+        with start_up(), hushed(logging.getLogger("optuna"), below=logging.WARNING):
             study = optuna.create_study(
                 storage=location if location is None or "://" in location else _journal(Path(location)),
                 study_name=problem.study.name or f"orderopt-{fingerprint}",

@@ -12,12 +12,25 @@ from orderopt.support.compiling import helper
 @helper
 def is_larger(left: np.ndarray, right: np.ndarray) -> bool:
     """A total order on sets, by size first."""
-    difference, earlier = 0, False
+    difference = 0
+    wins_tie = False
     for word in range(len(left)):
         difference += bits.popcount(left[word]) - bits.popcount(right[word])
         if left[word] != right[word]:
-            earlier = left[word] > right[word]
-    return difference > 0 or (difference == 0 and earlier)
+            wins_tie = left[word] > right[word]
+    return difference > 0 or (difference == 0 and wins_tie)
+
+
+@helper
+def full_components(parts: np.ndarray, borders: np.ndarray, count: int, size: int) -> tuple[int, int]:
+    """How many components touch all of the `size` nodes that were removed, and the largest of them."""
+    full = largest = 0
+    for part in range(count):
+        if bits.size_of(borders[part]) == size:
+            if not full or is_larger(parts[part], parts[largest]):
+                largest = part
+            full += 1
+    return full, largest
 
 
 @helper
@@ -55,7 +68,8 @@ def find_outlet(
 def is_cliquish(adjacency: np.ndarray, nodes: np.ndarray, borders: np.ndarray, count: int, listed: np.ndarray) -> bool:
     """Whether every two of `nodes` are adjacent or border one component."""
     for index in range(bits.list_members(nodes, listed)):
-        node, apart = listed[index], 0
+        node = listed[index]
+        apart = 0
         for word in range(len(nodes)):
             cover = adjacency[node, word]
             for part in range(count):

@@ -5,72 +5,83 @@ tried on small minors, where a refutation is far cheaper: on a ladder of greedy 
 itself, and once that proves slow, also on those of a `MinorWalk`.
 """
 
-import sys
+import math
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from orderopt.graphs.indexed import Graph
 from orderopt.ordering.criterion import Width, joint_width, width_of
-from orderopt.ordering.elimination import EliminationTree, eliminate
+from orderopt.ordering.elimination import eliminate
 from orderopt.solvers import costs
-from orderopt.solvers.problem import Solution
-from orderopt.solvers.proof.blocks import BlockSearch, Status
+from orderopt.solvers.problem import OUT_OF_MEMORY, Solution
+from orderopt.solvers.proof.atoms import Atom, split_into_atoms
+from orderopt.solvers.proof.blocks import ANY_K, BlockSearch, Status
 from orderopt.solvers.proof.contraction import MAX_MINOR_NODES, Contraction, contract, improved_bounds
-from orderopt.solvers.proof.minors import MinorWalk
+from orderopt.solvers.proof.minors import STEPS_PER_TURN, MinorWalk
 from orderopt.solvers.seeds.greedy import FILL, greedy_order
-from orderopt.solvers.trees.rotation import rotating_tree
 from orderopt.solvers.trees.triangulation import minimal_triangulation
 from orderopt.support.budget import Budget
 
-_STEPS_PER_TURN = 100_000
+_MAX_UNBROKEN_STEPS = 2_000_000
+"""Optional work that cannot pause is left out if it costs more. A guess, not tuned: a tenth of a second."""
+_FIRST_RUNG_MARGIN = 8
+"""The first minor has this many nodes more than twice the bound. A guess, not tuned: smaller ones seldom refute."""
 _MINOR_GROWTH = 1.6
-_MAX_SPLIT_STEPS = 2_000_000
+"""From one rung of the ladder to the next. A guess, not tuned: few rungs, each far cheaper than the next."""
 _LADDER_HEAD_START = 500_000
 _WALK_PER_LADDER_STEP = 3
+"""Guesses, not tuned: easy widths fall to the ladder within its head start, and hard ones mostly need the walk."""
 _MAX_WALKED_NODES = 600
-_LADDER_MEMORY, _WALK_MEMORY = 5 / 8, 2 / 8
-"""Shares of the memory cap. The local search's extension has the rest."""
-
-
-@dataclass(eq=False)
-class _Atom:
-    nodes: np.ndarray
-    """It starts with the clique that it shares with the atoms before it."""
-    shared: int
-    graph: Graph
-    lower: Width
-    rung: int = 0
-    """The size of the greedy minor that is tried next."""
-
-    def tree_in(self, whole: EliminationTree) -> EliminationTree:
-        return eliminate(self.graph, np.argsort(whole.ranks[self.nodes]))
+"""A guess, not tuned: the walk anneals each of its minors, so they must be small."""
+_WALK_MARGIN = 20
+"""A walk needs this many nodes more than 2d. A guess, not tuned: on fewer, the ladder soon reaches the atom."""
+_LADDER_MEMORY = 5 / 8
+_WALK_MEMORY = 2 / 8
+"""Shares of the memory cap; the extension has the rest. A guess, not tuned: the ladder's searches are the largest."""
 
 
 class Prover:
+    """Carries a proof on, a budget at a time."""
+
     def __init__(self, solution: Solution, rng: np.random.Generator, strip_fill: bool = True) -> None:
         """`strip_fill` shows every clique separator. A small graph's annealed order has little fill to strip."""
-        self._solution, self._rng, self._strip_fill = solution, rng, strip_fill
-        self._atoms: list[_Atom] = []
-        self._work = self._prove()
+        self._solution = solution
+        # The proof does not refer back to its generator, so its tables are freed as soon as this object is.
+        self._turns = _Proof(solution, rng, strip_fill).turns()
         self.finished = False
         """Whether there is nothing more that it can do."""
 
     def run(self, budget: Budget) -> None:
         while not (self.finished or self._solution.proved or budget.exhausted()):
-            steps = next(self._work, None)
-            self.finished = steps is None
-            budget.charge(steps or 0)
+            try:
+                budget.charge(next(self._turns))
+            except StopIteration:
+                self.finished = True
+            except MemoryError:
+                self.finished = True
+                self._solution.note(OUT_OF_MEMORY)
             budget.report(self._solution.status())
 
-    def _prove(self) -> Iterator[int]:
-        """Yields the steps taken since it last yielded."""
-        solution, graph = self._solution, self._solution.problem.graph
-        if self._strip_fill and costs.minimal_triangulation(graph) < _MAX_SPLIT_STEPS:
+
+class _Proof:
+    """Each generator here pauses often, and yields the steps that it has taken since it last did."""
+
+    def __init__(self, solution: Solution, rng: np.random.Generator, strip_fill: bool) -> None:
+        self._solution = solution
+        self._rng = rng
+        self._strip_fill = strip_fill
+        self._atoms: list[Atom] = []
+
+    def turns(self) -> Iterator[int]:
+        solution = self._solution
+        graph = solution.problem.graph
+        if self._strip_fill and costs.minimal_triangulation(graph) < _MAX_UNBROKEN_STEPS:
             solution.offer(minimal_triangulation(graph, solution.order)[0])
             yield costs.minimal_triangulation(graph)
-        yield from self._split(solution.tree)
+        for atom in split_into_atoms(solution.tree):
+            self._atoms.append(atom)
+            yield costs.atom(atom.graph.n) + atom.graph.edge_count
         solution.raise_bound(joint_width(atom.lower for atom in self._atoms))
         # Large atoms first: one of them sets d, and the rest then need only be brought down to it.
         largest_first = sorted(self._atoms, key=lambda atom: -atom.graph.n)
@@ -80,83 +91,76 @@ class Prover:
             yield from self._prove_d(atom, needed_for_k=True)
             yield from self._prove_k(atom)
 
-    def _split(self, tree: EliminationTree) -> Iterator[int]:
-        graph = tree.graph
-        if graph.n > MAX_MINOR_NODES:
-            groups = [(np.zeros(0, np.int64), nodes) for nodes in _grouped(graph.components(), tree.order)]
-        else:
-            parents = rotating_tree(tree).parents
-            own_nodes = _grouped(_atom_numbers(tree, parents), tree.order)
-            members = np.unpackbits(parents[[own[0] for own in own_nodes]].view(np.uint8), axis=1, bitorder="little")
-            groups = list(zip(map(np.flatnonzero, members), own_nodes, strict=True))
-        for clique, own in groups:
-            nodes = np.concatenate([clique, own])
-            self._atoms.append(_Atom(nodes, len(clique), graph.subgraph(nodes), Width(len(clique), 1)))
-            yield costs.atom(len(nodes)) + self._atoms[-1].graph.edge_count
-
-    def _upper(self, atom: _Atom) -> Width:
+    def _upper(self, atom: Atom) -> Width:
         return width_of(atom.tree_in(self._solution.tree).sizes)
 
-    def _raise(self, atom: _Atom, lower: Width) -> None:
+    def _raise(self, atom: Atom, lower: Width) -> None:
         if lower > atom.lower:
             atom.lower = lower
             self._solution.raise_bound(joint_width(other.lower for other in self._atoms))
 
-    def _width_to_try(self, atom: _Atom, needed_for_k: bool) -> int | None:
+    def _width_to_try(self, atom: Atom, needed_for_k: bool) -> int | None:
         """The least width that is open in the atom and matters to the whole."""
         whole = max(self._solution.lower.d, self._solution.problem.settled.d)
-        d = max(atom.lower.d, whole - needed_for_k)
+        # An atom adds to K only if it is as wide as the whole, so for K it matters whether it can be narrower.
+        d = max(atom.lower.d, whole - 1 if needed_for_k else whole)
         return d if d < self._upper(atom).d else None
 
-    def _prove_d(self, atom: _Atom, needed_for_k: bool) -> Iterator[int]:
+    def _prove_d(self, atom: Atom, needed_for_k: bool) -> Iterator[int]:
         if self._width_to_try(atom, needed_for_k) is None:
             return
         contraction = contract(atom.graph, self._rng)
         self._raise(atom, Width(contraction.bound, 1))
         yield costs.contraction(contraction.graph.n) + costs.scoring(atom.graph)
         cost = 2 * costs.minimal_triangulation(contraction.graph)
-        if cost < _MAX_SPLIT_STEPS:
+        if cost < _MAX_UNBROKEN_STEPS:
             for bound in improved_bounds(contraction.graph, atom.lower.d, self._rng):
                 self._raise(atom, Width(bound, 1))
                 yield cost
-        atom.rung, walk = 2 * atom.lower.d + 8, None
+        atom.rung = 2 * atom.lower.d + _FIRST_RUNG_MARGIN
+        yield from self._try_widths(atom, contraction, needed_for_k)
+
+    def _try_widths(self, atom: Atom, contraction: Contraction, needed_for_k: bool) -> Iterator[int]:
+        """Let the ladder and the walk take turns on each open width. It ends early if the ladder can go no further."""
+        walk = None
         while (d := self._width_to_try(atom, needed_for_k)) is not None:
-            ladder, lead = self._climb(atom, contraction, d), _LADDER_HEAD_START
+            ladder = self._climb(atom, contraction, d)
+            ladder_credit: float = _LADDER_HEAD_START if _worth_walking(atom.graph, d) else math.inf
             while self._width_to_try(atom, needed_for_k) == d:
-                if lead > 0 or not _worth_walking(atom.graph, d):
+                if ladder_credit > 0:
                     steps = next(ladder, None)
                     if steps is None:
                         if self._width_to_try(atom, needed_for_k) == d:
                             return
                         break
-                    lead -= _WALK_PER_LADDER_STEP * steps
+                    ladder_credit -= _WALK_PER_LADDER_STEP * steps
                 else:
                     walk = walk or self._start_walk(atom, contraction)
                     status, steps = walk.advance(d)
-                    lead += steps
+                    ladder_credit += steps
                     if status == Status.REFUTED:
                         self._raise(atom, Width(d + 1, 1))
                     elif status == Status.FOUND and walk.graph is atom.graph:
                         self._adopt(atom, walk.order())
                     elif status != Status.RUNNING:
-                        lead = sys.maxsize
+                        ladder_credit = math.inf  # The walk's own graph is a minor that is too narrow to refute d.
                 yield steps
 
-    def _start_walk(self, atom: _Atom, contraction: Contraction) -> MinorWalk:
+    def _start_walk(self, atom: Atom, contraction: Contraction) -> MinorWalk:
         if atom.graph.n <= _MAX_WALKED_NODES:
             start = atom.tree_in(self._solution.tree)
         else:
             minor = _largest_component(contraction.minor(_MAX_WALKED_NODES))
-            start = eliminate(minor, greedy_order(minor, FILL, 0, self._rng, Budget()))
+            start = eliminate(minor, greedy_order(minor, FILL, noise=0, rng=self._rng, budget=Budget()))
         return MinorWalk(start, self._solution.problem.memory_mb * _WALK_MEMORY, self._rng)
 
-    def _climb(self, atom: _Atom, contraction: Contraction, d: int) -> Iterator[int]:
+    def _climb(self, atom: Atom, contraction: Contraction, d: int) -> Iterator[int]:
         """Try width d on ever larger greedy minors, until it is refuted, found in the atom, or out of reach."""
         while True:
             size = contraction.graph.n if _MINOR_GROWTH * atom.rung > contraction.graph.n else atom.rung
             is_whole = size == atom.graph.n
             minor = atom.graph if is_whole else _largest_component(contraction.minor(size))
-            search = BlockSearch(minor, d, 0, self._solution.problem.memory_mb * _LADDER_MEMORY)
+            search = BlockSearch(minor, d, ANY_K, self._solution.problem.memory_mb * _LADDER_MEMORY)
             status = yield from self._finish(search)
             if status != Status.FOUND or size == contraction.graph.n:
                 break
@@ -166,7 +170,7 @@ class Prover:
         elif status == Status.FOUND and is_whole:
             self._adopt(atom, search.order())
 
-    def _prove_k(self, atom: _Atom) -> Iterator[int]:
+    def _prove_k(self, atom: Atom) -> Iterator[int]:
         upper = self._upper(atom)
         matters = upper.d >= max(self._solution.width.d, self._solution.problem.settled.d)
         if matters and atom.lower.d == upper.d and atom.lower < upper and atom.graph.n <= MAX_MINOR_NODES:
@@ -177,21 +181,22 @@ class Prover:
             elif status == Status.FOUND:
                 self._adopt(atom, search.order())
 
-    def _finish(self, search: BlockSearch, counted: _Atom | None = None) -> Generator[int, None, Status]:
+    def _finish(self, search: BlockSearch, counted: Atom | None = None) -> Generator[int, None, Status]:
         """Run a search to its end. One that counts K raises the bound of the atom `counted` as it goes."""
         status = Status.RUNNING
         yield costs.BLOCK_SEARCH
         while status == Status.RUNNING:
-            status, steps = search.advance(_STEPS_PER_TURN)
+            status, steps = search.advance(STEPS_PER_TURN)
             if counted:
                 self._raise(counted, Width(counted.lower.d, search.k_bound))
             yield steps
-        note = f"the exact search reached its memory cap of {self._solution.problem.memory_mb:,} MB (--memory)"
-        if status == Status.OUT_OF_MEMORY and note not in self._solution.notes:
-            self._solution.notes.append(note)
+        if status == Status.OUT_OF_MEMORY:
+            cap = self._solution.problem.memory_mb
+            self._solution.note(f"the exact search reached its memory cap of {cap:,} MB (--memory)")
         return status
 
-    def _adopt(self, improved: _Atom, order: np.ndarray) -> None:
+    def _adopt(self, improved: Atom, order: np.ndarray) -> None:
+        """Offer the best order, with one atom ordered anew."""
         pieces = []
         for atom in self._atoms:
             tree = eliminate(atom.graph, order) if atom is improved else atom.tree_in(self._solution.tree)
@@ -201,36 +206,7 @@ class Prover:
 
 def _worth_walking(graph: Graph, d: int) -> bool:
     """Whether there is room for a minor that is much smaller than the graph, and still wider than d."""
-    return min(graph.n, _MAX_WALKED_NODES) > 2 * d + 20
-
-
-def _atom_numbers(tree: EliminationTree, parent_sets: np.ndarray) -> np.ndarray:
-    """A node starts an atom where its parents are a clique that separates it from another node."""
-    graph, up, sizes = tree.graph, tree.up.tolist(), tree.sizes.tolist()
-    adjacent, parents = (
-        [int.from_bytes(row, "little") for row in map(bytes, rows)] for rows in (graph.bit_rows, parent_sets)
-    )
-    numbers = tree.ranks.tolist()
-    for node in tree.order.tolist():
-        above = up[node]
-        if above >= 0 and not (sizes[node] <= sizes[above] and _is_clique(parents[node], adjacent)):
-            numbers[node] = numbers[above]
-    return np.array(numbers)
-
-
-def _is_clique(nodes: int, adjacent: list[int]) -> bool:
-    while nodes:
-        last = nodes.bit_length() - 1
-        nodes ^= 1 << last
-        if nodes & ~adjacent[last]:
-            return False
-    return True
-
-
-def _grouped(numbers: np.ndarray, order: np.ndarray) -> list[np.ndarray]:
-    """The nodes of each number, in sampling order."""
-    nodes = order[np.argsort(numbers[order], kind="stable")]
-    return np.split(nodes, np.flatnonzero(np.diff(numbers[nodes])) + 1)
+    return min(graph.n, _MAX_WALKED_NODES) > 2 * d + _WALK_MARGIN
 
 
 def _largest_component(graph: Graph) -> Graph:

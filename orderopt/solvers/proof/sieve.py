@@ -12,29 +12,41 @@ from orderopt.support.compiling import helper
 from orderopt.support.memory import untouched_zeros
 
 TILE = 4096
+"""Blocks in a tile. A guess, not tuned: a column is 512 bytes, so those of one query stay in the nearest cache."""
+_ONES, _TWOS, _FOURS, _UNLIMITED, _COUNTER_COLUMNS = range(5)
+"""The last columns of a tile, counted from 2n."""
 _COUNTER_LIMIT = 7
+"""Derived: the most that three binary digits hold."""
 _SAMPLED_NODES = 4
+"""The nodes of the inner block that are looked for. A guess, not tuned: a few rule out most outer blocks."""
+
+
+def tile_count(capacity: int) -> int:
+    """Tile 0 is scratch space, and the last may be partly used."""
+    return capacity // TILE + 2
 
 
 def new_tiles(capacity: int, n: int) -> np.ndarray:
-    """Tile 0 is scratch space."""
-    return untouched_zeros((capacity // TILE + 2, 2 * n + 4, TILE // 64), np.uint64)
+    return untouched_zeros((tile_count(capacity), 2 * n + _COUNTER_COLUMNS, bits.word_count(TILE)), np.uint64)
 
 
 @helper
 def insert(tiles: np.ndarray, number: int, block: np.ndarray, border: np.ndarray, margin: int) -> None:
     """Store a block whose border may grow by `margin` nodes."""
-    tile, slot, n = tiles[1 + number // TILE], number % TILE, tiles.shape[1] // 2 - 2
-    word, bit = slot >> 6, bits.ONE << np.uint64(slot & 63)
+    tile = tiles[1 + number // TILE]
+    n = (len(tile) - _COUNTER_COLUMNS) // 2
+    slot = number % TILE
+    word = slot >> 6
+    bit = bits.ONE << np.uint64(slot & 63)
     for node in range(n):
         # Outer blocks are large, so the nodes outside them are the fewer to mark.
         if not bits.has(block, node):
             tile[node, word] |= bit
             if bits.has(border, node):
                 tile[n + node, word] |= bit
-    digits = 8 if margin > _COUNTER_LIMIT else _COUNTER_LIMIT - margin
-    for digit in range(4):
-        if digits >> digit & 1:
+    digits = 1 << _UNLIMITED if margin > _COUNTER_LIMIT else _COUNTER_LIMIT - margin
+    for digit in range(_COUNTER_COLUMNS):
+        if (digits >> digit) & 1:
             tile[2 * n + digit, word] |= bit
 
 
@@ -44,16 +56,21 @@ def select(tiles: np.ndarray, start: int, end: int, inner: np.ndarray, border: n
 
     A few others may be listed too. Returns the length of the list.
     """
-    tile, scratch, n = tiles[1 + start // TILE], tiles[0], tiles.shape[1] // 2 - 2
+    tile = tiles[1 + start // TILE]
+    n = (len(tile) - _COUNTER_COLUMNS) // 2
     words = (end - start + 63) >> 6
-    ones, twos, fours, overflow, apart = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
+    ones, twos, fours = tiles[0, 0], tiles[0, 1], tiles[0, 2]
+    overflow, apart = tiles[0, 3], tiles[0, 4]
     for word in range(words):
-        ones[word], twos[word], fours[word] = tile[2 * n, word], tile[2 * n + 1, word], tile[2 * n + 2, word]
+        ones[word] = tile[2 * n + _ONES, word]
+        twos[word] = tile[2 * n + _TWOS, word]
+        fours[word] = tile[2 * n + _FOURS, word]
         overflow[word] = apart[word] = bits.ZERO
     size = bits.list_members(inner, listed)
     for sample in range(_SAMPLED_NODES):
         bits.unite(apart, tile[listed[sample * size // _SAMPLED_NODES]])
     for index in range(bits.list_members(border, listed)):
+        # Add one to the counter of each block whose border lacks this node.
         shared = tile[n + listed[index]]
         for word in range(words):
             into_twos = ones[word] & ~shared[word]
@@ -64,7 +81,7 @@ def select(tiles: np.ndarray, start: int, end: int, inner: np.ndarray, border: n
             fours[word] ^= into_fours
     count = 0
     for word in range(words):
-        alive = ~apart[word] & (~overflow[word] | tile[2 * n + 3, word])
+        alive = ~apart[word] & (~overflow[word] | tile[2 * n + _UNLIMITED, word])
         while alive:
             listed[count] = start + 64 * word + bits.lowest(alive)
             count += listed[count] < end

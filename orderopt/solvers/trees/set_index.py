@@ -1,7 +1,7 @@
 """Numbers bit sets in the order in which they are first seen.
 
 A set is known by a 128-bit fingerprint, so among 10⁹ sets the chance that any two are confused is
-about 10⁻²¹. The table is allocated whole and touched only as it grows.
+about 10⁻²¹. Kernels cannot allocate, so the caller watches the `room`, and makes the index `enlarged` in time.
 """
 
 from typing import TypeAlias
@@ -12,23 +12,42 @@ from orderopt.support import bits
 from orderopt.support.compiling import helper
 from orderopt.support.memory import untouched_zeros
 
-BYTES_PER_SET = 32
-
 SetIndex: TypeAlias = np.ndarray
 """A chained hash table in one array, since every array that a kernel takes adds to its compile time.
 
-Set `number`, from 1, has its fingerprint and the next number of its chain at `3 * number`. The heads of the
-chains run backwards from the end.
+Set `number`, from 1, has its entry at `_ENTRY_WORDS * number`. The heads of the chains run backwards from the end.
 """
 COUNT, _CHAINS, _CAPACITY = range(3)
-"""The first entries. `index[COUNT]` is the number of sets."""
+"""The header, in the place of entry 0. `index[COUNT]` is the number of sets."""
+_LOW, _HIGH, _NEXT, _ENTRY_WORDS = range(4)
+"""An entry: the two halves of a fingerprint, and the next number of its chain."""
+BYTES_PER_SET = 8 * (_ENTRY_WORDS + 1)
+"""Derived: an entry and the head of one chain."""
+_FIRST_CHAINS = 1024
+"""A guess, not tuned: two pages of heads. They double whenever the sets outnumber them."""
 
 
 def new_index(capacity: int) -> SetIndex:
-    chains = 1 << capacity.bit_length()
-    index = untouched_zeros((3 * (capacity + 1) + chains,), np.int64)
-    index[_CHAINS], index[_CAPACITY] = min(chains, 1024), capacity
+    most_chains = 1 << capacity.bit_length()
+    index = untouched_zeros((_ENTRY_WORDS * (capacity + 1) + most_chains,), np.int64)
+    index[_CHAINS] = min(most_chains, _FIRST_CHAINS)
+    index[_CAPACITY] = capacity
     return index
+
+
+def capacity_of(index: SetIndex) -> int:
+    return int(index[_CAPACITY])
+
+
+def enlarged(index: SetIndex, capacity: int) -> SetIndex:
+    """A copy with a greater capacity, in which every set keeps its number."""
+    larger = new_index(capacity)
+    used = _ENTRY_WORDS * (index[COUNT] + 1)
+    chains = index[_CHAINS]
+    larger[:used] = index[:used]
+    larger[-chains:] = index[-chains:]
+    larger[_CAPACITY] = capacity
+    return larger
 
 
 @helper
@@ -43,21 +62,28 @@ def number_of(index: SetIndex, bit_set: np.ndarray) -> int:
     for word in range(len(bit_set)):
         first = bits.mix(first ^ bit_set[word])
         second = bits.mix(second + bit_set[word] + bits.GOLDEN)
-    low, high, end = np.int64(first), np.int64(second), len(index) - 1
+    low, high = np.int64(first), np.int64(second)
+    end = len(index) - 1
     number = index[end - (low & (index[_CHAINS] - 1))]
     while number:
-        if index[3 * number] == low and index[3 * number + 1] == high:
+        entry = _ENTRY_WORDS * number
+        if index[entry + _LOW] == low and index[entry + _HIGH] == high:
             return number
-        number = index[3 * number + 2]
+        number = index[entry + _NEXT]
+
     index[COUNT] += 1
-    number = unlinked = index[COUNT]
-    index[3 * number], index[3 * number + 1] = low, high
+    number = index[COUNT]
+    index[_ENTRY_WORDS * number + _LOW] = low
+    index[_ENTRY_WORDS * number + _HIGH] = high
+    first_unlinked = number
     if number > index[_CHAINS]:
         for chain in range(index[_CHAINS]):
             index[end - chain] = 0
         index[_CHAINS] *= 2
-        unlinked = 1
-    for entry in range(unlinked, number + 1):
-        head = end - (index[3 * entry] & (index[_CHAINS] - 1))
-        index[3 * entry + 2], index[head] = index[head], entry
+        first_unlinked = 1
+    for unlinked in range(first_unlinked, number + 1):
+        entry = _ENTRY_WORDS * unlinked
+        head = end - (index[entry + _LOW] & (index[_CHAINS] - 1))
+        index[entry + _NEXT] = index[head]
+        index[head] = unlinked
     return number

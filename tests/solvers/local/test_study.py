@@ -1,3 +1,5 @@
+import logging
+
 import optuna
 import pytest
 
@@ -60,3 +62,20 @@ def test_the_work_of_stored_trials_brings_exploring_forward(tmp_path, monkeypatc
     stored.tell(trial, 0.0)
     search(journal)
     assert len(trials(journal)) > 1
+
+
+@pytest.mark.parametrize("template", [None, "{}/study.log", "sqlite:///{}/study.db"])
+def test_a_study_is_quiet_and_leaves_the_log_level_to_the_host(template, tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("optuna"), "handlers", [caplog.handler])
+    caplog.set_level(logging.INFO, "optuna")
+    for _ in range(2):
+        orderopt.find_order("torus:7", method="optuna", steps=1_500_000, storage=template and template.format(tmp_path))
+    assert optuna.logging.get_verbosity() == logging.INFO
+    assert not caplog.records
+    optuna.create_study(study_name="the host's")
+    assert "the host's" in caplog.text
+
+
+def test_the_storage_may_be_a_path(tmp_path):
+    orderopt.find_order("torus:7", method="optuna", steps=1_500_000, storage=tmp_path / "study.log")
+    assert trials(tmp_path / "study.log")

@@ -11,6 +11,7 @@ import orderopt
 from orderopt.graphs.indexed import index_graph
 from orderopt.solvers.prepare.reduction import reduce_graph
 from orderopt.solvers.problem import Problem, Solution
+from orderopt.solvers.proof.atoms import split_into_atoms
 from orderopt.solvers.proof.prover import Prover
 from orderopt.support.budget import Budget
 from tests.oracles import best_width, graphs, subset_width
@@ -63,7 +64,7 @@ def test_k_adds_over_a_clique_separator(nodes, shared):
     prover = Prover(solution, np.random.default_rng(0))
     prover.run(Budget())
     assert solution.width == solution.lower == best
-    assert len(prover._atoms) > 1
+    assert len(list(split_into_atoms(solution.tree))) > 1
 
 
 def plant(rule, graph, rng):
