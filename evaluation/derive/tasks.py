@@ -95,9 +95,12 @@ def accuracy(
 
 def annealing(name: str, beta: float, seconds: float, seed: int, size: int, path: str = "") -> Result:
     """The baseline: all the time goes to the compiled population annealing that `derive` itself uses."""
-    annealer, started = Annealer(IsingModel.from_networkx(graph_of(name, path))), clock()
-    annealed = annealer.anneal(beta, np.random.default_rng(seed), Budget(deadline=started + seconds), 10**6, size)
-    return {"rows": [{"log_z": f"{pooled(annealed.log_z)[0]:.5f}", "took": clock() - started}]}
+    annealer = Annealer(IsingModel.from_networkx(graph_of(name, path)))
+    started = clock()
+    annealed = annealer.anneal(
+        beta, np.random.default_rng(seed), Budget(deadline=started + seconds), sweeps=10**6, size=size
+    )
+    return {"rows": [{"log_z": f"{pooled(annealed.log_z).value:.5f}", "took": clock() - started}]}
 
 
 def coverage(name: str, beta: float, instance: int, max_terms: int, seconds: float) -> Result:

@@ -2,24 +2,23 @@
 
 import logging
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from orderopt.api.inputs import as_samples
-from orderopt.api.model import AutoregressiveModel
+from orderopt.api.model import AutoregressiveModel, generator_of
 from orderopt.deriving.thermodynamics import Average, Thermodynamics, jackknife
-from orderopt.models.blocks import population_size
 from orderopt.models.conditionals import column_blocks
 from orderopt.models.ising import IsingModel, exponents_of_rows
-from orderopt.models.population import Population, draw_weighted, precision_of
 from orderopt.models.samples import encode
+from orderopt.models.weighted import WeightedSampler
 from orderopt.models.words import Polynomial
+from orderopt.support.arguments import whole_number
 from orderopt.support.errors import ConvergenceWarning, require
 
-_MIN_GROUPS = 32
 _log = logging.getLogger(__name__)
 
 
@@ -44,7 +43,7 @@ class DerivedModel(AutoregressiveModel):
     def beta(self) -> float:
         return self.report.beta
 
-    def log_weights(self, samples: Any) -> np.ndarray:
+    def log_weights(self, samples: object) -> np.ndarray:
         """β (Σ J x x + Σ h x) − log q(x) for each of (rows, variables). Over plain draws, the weights average Z.
 
         >>> import networkx as nx, orderopt
@@ -55,7 +54,9 @@ class DerivedModel(AutoregressiveModel):
         matched = as_samples(samples).matched(self.labels, "the model")
         return self.beta * exponents_of_rows(self._ising, matched) - self.log_prob(matched)
 
-    def average(self, function: Callable[[np.ndarray], Any], count: int = 100_000, seed: int | None = None) -> Average:
+    def average(
+        self, function: Callable[[np.ndarray], ArrayLike], count: int = 100_000, seed: int | None = None
+    ) -> Average:
         """The Boltzmann average of a function of the spins, with its standard error.
 
         Args:
@@ -63,7 +64,7 @@ class DerivedModel(AutoregressiveModel):
             count: About how many weighted draws to use, and at least 2,048.
             seed: Fixes the draws.
 
-        The error is from independent populations, and holds where `report.converged` does.
+        The error is from independent populations, and holds where `report.converged` does. Elsewhere it warns.
 
         >>> import networkx as nx, orderopt
         >>> model = orderopt.derive(nx.Graph([("a", "b", {"coupling": 0.5})]))
@@ -71,9 +72,15 @@ class DerivedModel(AutoregressiveModel):
         >>> bool(abs(mean - np.tanh(0.5)) < 4 * error < 0.02)
         True
         """
+        count = whole_number(count, "the count")
         require(count > 0, f"the count must be 1 or more, not {count}")
-        log_means, means = [], []
-        for population in self._populations(count, np.random.default_rng(seed)):
+        require(callable(function), f"the function must be callable, not {function!r}")
+        rng = generator_of(seed)
+        if not self.report.converged and not self.report.exact:
+            warnings.warn("the model has not converged, so the average may be biased", ConvergenceWarning, stacklevel=2)
+        log_means = []
+        means = []
+        for population in WeightedSampler(self._conditionals, self._fitted_messages).in_groups(count, rng):
             groups = np.split(population.words, len(population.log_weights), axis=1)
             log_means += population.log_means().tolist()
             means += [
@@ -82,28 +89,20 @@ class DerivedModel(AutoregressiveModel):
             ]
         return jackknife(np.array(log_means), np.array(means))
 
-    def _populations(self, count: int, rng: np.random.Generator) -> Iterator[Population]:
-        n, messages = len(self.labels), self._fitted_messages
-        size = min(population_size(n), 64 * -(-count // (64 * _MIN_GROUPS)))
-        groups, at_once = max(_MIN_GROUPS, -(-count // size)), population_size(n) // size
-        for done in range(0, groups, at_once):
-            population = Population(n, min(at_once, groups - done), size, rng)
-            draw_weighted(population, self._conditionals, messages, dtype=precision_of(messages))
-            yield population
-
     def _messages(self, corrected: bool) -> Sequence[Polynomial]:
         if corrected and self.report.exact:
             _log.info("the model is exact, so its draws need no correction, and all are effectively independent")
-        if corrected and not self.report.converged:
-            warnings.warn("the model has not converged, so even corrected draws may be biased", ConvergenceWarning, 4)
+        elif corrected and not self.report.converged:
+            message = "the model has not converged, so even corrected draws may be biased"
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
         return self._fitted_messages if corrected else ()
 
 
 def derived_model(
     model: AutoregressiveModel, report: Thermodynamics, ising: IsingModel, messages: Sequence[Polynomial]
 ) -> DerivedModel:
-    shared = (getattr(model, member.name) for member in fields(AutoregressiveModel))
-    return DerivedModel(*shared, report=report, _ising=ising, _fitted_messages=messages)
+    shared = {member.name: getattr(model, member.name) for member in fields(AutoregressiveModel)}
+    return DerivedModel(**shared, report=report, _ising=ising, _fitted_messages=messages)
 
 
 def target_of(model: DerivedModel) -> tuple[IsingModel, Sequence[Polynomial]]:
@@ -111,11 +110,13 @@ def target_of(model: DerivedModel) -> tuple[IsingModel, Sequence[Polynomial]]:
     return model._ising, model._fitted_messages
 
 
-def _weighted_sum(function: Callable[[np.ndarray], Any], words: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    total, start = np.zeros(()), 0
+def _weighted_sum(function: Callable[[np.ndarray], ArrayLike], words: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    total = np.zeros(())
+    start = 0
     for columns in column_blocks(words, len(shares)):
         rows = columns.shape[1]
         values = np.asarray(function(encode(columns, "spin").astype(float)), float)
         require(values.shape[:1] == (rows,), f"the function must return one value a row, not the shape {values.shape}")
-        total, start = total + np.tensordot(shares[start : start + rows], values, 1), start + rows
+        total = total + np.tensordot(shares[start : start + rows], values, 1)
+        start += rows
     return total

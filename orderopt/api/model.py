@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import TypeVar, overload
 
 import numpy as np
 
@@ -14,10 +14,13 @@ from orderopt.graphs.indexed import index_nodes
 from orderopt.models.blocks import Blocks, plain_blocks, resampled_blocks
 from orderopt.models.conditionals import Conditional, PolynomialConditional, log_probabilities
 from orderopt.models.conditionals.polynomial import expanded, full_polynomials
+from orderopt.models.weighted import WeightedSampler
 from orderopt.models.words import Polynomial
+from orderopt.support.arguments import seed_of, whole_number
 from orderopt.support.errors import require
 
 MAX_ARRAY_BYTES = 4 * 2**30
+"""A stated limit."""
 
 Item = TypeVar("Item")
 
@@ -26,17 +29,20 @@ class _OnDemand(Sequence[Item]):
     """Makes a variable's entry when it is asked for, since all of them together may not fit in memory."""
 
     def __init__(self, make: Callable[[Conditional], Item], conditionals: Sequence[Conditional]) -> None:
-        self._make, self._by_node = make, sorted(conditionals, key=lambda conditional: conditional.node)
+        self._make = make
+        self._by_node = sorted(conditionals, key=lambda conditional: conditional.node)
 
     def __len__(self) -> int:
         return len(self._by_node)
 
-    def __getitem__(self, index: Any) -> Any:
-        return (
-            tuple(map(self._make, self._by_node[index]))
-            if isinstance(index, slice)
-            else self._make(self._by_node[index])
-        )
+    @overload
+    def __getitem__(self, index: int) -> Item: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Item]: ...
+    def __getitem__(self, index: int | slice) -> Item | Sequence[Item]:
+        if isinstance(index, slice):
+            return tuple(map(self._make, self._by_node[index]))
+        return self._make(self._by_node[index])
 
 
 class _Expanded(_OnDemand[np.ndarray]):
@@ -97,7 +103,7 @@ class AutoregressiveModel:
         self,
         count: int,
         seed: int | None = None,
-        given: Mapping[Hashable, Any] | None = None,
+        given: Mapping[Hashable, object] | None = None,
         *,
         corrected: bool = False,
     ) -> np.ndarray:
@@ -105,7 +111,7 @@ class AutoregressiveModel:
 
         Args:
             count: The number of rows.
-            seed: Fixes the rows.
+            seed: Fixes the rows. None takes a fresh one.
             given: {label: value} of any variables to condition on. That is exact where the width allows. Otherwise
                 the rows are resampled, and the `orderopt` logger says how many are effectively independent.
             corrected: For a derived model, resample to the Boltzmann distribution itself.
@@ -115,9 +121,11 @@ class AutoregressiveModel:
         >>> model.sample(3, seed=0, given={2: -1})[:, 1].tolist()
         [-1, -1, -1]
         """
-        blocks = self.sample_blocks(count, seed, given, corrected=corrected)
+        count = whole_number(count, "the count")
         require(count * len(self.labels) <= MAX_ARRAY_BYTES, "that is over 4 GB of samples; use sample_blocks")
-        rows, start = np.empty((count, len(self.labels)), bool if self.coding == "bool" else np.int8), 0
+        blocks = self.sample_blocks(count, seed, given, corrected=corrected)
+        rows = np.empty((count, len(self.labels)), bool if self.coding == "bool" else np.int8)
+        start = 0
         for block in blocks:
             rows[start : start + len(block)] = block
             start += len(block)
@@ -127,7 +135,7 @@ class AutoregressiveModel:
         self,
         count: int,
         seed: int | None = None,
-        given: Mapping[Hashable, Any] | None = None,
+        given: Mapping[Hashable, object] | None = None,
         *,
         corrected: bool = False,
     ) -> Blocks:
@@ -140,14 +148,18 @@ class AutoregressiveModel:
         >>> sum(len(block) for block in blocks), blocks.effective
         (100, 100.0)
         """
+        count = whole_number(count, "the count")
         require(count >= 0, f"the count must be 0 or more, not {count}")
-        fixed, messages, rng = self._fixed_bits(given or {}), self._messages(corrected), np.random.default_rng(seed)
+        rng = generator_of(seed)
+        fixed = {} if given is None else self._fixed_bits(given)
+        messages = self._messages(corrected)
         exact = None if messages else conditioned(self._conditionals, fixed)
         if exact is None:
-            return Blocks(resampled_blocks(self._conditionals, messages, fixed, count, rng), self.coding)
+            sampler = WeightedSampler(self._conditionals, messages, fixed)
+            return Blocks(resampled_blocks(sampler, count, rng), self.coding)
         return Blocks(plain_blocks(exact, fixed, count, rng), self.coding)
 
-    def log_prob(self, samples: Any) -> np.ndarray:
+    def log_prob(self, samples: object) -> np.ndarray:
         """The natural logarithm of the probability of each of (rows, variables). Named columns are matched by label.
 
         >>> import orderopt
@@ -158,18 +170,30 @@ class AutoregressiveModel:
         return log_probabilities(self._conditionals, as_samples(samples).matched(self.labels, "the model"))
 
     def _messages(self, corrected: bool) -> Sequence[Polynomial]:
-        """What `draw_weighted` needs for corrected draws."""
+        """What a `WeightedSampler` needs for corrected draws."""
         require(
             not corrected, "corrected draws need a model from `derive`, which holds its couplings; this one was fitted"
         )
         return ()
 
-    def _fixed_bits(self, given: Mapping[Hashable, Any]) -> dict[int, int]:
+    def _fixed_bits(self, given: Mapping[Hashable, object]) -> dict[int, int]:
+        require(hasattr(given, "items") or given in ((), []), "the given values must be a mapping from label to value")
+        given = dict(given)
         nodes = index_nodes(given, self.labels, "the list of given values").tolist()
         down = -1 if self.coding == "spin" else 0
         for label, value in given.items():
-            require(value in (1, down), f"the value given for {label!r} must be {down} or 1, not {value!r}")
+            is_valid = np.ndim(np.asarray(value, object)) == 0 and value in (1, down)
+            require(is_valid, f"the value given for {label!r} must be {down} or 1, not {value!r}")
         return {node: int(value == down) for node, value in zip(nodes, given.values(), strict=True)}
+
+
+def generator_of(seed: object) -> np.random.Generator:
+    """From a caller's seed. NumPy's own generators and seed sequences serve too."""
+    if isinstance(seed, np.random.Generator | np.random.BitGenerator | np.random.SeedSequence):
+        return np.random.default_rng(seed)
+    if isinstance(seed, list | tuple) or (isinstance(seed, np.ndarray) and seed.ndim):
+        return np.random.default_rng([seed_of(part) for part in seed])
+    return np.random.default_rng(seed_of(seed))
 
 
 def _term_dictionary(conditional: Conditional) -> dict[tuple[int, ...], float]:
@@ -193,7 +217,14 @@ def model_of(
     order = np.array([conditional.node for conditional in conditionals], np.int64)
     parents = tuple(conditional.parents for conditional in by_node)
     return AutoregressiveModel(
-        labels, order, parents, _Expanded(conditionals, model_order), model_order, l1, coding, named
+        labels=labels,
+        order=order,
+        parents=parents,
+        coefficients=_Expanded(conditionals, model_order),
+        model_order=model_order,
+        l1=l1,
+        coding=coding,
+        named=named,
     )
 
 
@@ -224,7 +255,8 @@ def with_columns(model: AutoregressiveModel, names: Sequence[Hashable] | None) -
     if names is None:
         return replace(model, named=False)
     old = index_nodes(names, model.labels, "the header")
-    new, labels = np.argsort(old), tuple(model.labels[node] for node in old)
+    new = np.argsort(old)
+    labels = tuple(model.labels[node] for node in old)
     if not has_full_polynomials(model):
         conditionals = [conditional.renumbered(new) for conditional in conditionals_of(model)]
         return model_of(conditionals, labels, model.l1, model.coding, model.named)

@@ -7,19 +7,22 @@ from itertools import chain
 
 import numpy as np
 
-from orderopt.deriving.derivation import measure
 from orderopt.deriving.exact import exact_conditionals, exact_moments
+from orderopt.deriving.measuring import measure
 from orderopt.deriving.orders import derive_indexed
-from orderopt.models.conditionals import draw_samples
+from orderopt.models.conditionals import draw_samples, samples_of_blocks
 from orderopt.models.ising import IsingModel, exponents_of_rows
 from orderopt.models.moments import Moments, epsilon, moments_of, sampled_moments
-from orderopt.models.samples import Samples, pack
+from orderopt.models.samples import Samples
 from orderopt.ordering.elimination import EliminationTree
-from orderopt.support.budget import Budget
+from orderopt.support.budget import Budget, Progress
 from orderopt.support.errors import TooWideError
 from orderopt.support.settings.search import EvaluationOptions
 
 _FLOOR_REPEATS = 3
+"""Not tuned: each repeat steadies the floor, and costs as much as sampling one order."""
+_REFERENCE_MULTIPLE = 10
+"""Sampled true moments use this many times the draws. Derived: their noise then adds 5% to a model's own."""
 
 
 @dataclass(frozen=True)
@@ -50,17 +53,19 @@ def resampling_floor(parts: list[Samples], reference: Moments, count: int, rng: 
 
 
 def reference_from_samples(train: Samples, test: Samples | None, options: EvaluationOptions) -> Reference:
-    parts, rng = [train, test] if test else [train], np.random.default_rng(options.seed)
+    parts = [train, test] if test else [train]
+    rng = np.random.default_rng(options.seed)
     moments = moments_of(chain.from_iterable(part.blocks() for part in parts))
     floor = np.mean([resampling_floor(parts, moments, options.count, rng) for _ in range(_FLOOR_REPEATS)])
     return Reference(train, test, moments, float(floor))
 
 
 def reference_from_model(
-    truth: IsingModel, trees: Iterable[EliminationTree], options: EvaluationOptions, report: Callable[[str], None]
+    truth: IsingModel, trees: Iterable[EliminationTree], options: EvaluationOptions, report: Progress
 ) -> Reference:
     """Exact samples, drawn in the narrowest of `trees`, or where they are out of reach, those of a derived sampler."""
-    count, rng = options.count, np.random.default_rng(options.seed)
+    count = options.count
+    rng = np.random.default_rng(options.seed)
     report("drawing exact samples")
     try:
         conditionals, log_z = exact_conditionals(truth, min(trees, key=lambda tree: tree.sizes.max()))
@@ -70,17 +75,20 @@ def reference_from_model(
     train, test = drawn.split(options.holdout or 0.0, int(rng.integers(2**31)))
     report("finding the true moments")
     try:
-        moments, note = exact_moments(conditionals, report), None
+        moments = exact_moments(conditionals, report)
+        note = None
     except TooWideError as error:
-        moments = sampled_moments(conditionals, 10 * count, rng)
-        note = f"{error}, so ε is measured against {10 * count:,} exact samples"
+        moments = sampled_moments(conditionals, _REFERENCE_MULTIPLE * count, rng)
+        note = f"{error}, so ε is measured against {_REFERENCE_MULTIPLE * count:,} exact samples"
     report("measuring the sampling floor")
     floor = np.mean([epsilon(sampled_moments(conditionals, count, rng), moments) for _ in range(_FLOOR_REPEATS)])
-    return Reference(train, test, moments, float(floor), truth, partial(draw_samples, conditionals), note, log_z)
+    return Reference(
+        train, test, moments, float(floor), truth, draw=partial(draw_samples, conditionals), note=note, log_z=log_z
+    )
 
 
 def _derived_reference(
-    truth: IsingModel, options: EvaluationOptions, rng: np.random.Generator, report: Callable[[str], None]
+    truth: IsingModel, options: EvaluationOptions, rng: np.random.Generator, report: Progress
 ) -> Reference:
     budget = Budget(report=report)
     derivation = derive_indexed(truth, options.seed, budget)
@@ -92,20 +100,30 @@ def _derived_reference(
             yield columns
 
     def draw(count: int, rng: np.random.Generator) -> Samples:
-        planes = np.concatenate([pack(columns) for columns in blocks(count, rng)], axis=1)
-        return Samples(planes, np.ones(count, np.int64), tuple(range(1, truth.n + 1))).distinct()
+        return samples_of_blocks(blocks(count, rng), truth.n)
 
     def moments_at(count: int) -> Moments:
         return moments_of((columns, None) for columns in blocks(count, rng))
 
     # The two sides come from separate populations, so that no draw has a copy on the other side.
     held = min(round(options.train_count * (options.holdout or 0.0)), options.train_count - 1)
-    train, test = draw(options.train_count - held, rng), draw(held, rng) if held else None
-    moments = moments_at(10 * options.count)
+    train = draw(options.train_count - held, rng)
+    test = draw(held, rng) if held else None
+    moments = moments_at(_REFERENCE_MULTIPLE * options.count)
     floor = np.mean([epsilon(moments_at(options.count), moments) for _ in range(_FLOOR_REPEATS)])
     note = (
         "too wide for exact samples, so all reference samples are corrected draws of a derived sampler, "
         f"with KL {point.kl:.2g} before the correction and log Z = {point.log_z:.3f} ± {point.log_z_error:.3f}"
     )
     note = "; ".join([note, *point.notes])
-    return Reference(train, test, moments, float(floor), truth, draw, note, point.log_z, point.log_z_error)
+    return Reference(
+        train,
+        test,
+        moments,
+        float(floor),
+        truth,
+        draw=draw,
+        note=note,
+        log_z=point.log_z,
+        log_z_error=point.log_z_error,
+    )

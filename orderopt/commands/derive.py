@@ -45,10 +45,16 @@ def with_error(value: float, error: float) -> str:
     return f"{value:z.{decimals}f} ± {error:.{decimals}f}"
 
 
+def _status(point: Thermodynamics) -> str:
+    if not point.converged:
+        return "not converged"
+    return "exact" if point.exact else "converged"
+
+
 def _cells(point: Thermodynamics) -> dict[str, str]:
     return {
         "β": f"{point.beta:g}",
-        "status": "exact" if point.exact else "converged" if point.converged else "not converged",
+        "status": _status(point),
         "log Z": with_error(point.log_z, point.log_z_error),
         "bound": f"{point.log_z_bound:.3f}",
         "KL": f"{point.kl:.3g}",
@@ -63,7 +69,8 @@ def _cells(point: Thermodynamics) -> dict[str, str]:
 
 
 def _report(derived: Derived) -> str:
-    graph, cells = derived.graph, [_cells(point) for point in derived.points]
+    graph = derived.graph
+    cells = [_cells(point) for point in derived.points]
     if len(cells) == 1:
         table = format_table(list(cells[0].items()), left=[0, 1])
     else:

@@ -21,13 +21,9 @@ def run(arguments: Namespace) -> int:
     model = read_model(arguments.model)
     say(f"read {arguments.model}: model, {len(model.labels):,} spins, {CODINGS[model.coding]}")
     with Progress() as progress:
-        blocks = _reported(
-            model.sample_blocks(
-                arguments.count, arguments.seed, _given(arguments.given), corrected=arguments.corrected
-            ),
-            arguments.count,
-            progress,
-        )
+        given = _given(arguments.given)
+        drawn = model.sample_blocks(arguments.count, arguments.seed, given, corrected=arguments.corrected)
+        blocks = _reported(drawn, arguments.count, progress)
         if not suffix:
             write_samples_csv(model, blocks, sys.stdout.buffer)
             return 0
@@ -53,4 +49,5 @@ def _reported(blocks: Iterator[np.ndarray], count: int, progress: Progress) -> I
     done = 0
     for block in blocks:
         yield block
-        progress(f"{(done := done + len(block)):,} of {count:,} samples")
+        done += len(block)
+        progress(f"{done:,} of {count:,} samples")

@@ -1,28 +1,41 @@
-"""Population annealing, which gives the states that messages are fitted on, and a second opinion on log Z."""
+"""Population annealing, which gives the states that messages are fitted on, and a second opinion on log Z.
+
+"Chosen" constants, here and in the rest of this package, were set on the TwoBo glasses that docs/results.md names.
+"""
 
 import math
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.models.ising import IsingModel, exponent_of
+from orderopt.deriving.metropolis import Metropolis
+from orderopt.models.ising import IsingModel
 from orderopt.models.population import Population
-from orderopt.models.words import aligned_empty
-from orderopt.support import bits, lanes
+from orderopt.models.weighted import carry_on
+from orderopt.models.words import whole_words
 from orderopt.support.budget import Budget
-from orderopt.support.compiling import clock, kernel
+from orderopt.support.compiling import clock
 
-_NOISE = 4096
-_IDLE_SHARE = 0.05
-"""Metropolis always takes a free flip, and in a fixed sequence that can trap a small system in a cycle."""
-_RESAMPLE_BELOW = 0.8
-_GROUP_SIZE = 4096
-_MAX_BITS = 2**29
-_FEW_SWEEPS = 400
-"""With time for fewer sweeps than this, the groups shrink."""
-_PROBE_WORDS = 200_000
 GROUPS = 8
+"""Not tuned: more groups give a surer error of log Z, and smaller groups lose more valleys."""
 WARM = 0.8
+"""The share of the way to β at which the warm states are kept. Chosen."""
+_RESAMPLE_BELOW = 0.8
+"""The effective share that calls for resampling. Not tuned: sweeps part the copies, so it can be high."""
+_GROUP_SIZE = 4096
+"""Chosen."""
+_MAX_BITS = 2**29
+"""A limit on memory: 64 MB of packed spins in all groups."""
+_FEW_SWEEPS = 400
+"""With time for fewer sweeps than this, the groups shrink. Chosen."""
+_LEAST_STEPS = 20
+_STEPS_PER_ROOT_SPIN = 3
+"""Chosen. The steps in β grow as √N, as the spread of the energy does."""
+_STEP_SURPLUS = 1.0001
+"""Rounding must not leave a sliver of a step at the end."""
+_SWEEP_GROWTH = 4
+"""The most by which a step's sweeps may multiply. Not tuned: the timing of a few sweeps is noisy."""
 
 
 class Annealed(NamedTuple):
@@ -33,114 +46,102 @@ class Annealed(NamedTuple):
     log_z: np.ndarray
 
 
+class _Cooled(NamedTuple):
+    population: Population
+    """Its mean weight estimates Z."""
+    warm: np.ndarray
+
+
+class _Pace:
+    """One group's steps from β = 0, and the sweeps of each, fitted to the time that it has."""
+
+    def __init__(self, spins: int, sweeps: int, budget: Budget) -> None:
+        self._budget = budget
+        self._seconds = budget.seconds_left()
+        self._steps = int(_LEAST_STEPS + _STEPS_PER_ROOT_SPIN * math.sqrt(spins))
+        self._most_sweeps = math.ceil(sweeps / self._steps)
+        self._share = 0.0
+        self.sweeps = 1 if budget.timed else self._most_sweeps
+        """Of the next step."""
+
+    def shares(self) -> Iterator[float]:
+        """How far along the way each step ends. A group that is behind the clock skips ahead."""
+        while self._share < 1:
+            left = self._budget.seconds_left()
+            if left:
+                time_used = 1 - left / self._seconds if self._budget.timed else 0.0
+                self._share = max(self._share + _STEP_SURPLUS / self._steps, time_used)
+            else:
+                self._share = 1.0
+            yield self._share
+
+    def record(self, *, weighing_seconds: float, sweeping_seconds: float) -> None:
+        """From the times of the last step, give the next the sweeps that fill its part of the time left."""
+        if not self._budget.timed:
+            return
+        steps_left = max(1.0, (1 - self._share) * self._steps)
+        allowed = self._budget.seconds_left() / steps_left - weighing_seconds
+        affordable = round(self.sweeps * allowed / sweeping_seconds) if sweeping_seconds else self._most_sweeps
+        self.sweeps = max(1, min(affordable, self._most_sweeps, _SWEEP_GROWTH * self.sweeps))
+
+
 class Annealer:
-    def __init__(self, ising: IsingModel) -> None:
-        matrix = ising.matrix
-        self.n, self.exponent = ising.n, exponent_of(ising)
-        squares = 2 * (ising.couplings**2).sum() + (ising.fields**2).sum()
-        self.unit = math.sqrt(squares / ising.n) or 1.0
-        """The typical field on a spin among random neighbours."""
-        aligned = (matrix.sum(axis=1) + ising.fields, -2 * ising.fields, -2 * matrix.data)
-        own, field_steps, coupling_steps = ((array / self.unit).astype(np.float32) for array in aligned)
-        self._arrays = (
-            matrix.indptr.astype(np.int64),
-            matrix.indices.astype(np.int64),
-            own,
-            field_steps,
-            coupling_steps,
-        )
+    def __init__(self, ising: IsingModel, checkpoint: Callable[[], None] = carry_on) -> None:
+        """`checkpoint` is called before each step, and may raise to abandon the work."""
+        self.ising = ising
+        self.metropolis = Metropolis(ising)
+        self._checkpoint = checkpoint
 
     def along(self, beta: float, share: float) -> float:
         """The β at a share of the way from 0. Steps are even while the spins are loose, and grow as they freeze."""
-        return math.tan(share * math.atan(beta * self.unit / 2)) * 2 / self.unit if share < 1 else beta
-
-    def sweep(self, words: np.ndarray, beta: float, sweeps: int, rng: np.random.Generator) -> None:
-        """Metropolis sweeps of every draw, in place.
-
-        Thresholds are read from a short table at random places, since making them would take most of the time. The
-        table is stratified, and shifted at random for each call, so that each threshold has the right distribution.
-        """
-        levels = (rng.permutation(_NOISE) + 1 - rng.random()) / (_NOISE * (1 - _IDLE_SHARE))
-        noise = aligned_empty(_NOISE + lanes.WIDTH, np.float32)
-        noise[:_NOISE] = np.where(levels > 1, -np.inf, -np.log(levels) / max(2 * beta * self.unit, 1e-20))
-        noise[_NOISE:] = noise[: lanes.WIDTH]
-        _sweep(*self._arrays, words, noise, sweeps, bits.random_state(rng))
+        if share >= 1:
+            return beta
+        field = self.metropolis.typical_field
+        return math.tan(share * math.atan(beta * field / 2)) * 2 / field
 
     def anneal(
-        self, beta: float, rng: np.random.Generator, budget: Budget, sweeps: int, size: int = _GROUP_SIZE
+        self, beta: float, rng: np.random.Generator, budget: Budget, *, sweeps: int, size: int = _GROUP_SIZE
     ) -> Annealed:
         """Cool independent groups from β = 0, with at most `size` draws and `sweeps` sweeps each."""
-        size = min(size, 64 * max(1, _MAX_BITS // (64 * GROUPS * self.n)))
+        size = min(size, whole_words(_MAX_BITS // (GROUPS * self.ising.n)))
         at_once = min(budget.jobs, GROUPS)
         if budget.timed:
-            affordable = budget.seconds_left() * at_once / (GROUPS * _FEW_SWEEPS * self._seconds_per_sweep(rng))
-            size = 64 * int(np.clip(affordable // 64, 1, size // 64))
+            seconds_each = budget.seconds_left() * at_once / GROUPS
+            size = whole_words(min(size, seconds_each / (_FEW_SWEEPS * self.metropolis.seconds_per_sweep(rng))))
         rngs = rng.spawn(GROUPS)
 
-        def cool(group: int) -> tuple[Population, np.ndarray]:
-            population = Population(self.n, 1, size, rngs[group])
-            return population, self._cool(population, beta, sweeps, budget.part(1 / -((group - GROUPS) // at_once)))
+        def cool(group: int) -> _Cooled:
+            rounds_left = math.ceil((GROUPS - group) / at_once)
+            return self._cool(beta, rngs[group], budget.part(1 / rounds_left), sweeps=sweeps, size=size)
 
-        cold, warm = zip(*budget.map(cool, range(GROUPS)), strict=True)
+        groups = budget.map(cool, range(GROUPS))
         return Annealed(
-            [group.words for group in cold], list(warm), np.concatenate([group.log_means() for group in cold])
+            cold=[group.population.words for group in groups],
+            warm=[group.warm for group in groups],
+            log_z=np.concatenate([group.population.log_means() for group in groups]),
         )
 
-    def _seconds_per_sweep(self, rng: np.random.Generator) -> float:
-        """Of one draw."""
-        words = np.zeros((self.n, 1 + _PROBE_WORDS // (self.n + len(self._arrays[1]))), np.uint64)
-        started = clock()
-        self.sweep(words, 0.0, 1, rng)
-        return (clock() - started) / (64 * words.shape[1])
-
-    def _cool(self, population: Population, beta: float, sweeps: int, budget: Budget) -> np.ndarray:
-        """The group's mean weight then estimates Z. Returns its states at the share `WARM` of the way."""
-        rng, reached, share, seconds = population.rng, 0.0, 0.0, budget.seconds_left()
-        population.words = warm = rng.bit_generator.random_raw(population.words.shape)
-        population.log_weights += self.n * math.log(2)
-        steps, batch = int(20 + 3 * math.sqrt(self.n)), 1
-        while share < 1:
+    def _cool(self, beta: float, rng: np.random.Generator, budget: Budget, *, sweeps: int, size: int) -> _Cooled:
+        """Each step weighs the draws for a colder β, resamples them if need be, and sweeps them there."""
+        spins = self.ising.n
+        population = Population(spins, groups=1, size=size, rng=rng)
+        population.words = rng.bit_generator.random_raw(population.words.shape)
+        population.log_weights += spins * math.log(2)
+        warm = population.words
+        reached = 0.0
+        pace = _Pace(spins, sweeps, budget)
+        for share in pace.shares():
+            self._checkpoint()
             budget.report(f"annealing a population to β = {beta:g}")
-            started, late = clock(), 1 - budget.seconds_left() / seconds if 0 < seconds < math.inf else 0.0
-            share = max(share + 1.0001 / steps, late) if budget.seconds_left() else 1.0
+            started = clock()
             colder = self.along(beta, share)
-            population.reweight((colder - reached) * self.exponent.values_at(population.words))
+            population.reweight((colder - reached) * self.ising.exponent.values_at(population.words))
+            reached = colder
             if share >= 1 or population.effective_share() < _RESAMPLE_BELOW:
                 population.resample()
-            weighing, most = clock() - started, -(-sweeps // steps)
-            self.sweep(population.words, reached := colder, batch := batch if budget.timed else most, rng)
-            if budget.timed:
-                allowed = budget.seconds_left() / max(1.0, (1 - share) * steps) - weighing
-                batch = int(
-                    np.clip(round(allowed * batch / max(clock() - started - weighing, 1e-9)), 1, min(most, 4 * batch))
-                )
+            weighed = clock()
+            self.metropolis.sweep(population.words, reached, pace.sweeps, rng)
+            pace.record(weighing_seconds=weighed - started, sweeping_seconds=clock() - weighed)
             if share <= WARM:
                 warm = population.words.copy()
-        return warm
-
-
-@kernel
-def _sweep(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    aligned: np.ndarray,
-    field_steps: np.ndarray,
-    coupling_steps: np.ndarray,
-    words: np.ndarray,
-    noise: np.ndarray,
-    sweeps: int,
-    random: np.ndarray,
-) -> None:
-    """A spin's support is x·h: `aligned` when all are +1, plus a step for each neighbour that differs from it."""
-    for _ in range(sweeps):
-        for node in range(len(words)):
-            spin, state = words[node], bits.next_random(random)
-            first, last = np.uint64(indptr[node]), np.uint64(indptr[node + 1])
-            start, field_step = lanes.repeat(aligned[node]), lanes.repeat(field_steps[node])
-            for word in range(len(spin)):
-                support = lanes.add_where(start, spin[word], field_step)
-                for entry in range(first, last):
-                    differs = spin[word] ^ words[np.uint64(indices[entry]), word]
-                    support = lanes.add_where(support, differs, lanes.repeat(coupling_steps[entry]))
-                state = state * np.uint64(6364136223846793005) + bits.GOLDEN
-                spin[word] ^= lanes.below(support, lanes.load(noise, np.int64(state >> np.uint64(52))))
+        return _Cooled(population, warm)

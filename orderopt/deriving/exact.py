@@ -6,44 +6,71 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from orderopt.deriving.buckets import TableBuckets, spin_table, sum_out_spin
 from orderopt.graphs.indexed import Graph
 from orderopt.models.conditionals import Conditional, TableConditional
 from orderopt.models.ising import IsingModel
 from orderopt.models.moments import Moments
 from orderopt.models.patterns import marginal, projection, subset_sums
+from orderopt.models.softplus import surprises
+from orderopt.models.weighted import carry_on
 from orderopt.ordering.elimination import EliminationTree, eliminate
+from orderopt.support.budget import Progress, no_progress
 from orderopt.support.errors import TooWideError
 
 MAX_SAMPLED_WIDTH = 24
+"""A stated limit: the widest bag then takes 256 MB."""
 MAX_EXACT_WIDTH = 16
-"""For moments and KL divergence."""
+"""For moments and KL divergence. A stated limit: they hold a table for every spin of a subtree."""
 _MAX_TABLE_ENTRIES = 2**26
+"""A stated limit: 512 MB of conditionals."""
+_MAX_MOMENT_ENTRIES = 2**25
+"""A stated limit on N·2^d: 256 MB of expectations."""
 
 
-def exact_conditionals(model: IsingModel, tree: EliminationTree) -> tuple[list[TableConditional], float]:
-    """The model's conditionals in the tree's order, and log Z. The tree's graph must hold the model's."""
-    d = int(tree.sizes.max())
-    if d > MAX_SAMPLED_WIDTH or (1 << tree.sizes).sum() > _MAX_TABLE_ENTRIES:
+def table_entries(tree: EliminationTree) -> float:
+    """Of all the exact conditionals. It may be infinite."""
+    with np.errstate(over="ignore"):
+        return float(np.exp2(tree.sizes).sum())
+
+
+def tables_fit(tree: EliminationTree) -> bool:
+    return tree.sizes.max() <= MAX_SAMPLED_WIDTH and table_entries(tree) <= _MAX_TABLE_ENTRIES
+
+
+def exact_conditionals(
+    model: IsingModel, tree: EliminationTree, checkpoint: Callable[[], None] = carry_on
+) -> tuple[list[TableConditional], float]:
+    """The model's conditionals in the tree's order, and log Z. The tree's graph must hold the model's.
+
+    `checkpoint` is called before each spin, and may raise to abandon the work.
+    """
+    if not tables_fit(tree):
         raise TooWideError(
-            f"too wide for exact tables: d = {d}, and the limits are d = {MAX_SAMPLED_WIDTH} and 2^26 entries in all"
+            f"too wide for exact tables: d = {tree.sizes.max()}, "
+            f"and the limits are d = {MAX_SAMPLED_WIDTH} and 2^26 entries in all"
         )
-    messages: dict[int, list[tuple[np.ndarray, np.ndarray]]] = {}
-    conditionals, log_z, matrix = [], 0.0, model.matrix
+    buckets = TableBuckets(tree.ranks.tolist(), cardinalities=[2] * model.n)
+    matrix = model.matrix
+    starts = matrix.indptr.tolist()
+    conditionals = []
     for node in tree.order[::-1].tolist():
-        parents, row = tree.parents[node], slice(*matrix.indptr[node : node + 2])
-        strengths = dict(zip(matrix.indices[row].tolist(), matrix.data[row].tolist(), strict=True))
-        couplings = np.array([strengths.get(parent, 0.0) for parent in parents.tolist()], float)
-        own = model.fields[node] + couplings.sum() - 2 * subset_sums(couplings)
-        log_weights = np.concatenate([own, -own])
-        for scope, message in messages.pop(node, []):
-            log_weights += message[projection(np.append(parents, node), scope)]
-        up, down = log_weights.reshape(2, -1)
-        conditionals.append(TableConditional(node, parents, (up - down) / 2))
-        if len(parents):
-            messages.setdefault(int(parents[-1]), []).append((parents, np.logaddexp(up, down)))
-        else:
-            log_z += float(np.logaddexp(up, down)[0])
-    return conditionals[::-1], log_z
+        checkpoint()
+        parents = tree.parents[node]
+        row = slice(starts[node], starts[node + 1])
+        couplings = dict(zip(matrix.indices[row].tolist(), matrix.data[row].tolist(), strict=True))
+        neighbours = [parent for parent in parents.tolist() if parent in couplings]
+        own_terms = _own_terms(model.fields[node], [couplings[neighbour] for neighbour in neighbours])
+        buckets.add(spin_table([*neighbours, node], own_terms))
+        conditionals.append(sum_out_spin(buckets, node, parents))
+    return conditionals[::-1], buckets.log_z
+
+
+def _own_terms(field: float, couplings: list[float]) -> np.ndarray:
+    """x·(field + Σ J y) for each pattern of the neighbours y and then the spin x."""
+    fields = subset_sums(np.array([-2.0 * coupling for coupling in couplings]))
+    fields += field + sum(couplings)
+    return np.concatenate([fields, -fields])
 
 
 def _bag(conditional: Conditional) -> np.ndarray:
@@ -58,7 +85,8 @@ def bag_tables(conditionals: Sequence[TableConditional]) -> dict[int, np.ndarray
     bags = {conditional.node: _bag(conditional) for conditional in conditionals}
     tables: dict[int, np.ndarray] = {}
     for conditional in conditionals:
-        parents, parent_table = conditional.parents, np.ones(1)
+        parents = conditional.parents
+        parent_table = np.ones(1)
         if len(parents):
             if not set(bags[parents[-1]].tolist()).issuperset(parents.tolist()):
                 raise ValueError("the parent sets are not those of an elimination tree")
@@ -68,7 +96,7 @@ def bag_tables(conditionals: Sequence[TableConditional]) -> dict[int, np.ndarray
 
 
 def _check_exact(d: int, n: int) -> None:
-    if d > MAX_EXACT_WIDTH or n << d > _MAX_TABLE_ENTRIES // 2:
+    if d > MAX_EXACT_WIDTH or n << d > _MAX_MOMENT_ENTRIES:
         raise TooWideError(
             f"too wide for exact moments: d = {d}; the limits are d = {MAX_EXACT_WIDTH} and N·2^d = 2^25"
         )
@@ -95,10 +123,11 @@ class _Subtree(NamedTuple):
 
 
 def _one_a_column(values: np.ndarray, rows: np.ndarray, height: int) -> sparse.csc_array:
+    """The matrix whose column k holds `values[k]` in row `rows[k]`, and nothing else."""
     return sparse.csc_array((values, rows, np.arange(len(rows) + 1)), shape=(height, len(rows)))
 
 
-def exact_moments(conditionals: Sequence[Conditional], report: Callable[[str], None] = lambda _: None) -> Moments:
+def exact_moments(conditionals: Sequence[Conditional], report: Progress = no_progress) -> Moments:
     """Means and covariance in one pass up the tree. The conditionals may read any earlier nodes.
 
     Each subtree hands up the expectation of each of its spins given its parents. Given a node's bag,
@@ -110,45 +139,62 @@ def exact_moments(conditionals: Sequence[Conditional], report: Callable[[str], N
         TableConditional(given.node, tree.parents[given.node], _fields_over(tree.parents[given.node], given))
         for given in conditionals
     ]
-    tables, n = bag_tables(tabulated), len(tabulated)
-    means, products = np.zeros(n), np.full((n, n), np.nan)
+    tables = bag_tables(tabulated)
+    n = len(tabulated)
+    means = np.zeros(n)
+    products = np.full((n, n), np.nan)
     handed_up: dict[int, list[_Subtree]] = {}
     for done, conditional in enumerate(reversed(tabulated), 1):
         report(f"exact moments: spin {done} of {n}")
-        node, half, table = conditional.node, len(conditional.fields), tables.pop(conditional.node)
-        spins, expected = [node], np.repeat([[1.0], [-1.0]], half, axis=0)
-        means[node] = table @ expected[:, 0]
-        # Sums over the node's own spin, weighted by its conditional.
-        sum_out = _one_a_column(conditional.joint(np.ones(half)), np.arange(2 * half) % half, half)
-        subtrees, given_parents = sorted(handed_up.pop(node, []), key=lambda subtree: len(subtree.spins)), []
-        for subtree in subtrees:
-            patterns = projection(_bag(conditional), subtree.parents)
-            to_parents = _one_a_column(np.ones(2 * half), patterns, len(subtree.expected))
-            block = (to_parents @ (table[:, None] * expected)).T @ subtree.expected
-            products[np.ix_(spins, subtree.spins)], products[np.ix_(subtree.spins, spins)] = block, block.T
-            spins = spins + subtree.spins
-            if subtree is subtrees[-1]:
-                # The largest subtree is never spread over the bag, which would take most of the time.
-                given_parents = [(sum_out @ to_parents.T) @ subtree.expected]
-            else:
-                expected = np.hstack([expected, subtree.expected[patterns]])
+        table = tables.pop(conditional.node)
+        up, down = table.reshape(2, -1).sum(axis=1)
+        means[conditional.node] = up - down
+        subtree = _join(conditional, table, handed_up.pop(conditional.node, []), products)
         if len(conditional.parents):
-            whole = _Subtree(conditional.parents, spins, np.hstack([sum_out @ expected, *given_parents]))
-            handed_up.setdefault(int(conditional.parents[-1]), []).append(whole)
+            handed_up.setdefault(int(conditional.parents[-1]), []).append(subtree)
     np.fill_diagonal(products, 1.0)
     # Pairs that never met lie in different components.
     return Moments(means, np.nan_to_num(products - np.outer(means, means)))
 
 
+def _join(conditional: TableConditional, table: np.ndarray, children: list[_Subtree], products: np.ndarray) -> _Subtree:
+    """A node's subtree from its children's. The pairs of spins that first meet here are entered in `products`.
+
+    `table` is the joint table of the node's bag.
+    """
+    half = len(conditional.fields)
+    # Sums over the node's own spin, weighted by its conditional.
+    sum_out = _one_a_column(conditional.joint(np.ones(half)), np.arange(2 * half) % half, half)
+    spins = [conditional.node]
+    given_bag = np.repeat([[1.0], [-1.0]], half, axis=0)
+    largest_given_parents = np.zeros((half, 0))
+    children = sorted(children, key=lambda child: len(child.spins))
+    for child in children:
+        patterns = projection(_bag(conditional), child.parents)
+        to_child = _one_a_column(np.ones(2 * half), patterns, len(child.expected))
+        block = (to_child @ (table[:, None] * given_bag)).T @ child.expected
+        products[np.ix_(spins, child.spins)] = block
+        products[np.ix_(child.spins, spins)] = block.T
+        spins = spins + child.spins
+        if child is children[-1]:
+            # The largest subtree is never spread over the bag, which would take most of the time.
+            largest_given_parents = (sum_out @ to_child.T) @ child.expected
+        else:
+            given_bag = np.hstack([given_bag, child.expected[patterns]])
+    return _Subtree(conditional.parents, spins, np.hstack([sum_out @ given_bag, largest_given_parents]))
+
+
 def exact_kl(truth: IsingModel, fitted: Sequence[Conditional]) -> float:
     """KL(truth ‖ fitted) in nats. The fitted parent sets may come from another graph, such as a learned one."""
     true, _ = exact_conditionals(truth, _tree_around(fitted, truth.edges.tolist()))
-    tables, total = bag_tables(true), 0.0
+    tables = bag_tables(true)
+    total = 0.0
     for exact, model in zip(true, fitted, strict=True):
         fields = _fields_over(exact.parents, model)
-        total += tables[exact.node] @ (_surprises(fields) - _surprises(exact.fields))
+        total += tables[exact.node] @ (bag_surprises(fields) - bag_surprises(exact.fields))
     return float(total)
 
 
-def _surprises(fields: np.ndarray) -> np.ndarray:
-    return np.logaddexp(0, np.concatenate([-2 * fields, 2 * fields]))
+def bag_surprises(fields: np.ndarray) -> np.ndarray:
+    """−log p(spin | parents) for each pattern of the parents and then the spin, from h for each of the parents'."""
+    return surprises(np.concatenate([fields, -fields]))

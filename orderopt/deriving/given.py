@@ -4,68 +4,74 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from orderopt.models.conditionals import Conditional, TableConditional, surprises
+from orderopt.deriving.buckets import TableBuckets, spin_table, sum_out_spin
+from orderopt.deriving.exact import bag_surprises
+from orderopt.models.conditionals import Conditional
 from orderopt.models.patterns import projection
-from orderopt.models.words import to_words
-from orderopt.support import bits
+from orderopt.models.softplus import surprises
+from orderopt.models.words import constant_word, to_words
+from orderopt.ordering.elimination import ranks_of
 
 MAX_WIDTH = 24
+"""A stated limit, that of exact tables."""
 _MAX_ENTRIES = 2**25
+"""A stated limit: 256 MB of tables beside the model's own."""
 
 
 def conditioned(conditionals: Sequence[Conditional], fixed: Mapping[int, int]) -> list[Conditional] | None:
     """Conditionals whose draws, with the bits of `fixed` held, follow the model given those. None if too wide."""
-    scopes = _scopes(conditionals, fixed)
+    ranks = ranks_of(np.array([conditional.node for conditional in conditionals])).tolist()
+    scopes = _scopes(conditionals, fixed, ranks)
     if scopes is None:
         return None
     result = list(conditionals)
-    likelihoods: dict[int, list[tuple[np.ndarray, np.ndarray]]] = {}
-    for position in reversed(range(len(conditionals))):
-        node = conditionals[position].node
-        if (scope := scopes.get(node)) is None:
-            continue
-        fields = _fields_over(conditionals[position], scope, fixed)
+    buckets = TableBuckets(ranks, cardinalities=[2] * len(ranks))
+    for node, scope in scopes.items():
+        fields = _fields_over(conditionals[ranks[node]], scope, fixed)
         if node in fixed:
-            likelihood = -surprises(-fields if fixed[node] else fields)
+            log_likelihoods = -surprises(-fields if fixed[node] else fields)
+            buckets.add(spin_table(scope.tolist(), log_likelihoods))
         else:
-            log_weights = -surprises(np.concatenate([fields, -fields]))
-            for below, table in likelihoods.pop(node):
-                log_weights += table[projection(np.append(scope, node), below)]
-            up, down = log_weights.reshape(2, -1)
-            result[position], likelihood = TableConditional(node, scope, (up - down) / 2), np.logaddexp(up, down)
-        if len(scope):
-            likelihoods.setdefault(int(scope[-1]), []).append((scope, likelihood))
+            buckets.add(spin_table([*scope.tolist(), node], -bag_surprises(fields)))
+            result[ranks[node]] = sum_out_spin(buckets, node, scope)
     return result
 
 
-def _scopes(conditionals: Sequence[Conditional], fixed: Mapping[int, int]) -> dict[int, np.ndarray] | None:
-    """For each variable that the given ones bear on, the free earlier variables that matter, in sampling order."""
-    ranks = {conditional.node: rank for rank, conditional in enumerate(conditionals)}
+def _scopes(
+    conditionals: Sequence[Conditional], fixed: Mapping[int, int], ranks: Sequence[int]
+) -> dict[int, np.ndarray] | None:
+    """For each variable that the given ones bear on, the latest first: the free earlier variables that matter."""
     reached: dict[int, set[int]] = {node: set() for node in fixed}
-    scopes, entries = {}, 0
+    scopes = {}
+    entries = 0
     for conditional in reversed(conditionals):
-        if (node := conditional.node) in reached:
-            scope = sorted((reached[node] | set(conditional.parents.tolist())) - {node, *fixed}, key=ranks.__getitem__)
-            entries += 1 << len(scope)
-            if len(scope) > MAX_WIDTH or entries > _MAX_ENTRIES:
-                return None
-            scopes[node] = np.array(scope, np.int64)
-            if scope:
-                reached.setdefault(scope[-1], set()).update(scope)
+        node = conditional.node
+        if node not in reached:
+            continue
+        free = reached[node].union(conditional.parents.tolist()) - {node, *fixed}
+        scope = sorted(free, key=ranks.__getitem__)
+        entries += 1 << len(scope)
+        if len(scope) > MAX_WIDTH or entries > _MAX_ENTRIES:
+            return None
+        scopes[node] = np.array(scope, np.int64)
+        if scope:
+            reached.setdefault(scope[-1], set()).update(scope)
     return scopes
 
 
 def _fields_over(conditional: Conditional, scope: np.ndarray, fixed: Mapping[int, int]) -> np.ndarray:
     """h for each pattern of `scope`."""
     parents = conditional.parents
-    free = np.array([parent for parent in parents.tolist() if parent not in fixed], np.int64)
-    patterns, places = (
-        np.arange(1 << len(free), dtype=np.uint32),
-        dict(zip(free.tolist(), range(len(free)), strict=True)),
-    )
+    free = [parent for parent in parents.tolist() if parent not in fixed]
+    # Each pattern of the free parents is one draw, of a model that has only the parents.
+    patterns = np.arange(1 << len(free), dtype=np.uint32)
     words = np.zeros((len(parents), -(-len(patterns) // 64)), np.uint64)
-    for row, parent in zip(words, parents.tolist(), strict=True):
-        row[:] = ~bits.ZERO * np.uint64(fixed[parent]) if parent in fixed else to_words(patterns >> places[parent] & 1)
-    compact = np.zeros(max(conditional.node, parents.max(initial=0)) + 1, np.int64)
-    compact[parents] = np.arange(len(parents))
-    return conditional.renumbered(compact).fields_at(words)[projection(scope, free)]
+    for row, parent in enumerate(parents.tolist()):
+        if parent in fixed:
+            words[row] = constant_word(fixed[parent])
+        else:
+            words[row] = to_words((patterns >> free.index(parent)) & 1)
+    rows = np.zeros(max(conditional.node, parents.max(initial=0)) + 1, np.int64)
+    rows[parents] = np.arange(len(parents))
+    fields = conditional.renumbered(rows).fields_at(words)
+    return fields[projection(scope, np.array(free, np.int64))]

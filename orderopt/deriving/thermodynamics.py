@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+
+LEAST_LOG_WEIGHT = -25
+"""Of a group, beside the heaviest. Derived: the rest must outlast rounding when the jackknife leaves that one out."""
 
 
 @dataclass(frozen=True)
@@ -50,15 +53,16 @@ class Thermodynamics:
 class Average(NamedTuple):
     """A mean and its standard error, each with the shape of one row's value."""
 
-    mean: Any
-    error: Any
+    mean: float | np.ndarray
+    error: float | np.ndarray
 
 
 def jackknife(
     log_means: np.ndarray, means: np.ndarray, statistic: Callable[[np.ndarray], np.ndarray] = lambda mean: mean
 ) -> Average:
     """A statistic of the groups' `means`, which are weighted by their estimates of Z. It maps along the first axis."""
-    weights = np.exp(np.maximum(log_means - log_means.max(), -25)).reshape(-1, *[1] * (means.ndim - 1))
+    weights = np.exp(np.maximum(log_means - log_means.max(), LEAST_LOG_WEIGHT))
+    weights = np.expand_dims(weights, tuple(range(1, means.ndim)))
     mean = (weights * means).sum(axis=0, keepdims=True) / weights.sum()
     left_out = statistic(mean - weights * (means - mean) / (weights.sum() - weights))
     return Average(statistic(mean)[0], np.sqrt(len(means) - 1) * left_out.std(axis=0))

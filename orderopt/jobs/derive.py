@@ -1,13 +1,14 @@
 """One derivation from its settings, as `derive` and `batch` run it."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any
 
 from orderopt.api.derived_model import DerivedModel
 from orderopt.api.deriving import check_derivation, derive_each
 from orderopt.api.labelled import LabelledGraph
 from orderopt.deriving.thermodynamics import Thermodynamics
-from orderopt.jobs.inputs import Progress, load_inputs, load_order
+from orderopt.jobs.inputs import load_inputs, load_order
+from orderopt.support.budget import Progress
+from orderopt.support.compiling import clock
 from orderopt.support.errors import InputError
 from orderopt.support.settings.deriving import DeriveSettings
 
@@ -26,7 +27,7 @@ class Derived:
         self.points.append(model.report)
         self.model = model
 
-    def json(self) -> dict[str, Any]:
+    def json(self) -> dict[str, object]:
         graph = self.graph
         return {
             "format": DERIVATION_FORMAT,
@@ -49,11 +50,18 @@ def betas_in(text: str) -> list[float]:
         raise InputError(f"--beta takes numbers with commas between them, not {text!r}") from error
 
 
-def run_derivation(settings: DeriveSettings, progress: Progress = None) -> Derived:
+def run_derivation(settings: DeriveSettings, progress: Progress | None = None) -> Derived:
     """After Ctrl-C, it returns the points so far."""
     betas = betas_in(settings.beta)
     check_derivation(betas, settings)
+    started = clock()
     source = load_inputs(settings, progress, settings.seed).graph
-    order, derived = load_order(settings.order, source) if settings.order else None, Derived(LabelledGraph.of(source))
-    derived.interrupted = derive_each(derived.graph, betas, order, settings, progress, derived.add)
+    if settings.samples:
+        # Learning the couplings has no limit of its own, and must not use up the derivation's.
+        started = clock()
+    order = load_order(settings.order, source) if settings.order else None
+    derived = Derived(LabelledGraph.of(source))
+    derived.interrupted = derive_each(
+        derived.graph, betas, order, settings, started=started, progress=progress, receive=derived.add
+    )
     return derived

@@ -7,14 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from orderopt.models.conditionals import Conditional, column_blocks, draw_blocks
-from orderopt.models.population import Population, draw_weighted, precision_of
 from orderopt.models.samples import encode
-from orderopt.models.words import Polynomial, take_draws
+from orderopt.models.weighted import WeightedSampler
 from orderopt.support.errors import ConvergenceWarning
 
-_POPULATION = 32_768
-_MAX_POPULATION_BITS = 2**30
 _FEW_FOUNDERS = 30
+"""A guess, not tuned: the usual least size of a sample whose mean is about normal."""
 _log = logging.getLogger(__name__)
 
 Counted = Iterator[tuple[np.ndarray, float]]
@@ -22,8 +20,11 @@ Counted = Iterator[tuple[np.ndarray, float]]
 
 
 class Blocks(Iterator[np.ndarray]):
+    """(rows, variables) samples. `effective` counts the effectively independent rows so far."""
+
     def __init__(self, counted: Counted, coding: str) -> None:
-        self._counted, self._coding = counted, coding
+        self._counted = counted
+        self._coding = coding
         self.effective = 0.0
 
     def __next__(self) -> np.ndarray:
@@ -41,28 +42,16 @@ def plain_blocks(
     return ((columns, columns.shape[1]) for columns in draw_blocks(conditionals, count, rng, fixed))
 
 
-def population_size(spins: int) -> int:
-    """Each population is weighted alike, which leaves a bias of about one over its size: so it is large."""
-    return 64 * int(np.clip(_MAX_POPULATION_BITS // spins, 64, _POPULATION) // 64)
-
-
-def resampled_blocks(
-    conditionals: Sequence[Conditional],
-    messages: Sequence[Polynomial],
-    fixed: Mapping[int, int],
-    count: int,
-    rng: np.random.Generator,
-) -> Counted:
+def resampled_blocks(sampler: WeightedSampler, count: int, rng: np.random.Generator) -> Counted:
     """Rows that descend from one first draw count as one row, which errs on the low side."""
-    size, dtype, total, fewest = population_size(len(conditionals)), precision_of(messages), 0.0, np.inf
-    for done in range(0, count, size):
-        population = Population(len(conditionals), 1, size, rng)
-        draw_weighted(population, conditionals, messages, fixed, dtype)
-        population.resample()
-        shuffled, rows = rng.permutation(size), min(size, count - done)
-        effective = _effective_count(population.founders[shuffled[:rows]])
-        total, fewest = total + effective, min(fewest, _effective_count(population.founders))
-        for columns in column_blocks(take_draws(population.words, shuffled), rows):
+    total = 0.0
+    fewest = np.inf
+    for population, rows in sampler.equally_weighted(count, rng):
+        size = len(population.founders)
+        effective = _effective_count(population.founders[:rows])
+        total += effective
+        fewest = min(fewest, _effective_count(population.founders))
+        for columns in column_blocks(population.words, rows):
             yield columns, effective * columns.shape[1] / rows
     _log.info("resampled: about %s of the %s draws are effectively independent", f"{total:,.0f}", f"{count:,}")
     if fewest < _FEW_FOUNDERS:

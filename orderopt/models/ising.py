@@ -33,7 +33,10 @@ class IsingModel:
         structure, labels = indexed or index_graph(graph)
         simple = joined(graph) if graph.is_directed() or graph.is_multigraph() else graph
         edges = structure.edges()
-        couplings = np.array([simple[labels[u]][labels[v]].get("coupling", 0) for u, v in edges.tolist()], float)
+        # Plain dictionaries, since a look-up through the graph's views takes several times as long.
+        neighbours = dict(simple.adjacency())
+        ends = zip(edges[:, 0].tolist(), edges[:, 1].tolist(), strict=True)
+        couplings = np.array([neighbours[labels[u]][labels[v]].get("coupling", 0) for u, v in ends], float)
         fields = np.array([graph.nodes[label].get("field", 0) for label in labels], float)
         require(np.isfinite(couplings).all() and np.isfinite(fields).all(), "a coupling or field is not finite")
         return cls(fields, edges, couplings)
@@ -43,13 +46,18 @@ class IsingModel:
         graph.add_nodes_from(
             (label, {"field": field}) for label, field in zip(labels, self.fields.tolist(), strict=True)
         )
-        pairs = zip(self.edges.tolist(), self.couplings.tolist(), strict=True)
-        graph.add_edges_from((labels[u], labels[v], {"coupling": coupling}) for (u, v), coupling in pairs)
+        terms = zip(self.edges[:, 0].tolist(), self.edges[:, 1].tolist(), self.couplings.tolist(), strict=True)
+        graph.add_edges_from((labels[u], labels[v], {"coupling": coupling}) for u, v, coupling in terms)
         return graph
 
     @property
     def n(self) -> int:
         return len(self.fields)
+
+    @cached_property
+    def strength(self) -> float:
+        """Σ |J| + Σ |h|, which no state's exponent exceeds."""
+        return float(np.abs(self.couplings).sum() + np.abs(self.fields).sum())
 
     @cached_property
     def graph(self) -> Graph:
@@ -60,6 +68,15 @@ class IsingModel:
         """The couplings as a symmetric matrix."""
         upper = sparse.csr_array((self.couplings, tuple(self.edges.T)), shape=(self.n, self.n))
         return upper + upper.T
+
+    @cached_property
+    def exponent(self) -> Polynomial:
+        """Σ J x x + Σ h x."""
+        spins = np.flatnonzero(self.fields)
+        singles = np.column_stack([spins, np.full(len(spins), -1)])
+        members = np.concatenate([self.edges.reshape(-1, 2), singles])
+        coefficients = np.concatenate([self.couplings, self.fields[spins]])
+        return Polynomial(members.astype(np.int32), coefficients.astype(float))
 
 
 def has_couplings(graph: nx.Graph) -> bool:
@@ -79,15 +96,8 @@ def paper_model(graph: Graph, family: str, rng: np.random.Generator, field: floa
     return IsingModel(field * draw(graph.n), graph.edges(), couplings)
 
 
-def exponent_of(ising: IsingModel) -> Polynomial:
-    """Σ J x x + Σ h x."""
-    spins = np.flatnonzero(ising.fields)
-    members = np.concatenate([ising.edges.reshape(-1, 2), np.column_stack([spins, np.full(len(spins), -1)])])
-    return Polynomial(members.astype(np.int32), np.concatenate([ising.couplings, ising.fields[spins]]).astype(float))
-
-
 def exponents_of_rows(ising: IsingModel, samples: Samples) -> np.ndarray:
-    exponent = exponent_of(ising)
+    """Σ J x x + Σ h x for each row."""
     return np.concatenate(
-        [exponent.values_at(to_words(columns))[: columns.shape[1]] for columns, _ in samples.blocks()]
+        [ising.exponent.values_at(to_words(columns))[: columns.shape[1]] for columns, _ in samples.blocks()]
     )

@@ -8,6 +8,7 @@ import numpy as np
 from orderopt.models.conditionals import Conditional, draw_blocks
 
 MAX_SPINS = 4096
+"""A stated limit: the covariance then takes 128 MB."""
 
 
 class Moments(NamedTuple):
@@ -17,14 +18,17 @@ class Moments(NamedTuple):
 
 def moments_of(blocks: Iterable[tuple[np.ndarray, np.ndarray | None]]) -> Moments:
     """From blocks of (spins, rows) bits, each with the counts of its rows or None."""
-    total, both_down = 0.0, np.zeros(())
+    total = 0.0
+    both_down = np.zeros(())
     for columns, counts in blocks:
         # Sums of a block's plain bits are exact in single precision.
         down = columns.astype(np.float32) if counts is None else columns * np.sqrt(counts)
         both_down = both_down + down @ down.T
         total += columns.shape[1] if counts is None else counts.sum()
-    down = both_down.diagonal() / total
-    return Moments(1 - 2 * down, 4 * (both_down / total - np.outer(down, down)))
+    # A spin is 1 − 2·bit.
+    bit_means = both_down.diagonal() / total
+    bit_covariance = both_down / total - np.outer(bit_means, bit_means)
+    return Moments(means=1 - 2 * bit_means, covariance=4 * bit_covariance)
 
 
 def sampled_moments(conditionals: Sequence[Conditional], count: int, rng: np.random.Generator) -> Moments:

@@ -7,6 +7,9 @@ import numpy as np
 
 from orderopt.support.compiling import kernel
 
+_CACHED_SHAPES = 256
+"""A guess, not tuned: more pairs of a parent count and a model order than one job meets."""
+
 
 @kernel
 def _fill_subset_sums(values: np.ndarray, sums: np.ndarray) -> None:
@@ -31,10 +34,11 @@ def projection(spins: np.ndarray, part: np.ndarray, absent: int = 0) -> np.ndarr
 
 
 def marginal(table: np.ndarray, spins: np.ndarray, part: np.ndarray) -> np.ndarray:
+    """A table over the patterns of `spins`, summed down to those of `part`."""
     return np.bincount(projection(spins, part), table, 1 << len(part))
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=_CACHED_SHAPES)
 def term_members(parents: int, model_order: int) -> np.ndarray:
     """(terms, degree) places of the parents in each term, padded with −1: by degree, then lexicographically."""
     degree = min(parents, model_order - 1)
@@ -44,10 +48,14 @@ def term_members(parents: int, model_order: int) -> np.ndarray:
     return np.array(terms, np.int64).reshape(len(terms), degree)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=_CACHED_SHAPES)
 def term_masks(parents: int, model_order: int) -> np.ndarray:
-    members = term_members(parents, model_order)
-    return np.where(members < 0, 0, 1 << members.clip(0)).sum(axis=1)
+    return masks_of(term_members(parents, model_order))
+
+
+def masks_of(places: np.ndarray) -> np.ndarray:
+    """For (terms, degree) places that are padded with −1, the pattern that has each term's bits set."""
+    return np.where(places < 0, 0, 1 << places.clip(0)).sum(axis=1)
 
 
 @kernel
@@ -70,6 +78,7 @@ def walsh_transform(table: np.ndarray) -> None:
 
 
 def polynomial_table(coefficients: np.ndarray, parents: int, model_order: int) -> np.ndarray:
+    """The value of a full polynomial for each pattern of its parents."""
     table = np.zeros(1 << parents)
     table[term_masks(parents, model_order)] = coefficients
     walsh_transform(table)

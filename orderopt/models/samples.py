@@ -14,15 +14,22 @@ from orderopt.support.errors import require
 
 CODINGS = {"spin": "±1", "binary": "0/1", "bool": "true/false"}
 _CHUNK = 2048
+"""Rows whose patterns are built together. Derived: they and their weights, 24 kB, fit a first-level cache."""
 _MAX_HISTOGRAM_READS = 10**9
+"""A guess, not tuned: a table of exact probabilities is worth this many reads, more than any experiment has."""
 _ROUNDED_MULTIPLE = 0.02
+"""How far from whole a multiple of the least weight may be. A guess, not tuned: it allows for printed digits."""
 _SURE_REPEAT = 32
-"""With rows² this many times the patterns, independent draws repeat a row all but once in ten million times."""
+"""Derived: with rows² this many times the patterns, independent draws fail to repeat a row with a chance of e⁻¹⁶."""
+_BLOCK_WORDS = 2**16
+_MOST_WORDS_PER_SPIN = 128
+"""Guesses, not tuned: a block unpacks to at most about 4 MB, and 8,192 rows."""
 
 
 def block_length(spins: int) -> int:
     """How many samples to unpack at a time. Columns a power of two apart would fight for cache lines."""
-    return 64 * (int(np.clip(2**16 // spins, 1, 128)) | 1)
+    words = min(_BLOCK_WORDS // spins, _MOST_WORDS_PER_SPIN)
+    return 64 * (words | 1)
 
 
 class Weighting(NamedTuple):
@@ -98,9 +105,9 @@ class Samples:
 
     def distinct(self) -> "Samples":
         """Equal rows merged, and sorted, so that nothing downstream depends on how a file was laid out."""
-        words = np.zeros((len(self.counts), -(-len(self.planes) // 8) * 8), np.uint8)
-        words[:, : len(self.planes)] = self.planes.T
-        keys = words.view(np.uint64)
+        padded = np.zeros((len(self.counts), -(-len(self.planes) // 8) * 8), np.uint8)
+        padded[:, : len(self.planes)] = self.planes.T
+        keys = padded.view(np.uint64)
         by_row = np.argsort(keys[:, 0]) if keys.shape[1] == 1 else np.lexsort(keys.T)
         keys = keys[by_row]
         starts = np.flatnonzero(np.append(True, (keys[1:] != keys[:-1]).any(axis=1)))
@@ -108,6 +115,7 @@ class Samples:
         return merged.recounted(np.add.reduceat(self.counts[by_row], starts))
 
     def recounted(self, counts: np.ndarray) -> "Samples":
+        """The same rows with other counts, less those whose count is 0."""
         return replace(self, planes=self.planes.compress(counts > 0, axis=1), counts=counts[counts > 0])
 
     def split(self, holdout: float, seed: int = 0) -> tuple["Samples", "Samples | None"]:
@@ -116,15 +124,20 @@ class Samples:
         A weighted draw is one read, and keeps its weight.
         """
         require(0 <= holdout < 1, f"the held-out share must be from 0 to below 1, not {holdout}")
-        rng, weighting = np.random.default_rng(seed), self.weighting
-        whole = self if weighting and not weighting.is_histogram else self.distinct()
-        if weighting:
-            reads = np.rint(whole.counts / weighting.of_a_read * weighting.is_histogram).astype(np.int64).clip(1)
+        rng = np.random.default_rng(seed)
+        if self.weighting is None:
+            whole = self.distinct()
+            held = rng.binomial(whole.counts, holdout)
+        elif self.weighting.is_histogram:
+            whole = self.distinct()
+            reads = np.rint(whole.counts / self.weighting.of_a_read).astype(np.int64).clip(1)
             held = whole.counts * (rng.binomial(reads, holdout) / reads)
         else:
-            held = rng.binomial(whole.counts, holdout)
+            whole = self
+            held = whole.counts * rng.binomial(1, holdout, len(whole.counts))
         require((held < whole.counts).any(), "no reads are left to train on; lower --holdout")
-        return whole.recounted(whole.counts - held), whole.recounted(held) if held.any() else None
+        test = whole.recounted(held) if held.any() else None
+        return whole.recounted(whole.counts - held), test
 
     def matched(self, labels: Sequence[Hashable], owner: str = "the graph") -> "Samples":
         """The columns in the order of `labels`: by name, or if they have none, as they stand."""
@@ -160,7 +173,7 @@ def pooled(first: Samples, second: Samples) -> Samples:
     if not (first.weighting or second.weighting):
         return replace(first, planes=planes, counts=np.append(first.counts, second.counts))
     counts = np.append(first.frequencies * first.reads, second.frequencies * second.reads)
-    return replace(first, planes=planes, counts=counts, weighting=Weighting(1.0, False))
+    return replace(first, planes=planes, counts=counts, weighting=Weighting(of_a_read=1.0, is_histogram=False))
 
 
 def _weighting_of(samples: Samples) -> Weighting:
@@ -173,12 +186,12 @@ def _weighting_of(samples: Samples) -> Weighting:
     least = max(float(weights.min()), float(weights.sum()) / _MAX_HISTOGRAM_READS)
     multiples = weights / least
     whole = np.abs(multiples - np.rint(multiples)).max() < _ROUNDED_MULTIPLE
-    crowded = len(weights) >= 2**samples.n or len(weights) ** 2 > _SURE_REPEAT << samples.n
+    crowded = len(weights) >= 2**samples.n or len(weights) ** 2 > _SURE_REPEAT * 2**samples.n
     if whole or crowded:
         rows = replace(samples, counts=(samples.counts > 0).astype(np.int64))
         if len(rows.distinct().counts) == len(weights):
-            return Weighting(least, True)
-    return Weighting(float(weights @ (weights / weights.sum())), False)
+            return Weighting(of_a_read=least, is_histogram=True)
+    return Weighting(of_a_read=float(weights @ (weights / weights.sum())), is_histogram=False)
 
 
 def pack(columns: np.ndarray) -> np.ndarray:
@@ -191,6 +204,7 @@ def pack(columns: np.ndarray) -> np.ndarray:
 
 
 def unpack(planes: np.ndarray, spins: int) -> np.ndarray:
+    """The reverse of `pack`."""
     shifts = np.arange(8, dtype=np.uint8)[:, None]
     return ((planes[:, None, :] >> shifts) & np.uint8(1)).reshape(-1, planes.shape[1])[:spins]
 
@@ -199,6 +213,7 @@ def encode(columns: np.ndarray, coding: str) -> np.ndarray:
     """(spins, rows) bits as (rows, spins) values."""
     rows = np.empty(columns.shape[::-1], np.int8)
     _transpose(columns, rows)
+    # A set bit becomes −1 or 0, and a clear one 1.
     rows *= -2 if coding == "spin" else -1
     rows += 1
     return rows.view(bool) if coding == "bool" else rows
@@ -225,7 +240,8 @@ def _count_patterns(
             patterns[row] = 0
         for place in range(len(spins)):
             plane = planes[spins[place] >> 3][start : start + _CHUNK]
-            mask, value = np.uint8(1 << (spins[place] & 7)), np.uint32(1 << place)
+            mask = np.uint8(1 << (spins[place] & 7))
+            value = np.uint32(1 << place)
             for row in range(len(weights)):
                 patterns[row] |= value if plane[row] & mask else np.uint32(0)
         # Sorted neighbours often share a cell, and would each wait for the last addition: take four runs in turn.

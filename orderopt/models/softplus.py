@@ -6,7 +6,7 @@ from orderopt.support.compiling import helper
 
 _SINGLE_CLIP = 20.0
 """Derived: e⁻²⁰ is below the rounding of 1 in single precision. Smaller terms, and denormals above all, are slow."""
-_DOUBLE_CLIP = 600.0
+DOUBLE_CLIP = 600.0
 """Derived: e⁻⁶⁰⁰ is still far above the denormals of double precision, which start at e⁻⁷⁰⁸."""
 
 
@@ -15,11 +15,30 @@ def softplus(values: np.ndarray) -> np.ndarray:
 
     Far below 0 the result stays at e^−clip, and is not 0.
     """
-    clip = _SINGLE_CLIP if values.dtype == np.float32 else _DOUBLE_CLIP
-    return np.maximum(values, 0) + np.log1p(np.exp(-np.minimum(np.abs(values), clip)))
+    return np.maximum(values, 0) + np.log1p(_decay(np.abs(values)))
+
+
+def surprises(fields: np.ndarray) -> np.ndarray:
+    """−log p(+1) of a spin under each field."""
+    return softplus(-2 * fields)
+
+
+def log_two_cosh(fields: np.ndarray) -> np.ndarray:
+    """softplus(2h) − h, the message that summing a spin out leaves.
+
+    It is written out because a derivation calls it for every spin of every draw, and this form has fewer steps.
+    """
+    sizes = np.abs(fields)
+    return sizes + np.log(1 + _decay(2 * sizes))
+
+
+def _decay(sizes: np.ndarray) -> np.ndarray:
+    """e^−size, kept clear of the denormals."""
+    clip = _SINGLE_CLIP if sizes.dtype == np.float32 else DOUBLE_CLIP
+    return np.exp(-np.minimum(sizes, clip))
 
 
 @helper
 def scalar_softplus(value: float) -> float:
-    """The same for one number, inside a kernel."""
+    """`softplus` of one number, inside a kernel."""
     return max(value, 0.0) + np.log1p(np.exp(-abs(value)))

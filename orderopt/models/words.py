@@ -5,17 +5,31 @@ from functools import cached_property
 
 import numpy as np
 
-from orderopt.support import lanes
+from orderopt.support import bits, lanes
 from orderopt.support.compiling import helper, kernel
 
 _TILE = 64
-"""Words whose values stay in the first-level cache while every term is added to them."""
+"""Words that every term is added to in turn. Derived: their 4,096 values stay in a first-level cache of 32 kB."""
+_CACHE_LINE = 64
+"""Bytes, on x86 and most ARM processors."""
+_BIT_MASKS = (1 << np.arange(8)).astype(np.uint8)
+
+
+def whole_words(draws: float) -> int:
+    """The number of draws, rounded down to fill whole words, and at least one."""
+    return 64 * max(1, int(draws // 64))
+
+
+def constant_word(bit: int) -> np.uint64:
+    """A spin that has this bit in all 64 draws."""
+    return ~bits.ZERO if bit else bits.ZERO
 
 
 def to_words(columns: np.ndarray) -> np.ndarray:
     """From (…, rows) bits. The last word is padded with spins +1."""
     packed = np.packbits(columns, axis=-1, bitorder="little")
-    if spare := -packed.shape[-1] % 8:
+    spare = -packed.shape[-1] % 8
+    if spare:
         packed = np.concatenate([packed, np.zeros((*packed.shape[:-1], spare), np.uint8)], axis=-1)
     return np.ascontiguousarray(packed).view(np.uint64)
 
@@ -29,23 +43,18 @@ def take_draws(words: np.ndarray, draws: np.ndarray) -> np.ndarray:
     """The words of the chosen draws, whose number is a multiple of 64."""
     taken = np.empty((len(words), len(draws) // 64), np.uint64)
     # Eight spins share a byte while the draws are moved, so each move does the work of eight.
-    planes = np.empty(64 * words.shape[1], np.uint8)
-    _take(
-        words,
-        draws.astype(np.uint32),
-        (1 << np.arange(8)).astype(np.uint8),
-        planes,
-        np.empty(len(draws), np.uint8),
-        taken,
-    )
+    plane = np.empty(64 * words.shape[1], np.uint8)
+    moved = np.empty(len(draws), np.uint8)
+    _take(words, draws.astype(np.uint32), masks=_BIT_MASKS, plane=plane, moved=moved, taken=taken)
     return taken
 
 
 def aligned_empty(count: int, dtype: type[np.generic]) -> np.ndarray:
     """A vector that starts on a cache line. One that straddles lines halves the speed of wide loads and stores."""
-    raw = np.empty(count * np.dtype(dtype).itemsize + 64, np.uint8)
-    start = -raw.__array_interface__["data"][0] % 64
-    return raw[start : start + len(raw) - 64].view(dtype)
+    size = count * np.dtype(dtype).itemsize
+    raw = np.empty(size + _CACHE_LINE, np.uint8)
+    start = -raw.__array_interface__["data"][0] % _CACHE_LINE
+    return raw[start : start + size].view(dtype)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +73,8 @@ class Polynomial:
         """One value for each bit of a row of `words`. Single precision is twice as fast."""
         values = aligned_empty(64 * words.shape[1], dtype)
         values.fill(self.coefficients.sum())
-        _add_terms(words, self._members, (-2 * self.coefficients).astype(dtype), np.empty(_TILE, np.uint64), values)
+        steps = (-2 * self.coefficients).astype(dtype)
+        _add_terms(words, self._members, steps, np.empty(_TILE, np.uint64), values)
         return values
 
     def trimmed(self) -> "Polynomial":
@@ -94,6 +104,7 @@ def multiply(words: np.ndarray, members: np.ndarray, start: int, product: np.nda
 def _add_terms(
     words: np.ndarray, members: np.ndarray, steps: np.ndarray, scratch: np.ndarray, values: np.ndarray
 ) -> None:
+    """`values` start as if every term were +1, and take a term's step in each draw where it is −1."""
     for start in range(0, words.shape[1], _TILE):
         product = scratch[: min(_TILE, words.shape[1] - start)]
         for term in range(len(steps)):
@@ -108,6 +119,7 @@ def _add_terms(
 def _take(
     words: np.ndarray, draws: np.ndarray, masks: np.ndarray, plane: np.ndarray, moved: np.ndarray, taken: np.ndarray
 ) -> None:
+    """Eight spins at a time: spread to a byte for each draw in `plane`, gathered into `moved`, and packed again."""
     for first in range(0, len(words), 8):
         spins = min(8, len(words) - first)
         for word in range(words.shape[1]):

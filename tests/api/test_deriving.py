@@ -1,4 +1,5 @@
 import os
+import pickle
 import signal
 import warnings
 
@@ -12,9 +13,11 @@ import orderopt
 from evaluation.derive.exact_answers import kac_ward, kaufman
 from evaluation.derive.tasks import CRITICAL, graph_of
 from orderopt.api.derived_model import target_of
-from orderopt.deriving import derivation
+from orderopt.deriving import cutoff, derivation, measuring, orders
 from orderopt.deriving.projection import passes
+from orderopt.models.conditionals import TermConditional
 from orderopt.models.ising import IsingModel
+from orderopt.models.words import Polynomial
 from tests.oracles import enumerate_ising, graphs
 
 GLASS = graph_of("torus:3 uniform-glass 0.5")
@@ -23,7 +26,7 @@ GLASS = graph_of("torus:3 uniform-glass 0.5")
 @pytest.fixture(autouse=True)
 def _little_work(monkeypatch):
     monkeypatch.setattr(derivation, "_UNTIMED_SWEEPS", 40)
-    monkeypatch.setattr(derivation, "_MOST_DRAWS", 2**15)
+    monkeypatch.setattr(measuring, "_MOST_DRAWS", 2**15)
     monkeypatch.setattr(passes, "_UNTIMED_TERMS", 96)
 
 
@@ -90,28 +93,20 @@ def test_a_lost_valley_is_not_converged(monkeypatch):
     """The first spin of a cold ferromagnet is made to choose one of its two valleys, which no weight can show."""
     project = passes.project
 
-    def one_sided(*arguments):
-        build = project(*arguments)
-        build.conditionals[0] = type(build.conditionals[0])(0, np.full((1, 1), -1), np.array([15.0]))
+    def one_sided(*arguments, **options):
+        build = project(*arguments, **options)
+        constant = np.full((1, 1), -1), np.array([15.0])
+        build.conditionals[0] = TermConditional(build.conditionals[0].node, *constant)
+        # log 2cosh 15 is 15, and the exponent has no such term: the message takes it off the weights again.
+        build.messages[0] = Polynomial(*constant)
         return build
 
     monkeypatch.setattr(passes, "project", one_sided)
-    # The weights are those that the model's own fields imply, so they must not undo the damage.
-    monkeypatch.setattr(derivation, "Sampler", _sampler_that_believes_its_first_field())
     with pytest.warns(orderopt.ConvergenceWarning, match="not converged: the annealed population"):
         report = orderopt.derive(graph_of("torus:4 ferromagnet"), max_terms=8).report
     assert not report.converged
     assert abs(report.log_z - kaufman(4, 1.0)) == pytest.approx(np.log(2), abs=0.02)
     assert report.log_z_error > 0.3
-
-
-def _sampler_that_believes_its_first_field(make=derivation.Sampler):
-    def sampler(conditionals, messages, *rest):
-        # log 2cosh 15 is 15, and the exponent has no such term: the message takes it off again.
-        first = type(messages[0])(np.full((1, 1), -1), np.array([15.0]))
-        return make(conditionals, [first, *messages[1:]], *rest)
-
-    return sampler
 
 
 @pytest.mark.parametrize("max_terms", [None, 4])
@@ -149,6 +144,135 @@ def test_ctrl_c_keeps_the_best_model_so_far():
     assert np.exp(caught.value.models[1].log_prob(enumerated(GLASS, 1)[0])).sum() == pytest.approx(1)
 
 
+def cut_off_at(monkeypatch, words):
+    """A `progress` that uses up all the time at the first line with those words."""
+    reached = []
+
+    def check(_):
+        if reached:
+            raise cutoff.OutOfTimeError
+
+    monkeypatch.setattr(cutoff.Cutoff, "check", check)
+    return lambda line: reached.append(line) if words in line else None
+
+
+@pytest.mark.parametrize(
+    ("stage", "max_terms", "note"),
+    [
+        ("eliminating exactly", None, "before one pass"),
+        ("annealing", 3, "before one pass"),
+        ("fitting messages", 3, "before one pass"),
+        ("measuring", 3, "before the model was measured"),
+        ("measuring", None, "the averages were cut short"),
+    ],
+)
+def test_work_that_is_cut_short_warns_and_leaves_a_whole_model(stage, max_terms, note, monkeypatch, tmp_path):
+    with pytest.warns(orderopt.ConvergenceWarning, match=note):
+        model = orderopt.derive(GLASS, max_terms=max_terms, progress=cut_off_at(monkeypatch, stage))
+    spins, probabilities, log_z, averages = enumerated(GLASS, 1)
+    report = model.report
+    assert not report.converged
+    assert report.log_z == pytest.approx(log_z, abs=4 * report.log_z_error + 1e-9)
+    for name, value in averages.items():
+        assert getattr(report, name) == pytest.approx(value, abs=4 * getattr(report, f"{name}_error"))
+
+    orderopt.write_model(model, tmp_path / "model.npz")
+    stored = orderopt.read_model(tmp_path / "model.npz")
+    log_q = stored.log_prob(spins)
+    assert np.exp(log_q).sum() == pytest.approx(1)
+    assert report.kl == pytest.approx(np.exp(log_q) @ (log_q - np.log(probabilities)), abs=0.15)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        corrected = stored.sample(30_000, seed=0, corrected=True)
+    assert bool(caught) != report.exact
+    assert corrected.mean(axis=0) == pytest.approx(probabilities @ spins, abs=0.04)
+
+
+def test_the_errors_of_a_large_model_that_is_cut_short_cover_the_truth(monkeypatch):
+    """Its few draws agree with each other far better than with the truth."""
+    graph = graph_of("torus:40 ferromagnet")
+    with pytest.warns(orderopt.ConvergenceWarning, match="each error spans"):
+        model = orderopt.derive(graph, beta=0.6, order="sequential", progress=cut_off_at(monkeypatch, "annealing"))
+    report = model.report
+    assert 50 < kaufman(40, 0.6) - report.log_z < report.log_z_error
+    energy = (kaufman(40, 0.599) - kaufman(40, 0.601)) / (0.002 * 1600)
+    assert 0.1 < report.energy - energy < report.energy_error
+    with pytest.warns(orderopt.ConvergenceWarning, match="the average may be biased"):
+        model.average(lambda spins: spins[:, 0], count=1, seed=0)
+
+
+def test_an_interrupt_ends_a_pass_that_would_take_long(monkeypatch):
+    ticks = iter(np.arange(10_000) / 100)
+    monkeypatch.setattr(cutoff, "clock", lambda: next(ticks))
+    lines = []
+
+    def interrupt(line):
+        if "fitting messages" in line:
+            lines.append(line)
+            if len(lines) == 1:
+                os.kill(os.getpid(), signal.SIGINT)
+
+    with pytest.raises(orderopt.DerivationInterrupted) as caught:
+        orderopt.derive(graph_of("grid:12 glass"), order="sequential", max_terms=2, progress=interrupt)
+    assert len(lines) < 50
+    assert "cut short" in caught.value.models[0].report.notes[0]
+
+
+def test_too_many_spins_to_project_are_refused_after_a_glance(monkeypatch):
+    for module in derivation, orders:
+        monkeypatch.setattr(module, "MAX_PROJECTED_SPINS", 50)
+    monkeypatch.setattr(orders, "_GLANCE_STEPS", 1000)
+    search, allowed = orders.narrow_order, []
+
+    def watched(graph, seed, budget):
+        allowed.append(budget.steps)
+        return search(graph, seed, budget)
+
+    monkeypatch.setattr(orders, "narrow_order", watched)
+    with pytest.raises(orderopt.InputError, match="limit is 50 spins"):
+        orderopt.derive(np.ones((60, 60)))
+    assert allowed == [1000]
+    assert orderopt.derive(graph_of("grid:2x40 glass")).report.exact
+
+
+@pytest.mark.parametrize("max_terms", [None, 2])
+def test_an_interruption_pickles_with_its_models(max_terms):
+    model = orderopt.derive(GLASS, max_terms=max_terms)
+    terms = list(model.terms)
+    (copy,) = pickle.loads(pickle.dumps(orderopt.DerivationInterrupted([model]))).models
+    assert (copy.report, list(copy.terms)) == (model.report, terms)
+    assert (copy.sample(50, seed=0, corrected=True) == model.sample(50, seed=0, corrected=True)).all()
+
+
+def test_numbers_may_come_in_any_form():
+    model = orderopt.derive(GLASS, beta=np.array(0.5), seed=None, max_terms=1e3)
+    assert model.report.log_z == pytest.approx(enumerated(GLASS, 0.5)[2])
+    assert (model.sample(1e3, seed=np.array(3)) == model.sample(1000, seed=3)).all()
+    assert (model.sample(9, seed=np.random.default_rng(3)) == model.sample(9, seed=3.0)).all()
+    assert sum(map(len, model.sample_blocks(1e3, seed=None))) == 1000
+    assert model.average(lambda spins: spins[:, 0], 1e4, seed=1.0) == model.average(lambda x: x[:, 0], 10_000, seed=1)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda model: model.sample(2.5),
+        lambda model: model.sample(None),
+        lambda model: model.sample(3, seed=-1),
+        lambda model: model.sample(3, seed="a"),
+        lambda model: model.sample(3, given=[1]),
+        lambda model: model.sample(3, given={1: np.ones(2)}),
+        lambda model: model.sample_blocks(2.5),
+        lambda model: model.average(np.sum, count=2.5),
+        lambda model: model.average(np.sum, seed=0.5),
+        lambda model: model.average("energy"),
+    ],
+)
+def test_a_model_refuses_bad_arguments(call):
+    with pytest.raises(orderopt.InputError):
+        call(orderopt.derive(graph_of("grid:2 glass")))
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -156,7 +280,10 @@ def test_ctrl_c_keeps_the_best_model_so_far():
         ({"beta": float("nan")}, "finite"),
         ({"beta": []}, "at least one"),
         ({"beta": 1e15}, "add up"),
+        ({"beta": "hot"}, "must be a number"),
+        ({"beta": np.ones((2, 2))}, "must be a number"),
         ({"max_terms": 0}, "most terms"),
+        ({"max_terms": 2.5}, "whole number"),
         ({"time_limit": 0}, "time limit"),
     ],
 )

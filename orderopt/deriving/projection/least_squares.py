@@ -3,6 +3,8 @@
 A state's weight is a power of two, the same within a word, so the inner product of two columns is a popcount.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from orderopt.learning.newton import dot
@@ -11,7 +13,29 @@ from orderopt.support import bits, lanes
 from orderopt.support.compiling import float_kernel, helper, kernel
 
 _TILE = 64
+"""Words that every pair is summed over in turn. Derived: their 4,096 residuals stay in a first-level cache."""
 _GROUP = 8
+"""Candidates that meet a chosen column while it is in the cache. Not tuned."""
+
+
+class Basis(NamedTuple):
+    """The chosen columns, with room for more."""
+
+    columns: np.ndarray
+    factor: np.ndarray
+    """The Cholesky factor of their Gram matrix, which makes an orthonormal basis of them."""
+    explained: np.ndarray
+    """The target's coordinates in it."""
+
+
+class Candidates(NamedTuple):
+    columns: np.ndarray
+    coordinates: np.ndarray
+    """In the basis. `extend` fills them."""
+    correlations: np.ndarray
+    """With the residual."""
+    norms: np.ndarray
+    """The squared length outside the basis. A column with 0 is never picked."""
 
 
 @kernel
@@ -43,24 +67,20 @@ def _disagreement(one: np.ndarray, other: np.ndarray, shifts: np.ndarray) -> int
 
 @float_kernel
 def extend(
-    chosen: np.ndarray,
-    factor: np.ndarray,
-    explained: np.ndarray,
+    basis: Basis,
     count: int,
-    listed: np.ndarray,
-    rows: np.ndarray,
-    correlations: np.ndarray,
-    norms: np.ndarray,
+    candidates: Candidates,
     shifts: np.ndarray,
     scale: float,
     least_gain: float,
     picks: np.ndarray,
 ) -> int:
-    """Move the best of the `listed` columns to the `count` chosen ones, one at a time. Returns how many were picked.
+    """Move the best candidates to the `count` chosen columns, one at a time. Returns how many were picked.
 
-    `factor` is the Cholesky factor of the chosen columns' Gram matrix, and `explained` the target's coordinates in
-    that orthonormal basis. `rows` get the listed columns' coordinates, and `norms` their squared length outside it.
+    `scale` is 2 over the states' total weight.
     """
+    chosen, factor, explained = basis
+    listed, rows, correlations, norms = candidates
     for first in range(0, len(listed), _GROUP):
         for slot in range(count):
             for item in range(first, min(first + _GROUP, len(listed))):
@@ -68,17 +88,21 @@ def extend(
                 rows[item, slot] = (inner - dot(rows[item], factor[slot], slot)) / factor[slot, slot]
                 norms[item] -= rows[item, slot] ** 2
     for picked in range(len(picks)):
-        best, gain = -1, least_gain
+        best = -1
+        gain = least_gain
         for item in range(len(listed)):
             if norms[item] > 0 and correlations[item] ** 2 > gain * norms[item]:
-                best, gain = item, correlations[item] ** 2 / norms[item]
+                best = item
+                gain = correlations[item] ** 2 / norms[item]
         if best < 0:
             return picked
-        slot, picks[picked] = count + picked, best
+        slot = count + picked
+        picks[picked] = best
         for column in range(slot):
             factor[slot, column] = rows[best, column]
         factor[slot, slot] = np.sqrt(norms[best])
-        explained[slot], norms[best] = correlations[best] / factor[slot, slot], 0.0
+        explained[slot] = correlations[best] / factor[slot, slot]
+        norms[best] = 0.0
         bits.assign(chosen[slot], listed[best])
         for item in range(len(listed)):
             if norms[item] > 0:

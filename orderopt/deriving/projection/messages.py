@@ -5,19 +5,26 @@ screens them by their correlation with the residual, and picks from the best by 
 """
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
+from orderopt.deriving.cutoff import Cutoff
 from orderopt.deriving.projection import least_squares
+from orderopt.deriving.projection.least_squares import Basis, Candidates
 from orderopt.deriving.projection.states import States
 from orderopt.deriving.projection.terms import MAX_DEGREE, NO_TERMS, Terms, multiply_members
-from orderopt.models.population import log_two_cosh
+from orderopt.models.softplus import log_two_cosh
 from orderopt.models.words import Polynomial, aligned_empty
 
+# Chosen.
 _SMALLEST_ROUND = 16
 _PAIRS_PER_PICK = 4
 _KEPT_PER_PICK = 2
+"""Candidates that are screened in a round, and that are kept for the next."""
 _FIELD_TERMS_PER_TERM = 4
+_SPARE_FIELD_TERMS = 64
+"""Only this many of h's largest terms are multiplied."""
 _LAST_ROUND_BELOW = 0.15
 """A round that adds less than this share of the terms is the last."""
 _RIDGE_STATES = 8.0
@@ -26,23 +33,27 @@ _SIGNIFICANCE = 16.0
 """A term must gain this many times what a random one would."""
 
 
-def fit_message(field: Terms, earlier: Terms, states: States, max_terms: int, least_gain: float) -> tuple[Terms, float]:
+class Size(NamedTuple):
+    max_terms: int
+    """In one message."""
+    least_gain: float
+    """What a term must take off the mean square of its message's misfit."""
+
+
+def fit_message(field: Terms, earlier: Terms, states: States, size: Size, cutoff: Cutoff) -> tuple[Terms, float]:
     """The terms, without the constant, and the mean square of the misfit. The `earlier` ones are tried first."""
-    if len(field.keys) < 2 or not max_terms:
+    if len(field.keys) < 2 or not size.max_terms:
         return NO_TERMS, 0.0
-    fit = _Fit(field, earlier, states, max_terms)
-    picks = max(_SMALLEST_ROUND, len(earlier.keys))
+    fit = _Fit(field, earlier, states, size.max_terms)
+    most = max(_SMALLEST_ROUND, len(earlier.keys))
     while True:
         is_first = fit.count == 1
-        picked = fit.grow(min(picks, max_terms), least_gain)
-        if (
-            not picked
-            or fit.is_full
-            or fit.error < least_gain
-            or (picked < _LAST_ROUND_BELOW * fit.count and not is_first)
-        ):
+        picked = fit.grow(min(most, size.max_terms), size.least_gain)
+        has_slowed = not picked or (picked < _LAST_ROUND_BELOW * fit.count and not is_first)
+        if has_slowed or fit.is_full or fit.error < size.least_gain:
             return fit.terms(), fit.error
-        picks = max(_SMALLEST_ROUND, fit.count)
+        cutoff.check()
+        most = max(_SMALLEST_ROUND, fit.count)
 
 
 class _Fit:
@@ -52,23 +63,30 @@ class _Fit:
         self._states = states
         self._target = log_two_cosh(field.polynomial().values_at(states.words, np.float32))
         self._target -= np.float32((self._target * states.weights).sum(dtype=float))
-        field = field.take(_largest(np.abs(field.coefficients), _FIELD_TERMS_PER_TERM * max_terms + 64))
-        room = min(1 + max_terms, 1 << min(len(field.keys) - 1, 30))
-        self._field, self._constant = field.coefficients, len(field.keys) + len(earlier.keys)
+        field = field.take(_largest(np.abs(field.coefficients), _FIELD_TERMS_PER_TERM * max_terms + _SPARE_FIELD_TERMS))
+        even_products = 1 << (len(field.keys) - 1)
+        room = min(1 + max_terms, even_products)
+        self._field = field.coefficients
+        self._constant = len(field.keys) + len(earlier.keys)
+        """Its place in the pool. The chosen terms follow it."""
         self._members = np.concatenate([field.members, earlier.members, np.full((room, MAX_DEGREE), -1, np.int32)])
         self._keys = np.concatenate([field.keys, earlier.keys, np.zeros(room, np.uint64)])
         self._columns = self._empty_columns(len(self._keys))
         least_squares.fill_columns(states.words, self._members[: self._constant + 1], self._columns)
-        self._factor, self._explained = np.empty((room, room)), np.zeros(room)
-        self._factor[0, 0], self._coefficients = 1.0, np.zeros(1)
+        self._basis = Basis(self._columns[self._constant :], factor=np.empty((room, room)), explained=np.zeros(room))
+        self._basis.factor[0, 0] = 1.0
+        self._coefficients = np.zeros(1)
         self._residual = aligned_empty(len(self._target), np.float32)
         np.multiply(self._target, states.weights, out=self._residual)
+        # An earlier term becomes a candidate as its product with the constant.
         self._kept = np.stack([np.arange(len(field.keys), self._constant), np.full(len(earlier.keys), self._constant)])
-        self.count, self.error = 1, 0.0
+        self.count = 1
+        """Of the chosen terms, with the constant."""
+        self.error = 0.0
 
     @property
     def is_full(self) -> bool:
-        return self.count == len(self._factor)
+        return self.count == len(self._basis.factor)
 
     def terms(self) -> Terms:
         chosen = slice(self._constant + 1, self._constant + self.count)
@@ -79,11 +97,16 @@ class _Fit:
         pairs = self._candidates(_PAIRS_PER_PICK * most)
         sums = np.zeros(pairs.shape[1])
         least_squares.correlate(self._columns, pairs[0], pairs[1], self._residual, sums)
-        # Only the earlier terms are paired with the constant.
-        scores = np.abs(sums) if self.count > 1 else np.where(pairs[1] == self._constant, np.inf, np.abs(sums))
-        listed = _largest(scores, most + _SMALLEST_ROUND + (self._kept.shape[1] // 2 if self.count == 1 else 0))
+        scores = np.abs(sums)
+        to_list = most + _SMALLEST_ROUND
+        if self.count == 1:
+            # The earlier terms, which alone are paired with the constant, go to the head of a longer list.
+            scores[pairs[1] == self._constant] = np.inf
+            to_list += self._kept.shape[1] // 2
+        listed = _largest(scores, to_list)
         self._kept = pairs.take(_largest(scores, _KEPT_PER_PICK * most), axis=1)
         least_gain = max(least_gain, _SIGNIFICANCE * self.error / len(self._target))
+        # The residual adds up to 0, so its sum where a product is −1 gives its correlation with the product.
         picked = self._pick(pairs.take(listed, axis=1), -2 * sums[listed], most, least_gain)
         self._solve()
         return picked
@@ -97,36 +120,36 @@ class _Fit:
         return pairs.take(np.sort(first[first >= self.count]) - self.count, axis=1)
 
     def _pick(self, pairs: np.ndarray, correlations: np.ndarray, most: int, least_gain: float) -> int:
-        (left, right), listed = pairs, pairs.shape[1]
-        products, degrees = np.empty((listed, MAX_DEGREE), np.int32), np.empty(listed, np.int64)
+        left, right = pairs
+        listed = len(left)
+        products = np.empty((listed, MAX_DEGREE), np.int32)
+        degrees = np.empty(listed, np.int64)
         multiply_members(self._members, left, right, products, degrees)
         columns = self._empty_columns(listed)
         least_squares.fill_columns(self._columns, pairs.T.astype(np.int32, order="C"), columns)
-        picks = np.empty(min(len(self._factor) - self.count, most), np.int64)
-        picked = least_squares.extend(
-            self._columns[self._constant :],
-            self._factor,
-            self._explained,
-            self.count,
+        picks = np.empty(min(len(self._basis.factor) - self.count, most), np.int64)
+        candidates = Candidates(
             columns,
-            np.empty((listed, self.count + len(picks))),
-            correlations,
-            (degrees <= MAX_DEGREE) * (1 + _RIDGE_STATES / len(self._target)),
-            self._states.shifts,
-            2 / self._states.total_weight,
-            least_gain,
-            picks,
+            coordinates=np.empty((listed, self.count + len(picks))),
+            correlations=correlations,
+            norms=(degrees <= MAX_DEGREE) * (1 + _RIDGE_STATES / len(self._target)),
         )
-        picks, new = picks[:picked], slice(self._constant + self.count, self._constant + self.count + picked)
-        self._members[new], self._keys[new] = products[picks], self._keys[left[picks]] ^ self._keys[right[picks]]
+        scale = 2 / self._states.total_weight
+        picked = least_squares.extend(
+            self._basis, self.count, candidates, self._states.shifts, scale, least_gain, picks
+        )
+        picks = picks[:picked]
+        new = slice(self._constant + self.count, self._constant + self.count + picked)
+        self._members[new] = products[picks]
+        self._keys[new] = self._keys[left[picks]] ^ self._keys[right[picks]]
         self.count += picked
         return picked
 
     def _solve(self) -> None:
-        self._coefficients = self._explained[: self.count].copy()
-        least_squares.back_substitute(self._factor, self._coefficients)
+        self._coefficients = self._basis.explained[: self.count].copy()
+        least_squares.back_substitute(self._basis.factor, self._coefficients)
         fitted = Polynomial(np.arange(self.count, dtype=np.int32)[:, None], self._coefficients)
-        misfit = self._target - fitted.values_at(self._columns[self._constant :], np.float32)
+        misfit = self._target - fitted.values_at(self._basis.columns, np.float32)
         np.multiply(misfit, self._states.weights, out=self._residual)
         self.error = float((misfit * self._residual).sum())
 
@@ -142,11 +165,16 @@ def _largest(values: np.ndarray, count: int) -> np.ndarray:
 @lru_cache(maxsize=128)
 def _leading_pairs(count: int, size: int) -> np.ndarray:
     """(2, about `count`) pairs i < j below `size`: those with the least (i + 1)(j + 1)."""
-    firsts, bound = np.arange(size), 4
-    while (lengths := (np.minimum(bound // (firsts + 1), size) - firsts - 1).clip(0)).sum() < count and bound < size**2:
+    firsts = np.arange(size)
+    bound = 4
+    while True:
+        partners = (np.minimum(bound // (firsts + 1), size) - firsts - 1).clip(0)
+        if partners.sum() >= count or bound >= size**2:
+            break
         bound += bound // 4
-    left = np.repeat(firsts, lengths)
-    return np.stack([left, left + 1 + np.arange(len(left)) - np.repeat(np.cumsum(lengths) - lengths, lengths)])
+    left = np.repeat(firsts, partners)
+    place_among_partners = np.arange(len(left)) - np.repeat(np.cumsum(partners) - partners, partners)
+    return np.stack([left, left + 1 + place_among_partners])
 
 
 def _strong_pairs(coefficients: np.ndarray, count: int) -> np.ndarray:

@@ -1,4 +1,7 @@
-"""Passes of growing size, each fitted on the last one's draws, and the race between orders."""
+"""Passes of growing size, each fitted on the last one's draws, and the race between orders.
+
+A pass's size is the most terms that it would give a message, were there no cap on them.
+"""
 
 import math
 from collections.abc import Mapping
@@ -6,36 +9,62 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from orderopt.deriving.cutoff import Cutoff, OutOfTimeError
 from orderopt.deriving.estimates import pooled
-from orderopt.deriving.projection.elimination import Build, Size, project
+from orderopt.deriving.projection.elimination import TICK, Build, project
+from orderopt.deriving.projection.messages import Size
 from orderopt.deriving.projection.states import StateSource
-from orderopt.models.population import Population, draw_weighted, precision_of
+from orderopt.models.population import Population
+from orderopt.models.weighted import GROUPS
 from orderopt.models.words import Polynomial
 from orderopt.ordering.elimination import EliminationTree
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 
 MAX_TERMS = 4096
+"""A stated limit: the Cholesky factor of such a message takes 128 MB."""
 _MAX_TOTAL_TERMS = 2**23
+_MAX_STATE_BITS = 2**29
+"""Limits on memory: about 700 MB of terms in one pass, and 64 MB of states."""
+
+# Chosen.
 _FIRST_TERMS = 48
 _UNTIMED_TERMS = 384
 _STATES_PER_TERM = 32
-_MAX_STATE_BITS = 2**29
+_FEWEST_STATES = 2048
+_MOST_STATES = 65_536
 _FIRST_GAIN = 3e-4
 _LEAST_GAIN = 1e-10
 _GAIN_PER_MISFIT = 3.0
 """A term must gain this many times the expected misfit, spread over all the terms that are allowed."""
-_COST_POWER, _OVERHEAD_SIZE = 2.2, 130
-"""The time of a pass grows as its size to this power, beside a fixed part that equals it at this size."""
-_PLANNED_SHARE = 0.8
-"""A pass that does not finish is wasted, so it plans to use only this share of the time."""
-_RACE_SHARE = 0.75
+_COST_POWER = 2.2
+_OVERHEAD_SIZE = 130
+"""The time of a pass grows as its size to that power, beside a fixed part that equals it at this size."""
 _CLEAR_LEAD = 0.2
 """A later order must cut the KL divergence by this share: a wide one often leads early, and pays for it in terms."""
+
+# Judgements, not tuned.
+_PLANNED_SHARE = 0.8
+"""A pass that does not finish is wasted, so it plans to use only this share of the time."""
+_FITTING_SHARE = 0.95
+"""The rest of a pass's time is for scoring it."""
+_RACE_SHARE = 0.75
+"""No later order starts that would end past this share of the time, so that the winner can grow."""
+_SECOND_PASS_COST = 1.5
+"""Beside the first."""
+_SIZE_PAST_CAP = 4
+"""Past its cap on terms, a pass still gains from more states, up to those of this many times the terms."""
 _SCORING_DRAWS = 4096
+"""They give the bound to a sixty-fourth of the spread of the log-weights."""
+_BOUND_ERRORS = 3
+"""Passes are ranked by their bound less this many errors: of two with one bound, the steadier is better."""
+_MOST_OVERSTATEMENT = 5
+"""The most by which the spread is taken to overstate the KL divergence."""
 _GOOD_ENOUGH = 1e-4
-_STALLED_BELOW = 0.01
-"""With no time limit, passes end when one gains fewer nats than this and under ten times as many are left."""
+"""A KL divergence that no number of draws within reach could tell from 0."""
+_STALLED_GAIN = 0.01
+_STALLED_SPREAD = 0.1
+"""With no time limit, passes end when one gains under the first, in nats, and under the second is left."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +72,20 @@ class Pass:
     order_name: str
     build: Build
     size: int
-    bound: float
-    """The mean log-weight of a few thousand plain draws."""
-    spread: float
-    """Half their variance, which is about the KL divergence."""
+    scored: Population
+    """A few thousand plain draws."""
     seconds: float
     seconds_per_draw: float
+
+    @property
+    def bound(self) -> float:
+        """The mean log-weight."""
+        return float(self.scored.log_weights.mean())
+
+    @property
+    def spread(self) -> float:
+        """Half the variance of the log-weights, which is about the KL divergence."""
+        return float(self.scored.log_weights.var() / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,87 +93,108 @@ class Passes:
     source: StateSource
     max_terms: int | None
     rng: np.random.Generator
+    cutoff: Cutoff
 
     def run(self, trees: Mapping[str, EliminationTree], budget: Budget) -> list[Pass]:
-        """The two passes with the highest bounds, the best first, or the only one."""
+        """The two passes with the highest bounds, the best first, or the only one. `OutOfTimeError` if none ends."""
         best = self._race(trees, budget)
-        last, stalled = best[0], False
-        while not stalled and (size := self._next_size(last, budget)) and (new := self._next(last, size, budget)):
-            is_near = new.bound - best[0].bound < _STALLED_BELOW and new.spread < 10 * _STALLED_BELOW
-            stalled = is_near and not budget.timed and self.max_terms is None
-            last, best = new, _best([*best, new])
+        last = best[0]
+        may_stall = not budget.timed and self.max_terms is None
+        while size := self._next_size(last, budget):
+            new = self._next(last, size, budget)
+            if new is None:
+                break
+            has_stalled = new.bound - best[0].bound < _STALLED_GAIN and new.spread < _STALLED_SPREAD
+            best = _best_two([*best, new])
+            if may_stall and has_stalled:
+                break
+            last = new
         return best
 
     def _race(self, trees: Mapping[str, EliminationTree], budget: Budget) -> list[Pass]:
-        """Two small passes of each order, since the first is fitted blind. Later orders run if time allows."""
-        race, best, cost = budget.part(_RACE_SHARE), list[Pass](), 0.0
-        for name, tree in trees.items():
-            if best and (race.seconds_left() <= cost or best[0].spread < _GOOD_ENOUGH):
+        """Later orders run if time allows."""
+        race = budget.part(_RACE_SHARE)
+        first, *later = trees
+        started = clock()
+        best = self._heat(first, trees[first], budget)
+        for name in later:
+            if race.seconds_left() <= clock() - started or best[0].spread < _GOOD_ENOUGH:
                 break
-            started, first = clock(), self._pass(name, tree, _FIRST_TERMS, None, budget)
-            assert first is not None
-            second = (
-                self._next(first, 2 * _FIRST_TERMS, budget) if budget.seconds_left() > 1.5 * first.seconds else None
-            )
-            own, cost = _best([first, *filter(None, [second])]), clock() - started
-            if not best or own[0].bound - best[0].bound > _CLEAR_LEAD * self._divergence(best[0]):
-                best = _best([*own, *best[:1]])
+            started = clock()
+            try:
+                own = self._heat(name, trees[name], budget)
+            except OutOfTimeError:
+                break
+            if own[0].bound - best[0].bound > _CLEAR_LEAD * self._divergence(best[0]):
+                best = _best_two([*own, best[0]])
         return best
+
+    def _heat(self, name: str, tree: EliminationTree, budget: Budget) -> list[Pass]:
+        """Two small passes of an order, since the first is fitted blind."""
+        first = self._pass(name, tree, _FIRST_TERMS, previous=None, budget=budget)
+        if budget.seconds_left() <= _SECOND_PASS_COST * first.seconds:
+            return [first]
+        second = self._next(first, 2 * _FIRST_TERMS, budget)
+        return _best_two([first, second]) if second else [first]
 
     def _divergence(self, finished: Pass) -> float:
         """Roughly. The spread overstates it when a few draws run off, and the annealed log Z is noisy."""
-        return float(
-            np.clip(pooled(self.source.annealed.log_z)[0] - finished.bound, finished.spread / 5, finished.spread)
-        )
+        from_annealing = pooled(self.source.annealed.log_z).value - finished.bound
+        return float(np.clip(from_annealing, finished.spread / _MOST_OVERSTATEMENT, finished.spread))
 
     def _next_size(self, last: Pass, budget: Budget) -> int | None:
-        n = len(last.build.fitted)
-        largest = min(MAX_TERMS // 2 if budget.timed else _UNTIMED_TERMS, _MAX_TOTAL_TERMS // n)
         if self.max_terms:
-            # Past its cap on terms, a pass still gains from more states.
-            largest = 4 * max(self.max_terms, _FIRST_TERMS)
-        fixed = _OVERHEAD_SIZE**_COST_POWER
-        cost = (fixed + last.size**_COST_POWER) * _PLANNED_SHARE * budget.seconds_left() / last.seconds
-        affordable = max(0.0, cost - fixed) ** (1 / _COST_POWER)
+            largest = _SIZE_PAST_CAP * max(self.max_terms, _FIRST_TERMS)
+        else:
+            spins = len(last.build.fitted)
+            largest = min(MAX_TERMS // 2 if budget.timed else _UNTIMED_TERMS, _MAX_TOTAL_TERMS // spins)
+        overhead = _OVERHEAD_SIZE**_COST_POWER
+        cost_per_second = (overhead + last.size**_COST_POWER) / last.seconds
+        cost_allowed = cost_per_second * _PLANNED_SHARE * budget.seconds_left()
+        affordable = max(0.0, cost_allowed - overhead) ** (1 / _COST_POWER)
         if last.spread < _GOOD_ENOUGH or last.size >= largest or affordable < last.size:
             return None
-        # The last pass takes all the time that is left.
-        return int(min(affordable if affordable < 3 * last.size else 2 * last.size, largest))
+        # Sizes double, but where a doubling would leave no time for another, one last pass takes all that is left.
+        is_last = affordable < 3 * last.size
+        return int(min(affordable if is_last else 2 * last.size, largest))
 
     def _next(self, last: Pass, size: int, budget: Budget) -> Pass | None:
-        return self._pass(last.order_name, last.build.tree, size, last, budget)
+        """None if it does not end in time."""
+        try:
+            return self._pass(last.order_name, last.build.tree, size, previous=last, budget=budget)
+        except OutOfTimeError:
+            return None
 
-    def _pass(self, name: str, tree: EliminationTree, size: int, previous: Pass | None, budget: Budget) -> Pass | None:
-        started, n, exponent = clock(), len(tree.order), self.source.annealer.exponent
+    def _pass(self, name: str, tree: EliminationTree, size: int, *, previous: Pass | None, budget: Budget) -> Pass:
+        started = clock()
+        spins = len(tree.order)
         last = previous.build if previous else None
-        count = int(np.clip(_STATES_PER_TERM * size, 2048, 65_536))
-        states = self.source.states(
-            min(count, _MAX_STATE_BITS // n), tree.order, last.conditionals if last else (), self.rng
-        )
+        count = min(max(_STATES_PER_TERM * size, _FEWEST_STATES), _MOST_STATES, _MAX_STATE_BITS // spins)
+        states = self.source.states(count, tree.order, last.conditionals if last else (), self.rng)
         gain = _FIRST_GAIN
         if previous:
             # The misfit falls about as one over the size.
-            gain = max(_LEAST_GAIN, _GAIN_PER_MISFIT * previous.build.misfit * previous.size / (n * size**2))
-        scaled = Polynomial(exponent.members, self.source.beta * exponent.coefficients)
+            expected_misfit = previous.build.misfit * previous.size / size
+            gain = max(_LEAST_GAIN, _GAIN_PER_MISFIT * expected_misfit / (spins * size))
+        exponent = self.source.annealer.ising.exponent
         build = project(
-            scaled,
+            Polynomial(exponent.members, self.source.beta * exponent.coefficients),
             tree,
             states,
-            Size(min(size, self.max_terms or size), gain),
-            last,
-            budget.part(0.95),
+            size=Size(max_terms=min(size, self.max_terms or size), least_gain=gain),
+            last=last,
+            budget=budget.part(_FITTING_SHARE),
+            cutoff=self.cutoff,
         )
-        if build is None:
-            return None
-        built, population = clock(), Population(n, 1, _SCORING_DRAWS if budget.seconds_left() else 64, self.rng)
-        draw_weighted(
-            population, build.conditionals, build.messages, None, precision_of(build.messages), resampling=False
-        )
-        log_weights, ended = population.log_weights, clock() + 1e-9
-        scores = float(log_weights.mean()), float(log_weights.var() / 2)
-        return Pass(name, build, size, *scores, ended - started, (ended - built) / log_weights.size)
+        built = clock()
+        draws = _SCORING_DRAWS if budget.seconds_left() else 64
+        scored = build.sampler(self.cutoff).draw(groups=GROUPS, size=draws // GROUPS, rng=self.rng, resampling=False)
+        ended = clock() + TICK
+        return Pass(name, build, size, scored, seconds=ended - started, seconds_per_draw=(ended - built) / draws)
 
 
-def _best(passes: list[Pass]) -> list[Pass]:
-    """By the bound, less three of its standard errors: of two passes with one bound, the steadier is better."""
-    return sorted(passes, key=lambda each: 3 * math.sqrt(2 * each.spread / _SCORING_DRAWS) - each.bound)[:2]
+def _best_two(passes: list[Pass]) -> list[Pass]:
+    def safe_bound(each: Pass) -> float:
+        return each.bound - _BOUND_ERRORS * math.sqrt(2 * each.spread / _SCORING_DRAWS)
+
+    return sorted(passes, key=safe_bound, reverse=True)[:2]

@@ -14,17 +14,25 @@ from functools import cached_property
 import numpy as np
 
 from orderopt.deriving.annealing import GROUPS, WARM, Annealed, Annealer
+from orderopt.deriving.cutoff import Cutoff
 from orderopt.models.conditionals import Conditional
-from orderopt.models.population import draw_spin
+from orderopt.models.weighted import draw_spin
 from orderopt.models.words import take_draws
 
 FITTING_GROUPS = GROUPS // 2
 """The other groups of the annealed population are kept for the check."""
 _SLIPS = (0.02, 0.08)
-"""The least chance of a spin's unlikely value, in the two sets of the model's draws."""
+"""The least chance of a spin's unlikely value, in the two sets of the model's draws. Chosen."""
 _FLIP_BITS = 5
-"""Warm states have one spin in 2⁵ flipped."""
+"""Warm states have one spin in 2⁵ flipped. Chosen."""
 _FRESHENING_SWEEPS = 4
+"""They part the copies among annealed states. Not tuned."""
+_EIGHTHS = (3, 2, 3)
+_SHIFTS = (2, 1, 0)
+"""Three bands of states: their numbers, and their weights as powers of two. Chosen.
+
+The cold states fill the first, the model's draws the second and most of the third, and warm states the rest.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,28 +56,33 @@ class StateSource:
     annealer: Annealer
     annealed: Annealed
     beta: float
+    cutoff: Cutoff
 
     def states(self, count: int, order: np.ndarray, last: Sequence[Conditional], rng: np.random.Generator) -> States:
-        """About `count` states. `last` is the last model in this order, over ranks, or empty."""
-        eighth = -(-count // 512)
-        cold = self._fresh(self.annealed.cold, 3 * eighth, self.beta, rng)
-        warm = self._fresh(self.annealed.warm, (1 if last else 5) * eighth, self.annealer.along(self.beta, WARM), rng)
+        """About `count` states. `last` is the last model in this order. With none, warm states take its place."""
+        eighth = math.ceil(count / (8 * 64))
+        cold_words = _EIGHTHS[0] * eighth
+        explored_words = 4 * eighth if last else 0
+        warm_words = 8 * eighth - cold_words - explored_words
+        cold = self._fresh(self.annealed.cold, cold_words, self.beta, rng)
+        warm = self._fresh(self.annealed.warm, warm_words, self.annealer.along(self.beta, WARM), rng)
         warm ^= np.bitwise_and.reduce(rng.bit_generator.random_raw((_FLIP_BITS, *warm.shape)))
-        parts = [cold[order], *([_explore(last, 2 * eighth, rng)] if last else []), warm[order]]
-        shifts = np.repeat([2, 1, 0], np.array([3, 2, 3]) * eighth)
-        return States(np.concatenate(parts, axis=1), shifts)
+        parts = [cold, self._explore(last, explored_words, rng), warm] if last else [cold, warm]
+        return States(np.concatenate(parts, axis=1)[order], shifts=np.repeat(_SHIFTS, np.array(_EIGHTHS) * eighth))
 
     def _fresh(self, groups: list[np.ndarray], words: int, beta: float, rng: np.random.Generator) -> np.ndarray:
+        self.cutoff.check()
         pooled = np.concatenate(groups[:FITTING_GROUPS], axis=1)
         taken = take_draws(pooled, np.resize(rng.permutation(64 * pooled.shape[1]), 64 * words))
-        self.annealer.sweep(taken, beta, _FRESHENING_SWEEPS, rng)
+        self.annealer.metropolis.sweep(taken, beta, _FRESHENING_SWEEPS, rng)
         return taken
 
-
-def _explore(conditionals: Sequence[Conditional], words_each: int, rng: np.random.Generator) -> np.ndarray:
-    caps = np.repeat([-math.log(slip) / 2 for slip in _SLIPS], 64 * words_each).astype(np.float32)
-    words = np.zeros((len(conditionals), len(caps) // 64), np.uint64)
-    for conditional in conditionals:
-        fields = conditional.fields_at(words, np.float32)
-        words[conditional.node] = draw_spin(np.maximum(np.minimum(fields, caps), -caps), rng)
-    return words
+    def _explore(self, conditionals: Sequence[Conditional], width: int, rng: np.random.Generator) -> np.ndarray:
+        """`width` words of the model's draws, with the fields capped so that some choices go wrong."""
+        caps = np.repeat([-math.log(slip) / 2 for slip in _SLIPS], 64 * width // len(_SLIPS)).astype(np.float32)
+        words = np.zeros((len(conditionals), width), np.uint64)
+        for conditional in conditionals:
+            self.cutoff.check()
+            fields = conditional.fields_at(words, np.float32)
+            words[conditional.node] = draw_spin(np.maximum(np.minimum(fields, caps), -caps), rng)
+        return words

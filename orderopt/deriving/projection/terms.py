@@ -8,6 +8,7 @@ from orderopt.models.words import Polynomial
 from orderopt.support.compiling import kernel
 
 MAX_DEGREE = 16
+"""A stated limit: a term's members then fill one cache line."""
 
 
 class Terms(NamedTuple):
@@ -31,6 +32,7 @@ class Buckets:
     """A term waits in the bucket of its latest variable, already divided by that variable."""
 
     def __init__(self, n: int, exponent: Polynomial) -> None:
+        # The last word, 0, is that of the padding.
         self._words = np.append(np.random.default_rng(0).bit_generator.random_raw(n), np.uint64(0))
         self._waiting: dict[int, list[Terms]] = {}
         members = np.full((len(exponent.members), MAX_DEGREE), -1, np.int32)
@@ -41,7 +43,8 @@ class Buckets:
         if not len(terms.keys):
             return
         terms = terms.take(np.argsort(terms.members[:, 0], kind="stable"))
-        latest, rest = terms.members[:, 0], np.full_like(terms.members, -1)
+        latest = terms.members[:, 0]
+        rest = np.full_like(terms.members, -1)
         rest[:, :-1] = terms.members[:, 1:]
         divided = Terms(rest, terms.keys ^ self._words[latest], terms.coefficients)
         starts = [0, *(np.flatnonzero(latest[1:] != latest[:-1]) + 1).tolist()]
@@ -53,9 +56,11 @@ class Buckets:
         parts = self._waiting.pop(rank, [NO_TERMS])
         if len(parts) == 1:
             return parts[0]
-        terms = Terms(*map(np.concatenate, zip(*parts, strict=True)))
-        keys, first, which = np.unique(terms.keys, return_index=True, return_inverse=True)
-        return Terms(terms.members[first], keys, np.bincount(which, terms.coefficients))
+        members = np.concatenate([part.members for part in parts])
+        all_keys = np.concatenate([part.keys for part in parts])
+        coefficients = np.concatenate([part.coefficients for part in parts])
+        keys, first, which = np.unique(all_keys, return_index=True, return_inverse=True)
+        return Terms(members[first], keys, np.bincount(which, coefficients))
 
 
 @kernel
@@ -71,7 +76,9 @@ def multiply_members(
             theirs = other[there] if there < MAX_DEGREE else -1
             if mine < 0 and theirs < 0:
                 break
-            here, there = here + (mine >= theirs), there + (theirs >= mine)
+            here += mine >= theirs
+            there += theirs >= mine
+            # A member of both squares to 1.
             if mine != theirs:
                 product[min(degree, MAX_DEGREE - 1)] = max(mine, theirs)
                 degree += 1

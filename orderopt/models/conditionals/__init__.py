@@ -4,7 +4,7 @@ A random number depends only on the seed, the spin and the row, so the samples d
 into blocks.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from orderopt.models.conditionals.polynomial import PolynomialConditional
 from orderopt.models.conditionals.table import TableConditional
 from orderopt.models.conditionals.terms import TermConditional
 from orderopt.models.samples import Samples, block_length, pack
-from orderopt.models.words import to_columns, to_words
+from orderopt.models.softplus import surprises
+from orderopt.models.words import constant_word, to_columns, to_words, whole_words
 from orderopt.support import bits
 from orderopt.support.compiling import kernel
 
@@ -25,22 +26,27 @@ KINDS: dict[str, type[Conditional]] = {
 """By the names that model files use."""
 
 _MAX_BLOCK_BITS = 2**28
+"""A stated limit: 32 MB of packed spins."""
 _BLOCK_ROWS = 8192
+"""A guess, not tuned: enough rows that the Python calls for each spin cost little beside them."""
 
 
 def draw_words(
     conditionals: Sequence[Conditional], count: int, rng: np.random.Generator, fixed: Mapping[int, int] | None = None
 ) -> Iterator[tuple[np.ndarray, int]]:
     """`count` samples, as blocks of packed spins with their number of rows. The nodes in `fixed` keep the bit given."""
-    fixed, n = fixed or {}, len(conditionals)
+    fixed = fixed or {}
+    n = len(conditionals)
     streams = rng.integers(0, 2**64, n, np.uint64)
-    for first_row in range(0, count, step := 64 * int(np.clip(_MAX_BLOCK_BITS // n, 64, _BLOCK_ROWS) // 64 | 1)):
+    # An odd number of words, since rows that are a power of two apart would fight for cache lines.
+    step = whole_words(min(_MAX_BLOCK_BITS // n, _BLOCK_ROWS)) | 64
+    for first_row in range(0, count, step):
         rows = min(step, count - first_row)
         words = np.empty((n, -(-rows // 64)), np.uint64)
         for conditional in conditionals:
             node = conditional.node
             if node in fixed:
-                words[node] = ~bits.ZERO * np.uint64(fixed[node])
+                words[node] = constant_word(fixed[node])
             else:
                 _draw(conditional.down_at(words), streams[node], first_row, words[node])
         yield words, rows
@@ -48,7 +54,8 @@ def draw_words(
 
 def column_blocks(words: np.ndarray, rows: int) -> Iterator[np.ndarray]:
     """Packed spins as (spins, some rows) bits."""
-    for start in range(0, rows, step := block_length(len(words))):
+    step = block_length(len(words))
+    for start in range(0, rows, step):
         yield to_columns(words[:, start // 64 : (start + step) // 64], min(step, rows - start))
 
 
@@ -61,8 +68,13 @@ def draw_blocks(
 
 
 def draw_samples(conditionals: Sequence[Conditional], count: int, rng: np.random.Generator) -> Samples:
-    planes = np.concatenate([pack(columns) for columns in draw_blocks(conditionals, count, rng)], axis=1)
-    return Samples(planes, np.ones(count, np.int64), tuple(range(1, len(conditionals) + 1))).distinct()
+    return samples_of_blocks(draw_blocks(conditionals, count, rng), len(conditionals))
+
+
+def samples_of_blocks(blocks: Iterable[np.ndarray], spins: int) -> Samples:
+    """The distinct rows of blocks of (spins, rows) bits, with their counts."""
+    planes = np.concatenate([pack(columns) for columns in blocks], axis=1)
+    return Samples(planes, counts=np.ones(planes.shape[1], np.int64), labels=tuple(range(1, spins + 1))).distinct()
 
 
 def log_probabilities(conditionals: Sequence[Conditional], samples: Samples) -> np.ndarray:
@@ -72,25 +84,24 @@ def log_probabilities(conditionals: Sequence[Conditional], samples: Samples) -> 
     )
 
 
-def log_probabilities_at(conditionals: Sequence[Conditional], words: np.ndarray) -> np.ndarray:
+def log_probabilities_at(conditionals: Iterable[Conditional], words: np.ndarray) -> np.ndarray:
     """One for each draw of packed spins."""
     total = np.zeros(64 * words.shape[1])
     for conditional in conditionals:
-        total -= surprises(conditional.fields_at(words) * (1 - 2 * to_columns(words[conditional.node]).view(np.int8)))
+        spins = 1 - 2 * to_columns(words[conditional.node]).view(np.int8)
+        total -= surprises(spins * conditional.fields_at(words))
     return total
-
-
-def surprises(fields: np.ndarray) -> np.ndarray:
-    """−log p(+1) under each field. NumPy vectorises this form, and not `logaddexp`."""
-    sizes = np.abs(fields)
-    return sizes - fields + np.log1p(np.exp(-2 * np.minimum(sizes, 300)))
 
 
 @kernel
 def _draw(down: np.ndarray, stream: np.uint64, first_row: int, spin: np.ndarray) -> None:
+    """Set each draw's bit with its chance in `down`."""
     for word in range(len(spin)):
-        drawn, block = bits.ZERO, down[64 * word : 64 * word + 64]
+        chances = down[64 * word : 64 * word + 64]
+        drawn = bits.ZERO
         for lane in range(64):
             random = bits.mix(stream + np.uint64(first_row + 64 * word + lane) * bits.GOLDEN)
-            drawn |= np.uint64(np.int64(random >> np.uint64(11)) * 2.0**-53 < block[lane]) << np.uint64(lane)
+            # The top 53 bits, which is all that a double holds.
+            uniform = np.int64(random >> np.uint64(11)) * 2.0**-53
+            drawn |= np.uint64(uniform < chances[lane]) << np.uint64(lane)
         spin[word] = drawn

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from orderopt.models.patterns import walsh_transform
+from orderopt.models.patterns import masks_of, walsh_transform
 from orderopt.models.words import Polynomial
 
 
@@ -48,19 +48,21 @@ class Conditional(ABC):
 
     def table(self) -> np.ndarray:
         """h for each pattern of the parents. Bit k of a pattern is set when `parents[k]` is −1."""
-        members, table = self.places(), np.zeros(1 << len(self.parents))
-        np.add.at(table, np.where(members < 0, 0, 1 << members.clip(0)).sum(axis=1), self.terms.coefficients)
+        table = np.zeros(1 << len(self.parents))
+        np.add.at(table, masks_of(self.places()), self.terms.coefficients)
         walsh_transform(table)
         return table
 
     def places(self) -> np.ndarray:
         """The members of `terms` as places in `parents`."""
-        members, by_index = self.terms.members, np.argsort(self.parents)
+        members = self.terms.members
+        by_index = np.argsort(self.parents)
         places = np.full(members.shape, -1)
         places[members >= 0] = by_index[np.searchsorted(self.parents[by_index], members[members >= 0])]
         return places
 
 
 def down_probabilities(fields: np.ndarray) -> np.ndarray:
+    """The probability of −1 under each field."""
     with np.errstate(over="ignore"):
         return 1 / (1 + np.exp(2 * fields))

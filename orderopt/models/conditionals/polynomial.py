@@ -16,8 +16,11 @@ from orderopt.ordering.criterion import terms_of_size
 from orderopt.support.errors import TooWideError, require
 
 MAX_EXPANDED_TERMS = 2**30
+"""A stated limit: 8 GB of coefficients for one variable."""
 MAX_TABLE_PARENTS = 16
+"""A guess, not tuned: a table of 512 kB still fits in the second-level cache."""
 _TABLE_ENTRIES = 2**25
+"""A guess, not tuned: about 256 MB for the tables of a whole model."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +61,11 @@ class PolynomialConditional(Conditional):
 
     @classmethod
     def from_arrays(cls, node: int, parents: np.ndarray, integers: np.ndarray, reals: np.ndarray) -> Self:
-        is_whole = len(integers) == 1 and integers[0] >= 0
-        require(
-            is_whole and len(reals) == terms_of_size(len(parents), int(integers[0]) + 1),
-            "its coefficients do not match its terms",
-        )
-        return cls(node, parents, reals, int(integers[0]))
+        fault = "its coefficients do not match its terms"
+        require(len(integers) == 1 and integers[0] >= 0, fault)
+        degree = int(integers[0])
+        require(len(reals) == terms_of_size(len(parents), degree + 1), fault)
+        return cls(node, parents, coefficients=reals, degree=degree)
 
     @cached_property
     def _as_table(self) -> TableConditional:
@@ -77,7 +79,11 @@ def full_polynomials(
     widest_table = min(MAX_TABLE_PARENTS, (_TABLE_ENTRIES // len(order)).bit_length())
     return [
         PolynomialConditional(
-            node, parents[node], coefficients[node], model_order - 1, tabulated=len(parents[node]) <= widest_table
+            node,
+            parents[node],
+            coefficients[node],
+            degree=model_order - 1,
+            tabulated=len(parents[node]) <= widest_table,
         )
         for node in order.tolist()
     ]
@@ -86,17 +92,20 @@ def full_polynomials(
 def expanded(conditional: Conditional, model_order: int) -> np.ndarray:
     """The coefficients of any conditional, laid out as those of a full polynomial."""
     count = len(conditional.parents)
-    if (size := terms_of_size(count, model_order)) > MAX_EXPANDED_TERMS:
+    size = terms_of_size(count, model_order)
+    if size > MAX_EXPANDED_TERMS:
         raise TooWideError(
             f"a full polynomial of model order {model_order} in {count} parents has over {MAX_EXPANDED_TERMS:,} "
             "coefficients; use the model's `terms`"
         )
     # With the parents counted from the end, a term's distance from the last of its degree is a sum of binomials.
-    places, degrees = conditional.places(), range(min(count, model_order - 1) + 1)
+    places = conditional.places()
+    degrees = range(min(count, model_order - 1) + 1)
     from_end = -np.sort(-np.where(places < 0, -1, count - 1 - places), axis=1)
     sizes = (places >= 0).sum(axis=1)
     binomials = np.array([[comb(top, degree) for degree in degrees] for top in range(count + 1)])
-    indices = np.cumsum(binomials[count])[sizes] - 1
+    last_of_degree = np.cumsum(binomials[count]) - 1
+    indices = last_of_degree[sizes]
     for position, tops in enumerate(from_end.T):
         indices -= np.where(tops < 0, 0, binomials[tops, (sizes - position).clip(0)])
     coefficients = np.zeros(size)

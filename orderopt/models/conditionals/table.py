@@ -14,6 +14,9 @@ from orderopt.support.compiling import kernel
 from orderopt.support.errors import require
 
 _ROUNDING = 1e-14
+"""Smaller terms, beside the largest field, are noise. Derived: two roundings for each of a transform's 24 passes."""
+_PATTERN_BITS = 32
+"""The kernel holds a pattern in a uint32."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +31,8 @@ class TableConditional(Conditional):
         coefficients = self.fields / len(self.fields)
         walsh_transform(coefficients)
         masks = np.flatnonzero(np.abs(coefficients) > _ROUNDING * np.abs(self.fields).max())
-        members, filled = np.full((len(masks), len(self.parents)), -1, np.int32), np.zeros(len(masks), np.int64)
+        members = np.full((len(masks), len(self.parents)), -1, np.int32)
+        filled = np.zeros(len(masks), np.int64)
         for place, parent in enumerate(self.parents.tolist()):
             holders = np.flatnonzero(masks >> place & 1)
             members[holders, filled[holders]] = parent
@@ -60,7 +64,7 @@ class TableConditional(Conditional):
 
     @classmethod
     def from_arrays(cls, node: int, parents: np.ndarray, integers: np.ndarray, reals: np.ndarray) -> Self:
-        require(len(parents) < 32 and len(reals) == 1 << len(parents), "a table does not match its parents")
+        require(len(parents) < _PATTERN_BITS and len(reals) == 1 << len(parents), "a table does not match its parents")
         return cls(node, parents, reals)
 
     @cached_property
@@ -77,6 +81,7 @@ class TableConditional(Conditional):
 def _look_up(
     table: np.ndarray, words: np.ndarray, parents: np.ndarray, scratch: np.ndarray, values: np.ndarray
 ) -> None:
+    """The patterns of 64 draws are built together, a parent at a time."""
     for word in range(words.shape[1]):
         patterns = lanes.repeat(np.uint32(0))
         for place in range(len(parents)):

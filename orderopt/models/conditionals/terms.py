@@ -18,6 +18,13 @@ class TermConditional(Conditional):
     """(terms, degree) indices of each term's distinct variables, padded with −1. A row of −1 is the constant."""
     coefficients: np.ndarray
 
+    @classmethod
+    def ready(cls, node: int, terms: Polynomial, parents: np.ndarray) -> Self:
+        """From what `terms` and `parents` would work out, which takes too long for tens of thousands of spins."""
+        conditional = cls(node, terms.members, terms.coefficients)
+        vars(conditional).update(terms=terms, parents=parents)
+        return conditional
+
     @cached_property
     def terms(self) -> Polynomial:
         used = self.coefficients != 0
@@ -37,19 +44,24 @@ class TermConditional(Conditional):
 
     def compacted(self) -> Self:
         """Without the zeros and the spare padding."""
-        compact = type(self)(self.node, self.terms.members, self.terms.coefficients)
-        vars(compact)["terms"] = self.terms
-        return compact
+        return self.ready(self.node, self.terms, self.parents)
 
     def renumbered(self, new: np.ndarray) -> Self:
-        return type(self)(int(new[self.node]), self.terms.renumbered(new).members, self.terms.coefficients).compacted()
+        terms = self.terms.renumbered(new)
+        return type(self)(int(new[self.node]), terms.members, terms.coefficients).compacted()
 
     def to_arrays(self) -> tuple[np.ndarray, np.ndarray]:
         return self.terms.members.ravel(), self.terms.coefficients
 
     @classmethod
     def from_arrays(cls, node: int, parents: np.ndarray, integers: np.ndarray, reals: np.ndarray) -> Self:
-        degree, spare = divmod(len(integers), max(1, len(reals)))
-        is_whole = not spare and np.isin(integers, np.append(parents, -1)).all()
-        require(is_whole, "a list of terms does not match its parents")
-        return cls(node, integers.reshape(len(reals), degree), reals)
+        is_known = set(integers.tolist()) <= {-1, *parents.tolist()}
+        require(is_known, "a list of terms does not match its parents")
+        return cls(node, members_from(integers, len(reals)), reals)
+
+
+def members_from(integers: np.ndarray, terms: int) -> np.ndarray:
+    """(terms, degree) members from a file's flat list."""
+    degree, spare = divmod(len(integers), max(1, terms))
+    require(not spare, "a list of terms does not match its parents")
+    return integers.reshape(terms, degree)

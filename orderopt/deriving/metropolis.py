@@ -1,0 +1,101 @@
+"""Metropolis sweeps of many packed draws at once."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from orderopt.models.ising import IsingModel
+from orderopt.models.words import aligned_empty
+from orderopt.support import bits, lanes
+from orderopt.support.compiling import clock, kernel
+
+_THRESHOLD_BITS = 12
+_THRESHOLDS = 1 << _THRESHOLD_BITS
+"""Derived: they take 16 kB, half of a first-level cache."""
+_IDLE_SHARE = 0.05
+"""Metropolis always takes a free flip, and in a fixed sequence that can trap a small system in a cycle. Not tuned."""
+_LEAST_SCALE = 1e-20
+"""Derived: it keeps the thresholds at β = 0 finite in single precision."""
+_MULTIPLIER = 6364136223846793005
+"""That of Knuth's 64-bit linear congruential generator."""
+_PROBE_OPERATIONS = 200_000
+"""A guess, not tuned: about a millisecond of sweeping, which is long enough to time."""
+
+
+class _Supports(NamedTuple):
+    """A spin's support is x·h, in units of the typical field. It is built up from its value when all spins are +1."""
+
+    indptr: np.ndarray
+    indices: np.ndarray
+    aligned: np.ndarray
+    field_steps: np.ndarray
+    """Added where the spin is −1."""
+    coupling_steps: np.ndarray
+    """Added where the spin differs from that neighbour."""
+
+
+class Metropolis:
+    def __init__(self, ising: IsingModel) -> None:
+        squares = 2 * (ising.couplings**2).sum() + (ising.fields**2).sum()
+        self.typical_field = math.sqrt(squares / ising.n) or 1.0
+        """On a spin among random neighbours."""
+
+        def scaled(values: np.ndarray) -> np.ndarray:
+            return (values / self.typical_field).astype(np.float32)
+
+        matrix = ising.matrix
+        self._supports = _Supports(
+            indptr=matrix.indptr.astype(np.int64),
+            indices=matrix.indices.astype(np.int64),
+            aligned=scaled(matrix.sum(axis=1) + ising.fields),
+            field_steps=scaled(-2 * ising.fields),
+            coupling_steps=scaled(-2 * matrix.data),
+        )
+
+    def sweep(self, words: np.ndarray, beta: float, sweeps: int, rng: np.random.Generator) -> None:
+        """Every draw, in place."""
+        _sweep(self._supports, words, self._thresholds(beta, rng), sweeps, bits.random_state(rng))
+
+    def seconds_per_sweep(self, rng: np.random.Generator) -> float:
+        """Of one draw, timed now."""
+        spins = len(self._supports.aligned)
+        width = 1 + _PROBE_OPERATIONS // (spins + len(self._supports.indices))
+        words = np.zeros((spins, width), np.uint64)
+        started = clock()
+        self.sweep(words, beta=0.0, sweeps=1, rng=rng)
+        return (clock() - started) / (64 * width)
+
+    def _thresholds(self, beta: float, rng: np.random.Generator) -> np.ndarray:
+        """A spin flips when its support is below a random threshold.
+
+        They are read from this short table at random places, since making them would take most of the time. The table
+        is stratified, and shifted at random for each call, so that each threshold has the right distribution.
+        """
+        levels = (rng.permutation(_THRESHOLDS) + 1 - rng.random()) / (_THRESHOLDS * (1 - _IDLE_SHARE))
+        scale = max(2 * beta * self.typical_field, _LEAST_SCALE)
+        table = aligned_empty(_THRESHOLDS + lanes.WIDTH, np.float32)
+        table[:_THRESHOLDS] = np.where(levels > 1, -np.inf, -np.log(levels) / scale)
+        # A load that starts near the end wraps around.
+        table[_THRESHOLDS:] = table[: lanes.WIDTH]
+        return table
+
+
+@kernel
+def _sweep(supports: _Supports, words: np.ndarray, thresholds: np.ndarray, sweeps: int, random: np.ndarray) -> None:
+    indptr, indices, aligned, field_steps, coupling_steps = supports
+    for _ in range(sweeps):
+        for node in range(len(words)):
+            spin = words[node]
+            state = bits.next_random(random)
+            first, last = np.uint64(indptr[node]), np.uint64(indptr[node + 1])
+            start = lanes.repeat(aligned[node])
+            field_step = lanes.repeat(field_steps[node])
+            for word in range(len(spin)):
+                support = lanes.add_where(start, spin[word], field_step)
+                for entry in range(first, last):
+                    differs = spin[word] ^ words[np.uint64(indices[entry]), word]
+                    support = lanes.add_where(support, differs, lanes.repeat(coupling_steps[entry]))
+                state = state * np.uint64(_MULTIPLIER) + bits.GOLDEN
+                place = np.int64(state >> np.uint64(64 - _THRESHOLD_BITS))
+                spin[word] ^= lanes.below(support, lanes.load(thresholds, place))
