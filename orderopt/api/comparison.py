@@ -1,9 +1,9 @@
 """`compare`: fit several orders to the same data, sample from them, and measure their errors."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,16 +17,18 @@ from orderopt.models.conditionals import Conditional, log_probabilities
 from orderopt.models.moments import MAX_SPINS, epsilon, sampled_moments
 from orderopt.models.samples import Samples, mean_and_error
 from orderopt.ordering.elimination import EliminationTree
-from orderopt.support.budget import Budget
+from orderopt.support.budget import Budget, Progress, no_progress
 from orderopt.support.errors import TooWideError, require
 from orderopt.support.settings import DEFAULT_COUNT, DEFAULT_HOLDOUT, DEFAULT_MODEL_ORDER, DEFAULT_TRAIN_COUNT
 from orderopt.support.settings.learning import FitOptions
 from orderopt.support.settings.search import EvaluationOptions
 
 _ESTIMATE_COUNT = 100_000
+"""Fresh samples for an estimated KL: as many as ε takes by default, so that it costs no more."""
 _FEWEST_DRAWS, _MOST_DRAWS = 3, 8
+"""Sets of samples for ε. Three give a rough error, and eight a third of one set's noise. Not tuned."""
 _DRAWN_SPINS = 10**8
-"""Sets of `count` samples are drawn for ε until they hold about this many spins."""
+"""Within those limits, sets are drawn until they hold about this many spins, which takes some seconds."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ def compare(
     train_count: int = DEFAULT_TRAIN_COUNT,
     holdout: float = DEFAULT_HOLDOUT,
     seed: int = 0,
-    progress: Callable[[str], None] | None = None,
+    progress: Progress | None = None,
     conditionals: str = "full",
 ) -> Comparison:
     """Fit every order to the same reads, and measure its errors.
@@ -148,7 +150,7 @@ def evaluate_orders(
     samples: Any,
     test_samples: Any,
     options: EvaluationOptions,
-    progress: Callable[[str], None] | None,
+    progress: Progress | None,
 ) -> Comparison:
     """`compare`, for a caller that has indexed its graph and holds its options."""
     check_evaluation(options)
@@ -158,13 +160,9 @@ def evaluate_orders(
         "comparing needs samples, or a graph with couplings",
     )
     trees = {name: graph.tree(order) for name, order in orders.items()}
-    kind, report = "model" if samples is None else "samples", progress or (lambda _: None)
+    source, report = "model" if samples is None else "samples", progress or no_progress
     try:
-        if graph.graph.n > MAX_SPINS:
-            raise TooWideError(f"too large to evaluate: ε needs a covariance matrix, of at most {MAX_SPINS:,} spins")
-        if options.conditionals == "full":
-            # The reference of a wide model takes minutes, which is wasted if not even one order can be fitted.
-            check_fittable(min(trees.values(), key=lambda tree: tree.sizes.max()), options.model_order, 0)
+        _check_size(trees.values(), options)
         if samples is None:
             reference = reference_from_model(graph.model, trees.values(), options, report)
         else:
@@ -172,28 +170,57 @@ def evaluate_orders(
             warn_of_constant_columns(train)
             reference = reference_from_samples(train, test, options)
     except TooWideError as error:
-        return Comparison(kind, None, dict.fromkeys(orders, OrderEvaluation(note=str(error))))
-    weight = default_l1(reference.train.reads) if options.l1 is None else options.l1
-    results: dict[str, OrderEvaluation] = {}
-    first_losses = None
-    for name, tree in trees.items():
-        entry, losses = _evaluate(tree, reference, replace(options, l1=weight), _prefixed(report, f"order {name!r}: "))
-        if reference.test and losses is not None:
-            if first_losses is not None:
-                gap, gap_error = mean_and_error(losses - first_losses, reference.test)
-                entry = replace(entry, nll_test_gap=gap, nll_test_gap_error=gap_error)
-            first_losses = first_losses if results else losses
-        results[name] = entry
-    reads = reference.train.reads, reference.test.reads if reference.test else 0
-    about = weight if options.conditionals == "full" else None, *reads, options.count, reference.note
-    return Comparison(kind, reference.floor, results, *about, conditionals=options.conditionals)
+        return Comparison(source=source, floor=None, orders=dict.fromkeys(orders, OrderEvaluation(note=str(error))))
+    if options.l1 is None:
+        options = replace(options, l1=default_l1(reference.train.reads))
+    measured = {
+        name: _evaluate(tree, reference, options, _prefixed(report, f"order {name!r}: "))
+        for name, tree in trees.items()
+    }
+    return Comparison(
+        source=source,
+        floor=reference.floor,
+        orders=_with_gaps(measured, reference.test),
+        l1=options.l1 if options.conditionals == "full" else None,
+        train_reads=reference.train.reads,
+        test_reads=reference.test.reads if reference.test else 0,
+        count=options.count,
+        note=reference.note,
+        conditionals=options.conditionals,
+    )
+
+
+class _Measured(NamedTuple):
+    entry: OrderEvaluation
+    test_losses: np.ndarray | None = None
+    """Of each held-out row."""
+
+
+def _check_size(trees: Iterable[EliminationTree], options: EvaluationOptions) -> None:
+    """The reference of a wide model takes minutes, which is wasted if not even one order can be fitted."""
+    narrowest = min(trees, key=lambda tree: tree.sizes.max())
+    if narrowest.graph.n > MAX_SPINS:
+        raise TooWideError(f"too large to evaluate: ε needs a covariance matrix, of at most {MAX_SPINS:,} spins")
+    if options.conditionals == "full":
+        check_fittable(narrowest, options.model_order, 0)
+
+
+def _with_gaps(measured: Mapping[str, _Measured], test: Samples | None) -> dict[str, OrderEvaluation]:
+    """Each entry, with its held-out loss less that of the first."""
+    entries = {name: order.entry for name, order in measured.items()}
+    (_, first), *others = measured.items()
+    for name, order in others:
+        if test and first.test_losses is not None and order.test_losses is not None:
+            gap, error = mean_and_error(order.test_losses - first.test_losses, test)
+            entries[name] = replace(order.entry, nll_test_gap=gap, nll_test_gap_error=error)
+    return entries
 
 
 def mean_loss(conditionals: Sequence[Conditional], samples: Samples) -> float:
     return float(-log_probabilities(conditionals, samples) @ samples.frequencies)
 
 
-def _prefixed(report: Callable[[str], None], prefix: str) -> Callable[[str], None]:
+def _prefixed(report: Progress, prefix: str) -> Progress:
     return lambda text: report(prefix + text)
 
 
@@ -201,18 +228,17 @@ def _fit(train: Samples, tree: EliminationTree, options: EvaluationOptions, budg
     """The other routes validate on a share of `train`, so the held-out reads stay unseen."""
     if options.conditionals == "full":
         return fit_samples(train, tree, options.model_order, options.l1, budget)
-    fit_options = FitOptions(options.conditionals, options.model_order, options.l1, seed=options.seed)
+    fit_options = FitOptions(
+        conditionals=options.conditionals, model_order=options.model_order, l1=options.l1, seed=options.seed
+    )
     return choose_route(Task.of(train, None, tree.graph, tree.order, fit_options), budget).conditionals
 
 
-def _evaluate(
-    tree: EliminationTree, reference: Reference, options: EvaluationOptions, report: Callable[[str], None]
-) -> tuple[OrderEvaluation, np.ndarray | None]:
-    """The entry, and the loss of each held-out row."""
+def _evaluate(tree: EliminationTree, reference: Reference, options: EvaluationOptions, report: Progress) -> _Measured:
     try:
         fitted = _fit(reference.train, tree, options, Budget(report=report))
     except TooWideError as error:
-        return OrderEvaluation(note=str(error)), None
+        return _Measured(OrderEvaluation(note=str(error)))
     rng, epsilons = np.random.default_rng([options.seed, 1]), []
     draws = int(np.clip(_DRAWN_SPINS // (options.count * len(fitted)), _FEWEST_DRAWS, _MOST_DRAWS))
     for draw in range(draws):
@@ -229,7 +255,7 @@ def _evaluate(
         losses = -log_probabilities(fitted, reference.test)
         nll_test, nll_error = mean_and_error(losses, reference.test)
         entry = replace(entry, nll_test=nll_test, nll_test_error=nll_error)
-    return _with_exact_errors(entry, fitted, reference, rng, report), losses
+    return _Measured(_with_exact_errors(entry, fitted, reference, rng, report), losses)
 
 
 def _with_exact_errors(
@@ -237,7 +263,7 @@ def _with_exact_errors(
     fitted: Sequence[Conditional],
     reference: Reference,
     rng: np.random.Generator,
-    report: Callable[[str], None],
+    report: Progress,
 ) -> OrderEvaluation:
     try:
         exact = None if reference.note else epsilon(exact_moments(fitted, report), reference.moments)

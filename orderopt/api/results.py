@@ -13,6 +13,7 @@ from orderopt.ordering.elimination import EliminationTree
 from orderopt.support.errors import require
 
 MAX_MASK_NODES = 20_000
+"""Its mask takes 400 MB."""
 
 
 class Proved(NamedTuple):
@@ -167,6 +168,10 @@ class SearchInterrupted(KeyboardInterrupt):
     def __init__(self, result: SearchResult) -> None:
         super().__init__()
         self.result = result
+
+    def __reduce__(self) -> tuple[type["SearchInterrupted"], tuple[SearchResult]]:
+        """A process pool sends exceptions back by pickling them."""
+        return type(self), (self.result,)
 
 
 def tree_of(score: OrderScore) -> EliminationTree:

@@ -9,13 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from joblib import cpu_count
 
-from orderopt.api.comparison import compare
-from orderopt.api.deriving import derive
-from orderopt.api.finding import find_order
-from orderopt.api.learning import learn_ising
 from orderopt.batch.plan import FILE_SETTINGS, Job
 from orderopt.batch.runner import Result, Task
 from orderopt.files.graphs.reading import names_a_graph
@@ -24,9 +19,6 @@ from orderopt.jobs.derive import run_derivation
 from orderopt.jobs.search import run_search
 from orderopt.support.errors import InputError
 from orderopt.support.settings.deriving import DeriveSettings
-from orderopt.support.settings.search import Settings
-
-_WARM_UP_STEPS = 2_000_000
 
 
 def job_name(settings: Job) -> str:
@@ -88,16 +80,3 @@ def _run_job(settings: Job, threads: int, files: dict[str, tuple[str, bytes]]) -
     if interrupted:
         raise InputError("it was interrupted")
     return result | {"settings": _changed(settings)}
-
-
-def compile_kernels(jobs: Sequence[Job]) -> None:
-    """Fill numba's cache here, or with a cold cache every worker would compile the same kernels."""
-    find_order("torus:5", steps=_WARM_UP_STEPS)
-    searches = [job for job in jobs if isinstance(job, Settings)]
-    if len(searches) < len(jobs):
-        derive(np.ones((5, 5)), beta=0.1, max_terms=4)
-        derive(np.ones((2, 2)))
-    if any(job.evaluate or job.samples or job.objective == "fit" for job in searches):
-        compare("dwave", {"fit": find_order("dwave", objective="fit", steps=1000)}, count=100, train_count=100)
-    if any(job.samples and not job.graph for job in jobs):
-        learn_ising(np.random.default_rng(0).integers(2, size=(20_000, 16)))

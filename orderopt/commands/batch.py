@@ -7,12 +7,13 @@ from pathlib import Path
 from orderopt.batch.plan import Job, read_plan
 from orderopt.batch.runner import Result, Run, Task
 from orderopt.batch.summary import summary_rows
-from orderopt.batch.tasks import compile_kernels, tasks_of
+from orderopt.batch.tasks import tasks_of
 from orderopt.commands.derive import with_error
 from orderopt.commands.no_effect import note_no_effect
 from orderopt.commands.terminal import format_table, say
 from orderopt.files.access import check_format, check_output, reading, write_csv
 from orderopt.files.stored.orders import RESULT_FORMAT
+from orderopt.jobs.compiling import warm_up
 from orderopt.support.cores import cores
 from orderopt.support.settings.deriving import DeriveSettings
 from orderopt.support.settings.search import Settings
@@ -33,7 +34,7 @@ def run(arguments: Namespace) -> int:
     say(f"read {arguments.file}: {len(tasks):,} jobs, {len(batch.pending):,} to run")
     try:
         if len(batch.pending) > 1 and workers > 1 and not arguments.scheduler:
-            compile_kernels(jobs)
+            warm_up(jobs)
         batch.execute(workers, arguments.scheduler)
     finally:
         write_csv(folder / "summary.csv", summary_rows(jobs, tasks, batch))

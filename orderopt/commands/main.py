@@ -3,15 +3,17 @@
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from importlib import import_module
 
 from orderopt.commands.no_effect import note_unused_input_flags
 from orderopt.commands.parser import parse
+from orderopt.commands.start_up import compilation_shown, rare_garbage_collection
 from orderopt.commands.terminal import say, status_messages
 from orderopt.support.errors import InputError
 from orderopt.support.interrupts import termination_as_interrupt
 
+# As argparse does, and as a shell reports SIGINT and SIGPIPE.
 BAD_INPUT = 2
 INTERRUPTED = 130
 _BROKEN_PIPE = 141
@@ -41,11 +43,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(words: Sequence[str]) -> int:
-    with termination_as_interrupt(), status_messages():
+    with termination_as_interrupt(), status_messages(), rare_garbage_collection():
         arguments = parse(words)
         note_unused_input_flags(arguments)
         # Each command is a module with a `run`, imported only now since the libraries take a second to load.
-        status = import_module(f"orderopt.commands.{arguments.command.replace('-', '_')}").run(arguments)
+        command = import_module(f"orderopt.commands.{arguments.command.replace('-', '_')}")
+        with nullcontext() if arguments.command == "compile" else compilation_shown():
+            status = command.run(arguments)
         print(end="", flush=True)
         return int(status)
 

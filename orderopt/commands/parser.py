@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from orderopt import __version__
 from orderopt.commands.flags import batch, learning, orders, sampling
@@ -10,23 +10,20 @@ from orderopt.support.errors import InputError
 
 
 class _Parser(ArgumentParser):
-    def __init__(self, **options: Any) -> None:
-        # Abbreviations would break when a later release adds a flag.
-        super().__init__(allow_abbrev=False, **options)
-
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see {self.prog} --help)")
 
 
 def build_parser() -> ArgumentParser:
-    parser = _Parser(
-        prog="orderopt", description="Find, prove and check variable orders for autoregressive Ising models."
-    )
+    # Abbreviations would break when a later release adds a flag.
+    about = "Find, prove and check variable orders for autoregressive Ising models."
+    parser = _Parser(prog="orderopt", description=about, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"orderopt {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, purpose: str) -> ArgumentParser:
-        return commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+        sentence = f"{purpose[0].upper()}{purpose[1:]}."
+        return commands.add_parser(name, help=purpose, description=sentence, allow_abbrev=False)
 
     for group in orders, learning, sampling, batch:
         group.add_commands(command)

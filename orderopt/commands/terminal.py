@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from orderopt.support.errors import printable
 
 _ERASE_LINE = "\r\x1b[K"
+# Between lines of progress: as often as the eye can follow, and seldom enough to keep a log short.
 _TERMINAL_SECONDS = 0.2
 _LOG_SECONDS = 3.0
 
@@ -42,6 +43,7 @@ def status_messages() -> Iterator[None]:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     logger, handler = logging.getLogger("orderopt"), _Handler()
+    level = logger.level
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:
@@ -50,6 +52,8 @@ def status_messages() -> Iterator[None]:
             yield
     finally:
         logger.removeHandler(handler)
+        logger.setLevel(level)
+        _show(_ERASE_LINE * _on_terminal())
 
 
 class Progress:
@@ -73,9 +77,32 @@ class Progress:
         if now - self._shown >= self._interval:
             self._shown, line = now, f"{now - self._started:5.0f} s  {printable(self._text)}"
             if self._on_terminal:
-                _show(_ERASE_LINE + line[: shutil.get_terminal_size().columns - 1])
+                _rewrite_line(line)
             else:
                 say(line)
+
+
+class GrowingBar:
+    """For work whose amount is not known beforehand. A log gets the title once."""
+
+    def __init__(self, title: str) -> None:
+        self._title, self._marks = title, 0
+
+    def grow(self) -> None:
+        self._marks += 1
+        if _on_terminal():
+            _rewrite_line(f"{self._title} {'#' * self._marks}")
+        elif self._marks == 1:
+            say(self._title)
+
+
+def _rewrite_line(line: str) -> None:
+    _show(_ERASE_LINE + line[: shutil.get_terminal_size().columns - 1])
+
+
+def listed(names: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def format_table(rows: Sequence[Sequence[object]], left: Sequence[int] = (0,)) -> str:

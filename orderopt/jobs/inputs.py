@@ -129,6 +129,7 @@ def load_inputs(
         with_model = paper_model(indexed, family, np.random.default_rng(seed)).to_networkx(labels)
         with_model.graph = {**graph.graph, "family_of_couplings": family}
         with_model.graph.pop("energy_offset", None)
-        replaced = [f"the graph's own couplings and fields are replaced by a {family}"] * has_couplings(graph)
-        graph = add_notes(with_model, *replaced)
+        if has_couplings(graph):
+            with_model = add_notes(with_model, f"the graph's own couplings and fields are replaced by a {family}")
+        graph = with_model
     return Inputs(graph, None, None)

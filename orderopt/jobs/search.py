@@ -24,12 +24,13 @@ class Finished:
 
 def run_search(settings: Settings, progress: Progress = None) -> Finished:
     """After Ctrl-C in the search or the evaluation, it returns the best order so far."""
-    holdout = DEFAULT_HOLDOUT * settings.evaluate if settings.holdout is None else settings.holdout
+    default_holdout = DEFAULT_HOLDOUT if settings.evaluate else 0.0
+    holdout = default_holdout if settings.holdout is None else settings.holdout
     settings = replace(settings, holdout=holdout, jobs=cores(settings.jobs))
     check_search(settings)
     check_evaluation(settings)
     needs_model = settings.evaluate or OBJECTIVES[settings.objective].needs_loss
-    inputs = load_inputs(settings, progress, settings.seed, holdout, needs_model)
+    inputs = load_inputs(settings, progress, seed=settings.seed, holdout=holdout, needs_model=needs_model)
     graph = LabelledGraph.of(inputs.graph)
     start = load_order(settings.start, inputs.graph) if settings.start else None
     # The order should suit the reads that are left to fit it to.
@@ -54,5 +55,5 @@ def _evaluate(
     orders = {"found": result, **result.baselines}
     comparison = evaluate_orders(graph, orders, inputs.train, inputs.test, settings, progress)
     family = inputs.graph.graph.get("family_of_couplings")
-    origin = f"samples of {f'a {family} on the graph' if family else 'the couplings that come with the graph'}"
+    origin = f"samples of a {family} on the graph" if family else "samples of the couplings that come with the graph"
     return replace(comparison, data=Path(settings.samples).name if settings.samples else origin)

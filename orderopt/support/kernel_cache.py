@@ -13,7 +13,7 @@ import pickle
 import sys
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -31,6 +31,7 @@ from numba.core.dispatcher import Dispatcher
 _PACKAGE = Path(__file__).parents[1]
 _SEAL_BYTES = hashlib.sha256().digest_size
 _log = logging.getLogger(__name__)
+_watchers: list[Callable[[], None]] = []
 
 Signature = tuple[types.Type, ...]
 
@@ -51,6 +52,16 @@ def writable_cache_folder() -> Path | None:
     return None
 
 
+@contextmanager
+def watching_misses(watcher: Callable[[], None]) -> Iterator[None]:
+    """Call `watcher` whenever a kernel is not in the cache, and so is about to be compiled."""
+    _watchers.append(watcher)
+    try:
+        yield
+    finally:
+        _watchers.remove(watcher)
+
+
 class KernelCache(NullCache):
     """The two methods that a numba dispatcher calls."""
 
@@ -65,6 +76,8 @@ class KernelCache(NullCache):
                 seal, code = content[:_SEAL_BYTES], content[_SEAL_BYTES:]
                 if seal == self._seal(code):
                     return CompileResult._rebuild(target_context, *pickle.loads(code))
+        for watcher in _watchers:
+            watcher()
         return None
 
     def save_overload(self, sig: Signature, cres: CompileResult) -> None:

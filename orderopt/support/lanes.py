@@ -5,15 +5,27 @@ form in a scalar loop, but given it as a vector, it emits masked additions or th
 Nothing here checks an index.
 """
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import cast
 
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.datamodel import DataModelManager
+from numba.core.typing import Context, Signature
 
 WIDTH = 64
+"""The bits of a word."""
 _INDEX = ir.IntType(32)
-_intrinsic: Any = extending.intrinsic
+
+_Definition = tuple[Signature, Callable[[BaseContext, ir.IRBuilder, Signature, Sequence[ir.Value]], ir.Value]]
+"""What an intrinsic is written as: from its arguments' types, a signature and a function that emits its code."""
+
+
+def _intrinsic(define: Callable[..., _Definition]) -> Callable[..., ir.Value]:
+    """Kernels call the result with values, and without the first argument."""
+    return cast(Callable[..., ir.Value], extending.intrinsic(define))
 
 
 class _Lanes(types.Type):
@@ -24,48 +36,52 @@ class _Lanes(types.Type):
 
 @extending.register_model(_Lanes)
 class _LanesModel(extending.models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: _Lanes) -> None:
+    def __init__(self, manager: DataModelManager, lanes: _Lanes) -> None:
         super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), WIDTH))
 
 
-def _pointer(context: Any, builder: Any, array_type: Any, array: Any, start: Any) -> Any:
+def _pointer(
+    context: BaseContext, builder: ir.IRBuilder, array_type: types.Array, array: ir.Value, start: ir.Value
+) -> ir.Value:
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(
         cgutils.gep(builder, data, start), context.get_value_type(_Lanes(array_type.dtype)).as_pointer()
     )
 
 
-def _add(builder: Any, dtype: types.Type, left: Any, right: Any) -> Any:
+def _add(builder: ir.IRBuilder, dtype: types.Type, left: ir.Value, right: ir.Value) -> ir.Value:
     return builder.fadd(left, right) if isinstance(dtype, types.Float) else builder.add(left, right)
 
 
-def _shuffle(builder: Any, vector: Any, places: list[int]) -> Any:
+def _shuffle(builder: ir.IRBuilder, vector: ir.Value, places: list[int]) -> ir.Value:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, len(places)), places))
 
 
 @_intrinsic
-def load(_: Any, array: Any, start: Any) -> Any:
+def load(_: Context, array: types.Type, start: types.Type) -> _Definition:
     """`array[start : start + 64]` of a contiguous vector."""
 
-    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, _: Signature, arguments: Sequence[ir.Value]) -> ir.Value:
         return builder.load(_pointer(context, builder, array, *arguments), align=1)
 
     return _Lanes(array.dtype)(array, types.intp), emit
 
 
 @_intrinsic
-def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+def store(_: Context, array: types.Type, start: types.Type, lanes: types.Type) -> _Definition:
+    def emit(context: BaseContext, builder: ir.IRBuilder, _: Signature, arguments: Sequence[ir.Value]) -> None:
         builder.store(arguments[2], _pointer(context, builder, array, *arguments[:2]), align=1)
 
     return types.void(array, types.intp, _Lanes(array.dtype)), emit
 
 
 @_intrinsic
-def repeat(_: Any, value: Any) -> Any:
+def repeat(_: Context, value: types.Type) -> _Definition:
     """`value` in every lane."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Sequence[ir.Value]
+    ) -> ir.Value:
         empty = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
         return _shuffle(builder, builder.insert_element(empty, arguments[0], _INDEX(0)), [0] * WIDTH)
 
@@ -73,10 +89,10 @@ def repeat(_: Any, value: Any) -> Any:
 
 
 @_intrinsic
-def add_where(_: Any, lanes: Any, word: Any, addend: Any) -> Any:
+def add_where(_: Context, lanes: types.Type, word: types.Type, addend: types.Type) -> _Definition:
     """`lanes`, plus `addend` in the lanes whose bit of `word` is set."""
 
-    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+    def emit(_: BaseContext, builder: ir.IRBuilder, __: Signature, arguments: Sequence[ir.Value]) -> ir.Value:
         mask = builder.bitcast(arguments[1], ir.VectorType(ir.IntType(1), WIDTH))
         return builder.select(mask, _add(builder, lanes.dtype, arguments[0], arguments[2]), arguments[0])
 
@@ -84,20 +100,20 @@ def add_where(_: Any, lanes: Any, word: Any, addend: Any) -> Any:
 
 
 @_intrinsic
-def below(_: Any, left: Any, right: Any) -> Any:
+def below(_: Context, left: types.Type, right: types.Type) -> _Definition:
     """The word whose bits are set where `left < right`, for floating-point lanes."""
 
-    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+    def emit(_: BaseContext, builder: ir.IRBuilder, __: Signature, arguments: Sequence[ir.Value]) -> ir.Value:
         return builder.bitcast(builder.fcmp_ordered("<", *arguments), ir.IntType(WIDTH))
 
     return types.uint64(left, left), emit
 
 
 @_intrinsic
-def sharing_bits(_: Any, left: Any, right: Any) -> Any:
+def sharing_bits(_: Context, left: types.Type, right: types.Type) -> _Definition:
     """The word whose bits are set where `left & right` is not 0, for integer lanes."""
 
-    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+    def emit(_: BaseContext, builder: ir.IRBuilder, __: Signature, arguments: Sequence[ir.Value]) -> ir.Value:
         shared = builder.and_(*arguments)
         return builder.bitcast(builder.icmp_unsigned("!=", shared, shared.type(None)), ir.IntType(WIDTH))
 
@@ -105,8 +121,8 @@ def sharing_bits(_: Any, left: Any, right: Any) -> Any:
 
 
 @_intrinsic
-def total(_: Any, lanes: Any) -> Any:
-    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+def total(_: Context, lanes: types.Type) -> _Definition:
+    def emit(_: BaseContext, builder: ir.IRBuilder, __: Signature, arguments: Sequence[ir.Value]) -> ir.Value:
         vector = arguments[0]
         while half := vector.type.count // 2:
             lower, upper = (_shuffle(builder, vector, list(range(start, start + half))) for start in (0, half))

@@ -2,16 +2,21 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import fields
 
+import networkx as nx
 import numpy as np
 import pytest
 
 import orderopt
 from evaluation.fitted import Lattice
+from orderopt import OrderEvaluation
 from orderopt.commands.parser import build_parser
+from orderopt.commands.verdict import verdict
 from orderopt.jobs import inputs
 from orderopt.jobs import search as job
 from orderopt.solvers.methods import METHODS
+from orderopt.support.settings.search import Settings
 
 
 @pytest.fixture
@@ -38,6 +43,40 @@ def test_the_report_says_what_was_used_and_proved(cli):
     out = cli("search", "--graph", "grid:4", "--evaluate", "--couplings", "glass", "--count", 1000).out
     assert all(text in out for text in ("(4, 4), optimal", "samples of a glass", "sampling floor"))
     assert "d is open" in cli("search", "--graph", "grid:12", "--steps", 1000).out
+
+
+def test_the_report_leads_with_what_separates_the_orders_and_ends_with_a_verdict(cli):
+    flags = "search", "--graph", "grid:5", "--no-tie-break", "--evaluate", "--count", 2000, "--train-count", 50_000
+    lines, measured = cli(*flags).out.splitlines(), cli(*flags, "--json").json["evaluation"]["orders"]
+    assert lines[2].split() == ["order", "d", "K", "KL", "terms", "ε", "exact", "ε"]
+    assert all(any(line.startswith(f"{column}  ") for line in lines) for column in ("d", "K", "KL", "terms", "ε"))
+    assert any("cannot tell them apart" in line for line in lines)
+    rival = min(measured.keys() - {"found"}, key=lambda name: measured[name]["kl"])
+    assert lines[-2].startswith("(5, 3), optimal") and rival in lines[-1]
+
+
+@pytest.mark.parametrize(
+    ("rival", "sentence"),
+    [
+        (OrderEvaluation(kl=0.04), "The found order is best: its KL is 0.25 times that of sequential."),
+        (OrderEvaluation(kl=0.005), "The sequential order is best: its KL is 0.5 times that of the found order."),
+        (OrderEvaluation(kl=0.0101), "The found order and sequential fit equally well"),
+        (OrderEvaluation(kl=0.04, kl_error=0.02), "The found order and sequential fit equally well"),
+        (OrderEvaluation(nll_test_gap=0.3, nll_test_gap_error=0.1), "The found order is best: it beats sequential"),
+        (OrderEvaluation(note="too wide"), "The found order is best: (d, K) = (1, 3), against (2, 1) for sequential."),
+    ],
+)
+def test_the_verdict_names_a_winner_only_beyond_noise(rival, sentence):
+    result = orderopt.find_order(nx.Graph([(1, 3), (2, 3), (2, 4)]))
+    comparison = orderopt.Comparison("model", 0.1, {"found": OrderEvaluation(kl=0.01), "sequential": rival})
+    assert verdict(result, comparison, "dk").startswith(sentence)
+
+
+def test_help_has_every_setting_and_the_common_ones_first():
+    text = build_parser()._subparsers._group_actions[0].choices["search"].format_help()
+    assert all(f"--{setting.name.replace('_', '-')}" in text for setting in fields(Settings))
+    first_group = text.split("common options:")[1].split("\n\n")[0]
+    assert "--graph " in first_group and "--time-limit" in first_group and "--l1" not in first_group
 
 
 def test_an_order_too_wide_is_reported_and_not_attempted(cli):

@@ -1,4 +1,4 @@
-"""The flags of `batch`."""
+"""The flags of `batch` and `compile`."""
 
 from orderopt.commands.flags.common import NewCommand
 
@@ -20,3 +20,6 @@ def add_commands(command: NewCommand) -> None:
     batch.add_argument(
         "--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers (default: this machine)"
     )
+
+    compiling = command("compile", "compile the kernels of every command now, for an image or a cluster")
+    compiling.add_argument("--jobs", type=int, default=-1, metavar="N", help="cores, or -1 for all (default: -1)")

@@ -1,6 +1,6 @@
 """Flags from settings, and settings from flags."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, Namespace, _ActionsContainer
 from collections.abc import Callable
 from dataclasses import fields
 from typing import TypeVar
@@ -11,8 +11,8 @@ from orderopt.support.settings.search import Settings
 Kind = TypeVar("Kind", bound=InputSettings)
 NewCommand = Callable[[str, str], ArgumentParser]
 """Takes a command's name and purpose."""
-GRAPH_READING = ("graph_format", "graph_header", "edge_columns", "repeats", "threshold", "broken")
-SAMPLE_READING = ("header", "first_column", "column_roles")
+Flags = _ActionsContainer
+"""A parser, or one of its groups."""
 _ORDER_OUT = "write the order as .json, .txt or .csv (a label a line), .npz or .td (default: none)"
 ORDER_IN = "sequential, checkerboard, diagonal, cross, closed-form, or a JSON, list, .npz or .td file"
 
@@ -24,30 +24,38 @@ def whole_number(text: str) -> int:
     return int(text)
 
 
-def add_settings(parser: ArgumentParser, *names: str, required: bool = False, of: type = Settings) -> None:
-    """The flags of the fields `names` of the settings class `of`, or of all its fields."""
+def add_settings(flags: Flags, *names: str, required: bool = False, of: type = Settings) -> None:
+    """The flags of the fields `names` of the settings class `of`."""
     known = {setting.name: setting for setting in fields(of)}
-    for name in names or known:
+    for name in names:
         about, flag = known[name].metadata, f"--{name.replace('_', '-')}"
         text = f"{about['meaning']} ({'required' if required else 'default: ' + about['default']})"
         if about["kind"] is bool:
-            parser.add_argument(flag, action="store_true", help=text)
+            flags.add_argument(flag, action="store_true", help=text)
         else:
-            kind, default = whole_number if about["kind"] is int else about["kind"], known[name].default
-            parser.add_argument(
+            flags.add_argument(
                 flag,
-                type=kind,
-                default=default,
+                type=whole_number if about["kind"] is int else about["kind"],
+                default=known[name].default,
                 metavar=about["metavar"],
                 required=required,
                 help=text,
             )
 
 
-def add_outputs(parser: ArgumentParser) -> None:
-    parser.add_argument("--plot", metavar="FILE", help="draw the order as .png, .svg or .pdf (default: none)")
-    parser.add_argument("--out", metavar="FILE", help=_ORDER_OUT)
-    parser.add_argument("--json", action="store_true", help="print one JSON object, not the report (default: off)")
+def add_graph_reading(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("reading the graph")
+    add_settings(group, "graph_format", "graph_header", "edge_columns", "repeats", "threshold", "broken")
+
+
+def add_sample_reading(parser: ArgumentParser, *more: str) -> None:
+    add_settings(parser.add_argument_group("reading the samples"), "header", "first_column", "column_roles", *more)
+
+
+def add_outputs(flags: Flags) -> None:
+    flags.add_argument("--out", metavar="FILE", help=_ORDER_OUT)
+    flags.add_argument("--plot", metavar="FILE", help="draw the order as .png, .svg or .pdf (default: none)")
+    flags.add_argument("--json", action="store_true", help="print one JSON object, not the report (default: off)")
 
 
 def settings_of(arguments: Namespace, kind: type[Kind]) -> Kind:

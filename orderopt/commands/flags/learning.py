@@ -1,13 +1,14 @@
 """The flags of `learn`, `fit` and `log-prob`."""
 
-from orderopt.commands.flags.common import GRAPH_READING, ORDER_IN, SAMPLE_READING, NewCommand, add_settings
+from orderopt.commands.flags.common import ORDER_IN, NewCommand, add_graph_reading, add_sample_reading, add_settings
 from orderopt.support.settings.learning import FitSettings
 
 
 def add_commands(command: NewCommand) -> None:
     learn = command("learn", "learn an Ising model from samples by RISE")
     add_settings(learn, "samples", required=True)
-    add_settings(learn, "penalty", "threshold", *SAMPLE_READING)
+    add_settings(learn, "penalty", "threshold")
+    add_sample_reading(learn)
     learn.add_argument("--penalise-fields", action="store_true", help="penalise the fields too (default: off)")
     add_settings(learn, "jobs", of=FitSettings)
     learn.add_argument(
@@ -18,16 +19,20 @@ def add_commands(command: NewCommand) -> None:
     )
 
     fit = command("fit", "fit an autoregressive model to samples")
+    fit.usage = "%(prog)s --samples FILE --out FILE.npz [options]"
     add_settings(fit, "samples", required=True)
     fit.add_argument("--out", metavar="FILE.npz", help="the model file to write (required, unless --json or --plot)")
     add_settings(fit, "valid", "conditionals", "time_limit", "seed", "jobs", of=FitSettings)
     fit.add_argument("--plot", metavar="FILE", help="draw the correlations as .png, .svg or .pdf (default: none)")
     fit.add_argument("--json", action="store_true", help="print one JSON object, not the report (default: off)")
-    fit.add_argument("--order", metavar="NAME|FILE", help=f"{ORDER_IN} (default: search for one)")
-    add_settings(fit, "graph", "model_order", "l1", "penalty", *GRAPH_READING, *SAMPLE_READING, of=FitSettings)
+    by_hand = fit.add_argument_group("choosing the graph, the order and the polynomials yourself")
+    by_hand.add_argument("--order", metavar="NAME|FILE", help=f"{ORDER_IN} (default: search for one)")
+    add_settings(by_hand, "graph", "model_order", "l1", "penalty", of=FitSettings)
+    add_sample_reading(fit)
+    add_graph_reading(fit)
 
     log_prob = command("log-prob", "give the log-probability of each row under a fitted model")
     log_prob.add_argument("--model", required=True, metavar="FILE.npz", help="a model from `orderopt fit` (required)")
     add_settings(log_prob, "samples", required=True)
-    add_settings(log_prob, *SAMPLE_READING)
+    add_sample_reading(log_prob)
     log_prob.add_argument("--out", metavar="FILE", help=".npy or .csv, one value a row (default: standard output)")

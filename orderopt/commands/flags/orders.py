@@ -1,15 +1,33 @@
 """The flags of `search` and `score`."""
 
-from orderopt.commands.flags.common import GRAPH_READING, ORDER_IN, NewCommand, add_outputs, add_settings
+from orderopt.commands.flags.common import (
+    ORDER_IN,
+    NewCommand,
+    add_graph_reading,
+    add_outputs,
+    add_sample_reading,
+    add_settings,
+)
 
 
 def add_commands(command: NewCommand) -> None:
     search = command("search", "find a sampling order for a graph or for samples")
-    add_settings(search)
-    add_outputs(search)
+    search.usage = "%(prog)s --graph NAME|FILE [options]\n       %(prog)s --samples FILE [options]"
+    common = search.add_argument_group("common options")
+    add_settings(common, "graph", "samples", "time_limit", "evaluate")
+    add_outputs(common)
+    add_settings(search.add_argument_group("what to search for"), "objective", "first", "max_d", "no_tie_break")
+    how = search.add_argument_group("how to search")
+    add_settings(how, "method", "steps", "seed", "jobs", "start", "memory", "storage", "study")
+    model = search.add_argument_group("the model that is fitted, and its evaluation")
+    add_settings(model, "model_order", "conditionals", "l1", "couplings", "train_count", "holdout", "count")
+    add_graph_reading(search)
+    add_sample_reading(search, "penalty")
 
     score = command("score", "report (d, K) and the term count of an order")
+    score.usage = "%(prog)s --graph NAME|FILE [--order NAME|FILE] [options]"
     add_settings(score, "graph", required=True)
     score.add_argument("--order", default="sequential", metavar="NAME|FILE", help=f"{ORDER_IN} (default: sequential)")
-    add_settings(score, "model_order", *GRAPH_READING)
+    add_settings(score, "model_order")
     add_outputs(score)
+    add_graph_reading(score)

@@ -1,25 +1,16 @@
 """The flags of `derive` and `sample`."""
 
-from orderopt.commands.flags.common import GRAPH_READING, NewCommand, add_settings, whole_number
+from orderopt.commands.flags.common import NewCommand, add_graph_reading, add_settings, whole_number
 from orderopt.support.settings import DEFAULT_COUNT
 from orderopt.support.settings.deriving import DeriveSettings
 
 
 def add_commands(command: NewCommand) -> None:
     derive = command("derive", "derive a sampler, log Z and thermal averages from a graph's couplings")
+    derive.usage = "%(prog)s --graph NAME|FILE [options]"
     add_settings(derive, "graph", required=True, of=DeriveSettings)
-    add_settings(
-        derive,
-        "couplings",
-        "beta",
-        "order",
-        "max_terms",
-        "time_limit",
-        "seed",
-        "jobs",
-        *GRAPH_READING,
-        of=DeriveSettings,
-    )
+    add_settings(derive, "couplings", "beta", "order", "max_terms", "time_limit", "seed", "jobs", of=DeriveSettings)
+    add_graph_reading(derive)
     derive.add_argument("--out", metavar="FILE.npz", help="write the model, of one β (default: none)")
     derive.add_argument(
         "--plot", metavar="FILE", help="draw the averages against β as .png, .svg or .pdf (default: none)"

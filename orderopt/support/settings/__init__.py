@@ -12,18 +12,24 @@ from orderopt.support.arguments import real_number, seed_of, whole_number
 from orderopt.support.errors import require
 
 DEFAULT_MODEL_ORDER = 3
+"""The paper's, for the D-Wave data."""
 DEFAULT_PENALTY = 0.4
+"""RISE's constant in GraphicalModelLearning.jl, whose published matrices we reproduce."""
 DEFAULT_HOLDOUT = 0.2
+"""The customary fifth."""
 DEFAULT_COUNT = 100_000
+"""As in most of the paper's experiments."""
 DEFAULT_TRAIN_COUNT = 250_000
+"""The middle one of the paper's three training sets for large lattices."""
 DEFAULT_MEMORY_MB = 2048
+"""What a cluster commonly gives one core."""
 GRAPH_NAMES = "dwave, grid:L, grid:RxC, torus:L, cubic:L, chimera:M, pegasus:M, zephyr:M"
 _AMOUNTS = frozenset({"steps", "memory", "train_count"})
 """Whole numbers that callers work out, as in `steps=1e6 / 3`. They are rounded up."""
 
 
-def setting(kind: type, default: Any, metavar: str, meaning: str, unset: str = "none") -> Any:
-    """`unset` words the default where that is None."""
+def setting(kind: type, default: object, metavar: str, meaning: str, unset: str = "none") -> Any:
+    """A dataclass field, which passes for any type as `field` does. `unset` words the default where that is None."""
     shown = unset if default is None else "off" if kind is bool else str(default)
     return field(default=default, metadata={"kind": kind, "metavar": metavar, "meaning": meaning, "default": shown})
 

@@ -1,0 +1,91 @@
+"""Fills the cache of compiled kernels, by running small jobs that between them call every kernel."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+
+import networkx as nx
+import numpy as np
+from joblib import Parallel, delayed
+
+from orderopt.api.comparison import compare
+from orderopt.api.deriving import derive
+from orderopt.api.finding import find_order
+from orderopt.api.learning import fit, learn_ising
+from orderopt.graphs.indexed import index_graph
+from orderopt.graphs.named import named_graph
+from orderopt.models.ising import paper_model
+from orderopt.support.settings.deriving import DeriveSettings
+from orderopt.support.settings.search import Settings
+
+Workload = Callable[[], None]
+
+
+def _glass(name: str) -> nx.Graph:
+    graph, labels = index_graph(named_graph(name))
+    return paper_model(graph, "glass", np.random.default_rng(0)).to_networkx(labels)
+
+
+def _spins(reads: int, count: int) -> np.ndarray:
+    """A chain in which each spin copies the one before it, four times in five."""
+    return np.cumprod(np.random.default_rng(0).choice([1, -1], (reads, count), p=[0.8, 0.2]), axis=1)
+
+
+def search_graphs() -> None:
+    find_order("torus:5", steps=2_000_000)
+    find_order("torus:12", method="local", steps=20_000_000)
+
+
+def search_on_data() -> None:
+    found = find_order(_glass("grid:4"), method="greedy", objective="fit", steps=1_000_000)
+    compare(_glass("grid:4"), {"found": found}, count=100, train_count=100)
+    find_order(nx.cycle_graph(6), method="greedy", samples=_spins(1000, 6), objective="fit", steps=1_000_000)
+
+
+def derive_models() -> None:
+    for max_terms in None, 4:
+        model = derive(_glass("torus:4"), beta=0.3, order="sequential", max_terms=max_terms, time_limit=0.2)
+        model.log_prob(model.sample(100, corrected=True))
+        model.sample(100, given={16: 1})
+
+
+def select_terms() -> None:
+    rows = _spins(500, 6)
+    model = fit(rows, conditionals="selected")
+    model.log_prob(rows)
+    model.sample(100, given={model.labels[model.order[-1]]: 1})
+
+
+def learn_couplings() -> None:
+    learn_ising(_spins(20_000, 24))
+    fit(_spins(500, 6))
+    fit(_spins(200, 16), graph=nx.complete_graph(16), order="sequential", model_order=2)
+
+
+WORKLOADS: tuple[Workload, ...] = (search_graphs, select_terms, derive_models, search_on_data, learn_couplings)
+"""Those that others build on come first, so that two workers seldom compile the same kernel."""
+
+
+def compile_kernels(workloads: Sequence[Workload], jobs: int) -> Iterator[None]:
+    """Yields as each workload ends. Numba compiles one function at a time, so the workers are processes."""
+    parallel = Parallel(min(jobs, len(workloads)), return_as="generator_unordered", batch_size=1)
+    return parallel(delayed(_run_quietly)(workload) for workload in workloads)
+
+
+def warm_up(jobs: Sequence[Settings | DeriveSettings]) -> None:
+    """Compile what a batch needs before its workers start, or each of them would compile the same kernels."""
+    searches = [job for job in jobs if isinstance(job, Settings)]
+    is_needed = {
+        search_graphs: True,
+        derive_models: len(searches) < len(jobs),
+        search_on_data: any(job.evaluate or job.samples or job.objective == "fit" for job in searches),
+        learn_couplings: any(job.samples and not job.graph for job in jobs),
+    }
+    for workload, needed in is_needed.items():
+        if needed:
+            _run_quietly(workload)
+
+
+def _run_quietly(workload: Workload) -> None:
+    # The results are thrown away, so it does not matter that these tiny jobs fall short.
+    with warnings.catch_warnings(action="ignore"):
+        workload()
