@@ -3,7 +3,7 @@
 from decimal import Decimal
 from typing import NamedTuple
 
-from orderopt.api.comparison import Comparison
+from orderopt.api.comparison import Comparison, OrderEvaluation
 from orderopt.api.results import OrderScore
 from orderopt.commands.terminal import format_table, listed
 
@@ -84,12 +84,17 @@ def _cell(value: float | None, style: str, error: float | None = None) -> str:
 
 def _floor_remark(comparison: Comparison) -> str | None:
     floor = comparison.floor
-    measured = {name: entry.epsilon for name, entry in comparison.orders.items() if entry.epsilon is not None}
-    if floor is None or not measured:
+    if floor is None or all(entry.epsilon is None for entry in comparison.orders.values()):
         return None
-    # ε² is a norm, so independent errors add in ε⁴. Below this, most of ε⁴ is sampling noise.
-    at_floor = [name for name, epsilon in measured.items() if epsilon**4 < 2 * floor**4]
+    at_floor = [name for name, entry in comparison.orders.items() if _is_mostly_noise(entry, floor)]
     remark = f"A perfect sampler has ε = {floor:.3f}, the sampling floor."
     if len(at_floor) > 1:
         remark += f"\nε is near that floor for {listed(at_floor)}, so it cannot tell them apart."
     return remark
+
+
+def _is_mostly_noise(entry: OrderEvaluation, floor: float) -> bool:
+    if entry.epsilon_exact is not None:
+        return entry.epsilon_exact < floor
+    # ε² is a norm, so the model's own error and the sampling noise add in ε⁴.
+    return entry.epsilon is not None and entry.epsilon**4 < 2 * floor**4
