@@ -8,9 +8,9 @@ import numpy as np
 
 import orderopt
 from evaluation.fitted import AUTHORS_L1, Lattice
+from evaluation.gibbs import gibbs
 from evaluation.harness import Experiment, Row, grouped
 from evaluation.paper import tables, tasks
-from orderopt.models.gibbs import gibbs
 from orderopt.support.errors import TooWideError
 
 _SIZES = (50_000, 250_000, 500_000, 1_000_000, 2_000_000)

@@ -10,6 +10,7 @@ import numpy as np
 import orderopt
 from evaluation.dwave_model import learn_as_the_authors
 from evaluation.fitted import AUTHORS_L1, SEARCH_STEPS, Lattice, fit_distribution
+from evaluation.gibbs import gibbs
 from evaluation.harness import Row
 from orderopt.api.model import conditionals_of
 from orderopt.api.reference import resampling_floor
@@ -17,7 +18,6 @@ from orderopt.api.results import tree_of
 from orderopt.deriving.exact import exact_moments
 from orderopt.fitting.orders import MAX_FIT_WIDTH
 from orderopt.models.conditionals import Conditional
-from orderopt.models.gibbs import gibbs
 from orderopt.models.moments import Moments, epsilon, moments_of, sampled_moments
 from orderopt.support.errors import TooWideError
 

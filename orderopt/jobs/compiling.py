@@ -14,6 +14,9 @@ from orderopt.api.learning import fit, learn_ising
 from orderopt.graphs.indexed import index_graph
 from orderopt.graphs.named import named_graph
 from orderopt.models.ising import paper_model
+from orderopt.ordering.elimination import eliminate
+from orderopt.solvers.local.crossover import crossover
+from orderopt.solvers.seeds.linear import peel
 from orderopt.support.settings.deriving import DeriveSettings
 from orderopt.support.settings.search import Settings
 
@@ -33,6 +36,11 @@ def _spins(reads: int, count: int) -> np.ndarray:
 def search_graphs() -> None:
     find_order("torus:5", steps=2_000_000)
     find_order("torus:12", method="local", steps=20_000_000)
+    find_order(nx.gnm_random_graph(30, 90, seed=0), method="exact", steps=20_000_000)
+    # A search calls these only on graphs that would take seconds.
+    graph, _ = index_graph(named_graph("grid:3"))
+    tree = eliminate(graph, peel(graph)[0])
+    crossover(tree, tree, np.ones(graph.n), np.random.default_rng(0))
 
 
 def search_on_data() -> None:

@@ -6,11 +6,11 @@ from hypothesis import given
 
 import orderopt
 from evaluation.fitted import Lattice, fit_distribution
+from evaluation.gibbs import gibbs
 from orderopt.api.model import conditionals_of
 from orderopt.deriving.exact import exact_conditionals, exact_kl, exact_moments
 from orderopt.graphs.indexed import index_graph
 from orderopt.models.conditionals import TableConditional, draw_samples
-from orderopt.models.gibbs import gibbs
 from orderopt.models.ising import IsingModel, paper_model
 from orderopt.models.moments import epsilon, moments_of
 from orderopt.ordering.elimination import eliminate
