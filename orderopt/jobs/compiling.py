@@ -16,6 +16,7 @@ from orderopt.graphs.named import named_graph
 from orderopt.models.ising import paper_model
 from orderopt.ordering.elimination import eliminate
 from orderopt.solvers.local.crossover import crossover
+from orderopt.solvers.proof.blocks import ANY_K, BlockSearch
 from orderopt.solvers.seeds.linear import peel
 from orderopt.support.settings.deriving import DeriveSettings
 from orderopt.support.settings.search import Settings
@@ -36,11 +37,13 @@ def _spins(reads: int, count: int) -> np.ndarray:
 def search_graphs() -> None:
     find_order("torus:5", steps=2_000_000)
     find_order("torus:12", method="local", steps=20_000_000)
-    find_order(nx.gnm_random_graph(30, 90, seed=0), method="exact", steps=20_000_000)
-    # A search calls these only on graphs that would take seconds.
+    # A search calls the rest only on graphs that would take seconds.
     graph, _ = index_graph(named_graph("grid:3"))
     tree = eliminate(graph, peel(graph)[0])
     crossover(tree, tree, np.ones(graph.n), np.random.default_rng(0))
+    blocks = BlockSearch(graph, d=3, k_limit=ANY_K, memory_mb=10)
+    blocks.advance(1_000_000)
+    blocks.order()
 
 
 def search_on_data() -> None:

@@ -5,14 +5,17 @@ import sys
 UNUSED_KERNELS = """
 import importlib, pkgutil, orderopt
 from orderopt.commands.main import main
+from orderopt.support.compiling import Compiled
 from orderopt.support.kernel_cache import KernelCache
 
 assert main(["compile", "--jobs", "1"]) == 0
-for found in pkgutil.walk_packages(orderopt.__path__, "orderopt."):
-    if not found.name.endswith("__main__"):
-        for name, value in vars(importlib.import_module(found.name)).items():
-            if isinstance(getattr(value, "_cache", None), KernelCache) and not value.signatures:
-                print(found.name, name)
+names = [found.name for found in pkgutil.walk_packages(orderopt.__path__, "orderopt.") if "__main__" not in found.name]
+compiled = {each for name in names for each in vars(importlib.import_module(name)).values() if type(each) is Compiled}
+callees = {each.py_func.__globals__.get(name) for each in compiled for name in each.py_func.__code__.co_names
+           if type(each.py_func.__globals__.get(name)) is Compiled}
+for each in compiled - callees:
+    if isinstance(each._cache, KernelCache) and not each.signatures:
+        print(each.py_func.__module__, each.py_func.__name__)
 """
 
 
