@@ -11,9 +11,10 @@ from orderopt.api.comparison import compare
 from orderopt.api.deriving import derive
 from orderopt.api.finding import find_order
 from orderopt.api.learning import fit, learn_ising
+from orderopt.deriving.least import least_draws
 from orderopt.graphs.indexed import index_graph
 from orderopt.graphs.named import named_graph
-from orderopt.models.ising import paper_model
+from orderopt.models.ising import IsingModel, paper_model
 from orderopt.ordering.elimination import eliminate
 from orderopt.solvers.local.crossover import crossover
 from orderopt.solvers.proof.blocks import ANY_K, BlockSearch
@@ -54,9 +55,11 @@ def search_on_data() -> None:
 
 def derive_models() -> None:
     for max_terms in None, 4:
-        model = derive(_glass("torus:4"), beta=0.3, order="sequential", max_terms=max_terms, time_limit=0.2)
+        model = derive(_glass("torus:4"), beta=0.3, order="sequential", max_terms=max_terms, time_limit=0.3)
         model.log_prob(model.sample(100, corrected=True))
         model.sample(100, given={16: 1})
+    # A derivation calls this only when it is out of time.
+    least_draws(IsingModel.from_networkx(_glass("grid:2")), 1.0, np.arange(4), np.random.default_rng(0))
 
 
 def select_terms() -> None:
