@@ -7,15 +7,16 @@ import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager
-from typing import Any
 
 from distributed import Client
+from distributed import Future as DaskFuture
 from joblib import ParallelBackendBase
 
 from orderopt.support.errors import InputError
 from orderopt.support.logs import hushed
 
 _CONNECT_SECONDS = 10
+"""A judgement, not tuned: a busy scheduler has time to answer, and a mistyped address is soon reported."""
 
 
 class ClusterBackend(ParallelBackendBase):
@@ -24,16 +25,17 @@ class ClusterBackend(ParallelBackendBase):
     def __init__(self, client: Client, address: str) -> None:
         super().__init__(nesting_level=0)
         self._client, self._address = client, address
-        self._running: set[Any] = set()
+        self._running: set[DaskFuture | Future] = set()
 
     def effective_n_jobs(self, n_jobs: int) -> int:
         with self._noticing_loss():
             # Told of one worker, joblib would run the tasks here and not on it.
             return max(2, sum(self._client.nthreads().values()))
 
-    def submit(self, func: Callable, callback: Any = None) -> Any:
+    def submit(self, func: Callable, callback: Callable) -> DaskFuture | Future:
+        future: DaskFuture | Future
         try:
-            future: Any = self._client.submit(func, pure=False)
+            future = self._client.submit(func, pure=False)
         except Exception as error:
             # joblib submits from a callback, where an exception would reach nobody.
             future = Future()
@@ -42,7 +44,7 @@ class ClusterBackend(ParallelBackendBase):
         future.add_done_callback(callback)
         return future
 
-    def retrieve_result_callback(self, future: Any) -> Any:
+    def retrieve_result_callback(self, future: DaskFuture | Future) -> object:
         self._running.discard(future)
         with self._noticing_loss():
             return future.result()

@@ -14,13 +14,17 @@ from orderopt.support.settings.deriving import DeriveSettings
 from orderopt.support.settings.search import Settings
 
 EXPANDED = ("graph", "method", "objective", "seed")
+"""The keys that may hold a list, and then make a job for each of its values."""
 FILE_SETTINGS = ("graph", "samples", "start", "order")
+"""The settings that may name a file."""
 MAX_JOBS = 100_000
+"""A round number, not tuned: it stops a mistyped product of lists before it fills the memory."""
 Job = Settings | DeriveSettings
 _COMMANDS: dict[str, type[Job]] = {"search": Settings, "derive": DeriveSettings}
 _KEYS = {command: {setting.name for setting in fields(kind)} for command, kind in _COMMANDS.items()}
 _KINDS = {"command": str} | {each.name: each.metadata["kind"] for kind in _COMMANDS.values() for each in fields(kind)}
 Choices = dict[str, list[Any]]
+"""The values of each setting, which are of that setting's own type."""
 _OUTPUT_FLAGS = ("out", "plot", "json")
 
 
@@ -61,20 +65,22 @@ def _job_choices(defaults: Choices, own: Choices, where: str) -> tuple[type[Job]
     return _COMMANDS[command], choices
 
 
-def _checked(table: Any, where: str) -> Choices:
+def _checked(table: object, where: str) -> Choices:
     """Each key's values, as a list."""
-    require(isinstance(table, dict), f"{where} must be a table")
+    if not isinstance(table, dict):
+        raise InputError(f"{where} must be a table")
     choices = {}
     for key, value in table.items():
         require(key not in _OUTPUT_FLAGS, f"{where}: {key!r} does not apply, since a batch saves each job as JSON")
         if key not in _KINDS:
-            close = difflib.get_close_matches(key.lower(), _KINDS, 1)
+            close = difflib.get_close_matches(key.lower(), _KINDS, n=1)
             raise InputError(f"{where}: unknown key {key!r}" + (f"; did you mean {close[0]!r}?" if close else ""))
         if key in ("first", "beta"):
             value = ",".join(map(str, value if isinstance(value, list) else [value]))
         elif key in ("header", "graph_header") and isinstance(value, bool):
             value = "yes" if value else "no"
-        values, kind = value if key in EXPANDED and isinstance(value, list) else [value], _KINDS[key]
+        values = value if key in EXPANDED and isinstance(value, list) else [value]
+        kind = _KINDS[key]
         require(values, f"{where}: the list for {key!r} is empty")
         for item in values:
             is_whole = kind is int and type(item) is float and item.is_integer()
@@ -90,4 +96,4 @@ def _beside(settings: Job, folder: Path) -> Job:
         name: value for name in FILE_SETTINGS if (value := getattr(settings, name, None)) and not names_a_graph(value)
     }
     found: dict[str, Any] = {name: str(folder / value) for name, value in named.items() if (folder / value).is_file()}
-    return replace(settings, **found)
+    return replace(settings, **found) if found else settings

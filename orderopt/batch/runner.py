@@ -10,10 +10,10 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from joblib import Parallel, delayed, parallel_config
 from tqdm import tqdm
@@ -22,6 +22,22 @@ from orderopt.files.access import check_output, replacing
 from orderopt.support.errors import InputError, require
 
 Result = dict[str, Any]
+"""Any JSON object."""
+
+_NAME_CHARACTERS = 60
+_DIGEST_DIGITS = 16
+"""These two make the names of saved results, so a change would make every stored batch run again."""
+_TERMINAL_REFRESH_SECONDS = 0.1
+_LOG_REFRESH_SECONDS = 5
+"""tqdm's own default, and for a log file, where each refresh is kept, a judgement that is not tuned."""
+_WATCH_SECONDS = 0.5
+"""How long a worker may outlive its batch. Not tuned."""
+
+
+class _Outcome(NamedTuple):
+    file_name: str
+    result: Result | None = None
+    error: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +45,15 @@ class Task:
     name: str
     function: Callable[..., Result]
     arguments: dict[str, Any]
-    identity: Any = None
+    identity: object = None
     """What the result depends on, as JSON data. None means the function's name and the arguments."""
 
-    @property
+    @cached_property
     def file_name(self) -> str:
         identity = [self.function.__name__, self.arguments] if self.identity is None else self.identity
         digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
-        return f"{re.sub(r'[^A-Za-z0-9]+', '-', self.name).strip('-')[:60]}-{digest[:16]}.json"
+        words = re.sub(r"[^A-Za-z0-9]+", "-", self.name).strip("-")
+        return f"{words[:_NAME_CHARACTERS]}-{digest[:_DIGEST_DIGITS]}.json"
 
 
 class Run:
@@ -64,12 +81,11 @@ class Run:
         if not self.pending:
             return
         check_output(self._folder / self.pending[0], [".json"])
-        progress = {
-            "total": len(self._tasks),
-            "initial": len(self.results),
-            "mininterval": 0.1 if sys.stderr.isatty() else 5,
-        }
-        with _backends(scheduler) as backend, tqdm(unit="job", **progress) as bar:
+        refresh = _TERMINAL_REFRESH_SECONDS if sys.stderr.isatty() else _LOG_REFRESH_SECONDS
+        with (
+            _backends(scheduler) as backend,
+            tqdm(unit="job", total=len(self._tasks), initial=len(self.results), mininterval=refresh) as bar,
+        ):
             while self.pending:
                 # A dead worker takes down every task in flight, so those are run again alone to find the cause.
                 for name in self._attempt_all(self.pending, -1 if scheduler else workers, backend, bar):
@@ -83,7 +99,7 @@ class Run:
         """Returns the tasks that were in flight if a worker died."""
         in_flight: dict[str, None] = {}
 
-        def calls() -> Iterator[Any]:
+        def calls() -> Iterator[object]:
             for name in names:
                 in_flight[name] = None
                 # Bound here, the arguments travel with the task. Dask would store them on a worker, which may die.
@@ -93,9 +109,9 @@ class Run:
         options = {"n_jobs": 2, "pre_dispatch": 1} if workers == 1 else {"n_jobs": workers}
         try:
             with backend():
-                for name, result, error in Parallel(**options, batch_size=1, return_as="generator_unordered")(calls()):
-                    self._record(name, result, error)
-                    del in_flight[name]
+                for outcome in Parallel(**options, batch_size=1, return_as="generator_unordered")(calls()):
+                    self._record(outcome)
+                    del in_flight[outcome.file_name]
                     bar.update()
         except Exception as error:
             # Tasks catch their own errors, so this is the pool's, unless saving failed or nothing was started.
@@ -103,20 +119,23 @@ class Run:
                 raise
         return list(in_flight)
 
-    def _record(self, name: str, result: Result | None, error: str) -> None:
-        if result is None:
-            self.errors[name] = error
+    def _record(self, outcome: _Outcome) -> None:
+        if outcome.result is None:
+            self.errors[outcome.file_name] = outcome.error
             return
-        with replacing(self._folder / name) as file:
-            json.dump(result, file)
-        self.results[name] = result
+        with replacing(self._folder / outcome.file_name) as file:
+            json.dump(outcome.result, file)
+        self.results[outcome.file_name] = outcome.result
 
 
-def _attempt(name: str, function: Callable[..., Result], arguments: dict[str, Any]) -> tuple[str, Result | None, str]:
+def _attempt(file_name: str, function: Callable[..., Result], arguments: dict[str, Any]) -> _Outcome:
+    """The result goes through JSON, so that a fresh one is just like one that is read back."""
     try:
-        return name, json.loads(json.dumps(function(**arguments))), ""
+        return _Outcome(file_name, result=json.loads(json.dumps(function(**arguments))))
+    except InputError as error:
+        return _Outcome(file_name, error=str(error))
     except Exception as error:
-        return name, None, str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        return _Outcome(file_name, error=f"{type(error).__name__}: {error}")
 
 
 def _leave_with_parent(parent: int) -> None:
@@ -124,7 +143,7 @@ def _leave_with_parent(parent: int) -> None:
 
     def watch() -> None:
         while os.getppid() == parent:
-            time.sleep(0.5)
+            time.sleep(_WATCH_SECONDS)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

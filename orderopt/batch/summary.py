@@ -1,37 +1,36 @@
 """A batch's table, with one row a job."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from orderopt.batch.plan import Job
 from orderopt.batch.runner import Result, Run, Task
 
 SUMMARY_FORMAT = 1
+_SETTINGS = ("graph", "samples", "broken", "method", "objective", "seed")
 COLUMNS = (
-    *("graph", "samples", "broken", "method", "objective", "seed", "status", "d", "K", "seconds"),
+    *_SETTINGS,
+    *("status", "d", "K", "seconds"),
     *("lower_d", "lower_K", "d_proved", "K_proved", "terms", "baseline", "baseline_d", "baseline_K"),
     *("epsilon", "kl", "nll_test", "result", "error", "format"),
 )
 
 
-def summary_rows(jobs: Sequence[Job], tasks: Sequence[Task], run: Run) -> list[dict[str, Any]]:
+def summary_rows(jobs: Sequence[Job], tasks: Sequence[Task], run: Run) -> list[dict[str, object]]:
+    blank: dict[str, object] = dict.fromkeys(COLUMNS) | {"format": SUMMARY_FORMAT}
     rows = []
     for settings, task in zip(jobs, tasks, strict=True):
-        row = dict.fromkeys(COLUMNS) | {name: getattr(settings, name, None) for name in COLUMNS[:6]}
+        row = blank | {name: getattr(settings, name, None) for name in _SETTINGS}
         row["method"] = row["method"] or "derive"
         if result := run.results.get(task.file_name):
-            row |= {
-                "status": "ok",
-                "result": task.file_name,
-                **(_point_figures if "points" in result else _figures)(result),
-            }
+            row.update(status="ok", result=task.file_name)
+            row.update(_point_figures(result) if "points" in result else _figures(result))
         else:
-            row |= {"status": "failed", "error": run.errors.get(task.file_name, "it was interrupted")}
-        rows.append(row | {"format": SUMMARY_FORMAT})
+            row.update(status="failed", error=run.errors.get(task.file_name, "it was interrupted"))
+        rows.append(row)
     return rows
 
 
-def _point_figures(result: Result) -> dict[str, Any]:
+def _point_figures(result: Result) -> dict[str, object]:
     """A job with several β has columns for each, such as `log_z@0.5`."""
     points = result["points"]
     figures = {
@@ -43,7 +42,7 @@ def _point_figures(result: Result) -> dict[str, Any]:
     return figures | {"seconds": sum(point["seconds"] for point in points)}
 
 
-def _figures(result: Result) -> dict[str, Any]:
+def _figures(result: Result) -> dict[str, object]:
     name, best = min(result["baselines"].items(), key=lambda item: (item[1]["d"], item[1]["K"]))
     found = result.get("evaluation", {}).get("orders", {}).get("found", {})
     return {

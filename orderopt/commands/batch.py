@@ -1,3 +1,5 @@
+"""`orderopt batch`: runs a batch file's jobs, and sums them up."""
+
 import math
 import statistics
 from argparse import Namespace
@@ -19,6 +21,7 @@ from orderopt.support.settings.deriving import DeriveSettings
 from orderopt.support.settings.search import Settings
 
 SOME_FAILED = 1
+"""The exit status when the batch itself ran. Bad input exits 2."""
 
 
 def run(arguments: Namespace) -> int:
@@ -50,19 +53,23 @@ def run(arguments: Namespace) -> int:
 
 def _best_of_each_graph(jobs: list[Job], tasks: list[Task], batch: Run) -> str:
     """Jobs that order another graph or obey another constraint are not ranked against each other."""
-    groups: dict[tuple, list[tuple[Task, Result]]] = {}
+    groups: dict[tuple, dict[str, Result]] = {}
     for job, task in zip(jobs, tasks, strict=True):
         if isinstance(job, Settings) and (result := batch.results.get(task.file_name)):
-            groups.setdefault((job.graph or job.samples, job.first, *result["graph"].values()), []).append(
-                (task, result)
-            )
+            problem = (job.graph or job.samples, job.first, *result["graph"].values())
+            groups.setdefault(problem, {})[task.file_name] = result
     rows: list[list[object]] = [["graph", "d", "K", "proved", "baselines", "best result"]]
     for group in groups.values():
-        task, best = min(group, key=lambda item: (item[1]["d"], item[1]["K"], -sum(item[1]["optimal"].values())))
+        file_name, best = min(group.items(), key=lambda item: _rank(item[1]))
         proved = " and ".join(key for key, done in best["optimal"].items() if done) or "–"
         baselines = ", ".join(f"{name} ({other['d']}, {other['K']})" for name, other in best["baselines"].items())
-        rows.append([best["graph"]["name"], best["d"], best["K"], proved, baselines, task.file_name])
+        rows.append([best["graph"]["name"], best["d"], best["K"], proved, baselines, file_name])
     return format_table(rows, left=[0, 3, 4, 5])
+
+
+def _rank(result: Result) -> tuple[int, int, int]:
+    """Of equal orders, the one with more proved comes first."""
+    return result["d"], result["K"], -sum(result["optimal"].values())
 
 
 def _disorder_averages(jobs: list[Job], tasks: list[Task], batch: Run) -> str:

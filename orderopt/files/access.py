@@ -14,17 +14,26 @@ import zipfile
 import zlib
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from orderopt.support.errors import InputError, require
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 PathLike = str | os.PathLike[str]
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+CHUNK_BYTES = 2**22
+"""How much of a file is scanned at a time. Not tuned: it makes the calls few, and is little memory."""
+_DOTS_PER_INCH = 130
+"""A matter of taste: a figure of 10 inches then fills a laptop's screen."""
 _COMPRESSED = (".gz", ".xz", ".zip")
 _FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
+"""What makes a spreadsheet run a cell, after any apostrophes that the text has of its own."""
 
 
 @contextmanager
@@ -80,12 +89,14 @@ def suffix_of(path: Path) -> str:
     return (path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
 
 
-def open_binary(path: Path) -> Any:
+def open_binary(path: Path) -> IO[bytes]:
     suffix = path.suffix.lower()
     if suffix == ".zip":
         with parsing("zip"), zipfile.ZipFile(path) as archive:
             return archive.open(_only_member(archive))
-    return gzip.open(path) if suffix == ".gz" else lzma.open(path) if suffix == ".xz" else path.open("rb")
+    if suffix == ".gz":
+        return cast(IO[bytes], gzip.open(path))
+    return lzma.open(path) if suffix == ".xz" else path.open("rb")
 
 
 def open_text(path: Path) -> IO[str]:
@@ -109,8 +120,9 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
             return {"array": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
 
 
-def check_format(version: Any, newest: int) -> None:
-    require(isinstance(version, int) and version > 0, "it carries no format version of orderopt")
+def check_format(version: object, newest: int) -> None:
+    if not isinstance(version, int) or version <= 0:
+        raise InputError("it carries no format version of orderopt")
     require(version <= newest, f"it has format {version}, from a newer orderopt; this one reads up to {newest}")
 
 
@@ -119,14 +131,14 @@ def label_from_text(text: str) -> Hashable:
     return int(text) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) else text
 
 
-def label_to_json(label: Hashable) -> Any:
+def label_to_json(label: Hashable) -> object:
     if isinstance(label, tuple):
         return [label_to_json(part) for part in label]
     plain = label.item() if isinstance(label, np.generic) else label
     return plain if isinstance(plain, int | float | str) else str(plain)
 
 
-def label_from_json(value: Any) -> Hashable:
+def label_from_json(value: object) -> Hashable:
     require(not isinstance(value, dict), "a label is a JSON object")
     return tuple(map(label_from_json, value)) if isinstance(value, list) else value
 
@@ -199,14 +211,18 @@ def replacing(path: PathLike, binary: bool = False) -> Iterator[IO[Any]]:
             partial.replace(target)
 
 
-def write_csv(path: PathLike, rows: Sequence[Mapping[str, Any]]) -> None:
+def write_csv(path: PathLike, rows: Sequence[Mapping[str, object]]) -> None:
+    """The columns are the keys of all rows, in the sequence in which they first appear."""
+    columns = list(dict.fromkeys(chain.from_iterable(rows)))
     with replacing(path) as file:
-        writer = csv.DictWriter(file, list({key: None for row in rows for key in row}), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows({key: as_cell(value) for key, value in row.items()} for row in rows)
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(columns)
+        for row in rows:
+            # Most cells are no text, and sparing them a call keeps a large batch quick to stop.
+            writer.writerow([as_cell(cell) if isinstance(cell, str) else cell for cell in map(row.get, columns)])
 
 
-def write_figure(figure: Any, path: PathLike) -> None:
-    """A Matplotlib figure, in the format of the path's suffix."""
+def write_figure(figure: "Figure", path: PathLike) -> None:
+    """In the format of the path's suffix."""
     with replacing(path, binary=True) as file:
-        figure.savefig(file, format=Path(path).suffix[1:].lower(), dpi=130)
+        figure.savefig(file, format=Path(path).suffix[1:].lower(), dpi=_DOTS_PER_INCH)

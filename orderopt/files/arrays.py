@@ -2,13 +2,13 @@
 
 import zipfile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import scipy.io
 from scipy import sparse
 
 from orderopt.files.access import open_binary, parsing
+from orderopt.graphs.matrices import Matrix
 from orderopt.support.errors import require
 
 
@@ -26,7 +26,7 @@ def array_shapes(path: Path) -> dict[str, tuple[int, ...]]:
     return shapes
 
 
-def read_matlab(path: Path) -> dict[str, Any]:
+def read_matlab(path: Path) -> dict[str, Matrix]:
     """The numeric arrays by name, those in a struct included, which is where SuiteSparse keeps its matrix."""
     with open_binary(path) as file, parsing("MATLAB data"):
         variables = scipy.io.loadmat(file, simplify_cells=True)

@@ -1,12 +1,15 @@
 """Knows a format by its first bytes or its suffix, before anything tries it as a table."""
 
 import re
+from codecs import BOM_UTF8
 from pathlib import Path
+from typing import NamedTuple
 
 from orderopt.files.access import open_binary, suffix_of
 from orderopt.support.errors import InputError
 
 _START_BYTES = 4096
+"""Not tuned: enough to pass the comments or the XML prologue before a format's mark."""
 _READ = {
     "numpy": rb"\x93NUMPY",
     "matlab": rb"MATLAB 5",
@@ -23,45 +26,63 @@ _SUFFIXES = {
     ".uai": "uai",
     ".json": "json",
 }
-_FOREIGN: dict[str, tuple[bytes | None, str]] = {
-    "a MATLAB 7.3 file (save it with -v7)": (rb"MATLAB 7", ""),
-    "a Bayesian network in BIF": (rb"(?s)network\s+\S*\s*\{|<.*<BIF\b", ".bif .xmlbif .xdsl"),
-    "a Bayesian network in Hugin's NET": (rb"net\s*\{", ""),
-    "GML": (rb'(?:Creator ".*\s+)?(?:Version .*\s+)?graph\s*\[', ".gml"),
-    "GEXF": (rb"(?s)<.*gexf\b", ".gexf"),
-    "Graphviz DOT": (rb"(?:strict\s+)?(?:di)?graph\b[^\n{]*\s*\{", ".gv"),
-    "Pajek": (rb"(?i)\*(?:vertices|network)\b", ".paj"),
-    "LEDA": (rb"LEDA\.GRAPH", ""),
-    "TSPLIB": (rb"(?s)NAME\s*:.*\nDIMENSION\s*:", ""),
-    "graph6 or sparse6": (rb">>(?:graph|sparse)6<<", ".g6 .s6"),
-    "a networkx adjacency list": (None, ".adjlist"),
-    "a tree decomposition (give it as --order or --start)": (rb"(?:c.*\n)*s td \d", ""),
-    "a linear program in LP or MPS": (None, ".lp .mps"),
-    "dimod's binary format (save the JSON of to_serializable)": (rb"DIMOD[A-Z]{3}", ""),
-    "an Excel or OpenDocument workbook": (rb"\xd0\xcf\x11\xe0", ".xlsx .xlsm .ods"),
-    "Parquet": (rb"PAR1\x15", ".parquet"),
-    "Arrow or Feather": (rb"ARROW1\0", ".feather"),
-    "HDF5": (rb"\x89HDF", ".h5 .hdf5 .jld2"),
-    "R data": (None, ".rds .rdata .rda"),
-    "a pickle (these are never loaded, as one could run any code)": (rb"\x80[\x02-\x05]", ".pkl .pickle .gpickle .pt"),
-    "SQLite": (rb"SQLite format", ""),
-    "Weka's ARFF": (rb"(?i)(?:%.*\n|\s)*@relation\b", ".arff"),
-    "compressed with bzip2, zstd or 7-Zip (use .gz, .xz or .zip)": (rb"BZh\d1AY|\x28\xb5\x2f\xfd|7z\xbc\xaf", ""),
-    "compressed, but not named .gz, .xz or .zip": (rb"\x1f\x8b|\xfd7zXZ", ""),
-}
-"""Each format's first bytes and its suffixes."""
+
+
+class _Foreign(NamedTuple):
+    """A format that has no reader."""
+
+    name: str
+    mark: bytes | None = None
+    """A pattern for its first bytes."""
+    suffixes: tuple[str, ...] = ()
+
+
+_FOREIGN = (
+    _Foreign("a MATLAB 7.3 file (save it with -v7)", mark=rb"MATLAB 7"),
+    _Foreign(
+        "a Bayesian network in BIF", mark=rb"(?s)network\s+\S*\s*\{|<.*<BIF\b", suffixes=(".bif", ".xmlbif", ".xdsl")
+    ),
+    _Foreign("a Bayesian network in Hugin's NET", mark=rb"net\s*\{"),
+    _Foreign("GML", mark=rb'(?:Creator ".*\s+)?(?:Version .*\s+)?graph\s*\[', suffixes=(".gml",)),
+    _Foreign("GEXF", mark=rb"(?s)<.*gexf\b", suffixes=(".gexf",)),
+    _Foreign("Graphviz DOT", mark=rb"(?:strict\s+)?(?:di)?graph\b[^\n{]*\s*\{", suffixes=(".gv",)),
+    _Foreign("Pajek", mark=rb"(?i)\*(?:vertices|network)\b", suffixes=(".paj",)),
+    _Foreign("LEDA", mark=rb"LEDA\.GRAPH"),
+    _Foreign("TSPLIB", mark=rb"(?s)NAME\s*:.*\nDIMENSION\s*:"),
+    _Foreign("graph6 or sparse6", mark=rb">>(?:graph|sparse)6<<", suffixes=(".g6", ".s6")),
+    _Foreign("a networkx adjacency list", suffixes=(".adjlist",)),
+    _Foreign("a tree decomposition (give it as --order or --start)", mark=rb"(?:c.*\n)*s td \d"),
+    _Foreign("a linear program in LP or MPS", suffixes=(".lp", ".mps")),
+    _Foreign("dimod's binary format (save the JSON of to_serializable)", mark=rb"DIMOD[A-Z]{3}"),
+    _Foreign("an Excel or OpenDocument workbook", mark=rb"\xd0\xcf\x11\xe0", suffixes=(".xlsx", ".xlsm", ".ods")),
+    _Foreign("Parquet", mark=rb"PAR1\x15", suffixes=(".parquet",)),
+    _Foreign("Arrow or Feather", mark=rb"ARROW1\0", suffixes=(".feather",)),
+    _Foreign("HDF5", mark=rb"\x89HDF", suffixes=(".h5", ".hdf5", ".jld2")),
+    _Foreign("R data", suffixes=(".rds", ".rdata", ".rda")),
+    _Foreign(
+        "a pickle (these are never loaded, as one could run any code)",
+        mark=rb"\x80[\x02-\x05]",
+        suffixes=(".pkl", ".pickle", ".gpickle", ".pt"),
+    ),
+    _Foreign("SQLite", mark=rb"SQLite format"),
+    _Foreign("Weka's ARFF", mark=rb"(?i)(?:%.*\n|\s)*@relation\b", suffixes=(".arff",)),
+    _Foreign(
+        "compressed with bzip2, zstd or 7-Zip (use .gz, .xz or .zip)", mark=rb"BZh\d1AY|\x28\xb5\x2f\xfd|7z\xbc\xaf"
+    ),
+    _Foreign("compressed, but not named .gz, .xz or .zip", mark=rb"\x1f\x8b|\xfd7zXZ"),
+)
 
 
 def known_format(path: Path, advice: str) -> str | None:
     """The name of a format that has a reader, or None for other text. One that has none is refused with `advice`."""
     suffix = suffix_of(path)
     with open_binary(path) as file:
-        start = file.read(_START_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip()
+        start = file.read(_START_BYTES).removeprefix(BOM_UTF8).lstrip()
     for kind, signature in _READ.items():
         if re.match(signature, start):
             return kind
-    for name, (mark, suffixes) in _FOREIGN.items():
-        if suffix in suffixes.split() or (mark and re.match(mark, start)):
+    for name, mark, suffixes in _FOREIGN:
+        if suffix in suffixes or (mark and re.match(mark, start)):
             raise InputError(f"it is {name}, which orderopt does not read; {advice}")
     # MATLAB's version 4 has no mark, and its -ascii files are tables.
     return "matlab" if suffix == ".mat" and b"\0" in start else _SUFFIXES.get(suffix)

@@ -7,31 +7,45 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice, repeat
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.files.access import from_cell, open_binary, open_text
+from orderopt.files.access import CHUNK_BYTES, from_cell, open_binary, open_text
 from orderopt.support.errors import InputError, require
 
 HEAD_ROWS = 60
+"""The rows that settle a table's layout. A judgement, not tuned: the later half must lie below any titles."""
 _BLOCK_CELLS = 2**20
 _MAX_BLOCK_ROWS = 2**15
+"""A block of numbers is at most 8 MB of floats. Not tuned: larger blocks save calls, and cost memory."""
 _CHUNK_CHARACTERS = 2**16
+"""Text that is split at once. Not tuned: one odd line sends its whole chunk the slow way."""
 _SEPARATORS = "\t;,|"
+"""In the sequence in which they are tried. A comma may be decimal, so it comes after the semicolon."""
 _BLANK = ' \t\r\n\xa0;,|"\x1a\ufeff'
+"""A line of only these is empty. They include DOS's end of file, and the byte-order mark of a joined file."""
 _NUMBER = re.compile(r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\([^()]*\)(?!\S)|\{.*\}|\S+)')
+"""A cell between spaces: in quotes, or else a tuple, a dictionary or a bare word."""
 _WORDS_FOR_NUMBERS = {"true": 1.0, "false": 0.0} | dict.fromkeys(["na", "n/a", "<na>", "null", "none"], np.nan)
 _SHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])")
+"""A spreadsheet's #N/A or #DIV/0!, which is a missing value and no comment."""
 _COMMENT = re.compile(r'[ \t\ufeff]*("?)\s*(#|%|//)')
 _IN_BRACKETS = re.compile(r"\s*(?:\w+\s*=\s*)?(?:(?:np\.)?array)?[\[(]+([^\[\]()]*)[\])]*[\s,]*|[\s\])]+")
+"""A line of a list of lists, as Python or NumPy prints it."""
 _NEEDS_CARE = "\"'#%/({[\x1a\ufeff"
+"""Marks of quotes, comments and brackets, which a plain split would get wrong."""
+_REMEMBERED_CELLS = 4096
+"""Not tuned: a table of spins has only a few different cells."""
 
-Row = tuple[int, list[str]]
-"""A line's number, and its cells."""
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=_REMEMBERED_CELLS)
 def number_in(cell: str) -> float | None:
     """NaN for the usual ways to write a missing value, and None for other text."""
     if _NUMBER.fullmatch(cell) or cell.lower().lstrip("+-") in ("nan", "inf"):
@@ -58,7 +72,7 @@ def count_lines(path: Path, enough: int) -> int:
     starts_data[list(b'\r\n#%/;,|"')] = False
     count, last = 0, b"\n"
     with open_binary(path) as file:
-        while count < enough and (chunk := file.read(2**22)):
+        while count < enough and (chunk := file.read(CHUNK_BYTES)):
             text = np.frombuffer(last + chunk, np.uint8)
             count += int(starts_data[text[1:][text[:-1] == ord("\n")]].sum())
             last = chunk[-1:]
@@ -83,13 +97,14 @@ class Table:
         self.separator = _choose_separator([line for _, line in lines])
         self._indent = 0
         """Columns at the left that are empty in every row."""
-        while self.separator and all(self._all_cells(line)[:1] == [""] for _, line in lines[len(lines) > 3 :]):
+        below_title = lines[1:] if len(lines) > 3 else lines
+        while self.separator and all(self._all_cells(line)[:1] == [""] for _, line in below_title):
             self._indent += 1
-        self.head: list[Row] = [(number, self.cells(line)) for number, line in lines]
+        self.head = [Row(number, self.cells(line)) for number, line in lines]
         """The first rows, each without the empty cells at its end."""
         self.skipped: list[Row] = []
         self.width = self._usual_width()
-        while not ragged and len(self.head[0][1]) != self.width and self._starts_with_title():
+        while not ragged and len(self.head[0].cells) != self.width and self._starts_with_title():
             self.skip_row()
 
     def _usual_width(self) -> int:
@@ -102,39 +117,40 @@ class Table:
 
     def _starts_with_title(self) -> bool:
         """A row of another width with text in it, unless it names a node of the rows below, as a damaged edge does."""
-        cells, below = self.head[0][1], [cells for _, cells in self.head[1:]]
+        cells, below = self.head[0].cells, [cells for _, cells in self.head[1:]]
         if not any(map(is_text, cells)) or not below:
             return False
         if cells[: len(below)] == [row[0] for row in below[: len(cells)]] and len(cells) == self.width - 1 > 1:
             return True  # the names of a matrix's columns, with none above the names of its rows
-        ends = {cell for row in below[len(cells) == 1 :] for cell in row[:2] if is_text(cell)}
+        below_header = below[1:] if len(cells) == 1 else below
+        ends = {cell for row in below_header for cell in row[:2] if is_text(cell)}
         return abs(len(cells) - self.width) > 1 or ends.isdisjoint(cells[:2])
 
     def skip_row(self) -> list[str]:
         """Take the first row out of the data, and return it."""
         self.skipped.append(row := self.head.pop(0))
-        self._start = row[0] + 1
+        self._start = row.line + 1
         require(self.head, "it holds a header and no data")
-        return row[1]
+        return row.cells
 
     def take_header(self, may_be_data: bool = False) -> list[str]:
         """Like `skip_row`. Where files were joined, the header's repeats go too, unless a row could look the same."""
         names = self.skip_row()
         if not may_be_data:
-            self._header_text = self._texts[self.skipped[-1][0]].strip(_BLANK)
-            self.head = [row for row in self.head if row[1] != names]
+            self._header_text = self._texts[self.skipped[-1].line].strip(_BLANK)
+            self.head = [row for row in self.head if row.cells != names]
             require(self.head, "it holds a header and no data")
         return names
 
     def is_quoted(self, row: Row) -> bool:
         """Whether a row of the head starts with a quote."""
-        return self._texts[row[0]].lstrip().startswith('"')
+        return self._texts[row.line].lstrip().startswith('"')
 
     def short_header(self) -> list[str] | None:
         """The line above the data, if it would name every column but a first of row names, as R writes."""
         first = [cells[0] for _, cells in self.head]
-        fits = self.skipped and len(self.skipped[-1][1]) == self.width - 1 > 1 and len(set(first)) == len(first)
-        return self.skipped[-1][1] if fits else None
+        fits = self.skipped and len(self.skipped[-1].cells) == self.width - 1 > 1 and len(set(first)) == len(first)
+        return self.skipped[-1].cells if fits else None
 
     def comment_lines(self, above: int | None = None) -> Iterator[tuple[int, str]]:
         with open_text(self.path) as file:
@@ -144,7 +160,7 @@ class Table:
 
     def comments(self) -> list[str]:
         """The text of the comment lines above the data."""
-        return [line.lstrip('"#%/').strip() for _, line in self.comment_lines(self.head[0][0])]
+        return [line.lstrip('"#%/').strip() for _, line in self.comment_lines(self.head[0].line)]
 
     def _lines(self) -> Iterator[tuple[int, str]]:
         with open_text(self.path) as file:
@@ -176,13 +192,15 @@ class Table:
     def _checked(self, number: int, line: str) -> list[str]:
         cells = self._all_cells(line)
         if len(cells) < self.width or any(cells[self.width :]):
+            lack = ", so some are missing" if len(cells) < self.width else ""
             raise InputError(
                 f"line {number} has {len(self.cells(line))} values where the other rows have {self.width}"
-                f"{', so some are missing' * (len(cells) < self.width)}: {line.strip()[:60]!r}"
+                f"{lack}: {line.strip()[:60]!r}"
             )
         return cells[: self.width]
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Each line's number and cells."""
         for number, line in self._lines():
             yield number, self.cells(line) if self._ragged else self._checked(number, line)
 
@@ -225,7 +243,7 @@ class Table:
         """Blocks of the given columns as floats, with each row's line number. Unless `strict`, other cells are NaN."""
         lines = self._lines()
         while block := list(islice(lines, self.block_rows)):
-            numbers, texts = zip(*block, strict=True)
+            numbers, texts = [number for number, _ in block], [line for _, line in block]
             try:
                 values = np.loadtxt(texts, delimiter=self.separator, quotechar='"', comments=None, ndmin=2)
             except ValueError:
@@ -233,7 +251,7 @@ class Table:
             if values.shape == (len(block), self.width):
                 yield numbers, values.take(columns, axis=1)
             else:
-                yield numbers, np.array([self._numbers_in(*row, columns, strict) for row in block], float)
+                yield numbers, np.array([self._numbers_in(at, line, columns, strict) for at, line in block], float)
 
     def _numbers_in(self, number: int, line: str, columns: Sequence[int], strict: bool) -> list[float | None]:
         cells = self._checked(number, line)

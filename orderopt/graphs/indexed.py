@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -15,11 +16,23 @@ from orderopt.support.errors import InputError, require
 
 MAX_NODES = 1_000_000
 MAX_EDGES = 10_000_000
+"""The stated limits. Round numbers, not tuned: a networkx graph of this size takes gigabytes."""
 
 
-def check_size(nodes: int, edges: int = 0) -> None:
+def check_size(nodes: int = 0, edges: int = 0) -> None:
     require(nodes <= MAX_NODES, f"the graph has {nodes:,} nodes; the limit is {MAX_NODES:,}")
     require(edges <= MAX_EDGES, f"the graph has {edges:,} edges; the limit is {MAX_EDGES:,}")
+
+
+class Borders(NamedTuple):
+    """How a graph falls apart around some nodes that are kept."""
+
+    rest: np.ndarray
+    """The other nodes."""
+    component: np.ndarray
+    """The component of each, among themselves."""
+    touched: sparse.csr_array
+    """(components, kept) whether a component has an edge to a kept node."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,17 +103,17 @@ class Graph:
         """The number of each node's component."""
         return csgraph.connected_components(self.matrix, directed=False)[1].astype(np.int64)
 
-    def borders(self, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray, sparse.csr_array]:
-        """The other nodes, the component of each, and which of `kept` each such component touches."""
+    def borders(self, kept: np.ndarray) -> Borders:
         rest = np.setdiff1d(np.arange(self.n), kept, assume_unique=True)
         component = self.subgraph(rest).components() if len(rest) else rest
         contacts = self.matrix[rest][:, kept].tocoo()
         entries = (contacts.data, (component[contacts.row], contacts.col))
-        return rest, component, sparse.csr_array(entries, shape=(component.max(initial=-1) + 1, len(kept)))
+        touched = sparse.csr_array(entries, shape=(component.max(initial=-1) + 1, len(kept)))
+        return Borders(rest, component, touched)
 
     def torso(self, kept: np.ndarray) -> "Graph":
         """The graph that is left on `kept` when every other node has been eliminated."""
-        touched = self.borders(kept)[2]
+        touched = self.borders(kept).touched
         return Graph.from_matrix(self.matrix[kept][:, kept] + touched.T @ touched)
 
 

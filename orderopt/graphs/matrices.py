@@ -14,9 +14,14 @@ from orderopt.support.errors import require
 Matrix: TypeAlias = np.ndarray | sparse.sparray | sparse.spmatrix
 
 ZERO = 1e-6
-"""An entry this small, or this share of the largest if that is below 1, is a solver's residue."""
+"""An entry this small, or this share of the largest if that is below 1, is a solver's residue.
+
+A judgement, not tuned: learned matrices hold values like 10⁻¹⁰ for zero, and no samples could show a coupling so weak.
+"""
 _ROUNDING = 1e-4
+"""Mirrored entries that differ by this share of the largest were only printed with few digits. Not tuned."""
 _BLOCK_ENTRIES = 2**20
+"""A dense matrix is converted 8 MB of floats at a time. Not tuned."""
 
 
 def check_shape(shape: Sequence[int]) -> None:
@@ -68,7 +73,7 @@ def _entries(matrix: Matrix) -> sparse.csr_array:
 def _couplings(entries: sparse.csr_array) -> tuple[sparse.coo_array, str | None]:
     """A coupling for each pair that has an entry on either side, and how the sides were joined if they differ."""
     upper, lower = sparse.triu(entries, 1), sparse.tril(entries, -1)
-    check_size(0, max(upper.nnz, lower.nnz))
+    check_size(edges=max(upper.nnz, lower.nnz))
     if not (upper.nnz and lower.nnz):
         return upper if upper.nnz else lower, None
     # The real part of a pair is its entry above the diagonal, and the imaginary part is the mirror of that.
@@ -96,7 +101,7 @@ def from_matrix(matrix: Matrix, labels: Sequence[Hashable] | None = None) -> nx.
     require(matrix.shape[0], "the graph has no nodes")
     entries = _entries(matrix)
     pairs, note = _couplings(entries)
-    check_size(0, pairs.nnz)
+    check_size(edges=pairs.nnz)
     names = range(1, matrix.shape[0] + 1) if labels is None else labels
     if labels is not None:
         index_nodes(names, names, "the matrix")

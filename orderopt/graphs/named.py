@@ -3,6 +3,7 @@
 import math
 import re
 from importlib import resources
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -12,9 +13,18 @@ from orderopt.graphs.terms import add_notes
 from orderopt.support.errors import InputError, require
 from orderopt.support.settings import GRAPH_NAMES
 
+
+class _Hardware(NamedTuple):
+    """A family of D-Wave graphs, roughly: enough to refuse a huge one before building it."""
+
+    nodes_per_cell: int
+    """A graph of size M has about M² cells."""
+    edges_per_node: int
+    """Half of the greatest degree, which is 6, 15 and 20, rounded down."""
+
+
 _DIMENSIONS = {"grid": 2, "torus": 2, "cubic": 3}
-# Nodes for each M², and edges for each node, roughly: enough to refuse a huge graph before building it.
-_HARDWARE = {"chimera": (8, 3), "pegasus": (24, 7), "zephyr": (32, 10)}
+_HARDWARE = {"chimera": _Hardware(8, 3), "pegasus": _Hardware(24, 7), "zephyr": _Hardware(32, 10)}
 
 
 def is_graph_name(text: str) -> bool:
@@ -50,8 +60,8 @@ def _sized(kind: str, sizes: list[int]) -> nx.Graph:
     least = 2 if kind == "pegasus" else 1
     require(min(sizes) >= least, f"the size of a {kind} graph must be at least {least}")
     if kind in _HARDWARE:
-        nodes = _HARDWARE[kind][0] * sizes[0] ** 2
-        check_size(nodes, nodes * _HARDWARE[kind][1])
+        nodes = _HARDWARE[kind].nodes_per_cell * sizes[0] ** 2
+        check_size(nodes, nodes * _HARDWARE[kind].edges_per_node)
         import dwave.graphs
 
         return getattr(dwave.graphs, f"{kind}_graph")(sizes[0])

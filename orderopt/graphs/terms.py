@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Hashable
-from typing import Any
+from typing import TYPE_CHECKING
 
 import networkx as nx
 
 from orderopt.graphs.indexed import check_size, sorted_labels
 from orderopt.support.errors import InputError
+
+if TYPE_CHECKING:
+    import dimod
 
 REPEATS = {"same": "counted once", "sum": "added", "mean": "averaged"}
 """What may be done with the weights of a pair that is listed more than once."""
@@ -49,12 +52,12 @@ class TermCollector:
         if u == v:
             graph.add_node(u)
             if weight is not None:
-                self._set(graph.nodes[u], "field", u, v, weight, "field" in graph.nodes[u])
+                self._set(graph.nodes[u], "field", u, v, weight, is_repeat="field" in graph.nodes[u])
         elif weight == 0 and not self._zero_is_edge:
             graph.add_nodes_from([u, v])
             self._zeros += 1
         elif graph.has_edge(u, v):
-            self._set(graph.edges[u, v], "coupling", u, v, weight, True)
+            self._set(graph.edges[u, v], "coupling", u, v, weight, is_repeat=True)
         elif weight is None:
             graph.add_edge(u, v)
         else:
@@ -79,9 +82,11 @@ class TermCollector:
     def graph(self) -> nx.Graph:
         notes = []
         if self._first_repeat:
-            advice = " (--repeats sum adds them)" * (self._repeats == "same")
-            weights = f", with the weights {REPEATS[self._repeats]}{advice}" * self._weights_repeat
-            notes.append(repeats_note(len(self._listings), self._first_repeat) + weights)
+            note = repeats_note(len(self._listings), self._first_repeat)
+            if self._weights_repeat:
+                advice = " (--repeats sum adds them)" if self._repeats == "same" else ""
+                note += f", with the weights {REPEATS[self._repeats]}{advice}"
+            notes.append(note)
         if self._zeros:
             notes.append(f"a weight of 0 makes no edge, and {self._zeros:,} of the rows have it")
         return add_notes(self._graph, *notes)
@@ -101,16 +106,18 @@ def joined(graph: nx.Graph) -> nx.Graph:
     simple: nx.Graph = nx.Graph(graph.edges())
     for (u, v), total in totals.items():
         simple.edges[u, v]["coupling"] = (total + totals.get((v, u), total)) / 2
-    differ = any(totals.get((v, u), total) != total for (u, v), total in totals.items())
-    notes = ["the couplings of parallel edges were added"] * bool(parallel)
-    return add_notes(simple, *notes, *["the couplings of opposite edges differ, and were averaged"] * differ)
+    if parallel:
+        add_notes(simple, "the couplings of parallel edges were added")
+    if any(totals.get((v, u), total) != total for (u, v), total in totals.items()):
+        add_notes(simple, "the couplings of opposite edges differ, and were averaged")
+    return simple
 
 
 def joined_notes(graph: nx.Graph) -> list[str]:
     return joined(graph).graph.get("notes", []) if graph.is_directed() or graph.is_multigraph() else []
 
 
-def from_energies(model: Any) -> nx.Graph:
+def from_energies(model: "dimod.BinaryQuadraticModel") -> nx.Graph:
     """From a dimod model, at unit temperature. A coupler is an edge even if its bias is 0.
 
     The model's energy is −(Σ coupling·x·x + Σ field·x) + `graph.graph["energy_offset"]` over ±1 spins.

@@ -109,3 +109,44 @@ def test_no_coupling_of_a_repeated_pair_is_lost(kind, coupling, verb):
     graph = kind([(1, 2, {"coupling": 0.5}), (2, 1, {"coupling": 0.25})])
     assert IsingModel.from_networkx(graph).couplings.tolist() == [coupling]
     assert verb in joined_notes(graph)[0]
+
+
+ROWS = [[1, -1], [-1, -1], [1, 1]]
+COUNTED = {
+    "samples": lambda: orderopt.as_samples(ROWS, counts=[2, 2, 3], labels="ab"),
+    "sample set": lambda: dimod.SampleSet.from_samples((ROWS, ["a", "b"]), "SPIN", [0] * 3, num_occurrences=[2, 2, 3]),
+    "frame": lambda: pd.DataFrame(ROWS, columns=["a", "b"]).assign(count=[2, 2, 3]),
+}
+
+
+@pytest.mark.parametrize("make", COUNTED.values(), ids=COUNTED)
+def test_given_counts_and_labels_take_the_place_of_the_datas_own(make):
+    samples = orderopt.as_samples(make(), counts=[5, 1, 4], labels=["x", "y"])
+    assert (samples.to_array().tolist(), samples.counts.tolist(), samples.labels) == (ROWS, [5, 1, 4], ("x", "y"))
+    assert "replaced" in samples.notes[-1]
+    renamed = orderopt.as_samples(make(), labels=["x", "y"])
+    assert (renamed.counts.tolist(), renamed.labels, renamed.notes) == ([2, 2, 3], ("x", "y"), ())
+    weighted = orderopt.as_samples(make(), counts=[0.5, 0.25, 0.25])
+    assert (weighted.frequencies.tolist(), weighted.labels) == ([0.5, 0.25, 0.25], ("a", "b"))
+
+
+@pytest.mark.parametrize("make", COUNTED.values(), ids=COUNTED)
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"counts": [1, 2]}, "one count for each row"),
+        ({"counts": [1, -2, 3]}, "negative"),
+        ({"labels": "xyz"}, "3 column names for 2 spins"),
+        ({"labels": "xx"}, "repeats"),
+    ],
+)
+def test_given_counts_and_labels_are_checked(make, arguments, message):
+    with pytest.raises(orderopt.InputError, match=message):
+        orderopt.as_samples(make(), **arguments)
+
+
+def test_a_path_is_sent_to_the_readers(tmp_path):
+    with pytest.raises(orderopt.InputError, match="read_samples"):
+        orderopt.as_samples(tmp_path / "spins.csv")
+    with pytest.raises(orderopt.InputError, match="read_graph"):
+        as_graph(tmp_path / "edges.csv")

@@ -67,9 +67,9 @@ def test_one_worker_two_and_dask_agree(cli, plan, tmp_path, cluster):
 def test_a_second_run_does_only_what_changed(cli, plan, write, tmp_path):
     cli("batch", plan, "--out", out := tmp_path / "out")
     before = stamps(out)
-    assert "0 to run" in cli("batch", plan, "--out", out).err
+    assert ", 0 to run" in cli("batch", plan, "--out", out).err
     write("ring.txt", "1 2\n2 3\n3 4\n4 5\n")
-    assert "4 to run" in cli("batch", plan, "--out", out).err
+    assert ", 4 to run" in cli("batch", plan, "--out", out).err
     assert before.items() <= stamps(out).items()
     assert {row["d"] for row in summary(out) if "ring" in row["graph"]} == {"1"}
 
@@ -149,6 +149,6 @@ def test_a_killed_batch_loses_and_repeats_nothing(cli, write, tmp_path):
             process.send_signal(how)
         assert (process.returncode, len(summary(out))) == (status, 12)
         before = stamps(out) | before
-    assert f"{12 - len(before)} to run" in cli("batch", plan, "--out", out).err
+    assert f", {12 - len(before)} to run" in cli("batch", plan, "--out", out).err
     assert before.items() <= stamps(out).items()
     assert [row["status"] for row in summary(out)] == ["ok"] * 12

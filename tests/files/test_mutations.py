@@ -1,6 +1,9 @@
-"""A damaged file gives a result or an InputError, and never anything else."""
+"""A damaged file gives only what it holds, or an InputError that names it."""
 
+import math
+import re
 from contextlib import suppress
+from itertools import combinations
 
 import networkx as nx
 import pytest
@@ -25,6 +28,16 @@ FILES = {
     "order.txt": "2\n1\n4\n3\n",
     "order.json": '{"format": 1, "order": [2, 1, 4, 3]}',
     "order.td": "s td 2 3 4\nb 1 1 2 3\nb 2 1 3 4\n1 2\n",
+}
+NODES = {
+    "edges.csv": [1, 2, 3, 4],
+    "edges.txt": "abcd",
+    "matrix.csv": "abc",
+    "small.txt": [1, 2],
+    "model.coo": [0, 1],
+    "graph.gr": [1, 2, 3, 4],
+    "graph.uai": [0, 1, 2],
+    "bqp.json": [1, 2],
 }
 PIECES = [
     "",
@@ -56,6 +69,45 @@ EDITS = st.lists(
 )
 
 
+def numbers_written(text):
+    """Every number that some stretch of `text` spells, whatever a reader takes for its separator."""
+    numbers = set()
+    for run in re.findall(r"[-+\d.,e]+", text.replace('"', "")):
+        for start, end in combinations(range(len(run) + 1), 2):
+            with suppress(ValueError):
+                numbers.add(float(run[start:end].replace(",", ".")))
+    return numbers
+
+
+def check_samples(samples, text):
+    """No row, count or name is made up."""
+    values = set(samples.to_array().ravel().tolist())
+    assert values <= {-1, 1} or values <= {0, 1}
+    assert 0 < len(samples.counts) <= len(text.splitlines())
+    assert set(samples.counts.tolist()) <= numbers_written(text) | {1}
+    assert not samples.named or all(
+        str(label) in text.replace('"', "") or '"' in str(label) for label in samples.labels
+    )
+
+
+def check_graph(graph, text):
+    """The graph is simple and finite, and no name or coupling is made up."""
+    assert nx.number_of_selfloops(graph) == 0
+    assert all(node.replace('"', "") in text.replace('"', "") for node in graph if isinstance(node, str))
+    assert all(math.isfinite(field) for _, field in graph.nodes(data="field", default=0))
+    couplings = set(nx.get_edge_attributes(graph, "coupling").values())
+    assert all(map(math.isfinite, couplings))
+    # An energy's couplings change sign, and a matrix's may be averaged. A note says so.
+    if "notes" not in graph.graph:
+        assert couplings <= numbers_written(text)
+
+
+@pytest.mark.parametrize("name", NODES)
+def test_the_whole_files_are_read(write, name):
+    """Or else the damaged ones would all be refused, and show nothing."""
+    assert set(orderopt.read_graph(write(name, FILES[name]))) == set(NODES[name])
+
+
 @pytest.mark.filterwarnings("ignore:the COO file")
 @pytest.mark.parametrize("name", FILES)
 @settings(max_examples=40)
@@ -66,10 +118,15 @@ def test_mutated_files(write, name, edits):
         at = int(place * len(text))
         text = text[:at] + piece + text[at + cut :]
     path = write(name, text)
-    with suppress(orderopt.InputError):
+    try:
         if name.startswith("samples"):
-            assert set(orderopt.read_samples(path).to_array().ravel()) <= {-1, 0, 1}
+            check_samples(orderopt.read_samples(path), text)
         elif name.startswith("order"):
             assert sorted(orderopt.read_order(path, SQUARE)) == [1, 2, 3, 4]
         else:
-            assert len(orderopt.read_graph(path)) > 0
+            check_graph(orderopt.read_graph(path), text)
+    except orderopt.InputError as error:
+        message = str(error)
+    else:
+        return
+    assert message.startswith(f"{path}: ")

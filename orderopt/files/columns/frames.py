@@ -2,10 +2,11 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import networkx as nx
 import numpy as np
+from numpy.typing import ArrayLike
 
 from orderopt.files.columns.edges import named_ends, weight_column
 from orderopt.files.columns.names import are_positions
@@ -17,8 +18,11 @@ from orderopt.models.sample_input import samples_from_array
 from orderopt.models.samples import Samples
 from orderopt.support.errors import require
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def graph_from_frame(frame: Any) -> nx.Graph:
+
+def graph_from_frame(frame: "pd.DataFrame") -> nx.Graph:
     """An edge list if its columns name two ends, and otherwise a matrix."""
     names, is_square = frame.columns.tolist(), frame.shape[0] == frame.shape[1]
     rows_are_named = is_square and set(frame.index) == set(names)
@@ -31,13 +35,13 @@ def graph_from_frame(frame: Any) -> nx.Graph:
     return from_matrix((frame.loc[names] if rows_are_named else frame).to_numpy(), None if is_unnamed else names)
 
 
-def _from_edge_frame(frame: Any, source: int, target: int) -> nx.Graph:
+def _from_edge_frame(frame: "pd.DataFrame", source: int, target: int) -> nx.Graph:
     import pandas as pd
 
     def values(column: int) -> np.ndarray:
         return pd.to_numeric(frame.iloc[:, column], errors="coerce").to_numpy(float, na_value=np.nan)
 
-    check_size(0, len(frame))
+    check_size(edges=len(frame))
     ends = pd.concat([frame.iloc[:, source], frame.iloc[:, target]])
     require(not ends.isna().any(), "the edge list has a missing node")
     check_size(ends.nunique())
@@ -49,24 +53,33 @@ def _from_edge_frame(frame: Any, source: int, target: int) -> nx.Graph:
     return add_notes(terms.graph(), *notes)
 
 
-def samples_from_frame(frame: Any, counts: Any, labels: Sequence[Hashable] | None) -> Samples:
+def samples_from_frame(frame: "pd.DataFrame", counts: ArrayLike | None, labels: Sequence[Hashable] | None) -> Samples:
     names = frame.columns.tolist()
     columns = [_frame_column(at + 1, name, frame.iloc[:, at]) for at, name in enumerate(names)]
-    roles = assign_roles(columns, {}, None, in_file=False)
+    roles = assign_roles(columns, chosen={}, spins=None, in_file=False)
+    own_counts = None if roles.count is None else columns[roles.count].values
+    notes = roles.notes
+    if counts is not None and roles.count is not None:
+        title = columns[roles.count].title
+        notes = [note for note in notes if not note.startswith(f"{title} is read as")]
+        notes.append(f"{title} is replaced by the counts that were given")
     samples = samples_from_array(
         frame.iloc[:, roles.spins],
-        counts if roles.count is None else columns[roles.count].values,
-        [names[at] for at in roles.spins] if labels is None else labels,
+        counts=own_counts if counts is None else counts,
+        labels=[names[at] for at in roles.spins] if labels is None else labels,
     )
-    return replace(samples, notes=tuple(roles.notes))
+    return replace(samples, notes=tuple(notes))
 
 
-def _frame_column(number: int, name: Hashable, series: Any) -> Column:
+def _frame_column(number: int, name: Hashable, series: "pd.Series") -> Column:
     import pandas as pd
 
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
         values = series.to_numpy()
-        return Column(number, name, values.view(np.int8) if values.dtype == bool else values, values.dtype == bool)
+        is_bool = values.dtype == bool
+        return Column(number, name, values.view(np.int8) if is_bool else values, is_bool)
     values = pd.to_numeric(series.astype(object), errors="coerce").to_numpy(float, na_value=np.nan)
     is_text = np.isnan(values).all() and series.notna().any()
-    return Column(number, name, values, series.dtype.kind == "b", list(map(str, series)) if is_text else ())
+    return Column(
+        number, name, values, is_bool=series.dtype.kind == "b", texts=list(map(str, series)) if is_text else ()
+    )

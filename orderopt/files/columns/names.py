@@ -13,9 +13,11 @@ _BOOKKEEPING = re.compile(
     r"|step|sweep|mcs|iter|iteration|epoch|time|timestamp|date|year|run|chain|replica|trial|draw|seed"
     r"|comment|note|remark)s?"
 )
+"""Like every list of names in this package, these were gathered by judgement, and not counted in real files."""
 _ERROR = re.compile(r".*(?:err|errors?|pval|pvalue)|std|stdev|stddev|sd|se|sem|sigma|variance|uncertainty")
 _QUANTITY = re.compile(r"(?:weight|coupling|strength|count|read)s?")
 _MAX_LISTED = 4
+"""Names that a message lists. A matter of taste: four keep it to a line."""
 
 
 def words_of(name: object) -> list[str]:
@@ -60,9 +62,13 @@ def listed(names: Sequence[object]) -> str:
 
 
 def ignored_columns(names: Sequence[object]) -> str:
-    return f"the column {listed(names)} is ignored" if len(names) == 1 else f"the columns {listed(names)} are ignored"
+    return f"the {'column' if len(names) == 1 else 'columns'} {are_ignored(names)}"
 
 
 def are_positions(names: Sequence[object]) -> bool:
     """Exactly 0 to N − 1 in sequence, which is what a DataFrame has when nobody named its columns."""
     return all(type(name) is int for name in names) and list(names) == list(range(len(names)))
+
+
+def are_ignored(names: Sequence[object]) -> str:
+    return f"{listed(names)} {'is' if len(names) == 1 else 'are'} ignored"

@@ -4,24 +4,37 @@ A column's name and its values must both fit its role. Files, DataFrames and arr
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from orderopt.files.columns.names import column_called, ignored_columns, is_bookkeeping, is_index_name, listed, plain
+from orderopt.models.samples import Samples
 from orderopt.support.errors import InputError, require
 
 ROLES = ("spin", "count", "ignore")
 _COUNTS = frozenset({"count", "counts", "numoccurrences", "occurrences", "frequency", "freq", "reads"})
 _WEIGHTS = frozenset({"weight", "weights", "sampleweight", "prob", "probability", "probabilities"})
 _LIKE_COUNTS = re.compile(r"n|num|mult|multiplicity|times|(?:n|num)?(?:shots|hits|reads|obs)|.*(?:counts?|reads)")
+"""Names that a spin may have too, so the values must leave no doubt."""
 _SAMPLER_VECTORS = ("chainbreakfraction", "energy")
+"""What dimod's samplers keep for each read, in plain letters."""
 _COMPARED_ROWS = 2048
+"""The rows that are searched for a repeat. Not tuned: more would find rarer repeats, and take longer."""
 _MAX_LEVELS = 5
+"""The top level of a rating scale, which a column named like the spins may hold. A judgement, not tuned."""
 _MANY_ROWS = 20
+"""A sparse histogram this long would have a count of 1 or 2. A judgement, not tuned."""
+_CHANCE_RUN = 3
+_CHANCE_EVEN_RUN = 4
+_CHANCE_NUMBERING = 5
+"""The most rows in which counts may by chance rise, rise evenly, or be consecutive numbers in any sequence.
+
+Judgements, not tuned: larger values refuse fewer small histograms, and take more ids for counts.
+"""
 
 
 def names_counts(name: object) -> bool:
@@ -32,12 +45,17 @@ def names_counts(name: object) -> bool:
 class Column:
     number: int
     """From 1."""
-    name: Any
+    name: Hashable
+    """None if the table has no header."""
     values: np.ndarray
     """Of the first rows at least, with NaN for text and for a missing value."""
     is_bool: bool = False
     texts: Sequence[str] = ()
     """The cells, if all of them are text."""
+
+    @property
+    def index(self) -> int:
+        return self.number - 1
 
     @cached_property
     def word(self) -> str:
@@ -45,12 +63,16 @@ class Column:
         return "" if self.name is None or plain(self.name).isdigit() else plain(self.name)
 
     @property
+    def name_or_number(self) -> Hashable:
+        return self.number if self.name is None else self.name
+
+    @property
     def title(self) -> str:
         return f"column {self.number}" if self.name is None else f"the column {self.name!r}"
 
     @cached_property
     def levels(self) -> np.ndarray:
-        return np.unique(self.values[self.values == self.values])
+        return np.unique(self.values[~np.isnan(self.values)])
 
     @cached_property
     def like_spins(self) -> bool:
@@ -70,16 +92,35 @@ class Roles:
     notes: list[str] = field(default_factory=list)
 
 
-def chosen_roles(choices: Mapping[Any, str] | None, names: Sequence[object] | None, width: int) -> dict[int, str]:
-    """From the user's roles by name or number."""
-    for role in (choices or {}).values():
-        require(role in ROLES, f"unknown role {role!r} for a column; choose spin, count or ignore")
-    return {column_called(column, names, width): role for column, role in (choices or {}).items()}
+class SampleChoices(NamedTuple):
+    """What the user said about a table of samples. None leaves a question to the rules."""
+
+    header: bool | None
+    first_role: str | None
+    roles: Mapping[Any, str] | None
+    """By a column's name, which may be any label, or by its number from 1."""
+    spins: int | None
+
+    def by_index(self, names: Sequence[object] | None, width: int) -> dict[int, str]:
+        roles = self.roles or {}
+        for role in roles.values():
+            require(role in ROLES, f"unknown role {role!r} for a column; choose spin, count or ignore")
+        first = {0: self.first_role} if self.first_role else {}
+        return first | {column_called(column, names, width): role for column, role in roles.items()}
 
 
 def assign_roles(columns: Sequence[Column], chosen: Mapping[int, str], spins: int | None, in_file: bool) -> Roles:
     """`spins` is the number that is expected, if it is known."""
     return _Assignment(columns, chosen, spins, in_file).roles()
+
+
+def refuse_doubtful_ones(first: Column, samples: Samples) -> None:
+    """For an unnamed first column that was read as a spin. A histogram never repeats a row, so a repeat clears it."""
+    require(
+        not (first.all_ones and len(samples.distinct().counts) == len(samples.counts) > 1),
+        "the first column is all 1, as counts or a constant spin would be; "
+        "choose with --first-column spin, count or index",
+    )
 
 
 class _Assignment:
@@ -105,9 +146,8 @@ class _Assignment:
                 self._roles[column] = self._by_values(column)
         count = self._one_count()
         self._note_decisions(count)
-        return Roles(
-            [spin.number - 1 for spin in self._having("spin")], count.number - 1 if count else None, self._notes
-        )
+        spins = [spin.index for spin in self._having("spin")]
+        return Roles(spins=spins, count=count.index if count else None, notes=self._notes)
 
     def _having(self, role: str) -> list[Column]:
         return [column for column in self._columns if self._roles[column] == role]
@@ -127,26 +167,27 @@ class _Assignment:
         return best
 
     def _note_decisions(self, count: Column | None) -> None:
-        spins, ignored = ([c for c in self._having(role) if c not in self._chosen] for role in ("spin", "ignore"))
+        spins = [column for column in self._having("spin") if column not in self._chosen]
+        ignored = [column for column in self._having("ignore") if column not in self._chosen]
         if count and count not in self._chosen:
             if count.word in _WEIGHTS:
                 self._notes.append(f"{count.title} is read as the rows' weights")
             elif count.word not in _COUNTS and (count.word or count.number > 1):
                 self._notes.append(f"{count.title} is read as the counts")
-        if names := [column.name for column in spins if _is_reserved(column)]:
-            verbs = "holds only spin values, and is read as a variable", "hold only spin values, and are variables"
-            self._notes.append(f"{listed(names)} {verbs[len(names) > 1]}")
-        if names := [c.number if c.name is None else c.name for c in ignored if not is_index_name(c.name)]:
-            self._notes.append(ignored_columns(names))
+        reserved = [column.name for column in spins if _is_reserved(column)]
+        if len(reserved) == 1:
+            self._notes.append(f"{listed(reserved)} holds only spin values, and is read as a variable")
+        elif reserved:
+            self._notes.append(f"{listed(reserved)} hold only spin values, and are variables")
+        if left_out := [column.name_or_number for column in ignored if not is_index_name(column.name)]:
+            self._notes.append(ignored_columns(left_out))
 
     def _advice(self, column: Column) -> str:
         if not self._in_file:
             return "drop or rename it, or give it as `counts`"
         if column.number == 1:
             return "choose with --first-column spin, count or index"
-        return (
-            f"choose with --column-roles {column.number if column.name is None else column.name}=spin, count or ignore"
-        )
+        return f"choose with --column-roles {column.name_or_number}=spin, count or ignore"
 
     def _refuse(self, column: Column, fault: str) -> NoReturn:
         raise InputError(f"{column.title} {fault}; {self._advice(column)}")
@@ -214,7 +255,7 @@ class _Assignment:
             return "spin"  # the bad value is then refused with its line
         is_usual = bool(_LIKE_COUNTS.fullmatch(column.word)) or (is_first and not column.word)
         is_possible = column.number == 1 or (column.number == len(self._columns) and not column.word)
-        example = next(value for value in column.values if value not in (-1, 0, 1) and value == value)
+        example = next(value for value in column.values if value not in (-1, 0, 1) and not np.isnan(value))
         if not (has_no_count and (is_usual or is_possible)):
             self._refuse(column, f"holds {example:g}, which is not a spin (±1 or 0/1)")
         if doubt := self._doubt_about_counts(column, is_usual):
@@ -235,7 +276,7 @@ class _Assignment:
             return None if is_usual else "it has negative values"  # a count's own message names the line
         if _run_like_steps(values, is_usual, repeats):
             return f"it runs {values[0]:g}, {values[1]:g}, {values[2]:g}, …, as ids and steps do"
-        if len(levels) == len(values) > (5 if is_usual else 2) and (np.diff(levels) == 1).all():
+        if len(levels) == len(values) > (_CHANCE_NUMBERING if is_usual else 2) and (np.diff(levels) == 1).all():
             return "it numbers the rows"
         if repeats and (not is_usual or (levels[-1] == 2 and self._expected != len(self._variables))):
             return "rows repeat, as they do not in a histogram"
@@ -258,8 +299,8 @@ def _run_like_steps(values: np.ndarray, is_usual: bool, rows_repeat: bool) -> bo
         return False
     is_even = bool((steps == steps[0]).all())
     if is_usual:
-        return rows_repeat or (is_even and (steps[0] == 1 or values[0] == 0 or len(values) > 4))
-    return rows_repeat or is_even or len(values) > 3
+        return rows_repeat or (is_even and (steps[0] == 1 or values[0] == 0 or len(values) > _CHANCE_EVEN_RUN))
+    return rows_repeat or is_even or len(values) > _CHANCE_RUN
 
 
 def _is_reserved(column: Column) -> bool:
@@ -279,5 +320,5 @@ def _are_whole(values: np.ndarray) -> bool:
 def _are_damaged_spins(column: Column, may_hold_zero_counts: bool) -> bool:
     """One bad value among spins must be refused as such, and not turn its column into counts."""
     values = column.values
-    mostly_spins = (np.isin(values, (-1, 0, 1)) | (values != values)).mean() > 0.5
+    mostly_spins = (np.isin(values, (-1, 0, 1)) | np.isnan(values)).mean() > 0.5
     return bool(mostly_spins and ((values == -1).any() or ((values == 0).any() and not may_hold_zero_counts)))

@@ -5,23 +5,44 @@ import unicodedata
 import warnings
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
 
 from orderopt.files.access import label_from_text
-from orderopt.files.columns.edges import CHOOSE_COLUMNS, end_columns, named_ends, weight_among, weight_column
-from orderopt.files.columns.names import column_called, is_index_name, listed
-from orderopt.files.graphs.edge_headers import Sizes, names_above, starts_with_header
-from orderopt.files.table import Table, count_lines, is_text, is_total, number_in, numbers_in
+from orderopt.files.columns.edge_headers import names_above, repeated_headers, starts_with_header
+from orderopt.files.columns.edges import (
+    CHOOSE_COLUMNS,
+    edge_columns,
+    likely_ends,
+    named_ends,
+    weight_among,
+)
+from orderopt.files.columns.names import are_ignored
+from orderopt.files.graphs.sizes import Sizes
+from orderopt.files.table import Table, count_lines, is_text, is_total, number_in
 from orderopt.graphs.indexed import MAX_EDGES, MAX_NODES, check_size
 from orderopt.graphs.terms import TermCollector, add_notes, from_energies, repeats_note
 from orderopt.support.errors import InputError, require
 
 _ATTRIBUTE = re.compile(r"""['"](\w+)['"]: (?:np\.\w+\()?([^,})]+)""")
-_ARROWS = frozenset({"--", "->", "<->", "-", "–", "→"})
+"""One entry of the dictionary that networkx writes after an edge."""
 _NUMBER_IN_SYNTAX = re.compile(r"(?:\w+ ?= ?)?[\[({]+-?\d+[,;:]?|-?\d+(?:[\])}]+[,;:]?|[,;:])")
+"""What is left of a number when a program's list, such as `edges = [(1, 2),`, is split into cells."""
 _SPARE_LINES = 100
+"""Titles and headers that a count of lines cannot tell from edges. A generous guess, not tuned."""
+_EXACT_INTEGERS = 2**53
+"""Below this, a float holds every whole number."""
+
+
+class _Cells(NamedTuple):
+    """The text of an edge list."""
+
+    names: list[str] | None
+    lines: list[int]
+    """The line number of each row."""
+    columns: list[list[str]]
 
 
 @dataclass
@@ -60,8 +81,11 @@ class EdgeList:
                 repeated[pair] = u, v
             seen.add(pair)
         model.add_linear_from((node, 0) for node in self.declared_nodes)
-        merged = [f"{repeats_note(len(repeated), pair)}, with the biases added" for pair in list(repeated.values())[:1]]
-        return add_notes(from_energies(model), *merged, *self.notes)
+        graph = from_energies(model)
+        if repeated:
+            example = next(iter(repeated.values()))
+            add_notes(graph, f"{repeats_note(len(repeated), example)}, with the biases added")
+        return add_notes(graph, *self.notes)
 
 
 def declared_vartype(table: Table) -> str | None:
@@ -77,25 +101,28 @@ def coo_vartype(table: Table) -> str:
 
 def read_edge_list(table: Table, header: bool | None, chosen: Sequence[object] | None, has_sizes: bool) -> EdgeList:
     """`chosen` are the columns that the user named. With `has_sizes`, the first line is known to be `nodes edges`."""
-    require(table.width > 1, f"line {table.head[0][0]} holds one value, and an edge list needs two nodes on a line")
-    sizes = Sizes.of(*table.head[0])
-    require(sizes or not has_sizes, f"line {table.head[0][0]} should hold the numbers of nodes and edges")
-    if sizes and (has_sizes or (len(table.head[0][1]) < table.width and header is not False)):
+    require(table.width > 1, f"line {table.head[0].line} holds one value, and an edge list needs two nodes on a line")
+    first = table.head[0]
+    sizes = Sizes.of(first.line, first.cells)
+    require(sizes or not has_sizes, f"line {table.head[0].line} should hold the numbers of nodes and edges")
+    if sizes and (has_sizes or (len(table.head[0].cells) < table.width and header is not False)):
         check_size(sizes.nodes, sizes.edges)
         table.skip_row()
         has_sizes, header = True, False
-    _refuse_oversize(table)
+    _refuse_oversize(table, header)
     notes: list[str] = []
     names, lines, columns = _read_columns(table, header, notes)
-    source, target, weight = _roles(names, columns, chosen, notes)
+    source, target, weight = edge_columns(names, columns, chosen, notes)
     _restore_hash_labels(table, lines, columns, (source, target), notes)
     label_of = _labeller(lines, columns[source], columns[target])
+    nodes = set(label_of.values())
+    check_size(len(nodes), len(lines))
     sources, targets = ([label_of[cell] for cell in columns[end]] for end in (source, target))
     weights = [None] * len(lines) if weight is None else _weights(lines, columns[weight], notes)
     edges = EdgeList(lines, sources, targets, weights, notes=notes)
     if sizes and has_sizes:
         loops = sum(u == v for u, v in zip(sources, targets, strict=True))
-        edges.declared_nodes = sizes.checked(set(label_of.values()), len(lines), loops)
+        edges.declared_nodes = sizes.checked(nodes, len(lines), loops)
     elif sizes and header is not False:
         _settle_sizes(edges, sizes, header)
     return edges
@@ -114,25 +141,24 @@ def _settle_sizes(edges: EdgeList, sizes: Sizes, header: bool | None) -> None:
         edges.declared_nodes = nodes or ()
 
 
-def _refuse_oversize(table: Table) -> None:
-    """Before any row is kept in memory."""
-    rows = count_lines(table.path, MAX_EDGES + _SPARE_LINES)
-    require(rows < MAX_EDGES + _SPARE_LINES, f"it has more than {MAX_EDGES:,} edges, which is the limit")
+def _refuse_oversize(table: Table, header: bool | None) -> None:
+    """Before any row is kept in memory. Every row counts as an edge, even a repeat or a field."""
+    top = table.head[0].cells
+    has_text = any(map(is_text, top))
+    may_have_header = header or has_text or top[:2] in (["0", "1"], ["", "0"])
+    most_rows = MAX_EDGES + (_SPARE_LINES if may_have_header else len(table.skipped))
+    rows = count_lines(table.path, enough=most_rows + 1)
+    require(rows <= most_rows, f"it has more than {MAX_EDGES:,} edges, which is the limit")
     if 2 * rows > MAX_NODES:
-        top = table.head[0][1]
-        ends = named_ends(top)
-        source, target = ends[:2] if ends else (1, 2) if is_index_name(top[0]) and table.width > 2 else (0, 1)
-        nodes: set[str] = set()
+        source, target = likely_ends(top, table.width)
+        most_cells = MAX_NODES + (2 if has_text else 0)  # the names of the two ends are no nodes
+        cells: set[str] = set()
         for _, columns in table.column_blocks():
-            nodes.update(columns[source], columns[target])
-            excess = len(nodes) - MAX_NODES - 2 * any(map(is_text, top))
-            require(excess <= 0, f"it has more than {MAX_NODES:,} nodes, which is the limit")
+            cells.update(columns[source], columns[target])
+            require(len(cells) <= most_cells, f"it has more than {MAX_NODES:,} nodes, which is the limit")
 
 
-def _read_columns(
-    table: Table, header: bool | None, notes: list[str]
-) -> tuple[list[str] | None, list[int], list[list[str]]]:
-    """The names, if there are any, and the line numbers and cells of the rows below them."""
+def _read_columns(table: Table, header: bool | None, notes: list[str]) -> _Cells:
     lines: list[int] = []
     columns: list[list[str]] = [[] for _ in range(table.width)]
     for numbers, block in table.column_blocks():
@@ -148,43 +174,13 @@ def _read_columns(
         if (ends := named_ends(names)) and ends.certain:
             break
     if names is None:
-        return names_above(table) if header is None else None, lines, columns
-    # Files that were joined repeat their header, perhaps in another letter case or sequence.
-    folded = {name.casefold() for name in names}
-    if any(map(is_text, names)) or any(map(is_text, columns[0][:1])):
-        repeats = [row for row, cell in enumerate(columns[0]) if cell.lstrip("\ufeff").casefold() in folded]
-        for row in repeats[::-1]:
-            cells = [column[row].lstrip("\ufeff").casefold() for column in columns]
-            if set(cells) == folded:
-                is_same = cells == [name.casefold() for name in names] or len(names) == 2
-                require(is_same, f"line {lines[row]} repeats the header with the columns in another sequence")
-                del lines[row]
-                for column in columns:
-                    del column[row]
+        return _Cells(names_above(table) if header is None else None, lines, columns)
+    for row in repeated_headers(names, lines, columns):
+        del lines[row]
+        for column in columns:
+            del column[row]
     require(lines, "it holds a header and no data")
-    return names, lines, columns
-
-
-def _roles(
-    names: list[str] | None, columns: list[list[str]], chosen: Sequence[object] | None, notes: list[str]
-) -> tuple[int, int, int | None]:
-    """The columns of the two ends and of the weight."""
-    width = len(columns)
-    if chosen is not None:
-        roles = [column_called(column, names, width) for column in chosen]
-        require(len(set(roles)) == len(roles) in (2, 3), "--edge-columns takes two or three different columns")
-        return roles[0], roles[1], roles[2] if len(roles) == 3 else None
-    if names is None:
-        if width == 3 and columns[1][0] in _ARROWS and len(set(columns[1])) == 1:
-            return 0, 2, None
-        is_dimacs = width == 3 and len(columns[0]) > 1 and set(columns[0]) == {"e"} and not is_text(columns[1][0])
-        require(not is_dimacs, f"it looks like DIMACS without its line 'p edge NODES EDGES'; {CHOOSE_COLUMNS}")
-        require(width <= 3, f"an edge list with no header has 2 or 3 columns, and this has {width}; {CHOOSE_COLUMNS}")
-        return 0, 1, 2 if width == 3 else None
-    source, target = end_columns(names)
-    weight, remarks = weight_column(names, (source, target), lambda at: numbers_in(columns[at]), in_file=True)
-    notes += remarks
-    return source, target, weight
+    return _Cells(names, lines, columns)
 
 
 def _restore_hash_labels(
@@ -192,9 +188,11 @@ def _restore_hash_labels(
 ) -> None:
     """A line like `#d,a` among the edges is one of them if other rows show that labels may start so."""
     marks = {cell[:1] for end in ends for cell in set(columns[end])} & {"#", "%"}
+    last_line_above = 0 if marks else lines[0]
+    if table.skipped:
+        last_line_above = table.skipped[-1].line
     for line, text in table.comment_lines():
-        is_below_header = line > (table.skipped[-1][0] if table.skipped else 0 if marks else lines[0])
-        if is_below_header and re.match(r"[#%]\w", text) and len(cells := table.cells(text)) == len(columns):
+        if line > last_line_above and re.match(r"[#%]\w", text) and len(cells := table.cells(text)) == len(columns):
             if text[0] in marks:
                 lines.append(line)
                 for column, cell in zip(columns, cells, strict=True):
@@ -234,7 +232,9 @@ def _labeller(lines: list[int], sources: list[str], targets: list[str]) -> dict[
         # "007" is a name, and among names so is "2E1".
         notation = r"\d[.,]\d|[eE][-+]" if has_names else r"[-+−.,]|[eE]"
         labels |= {
-            cell: int(value) for cell, value in numbers.items() if re.search(notation, cell) and abs(value) < 2**53
+            cell: int(value)
+            for cell, value in numbers.items()
+            if re.search(notation, cell) and abs(value) < _EXACT_INTEGERS
         }
     return labels
 
@@ -244,20 +244,21 @@ def _weights(lines: list[int], cells: list[str], notes: list[str]) -> Sequence[f
     ignored: dict[str, None] = {}
     for line, cell in zip(lines, cells, strict=True):
         if cell.startswith("{"):  # networkx's attribute dictionary
-            keys, values = zip(*_ATTRIBUTE.findall(cell), strict=True) if _ATTRIBUTE.search(cell) else ((), ())
+            attributes = _ATTRIBUTE.findall(cell)
+            keys = [key for key, _ in attributes]
             at = weight_among(keys)
             ignored.update((key, None) for position, key in enumerate(keys) if position != at)
             if at is None:
                 weights.append(None)
                 continue
-            cell = values[at]
+            _, cell = attributes[at]
         weight = number_in(cell)
         if weight is None or not np.isfinite(weight):
             fault = f"{cell[:40]!r} is not a finite number" if cell else "is missing"
             raise InputError(f"line {line}: the weight {fault}; to leave the weights out, {CHOOSE_COLUMNS}")
         weights.append(weight)
     if ignored:
-        notes.append(f"the edges' {listed(list(ignored))} {'is' if len(ignored) == 1 else 'are'} ignored")
+        notes.append(f"the edges' {are_ignored(list(ignored))}")
     if 0 < (unweighted := weights.count(None)) < len(weights):
         notes.append(f"{unweighted:,} of the edges have no weight, and so a coupling of 0")
     return weights

@@ -1,7 +1,8 @@
 """Text formats that declare their sizes: PACE, DIMACS graphs and CNF, qbsolv's QUBO, and UAI."""
 
+import math
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from itertools import combinations
 from pathlib import Path
 
@@ -16,6 +17,9 @@ from orderopt.support.errors import InputError, require
 
 _PACE_HEADER = re.compile(r"p [a-z]+ \d+ \d+")
 _SPARE_EDGES = 1_000_000
+"""Lines past a wrong header that are still read, so that the message can count them. Not tuned."""
+_MAX_DIGITS = 18
+"""Any number of so many digits fits 64 bits."""
 
 
 def pace_lines(path: Path) -> Iterator[tuple[int, list[str]]]:
@@ -28,7 +32,7 @@ def pace_lines(path: Path) -> Iterator[tuple[int, list[str]]]:
 
 
 def whole_numbers(words: list[str], number: int) -> list[int]:
-    if not all(word.isascii() and word.isdigit() and len(word) < 19 for word in words):
+    if not all(word.isascii() and word.isdigit() and len(word) <= _MAX_DIGITS for word in words):
         raise InputError(f"line {number}: {' '.join(words)[:60]!r} should be whole numbers")
     return list(map(int, words))
 
@@ -44,7 +48,7 @@ def read_pace(path: Path) -> nx.Graph:
     for number, words in lines:
         if is_dimacs and words[0] == "n":  # a node's weight
             continue
-        ends = words[words[0] == "e" :]
+        ends = words[1:] if words[0] == "e" else words
         if len(ends) != 2:
             raise InputError(f"line {number} should hold two nodes: {' '.join(words)[:60]!r}")
         u, v = whole_numbers(ends, number)
@@ -80,6 +84,7 @@ def _union_of_cliques(nodes: range, scopes: list[Collection[int]]) -> nx.Graph:
 
 
 def _more_pairs(pairs: int, scope: Collection[int]) -> int:
+    """The running count with those of `scope`, so that huge cliques are refused before one is built."""
     pairs += len(scope) * (len(scope) - 1) // 2
     if pairs > MAX_EDGES:
         raise InputError(f"it joins at least {pairs:,} pairs of variables; the limit is {MAX_EDGES:,}")
@@ -121,10 +126,13 @@ def read_qubo(path: Path) -> nx.Graph:
     require(len(words) == 6, f"line {number} should be 'p qubo TOPOLOGY MAXNODES NODES COUPLERS'")
     most, nodes, couplers = whole_numbers(words[3:], number)
     check_size(nodes, couplers)
-    numbers, sources, targets, biases = [], [], [], []
+    numbers: list[int] = []
+    sources: list[Hashable] = []
+    targets: list[Hashable] = []
+    biases: list[float] = []
     for number, words in lines:
         bias = number_in(words[-1])
-        if len(words) != 3 or bias is None or bias - bias != 0:
+        if len(words) != 3 or bias is None or not math.isfinite(bias):
             raise InputError(f"line {number} is not 'i j value': {' '.join(words)[:60]!r}")
         u, v = whole_numbers(words[:2], number)
         if max(u, v) > most:
@@ -139,7 +147,7 @@ def read_qubo(path: Path) -> nx.Graph:
         f"the header declares {nodes:,} nodes and {couplers:,} couplers, "
         f"but there are {loops:,} and {len(numbers) - loops:,}; is the file cut short?",
     )
-    return EdgeList(numbers, [*sources], [*targets], biases).energy_graph("BINARY")
+    return EdgeList(numbers, sources, targets, weights=biases).energy_graph("BINARY")
 
 
 def read_uai(path: Path) -> nx.Graph:

@@ -2,33 +2,42 @@
 
 import io
 import math
+from codecs import BOM_UTF8
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 import numpy as np
 import scipy.io
 from scipy import sparse
 
-from orderopt.files.access import label_from_text, open_binary, parsing, read_arrays, read_json
+from orderopt.files.access import CHUNK_BYTES, label_from_text, open_binary, parsing, read_arrays, read_json
 from orderopt.files.arrays import array_shapes, read_matlab
+from orderopt.files.columns.arrays import coupling_names
 from orderopt.files.columns.edges import weight_among
-from orderopt.files.columns.names import listed
+from orderopt.files.columns.names import are_ignored
 from orderopt.graphs.indexed import check_size
-from orderopt.graphs.matrices import check_entries, check_shape, from_matrix
+from orderopt.graphs.matrices import Matrix, check_entries, check_shape, from_matrix
 from orderopt.graphs.terms import TermCollector, add_notes, from_energies
 from orderopt.support.errors import InputError, require
 
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
-_MATRIX_NAMES = ("j", "couplings", "a", "w", "adjacency")
-_FIELD_NAMES = ("h", "fields")
+if TYPE_CHECKING:
+    import dimod
+
+_MATRIX_MARKET_HEAD = 2**20
+"""The bytes in which the line of sizes is looked for. Not tuned: it allows for thousands of lines of comments."""
+_REST_OF_LINE = 2**10
+"""The most bytes that are read on to the end of a line, so that a chunk does not cut a tag. Not tuned."""
 
 
 def read_graphml(path: Path, repeats: str | None) -> nx.Graph:
     with open_binary(path) as file:
         nodes = edges = 0
-        while chunk := file.read(2**22) + file.readline(2**10):
-            check_size(nodes := nodes + chunk.count(b"<node "), edges := edges + chunk.count(b"<edge "))
+        while chunk := file.read(CHUNK_BYTES) + file.readline(_REST_OF_LINE):
+            nodes += chunk.count(b"<node ")
+            edges += chunk.count(b"<edge ")
+            check_size(nodes, edges)
     with open_binary(path) as file, parsing("GraphML"):
         source = nx.read_graphml(file, node_type=label_from_text)
         # networkx sets the defaults aside, and does not apply them.
@@ -42,19 +51,19 @@ def read_graphml(path: Path, repeats: str | None) -> nx.Graph:
         for u, v, weight in weights:
             if u != v:
                 terms.add(u, v, None if weight is None else float(weight))
-    notes = ["the graph is directed, and direction is ignored"] * source.is_directed()
+    notes = ["the graph is directed, and direction is ignored"] if source.is_directed() else []
     if weight_key and (unweighted := sum(weight is None for *_, weight in weights)):
         notes.append(f"{unweighted:,} of the edges have no {weight_key!r}, and so a coupling of 0")
     if weight_key and nx.number_of_selfloops(source):
         notes.append("the loops and their weights are ignored; a node's field is its attribute 'field'")
     if ignored := [key for key in keys if key not in (weight_key, "id")]:
-        notes.append(f"the edges' {listed(ignored)} {'is' if len(ignored) == 1 else 'are'} ignored")
+        notes.append(f"the edges' {are_ignored(ignored)}")
     return add_notes(terms.graph(), *notes)
 
 
 def read_matrix_market(path: Path) -> nx.Graph:
     with parsing("Matrix Market"), open_binary(path) as file:
-        head = (file.read(2**20) + file.readline(2**10)).removeprefix(_BYTE_ORDER_MARK)
+        head = (file.read(_MATRIX_MARKET_HEAD) + file.readline(_REST_OF_LINE)).removeprefix(BOM_UTF8)
         rows, columns, entries, layout, _, symmetry = scipy.io.mminfo(io.BytesIO(head + b"\n"))
         check_shape((rows, columns))
         one_side = layout == "coordinate" and symmetry != "general"
@@ -83,26 +92,22 @@ def read_matlab_graph(path: Path) -> nx.Graph:
     return _from_arrays(read_matlab(path))
 
 
-def _from_arrays(arrays: dict[str, Any]) -> nx.Graph:
-    """The only square matrix, or the one named as couplings, with the fields if a vector is named so."""
+def _from_arrays(arrays: Mapping[str, Matrix]) -> nx.Graph:
     if len(arrays) == 1:
-        return from_matrix(*arrays.values())
-    squares = [name for name, array in arrays.items() if array.ndim == 2 and array.shape[0] == array.shape[1] > 1]
-    chosen = squares if len(squares) == 1 else [name for name in squares if name.lower() in _MATRIX_NAMES]
-    require(len(chosen) == 1, f"it holds the arrays {listed(list(arrays))}; it needs one square matrix, or one named J")
-    graph, used = from_matrix(arrays[chosen[0]]), chosen
-    for name in (name for name in arrays if name.lower() in _FIELD_NAMES and name not in squares):
+        (matrix,) = arrays.values()
+        return from_matrix(matrix)
+    couplings, field_names = coupling_names(arrays)
+    graph, note = from_matrix(arrays[couplings]), f"the couplings are the array {couplings!r}"
+    for name in field_names:
         fields = np.ravel(arrays[name])
         fits = fields.dtype.kind in "iuf" and len(fields) in (1, len(graph)) and np.isfinite(fields).all()
         require(fits, f"{name!r} should hold a field for each of the {len(graph):,} nodes")
         for node, field in zip(graph, np.broadcast_to(fields, len(graph)).tolist(), strict=True):
             graph.nodes[node]["field"] += field
-        used.append(name)
-    ignored = [name for name in arrays if name not in used]
-    read = f"the couplings are the array {used[0]!r}" + "".join(f", with the fields {name!r}" for name in used[1:])
-    return add_notes(
-        graph, read + f"; {listed(ignored)} {'is' if len(ignored) == 1 else 'are'} ignored" * bool(ignored)
-    )
+        note += f", with the fields {name!r}"
+    if ignored := [name for name in arrays if name != couplings and name not in field_names]:
+        note += f"; {are_ignored(ignored)}"
+    return add_notes(graph, note)
 
 
 def read_json_model(path: Path) -> nx.Graph:
@@ -118,21 +123,21 @@ def read_json_model(path: Path) -> nx.Graph:
     raise InputError("the JSON is neither a dimod BinaryQuadraticModel nor bqpjson")
 
 
-def _dimod_model(content: dict[str, Any]) -> Any:
+def _dimod_model(content: dict[str, Any]) -> "dimod.BinaryQuadraticModel":
     import dimod
 
     with parsing("dimod JSON"):
-        sizes = len(content["variable_labels"]), len(content["quadratic_biases"])
-        check_size(*sizes)
-        declared = content.get("num_variables", sizes[0]), content.get("num_interactions", sizes[1])
-        require(declared == sizes, f"it declares {declared} variables and couplers, but holds {sizes}")
+        variables, couplers = held = len(content["variable_labels"]), len(content["quadratic_biases"])
+        check_size(variables, couplers)
+        declared = content.get("num_variables", variables), content.get("num_interactions", couplers)
+        require(declared == held, f"it declares {declared} variables and couplers, but holds {held}")
         # dimod does not check these indices, and crashes on a bad one.
         ends = [*content["quadratic_head"], *content["quadratic_tail"]]
-        require(all(0 <= end < sizes[0] for end in ends), "a coupler names a variable that it does not have")
+        require(all(0 <= end < variables for end in ends), "a coupler names a variable that it does not have")
         return dimod.BinaryQuadraticModel.from_serializable(content)
 
 
-def _bqp_model(content: dict[str, Any]) -> Any:
+def _bqp_model(content: dict[str, Any]) -> "dimod.BinaryQuadraticModel":
     import dimod
 
     with parsing("bqpjson"):

@@ -6,13 +6,15 @@ import networkx as nx
 import numpy as np
 
 from orderopt.files.access import label_from_text
-from orderopt.files.columns.edges import CHOOSE_COLUMNS, named_ends
-from orderopt.files.table import HEAD_ROWS, Table, is_text, number_in, numbers_in
+from orderopt.files.columns.edges import named_ends
+from orderopt.files.columns.matrices import only_count_rows, take_matrix_names
+from orderopt.files.table import HEAD_ROWS, Table, is_text, numbers_in
 from orderopt.graphs.indexed import index_nodes
 from orderopt.graphs.matrices import from_matrix, is_symmetric_or_triangular, stack_rows
-from orderopt.support.errors import InputError, require
+from orderopt.support.errors import require
 
 _MAX_COLUMNS = 10_000
+"""A stated limit, not tuned: a wider matrix is over 10⁸ cells of text, and belongs in a sparse format."""
 
 
 def looks_like_matrix(table: Table) -> bool:
@@ -26,7 +28,7 @@ def looks_like_matrix(table: Table) -> bool:
         if not corner or width > 3 or is_numeric:
             return True
     has_header = len(rows) == width + 1
-    values = _square(rows[has_header:], width)
+    values = _square(rows[1:] if has_header else rows, width)
     above = [table.cells(comment) for comment in table.comments()[-1:]] + [cells for _, cells in table.skipped[-1:]]
     headings = [ends for cells in (rows[0], *above) if len(cells) >= width - 1 and (ends := named_ends(cells))]
     if any(ends.certain for ends in headings):
@@ -42,7 +44,8 @@ def looks_like_matrix(table: Table) -> bool:
     has_fields = bool(values.diagonal().any())
     if is_symmetric_or_triangular(values):
         as_edges &= has_fields or (width == 3 and not has_header)
-        is_doubtful, is_matrix = as_edges and width == 3 and not any(map(is_text, rows[0])), width > 3 or not as_edges
+        is_doubtful = as_edges and width == 3 and not any(map(is_text, rows[0]))
+        is_matrix = width > 3 or not as_edges
     else:
         is_doubtful = width > 3 and whole and has_fields and (as_edges or bool(headings))
         is_matrix = width > 3 or not whole or not (as_edges or has_fields)
@@ -62,27 +65,12 @@ def _square(rows: list[list[str]], width: int) -> np.ndarray | None:
 
 def read_matrix(table: Table, header: bool | None) -> nx.Graph:
     require(table.width <= _MAX_COLUMNS + 1, f"a matrix in text takes at most {_MAX_COLUMNS:,} columns")
-    top, first = table.head[0][1], table.first_column()
-    if header is None:
-        header = not top[0] or any(map(is_text, top[1:])) or len(first) == table.width + 1
-        header |= is_text(top[0]) and len(first) == table.width
-    names, first = (table.skip_row(), first[1:]) if header else (None, first)
-    if header and (any((number_in(name) or 0) % 1 for name in top) or len(top) != table.width):
-        raise InputError(f"line {table.skipped[-1][0]} is neither a row of names nor a row of numbers")
-    short = None if header else table.short_header()
-    if short and len(first) == len(short) and (sorted(short) == sorted(first) or table.is_quoted(table.head[0])):
-        names = ["", *short]
-    has_row_names = len(first) == table.width - 1 and (names is not None or any(map(is_text, first)))
-    require(
-        len(first) == table.width - has_row_names,
-        f"a table of {len(first):,} rows and {table.width:,} columns is not a square matrix; "
-        f"if it is an edge list, {CHOOSE_COLUMNS}",
-    )
-    matrix = stack_rows(_finite_blocks(table, has_row_names))
+    names, has_row_names = take_matrix_names(table, header)
+    matrix = stack_rows(_finite_blocks(table, first_column=1 if has_row_names else 0))
     if has_row_names:
         row_names = [cells[0] for _, cells in table.rows()]
         names = names[1:] if names else row_names
-        if not _only_count_rows(row_names, names):
+        if not only_count_rows(row_names, names):
             columns = index_nodes(names, row_names, "the matrix has other names on its rows: its header")
             matrix, names = matrix[columns], [row_names[row] for row in columns]
     return from_matrix(matrix, names and [label_from_text(name) for name in names])
@@ -93,9 +81,3 @@ def _finite_blocks(table: Table, first_column: int) -> Iterator[np.ndarray]:
         finite = np.isfinite(block).all(axis=1)
         require(finite.all(), f"line {numbers[int(finite.argmin())]} has a missing or infinite value")
         yield block
-
-
-def _only_count_rows(row_names: list[str], names: list[str]) -> bool:
-    """pandas numbers from 0, and R from 1, the rows of a frame whose columns have names."""
-    counts = any(row_names == [str(row) for row in range(base, base + len(names))] for base in (0, 1))
-    return counts and row_names[0] not in names and (row_names[0] == "0" or all(map(is_text, names)))

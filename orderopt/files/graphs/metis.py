@@ -15,6 +15,7 @@ from orderopt.graphs.terms import add_notes
 from orderopt.support.errors import InputError, require
 
 _HEADER = re.compile(r"([0-9]{1,15}) ([0-9]{1,15})(?: ([01]{1,3})(?: ([0-9]{1,3}))?)?")
+"""Nodes, edges, flags for node sizes, node weights and edge weights, and the number of weights of a node."""
 
 
 def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
@@ -34,14 +35,15 @@ def read_metis(path: Path) -> nx.Graph:
     nodes, declared = int(header[1]), int(header[2])
     check_size(nodes, declared)
     has_size, has_node_weights, has_weights = (flag == "1" for flag in (header[3] or "").zfill(3))
-    start = has_size + has_node_weights * int(header[4] or 1)
+    node_weights = int(header[4] or 1) if has_node_weights else 0
+    start = int(has_size) + node_weights  # where a line's neighbours begin
     neighbours: list[dict[int, int]] = []
     for number, words in lines:
         if len(neighbours) == nodes:
             require(not words, f"line {number} is one more than the {nodes:,} nodes that METIS's header declares")
             continue
         node, values = len(neighbours) + 1, whole_numbers(words, number)[start:]
-        others = values[:: 1 + has_weights]
+        others = values[::2] if has_weights else values
         if node in others or not all(0 < other <= nodes for other in others) or (has_weights and len(values) % 2):
             raise InputError(f"line {number} is not a METIS list of the neighbours of node {node}, from 1 to {nodes}")
         neighbours.append(dict(zip(others, values[1::2] if has_weights else [0] * len(others), strict=True)))
@@ -51,8 +53,11 @@ def read_metis(path: Path) -> nx.Graph:
     edges = _edges(neighbours + [{}] * (nodes - len(neighbours)), declared)
     graph = nx.empty_graph(range(1, nodes + 1))
     graph.add_edges_from((u, v, {"coupling": float(weight)} if has_weights else {}) for u, v, weight in edges)
-    notes = ["METIS's edge weights are read as couplings"] * has_weights
-    return add_notes(graph, *notes, *["METIS's node weights are ignored"] * bool(start))
+    if has_weights:
+        add_notes(graph, "METIS's edge weights are read as couplings")
+    if start:
+        add_notes(graph, "METIS's node weights are ignored")
+    return graph
 
 
 def _edges(neighbours: list[dict[int, int]], declared: int) -> list[tuple[int, int, int]]:

@@ -34,10 +34,13 @@ _READERS: dict[str, tuple[str, Callable[[Path], nx.Graph]]] = {
     "matlab": ("MATLAB matrix", graph_libraries.read_matlab_graph),
     "json": ("binary quadratic model", graph_libraries.read_json_model),
 }
+"""For each format that needs no choices: what the report calls it, and its reader."""
 _TABLES = {"edges": "edge list", "gset": "edge list", "matrix": "matrix", "coo": "COO model", "qubo": "QUBO"}
+"""What the report calls each format that is read as a table."""
 _BY_PROBLEM_LINE = {"tw": "pace", "cnf": "cnf", "qubo": "qbsolv"}
 _BY_SUFFIX = {".gr": "pace", ".col": "dimacs", ".cnf": "cnf", ".coo": "coo", ".qubo": "qubo"}
 _FORMATS = (*_TABLES, "pace", "metis")
+"""Those that `--graph-format` can name. The others always show what they are."""
 _log = logging.getLogger(__name__)
 
 
@@ -93,7 +96,7 @@ def read_graph(
     """
     require(format in (None, *_FORMATS), f"unknown graph format {format!r}; choose from {', '.join(_FORMATS)}")
     require(repeats in (None, *REPEATS), f"--repeats takes {', '.join(REPEATS)}, not {repeats!r}")
-    choices = _Choices(format, header, columns, repeats)
+    choices = _Choices(format=format, header=header, columns=columns, repeats=repeats)
     if names_a_graph(source):
         choices.note_unused("named graph")
         return named_graph(str(source))
@@ -132,8 +135,10 @@ def _read_file(path: Path, choices: _Choices) -> tuple[str, nx.Graph]:
         return "METIS graph", graph
     table = Table(path)
     if format is None:
-        is_matrix = choices.columns is None and not declared_vartype(table) and looks_like_matrix(table)
-        format = "matrix" if is_matrix else "coo" if declared_vartype(table) else "edges"
+        if declared_vartype(table):
+            format = "coo"
+        else:
+            format = "matrix" if choices.columns is None and looks_like_matrix(table) else "edges"
     graph = _read_table(table, format, choices)
     return _TABLES[format] + table.remarks(), graph
 

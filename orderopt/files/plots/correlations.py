@@ -4,14 +4,16 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from orderopt.files.plots.style import BLUE, RED, TWO_PANELS
 from orderopt.fitting.checking import CorrelationCheck
 
 _MAX_POINTS = 40_000
+"""Of each colour in a panel. Not tuned: more take longer to draw, and show nothing new."""
 
 
 def correlation_figure(check: CorrelationCheck, data_name: str) -> Figure:
     """The model's covariances and means against the data's. `data_name` says which reads those are."""
-    figure = Figure(figsize=(10, 4.8), layout="constrained")
+    figure = Figure(figsize=TWO_PANELS, layout="constrained")
     is_mean = check.pairs[:, 0] == check.pairs[:, 1]
     panels = ("Covariances of ±1 spins", ~is_mean), ("Means", is_mean)
     for axes, (title, shown) in zip(figure.subplots(1, 2), panels, strict=True):
@@ -23,15 +25,17 @@ def correlation_figure(check: CorrelationCheck, data_name: str) -> Figure:
 def _draw(axes: Axes, check: CorrelationCheck, shown: np.ndarray) -> None:
     beyond = check.beyond_noise
     for chosen, colour, name in (
-        (shown & ~beyond, "#31688e", "within noise"),
-        (shown & beyond, "#d62728", "beyond noise"),
+        (shown & ~beyond, BLUE, "within noise"),
+        (shown & beyond, RED, "beyond noise"),
     ):
         # Of very many points, those nearest to the origin would only cover each other.
         sizes = np.abs(check.of_data[chosen]) + np.abs(check.of_model[chosen])
         points = np.flatnonzero(chosen)[np.argsort(-sizes)[:_MAX_POINTS]]
         area = float(np.clip(4000 / max(1, shown.sum()), 4, 24))
         label = f"{name}: {chosen.sum():,}"
-        axes.scatter(check.of_data[points], check.of_model[points], area, colour, lw=0, label=label, rasterized=True)
+        axes.scatter(
+            check.of_data[points], check.of_model[points], s=area, c=colour, lw=0, label=label, rasterized=True
+        )
     values = np.concatenate([check.of_data[shown], check.of_model[shown], [-0.05, 0.05]])
     margin = 0.05 * np.ptp(values)
     limits = values.min() - margin, values.max() + margin

@@ -1,7 +1,6 @@
 """Pictures of orders. Figures are made without pyplot, so no window or global state is involved."""
 
 from collections.abc import Hashable, Mapping
-from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -11,14 +10,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from orderopt.api.results import OrderScore, tree_of
+from orderopt.files.plots.style import BLUE, RED, TWO_PANELS
 from orderopt.graphs.indexed import Graph
 from orderopt.ordering.baselines import dwave_cells, is_dwave_patch, lattice_shape
 from orderopt.solvers.seeds.sweeps import slow_modes
 
 _MAX_LABELLED_NODES = 130
+"""Chosen by eye: with more, the labels are too small to read."""
 _MAX_SPRING_NODES = 400
+"""Not tuned: Kamada and Kawai's layout works on all pairs of nodes, so larger graphs get a spectral one."""
 _MAX_DRAWN_EDGES = 200_000
-_HARDEST_COLOUR = "#d62728"
+"""Not tuned: it bounds the time to draw, and so many edges are a grey area anyway."""
 
 
 def positions_of(graph: Graph) -> np.ndarray:
@@ -64,12 +66,15 @@ def draw_order(axes: Axes, score: OrderScore, title: str, positions: np.ndarray)
     xs, ys = positions.T
     area, hardest = float(np.clip(11_000 / n, 0.5, 420)), tree.sizes == score.d
     axes.scatter(xs, ys, s=area, c=tree.ranks, cmap="viridis", linewidths=0, zorder=2)
-    ring: dict[str, Any] = {
-        "facecolors": "none",
-        "edgecolors": _HARDEST_COLOUR,
-        "linewidths": float(np.clip(area**0.5 / 7, 1.3, 2.4)),
-    }
-    axes.scatter(xs[hardest], ys[hardest], s=max(1.35 * area, 45), zorder=3, **ring)
+    axes.scatter(
+        xs[hardest],
+        ys[hardest],
+        s=max(1.35 * area, 45),
+        facecolors="none",
+        edgecolors=RED,
+        linewidths=float(np.clip(area**0.5 / 7, 1.3, 2.4)),
+        zorder=3,
+    )
     labels: tuple[Hashable, ...] = score.labels if n <= _MAX_LABELLED_NODES else ()
     for node, label in enumerate(labels):
         x, y = positions[node]
@@ -94,7 +99,7 @@ def draw_order(axes: Axes, score: OrderScore, title: str, positions: np.ndarray)
 def draw_histograms(axes: Axes, scores: Mapping[str, OrderScore]) -> None:
     for place, (name, score) in enumerate(scores.items()):
         if place == 0:
-            axes.bar(range(score.d + 1), score.histogram, color="#31688e", alpha=0.7, label=name)
+            axes.bar(range(score.d + 1), score.histogram, color=BLUE, alpha=0.7, label=name)
         else:
             counts = np.where(score.histogram, score.histogram, np.nan)
             axes.plot(
@@ -114,7 +119,7 @@ def draw_histograms(axes: Axes, scores: Mapping[str, OrderScore]) -> None:
 
 def order_figure(scores: Mapping[str, OrderScore]) -> Figure:
     """The first order on its graph, beside the parent-set sizes of all."""
-    figure = Figure(figsize=(10, 4.8), layout="constrained")
+    figure = Figure(figsize=TWO_PANELS, layout="constrained")
     left, right = figure.subplots(1, 2)
     score = next(iter(scores.values()))
     draw_order(left, score, score.graph_name or "order", positions_of(tree_of(score).graph))

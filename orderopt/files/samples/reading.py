@@ -13,18 +13,20 @@ from scipy import sparse
 from orderopt.api.inputs import as_samples
 from orderopt.files.access import PathLike, parsing, read_arrays, read_json, reading
 from orderopt.files.arrays import read_matlab
-from orderopt.files.columns.names import listed
-from orderopt.files.columns.samples import Column, assign_roles, chosen_roles, names_counts
+from orderopt.files.columns.arrays import array_roles, samples_name
+from orderopt.files.columns.names import are_ignored
+from orderopt.files.columns.samples import SampleChoices, names_counts
 from orderopt.files.samples.download import dwave_samples
 from orderopt.files.samples.tables import bit_rows, read_sample_table
 from orderopt.files.signatures import known_format
 from orderopt.files.table import Table
+from orderopt.graphs.matrices import Matrix
 from orderopt.models.sample_input import SampleBuilder
 from orderopt.models.samples import Samples
 from orderopt.support.errors import InputError, require
 
 _FIRST_ROLES = {None: None, "spin": "spin", "count": "count", "index": "ignore"}
-_JUDGED_ROWS = 2048
+"""The role that each value of `--first-column` gives."""
 _log = logging.getLogger(__name__)
 
 
@@ -56,18 +58,18 @@ def read_samples(
     (('a', 'b'), 5, ("the column 'id' is ignored",))
     """
     require(first_column in _FIRST_ROLES, f"--first-column takes spin, count or index, not {first_column!r}")
-    first_role = _FIRST_ROLES[first_column]
+    choices = SampleChoices(header=header, first_role=_FIRST_ROLES[first_column], roles=roles, spins=spins)
     with reading(dwave_samples() if path == "dwave" else path) as file:
         kind = known_format(file, "save the samples as CSV or .npy")
         if kind is None:
-            return read_sample_table(Table(file), header, first_role, roles, spins)
+            return read_sample_table(Table(file), choices)
         require(kind in ("numpy", "matlab", "json"), "it holds a graph, not samples; give it as --graph")
-        for flag, value in ("--header", header), ("--first-column", first_role), ("--column-roles", roles):
+        for flag, value in ("--header", header), ("--first-column", first_column), ("--column-roles", roles):
             if value is not None and (kind == "json" or flag == "--header"):
                 _log.info("note: %s has no effect, since the samples are not a text table", flag)
         if kind == "json":
             return _from_json(file)
-        return _from_arrays(read_arrays(file) if kind == "numpy" else read_matlab(file), first_role, roles, spins)
+        return _from_arrays(read_arrays(file) if kind == "numpy" else read_matlab(file), choices)
 
 
 def _from_json(path: Path) -> Samples:
@@ -95,26 +97,24 @@ def _from_qiskit(counts: dict[str, float]) -> Samples:
     return builder.build("histogram", "binary", ["the keys are read as Qiskit's: qubit 0 is the last character"])
 
 
-def _from_arrays(
-    arrays: dict[str, Any], first_role: str | None, choices: Mapping[Any, str] | None, spins: int | None
-) -> Samples:
-    counts = next((np.ravel(arrays.pop(name)) for name in list(arrays) if names_counts(name)), None)
-    labels = np.ravel(arrays.pop("labels")).tolist() if "labels" in arrays else None
-    tables = [name for name, array in arrays.items() if array.ndim > 1] or list(arrays)
-    require(len(tables) == 1 or "samples" in tables, f"it holds the arrays {tables}; name the one to read 'samples'")
-    rows = arrays.pop("samples" if "samples" in tables else tables[0])
-    rows = rows.toarray() if sparse.issparse(rows) else rows
-    notes = [f"{listed(list(arrays))} {'is' if len(arrays) == 1 else 'are'} ignored"] * bool(arrays)
+def _from_arrays(arrays: Mapping[str, Matrix], choices: SampleChoices) -> Samples:
+    unused = dict(arrays)
+    counts_name = next(filter(names_counts, unused), None)
+    counts = None if counts_name is None else np.ravel(unused.pop(counts_name))
+    labels = np.ravel(unused.pop("labels")).tolist() if "labels" in unused else None
+    table = unused.pop(samples_name(unused))
+    rows = table.toarray() if sparse.issparse(table) else table
+    notes = [are_ignored(list(unused))] if unused else []
     if counts is None and rows.ndim == 2 and rows.size and rows.dtype.kind in "iuf":
-        # In unsigned bytes, 2x − 1 turns −1 into 255, which is no count.
-        is_wrapped = rows.dtype == np.uint8 and (rows[:, 1:] == 255).any()
-        require(not is_wrapped, "it holds 255, which is −1 wrapped in uint8; save the spins as int8")
-        width, head = rows.shape[1], rows[:_JUDGED_ROWS].T.copy()
-        # Counts may be 1 for a long way down, so the two columns that could hold them are judged whole.
-        columns = [Column(at + 1, None, rows[:, at] if at in (0, width - 1) else head[at]) for at in range(width)]
-        chosen = ({0: first_role} if first_role else {}) | chosen_roles(choices, None, width)
-        roles = assign_roles(columns, chosen, spins, in_file=True)
-        counts, notes = None if roles.count is None else rows[:, roles.count], notes + roles.notes
-        is_slice = roles.spins and roles.spins[-1] - roles.spins[0] == len(roles.spins) - 1
-        rows = rows[:, slice(roles.spins[0], roles.spins[-1] + 1) if is_slice else roles.spins]
+        roles = array_roles(rows, choices)
+        notes += roles.notes
+        counts = None if roles.count is None else rows[:, roles.count]
+        rows = _take_columns(rows, roles.spins)
     return replace(as_samples(rows, counts, labels), notes=tuple(notes))
+
+
+def _take_columns(rows: np.ndarray, columns: list[int]) -> np.ndarray:
+    """Adjacent columns are taken as a view, so that a mapped file is not loaded whole."""
+    if columns and columns[-1] - columns[0] == len(columns) - 1:
+        return rows[:, columns[0] : columns[-1] + 1]
+    return rows[:, columns]

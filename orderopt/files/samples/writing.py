@@ -11,6 +11,7 @@ from orderopt.api.model import AutoregressiveModel
 from orderopt.files import access
 
 _CELLS = {"spin": ("-1", "1"), "binary": ("0", "1"), "bool": ("False", "True")}
+"""How each coding writes a spin that is down, and one that is up."""
 
 
 def write_samples_npy(model: AutoregressiveModel, blocks: Iterable[np.ndarray], count: int, file: IO[bytes]) -> None:

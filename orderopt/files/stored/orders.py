@@ -23,6 +23,7 @@ from orderopt.support.errors import InputError, printable, require
 RESULT_FORMAT = 1
 ORDER_SUFFIXES = (".json", ".txt", ".csv", ".npz", ".td")
 _MAX_JSON_PARENTS = 1_000_000
+"""A stated limit, not tuned: it keeps a result to a few megabytes. An `.npz` always has the parents."""
 
 
 def result_json(score: OrderScore, comparison: Comparison | None = None) -> dict[str, Any]:
@@ -185,12 +186,12 @@ def _read_decomposition(path: Path, labels: Sequence[Hashable]) -> list[Hashable
     bags: dict[int, list[int]] = {}
     tree: nx.Graph = nx.Graph()
     for number, words in lines:
-        values = whole_numbers(words[words[0] == "b" :], number)
+        values = whole_numbers(words[1:] if words[0] == "b" else words, number)
         if words[0] == "b" and values and values[0] not in bags and all(0 < node <= nodes for node in values[1:]):
             bags[values[0]] = values[1:]
             tree.add_node(values[0])
         elif words[0] != "b" and len(values) == 2:
-            tree.add_edge(*values)
+            tree.add_edge(values[0], values[1])
         else:
             raise InputError(f"line {number} is neither a new bag of nodes from 1 to {nodes} nor an edge between bags")
     require(

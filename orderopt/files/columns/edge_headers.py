@@ -1,51 +1,14 @@
-"""What stands above the edges of an edge list: names of columns, or the numbers of nodes and edges."""
+"""Whether an edge list has names for its columns, and where they stand."""
 
-import re
 from collections import Counter
-from collections.abc import Collection, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
 
 from orderopt.files.columns.edges import Ends, named_ends, weight_among
 from orderopt.files.columns.names import is_index_name
 from orderopt.files.table import Table, is_text
-from orderopt.graphs.indexed import check_size
-from orderopt.support.errors import InputError, require
+from orderopt.support.errors import require
 
 _SAY_WHICH = "say --graph-header yes or no"
-
-
-@dataclass(frozen=True)
-class Sizes:
-    """A first line `nodes edges`, as in Gset, or `nodes nodes entries`."""
-
-    line: int
-    nodes: int
-    edges: int
-
-    @classmethod
-    def of(cls, line: int, cells: Sequence[str]) -> "Sizes | None":
-        fits = len(cells) == 2 or (len(cells) == 3 and cells[0] == cells[1])
-        if fits and all(re.fullmatch(r"[0-9]{1,15}", cell) for cell in cells):
-            return cls(line, int(cells[0]), int(cells[-1]))
-        return None
-
-    def all_nodes(self, labels: Collection[Hashable]) -> Collection[Hashable] | None:
-        """The nodes with the isolated ones, or None if `labels` do not fit the declared number."""
-        if len(labels) == self.nodes:
-            return labels
-        declared = range(self.nodes) if 0 in labels else range(1, self.nodes + 1)
-        return declared if all(type(label) is int and label in declared for label in labels) else None
-
-    def checked(self, labels: Collection[Hashable], rows: int, loops: int) -> Collection[Hashable]:
-        require(
-            self.edges in (rows, rows - loops),
-            f"line {self.line} declares {self.nodes:,} nodes and {self.edges:,} edges, but {rows:,} follow; "
-            "is the file cut short, or is that line an edge with no weight?",
-        )
-        check_size(self.nodes)
-        if (nodes := self.all_nodes(labels)) is None:
-            raise InputError(f"line {self.line} declares {self.nodes:,} nodes, but the edges name others")
-        return nodes
 
 
 def names_above(table: Table) -> list[str] | None:
@@ -55,9 +18,9 @@ def names_above(table: Table) -> list[str] | None:
         if (ends and ends.certain) or (table.is_quoted(table.skipped[-1]) and table.is_quoted(table.head[0])):
             return ["", *short]
     above = [table.cells(comment) for comment in table.comments()[-1:]]
-    if table.skipped and table.separator and len(title := table.skipped[-1][1]) > table.width:
+    if table.skipped and table.separator and len(title := table.skipped[-1].cells) > table.width:
         ends = named_ends(title)
-        if ends and ends.certain and not any(map(is_text, table.head[0][1][2:])) and max(ends[:2]) < table.width:
+        if ends and ends.certain and not any(map(is_text, table.head[0].cells[2:])) and max(ends.columns) < table.width:
             above.append(title[: table.width])  # its last columns are empty
     for names in above:
         if len(names) == table.width and (ends := named_ends(names)) and ends.certain:
@@ -84,10 +47,11 @@ def starts_with_header(table: Table, columns: Sequence[Sequence[str]], notes: li
     )
     if names_weights and len(texts) == len(cells):
         return True
-    beside = [at for at in texts if at not in (ends[:2] if ends else (0, 1))]
+    end_columns = ends.columns if ends else (0, 1)
+    beside = [at for at in texts if at not in end_columns]
     if ends and ends.certain and beside:
         return True
-    u, v = (columns[at] for at in (ends[:2] if ends else (0, 1)))
+    u, v = (columns[at] for at in end_columns)
     # Where files were joined, the header's repeats do not make nodes of its names.
     edges = [pair for pair in zip(u[1:], v[1:], strict=True) if not ends or pair != (u[0], v[0])]
     uses = Counter(cell for pair in edges for cell in pair)
@@ -102,7 +66,7 @@ def starts_with_header(table: Table, columns: Sequence[Sequence[str]], notes: li
     else:
         # "Run 3" may be a title above numbered nodes, or an edge with one named end.
         doubtful = is_text(u[0]) != is_text(v[0]) and not any(map(is_text, uses))
-    require(not doubtful, f"line {table.head[0][0]}, {' '.join(cells)!r}, could be a header or an edge; {_SAY_WHICH}")
+    require(not doubtful, f"line {table.head[0].line}, {' '.join(cells)!r}, could be a header or an edge; {_SAY_WHICH}")
     return False
 
 
@@ -120,7 +84,7 @@ def _are_no_nodes(name: str, ends: Ends, nodes: Collection[str]) -> bool:
 
 def _are_pandas_names(table: Table, columns: Sequence[Sequence[str]], notes: list[str]) -> bool:
     """pandas heads unnamed columns 0, 1 and 2, which is also an edge of weight 2."""
-    line, nodes = table.head[0][0], {*columns[0][1:], *columns[1][1:]}
+    line, nodes = table.head[0].line, {*columns[0][1:], *columns[1][1:]}
     if nodes - {"0", "1"} and all(map(is_text, nodes - {"0", "1"})) and ("0" in nodes) == ("1" in nodes):
         return True
     if table.separator and len(columns[0]) > 3:
@@ -129,3 +93,19 @@ def _are_pandas_names(table: Table, columns: Sequence[Sequence[str]], notes: lis
         if nodes.isdisjoint("01"):
             notes.append(f"line {line} is read as the edge 0–1; if it is a header, say --graph-header yes")
     return False
+
+
+def repeated_headers(names: Sequence[str], lines: Sequence[int], columns: Sequence[Sequence[str]]) -> list[int]:
+    """The rows at which joined files repeat their header, perhaps in another letter case, from the last upwards."""
+    if not (any(map(is_text, names)) or any(map(is_text, columns[0][:1]))):
+        return []
+    folded = [name.casefold() for name in names]
+    suspects = [row for row, cell in enumerate(columns[0]) if cell.lstrip("\ufeff").casefold() in folded]
+    repeats = []
+    for row in reversed(suspects):
+        cells = [column[row].lstrip("\ufeff").casefold() for column in columns]
+        if set(cells) == set(folded):
+            is_same = cells == folded or len(names) == 2
+            require(is_same, f"line {lines[row]} repeats the header with the columns in another sequence")
+            repeats.append(row)
+    return repeats
