@@ -2,13 +2,25 @@
 
 import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from evaluation.harness import Experiment, Row
-from evaluation.instances import LARGE_FOUR, median_ratios, pace_files
+from evaluation.harness import Experiment, Row, without
+from evaluation.instances import large_four, median_ratios
 from evaluation.variants import run_solver
 from orderopt.solvers.methods import auto
 
-_VARIANTS = {"one core, 4 s": (1, 4), "one core, 2 s": (1, 2), "two cores, 2 s": (2, 2)}
+
+class _Variant(NamedTuple):
+    jobs: int
+    seconds: float
+
+
+_VARIANTS = {
+    "one core, 4 s": _Variant(jobs=1, seconds=4),
+    "one core, 2 s": _Variant(jobs=1, seconds=2),
+    "two cores, 2 s": _Variant(jobs=2, seconds=2),
+}
+"""Two cores should beat one in the same time, and at best match one in twice the time."""
 
 
 def cores_run(path: str, instance: str, variant: str, seed: int, scale: float) -> Row:
@@ -21,8 +33,7 @@ def cores_run(path: str, instance: str, variant: str, seed: int, scale: float) -
 
 def main(argv: Sequence[str] | None = None) -> None:
     experiment = Experiment(__doc__, argv)
-    files = pace_files(experiment.data, "heuristic")
-    paths = {"grid:10": "grid:10"} if experiment.quick or not files else {name: files[name] for name in LARGE_FOUR}
+    paths = large_four(experiment)
     scale, seeds = (0.01, 1) if experiment.quick else (1, 3)
     cases = [
         {"path": path, "instance": name, "variant": variant, "seed": seed, "scale": scale}
@@ -30,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         for seed in range(seeds)
         for variant in _VARIANTS
     ]
-    rows = [{key: row[key] for key in row if key != "scale"} for row in experiment.run(cores_run, cases, workers=1)]
+    rows = without(experiment.run(cores_run, cases, workers=1), "scale")
     experiment.write("cores", rows)
     print("d over that of one core for 4 s:", median_ratios(rows, "one core, 4 s"))
 

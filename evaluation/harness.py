@@ -4,7 +4,7 @@ import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -15,6 +15,15 @@ from orderopt.files.access import replacing, write_csv
 from orderopt.support.cores import cores
 
 Row = dict[str, Any]
+"""A row of a table, or the arguments of a task: any JSON data, by name."""
+_DOTS_PER_INCH = 100
+"""Chosen by eye. The figures are kept in the repository, so they are small."""
+
+
+class Interval(NamedTuple):
+    mean: float
+    low: float
+    high: float
 
 
 class Experiment:
@@ -57,7 +66,7 @@ class Experiment:
 
     def draw(self, name: str, figure: Figure) -> None:
         with replacing(self.options.out / f"{name}.png", binary=True) as file:
-            figure.savefig(file, format="png", dpi=100)
+            figure.savefig(file, format="png", dpi=_DOTS_PER_INCH)
 
     def dwave_samples(self) -> str | None:
         """The path of the D-Wave samples, or None after saying how to get them."""
@@ -72,8 +81,12 @@ class Experiment:
         return found
 
 
-def _rounded(value: Any) -> Any:
+def _rounded(value: object) -> object:
     return float(f"{value:.6g}") if isinstance(value, float) else value
+
+
+def without(rows: Iterable[Row], *keys: str) -> list[Row]:
+    return [{key: value for key, value in row.items() if key not in keys} for row in rows]
 
 
 def grouped(rows: Iterable[Row], *keys: str) -> dict[tuple, list[Row]]:
@@ -83,13 +96,14 @@ def grouped(rows: Iterable[Row], *keys: str) -> dict[tuple, list[Row]]:
     return groups
 
 
-def interval(values: Sequence[float] | np.ndarray) -> tuple[float, float, float]:
+def interval(values: Sequence[float] | np.ndarray) -> Interval:
     """The mean and its 95% confidence interval. One value is taken as exact."""
     mean, count = float(np.mean(values)), len(values)
     half = float(stats.t.ppf(0.975, count - 1) * np.std(values, ddof=1) / math.sqrt(count)) if count > 1 else 0.0
-    return mean, mean - half, mean + half
+    return Interval(mean, low=mean - half, high=mean + half)
 
 
 def ratio_interval(ratios: Sequence[float]) -> Row:
     """The geometric mean of paired ratios, and its 95% confidence interval."""
-    return dict(zip(("ratio", "ratio_low", "ratio_high"), map(math.exp, interval(np.log(ratios))), strict=True))
+    logs = interval(np.log(ratios))
+    return {"ratio": math.exp(logs.mean), "ratio_low": math.exp(logs.low), "ratio_high": math.exp(logs.high)}

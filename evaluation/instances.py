@@ -8,11 +8,12 @@ import networkx as nx
 import numpy as np
 
 import orderopt
-from evaluation.harness import Row, grouped
+from evaluation.harness import Experiment, Row, grouped
 from orderopt.graphs.named import with_broken_nodes
 
 PACE_SOURCE = "github.com/PACE-challenge/Treewidth-PACE-2017-instances (or -bonus-instances)"
 LARGE_FOUR = ("he084", "he106", "he139", "he140")
+"""A few instances of the PACE heuristic track, for experiments that are too long to run on all."""
 TUNING_GRAPHS = frozenset(
     [
         *(f"ex{number:03}" for number in (19, 35, 79, 109, 125, 129, 153, 159, 169, 171, 189)),
@@ -22,6 +23,8 @@ TUNING_GRAPHS = frozenset(
     ]
 )
 """The benchmark graphs that the search's design or defaults were chosen on. Tables mark them."""
+_BROKEN_SHARE = 0.05
+"""A round figure for the dead qubits of a real chip, not measured on one."""
 
 
 def pace_files(data: Path, track: str) -> dict[str, str]:
@@ -31,6 +34,12 @@ def pace_files(data: Path, track: str) -> dict[str, str]:
     if not files:
         print(f"Skipping the PACE {track} instances. Put those of {PACE_SOURCE} in {folder}.")
     return files
+
+
+def large_four(experiment: Experiment) -> dict[str, str]:
+    """Their paths by name, or a small grid in a quick run or without the data."""
+    files = pace_files(experiment.data, "heuristic")
+    return {"grid:10": "grid:10"} if experiment.quick or not files else {name: files[name] for name in LARGE_FOUR}
 
 
 def treewidths(data: Path) -> dict[str, int]:
@@ -48,7 +57,7 @@ def load(path: str, seed: int = 0) -> nx.Graph:
     graph = orderopt.read_graph(path.removesuffix("-broken"))
     if Path(path).is_file():
         return graph
-    return shuffled(with_broken_nodes(graph, 0.05) if path.endswith("-broken") else graph, seed)
+    return shuffled(with_broken_nodes(graph, _BROKEN_SHARE) if path.endswith("-broken") else graph, seed)
 
 
 def shuffled(graph: nx.Graph, seed: int) -> nx.Graph:
@@ -62,7 +71,7 @@ def shuffled(graph: nx.Graph, seed: int) -> nx.Graph:
 
 
 def level(d: int, count: int) -> float:
-    """(d, K) as one number for averaging: d, plus up to 1 for K."""
+    """(d, K) as one number for averaging: d, plus up to 1 for K. The 3 is arbitrary: K = 20 adds a half."""
     return d + math.log(count) / (math.log(count) + 3)
 
 

@@ -11,6 +11,7 @@ from evaluation.harness import Experiment, Row, grouped
 from orderopt.models.ising import FAMILIES
 
 _SCALES = (0.01, 0.03, 0.1, 0.15, 0.2, 0.3, 0.5, 1.0)
+"""The values of c that are tried: two decades, with the finest steps in the middle."""
 
 
 def weight_sweep(side: int, family: str, reads: int, model_order: int, instance: int) -> Row:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
-from evaluation.harness import Experiment, Row
-from evaluation.instances import LARGE_FOUR, median_ratios, pace_files
+from evaluation.harness import Experiment, Row, without
+from evaluation.instances import large_four, median_ratios
 from evaluation.variants import trace_solver
 from orderopt.solvers import methods
 from orderopt.solvers.problem import Solver
@@ -15,6 +15,7 @@ _SOLVERS: dict[str, Solver] = {
     "random parameters": partial(methods.optuna, at_random=True),
 }
 _CHECKS_BY_SEED: list[list[float]] = [[4, 30], [4], [4]]
+"""The seconds at which each seed's run is read. Only one goes on for long, to keep the experiment short."""
 
 
 def long_run(path: str, instance: str, variant: str, seed: int, checks: list[float]) -> Row:
@@ -27,8 +28,7 @@ def long_run(path: str, instance: str, variant: str, seed: int, checks: list[flo
 
 def main(argv: Sequence[str] | None = None) -> None:
     experiment = Experiment(__doc__, argv)
-    files = pace_files(experiment.data, "heuristic")
-    paths = {"grid:10": "grid:10"} if experiment.quick or not files else {name: files[name] for name in LARGE_FOUR}
+    paths = large_four(experiment)
     plan = [[0.02, 0.05]] if experiment.quick else _CHECKS_BY_SEED
     cases = [
         {"path": path, "instance": name, "variant": variant, "seed": seed, "checks": checks}
@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         for variant in _SOLVERS
         for name, path in paths.items()
     ]
-    rows = [{key: row[key] for key in row if key != "checks"} for row in experiment.run(long_run, cases)]
+    rows = without(experiment.run(long_run, cases), "checks")
     experiment.write("long_runs", rows)
     for check in plan[0]:
         print(f"d over local's at {check} s:", median_ratios([row for row in rows if row["seconds"] == check], "local"))

@@ -4,6 +4,7 @@ import signal
 import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import dwave.graphs
 import goatd
@@ -13,7 +14,7 @@ from matplotlib.figure import Figure
 from networkx.algorithms import approximation
 
 import orderopt
-from evaluation.harness import Experiment, Row, grouped
+from evaluation.harness import Experiment, Row, grouped, without
 from evaluation.instances import TUNING_GRAPHS, load, pace_files, treewidths
 
 STRUCTURED = (
@@ -21,9 +22,18 @@ STRUCTURED = (
     *(f"chimera:{size}{damage}" for damage in ("", "-broken") for size in (4, 8, 16)),
 )
 _SECONDS = {"exact": [0.1, 0.5], "structured": [3], "large": [10]}
+"""The budgets of each track. Round numbers, which grow with the size of its graphs."""
 _ONE_PASS_SECONDS = 0.2
+"""The most that a peer with no budget of its own may take. A judgement, which keeps the experiment short."""
 _ROOTS_TRIED = 5
+"""Not tuned: more roots could only lower a peer's K, and each takes a scoring."""
 Order = list[Hashable]
+
+
+class _Answer(NamedTuple):
+    seconds: float
+    orders: Iterator[Order]
+    """They are made only when asked for, outside the peer's time."""
 
 
 def _orders_of_bags(tree: nx.Graph, bags: dict) -> Iterator[Order]:
@@ -33,7 +43,7 @@ def _orders_of_bags(tree: nx.Graph, bags: dict) -> Iterator[Order]:
         yield list(dict.fromkeys(node for bag in top_down for node in bags[bag]))
 
 
-def _goatd(graph: nx.Graph, seconds: float) -> tuple[float, Iterator[Order]]:
+def _goatd(graph: nx.Graph, seconds: float) -> _Answer:
     """goatd runs for up to twice its budget, so it is asked for half of the time."""
     labels = list(graph)
     index = {label: position for position, label in enumerate(labels)}
@@ -44,7 +54,7 @@ def _goatd(graph: nx.Graph, seconds: float) -> tuple[float, Iterator[Order]]:
     bags = {bag: [labels[node] for node in nodes] for bag, nodes in enumerate(decomposition.bags)}
     tree = nx.empty_graph(len(bags))
     tree.add_edges_from(decomposition.edges)
-    return taken, _orders_of_bags(tree, bags)
+    return _Answer(taken, _orders_of_bags(tree, bags))
 
 
 def _networkx(heuristic: Callable, graph: nx.Graph) -> Iterator[Order]:
@@ -63,9 +73,7 @@ _ONE_PASS_PEERS: dict[str, Callable[[nx.Graph], Iterator[Order]]] = {
 }
 
 
-def _within(
-    seconds: float, peer: Callable[[nx.Graph], Iterator[Order]], graph: nx.Graph
-) -> tuple[float, Iterator[Order]]:
+def _within(seconds: float, peer: Callable[[nx.Graph], Iterator[Order]], graph: nx.Graph) -> _Answer:
     """These peers have no budget, so an alarm ends them, with no result."""
 
     def ring(*_: object) -> None:
@@ -79,24 +87,27 @@ def _within(
     except TimeoutError:
         orders = iter([])
     signal.setitimer(signal.ITIMER_REAL, 0)
-    return time.perf_counter() - started, orders
+    return _Answer(time.perf_counter() - started, orders)
 
 
 def race(path: str, instance: str, track: str, budgets: list[float]) -> Row:
     graph, rows = load(path), []
 
-    def record(peer: str, budget: float, seconds: float, orders: Iterator[Order]) -> None:
-        scores = (orderopt.score_order(graph, order) for order in orders)
+    def record(peer: str, budget: float, answer: _Answer) -> None:
+        scores = (orderopt.score_order(graph, order) for order in answer.orders)
         d, count = min(((score.d, score.K) for score in scores), default=(None, None))
-        rows.append({"nodes": len(graph), "peer": peer, "budget": budget, "seconds": seconds, "d": d, "K": count})
+        rows.append(
+            {"nodes": len(graph), "peer": peer, "budget": budget, "seconds": answer.seconds, "d": d, "K": count}
+        )
 
     for budget in budgets:
-        taken, orders = _goatd(graph, budget)
-        record("goatd", budget, taken, orders)
-        result = orderopt.find_order(graph, time_limit=min(taken, budget))
-        record("orderopt", budget, result.seconds, iter([result.order]))
-    for name, peer in _ONE_PASS_PEERS.items() if track != "large" else ():
-        record(name, budgets[-1], *_within(min(taken, _ONE_PASS_SECONDS), peer, graph))
+        rival = _goatd(graph, budget)
+        record("goatd", budget, rival)
+        result = orderopt.find_order(graph, time_limit=min(rival.seconds, budget))
+        record("orderopt", budget, _Answer(result.seconds, iter([result.order])))
+    if track != "large":
+        for name, peer in _ONE_PASS_PEERS.items():
+            record(name, budgets[-1], _within(min(rival.seconds, _ONE_PASS_SECONDS), peer, graph))
     return {"rows": rows}
 
 
@@ -126,7 +137,8 @@ def _figure(summary: list[Row], rows: list[Row]) -> Figure:
     left, right = figure.subplots(1, 2, width_ratios=[2, 3])
     exact = grouped([row for row in summary if row["track"] == "exact"], "peer")
     for (peer,), points in exact.items():
-        left.plot(*([point[key] for point in points] for key in ("mean_seconds", "at_treewidth")), "o-", label=peer)
+        seconds = [point["mean_seconds"] for point in points]
+        left.plot(seconds, [point["at_treewidth"] for point in points], "o-", label=peer)
     left.set(
         xlim=(0, None),
         ylim=(0, 100),
@@ -166,7 +178,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         row | {"treewidth": known.get(row["instance"]), "tuned_on": row["instance"] in TUNING_GRAPHS}
         for row in experiment.run(race, cases)
     ]
-    experiment.write("peers", [{key: row[key] for key in row if key != "budgets"} for row in rows])
+    experiment.write("peers", without(rows, "budgets"))
     experiment.write("peers_summary", summary := list(_summary(rows)))
     experiment.draw("peers", _figure(summary, rows))
 

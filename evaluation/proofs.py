@@ -13,8 +13,11 @@ _NAMED = {
     "exact": ["dwave", "grid:5", "grid:6", "grid:7", "grid:8", "grid:9"],
     "cpsat": ["grid:4", "grid:5"],
 }
+"""The named graphs that each method is asked to prove."""
 _REACH_SECONDS = 0.1, 0.5, 5
 _PROOF_SECONDS = 5
+_NAMED_SECONDS = 30
+"""Round time limits, not tuned. The more instances there are, the shorter is each run."""
 
 
 def prove(path: str, instance: str, method: str, limit: float) -> Row:
@@ -41,7 +44,7 @@ def _marked(rows: list[Row], known: dict[str, int]) -> list[Row]:
 
 def main(argv: Sequence[str] | None = None) -> None:
     experiment = Experiment(__doc__, argv)
-    limit = 0.05 if experiment.quick else 30
+    limit = 0.05 if experiment.quick else _NAMED_SECONDS
     named = [
         {"path": name, "instance": name, "method": method, "limit": limit}
         for method in _NAMED

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from evaluation.harness import Experiment, Row
+from evaluation.harness import Experiment, Row, without
 from evaluation.instances import load, pace_files
 from evaluation.speed import run_command
 
@@ -21,7 +21,7 @@ def _search(job: str, *arguments: object, cache: Path | None = None) -> Row:
 def commands(path: str | None) -> Row:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        rows = [{"job": "--help", **run_command("--help")[0]}]
+        rows = [{"job": "--help", **run_command("--help").cost}]
         rows += [_search(f"grid:6, {job}", "--graph", "grid:6", cache=folder) for job in ("first run", "compiled")]
         rows.append(_search("dwave, no tie-break", "--graph", "dwave", "--no-tie-break"))
         for side in 32, 100, 316:
@@ -31,28 +31,20 @@ def commands(path: str | None) -> Row:
             )
         if path:
             rows.append(_search("he162, 95,695 nodes, 5 s", "--graph", path, "--time-limit", 5))
+        spins, model = folder / "rows.npy", folder / "m.npz"
         for count in 1_000_000, 5_000_000:
-            np.save(folder / "rows.npy", np.random.default_rng(0).integers(2, size=(count, 62), dtype=np.int8))
-            flags = [
-                "--samples",
-                folder / "rows.npy",
-                "--graph",
-                "dwave",
-                "--order",
-                "cross",
-                "--out",
-                folder / "m.npz",
-            ]
-            rows.append({"job": f"fit {count:,} distinct rows of 62 spins", **run_command("fit", *flags)[0]})
-        flags = ["--model", folder / "m.npz", "--count", 10_000_000, "--out", folder / "rows.npy"]
-        rows.append({"job": "sample 10,000,000 rows to a file", **run_command("sample", *flags)[0]})
+            np.save(spins, np.random.default_rng(0).integers(2, size=(count, 62), dtype=np.int8))
+            fitted = run_command("fit", "--samples", spins, "--graph", "dwave", "--order", "cross", "--out", model)
+            rows.append({"job": f"fit {count:,} distinct rows of 62 spins", **fitted.cost})
+        sampled = run_command("sample", "--model", model, "--count", 10_000_000, "--out", spins)
+        rows.append({"job": "sample 10,000,000 rows to a file", **sampled.cost})
     return {"rows": rows}
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     experiment = Experiment(__doc__, argv)
     rows = experiment.run(commands, [{"path": pace_files(experiment.data, "heuristic").get("he162")}], workers=1)
-    experiment.write("scale", [{key: row[key] for key in row if key != "seconds"} for row in rows])
+    experiment.write("scale", without(rows, "seconds"))
 
 
 if __name__ == "__main__":

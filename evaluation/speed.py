@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import dimod
 import numpy as np
@@ -15,10 +15,17 @@ from dwave.samplers import TreeDecompositionSampler
 from sklearn.linear_model import LogisticRegression
 
 import orderopt
-from evaluation.harness import Experiment, Row
+from evaluation.harness import Experiment, Row, without
 from orderopt.support.compiling import clock
+from orderopt.support.settings import DEFAULT_PENALTY
 
 _TIMED_SPINS = (0, 30, 61)
+"""The first, a middle and the last of the 62, since the peer is too slow to run on all."""
+
+
+class Finished(NamedTuple):
+    cost: Row
+    output: str
 
 
 def _seconds(work: Callable[[], object], repeats: int = 1) -> float:
@@ -31,7 +38,7 @@ def _seconds(work: Callable[[], object], repeats: int = 1) -> float:
     return min(times)
 
 
-def run_command(*arguments: object, cache: Path | None = None) -> tuple[Row, str]:
+def run_command(*arguments: object, cache: Path | None = None) -> Finished:
     """The wall time, CPU time and peak memory of one whole command, and its output."""
     # A child's peak memory starts from that of its parent, so a small process stands between.
     script = (
@@ -45,13 +52,15 @@ def run_command(*arguments: object, cache: Path | None = None) -> tuple[Row, str
         command, capture_output=True, text=True, check=True, env=environment
     ).stdout.splitlines()
     seconds, (peak, cpu) = time.perf_counter() - started, usage.split()
-    return {"seconds": seconds, "cpu_seconds": float(cpu), "peak_mb": int(peak) // 1024}, "\n".join(output)
+    cost = {"seconds": seconds, "cpu_seconds": float(cpu), "peak_mb": int(peak) // 1024}
+    return Finished(cost, output="\n".join(output))
 
 
 def learning(path: str) -> Row:
     samples = orderopt.read_samples(path)
     ours, rows = _seconds(lambda: orderopt.learn_ising(samples)) / samples.n, samples.to_array().astype(float)
-    weight = 0.4 * np.sqrt(np.log(samples.n**2 / 0.05) / samples.reads)
+    # The L1 weight that `learn_ising` uses.
+    weight = DEFAULT_PENALTY * np.sqrt(np.log(samples.n**2 / 0.05) / samples.reads)
 
     def regress(spin: int) -> float:
         # The logistic slope is twice the coupling, which is where the 2 in C comes from.
@@ -62,7 +71,7 @@ def learning(path: str) -> Row:
     theirs = float(np.mean([regress(spin) for spin in _TIMED_SPINS]))
     row = {"job": "learn one D-Wave spin", "peer": "scikit-learn", "seconds": ours, "peer_seconds": theirs}
     return {
-        "rows": [row | {"speed_up": theirs / ours, "peak_mb": run_command("learn", "--samples", path)[0]["peak_mb"]}]
+        "rows": [row | {"speed_up": theirs / ours, "peak_mb": run_command("learn", "--samples", path).cost["peak_mb"]}]
     }
 
 
@@ -74,8 +83,8 @@ def sampling(count: int) -> Row:
     options: dict[str, Any] = {"elimination_order": order.elimination_order, "beta": 1.0, "marginals": False, "seed": 1}
     peer = TreeDecompositionSampler()
     model = orderopt.fit(peer.sample(energies, num_reads=count // 20, **options), graph, order)
-    theirs = _seconds(lambda: peer.sample(energies, num_reads=count, **options), 3)
-    ours = _seconds(lambda: model.sample(count), 3)
+    theirs = _seconds(lambda: peer.sample(energies, num_reads=count, **options), repeats=3)
+    ours = _seconds(lambda: model.sample(count), repeats=3)
     row = {
         "job": f"draw {count:,} samples of 62 spins",
         "peer": "dwave-samplers",
@@ -91,7 +100,9 @@ def batches(jobs: int) -> Row:
         plan.write_text(
             f'[[job]]\ngraph = "grid:12"\nmethod = "local"\nsteps = 4_000_000\nseed = {list(range(jobs))}\n'
         )
-        one, two = (run_command("batch", plan, "--out", Path(name, str(n)), "--jobs", n)[0]["seconds"] for n in (1, 2))
+        one, two = (
+            run_command("batch", plan, "--out", Path(name, str(n)), "--jobs", n).cost["seconds"] for n in (1, 2)
+        )
     row = {"job": f"batch of {jobs} jobs on two cores", "peer": "one core", "seconds": two, "peer_seconds": one}
     return {"rows": [row | {"speed_up": one / two}]}
 
@@ -103,7 +114,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         if path := experiment.dwave_samples():
             rows += experiment.run(learning, [{"path": path}], workers=1)
         rows += experiment.run(batches, [{"jobs": 200}], workers=1)
-    experiment.write("speed", [{key: row[key] for key in row if key not in ("count", "jobs")} for row in rows])
+    experiment.write("speed", without(rows, "count", "jobs"))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from evaluation.harness import Experiment, Row
+from evaluation.harness import Experiment, Row, without
 from orderopt.jobs.search import run_search
 from orderopt.support.settings.search import Settings
 
@@ -15,10 +15,8 @@ def main_job(budget: str, seed: int, quick: bool) -> Row:
     settings = {"graph": "dwave", **_BUDGETS[budget]} | (_QUICK if quick else {})
     finished = run_search(Settings(evaluate=True, count=1000, seed=seed, **settings))
     assert finished.comparison
-    result, (found, sequential) = (
-        finished.result,
-        (finished.comparison.orders[name] for name in ("found", "sequential")),
-    )
+    result, orders = finished.result, finished.comparison.orders
+    found, sequential = orders["found"], orders["sequential"]
     assert found.kl and sequential.kl
     about = {"d": result.d, "K": result.K, "proved": result.optimal.K, "seconds": result.seconds, "kl": found.kl}
     return {"rows": [about | {"kl_over_sequential": found.kl / sequential.kl, "nll_lead": sequential.nll_test_gap}]}
@@ -31,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         {"budget": budget, "seed": seed, "quick": quick} for budget in _BUDGETS for seed in range(1 if quick else 10)
     ]
     rows = experiment.run(main_job, cases)
-    experiment.write("tie_break", [{key: value for key, value in row.items() if key != "quick"} for row in rows])
+    experiment.write("tie_break", without(rows, "quick"))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from evaluation.fitted import AUTHORS_L1
 from evaluation.harness import Experiment, Row
 from evaluation.paper import figures, tables, tasks
+from evaluation.paper.tasks import FitSetting
 
 _FAMILIES = ("ferromagnet", "glass")
 
@@ -12,7 +13,7 @@ _FAMILIES = ("ferromagnet", "glass")
 def _run_all(experiment: Experiment) -> dict[str, list[Row]]:
     quick = experiment.quick
     counts = [1000, 2000] if quick else [100_000, 250_000, 500_000, 1_000_000]
-    effort = 10_000 if quick else 20_000_000
+    effort = 10_000 if quick else tasks.FIT_STEPS
 
     def training_sets(
         side: int, families: Sequence[str], sizes: list[int], repeats: int, **shared: object
@@ -25,10 +26,10 @@ def _run_all(experiment: Experiment) -> dict[str, list[Row]]:
         ]
         return experiment.run(tasks.training_set, cases)
 
-    truncated = [["learned", 2, AUTHORS_L1], ["learned", 4, AUTHORS_L1]]
-    on_both_graphs = truncated + [["true", *setting[1:]] for setting in truncated]
-    small_settings = [["learned", 6, AUTHORS_L1], ["learned", 6, 0]]
-    sizes = [50_000, 250_000, 500_000, 1_000_000, 2_000_000]
+    truncated = [FitSetting("learned", model_order, l1=AUTHORS_L1) for model_order in (2, 4)]
+    on_both_graphs = truncated + [setting._replace(graph="true") for setting in truncated]
+    small_settings = [FitSetting("learned", model_order=6, l1=l1) for l1 in (AUTHORS_L1, 0)]
+    sizes = list(tasks.TRAINING_SIZES)
     true_cases = [
         {"model_order": order, "counts": counts, "repeats": 2 if quick else 50, "fit_steps": 3 * effort}
         for order in (2, 4, 6)
@@ -57,9 +58,11 @@ def main(argv: Sequence[str] | None = None) -> None:
     experiments = _run_all(experiment)
     for name, rows in experiments.items():
         experiment.write(name, means := tables.means(rows))
-        panels, x = "family" if name == "figure3" else "model_order", "reads" if "reads" in rows[0] else "generated"
+        panels = "family" if name == "figure3" else "model_order"
+        x = "reads" if "reads" in rows[0] else "generated"
         metrics = [key for key in tables.METRICS if any(key in row for row in means)]
-        for graph, suffix in [("learned", ""), ("true", "_true_graph")][: 1 + (name == "figure5")]:
+        suffixes = {"learned": "", "true": "_true_graph"} if name == "figure5" else {"learned": ""}
+        for graph, suffix in suffixes.items():
             shown = tables.select(means, graph=graph, l1=AUTHORS_L1)
             experiment.draw(name + suffix, figures.curves_figure(shown, panels, x, metrics))
     experiment.write("paired", list(tables.paired_table(experiments)))

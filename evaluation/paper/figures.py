@@ -1,7 +1,6 @@
-"""The paper's figures, each with the exact error beside the sampled one."""
+"""The paper's figures, each with the exact error beside the sampled one. Sizes and colours were chosen by eye."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,6 +12,7 @@ from evaluation.fitted import SEARCH_STEPS
 from evaluation.harness import Row, grouped
 from orderopt.api.results import tree_of
 from orderopt.files.plots.orders import draw_order, positions_of
+from orderopt.files.plots.style import BLUE
 
 _COLOURS = {"sequential": "C0", "checkerboard": "C1", "diagonal": "C2", "cross": "C2", "found": "C3", "fit": "C4"}
 _NAMES = {"found": "found, (d, K)", "fit": "found, fit"}
@@ -58,8 +58,9 @@ def _draw_curves(axes: Axes, rows: Sequence[Row], x: str, metric: str) -> None:
         # Each curve is shifted a little, so that the error bars do not hide each other.
         xs = np.array([point[x] for point in points]) * 1.025 ** (place - len(curves) / 2)
         ys, spread = (np.array([point.get(key, np.nan) for point in points]) for key in (metric, f"{metric}_sd"))
-        style: dict[str, Any] = {"color": _COLOURS[order], "label": _NAMES.get(order, order), "marker": "o", "ms": 3}
-        axes.errorbar(xs, ys, [np.minimum(spread, 0.7 * ys), spread], lw=1.2, elinewidth=0.6, **style)
+        bars = [np.minimum(spread, 0.7 * ys), spread]  # on a logarithmic axis, a bar must not reach 0
+        label = _NAMES.get(order, order)
+        axes.errorbar(xs, ys, yerr=bars, lw=1.2, elinewidth=0.6, color=_COLOURS[order], label=label, marker="o", ms=3)
     first = next(iter(curves.values()))
     ticks = [point[x] for point in first]
     if metric == "epsilon":
@@ -96,7 +97,7 @@ def hypothesis_figure(rows: Sequence[Row]) -> Figure:
         for instance in grouped(panels[truncation, family], "repeat").values():
             kl = np.array([row["kl"] for row in instance])
             places = [row["d"] + min(row["K"], 17) / 20 for row in instance]
-            axes.scatter(places, kl / np.median(kl), s=7, alpha=0.5, color="#31688e", linewidths=0)
+            axes.scatter(places, kl / np.median(kl), s=7, alpha=0.5, color=BLUE, linewidths=0)
         title = f"5×5 {family}, {'full model order' if truncation == 'full' else truncation}"
         axes.set(yscale="log", xlabel="d + K / 20", ylabel="exact KL over the instance's median", title=title)
         _plain_log_labels(axes)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,14 +12,26 @@ from evaluation.fitted import AUTHORS_L1, Lattice
 from evaluation.gibbs import gibbs
 from evaluation.harness import Experiment, Row, grouped
 from evaluation.paper import tables, tasks
+from evaluation.paper.tasks import FIT_STEPS, TRAINING_SIZES
 from orderopt.support.errors import TooWideError
 
-_SIZES = (50_000, 250_000, 500_000, 1_000_000, 2_000_000)
-_FIT_STEPS = 20_000_000
+
+class _Setting(NamedTuple):
+    case: str
+    graph: str
+    model_order: int
+    fit_steps: int = 0
 
 
-def found_on(side: int, family: str, reads: int, repeat: int, settings: list[list]) -> Row:
-    """`settings` lists (name, graph, model order, steps of the fit objective)."""
+class _Plan(NamedTuple):
+    side: int
+    family: str
+    sizes: Sequence[int]
+    repeats: int
+    settings: list[_Setting]
+
+
+def found_on(side: int, family: str, reads: int, repeat: int, settings: list[_Setting]) -> Row:
     lattice, rows = Lattice(side, family, repeat), []
     by_gibbs = (side, family) == (10, "ferromagnet")
     samples = (
@@ -35,14 +48,15 @@ def found_on(side: int, family: str, reads: int, repeat: int, settings: list[lis
 
 
 def _cases() -> list[Row]:
-    plans: list[tuple] = [
-        (5, family, _SIZES, repeats, [[f"Fig. 3, {family}", "learned", 6, 0]])
+    plans = [
+        _Plan(5, family, TRAINING_SIZES, repeats, settings=[_Setting(f"Fig. 3, {family}", "learned", model_order=6)])
         for family, repeats in (("ferromagnet", 10), ("glass", 5))
     ]
-    large = [["Fig. 5", "learned", model_order, _FIT_STEPS] for model_order in (2, 4)]
-    large += [["Fig. 5 on the true graph", "true", model_order, 0] for model_order in (2, 4)]
-    glass = [[f"10×10 glass, O = {model_order}", "learned", model_order, 5 * _FIT_STEPS] for model_order in (2, 4)]
-    plans += [(10, "ferromagnet", _SIZES[:3], 4, large), (10, "glass", _SIZES[:2], 3, glass)]
+    large = [_Setting("Fig. 5", "learned", model_order, FIT_STEPS) for model_order in (2, 4)]
+    large += [_Setting("Fig. 5 on the true graph", "true", model_order) for model_order in (2, 4)]
+    glass = [_Setting(f"10×10 glass, O = {order}", "learned", order, 5 * FIT_STEPS) for order in (2, 4)]
+    plans.append(_Plan(10, "ferromagnet", TRAINING_SIZES[:3], repeats=4, settings=large))
+    plans.append(_Plan(10, "glass", TRAINING_SIZES[:2], repeats=3, settings=glass))
     return [
         {"side": side, "family": family, "reads": reads, "repeat": repeat, "settings": settings}
         for side, family, sizes, repeats, settings in plans
@@ -54,9 +68,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     experiment = Experiment(__doc__, argv)
     rows = experiment.run(found_on, _cases()[: 1 if experiment.quick else None])
     if not experiment.quick:
-        cases = [
-            {"model_order": order, "counts": [1], "repeats": 1, "fit_steps": 3 * _FIT_STEPS} for order in (2, 4, 6)
-        ]
+        cases = [{"model_order": order, "counts": [1], "repeats": 1, "fit_steps": 3 * FIT_STEPS} for order in (2, 4, 6)]
         rows += [row | {"case": "Fig. 4"} for row in experiment.run(tasks.true_distribution, cases)]
     table = [
         {"case": case, "order": order, "repeats": len({row["repeat"] for row in group}), **ratio}

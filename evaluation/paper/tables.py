@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
@@ -12,6 +13,17 @@ from evaluation.harness import Row, grouped, interval, ratio_interval
 METRICS = ("epsilon", "epsilon_exact", "kl")
 _SETTING = ("family", "graph", "model_order", "l1", "reads", "generated")
 _CHECKS = ("nll", "floor", "recovered", "missing_edges", "extra_edges", "r_hat", "gibbs_epsilon", "independent_epsilon")
+_LEAST_ERROR = 1e-12
+"""An exact error can round to 0 or below, which has no logarithm. Any value this small would do."""
+
+
+class _Claim(NamedTuple):
+    words: str
+    rows: list[Row]
+    varied: str
+    better: object
+    """The value of `varied` that is said to have less error."""
+    worse: object
 
 
 def select(rows: Sequence[Row], **wanted: object) -> list[Row]:
@@ -59,10 +71,10 @@ def paired(rows: Sequence[Row], metric: str, varied: str, top: object, bottom: o
             by_repeat.setdefault(group[0]["repeat"], []).append((upper, lower))
     if not by_repeat:
         return None
-    pairs = [np.array(pair_list).clip(1e-12) for pair_list in by_repeat.values()]
-    differences = interval([np.mean(pair[:, 0] - pair[:, 1]) for pair in pairs])
+    pairs = [np.array(pair_list).clip(_LEAST_ERROR) for pair_list in by_repeat.values()]
+    gap = interval([np.mean(pair[:, 0] - pair[:, 1]) for pair in pairs])
     ratios = ratio_interval([stats.gmean(pair[:, 0] / pair[:, 1]) for pair in pairs])
-    return ratios | dict(zip(("difference", "difference_low", "difference_high"), differences, strict=True))
+    return ratios | {"difference": gap.mean, "difference_low": gap.low, "difference_high": gap.high}
 
 
 def paired_table(experiments: dict[str, list[Row]]) -> Iterator[Row]:
@@ -90,8 +102,7 @@ def rank_correlations(rows: Sequence[Row]) -> list[Row]:
     return table
 
 
-def _claims(experiments: dict[str, list[Row]]) -> Iterator[tuple[str, list[Row], str, object, object]]:
-    """Each claim as: its words, its rows, what is varied, the value said to have less error, and the other."""
+def _claims(experiments: dict[str, list[Row]]) -> Iterator[_Claim]:
     small, true, large, glass = (experiments[name] for name in ("figure3", "figure4", "figure5", "glass10"))
     authors = select(small, l1=AUTHORS_L1)
     for label, rows in (
@@ -104,17 +115,17 @@ def _claims(experiments: dict[str, list[Row]]) -> Iterator[tuple[str, list[Row],
         ("10×10 glass, O = 4", select(glass, model_order=4)),
     ):
         for better, worse in ("diagonal", "sequential"), ("diagonal", "checkerboard"), ("checkerboard", "sequential"):
-            yield f"{label}: {better} beats {worse}", rows, "order", better, worse
-        yield f"{label}: found (d, K) beats diagonal", rows, "order", "found", "diagonal"
-        yield f"{label}: found fit beats diagonal", rows, "order", "fit", "diagonal"
-    yield "Fig. 3, both models: found (d, K) beats diagonal", authors, "order", "found", "diagonal"
+            yield _Claim(f"{label}: {better} beats {worse}", rows, "order", better, worse)
+        yield _Claim(f"{label}: found (d, K) beats diagonal", rows, "order", "found", "diagonal")
+        yield _Claim(f"{label}: found fit beats diagonal", rows, "order", "fit", "diagonal")
+    yield _Claim("Fig. 3, both models: found (d, K) beats diagonal", authors, "order", "found", "diagonal")
     sizes = sorted({row["reads"] for row in small})
-    yield "Fig. 3: more training data helps", authors, "reads", sizes[-1], sizes[0]
-    yield "Fig. 3: no L1 weight, as printed, beats the scripts' 0.001", small, "l1", 0, AUTHORS_L1
-    yield "Fig. 4: O = 6 beats O = 2", true, "model_order", 6, 2
-    yield "Fig. 5: O = 4 beats O = 2", select(large, graph="learned"), "model_order", 4, 2
+    yield _Claim("Fig. 3: more training data helps", authors, "reads", sizes[-1], sizes[0])
+    yield _Claim("Fig. 3: no L1 weight, as printed, beats the scripts' 0.001", small, "l1", 0, AUTHORS_L1)
+    yield _Claim("Fig. 4: O = 6 beats O = 2", true, "model_order", 6, 2)
+    yield _Claim("Fig. 5: O = 4 beats O = 2", select(large, graph="learned"), "model_order", 4, 2)
     for better, worse in ("cross", "sequential"), ("found", "cross"), ("fit", "cross"):
-        yield f"Fig. 7: {better} beats {worse}", experiments.get("figure7", []), "order", better, worse
+        yield _Claim(f"Fig. 7: {better} beats {worse}", experiments.get("figure7", []), "order", better, worse)
 
 
 def claims_table(experiments: dict[str, list[Row]]) -> Iterator[Row]:

@@ -1,8 +1,8 @@
 """The units of work. Each learns the graph by RISE, and fits every order to the same training set."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -12,6 +12,7 @@ from evaluation.dwave_model import learn_as_the_authors
 from evaluation.fitted import AUTHORS_L1, SEARCH_STEPS, Lattice, fit_distribution
 from evaluation.gibbs import gibbs
 from evaluation.harness import Row
+from orderopt.api.labelled import Order
 from orderopt.api.model import conditionals_of
 from orderopt.api.reference import resampling_floor
 from orderopt.api.results import tree_of
@@ -22,6 +23,25 @@ from orderopt.models.moments import Moments, epsilon, moments_of, sampled_moment
 from orderopt.support.errors import TooWideError
 
 GENERATED = 100_000
+"""The samples in each generated set, which is the least count on the axis of Figures 4 and 7."""
+_MAX_VARIED_WIDTH = 9
+"""Wider orders are left out of `many_orders`, since a full fit doubles in cost with each parent. Not tuned."""
+TRAINING_SIZES = (50_000, 250_000, 500_000, 1_000_000, 2_000_000)
+"""The axis of Figure 3. The 10×10 lattices use the first few."""
+FIT_STEPS = 20_000_000
+"""The unit of effort for the fit objective, of which harder cases get a multiple. A judgement, not tuned."""
+
+
+class FitSetting(NamedTuple):
+    graph: str
+    """Which is used: "learned" or "true"."""
+    model_order: int
+    l1: float
+
+
+class _Draw(NamedTuple):
+    generated: int
+    repeat: int
 
 
 def _recovery(learned: nx.Graph, true: nx.Graph) -> Row:
@@ -42,20 +62,21 @@ def _exact_error(model: orderopt.AutoregressiveModel, reference: Moments) -> flo
 
 
 def orders_for(
-    graph: nx.Graph, paper: dict[str, Any], model_order: int, fit_steps: int, **search: Any
-) -> dict[str, Any]:
+    graph: nx.Graph, paper: Mapping[str, Order], model_order: int, fit_steps: int, **search: Any
+) -> dict[str, orderopt.OrderScore]:
     """The paper's orders, the best (d, K), and where the model order is truncated, the best fit."""
     search = {"model_order": model_order, "l1": AUTHORS_L1, **search}
-    orders = paper | {"found": orderopt.find_order(graph, steps=SEARCH_STEPS, **search)}
-    if fit_steps and model_order <= orders["found"].d <= MAX_FIT_WIDTH:
+    found = orderopt.find_order(graph, steps=SEARCH_STEPS, **search)
+    orders = {**paper, "found": found}
+    if fit_steps and model_order <= found.d <= MAX_FIT_WIDTH:
         orders["fit"] = orderopt.find_order(graph, objective="fit", steps=fit_steps, **search)
     return {name: orderopt.score_order(graph, order) for name, order in orders.items()}
 
 
 def training_set(
-    side: int, family: str, reads: int, repeat: int, sampler: str, settings: list[list], sets: int, fit_steps: int
+    side: int, family: str, reads: int, repeat: int, sampler: str, settings: list[FitSetting], sets: int, fit_steps: int
 ) -> Row:
-    """Figures 3 and 5, and the large glass. `settings` lists (graph, model order, L1 weight)."""
+    """Figures 3 and 5, and the large glass."""
     lattice, about = Lattice(side, family, repeat), {}
     if sampler == "gibbs":
         run = gibbs(lattice.model, reads, np.random.default_rng([reads, repeat]))
@@ -96,8 +117,8 @@ def true_distribution(model_order: int, counts: list[int], repeats: int, fit_ste
     lattice = Lattice(5, "ferromagnet")
     about = _recovery(orderopt.learn_ising(lattice.draw(2_000_000)).graph, lattice.graph)
     graph = lattice.model.to_networkx(tuple(lattice.graph))
-    draws = [(count, repeat) for count in counts for repeat in range(repeats)]
-    floors = [_sampled_error(lattice.conditionals, lattice.moments, *draw) for draw in draws]
+    draws = [_Draw(count, repeat) for count in counts for repeat in range(repeats)]
+    floors = [_sampled_error(lattice.conditionals, lattice.moments, draw.generated, draw.repeat) for draw in draws]
     rows = []
     for name, order in orders_for(graph, lattice.paper_orders, model_order, fit_steps, train_count=10**12).items():
         model = fit_distribution(lattice.model, tree_of(order), model_order, AUTHORS_L1)
@@ -114,8 +135,8 @@ def dwave_data(path: str, counts: list[int], repeats: int, fit_steps: int) -> Ro
     samples = orderopt.read_samples(path)
     graph, reference = learn_as_the_authors(samples).graph, moments_of(samples.blocks())
     about = _recovery(graph, orderopt.read_graph("dwave"))
-    draws = [(count, repeat) for count in counts for repeat in range(repeats)]
-    floors = [resampling_floor([samples], reference, draw[0], np.random.default_rng(draw)) for draw in draws]
+    draws = [_Draw(count, repeat) for count in counts for repeat in range(repeats)]
+    floors = [resampling_floor([samples], reference, draw.generated, np.random.default_rng(draw)) for draw in draws]
     rows = []
     for name, order in orders_for(
         graph, {"sequential": "sequential", "cross": "cross"}, 3, fit_steps, samples=samples
@@ -134,14 +155,17 @@ def many_orders(family: str, repeat: int, count: int) -> Row:
     lattice, rng = Lattice(5, family, repeat), np.random.default_rng(repeat)
     samples = lattice.draw(250_000)
     graph = orderopt.learn_ising(samples).graph
-    bases: list[list[Any]] = [*lattice.paper_orders.values(), orderopt.find_order(graph, steps=SEARCH_STEPS).order]
+    bases: list[Sequence[Hashable]] = [
+        *lattice.paper_orders.values(),
+        orderopt.find_order(graph, steps=SEARCH_STEPS).order,
+    ]
     rows = []
     for index in range(count):
         labels = list(bases[index % len(bases)])
         for _ in range(int(2 ** rng.uniform(0, 5))):
             labels.insert(rng.integers(len(labels)), labels.pop(rng.integers(len(labels))))
         order = orderopt.score_order(graph, labels)
-        if order.d <= 9:
+        if order.d <= _MAX_VARIED_WIDTH:
             for truncation, model_order in ("full", order.d + 1), ("O = 2", 2):
                 model = orderopt.fit(samples, graph, order, model_order=model_order, l1=AUTHORS_L1)
                 rows.append({"truncation": truncation, "d": order.d, "K": order.K, "kl": lattice.kl(model)})

@@ -19,6 +19,9 @@ from orderopt.jobs.derive import run_derivation
 from orderopt.jobs.search import run_search
 from orderopt.support.errors import InputError
 from orderopt.support.settings.deriving import DeriveSettings
+from orderopt.support.settings.search import Settings
+
+_DEFAULTS = {Settings: asdict(Settings()), DeriveSettings: asdict(DeriveSettings())}
 
 
 def job_name(settings: Job) -> str:
@@ -28,10 +31,10 @@ def job_name(settings: Job) -> str:
     return f"{subject} {settings.method} {settings.objective} seed {settings.seed}"
 
 
-def _changed(settings: Job) -> dict[str, Any]:
+def _changed(settings: Job) -> dict[str, object]:
     """Only what differs from the defaults, so that a setting added later leaves old results' names alone."""
-    defaults = asdict(type(settings)())
-    changed = {name: value for name, value in asdict(settings).items() if value != defaults[name]}
+    defaults = _DEFAULTS[type(settings)]
+    changed = {name: value for name, default in defaults.items() if (value := getattr(settings, name)) != default}
     return changed | {"command": "derive"} if isinstance(settings, DeriveSettings) else changed
 
 
@@ -44,15 +47,15 @@ def tasks_of(jobs: Sequence[Job], workers: int, send_files: bool) -> list[Task]:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     content = cache(Path.read_bytes)
+    spare_cores = max(1, cpu_count() // workers)
     tasks = []
     for settings in jobs:
         paths = {name: path for name in FILE_SETTINGS if (path := _readable_file(getattr(settings, name, None)))}
         identity = _changed(settings) | {name: [path.name, digest(path)] for name, path in paths.items()}
-        spare_cores = max(1, cpu_count() // workers)
         threads = spare_cores if settings.jobs == -1 else min(settings.jobs, spare_cores)
         files = {name: (path.name, content(path)) for name, path in paths.items() if send_files}
         arguments = {"settings": settings, "threads": threads, "files": files}
-        tasks.append(Task(job_name(settings), _run_job, arguments, identity))
+        tasks.append(Task(job_name(settings), _run_job, arguments, identity=identity))
     return tasks
 
 

@@ -25,7 +25,7 @@ def test_files_and_figures_change_no_setting(write, tmp_path):
     def use_files():
         graph = orderopt.read_graph(write("edges.csv", '"source","target"\n"a","b"\n"b","c"\n'))
         orderopt.read_samples(write("spins.csv", '"a","b","c"\n1,-1,1\n1,1,-1\n'))
-        orderopt.write_order(score := orderopt.score_order(graph, "abc"), tmp_path / "order.csv")
+        orderopt.write_order(score := orderopt.score_order(graph, ["a", "b", "c"]), tmp_path / "order.csv")
         orderopt.read_order(tmp_path / "order.csv", graph)
         write_figure(order_figure({"found": score}), tmp_path / "order.png")
 

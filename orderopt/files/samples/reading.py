@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from orderopt.api.inputs import as_samples
 from orderopt.files.access import PathLike, parsing, read_arrays, read_json, reading
@@ -103,7 +102,7 @@ def _from_arrays(arrays: Mapping[str, Matrix], choices: SampleChoices) -> Sample
     counts = None if counts_name is None else np.ravel(unused.pop(counts_name))
     labels = np.ravel(unused.pop("labels")).tolist() if "labels" in unused else None
     table = unused.pop(samples_name(unused))
-    rows = table.toarray() if sparse.issparse(table) else table
+    rows = table if isinstance(table, np.ndarray) else table.toarray()
     notes = [are_ignored(list(unused))] if unused else []
     if counts is None and rows.ndim == 2 and rows.size and rows.dtype.kind in "iuf":
         roles = array_roles(rows, choices)
