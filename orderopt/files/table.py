@@ -138,7 +138,8 @@ class Table:
         names = self.skip_row()
         if not may_be_data:
             self._header_text = self._texts[self.skipped[-1].line].strip(_BLANK)
-            self.head = [row for row in self.head if row.cells != names]
+            others = [row for row in self.head if self._texts[row.line].strip(_BLANK) != self._header_text]
+            self.head = [row for row in others if row.cells != names]
             require(self.head, "it holds a header and no data")
         return names
 

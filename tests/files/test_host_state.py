@@ -8,7 +8,7 @@ from collections import namedtuple
 import matplotlib
 import numpy as np
 
-import orderopt
+from orderopt import read_graph, read_order, read_samples, score_order, write_order
 from orderopt.files.access import write_figure
 from orderopt.files.plots.orders import order_figure
 
@@ -18,15 +18,22 @@ State = namedtuple("State", "style field_size filters environment numpy_errors f
 def host_state():
     # Asking `rcParams` itself for the backend would choose one.
     style = dict(dict.items(matplotlib.rcParams))
-    return State(style, csv.field_size_limit(), list(warnings.filters), dict(os.environ), np.geterr(), os.getcwd())
+    return State(
+        style,
+        csv.field_size_limit(),
+        list(warnings.filters),
+        hash(frozenset(os.environ.items())),
+        np.geterr(),
+        os.getcwd(),
+    )
 
 
 def test_files_and_figures_change_no_setting(write, tmp_path):
     def use_files():
-        graph = orderopt.read_graph(write("edges.csv", '"source","target"\n"a","b"\n"b","c"\n'))
-        orderopt.read_samples(write("spins.csv", '"a","b","c"\n1,-1,1\n1,1,-1\n'))
-        orderopt.write_order(score := orderopt.score_order(graph, ["a", "b", "c"]), tmp_path / "order.csv")
-        orderopt.read_order(tmp_path / "order.csv", graph)
+        graph = read_graph(write("edges.csv", '"source","target"\n"a","b"\n"b","c"\n'))
+        read_samples(write("spins.csv", '"a","b","c"\n1,-1,1\n1,1,-1\n'))
+        write_order(score := score_order(graph, ["a", "b", "c"]), tmp_path / "order.csv")
+        read_order(tmp_path / "order.csv", graph)
         write_figure(order_figure({"found": score}), tmp_path / "order.png")
 
     # Other libraries add warning filters when they are first imported, so only those of a second use count.

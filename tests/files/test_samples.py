@@ -115,6 +115,7 @@ def test_a_count_above_one_far_down_the_file(write):
         ("-1,1\n1,0\n", "mix"),
         ("0,1,-1\n1,1,1\n2,-1,1\n", "--first-column"),
         ("a,a\n1,-1\n-1,1\n", "repeats"),
+        (", ,3\n,3;", "a header and no data"),
     ],
 )
 def test_faults_are_named(write, text, message):
