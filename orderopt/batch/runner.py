@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -136,6 +137,13 @@ def _attempt(file_name: str, function: Callable[..., Result], arguments: dict[st
         return _Outcome(file_name, error=str(error))
     except Exception as error:
         return _Outcome(file_name, error=f"{type(error).__name__}: {error}")
+
+
+def call_in_worker(function: Callable[[], object], workers: int) -> None:
+    """For work that is deaf to signals, as compiling is: a worker can be killed. The pool stays, for `Run` to reuse."""
+    # If the worker dies, the tasks meet the same fate one by one, and are reported by name.
+    with _backends(None) as backend, backend(), suppress(BrokenExecutor):
+        Parallel(n_jobs=max(2, workers))([delayed(function)()])
 
 
 def _leave_with_parent(parent: int) -> None:

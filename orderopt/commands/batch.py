@@ -4,10 +4,11 @@ import math
 import statistics
 from argparse import Namespace
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from orderopt.batch.plan import Job, read_plan
-from orderopt.batch.runner import Result, Run, Task
+from orderopt.batch.runner import Result, Run, Task, call_in_worker
 from orderopt.batch.summary import summary_rows
 from orderopt.batch.tasks import tasks_of
 from orderopt.commands.derive import with_error
@@ -37,7 +38,8 @@ def run(arguments: Namespace) -> int:
     say(f"read {arguments.file}: {len(tasks):,} jobs, {len(batch.pending):,} to run")
     try:
         if len(batch.pending) > 1 and workers > 1 and not arguments.scheduler:
-            warm_up(jobs)
+            say("loading the kernels, and compiling any that are not in the cache")
+            call_in_worker(partial(warm_up, jobs), workers)
         batch.execute(workers, arguments.scheduler)
     finally:
         write_csv(folder / "summary.csv", summary_rows(jobs, tasks, batch))

@@ -136,6 +136,17 @@ def test_a_lost_scheduler_keeps_what_was_finished(tmp_path):
     assert not run.errors
 
 
+def test_the_kernels_are_compiled_where_a_signal_can_end_it(cli, write, tmp_path, monkeypatch):
+    def note_process(jobs):
+        (tmp_path / "process").write_text(str(os.getpid()))
+
+    monkeypatch.setattr("orderopt.commands.batch.cores", lambda _: 2)
+    monkeypatch.setattr("orderopt.commands.batch.warm_up", note_process)
+    plan = write("plan.toml", '[[job]]\ngraph = ["missing.gr", "absent.gr"]\n')
+    cli("batch", plan, "--out", tmp_path / "out", status=1)
+    assert int((tmp_path / "process").read_text()) != os.getpid()
+
+
 def test_a_killed_batch_loses_and_repeats_nothing(cli, write, tmp_path):
     plan = write(
         "plan.toml", f'[[job]]\ngraph = "grid:12"\nmethod = "local"\nsteps = 500_000\nseed = {list(range(12))}\n'
