@@ -12,7 +12,7 @@ _GRACE_SHARE = 0.04
 """Derived: two fifths of what a time limit may be overrun by, 0.5 s or 10%. Building and measuring may each take it."""
 _SECONDS_AFTER_STOP = 0.4
 """Derived: building and measuring may each take this, which leaves over half of the 2 s after SIGTERM for saving."""
-_CLOSING_SECONDS_PER_SPIN = 1e-5
+_CLOSING_SECONDS_PER_SPIN = 1.8e-5
 """Measured on grid:256: making the least model, its draws and the result, none of which can be dropped."""
 
 
@@ -30,9 +30,10 @@ class Cutoff:
         self._closing = _CLOSING_SECONDS_PER_SPIN * spins
         self._deadline = max(budget.deadline + grace, clock() + _GRACE_SECONDS)
 
-    def check(self) -> None:
+    def check(self, seconds_needed: float = 0.0) -> None:
+        """Raises `OutOfTimeError` unless there is that much time before the closing work must start."""
         now = clock()
         if self._stop.is_set():
             self._deadline = min(self._deadline, now + _SECONDS_AFTER_STOP)
-        if now + self._closing >= self._deadline:
+        if now + seconds_needed + self._closing >= self._deadline:
             raise OutOfTimeError

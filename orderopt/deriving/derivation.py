@@ -24,6 +24,9 @@ from orderopt.support.errors import TooWideError
 
 MAX_PROJECTED_SPINS = 65_536
 """A stated limit."""
+TOO_LARGE = f"too wide for exact tables, and beyond them the limit is {MAX_PROJECTED_SPINS:,} spins"
+_LEAST_SECONDS_PER_SPIN = 3e-5
+"""Of any pass. Measured: a third of what the quickest, that of exact tables, took on grid:8x9000."""
 _SECONDS_PER_ENTRY = 1e-7
 """For filling exact tables. A rough figure, on the high side."""
 _SPARE_SECONDS = 0.2
@@ -80,12 +83,13 @@ def derive_model(
     tree = trees[name]
     may_tabulate = tables_fit(tree) and _keeps_to(max_terms, tree)
     may_project = ising.n <= MAX_PROJECTED_SPINS
-    if not (may_tabulate or may_project):
-        raise TooWideError(f"too wide for exact tables, and beyond them the limit is {MAX_PROJECTED_SPINS:,} spins")
+    # An interrupted search proves nothing, and a model of that size then meets the cutoff at once.
+    if not (may_tabulate or may_project or budget.stop.is_set()):
+        raise TooWideError(TOO_LARGE)
     has_time_for_tables = table_entries(tree) * _SECONDS_PER_ENTRY < budget.seconds_left() + _SPARE_SECONDS
     cutoff = Cutoff(budget, ising.n)
     try:
-        cutoff.check()
+        cutoff.check(seconds_needed=_LEAST_SECONDS_PER_SPIN * ising.n)
         if may_tabulate and (has_time_for_tables or not may_project):
             budget.report("eliminating exactly")
             scaled = IsingModel(beta * ising.fields, ising.edges, beta * ising.couplings)

@@ -1,14 +1,16 @@
 """The orders that a derivation chooses among."""
 
 import numpy as np
+from scipy.sparse.csgraph import dijkstra
 
-from orderopt.deriving.derivation import MAX_PROJECTED_SPINS, Derivation, derive_model
-from orderopt.deriving.exact import MAX_SAMPLED_WIDTH, tables_fit
+from orderopt.deriving.derivation import MAX_PROJECTED_SPINS, TOO_LARGE, Derivation, derive_model
+from orderopt.deriving.exact import MAX_SAMPLED_WIDTH
 from orderopt.graphs.indexed import Graph
 from orderopt.models.ising import IsingModel
 from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.solvers.phases import narrow_order
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
+from orderopt.support.errors import TooWideError
 
 _SEARCH_SHARE = 0.06
 """Chosen."""
@@ -16,10 +18,12 @@ _STRONG_EDGES_PER_NODE = 2
 """Not tuned: as many as a square lattice has."""
 _CLEAR_RATIO = 1.2
 """Strong edges are ordered only if all edges are this much more numerous, and this much weaker. Not tuned."""
-_GLANCE_STEPS = STEPS_PER_SECOND // 2
-"""Derived: a quarter of the 2 s in which a model that is too large must be refused."""
-_HOPELESS_WIDTH = 2 * MAX_SAMPLED_WIDTH
-"""Not tuned. The tables of over 2¹⁶ spins fit only with about ten parents each, which no search reaches from here."""
+_GLANCE_NODES = 4096
+"""Derived: a square lattice still has a width of about 64 when it is shrunk to this."""
+_GLANCE_STEPS = STEPS_PER_SECOND // 10
+"""Derived: a small part of the 2 s in which a model that is too large must be refused."""
+_HOPELESS_WIDTH = 3 * MAX_SAMPLED_WIDTH // 2
+"""Not tuned: it allows for a brief search that ends well above the least width."""
 
 
 def derive_indexed(ising: IsingModel, seed: int, budget: Budget) -> Derivation:
@@ -41,15 +45,14 @@ def uncoupled_tree(n: int, order: np.ndarray | None) -> EliminationTree:
 def candidate_orders(ising: IsingModel, seed: int, budget: Budget) -> dict[str, EliminationTree]:
     """The likeliest winner first. Where a few edges hold most of the strength, their own graph is ordered too."""
     graph = ising.graph
-    if ising.n > MAX_PROJECTED_SPINS:
-        trees = {"found": _for_tables_alone(graph, seed, budget)}
-    else:
-        strong = _strong_edges(ising)
-        graphs = {"found": graph} if strong is None else {"strong edges": strong, "found": graph}
-        trees = {
-            name: eliminate(graph, narrow_order(searched, seed, budget.part(_SEARCH_SHARE / len(graphs))))
-            for name, searched in graphs.items()
-        }
+    if ising.n > MAX_PROJECTED_SPINS and _is_plainly_wide(ising, seed, budget):
+        raise TooWideError(TOO_LARGE)
+    strong = _strong_edges(ising)
+    graphs = {"found": graph} if strong is None else {"strong edges": strong, "found": graph}
+    trees = {
+        name: eliminate(graph, narrow_order(searched, seed, budget.part(_SEARCH_SHARE / len(graphs))))
+        for name, searched in graphs.items()
+    }
     return trees | {"sequential": eliminate(graph, np.arange(ising.n))}
 
 
@@ -61,9 +64,19 @@ def _strong_edges(ising: IsingModel) -> Graph | None:
     return None
 
 
-def _for_tables_alone(graph: Graph, seed: int, budget: Budget) -> EliminationTree:
-    """For a model that is too large to project. It will be refused unless its tables fit, so look briefly first."""
-    tree = eliminate(graph, narrow_order(graph, seed, budget.part(steps=_GLANCE_STEPS)))
-    if tables_fit(tree) or tree.sizes.max() > _HOPELESS_WIDTH:
-        return tree
-    return eliminate(graph, narrow_order(graph, seed, budget.part(_SEARCH_SHARE)))
+def _is_plainly_wide(ising: IsingModel, seed: int, budget: Budget) -> bool:
+    """Whether a long search for an order whose tables fit would be in vain.
+
+    Each spin is merged into the nearest of a few centres. That gives a minor, which is quick to search, and whose
+    least width is no more than the graph's.
+    """
+    centres = np.sort(np.random.default_rng(seed).permutation(ising.n)[:_GLANCE_NODES])
+    _, _, nearest = dijkstra(
+        abs(ising.matrix), indices=centres, unweighted=True, min_only=True, return_predecessors=True
+    )
+    # A component with no centre has one negative value throughout, so it loses its edges here too.
+    ends = nearest[ising.edges]
+    minor = Graph.from_edges(len(centres), np.searchsorted(centres, ends[ends[:, 0] != ends[:, 1]]))
+    # An order from a search that the time limit had cut short would be wide for no good reason.
+    order = narrow_order(minor, seed, Budget(steps=_GLANCE_STEPS, stop=budget.stop))
+    return not budget.stop.is_set() and eliminate(minor, order).sizes.max() > _HOPELESS_WIDTH

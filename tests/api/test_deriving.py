@@ -221,18 +221,20 @@ def test_an_interrupt_ends_a_pass_that_would_take_long(monkeypatch):
 def test_too_many_spins_to_project_are_refused_after_a_glance(monkeypatch):
     for module in derivation, orders:
         monkeypatch.setattr(module, "MAX_PROJECTED_SPINS", 50)
-    monkeypatch.setattr(orders, "_GLANCE_STEPS", 1000)
-    search, allowed = orders.narrow_order, []
+    monkeypatch.setattr(orders, "_GLANCE_NODES", 45)
+    monkeypatch.setattr(orders, "_HOPELESS_WIDTH", 5)
+    search, searched = orders.narrow_order, []
 
     def watched(graph, seed, budget):
-        allowed.append(budget.steps)
+        searched.append(graph.n)
         return search(graph, seed, budget)
 
     monkeypatch.setattr(orders, "narrow_order", watched)
-    with pytest.raises(orderopt.InputError, match="limit is 50 spins"):
+    with pytest.raises(orderopt.InputError, match="too wide for exact tables"):
         orderopt.derive(np.ones((60, 60)))
-    assert allowed == [1000]
-    assert orderopt.derive(graph_of("grid:2x40 glass")).report.exact
+    assert searched == [45]
+    narrow = nx.disjoint_union_all([graph_of("grid:2x20 glass")] + [graph_of("grid:1x2 glass")] * 40)
+    assert orderopt.derive(narrow).report.exact
 
 
 @pytest.mark.parametrize("max_terms", [None, 2])

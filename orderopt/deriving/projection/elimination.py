@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -116,8 +117,13 @@ def _batches(tree: EliminationTree) -> list[list[int]]:
     """Ranks whose messages do not depend on each other, children first."""
     depths = path_sums(tree.up, np.ones(len(tree.up), np.int64))[tree.order]
     ranks = np.argsort(-depths, kind="stable")
-    levels = np.split(ranks, np.flatnonzero(np.diff(depths[ranks])) + 1)
-    return [level[start : start + _BATCH].tolist() for level in levels for start in range(0, len(level), _BATCH)]
+    level_starts = (np.flatnonzero(np.diff(depths[ranks])) + 1).tolist()
+    listed = ranks.tolist()
+    return [
+        listed[start : min(start + _BATCH, end)]
+        for first, end in pairwise([0, *level_starts, len(listed)])
+        for start in range(first, end, _BATCH)
+    ]
 
 
 def _shortened(size: Size, lead: float) -> Size:

@@ -37,23 +37,33 @@ class Buckets:
         self._waiting: dict[int, list[Terms]] = {}
         members = np.full((len(exponent.members), MAX_DEGREE), -1, np.int32)
         members[:, :2] = -np.sort(-exponent.members, axis=1)
-        self.put(Terms(members, self._words[members[:, 0]] ^ self._words[members[:, 1]], exponent.coefficients))
+        keys = self._words[members[:, 0]] ^ self._words[members[:, 1]]
+        # The model's own terms are only cut up when they are needed: all at once would take long, with no way to stop.
+        latest, self._own = self._divided(Terms(members, keys, exponent.coefficients))
+        self._own_starts = np.searchsorted(latest, np.arange(n + 1)).tolist()
 
-    def put(self, terms: Terms) -> None:
-        if not len(terms.keys):
-            return
+    def _divided(self, terms: Terms) -> tuple[np.ndarray, Terms]:
+        """Each term's latest variable, rising, and the terms without it."""
         terms = terms.take(np.argsort(terms.members[:, 0], kind="stable"))
         latest = terms.members[:, 0]
         rest = np.full_like(terms.members, -1)
         rest[:, :-1] = terms.members[:, 1:]
-        divided = Terms(rest, terms.keys ^ self._words[latest], terms.coefficients)
+        return latest, Terms(rest, terms.keys ^ self._words[latest], terms.coefficients)
+
+    def put(self, terms: Terms) -> None:
+        if not len(terms.keys):
+            return
+        latest, divided = self._divided(terms)
         starts = [0, *(np.flatnonzero(latest[1:] != latest[:-1]) + 1).tolist()]
         for rank, start, end in zip(latest[starts].tolist(), starts, [*starts[1:], len(latest)], strict=True):
             self._waiting.setdefault(rank, []).append(divided.take(slice(start, end)))
 
     def pop(self, rank: int) -> Terms:
         """The variable's field, with equal terms merged."""
-        parts = self._waiting.pop(rank, [NO_TERMS])
+        own = self._own.take(slice(self._own_starts[rank], self._own_starts[rank + 1]))
+        parts = self._waiting.pop(rank, [])
+        if len(own.keys) or not parts:
+            parts.insert(0, own)
         if len(parts) == 1:
             return parts[0]
         members = np.concatenate([part.members for part in parts])
