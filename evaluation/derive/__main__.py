@@ -10,6 +10,7 @@ from evaluation.derive.tasks import CRITICAL
 from evaluation.harness import Experiment, Row, grouped
 
 _FORCING_TERMS = 2048
+"""A cap that turns down exact tables, and is too high to bind a message."""
 _TWOBO = [
     ("2D_EA_PM_L16", 1.0, 10),
     ("2D_EA_PM_L16", 3.0, 10),
@@ -113,7 +114,8 @@ def _coverage(experiment: Experiment) -> None:
         for instance in range(10)
     ]
     rows = experiment.run(tasks.coverage, cases[:1] if experiment.quick else cases, workers=1)
-    converged, summary = [row for row in rows if row["converged"]], []
+    converged = [row for row in rows if row["converged"]]
+    summary = []
     for key in "miss", "energy_miss", "heat_capacity_miss", "abs_magnetisation_miss":
         misses = np.abs([row[key] for row in rows])
         summary.append(

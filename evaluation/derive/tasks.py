@@ -3,13 +3,13 @@
 import resource
 import warnings
 from pathlib import Path
-from typing import Any
 
 import networkx as nx
 import numpy as np
 
 import orderopt
 from evaluation.derive.exact_answers import kac_ward, kaufman
+from orderopt.api.labelled import Order
 from orderopt.batch.runner import Result
 from orderopt.deriving.annealing import Annealer
 from orderopt.deriving.estimates import pooled
@@ -19,6 +19,7 @@ from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 
 CRITICAL = 0.4406868
+"""Onsager's β for the square lattice, ln(1 + √2) / 2."""
 REFERENCE_LOG_Z = {
     ("2D_EA_PM_L16_0", 1.0): 379.828,
     ("2D_EA_PM_L16_0", 3.0): 1058.96,
@@ -46,7 +47,8 @@ def graph_of(name: str, path: str = "", instance: int = 0) -> nx.Graph:
 
 
 def _closed_form(name: str, graph: nx.Graph, beta: float) -> float | None:
-    side, model = round(len(graph) ** 0.5), IsingModel.from_networkx(graph)
+    side = round(len(graph) ** 0.5)
+    model = IsingModel.from_networkx(graph)
     if name == f"torus:{side} ferromagnet":
         return kaufman(side, beta)
     if name == f"grid:{side} glass" and beta <= 1:
@@ -55,10 +57,20 @@ def _closed_form(name: str, graph: nx.Graph, beta: float) -> float | None:
     return REFERENCE_LOG_Z.get((name, beta))
 
 
-def _derived(graph: nx.Graph, beta: float, **options: Any) -> orderopt.Thermodynamics:
+def _derived(
+    graph: nx.Graph,
+    beta: float,
+    *,
+    time_limit: float | None,
+    max_terms: int | None = None,
+    seed: int = 0,
+    order: Order | None = None,
+) -> orderopt.Thermodynamics:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", orderopt.ConvergenceWarning)
-        return orderopt.derive(graph, beta=beta, **options).report
+        return orderopt.derive(
+            graph, beta=beta, order=order, max_terms=max_terms, time_limit=time_limit, seed=seed
+        ).report
 
 
 def _row(point: orderopt.Thermodynamics, reference: float | None) -> Result:
@@ -119,7 +131,7 @@ def coverage(name: str, beta: float, instance: int, max_terms: int, seconds: flo
 def by_order(name: str, beta: float, order: str, max_terms: int, seconds: float, path: str = "") -> Result:
     """`order` is "default", "found", "random" or the name of a baseline."""
     graph = graph_of(name, path)
-    chosen: object = None if order == "default" else order
+    chosen: Order | None = None if order == "default" else order
     if order == "found":
         chosen = orderopt.find_order(graph, method="local", steps=10_000_000, tie_break=False)
     elif order == "random":

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from orderopt.api.inputs import as_samples
-from orderopt.api.model import AutoregressiveModel, generator_of
+from orderopt.api.model import AutoregressiveModel
 from orderopt.deriving.thermodynamics import Average, Thermodynamics, jackknife
 from orderopt.models.conditionals import column_blocks
 from orderopt.models.ising import IsingModel, exponents_of_rows
 from orderopt.models.samples import encode
+from orderopt.models.seeds import generator_of
 from orderopt.models.weighted import WeightedSampler
 from orderopt.models.words import Polynomial
 from orderopt.support.arguments import whole_number

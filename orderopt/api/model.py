@@ -14,9 +14,10 @@ from orderopt.graphs.indexed import index_nodes
 from orderopt.models.blocks import Blocks, plain_blocks, resampled_blocks
 from orderopt.models.conditionals import Conditional, PolynomialConditional, log_probabilities
 from orderopt.models.conditionals.polynomial import expanded, full_polynomials
+from orderopt.models.seeds import generator_of
 from orderopt.models.weighted import WeightedSampler
 from orderopt.models.words import Polynomial
-from orderopt.support.arguments import seed_of, whole_number
+from orderopt.support.arguments import whole_number
 from orderopt.support.errors import require
 
 MAX_ARRAY_BYTES = 4 * 2**30
@@ -185,15 +186,6 @@ class AutoregressiveModel:
             is_valid = np.ndim(np.asarray(value, object)) == 0 and value in (1, down)
             require(is_valid, f"the value given for {label!r} must be {down} or 1, not {value!r}")
         return {node: int(value == down) for node, value in zip(nodes, given.values(), strict=True)}
-
-
-def generator_of(seed: object) -> np.random.Generator:
-    """From a caller's seed. NumPy's own generators and seed sequences serve too."""
-    if isinstance(seed, np.random.Generator | np.random.BitGenerator | np.random.SeedSequence):
-        return np.random.default_rng(seed)
-    if isinstance(seed, list | tuple) or (isinstance(seed, np.ndarray) and seed.ndim):
-        return np.random.default_rng([seed_of(part) for part in seed])
-    return np.random.default_rng(seed_of(seed))
 
 
 def _term_dictionary(conditional: Conditional) -> dict[tuple[int, ...], float]:

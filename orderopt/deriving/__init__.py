@@ -1,1 +1,5 @@
-"""From a known model to a sampler: exact elimination, projection, annealing and estimates."""
+"""From a known model to a sampler: exact elimination, projection, annealing and estimates.
+
+Constants that were "chosen on the TwoBo glasses" were set together, on the instances that docs/results.md names: no
+sweep of any one of them is on record. "Not tuned" marks a judgement with no measurement on record.
+"""

@@ -1,7 +1,4 @@
-"""Population annealing, which gives the states that messages are fitted on, and a second opinion on log Z.
-
-"Chosen" constants, here and in the rest of this package, were set on the TwoBo glasses that docs/results.md names.
-"""
+"""Population annealing, which gives the states that messages are fitted on, and a second opinion on log Z."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -20,18 +17,18 @@ from orderopt.support.compiling import clock
 GROUPS = 8
 """Not tuned: more groups give a surer error of log Z, and smaller groups lose more valleys."""
 WARM = 0.8
-"""The share of the way to β at which the warm states are kept. Chosen."""
+"""The share of the way to β at which the warm states are kept. Chosen on the TwoBo glasses."""
 _RESAMPLE_BELOW = 0.8
 """The effective share that calls for resampling. Not tuned: sweeps part the copies, so it can be high."""
 _GROUP_SIZE = 4096
-"""Chosen."""
+"""Chosen on the TwoBo glasses."""
 _MAX_BITS = 2**29
 """A limit on memory: 64 MB of packed spins in all groups."""
 _FEW_SWEEPS = 400
-"""With time for fewer sweeps than this, the groups shrink. Chosen."""
+"""With time for fewer sweeps than this, the groups shrink. Chosen on the TwoBo glasses."""
 _LEAST_STEPS = 20
 _STEPS_PER_ROOT_SPIN = 3
-"""Chosen. The steps in β grow as √N, as the spread of the energy does."""
+"""Chosen on the TwoBo glasses. The steps in β grow as √N, as the spread of the energy does."""
 _STEP_SURPLUS = 1.0001
 """Rounding must not leave a sliver of a step at the end."""
 _SWEEP_GROWTH = 4

@@ -34,7 +34,7 @@ _SPARE_SECONDS = 0.2
 _ANNEALING_SHARE = 0.2
 _TIMED_SWEEPS = 4000
 _UNTIMED_SWEEPS = 400
-"""Chosen."""
+"""Chosen on the TwoBo glasses."""
 _PARTING_SWEEPS = 10
 """Not tuned: more sweeps make corrected draws more independent, and slower."""
 

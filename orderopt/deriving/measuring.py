@@ -99,9 +99,10 @@ class _Measurement:
         with suppress(OutOfTimeError):
             return self._of_exact() if derivation.is_exact else self._of_projected()
         if derivation.is_exact:
-            rough = self._widened(self._summary(self._least_draws()).averages(self._spins, derivation.beta))
+            rough = self._widened(self._least_draws().averages(self._spins, derivation.beta))
             return self._exact_findings(rough, doubts=["log Z is exact, but the averages were cut short"])
-        return self._unchecked(derivation.passes[0].scored, "cut short before the model was measured and checked")
+        scored = self._summary(derivation.passes[0].scored)
+        return self._unchecked(scored, "cut short before the model was measured and checked")
 
     def _of_exact(self) -> _Findings:
         sampler = WeightedSampler(self._derivation.conditionals, checkpoint=self._cutoff.check)
@@ -145,16 +146,19 @@ class _Measurement:
         draws = self._draw(sampler, part, count=self._count, seconds_per_draw=pace, resampling=resampling)
         plain = plain or draws
 
-        verdict = judge(
-            sampler, draws, beta=derivation.beta, spread=best.spread, second=second, annealed=derivation.annealed
-        )
+        try:
+            verdict = judge(
+                sampler, draws, beta=derivation.beta, spread=best.spread, second=second, annealed=derivation.annealed
+            )
+        except OutOfTimeError:
+            return self._unchecked(draws, "cut short before the checks", plain=plain)
         averages = draws.averages(self._spins, derivation.beta)
         return _Findings(verdict.log_z, plain.bound(), plain.effective_share(), averages, verdict.doubts)
 
     def _draw(
         self, sampler: WeightedSampler, budget: Budget, *, count: int, seconds_per_draw: float, resampling: bool
     ) -> Draws:
-        """About `count` draws, or as many as the time allows."""
+        """About `count` draws, or as many as the time allows. `OutOfTimeError` if there is time for none."""
         affordable = budget.jobs * budget.seconds_left() / (_FASTER_IN_BULK * seconds_per_draw)
         planned = max(_FEWEST_DRAWS, min(count, affordable) if budget.timed else count)
         largest = population_size(self._spins)
@@ -171,23 +175,29 @@ class _Measurement:
             budget.report(f"measuring: {draws.count:,} draws")
             started = clock()
             populations_left = math.ceil((count - draws.count) / (groups * size))
-            for drawn in budget.map(population, self._rng.spawn(min(budget.jobs, populations_left))):
+            try:
+                populations = budget.map(population, self._rng.spawn(min(budget.jobs, populations_left)))
+            except OutOfTimeError:
+                if draws.count:
+                    break
+                raise
+            for drawn in populations:
                 draws.add(drawn)
             seconds_per_round = clock() - started
         return draws
 
-    def _least_draws(self) -> Population:
+    def _least_draws(self) -> Draws:
         order = np.array([conditional.node for conditional in self._derivation.conditionals], np.int64)
-        return least_draws(self._derivation.ising, self._derivation.beta, order, self._rng)
+        return self._summary(least_draws(self._derivation.ising, self._derivation.beta, order, self._rng))
 
     def _summary(self, population: Population) -> Draws:
         draws = Draws(self._derivation.ising.exponent)
         draws.add(population)
         return draws
 
-    def _unchecked(self, plain: Population, doubt: str) -> _Findings:
-        """From a few plain draws. If they are dominated by one or two, their spread is far below their miss."""
-        draws = self._summary(plain)
+    def _unchecked(self, draws: Draws, doubt: str, *, plain: Draws | None = None) -> _Findings:
+        """`plain` are needed if `draws` were resampled. Where a few dominate, their spread is far below their miss."""
+        plain = plain or draws
         log_z = pooled(draws.log_z)
         averages = draws.averages(self._spins, self._derivation.beta)
         doubts = [doubt]
@@ -196,7 +206,7 @@ class _Measurement:
             uniform = self._spins * math.log(2)
             log_z = _spanning(log_z, uniform, uniform + self._derivation.beta * self._derivation.ising.strength)
             averages = self._widened(averages)
-        return _Findings(log_z, draws.bound(), draws.effective_share(), averages, doubts)
+        return _Findings(log_z, plain.bound(), plain.effective_share(), averages, doubts)
 
     def _widened(self, averages: Averages) -> Averages:
         """The exponent lies within ± the strength, and its mean is never below 0, its value at β = 0."""

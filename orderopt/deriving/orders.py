@@ -13,7 +13,7 @@ from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.errors import TooWideError
 
 _SEARCH_SHARE = 0.06
-"""Chosen."""
+"""Chosen on the TwoBo glasses."""
 _STRONG_EDGES_PER_NODE = 2
 """Not tuned: as many as a square lattice has."""
 _CLEAR_RATIO = 1.2

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from orderopt.graphs.indexed import index_nodes
+from orderopt.models.seeds import generator_of
+from orderopt.support.arguments import real_number
 from orderopt.support.compiling import kernel
 from orderopt.support.errors import require
 
@@ -118,13 +120,14 @@ class Samples:
         """The same rows with other counts, less those whose count is 0."""
         return replace(self, planes=self.planes.compress(counts > 0, axis=1), counts=counts[counts > 0])
 
-    def split(self, holdout: float, seed: int = 0) -> tuple["Samples", "Samples | None"]:
+    def split(self, holdout: float, seed: int | None = 0) -> tuple["Samples", "Samples | None"]:
         """Training and held-out samples. Each read falls on one side, so a row's count may be split.
 
         A weighted draw is one read, and keeps its weight.
         """
+        holdout = real_number(holdout, "the held-out share")
         require(0 <= holdout < 1, f"the held-out share must be from 0 to below 1, not {holdout}")
-        rng = np.random.default_rng(seed)
+        rng = generator_of(seed)
         if self.weighting is None:
             whole = self.distinct()
             held = rng.binomial(whole.counts, holdout)

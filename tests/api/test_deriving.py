@@ -148,7 +148,7 @@ def cut_off_at(monkeypatch, words):
     """A `progress` that uses up all the time at the first line with those words."""
     reached = []
 
-    def check(_):
+    def check(_, seconds_needed=0):
         if reached:
             raise cutoff.OutOfTimeError
 
@@ -186,6 +186,17 @@ def test_work_that_is_cut_short_warns_and_leaves_a_whole_model(stage, max_terms,
         corrected = stored.sample(30_000, seed=0, corrected=True)
     assert bool(caught) != report.exact
     assert corrected.mean(axis=0) == pytest.approx(probabilities @ spins, abs=0.04)
+
+
+@pytest.mark.parametrize("max_terms", [None, 3])
+def test_the_draws_so_far_are_kept_when_measuring_is_cut_short(max_terms, monkeypatch):
+    monkeypatch.setattr(measuring, "_MOST_DRAWS", 2**16)
+    monkeypatch.setattr(measuring, "_PLAIN_IS_ENOUGH", np.inf)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", orderopt.ConvergenceWarning)
+        report = orderopt.derive(GLASS, max_terms=max_terms, progress=cut_off_at(monkeypatch, "32,768 draws")).report
+    assert report.notes == (() if report.exact else ("not converged: cut short before the checks",))
+    assert abs(report.energy - enumerated(GLASS, 1)[3]["energy"]) < 4 * report.energy_error < 0.01
 
 
 def test_the_errors_of_a_large_model_that_is_cut_short_cover_the_truth(monkeypatch):

@@ -17,7 +17,7 @@ from orderopt.deriving.projection.terms import MAX_DEGREE, NO_TERMS, Terms, mult
 from orderopt.models.softplus import log_two_cosh
 from orderopt.models.words import Polynomial, aligned_empty
 
-# Chosen.
+# Chosen on the TwoBo glasses.
 _SMALLEST_ROUND = 16
 _PAIRS_PER_PICK = 4
 _KEPT_PER_PICK = 2

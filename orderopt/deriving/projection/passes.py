@@ -27,7 +27,7 @@ _MAX_TOTAL_TERMS = 2**23
 _MAX_STATE_BITS = 2**29
 """Limits on memory: about 700 MB of terms in one pass, and 64 MB of states."""
 
-# Chosen.
+# Chosen on the TwoBo glasses.
 _FIRST_TERMS = 48
 _UNTIMED_TERMS = 384
 _STATES_PER_TERM = 32

@@ -22,14 +22,14 @@ from orderopt.models.words import take_draws
 FITTING_GROUPS = GROUPS // 2
 """The other groups of the annealed population are kept for the check."""
 _SLIPS = (0.02, 0.08)
-"""The least chance of a spin's unlikely value, in the two sets of the model's draws. Chosen."""
+"""The least chance of a spin's unlikely value, in the two sets of the model's draws. Chosen on the TwoBo glasses."""
 _FLIP_BITS = 5
-"""Warm states have one spin in 2⁵ flipped. Chosen."""
+"""Warm states have one spin in 2⁵ flipped. Chosen on the TwoBo glasses."""
 _FRESHENING_SWEEPS = 4
 """They part the copies among annealed states. Not tuned."""
 _EIGHTHS = (3, 2, 3)
 _SHIFTS = (2, 1, 0)
-"""Three bands of states: their numbers, and their weights as powers of two. Chosen.
+"""Three bands of states: their numbers, and their weights as powers of two. Chosen on the TwoBo glasses.
 
 The cold states fill the first, the model's draws the second and most of the third, and warm states the rest.
 """

@@ -23,8 +23,8 @@ from orderopt.ordering.elimination import ranks_of
 from orderopt.support.errors import require
 
 MODEL_FORMAT = 2
-_MAX_COMPRESSED_BYTES = 2**23
-"""Large tables hardly compress. Derived: at some 20 MB a second this takes 0.4 s, of the 2 s after SIGTERM."""
+_MAX_COMPRESSED_BYTES = 2**22
+"""Large tables hardly compress. Measured: at 17 MB a second this takes 0.25 s, of the 2 s after SIGTERM."""
 
 Arrays = dict[str, np.ndarray]
 
