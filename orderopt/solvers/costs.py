@@ -9,7 +9,7 @@ from orderopt.graphs.indexed import Graph
 GREEDY_WORDS_PER_STEP = 40
 BLOCK_WORDS_PER_STEP = 30
 GROWTH_VISITS_PER_STEP = 20
-"""Kernels that count their own work report it in these units."""
+"""Kernels that count their own work report it in these units. Rough fits, like every number here."""
 BLOCK_SEARCH = 20_000
 """Setting up the tables of one exact search."""
 TRIAL = 200_000

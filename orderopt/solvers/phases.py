@@ -17,15 +17,18 @@ from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.settings.search import SearchOptions
 
 _WIDTH_SHARE = 0.2
+"""The most that (d, K) gets before another objective. Not tuned: a start and the bounds need little."""
 _NARROW_STEPS = STEPS_PER_SECOND
 _NARROW_STEPS_PER_NODE = 10_000
+"""The most for `narrow_order` with no deadline. Not tuned: about a second, and a few runs on a large graph."""
 
 
 class GraphSearch:
     """The phases of one search, which pool their bounds and notes. Every start must begin with the prefix."""
 
     def __init__(self, graph: Graph, options: SearchOptions, prefix: Prefix) -> None:
-        self.options, self.prefix = options, prefix
+        self.options = options
+        self.prefix = prefix
         self.rng = np.random.default_rng(options.seed)
         self.lower = NO_WIDTH
         self.notes: list[str] = []
@@ -35,7 +38,9 @@ class GraphSearch:
         """The best order found."""
         if objective.width_first:
             return self.narrowest(starts, budget)
-        options, narrowest = self.options, self.opening(starts, budget)
+        options = self.options
+        narrowest = self.opening(starts, budget)
+        # The block search proves only (d, K), so the methods that rest on it leave the rest to the local search.
         method = options.method if options.method in ("greedy", "optuna", "cpsat") else "local"
         study = Study(options.storage, options.study and f"{options.study}-{options.objective}")
         problem = replace(self._problem, objective=objective, study=study)
@@ -61,5 +66,6 @@ class GraphSearch:
 def narrow_order(graph: Graph, seed: int, budget: Budget) -> np.ndarray:
     """A sampling order with a low (d, K), for a job whose time goes mainly to something else."""
     part = replace(budget.part(untimed_steps=_NARROW_STEPS + _NARROW_STEPS_PER_NODE * graph.n), until_stalled=True)
-    prefix, rng = Prefix(graph, np.zeros(0, np.int64)), np.random.default_rng(seed)
+    prefix = Prefix(graph, first=np.zeros(0, np.int64))
+    rng = np.random.default_rng(seed)
     return solve(METHODS["local"], Problem(graph), prefix, part, [np.arange(graph.n)], rng).order

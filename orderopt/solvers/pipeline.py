@@ -18,10 +18,20 @@ from orderopt.solvers.seeds.sweeps import breadth_first_position
 from orderopt.solvers.trees.annealing import Cooling, anneal
 from orderopt.support.budget import Budget
 
+# The constants here are judgements, not tuned.
 _POLISH = Cooling(steepness=0.7, hot=1e-3, cold=1e-5)
 _POLISH_STEPS = 200_000
+"""A hundredth of a second, so cold that it moves only the sizes well below d."""
 _REDUCTION_SHARE = 0.25
+"""The reductions run in Python, and on a large graph would leave the search no time."""
+_STORED_REDUCTION_SHARE = 0.9
+"""A stored study relies on getting the same core in every run, so its reductions should finish."""
+_RECONTRACTED_AFTER = 10
+"""The core may give a better bound than the graph did, if more than one node in this many was removed."""
 _LARGE_NODES = 1000
+"""Past this, a short limit may end before the first greedy order does."""
+_SWEEPS_IN_TIME = 10
+"""The quick order includes a sweep only if the time would allow this many."""
 
 
 def solve(
@@ -33,7 +43,8 @@ def solve(
     rng: np.random.Generator,
 ) -> Solution:
     """The best order that starts with the prefix, as each of `starts` does. It is no worse than any of them."""
-    solution, pieces = Solution(problem, starts), prefix.pieces
+    solution = Solution(problem, starts)
+    pieces = prefix.pieces
     solution.raise_bound(prefix.settled)
     if not pieces.n:
         return solution
@@ -42,19 +53,26 @@ def solve(
         starts.append(_quick_order(solution, prefix, budget, rng))
         if solution.proved and solution.width.d <= 1:
             return solution
-    # A stored study relies on getting the same core in every run: hence the fixed seed, and more time.
+
+    # The seed is fixed, so that a stored study gets the same core in every run.
     lower_d = contract(pieces, np.random.default_rng(0)).bound
-    share = budget.part(0.9 if problem.study.storage else _REDUCTION_SHARE)
+    share = budget.part(_STORED_REDUCTION_SHARE if problem.study.storage else _REDUCTION_SHARE)
     reduction = reduce_graph(pieces, lower_d if problem.objective.width_first else 0, share)
     settled = joint_width([prefix.settled, reduction.settled])
-    order, lower = np.zeros(0, np.int64), settled
+
+    order = np.zeros(0, np.int64)
+    lower = settled
     if reduction.core.n:
+        # The bound may be owed to the removed nodes, unless it is above their d.
         core_lower = Width(lower_d if lower_d > settled.d else 0, 1)
-        if len(reduction.removed) > pieces.n // 10 and not budget.expired():
+        if len(reduction.removed) > pieces.n // _RECONTRACTED_AFTER and not budget.expired():
             core_lower = max(core_lower, Width(contract(reduction.core, rng).bound, 1))
         core = replace(problem, graph=reduction.core, lower=core_lower, settled=settled)
         found = solver(core, budget, [reduction.restrict(start) for start in starts], rng)
-        order, lower, solution.notes = found.order, joint_width([found.lower, settled]), found.notes
+        order = found.order
+        lower = joint_width([found.lower, settled])
+        solution.notes = found.notes
+
     order = reduction.lift(order)
     if reduction.added_fill and pieces.n <= MAX_ANNEALED_NODES:
         # The reductions kept d and K, but may have cost something in the smaller sizes.
@@ -72,7 +90,7 @@ def _quick_order(solution: Solution, prefix: Prefix, budget: Budget, rng: np.ran
     is_forest = core_numbers[-1] == 1 and not len(prefix.first)
     solution.raise_bound(Width(int(core_numbers[-1]), pieces.edge_count if is_forest else 1))
     # The reductions blunt the corners of a lattice, which its best sweep starts from.
-    if core_numbers[-1] > 1 and 10 * costs.sweep(pieces) < budget.steps_in_time():
+    if core_numbers[-1] > 1 and _SWEEPS_IN_TIME * costs.sweep(pieces) < budget.steps_in_time():
         budget.charge(costs.sweep(pieces))
         if (swept := alternating(pieces, breadth_first_position(pieces, rng))) is not None:
             orders.append(swept)

@@ -19,6 +19,10 @@ def empty_sets(count: int, nodes: int) -> np.ndarray:
     return np.zeros((count, word_count(nodes)), np.uint64)
 
 
+def empty_set(nodes: int) -> np.ndarray:
+    return np.zeros(word_count(nodes), np.uint64)
+
+
 def singletons(nodes: int) -> np.ndarray:
     """Row v is the set of v alone."""
     sets = empty_sets(nodes, nodes)

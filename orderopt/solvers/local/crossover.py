@@ -15,16 +15,22 @@ def crossover(
     is ordered changes no parent set in another, so each takes the cheaper of its two orders.
     """
     graph = left.graph
-    root, marks = rng.integers(graph.n, size=1), rng.integers(2**63, size=graph.n).astype(np.uint64)
-    trees = [eliminate(graph, tree.rerooted(root)) for tree in (left, right)]
-    sums = [marks.copy(), marks.copy()]
-    for tree, total in zip(trees, sums, strict=True):
-        _sum_subtrees(tree.order, tree.up, total)
-    first, second = trees
-    is_top = np.isin(sums[0], sums[1], assume_unique=True)
+    root = rng.integers(graph.n, size=1)
+    first = eliminate(graph, left.rerooted(root))
+    second = eliminate(graph, right.rerooted(root))
+    # Two subtrees hold the same nodes if the sums of their random marks agree.
+    marks = rng.integers(2**63, size=graph.n).astype(np.uint64)
+    is_top = np.isin(_subtree_sums(first, marks), _subtree_sums(second, marks), assume_unique=True)
     region = path_sums(np.where(is_top, -1, first.up), is_top * np.arange(graph.n))
     saving = np.bincount(region, weights[first.sizes] - weights[second.sizes])
-    return np.lexsort((np.where(saving[region] >= 0, second.ranks, first.ranks), first.ranks[region]))
+    rank_in_region = np.where(saving[region] >= 0, second.ranks, first.ranks)
+    return np.lexsort((rank_in_region, first.ranks[region]))
+
+
+def _subtree_sums(tree: EliminationTree, values: np.ndarray) -> np.ndarray:
+    sums = values.copy()
+    _sum_subtrees(tree.order, tree.up, sums)
+    return sums
 
 
 @kernel

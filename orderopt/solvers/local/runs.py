@@ -16,10 +16,19 @@ from orderopt.solvers.trees.annealing import Annealer
 from orderopt.solvers.trees.triangulation import minimal_triangulation
 from orderopt.support.budget import Budget
 
+# The constants here are judgements, not tuned.
 MAX_ANNEALED_NODES = 6000
+"""The annealer's bit sets grow with the square of this, and take 9 MB here. Larger graphs are annealed in windows."""
+_WINDOW_MARGIN = 16
+"""Nodes added to every window, so that a narrow order's has room to change."""
+_REDRAWN_SHARE = 0.25
+"""Without a pool, a seed is drawn again for this share of its run's annealing steps."""
 _ANNEALED_PER_POOLED_STEP = 4
+"""It keeps pooling to a fifth of a run."""
 _POOLED_AFTER = 0.3
 """The share of a run that is too hot for its bags to be worth keeping."""
+_SCORINGS_PER_RUN = 4
+"""What setting up the annealer and reading its two orders are charged."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +50,7 @@ class Run:
 class Outcome:
     run: Run
     start_d: int
+    """Before annealing. It is the number of nodes if the seed gave up."""
     tree: EliminationTree
     ended: EliminationTree | None = None
     """Where annealing stopped, which says more about a recipe than the best order on the way."""
@@ -52,9 +62,10 @@ def carry_out(problem: Problem, run: Run, budget: Budget) -> Outcome | None:
     """None if there was no time to start."""
     if budget.expired():
         return None
-    graph, recipe, before = problem.graph, run.recipe, budget.spent
-    start = run.best if recipe.start == BEST else _start(problem, run, budget)
-    outcome = Outcome(run, int(start.sizes.max()) if start else graph.n, start or run.best)
+    graph = problem.graph
+    spent_before = budget.spent
+    start = run.best if run.recipe.start == BEST else _start(problem, run, budget)
+    outcome = Outcome(run, start_d=int(start.sizes.max()) if start else graph.n, tree=start or run.best)
     budget.charge(costs.scoring(graph))
     if start and outcome.start_d <= run.widest_start:
         _anneal(problem, outcome, budget)
@@ -63,15 +74,17 @@ def carry_out(problem: Problem, run: Run, budget: Budget) -> Outcome | None:
     if run.crossed and outcome.ended and budget.spend(costs.crossover(graph)):
         is_new = problem.objective.rank(outcome.tree) != problem.objective.rank(run.best)
         outcome.tree = mixed(problem, run.best, outcome.tree if is_new else outcome.ended, run.rng)
-    outcome.steps = budget.spent - before
+    outcome.steps = budget.spent - spent_before
     return outcome
 
 
 def _start(problem: Problem, run: Run, budget: Budget) -> EliminationTree | None:
     """None if the seed gave up. Without a pool a seed helps only by winning, so a cheap kind is drawn many times."""
-    graph, recipe, start = problem.graph, run.recipe, None
-    allowance = 0 if run.pooled or recipe.start == RECUT else min(run.limit, recipe.sweeps * graph.n) / 4
-    until = budget.spent + allowance
+    graph, recipe = problem.graph, run.recipe
+    until: float = budget.spent
+    if not run.pooled and recipe.start != RECUT:
+        until += _REDRAWN_SHARE * min(run.limit, recipe.sweeps * graph.n)
+    start = None
     while True:
         order = STARTS[recipe.start](run.best, run.rng, budget)
         budget.charge(costs.scoring(graph))
@@ -85,11 +98,12 @@ def _start(problem: Problem, run: Run, budget: Budget) -> EliminationTree | None
 def mixed(problem: Problem, left: EliminationTree, right: EliminationTree, rng: np.random.Generator) -> EliminationTree:
     """The crossover of two trees, or the better of them where rounding hid the difference."""
     widths = [int(tree.sizes.max()) for tree in (left, right)]
-    weights = problem.objective.size_costs(problem.graph.n, min(widths), max(widths) + 1)
+    weights = problem.objective.size_costs(problem.graph.n, d=min(widths), sizes=max(widths) + 1)
     return min(eliminate(problem.graph, crossover(left, right, weights, rng)), left, right, key=problem.objective.rank)
 
 
 def _pool(outcome: Outcome, order: np.ndarray, budget: Budget) -> np.ndarray:
+    """Add the bags of `order` to the outcome. Returns the order without its needless fill."""
     graph = outcome.tree.graph
     order, bags = minimal_triangulation(graph, order)
     outcome.bags.append(bags)
@@ -98,8 +112,10 @@ def _pool(outcome: Outcome, order: np.ndarray, budget: Budget) -> np.ndarray:
 
 
 def _anneal(problem: Problem, outcome: Outcome, budget: Budget) -> None:
-    graph, run, start, d = problem.graph, outcome.run, outcome.tree, outcome.start_d
-    size = int(min(graph.n, run.recipe.window * (d + 1) + 16, MAX_ANNEALED_NODES))
+    """Anneal the outcome's tree, whole or in a window, if the run is long enough for one sweep."""
+    graph, run = problem.graph, outcome.run
+    start, d = outcome.tree, outcome.start_d
+    size = int(min(graph.n, run.recipe.window * (d + 1) + _WINDOW_MARGIN, MAX_ANNEALED_NODES))
     steps = min(run.recipe.sweeps * size, run.limit, budget.steps_in_time())
     if steps < size:
         return
@@ -108,11 +124,14 @@ def _anneal(problem: Problem, outcome: Outcome, budget: Budget) -> None:
         inner = eliminate(graph, start.rerooted(run.rng.integers(graph.n, size=1)))
     elif size > d + 1 and budget.has_time_for(costs.window(graph, graph) + size * d):
         window = widest_window(start, size, run.rng)
-        inner, splice = eliminate(window.graph, np.arange(size)), window.splice
+        inner = eliminate(window.graph, np.arange(size))
+        splice = window.splice
         budget.charge(costs.window(graph, window.graph))
     else:
         return
-    annealer, pooled_at = Annealer(problem.objective, inner, run.rng), _POOLED_AFTER
+
+    annealer = Annealer(problem.objective, inner, run.rng)
+    pooled_at = _POOLED_AFTER
     interval = _ANNEALED_PER_POOLED_STEP * costs.minimal_triangulation(graph) / steps
     for done in annealer.cool(run.recipe.cooling, steps, budget):
         if run.pooled and (done >= pooled_at + interval or done == 1):
@@ -120,4 +139,4 @@ def _anneal(problem: Problem, outcome: Outcome, budget: Budget) -> None:
             pooled_at = done
     outcome.tree = eliminate(graph, splice(annealer.best_order()))
     outcome.ended = eliminate(graph, splice(annealer.current_order()))
-    budget.charge(4 * costs.scoring(graph))
+    budget.charge(_SCORINGS_PER_RUN * costs.scoring(graph))

@@ -18,18 +18,36 @@ from orderopt.solvers.problem import OUT_OF_MEMORY, Solution
 from orderopt.solvers.proof.blocks import Status
 from orderopt.solvers.seeds.greedy import MAX_DENSE_NODES
 from orderopt.solvers.trees.triangulation import minimal_triangulation
-from orderopt.support.budget import Budget
+from orderopt.support.budget import Budget, no_progress
 
+# The constants here are judgements, not tuned.
 _MAX_POOLED_NODES = 1500
+"""Pooling an order takes cubic time, so larger graphs use the crossover."""
 _POOL_DELAY = 8
 """Pooling starts after this many times the cost of pooling one order, so that it does not hold up the first runs."""
+_SEEDS_BEFORE_POOLING = 2
+"""The pool has nothing to mix with fewer."""
+_SEARCHED_PER_RECOMBINED_STEP = 8
+"""It keeps recombination to a ninth of the work."""
 _STEPS_BETWEEN_EXTENSIONS = 100_000
+"""So that each of the extension's turns is long enough to be worth its call."""
 _HOPEFUL_GAP = 30
-"""With d this far above its lower bound, the extension gets half of its share."""
+_GAP_POWER = 4
+"""With d this far above its lower bound, the extension gets half of its share, and further off next to nothing."""
 _REPEATABLE_LANES = 4
+"""The runs in a repeatable round, and so the most cores that it can use. More would each build on an older order."""
 _FIRST_RUN_STEPS = 20_000
+"""A millisecond, so that even the shortest budget sees several seeds."""
+_SINGLE_LANE_STEPS = 10 * _FIRST_RUN_STEPS
+"""The first runs go one at a time, since each gains much from the last."""
 _SLOW_SEED_NODES = 25_000
 """Past this, trying each kind of seed once would take several seconds, and most kinds are far behind."""
+_MOST_EXCESS = 1.6
+_POOLED_EXCESS_POWER = 4
+_UNPOOLED_EXCESS_POWER = 8
+"""A kind of seed gets less work by its d over the best kind's, to this power. A pool can use poorer seeds."""
+_WORK_NOISE = 1.25
+"""A random factor on each kind's work, so that lanes do not all choose the same."""
 
 
 @dataclass
@@ -43,35 +61,32 @@ class _Record:
 
 class LocalSearch:
     def __init__(self, solution: Solution, rng: np.random.Generator, tuning: Tuning | None = None) -> None:
-        self.solution, self.rng, self.tuning = solution, rng, tuning or Tuning()
+        self.solution = solution
+        self.rng = rng
+        self.tuning = tuning or Tuning()
         self.spent = 0
-        self._pool: BagPool | None = None
-        self._untried = list(self.tuning.seeds)
-        if solution.problem.graph.n > MAX_DENSE_NODES:
-            # Greedy elimination is slow at this size, and poor if it is cut short.
-            self._untried.sort(key=lambda seed: seed != "dissection")
-        if solution.problem.graph.n > _SLOW_SEED_NODES:
-            self._untried.sort(key=lambda seed: seed not in ("dissection", "separator", "breadth_first"))
+        """The steps of the runs, without those of recombination and the extension."""
+        self._untried = _in_trying_order(self.tuning.seeds, solution.problem.graph.n)
         self._records = {seed: _Record() for seed in self.tuning.seeds}
+        self._pool: BagPool | None = None
+        self._recombine_at = 0
         self._extension: Extension | None = None
         self._may_extend = True
-        self._recombine_at, self._extended_at = 0, math.inf
-        self._lock, self._extending = Lock(), Lock()
+        self._extended_at = math.inf
+        """What had been spent at the extension's last turn. It stays infinite where the extension does not apply."""
+        self._lock = Lock()
+        self._extending = Lock()
 
     def run_round(self, budget: Budget, recipe: Recipe | None = None) -> list[Outcome]:
         """One run, of `recipe` or of a drawn one. A repeatable search makes a fixed number, for its cores to share."""
-        lanes = _REPEATABLE_LANES if not budget.timed and self.spent > _FIRST_RUN_STEPS * 10 else 1
+        lanes = _REPEATABLE_LANES if not budget.timed and self.spent > _SINGLE_LANE_STEPS else 1
         with self._lock:
             runs = [self._plan(recipe or self._draw(), budget.steps_left() / lanes) for _ in range(lanes)]
 
         def work(run: Run) -> Outcome | None:
             return carry_out(self.solution.problem, run, budget.for_worker())
 
-        if min(lanes, budget.jobs) > 1:
-            with ThreadPoolExecutor(budget.jobs) as threads:
-                outcomes = list(filter(None, threads.map(work, runs)))
-        else:
-            outcomes = list(filter(None, map(work, runs)))
+        outcomes = [outcome for outcome in budget.map(work, runs) if outcome]
         with self._lock:
             for outcome in outcomes:
                 self._take(outcome, budget)
@@ -95,7 +110,7 @@ class LocalSearch:
 
         The kernels release the interpreter lock, so threads use every core and share one compiled copy.
         """
-        lanes = [replace(budget.part(), report=lambda _: None) for _ in range(1, budget.jobs) if budget.timed]
+        lanes = [replace(budget.part(), report=no_progress) for _ in range(1, budget.jobs) if budget.timed]
 
         def keep_running(lane: Budget) -> None:
             while not (lane.exhausted() or budget.exhausted()):
@@ -121,24 +136,36 @@ class LocalSearch:
         self.run_round(budget, self.tuning.draw(BEST, self.solution.width.d, self.rng))
 
     def _plan(self, recipe: Recipe, steps_left: float) -> Run:
-        graph, tuning = self.solution.problem.graph, self.tuning
-        # Runs start short and lengthen, so that a good order is at hand at any time.
-        limit = min(_FIRST_RUN_STEPS + self.spent * tuning.run_share, steps_left)
-        can_pool = tuning.recombine and graph.n <= _MAX_POOLED_NODES
-        due = len(self._untried) < len(tuning.seeds) - 1 and self.spent > _POOL_DELAY * costs.minimal_triangulation(
-            graph
-        )
-        if can_pool and due and self._pool is None:
-            self._pool = BagPool(graph)
-            if self.solution.problem.objective.width_first and tuning.extension_share and not graph.components().any():
-                self._extended_at = self.spent
+        tuning = self.tuning
+        if self._pool is None:
+            self._open_pool_if_due()
         widest = math.inf
         if recipe.start in self._records:
             # Annealing seldom makes up for a much worse seed, unless the pool can use its good parts.
-            least = min(record.least_d for record in self._records.values())
-            widest = (tuning.worth_pooling if self._pool else tuning.worth_annealing) * least + 1
-        crossed = tuning.recombine and graph.n > _MAX_POOLED_NODES
-        return Run(recipe, self.solution.tree, self.rng.spawn(1)[0], limit, widest, bool(self._pool), crossed)
+            widest = (tuning.worth_pooling if self._pool else tuning.worth_annealing) * self._least_seed_d() + 1
+        return Run(
+            recipe=recipe,
+            best=self.solution.tree,
+            rng=self.rng.spawn(1)[0],
+            # Runs start short and lengthen, so that a good order is at hand at any time.
+            limit=min(_FIRST_RUN_STEPS + self.spent * tuning.run_share, steps_left),
+            widest_start=widest,
+            pooled=self._pool is not None,
+            crossed=tuning.recombine and self.solution.problem.graph.n > _MAX_POOLED_NODES,
+        )
+
+    def _open_pool_if_due(self) -> None:
+        problem, tuning = self.solution.problem, self.tuning
+        graph = problem.graph
+        if not tuning.recombine or graph.n > _MAX_POOLED_NODES:
+            return
+        tried = len(tuning.seeds) - len(self._untried)
+        if tried < _SEEDS_BEFORE_POOLING or self.spent <= _POOL_DELAY * costs.minimal_triangulation(graph):
+            return
+        self._pool = BagPool(graph)
+        is_connected = not graph.components().any()
+        if problem.objective.width_first and tuning.extension_share and is_connected:
+            self._extended_at = self.spent
 
     def _draw(self) -> Recipe:
         d, tuning = self.solution.width.d, self.tuning
@@ -151,25 +178,32 @@ class LocalSearch:
         if self._untried and not (self._pool and fresh > self.spent / 2):
             return replace(tuning.draw(self._untried.pop(0), d, self.rng), sweeps=0)
         if tuning.sweeps and fresh > tuning.fresh_share * self.spent:
-            chance = self.rng.random() if self.seeded else 1
-            start = (
-                RECUT
-                if chance < tuning.recut_share
-                else REFILL
-                if chance < tuning.recut_share + tuning.refill_share
-                else BEST
-            )
-            return tuning.draw(start, d, self.rng)
+            return tuning.draw(self._start_from_best(), d, self.rng)
         recipe = tuning.draw(min(self._records, key=self._weighted_work), d, self.rng)
         return replace(recipe, sweeps=min(recipe.sweeps, tuning.seed_sweeps))
 
+    def _start_from_best(self) -> str:
+        if not self.seeded:
+            return BEST
+        chance = self.rng.random()
+        if chance < self.tuning.recut_share:
+            return RECUT
+        if chance < self.tuning.recut_share + self.tuning.refill_share:
+            return REFILL
+        return BEST
+
+    def _least_seed_d(self) -> float:
+        return min(record.least_d for record in self._records.values())
+
     def _weighted_work(self, seed: str) -> float:
         """Favour the kinds that did best, but starve none: a kind that is usually poor may be rarely excellent."""
-        record, least = self._records[seed], min(record.least_d for record in self._records.values())
-        excess = min((record.least_d + 1) / (least + 1), 1.6) if record.steps else 1
-        return record.steps * excess ** (4 if self._pool else 8) * self.rng.uniform(0.8, 1.25)
+        record = self._records[seed]
+        excess = min((record.least_d + 1) / (self._least_seed_d() + 1), _MOST_EXCESS) if record.steps else 1
+        power = _POOLED_EXCESS_POWER if self._pool else _UNPOOLED_EXCESS_POWER
+        return record.steps * excess**power * self.rng.uniform(1 / _WORK_NOISE, _WORK_NOISE)
 
     def _take(self, outcome: Outcome, budget: Budget) -> None:
+        """Offer a run's order, charge its steps, and pool its bags."""
         solution, run, tree = self.solution, outcome.run, outcome.tree
         if run.crossed and outcome.ended and solution.tree is not run.best and not budget.expired():
             # Another run has improved the order meanwhile, perhaps in another part.
@@ -190,17 +224,22 @@ class LocalSearch:
     def _recombine(self, budget: Budget) -> None:
         if self._pool is None or self.spent < self._recombine_at or budget.expired():
             return
-        problem, n = self.solution.problem, self.solution.problem.graph.n
-        order = self._pool.best_order(problem.objective.size_costs(n, self.solution.width.d, n))
+        problem = self.solution.problem
+        n = problem.graph.n
+        order = self._pool.best_order(problem.objective.size_costs(n, d=self.solution.width.d, sizes=n))
         if order is not None:
             self.solution.offer(order)
         cost = costs.recombination(n, self._pool.rule_count)
         budget.charge(cost)
-        self._recombine_at = self.spent + 8 * cost
+        self._recombine_at = self.spent + _SEARCHED_PER_RECOMBINED_STEP * cost
 
     def _extend(self, budget: Budget) -> None:
-        solution, extension, pool, tuning = self.solution, self._extension, self._pool, self.tuning
-        searched, d = self.spent - self._extended_at, solution.width.d
+        """Give the extension its share of the steps since its last turn."""
+        solution, tuning = self.solution, self.tuning
+        # Another lane may drop the extension meanwhile.
+        extension, pool = self._extension, self._pool
+        searched = self.spent - self._extended_at
+        d = solution.width.d
         if d <= max(solution.lower.d, solution.problem.settled.d):
             self._extension = None  # The proof of K needs its memory.
             return
@@ -209,12 +248,23 @@ class LocalSearch:
         if extension is None or extension.d >= d or extension.status != Status.RUNNING:
             extension = self._extension = Extension(solution)
         gap = (d - solution.lower.d) / _HOPEFUL_GAP
-        share = tuning.extension_share / (1 + extension.spent / tuning.extension_patience) / (1 + gap**4)
+        share = tuning.extension_share / (1 + extension.spent / tuning.extension_patience) / (1 + gap**_GAP_POWER)
         with self._lock:
-            bags, self._extended_at = pool.bags(), self.spent
+            bags = pool.bags()
+            self._extended_at = self.spent
         extension.run(bags, budget.part(steps=searched * share / (1 - share)))
         if extension.status == Status.FOUND:
             graph = solution.problem.graph
             with self._lock:
                 pool.add(minimal_triangulation(graph, solution.order)[1], d)
             budget.charge(costs.minimal_triangulation(graph))
+
+
+def _in_trying_order(seeds: tuple[str, ...], n: int) -> list[str]:
+    """On a large graph greedy elimination is slow, and poor if it is cut short, so other kinds go first."""
+    untried = list(seeds)
+    if n > MAX_DENSE_NODES:
+        untried.sort(key=lambda seed: seed != "dissection")
+    if n > _SLOW_SEED_NODES:
+        untried.sort(key=lambda seed: seed not in ("dissection", "separator", "breadth_first"))
+    return untried

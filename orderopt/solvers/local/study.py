@@ -10,6 +10,7 @@ from threading import Lock
 import numpy as np
 
 from orderopt.graphs.indexed import Graph
+from orderopt.ordering.elimination import EliminationTree
 from orderopt.ordering.objectives.interface import Key
 from orderopt.solvers import costs
 from orderopt.solvers.local.recipes import BEST, RECUT, REFILL, Recipe
@@ -28,18 +29,32 @@ with start_up():
 
 STUDY_FORMAT = 2
 """Format 1 has other parameters, under other names. Its trials stay in the study, and are not learned from."""
+_JOURNAL_OPENING = b'{"op_code"'
+"""How Optuna begins each line of a journal."""
+
+# The rest are judgements, not tuned. Trials have not been measured to beat the default recipes, so they start slowly.
 _MOST_EXPLORED = 0.6
 _HALF_EXPLORED_AT = 5 * STEPS_PER_SECOND
 """The trials' share of the work rises towards the most, and is half of that after these steps."""
 _STEPS_PER_TRIAL = 10 * costs.TRIAL
+"""It keeps Optuna's own time to a tenth of a trial."""
+_MOST_TRIAL_SHARE = 0.25
+"""Of the work so far, which shortens the first trials."""
 _RANDOM_TRIALS = 6
+"""Fewer than Optuna's 10, since a short search has few trials in all."""
+_DEFAULT_REACH = 20
+"""The window of the first trials, which is the whole of a small graph."""
+_COUNT_WEIGHTS = 0.95, 0.05
+_HALF_WEIGHT_LOG_COUNT = 3
+"""K and the next count in a level. They add up to less than one unit of d, half of it at a count of about 20."""
 
 
 class StudySearch:
     """The default recipes, with trials between them. A trial runs one recipe, and scores its gain for its work."""
 
     def __init__(self, search: LocalSearch, rng: np.random.Generator, at_random: bool = False) -> None:
-        self._search, self._lock = search, Lock()
+        self._search = search
+        self._lock = Lock()
         self._study = _open_study(search.solution.problem)
         earlier = [trial for trial in self._study.get_trials(deepcopy=False) if "origin" in trial.params]
         self._head_start = sum(trial.user_attrs.get("steps", 0) for trial in earlier)
@@ -69,16 +84,24 @@ class StudySearch:
             if is_due:
                 self._explored += _STEPS_PER_TRIAL
                 trial, recipe = self._ask()
-        if not is_due:
+        if is_due:
+            self._run_trial(trial, recipe, budget)
+        else:
             search.run_round(budget)
-            return
-        part, gain, shortfall = budget.part(), 0.0, math.inf
+
+    def _run_trial(self, trial: optuna.Trial, recipe: Recipe, budget: Budget) -> None:
+        search = self._search
+        part = budget.part()
         part.charge(costs.TRIAL)
-        while part.spent < min(_STEPS_PER_TRIAL, costs.TRIAL + search.spent / 4) and not part.exhausted():
+        gain = 0.0
+        shortfall = math.inf
+        while part.spent < min(_STEPS_PER_TRIAL, costs.TRIAL + _MOST_TRIAL_SHARE * search.spent):
+            if part.exhausted():
+                break
             for outcome in search.run_round(part, recipe):
-                before = self._level(search.solution.rank(outcome.run.best))
-                gain += max(0.0, before - self._level(search.solution.rank(outcome.tree)))
-                shortfall = min(shortfall, self._level(search.solution.rank(outcome.ended or outcome.tree)) - before)
+                before = self._level(outcome.run.best)
+                gain += max(0.0, before - self._level(outcome.tree))
+                shortfall = min(shortfall, self._level(outcome.ended or outcome.tree) - before)
         with self._lock:
             self._explored += part.spent - _STEPS_PER_TRIAL
             trial.set_user_attr("steps", part.spent)
@@ -102,26 +125,39 @@ class StudySearch:
                 self._study.set_user_attr("best_order", solution.order.tolist())
 
     def _ask(self) -> tuple[optuna.Trial, Recipe]:
-        tuning, d = self._search.tuning, self._search.solution.width.d
+        """The parameters' names and ranges are part of the stored format. The ranges bracket the defaults widely."""
+        tuning = self._search.tuning
         if self._defaults:
-            centre = {"slope": 2 * tuning.gentlest, "heat": tuning.hot, "heat_kept": tuning.cold / tuning.hot}
-            self._study.enqueue_trial({"origin": self._defaults.pop(), "reach": 20, "length": tuning.sweeps, **centre})
+            self._study.enqueue_trial(
+                {
+                    "origin": self._defaults.pop(),
+                    "heat": tuning.hot,
+                    "slope": 2 * tuning.gentlest,
+                    "heat_kept": tuning.cold / tuning.hot,
+                    "length": tuning.sweeps,
+                    "reach": _DEFAULT_REACH,
+                }
+            )
         trial = self._study.ask()
-        origin, hot = (
-            trial.suggest_categorical("origin", [BEST, RECUT, REFILL]),
-            trial.suggest_float("heat", 0.5, 20, log=True),
-        )
-        steepness = trial.suggest_float("slope", 2, 60, log=True) / (d + 1)
-        cooling = Cooling(steepness, hot, hot * trial.suggest_float("heat_kept", 0.05, 0.7, log=True))
-        sweeps = trial.suggest_float("length", 200, 10_000, log=True)
-        return trial, Recipe(origin, sweeps, trial.suggest_float("reach", 3, 60, log=True), cooling)
+        origin = trial.suggest_categorical("origin", [BEST, RECUT, REFILL])
+        heat = trial.suggest_float("heat", 0.5, 20, log=True)
+        slope = trial.suggest_float("slope", 2, 60, log=True)
+        heat_kept = trial.suggest_float("heat_kept", 0.05, 0.7, log=True)
+        length = trial.suggest_float("length", 200, 10_000, log=True)
+        reach = trial.suggest_float("reach", 3, 60, log=True)
+        cooling = Cooling(steepness=slope / (self._search.solution.width.d + 1), hot=heat, cold=heat * heat_kept)
+        return trial, Recipe(origin, sweeps=length, window=reach, cooling=cooling)
 
-    def _level(self, key: Key) -> float:
-        """A ranking key as one number: d and less than 1 for the counts, or the logarithm of a sum."""
-        if not self._search.solution.problem.objective.width_first:
+    def _level(self, tree: EliminationTree) -> float:
+        """An order's rank as one number: d and less than 1 for the counts, or the logarithm of a sum."""
+        solution = self._search.solution
+        key = solution.rank(tree)
+        if not solution.problem.objective.width_first:
             return math.log(key[0])
-        logs = [math.log1p(count) for count in key[1:3]]
-        return key[0] + sum(weight * log / (log + 3) for weight, log in zip((0.95, 0.05), logs, strict=False))
+        logs = map(math.log1p, key[1:])
+        return key[0] + sum(
+            weight * log / (log + _HALF_WEIGHT_LOG_COUNT) for weight, log in zip(_COUNT_WEIGHTS, logs, strict=False)
+        )
 
 
 def _fingerprint(graph: Graph, tag: str) -> str:
@@ -130,7 +166,8 @@ def _fingerprint(graph: Graph, tag: str) -> str:
 
 
 def _open_study(problem: Problem) -> optuna.Study:
-    location, fingerprint = problem.study.storage, _fingerprint(problem.graph, problem.objective.tag)
+    location = problem.study.storage
+    fingerprint = _fingerprint(problem.graph, problem.objective.tag)
     try:
         with start_up(), hushed(logging.getLogger("optuna"), below=logging.WARNING):
             study = optuna.create_study(
@@ -156,7 +193,7 @@ def _journal(path: Path) -> optuna.storages.JournalStorage:
     lock.acquire()
     try:
         content = path.read_bytes() if path.exists() else b""
-        if not b'{"op_code"'.startswith(content[:10]):
+        if not _JOURNAL_OPENING.startswith(content[: len(_JOURNAL_OPENING)]):
             raise InputError(f"{path} is not an Optuna journal; for SQLite, write sqlite:///{path}")
         with path.open("ab") as journal:
             journal.truncate(content.rfind(b"\n") + 1)

@@ -10,7 +10,17 @@ from orderopt.solvers import costs
 from orderopt.solvers.seeds.seeders import min_fill
 from orderopt.support.budget import Budget
 
+# The constants here are judgements, not tuned.
 _MAX_REFILLED_NODES = 3000
+"""It keeps a window within what min-fill orders on bit sets."""
+_MOST_REFILLED_SHARE = 0.8
+"""Refilling more of the graph would be little else than a new seed."""
+_LEAST_ROOT_OF_BAGS, _MOST_ROOT_OF_BAGS = 1.7, 4.5
+"""A refilled window holds 3 to 20 times the widest bag. The root is drawn evenly, which favours small ones."""
+_STEEPEST_PREFERENCE = 3
+"""The greatest power of its slack below d by which a narrow branch counts as longer than a wide one."""
+_NEXT_TO_NOTHING = 1e-6
+"""The length of a node of the widest bag, so that the window holds all of that bag."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,19 +37,23 @@ class Window:
 
 def widest_window(tree: EliminationTree, size: int, rng: np.random.Generator) -> Window:
     """`size` nodes around one of the widest parent sets, reaching farthest along the wide branches."""
-    graph, d = tree.graph, int(tree.sizes.max())
+    graph = tree.graph
+    d = int(tree.sizes.max())
     centre = rng.choice(np.flatnonzero(tree.sizes == d), 1)
     rooted = eliminate(graph, tree.rerooted(centre))
-    lengths = (d + 1.0 - rooted.sizes) ** rng.uniform(0, 3) * rng.uniform(0.5, 1.5, graph.n)
-    lengths[rooted.order[: d + 1]] = 1e-6
+    slack = d + 1.0 - rooted.sizes
+    lengths = slack ** rng.uniform(0, _STEEPEST_PREFERENCE) * rng.uniform(0.5, 1.5, graph.n)
+    lengths[rooted.order[: d + 1]] = _NEXT_TO_NOTHING
     whole = np.lexsort((rooted.ranks, path_sums(rooted.up, lengths)))
     return Window(whole, graph.torso(whole[:size]))
 
 
 def refill(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
     """The best order, with a window round its widest part ordered afresh by min-fill."""
-    graph, bag = best.graph, int(best.sizes.max()) + 1
-    size = int(min(bag * rng.uniform(1.7, 4.5) ** 2, 0.8 * graph.n, _MAX_REFILLED_NODES))
+    graph = best.graph
+    bag = int(best.sizes.max()) + 1
+    bags = rng.uniform(_LEAST_ROOT_OF_BAGS, _MOST_ROOT_OF_BAGS) ** 2
+    size = int(min(bag * bags, _MOST_REFILLED_SHARE * graph.n, _MAX_REFILLED_NODES))
     if size <= bag or not budget.spend(costs.window(graph, graph) + size * bag):
         return best.order
     window = widest_window(best, size, rng)

@@ -12,6 +12,13 @@ from orderopt.ordering.elimination import EliminationTree, path_sums
 from orderopt.support import bits
 from orderopt.support.compiling import helper, kernel
 
+_ROUNDING = 1e-9
+"""A fall in energy smaller than this may be the rounding of a long sum."""
+_HOPELESS_RISE = 20
+"""In temperatures. Such a rise is accepted twice in 10⁹ tries, so it is refused without drawing a number."""
+_CHILDREN_PER_STEP = 8
+"""A hub's thousands of children are charged too, so that they cannot stall the caller's clock. A rough estimate."""
+
 
 class Tree(NamedTuple):
     """An elimination tree that can rotate. Node n stands above the roots, and −1 ends a list."""
@@ -24,7 +31,7 @@ class Tree(NamedTuple):
     next_sibling: np.ndarray
     previous_sibling: np.ndarray
     proposal: np.ndarray
-    """The set that `propose` worked out last."""
+    """The set that `propose_set` worked out last."""
 
 
 class Record(NamedTuple):
@@ -41,17 +48,23 @@ class Record(NamedTuple):
 
 def rotating_tree(start: EliminationTree) -> Tree:
     n = start.graph.n
-    up = np.where(start.up < 0, n, start.up)
-    first_child, next_sibling, previous_sibling = np.full((3, n + 1), -1)
-    sets = bits.empty_sets(n + 1, n)
-    links = (first_child, next_sibling, previous_sibling)
-    tree = Tree(start.graph.bit_rows, sets[:n], start.sizes.copy(), up, *links, sets[n])
-    _fill(tree, start.order, bits.empty_sets(1, n)[0])
+    tree = Tree(
+        adjacency=start.graph.bit_rows,
+        parents=bits.empty_sets(n, n),
+        sizes=start.sizes.copy(),
+        up=np.where(start.up < 0, n, start.up),
+        first_child=np.full(n + 1, -1),
+        next_sibling=np.full(n + 1, -1),
+        previous_sibling=np.full(n + 1, -1),
+        proposal=bits.empty_set(n),
+    )
+    _fill(tree, start.order, bits.empty_set(n))
     return tree
 
 
 def new_record(tree: Tree) -> Record:
-    return Record(tree.up.copy(), np.zeros(len(tree.up) + 1, np.int64), np.zeros(1, np.int64), np.zeros(1))
+    surplus = np.zeros(len(tree.up) + 1, np.int64)
+    return Record(up=tree.up.copy(), surplus=surplus, top=np.zeros(1, np.int64), excess=np.zeros(1))
 
 
 def order_of(up: np.ndarray) -> np.ndarray:
@@ -84,6 +97,7 @@ def _move(tree: Tree, node: int, above: int) -> None:
 
 @kernel
 def _fill(tree: Tree, order: np.ndarray, eliminated: np.ndarray) -> None:
+    """Work out the parent sets and the lists of children, from the leaves up."""
     for position in range(len(order) - 1, -1, -1):
         node = order[position]
         bits.add(eliminated, node)
@@ -97,20 +111,27 @@ def _fill(tree: Tree, order: np.ndarray, eliminated: np.ndarray) -> None:
 
 @helper
 def propose_set(tree: Tree, node: int) -> tuple[int, int]:
-    """The size of the proposed set, and the number of children that were looked at."""
-    above, proposal, children = tree.up[node], tree.proposal, 0
+    """Work out the parent set that the node above `node` would have after their rotation.
+
+    Returns its size, and the number of children that were looked at.
+    """
+    above = tree.up[node]
+    proposal = tree.proposal
+    children = 0
     for word in range(len(proposal)):
         proposal[word] = tree.adjacency[above, word] & tree.parents[above, word]
     child = tree.first_child[above]
     while child >= 0:
         if child != node:
             bits.unite(proposal, tree.parents[child])
-        child, children = tree.next_sibling[child], children + 1
+        child = tree.next_sibling[child]
+        children += 1
     child = tree.first_child[node]
     while child >= 0:
         if bits.has(tree.parents[child], above):
             bits.unite(proposal, tree.parents[child])
-        child, children = tree.next_sibling[child], children + 1
+        child = tree.next_sibling[child]
+        children += 1
     bits.add(proposal, node)
     bits.discard(proposal, above)
     return bits.size_of(proposal), children
@@ -118,6 +139,7 @@ def propose_set(tree: Tree, node: int) -> tuple[int, int]:
 
 @helper
 def apply_rotation(tree: Tree, node: int, size: int) -> None:
+    """Carry out the rotation that `propose_set` has just worked out, and found this `size` for."""
     above = tree.up[node]
     child = tree.first_child[node]
     while child >= 0:
@@ -136,6 +158,7 @@ def apply_rotation(tree: Tree, node: int, size: int) -> None:
 
 @helper
 def random_child(tree: Tree, node: int, random: np.ndarray) -> int:
+    """Each is equally likely. A leaf gives −1."""
     chosen = child = tree.first_child[node]
     seen = 0
     while child >= 0:
@@ -149,7 +172,7 @@ def random_child(tree: Tree, node: int, random: np.ndarray) -> int:
 @helper
 def _beats_record(record: Record, by_energy: bool) -> bool:
     if by_energy:
-        return record.excess[0] < -1e-9
+        return record.excess[0] < -_ROUNDING
     while record.top[0] > 0 and record.surplus[record.top[0]] == 0:
         record.top[0] -= 1
     return record.surplus[record.top[0]] < 0
@@ -181,7 +204,8 @@ def anneal(
     The record is the least energy if `by_energy`, and otherwise the best histogram.
     """
     n = len(tree.up)
-    node, sinking = -1, False
+    node = -1  # The node that is being carried, if any.
+    sinking = False
     while steps > 0:
         steps -= 1
         if node < 0:
@@ -192,10 +216,11 @@ def anneal(
         if above == n:
             node = -1
             continue
-        old, (new, children) = tree.sizes[node], propose_set(tree, node)
-        steps -= children // 8  # A hub's thousands of children must not stall the caller's clock.
+        old = tree.sizes[node]
+        new, children = propose_set(tree, node)
+        steps -= children // _CHILDREN_PER_STEP
         rise = energy[new] - energy[old]
-        if rise > 0 and (rise > 20 * temperature or bits.random_unit(random) > np.exp(-rise / temperature)):
+        if rise > 0 and (rise > _HOPELESS_RISE * temperature or bits.random_unit(random) > np.exp(-rise / temperature)):
             node = -1
             continue
         apply_rotation(tree, node, new)

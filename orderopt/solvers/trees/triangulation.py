@@ -11,10 +11,20 @@ def minimal_triangulation(graph: Graph, order: np.ndarray) -> tuple[np.ndarray, 
     """A sampling order whose fill is a minimal subset of that of `order`, and its maximal cliques."""
     n = graph.n
     filled = graph.bit_rows.copy()
-    parts, borders, bags = bits.empty_sets(3 * (n + 1), n).reshape(3, n + 1, -1)
-    listed, counts, result = np.zeros((3, n), np.int64)
-    _saturate_separators(filled, order, bags[n], parts, borders, listed)
-    count = _maximum_cardinality_search(filled, bits.empty_sets(1, n)[0], counts, listed, result, bags)
+    listed = np.zeros(n, np.int64)
+    _saturate_separators(
+        filled=filled,
+        order=order,
+        star=bits.empty_set(n),
+        parts=bits.empty_sets(n + 1, n),
+        borders=bits.empty_sets(n + 1, n),
+        listed=listed,
+    )
+    result = np.zeros(n, np.int64)
+    bags = bits.empty_sets(n, n)
+    count = _maximum_cardinality_search(
+        filled=filled, placed=bits.empty_set(n), counts=np.zeros(n, np.int64), listed=listed, order=result, bags=bags
+    )
     return result, bags[:count].copy()
 
 
@@ -67,7 +77,7 @@ def _maximum_cardinality_search(
             bags[bag, word] = filled[node, word] & placed[word]
         bits.add(bags[bag], node)
         bits.add(placed, node)
-        counts[node] = -2 * len(order)
+        counts[node] = -2 * len(order)  # So low that its neighbours cannot bring it back.
         for index in range(bits.list_members(filled[node], listed)):
             counts[listed[index]] += 1
     return bag + 1
@@ -75,5 +85,5 @@ def _maximum_cardinality_search(
 
 def order_of_bags(bags: np.ndarray, n: int) -> np.ndarray:
     """The nodes by first appearance in bags that list a tree decomposition from the top down."""
-    holds = np.unpackbits(bags.view(np.uint8), axis=1, count=n, bitorder="little")
+    holds = bits.unpacked(bags, n)
     return np.argsort(holds.argmax(axis=0), kind="stable")
