@@ -1,8 +1,9 @@
 """`find_order` and `score_order`: labels and settings in, solvers wired together, a result out."""
 
-from collections.abc import Callable, Hashable, Iterable
-from typing import Any
+import os
+from collections.abc import Hashable, Iterable
 
+from orderopt.api.inputs import GraphLike, SamplesLike
 from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.api.results import OrderScore, SearchInterrupted, SearchResult
 from orderopt.fitting.orders import MAX_SCORED_NODES, TIES_UNBROKEN, DataSearch
@@ -18,7 +19,8 @@ from orderopt.ordering.objectives.interface import Objective
 from orderopt.solvers.methods import METHODS
 from orderopt.solvers.phases import GraphSearch
 from orderopt.solvers.prepare.prefix import Prefix
-from orderopt.support.budget import Budget
+from orderopt.support.arguments import seed_of
+from orderopt.support.budget import Budget, Progress
 from orderopt.support.compiling import clock
 from orderopt.support.cores import cores
 from orderopt.support.errors import require
@@ -27,7 +29,9 @@ from orderopt.support.settings import DEFAULT_MEMORY_MB, DEFAULT_MODEL_ORDER, DE
 from orderopt.support.settings.search import SearchOptions
 
 
-def score_order(graph: Any, order: Order, *, model_order: int = DEFAULT_MODEL_ORDER) -> OrderScore:
+def score_order(
+    graph: GraphLike | LabelledGraph, order: Order, *, model_order: int = DEFAULT_MODEL_ORDER
+) -> OrderScore:
     """The parent sets, (d, K) and term count of a given order.
 
     Args:
@@ -45,25 +49,25 @@ def score_order(graph: Any, order: Order, *, model_order: int = DEFAULT_MODEL_OR
 
 
 def find_order(
-    graph: Any,
+    graph: GraphLike | LabelledGraph,
     *,
     method: str = "auto",
     objective: str = "dk",
     model_order: int = DEFAULT_MODEL_ORDER,
     time_limit: float | None = None,
     steps: int | None = None,
-    seed: int = 0,
+    seed: int | None = 0,
     jobs: int = 1,
     start: Order | None = None,
     first: Iterable[Hashable] = (),
-    samples: Any = None,
+    samples: SamplesLike | None = None,
     l1: float | None = None,
     max_d: int | None = None,
     train_count: int = DEFAULT_TRAIN_COUNT,
     memory: int = DEFAULT_MEMORY_MB,
-    storage: str | None = None,
+    storage: str | os.PathLike[str] | None = None,
     study: str | None = None,
-    progress: Callable[[str], None] | None = None,
+    progress: Progress | None = None,
     tie_break: bool = True,
     conditionals: str = "full",
 ) -> SearchResult:
@@ -76,7 +80,7 @@ def find_order(
         objective: "dk" for the least (d, K), "terms" for the fewest terms, or "fit" for the least held-out loss.
         model_order, l1, conditionals: the model that the order is for, as in `fit`.
         time_limit, steps: the budget, in seconds or in repeatable steps. With neither, it runs until it stalls.
-        seed: with no `time_limit`, it fixes the result.
+        seed: with no `time_limit`, it fixes the result. None draws a fresh one.
         jobs: cores to use, or -1 for all.
         start: an order to start from: labels, an earlier result, or a baseline's name.
         first: labels to sample first, in this sequence.
@@ -100,13 +104,13 @@ def find_order(
         model_order=model_order,
         time_limit=time_limit,
         steps=steps,
-        seed=seed,
+        seed=seed_of(seed),
         jobs=jobs,
         l1=l1,
         max_d=max_d,
         train_count=train_count,
         memory=memory,
-        storage=storage,
+        storage=os.fspath(storage) if isinstance(storage, os.PathLike) else storage,
         study=study,
         no_tie_break=not tie_break,
         conditionals=conditionals,
@@ -119,19 +123,19 @@ def search_orders(
     options: SearchOptions,
     start: Order | None,
     first: Iterable[Hashable],
-    samples: Any,
-    progress: Callable[[str], None] | None,
+    samples: SamplesLike | None,
+    progress: Progress | None,
 ) -> SearchResult:
     """`find_order`, for a caller that has indexed its graph and holds its options."""
     check_search(options)
     objective = OBJECTIVES[options.objective](options.model_order)
     prefix = Prefix(graph.graph, index_nodes(first, graph.labels, "the list of first variables"))
-    orders = graph.baselines if start is None else graph.baselines | {"start": graph.indices_of(start)}
-    trees = {name: eliminate(graph.graph, prefix.constrain(order)) for name, order in orders.items()}
+    given = {} if start is None else {"start": graph.indices_of(start)}
     data, notes = _data_of(graph, samples, objective, options)
 
     budget = Budget.of(options.time_limit, steps=options.steps, jobs=cores(options.jobs), progress=progress)
     budget.until_stalled = options.time_limit is None and options.steps is None
+    trees = {name: eliminate(graph.graph, prefix.constrain(order)) for name, order in (graph.baselines | given).items()}
     search = GraphSearch(graph.graph, options, prefix)
     search.notes += [*graph.notes, *notes]
     with stopping_on_interrupt(budget.stop):
@@ -143,10 +147,13 @@ def search_orders(
             if on_data.narrowest is not None:
                 trees = {"dk": on_data.narrowest, **trees}
 
-    about = graph.labels, options.model_order, graph.name
+    # A bound on K holds only at the d that it was proved for.
     lower = search.lower if search.lower.d == width_of(found.sizes).d else Width(search.lower.d, 1)
-    baselines = {name: OrderScore(*about, tree) for name, tree in trees.items()}
-    result = SearchResult(*about, found, lower, clock() - budget.started, baselines, tuple(search.notes))
+    baselines = {name: OrderScore(graph.labels, options.model_order, graph.name, tree) for name, tree in trees.items()}
+    seconds = clock() - budget.started
+    result = SearchResult(
+        graph.labels, options.model_order, graph.name, found, lower, seconds, baselines, tuple(search.notes)
+    )
     if budget.stop.is_set():
         raise SearchInterrupted(result)
     return result
@@ -165,7 +172,7 @@ def check_search(options: SearchOptions) -> None:
 
 
 def _data_of(
-    graph: LabelledGraph, samples: Any, objective: Objective, options: SearchOptions
+    graph: LabelledGraph, samples: SamplesLike | None, objective: Objective, options: SearchOptions
 ) -> tuple[Samples | IsingModel | None, list[str]]:
     """What the search may look at besides the graph, and a note if there is data that it cannot use."""
     matched = None if samples is None else graph.matched(samples)

@@ -12,6 +12,10 @@ ORDER_NAMES = ("sequential", "checkerboard", "diagonal", "cross", "closed-form")
 DWAVE_CELL_SIZES = (8, 6, 7, 6, 4, 8, 8, 7, 8)
 """The working qubits in each unit cell of the paper's 3×3 Chimera patch, row by row."""
 _CROSS_CELLS = (2, 5, 8, 4, 1, 7, 6, 3, 9)
+"""The cells of the paper's cross order, numbered from 1."""
+_LEAST_SHARE_IN_PATCH = 0.95
+"""Of the edges, those within a cell or between adjacent ones. Not tuned: a learned graph has a few false edges."""
+_LATTICE_DEGREE = 4
 
 
 def checkerboard(rows: int, columns: int) -> np.ndarray:
@@ -19,6 +23,7 @@ def checkerboard(rows: int, columns: int) -> np.ndarray:
 
 
 def diagonal(side: int) -> np.ndarray:
+    """The main diagonal, alternate sites first from the centre. Then each side's even diagonals, and its odd ones."""
     sites = np.arange(side * side).reshape(side, side)
     centre = (side - 1) // 2
     spread = sorted(range(centre % 2, side, 2), key=lambda place: (abs(place - centre), place))
@@ -37,11 +42,14 @@ def cross() -> np.ndarray:
 
 def lattice_shape(graph: Graph) -> tuple[int, int] | None:
     """(rows, columns) if the graph is a square lattice or torus numbered row by row."""
-    for columns in graph.neighbours(0)[:4].tolist():
+    if graph.degrees.max() > _LATTICE_DEGREE:
+        return None
+    # The node below the first has the number of columns as its index.
+    for columns in graph.neighbours(0).tolist():
         if columns > 1 and graph.n % columns == 0:
             for periodic in False, True:
                 lattice = Graph.from_edges(graph.n, lattice_edges((graph.n // columns, columns), periodic))
-                if np.array_equal(lattice.edges(), graph.edges()):
+                if np.array_equal(lattice.indptr, graph.indptr) and np.array_equal(lattice.indices, graph.indices):
                     return graph.n // columns, columns
     return None
 
@@ -51,7 +59,7 @@ def is_dwave_patch(graph: Graph) -> bool:
     if graph.n != sum(DWAVE_CELL_SIZES) or graph.edge_count < 2 * graph.n:
         return False
     rows, columns = np.divmod(dwave_cells()[graph.edges()], 3)
-    return bool((np.ptp(rows, axis=1) + np.ptp(columns, axis=1) <= 1).mean() > 0.95)
+    return bool((np.ptp(rows, axis=1) + np.ptp(columns, axis=1) <= 1).mean() > _LEAST_SHARE_IN_PATCH)
 
 
 def baseline_orders(source: nx.Graph, graph: Graph, labels: Sequence[Hashable]) -> dict[str, np.ndarray]:
@@ -63,12 +71,12 @@ def baseline_orders(source: nx.Graph, graph: Graph, labels: Sequence[Hashable]) 
             orders["diagonal"] = diagonal(shape[0])
     if is_dwave_patch(graph):
         orders["cross"] = cross()
-    index = {label: position for position, label in enumerate(labels)}
     # dwave-graphs repeats qubits in some orders, such as that of Zephyr with a wide tile.
-    qubits = dict.fromkeys(_hardware_elimination_order(source))
-    closed_form = [index[qubit] for qubit in reversed(qubits) if qubit in index]
-    if len(closed_form) == graph.n:
-        orders["closed-form"] = np.array(closed_form, np.int64)
+    if qubits := dict.fromkeys(_hardware_elimination_order(source)):
+        index = {label: position for position, label in enumerate(labels)}
+        closed_form = [index[qubit] for qubit in reversed(qubits) if qubit in index]
+        if len(closed_form) == graph.n:
+            orders["closed-form"] = np.array(closed_form, np.int64)
     return orders
 
 

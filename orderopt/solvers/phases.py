@@ -1,6 +1,5 @@
 """How an objective is searched for on the graph alone: on (d, K) first, and then on its own costs."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -54,10 +53,8 @@ class GraphSearch:
         """A short search on (d, K), which gives the other objectives a start, and the bounds."""
         return self.narrowest(starts, replace(budget.part(_WIDTH_SHARE), until_stalled=True))
 
-    def _solve(
-        self, method: str, problem: Problem, starts: Iterable[EliminationTree], budget: Budget
-    ) -> EliminationTree:
-        solution = solve(METHODS[method], problem, self.prefix, budget, [tree.order for tree in starts], self.rng)
+    def _solve(self, method: str, problem: Problem, starts: list[EliminationTree], budget: Budget) -> EliminationTree:
+        solution = solve(METHODS[method], problem, self.prefix, budget, starts, self.rng)
         self.lower = max(self.lower, solution.lower)
         self.notes += [note for note in solution.notes if note not in self.notes]
         return solution.tree

@@ -1,22 +1,23 @@
 """What surrounds every solver: fix the prefix, reduce the graph, solve the core, and carry all back."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from orderopt.ordering.criterion import Width, joint_width
-from orderopt.ordering.elimination import eliminate
+from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.solvers import costs
 from orderopt.solvers.local.runs import MAX_ANNEALED_NODES
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.solvers.prepare.reduction import reduce_graph
-from orderopt.solvers.problem import Problem, Solution, Solver
+from orderopt.solvers.problem import Problem, Solution, Solver, Start
 from orderopt.solvers.proof.contraction import contract
 from orderopt.solvers.seeds.linear import most_drawn_neighbours, peel
 from orderopt.solvers.seeds.seeders import alternating
 from orderopt.solvers.seeds.sweeps import breadth_first_position
 from orderopt.solvers.trees.annealing import Cooling, anneal
-from orderopt.support.budget import Budget
+from orderopt.support.budget import STEPS_PER_SECOND, Budget
 
 # The constants here are judgements, not tuned.
 _POLISH = Cooling(steepness=0.7, hot=1e-3, cold=1e-5)
@@ -32,6 +33,10 @@ _LARGE_NODES = 1000
 """Past this, a short limit may end before the first greedy order does."""
 _SWEEPS_IN_TIME = 10
 """The quick order includes a sweep only if the time would allow this many."""
+_SLOW_PASS_STEPS = STEPS_PER_SECOND // 10
+"""A pass over the graph cannot be interrupted. From this cost, at about 200,000 nodes, a limit must plan for it."""
+_PASSES_AROUND_A_SEARCH = 2
+"""What the bound, the start and carrying the result back take together, as charged."""
 
 
 def solve(
@@ -39,7 +44,7 @@ def solve(
     problem: Problem,
     prefix: Prefix,
     budget: Budget,
-    starts: list[np.ndarray],
+    starts: Sequence[Start],
     rng: np.random.Generator,
 ) -> Solution:
     """The best order that starts with the prefix, as each of `starts` does. It is no worse than any of them."""
@@ -48,12 +53,31 @@ def solve(
     solution.raise_bound(prefix.settled)
     if not pieces.n:
         return solution
-    starts = [prefix.restrict(start) for start in starts]
+    orders = [prefix.restrict(start.order if isinstance(start, EliminationTree) else start) for start in starts]
     if pieces.n > _LARGE_NODES:
-        starts.append(_quick_order(solution, prefix, budget, rng))
+        orders.append(_quick_order(solution, prefix, budget, rng))
         if solution.proved and solution.width.d <= 1:
             return solution
+    if (one_pass := costs.scoring(pieces)) > _SLOW_PASS_STEPS:
+        if not budget.has_time_for(_PASSES_AROUND_A_SEARCH * one_pass):
+            return solution
+        if budget.timed:
+            orders = [prefix.restrict(solution.order)]
+            budget = budget.sparing(one_pass / STEPS_PER_SECOND)
+    _solve_pieces(solver, solution, prefix, budget, orders, rng)
+    return solution
 
+
+def _solve_pieces(
+    solver: Solver,
+    solution: Solution,
+    prefix: Prefix,
+    budget: Budget,
+    starts: list[np.ndarray],
+    rng: np.random.Generator,
+) -> None:
+    """Reduce the prefix's pieces, which `starts` are orders of, solve their core, and improve `solution` by it."""
+    problem, pieces = solution.problem, prefix.pieces
     # The seed is fixed, so that a stored study gets the same core in every run.
     lower_d = contract(pieces, np.random.default_rng(0)).bound
     share = budget.part(_STORED_REDUCTION_SHARE if problem.study.storage else _REDUCTION_SHARE)
@@ -62,6 +86,9 @@ def solve(
 
     order = np.zeros(0, np.int64)
     lower = settled
+    if reduction.core.n and budget.stop.is_set() and pieces.n > _LARGE_NODES:
+        solution.raise_bound(Width(lower_d, 1))
+        return
     if reduction.core.n:
         # The bound may be owed to the removed nodes, unless it is above their d.
         core_lower = Width(lower_d if lower_d > settled.d else 0, 1)
@@ -79,19 +106,27 @@ def solve(
         order = anneal(Problem(pieces), eliminate(pieces, order), _POLISH, _POLISH_STEPS, rng, budget)
     solution.offer(prefix.lift(order))
     solution.raise_bound(max(lower, Width(lower_d, 1)))
-    return solution
 
 
 def _quick_order(solution: Solution, prefix: Prefix, budget: Budget, rng: np.random.Generator) -> np.ndarray:
     """An order of the pieces in linear time, as a large graph may leave time for no more. It is offered too."""
     pieces = prefix.pieces
     peeled, core_numbers = peel(pieces)
-    orders = [peeled[::-1], most_drawn_neighbours(pieces, rng)]
     is_forest = core_numbers[-1] == 1 and not len(prefix.first)
     solution.raise_bound(Width(int(core_numbers[-1]), pieces.edge_count if is_forest else 1))
+    tried = []
+
+    def offer(order: np.ndarray) -> None:
+        tried.append((solution.offer(prefix.lift(order)), order))
+
+    offer(peeled[::-1])
+    if budget.has_time_for(costs.scoring(pieces)):
+        offer(most_drawn_neighbours(pieces, rng))
     # The reductions blunt the corners of a lattice, which its best sweep starts from.
     if core_numbers[-1] > 1 and _SWEEPS_IN_TIME * costs.sweep(pieces) < budget.steps_in_time():
         budget.charge(costs.sweep(pieces))
-        if (swept := alternating(pieces, breadth_first_position(pieces, rng))) is not None:
-            orders.append(swept)
-    return min(orders, key=lambda order: solution.offer(prefix.lift(order)))
+        position = breadth_first_position(pieces, rng, budget)
+        if not budget.expired() and (swept := alternating(pieces, position)) is not None:
+            offer(swept)
+    _, best = min(tried, key=lambda key_and_order: key_and_order[0])
+    return best

@@ -17,6 +17,9 @@ from orderopt.support.settings import DEFAULT_MEMORY_MB
 OUT_OF_MEMORY = "an exact search was stopped, because the system had no more memory for it"
 """The note for a `MemoryError` in a proof. The order and the bounds so far still hold."""
 
+Start = np.ndarray | EliminationTree
+"""A sampling order, or its tree if that is known already."""
+
 _offering = Lock()
 
 
@@ -43,11 +46,12 @@ class Problem:
 class Solution:
     """The best order so far, and the best lower bound. Solvers improve it in place."""
 
-    def __init__(self, problem: Problem, orders: Iterable[np.ndarray]) -> None:
+    def __init__(self, problem: Problem, starts: Iterable[Start]) -> None:
         self.problem = problem
         self.lower = problem.lower
         self.notes: list[str] = []
-        self.tree: EliminationTree = min((eliminate(problem.graph, order) for order in orders), key=self.rank)
+        trees = (start if isinstance(start, EliminationTree) else eliminate(problem.graph, start) for start in starts)
+        self.tree: EliminationTree = min(trees, key=self.rank)
         self.key = self.rank(self.tree)
 
     @property
@@ -76,7 +80,8 @@ class Solution:
         key = self.rank(tree)
         with _offering:
             if key <= self.key:
-                self.tree, self.key = tree, key
+                self.tree = tree
+                self.key = key
         return key
 
     def raise_bound(self, lower: Width) -> None:

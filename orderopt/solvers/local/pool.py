@@ -94,7 +94,13 @@ class BagPool:
 
 @kernel
 def _add_bags(
-    store: _Store, adjacency: np.ndarray, bags: np.ndarray, d: int, parts: np.ndarray, borders: np.ndarray, numbers: np.ndarray,
+    store: _Store,
+    adjacency: np.ndarray,
+    bags: np.ndarray,
+    d: int,
+    parts: np.ndarray,
+    borders: np.ndarray,
+    numbers: np.ndarray,
 ) -> bool:
     """Each bag gives a rule for the whole graph, and one for the block beyond each of its separators."""
     bag_index, block_index, stored, rules, children, used = store

@@ -16,7 +16,10 @@ from orderopt.ordering.elimination import eliminate, ranks_of
 class Prefix:
     def __init__(self, graph: Graph, first: np.ndarray) -> None:
         self.first = first
-        self.pieces, self.settled = graph, NO_WIDTH
+        self.pieces = graph
+        """The graph to order freely: the copies of prefix nodes, and then the other nodes."""
+        self.settled = NO_WIDTH
+        """The (d, K) of the prefix itself."""
         if not len(first):
             return
         self._rest, component, touched = graph.borders(first)
@@ -44,11 +47,13 @@ class Prefix:
         return np.concatenate([self.first, order[~np.isin(order, self.first)]])
 
     def restrict(self, order: np.ndarray) -> np.ndarray:
+        """From an order of the graph to one of the pieces."""
         if not len(self.first):
             return order
         return np.concatenate([self._copies, len(self._copies) + np.argsort(ranks_of(order)[self._rest])])
 
     def lift(self, order: np.ndarray) -> np.ndarray:
+        """From an order of the pieces to one of the graph, which starts with the prefix and has no more fill."""
         if not len(self.first):
             return order
         rooted = eliminate(self.pieces, order).rerooted(self._copies)

@@ -17,6 +17,7 @@ from orderopt.solvers import costs
 from orderopt.support.budget import Budget
 
 _NODES_PER_LOOK_AT_THE_CLOCK = 64
+"""Not tuned: a look costs about as much as a node of low degree, and a dense one takes milliseconds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +41,11 @@ class Reduction:
 
 def reduce_graph(graph: Graph, lower_d: int, budget: Budget) -> Reduction:
     """Apply the rules until none fits. A `lower_d` of 0 leaves only the simplicial rule."""
-    if costs.reduction(graph) > budget.steps_in_time():
-        return Reduction(graph, np.arange(graph.n), np.zeros(0, np.int64), NO_WIDTH, False)
-    reducer = _Reducer(graph, lower_d)
+    neighbours = _neighbour_sets(graph, budget) if costs.reduction(graph) <= budget.steps_in_time() else None
+    if neighbours is None:
+        nothing = np.zeros(0, np.int64)
+        return Reduction(core=graph, kept=np.arange(graph.n), removed=nothing, settled=NO_WIDTH, added_fill=False)
+    reducer = _Reducer(graph, neighbours, lower_d)
     reducer.run(budget)
     removed = np.array(list(reducer.sizes)[::-1], np.int64)
     kept = np.setdiff1d(np.arange(graph.n), removed, assume_unique=True)
@@ -50,15 +53,30 @@ def reduce_graph(graph: Graph, lower_d: int, budget: Budget) -> Reduction:
         graph = Graph.from_edges(graph.n, np.concatenate([graph.edges(), reducer.fill]))
     core = graph.subgraph(kept) if len(removed) else graph
     settled = width_of(np.array(list(reducer.sizes.values()), np.int64))
-    return Reduction(core, kept, removed, settled, bool(reducer.fill))
+    return Reduction(core=core, kept=kept, removed=removed, settled=settled, added_fill=bool(reducer.fill))
+
+
+def _is_time_up(turn: int, budget: Budget) -> bool:
+    return turn % _NODES_PER_LOOK_AT_THE_CLOCK == 0 and budget.expired()
+
+
+def _neighbour_sets(graph: Graph, budget: Budget) -> list[set[int]] | None:
+    """None if the time ran out. On the largest graphs this takes seconds."""
+    flat, ends = graph.indices.tolist(), graph.indptr.tolist()
+    neighbours = []
+    for node in range(graph.n):
+        if _is_time_up(node, budget):
+            return None
+        neighbours.append(set(flat[ends[node] : ends[node + 1]]))
+    return neighbours
 
 
 class _Reducer:
-    def __init__(self, graph: Graph, lower_d: int) -> None:
-        flat, ends = graph.indices.tolist(), graph.indptr.tolist()
-        self.neighbours = [set(flat[ends[node] : ends[node + 1]]) for node in range(graph.n)]
+    def __init__(self, graph: Graph, neighbours: list[set[int]], lower_d: int) -> None:
+        self.neighbours = neighbours
         self.lower_d = lower_d
         self.sizes: dict[int, int] = {}
+        """The parent-set size of each removed node, in the sequence of their removal."""
         self.fill: list[tuple[int, int]] = []
         self.queue = deque(np.argsort(graph.degrees, kind="stable").tolist())
         self.queued = [True] * graph.n
@@ -67,7 +85,7 @@ class _Reducer:
         # Simplicial nodes go first, since they alone cost nothing in the smaller sizes.
         postponed: dict[int, None] = {}
         for turn in count():
-            if turn % _NODES_PER_LOOK_AT_THE_CLOCK == 0 and budget.expired():
+            if _is_time_up(turn, budget):
                 break
             if self.queue:
                 node = self.queue.popleft()
@@ -80,7 +98,7 @@ class _Reducer:
                 node = postponed.popitem()[0]
                 if node not in self.sizes and self._is_almost_simplicial(node):
                     self._eliminate(node)
-            elif not self._eliminate_twins():
+            elif not self._eliminate_twins(budget):
                 break
 
     def _is_clique(self, nodes: set[int]) -> bool:
@@ -103,10 +121,12 @@ class _Reducer:
                 return any(self._is_clique(around - {suspect}) for suspect in strangers)
         return True
 
-    def _eliminate_twins(self) -> bool:
+    def _eliminate_twins(self, budget: Budget) -> bool:
         """Of s nodes with the same s neighbours, each can be merged into another of those: a clique."""
         twins: dict[frozenset[int], list[int]] = {}
         for node, around in enumerate(self.neighbours):
+            if _is_time_up(node, budget):
+                return False
             if 2 < len(around) < self.lower_d:
                 twins.setdefault(frozenset(around), []).append(node)
         before = len(self.sizes)
@@ -119,10 +139,8 @@ class _Reducer:
     def _eliminate_simplicial(self, node: int) -> None:
         # Neighbours of the same degree are twins of the node, and need no test of their own.
         degree = len(self.neighbours[node])
-        for twin in [
-            node,
-            *(other for other in self.neighbours[node] if len(self.neighbours[other]) == degree),
-        ]:
+        twins = [other for other in self.neighbours[node] if len(self.neighbours[other]) == degree]
+        for twin in [node, *twins]:
             self._remove(twin)
 
     def _eliminate(self, node: int) -> None:
@@ -134,7 +152,8 @@ class _Reducer:
         self._remove(node)
 
     def _remove(self, node: int) -> None:
-        around, self.neighbours[node] = self.neighbours[node], set()
+        around = self.neighbours[node]
+        self.neighbours[node] = set()
         self.sizes[node] = len(around)
         for member in around:
             self.neighbours[member].discard(node)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from importlib.util import find_spec
-from threading import Lock
 
 import numpy as np
 
@@ -13,24 +12,38 @@ from orderopt.solvers.seeds import greedy
 from orderopt.solvers.seeds.flows import FREE, SINK, SOURCE, smallest_cut
 from orderopt.solvers.seeds.linear import distances_from, most_drawn_neighbours
 from orderopt.solvers.seeds.sweeps import breadth_first_position, grown_order, spectral_position
-from orderopt.support.budget import Budget
+from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.compiling import start_up
 
 Seeder = Callable[[EliminationTree, np.random.Generator, Budget], np.ndarray]
 
-_WIDEST_FRONTIER = 3000
+# The numbers here are judgements, not tuned. The ranges are wide, since what suits a graph is not known beforehand.
+_DEGREE_NOISES = 0, 0.1, 0.4
+_FILL_NOISES = 0, 0, 0.1, 0.4
+"""With no noise only ties are broken at random, which is usually best. More gives the pool other bags."""
+_PLAIN_FILL_CHANCE = 0.4
+"""Otherwise the fill is divided by the degree."""
+_LEAST_IMBALANCE, _MOST_IMBALANCE = 30, 700
+"""In thousandths. A low width often needs lopsided cuts."""
+_MOST_UNBROKEN_DISSECTION = STEPS_PER_SECOND
+"""A longer one runs in a child process, so that a signal stops the search within 2 s."""
+_FRESH_DISSECTION_CHANCE = 0.7
+"""Otherwise a separator comes from the best order."""
 _NEARLY_BIPARTITE = 0.1
-# METIS keeps its random state in a global.
-_metis_lock = Lock()
+"""The share of the edges that may lie within layers, for every other layer to be nearly independent."""
+_FRONTIER_FACTOR, _FRONTIER_MARGIN = 1.4, 16
+"""A frontier this far above d is more than annealing can make up for."""
+_WIDEST_FRONTIER = 3000
+"""Growth takes time in proportion to its frontier."""
 
 
 def min_degree(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
-    return greedy.greedy_order(best.graph, greedy.DEGREE, rng.choice([0, 0.1, 0.4]), rng, budget)
+    return greedy.greedy_order(best.graph, greedy.DEGREE, rng.choice(_DEGREE_NOISES), rng, budget)
 
 
 def min_fill(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
-    rule = greedy.FILL if rng.random() < 0.4 else greedy.FILL_PER_NEIGHBOUR
-    return greedy.greedy_order(best.graph, rule, rng.choice([0, 0, 0.1, 0.4]), rng, budget)
+    rule = greedy.FILL if rng.random() < _PLAIN_FILL_CHANCE else greedy.FILL_PER_NEIGHBOUR
+    return greedy.greedy_order(best.graph, rule, rng.choice(_FILL_NOISES), rng, budget)
 
 
 def cardinality(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
@@ -39,25 +52,28 @@ def cardinality(best: EliminationTree, rng: np.random.Generator, budget: Budget)
 
 
 def dissection(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
-    """METIS's nested dissection. A low width often needs lopsided cuts, so the balance is drawn widely."""
+    """METIS's nested dissection."""
     graph = best.graph
     if not budget.spend(costs.dissection(graph)):
         return best.order
     with start_up():
-        import pymetis
+        from orderopt.solvers.seeds import metis
 
-    options = pymetis.Options(seed=int(rng.integers(2**31)), ufactor=int(rng.uniform(30, 700)))
-    with _metis_lock:
-        elimination_order, _ = pymetis.nested_dissection(
-            pymetis.CSRAdjacency(graph.indptr, graph.indices), options=options
-        )
-    return np.array(elimination_order, np.int64)[::-1].copy()
+    seed = int(rng.integers(2**31))
+    imbalance = int(rng.uniform(_LEAST_IMBALANCE, _MOST_IMBALANCE))
+    task = metis.Task(graph.indptr, graph.indices, seed=seed, imbalance=imbalance)
+    if costs.dissection(graph) <= _MOST_UNBROKEN_DISSECTION:
+        return metis.dissect(task)
+    order = metis.dissect_in_child(task, must_stop=budget.expired)
+    return best.order if order is None else order
 
 
 def breadth_first(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
     if not budget.spend(costs.sweep(best.graph)):
         return best.order
-    position = breadth_first_position(best.graph, rng)
+    position = breadth_first_position(best.graph, rng, budget)
+    if budget.expired():
+        return best.order
     order = alternating(best.graph, position) if rng.random() < 0.5 else None
     return _sweep(best, position, rng, budget) if order is None else order
 
@@ -73,7 +89,8 @@ def alternating(graph: Graph, position: np.ndarray) -> np.ndarray | None:
 def spectral(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
     if not (budget.has_time_for(costs.slow_modes(best.graph)) and budget.spend(costs.sweep(best.graph))):
         return best.order
-    return _sweep(best, spectral_position(best.graph, rng), rng, budget)
+    position = spectral_position(best.graph, rng, budget)
+    return best.order if position is None else _sweep(best, position, rng, budget)
 
 
 def separator(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
@@ -81,9 +98,17 @@ def separator(best: EliminationTree, rng: np.random.Generator, budget: Budget) -
     graph = best.graph
     if not budget.spend(costs.sweep(graph)):
         return best.order
-    tree = eliminate(graph, dissection(best, rng, budget)) if "dissection" in SEEDERS and rng.random() < 0.7 else best
-    node = int(np.argmax(_balance(tree) ** rng.uniform(0.3, 1) / (tree.sizes + rng.random(graph.n) + 1)))
-    return _grown(best, tree.rerooted(np.array([node]))[1 : tree.sizes[node] + 1], np.zeros(graph.n), budget)
+    tree = best
+    if "dissection" in SEEDERS and rng.random() < _FRESH_DISSECTION_CHANCE:
+        order = dissection(best, rng, budget)
+        if budget.expired():
+            return order
+        tree = eliminate(graph, order)
+    merit = _balance(tree) ** rng.uniform(0.3, 1) / (tree.sizes + rng.random(graph.n) + 1)
+    node = int(np.argmax(merit))
+    # An order that is rerooted at a node goes on with that node's parents.
+    parents = tree.rerooted(np.array([node]))[1 : tree.sizes[node] + 1]
+    return _grown(best, parents, np.zeros(graph.n), budget)
 
 
 def flow(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
@@ -91,8 +116,13 @@ def flow(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.
     graph = best.graph
     if not (budget.has_time_for(costs.slow_modes(graph)) and budget.spend(costs.sweep(graph))):
         return best.order
-    place = ranks_of(np.argsort(spectral_position(graph, rng))) / graph.n - rng.uniform(0.3, 0.7)
+    position = spectral_position(graph, rng, budget)
+    if position is None:
+        return best.order
+    # The band's middle and its reach to each side are shares of the nodes.
+    middle = rng.uniform(0.3, 0.7)
     reach = rng.uniform(0.03, 0.25)
+    place = ranks_of(np.argsort(position)) / graph.n - middle
     roles = np.select([place < -reach, place > reach], [SOURCE, SINK], FREE)
     cut = smallest_cut(graph, roles, _widest(best), budget)
     return best.order if cut is None else _grown(best, cut, np.abs(place) * rng.integers(2), budget)
@@ -103,12 +133,18 @@ def recut(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np
     graph = best.graph
     if not budget.spend(costs.sweep(graph)):
         return best.order
-    tree = eliminate(graph, best.rerooted(rng.choice(np.flatnonzero(best.sizes == best.sizes.max()), 1)))
+    widest = rng.choice(np.flatnonzero(best.sizes == best.sizes.max()), 1)
+    tree = eliminate(graph, best.rerooted(widest))
     node = int(np.argmax(_balance(tree) * tree.sizes * rng.random(graph.n)))
-    order, old = tree.rerooted(np.array([node])), slice(1, tree.sizes[node] + 1)
-    roles = np.where(path_sums(tree.up, np.arange(graph.n) == node) > 0, SOURCE, SINK)
-    roles[order[old]] = FREE
-    depth, share = distances_from(graph, order[old]) + rng.random(graph.n), rng.uniform(0.03, 0.85) ** 2
+    order = tree.rerooted(np.array([node]))
+    if budget.expired():
+        return best.order
+    old_cut = order[1 : tree.sizes[node] + 1]
+    is_below = path_sums(tree.up, np.arange(graph.n) == node) > 0
+    roles = np.where(is_below, SOURCE, SINK)
+    roles[old_cut] = FREE
+    depth = distances_from(graph, old_cut) + rng.random(graph.n)
+    share = rng.uniform(0.03, 0.85) ** 2  # Of each side, the nearest nodes that join the band. Thin bands are cheap.
     for role in SOURCE, SINK:
         side = np.flatnonzero((roles == role) & (depth >= 0))
         roles[side[np.argsort(depth[side])[: int(share * len(side))]]] = FREE
@@ -127,11 +163,16 @@ def _balance(tree: EliminationTree) -> np.ndarray:
 
 def _sweep(best: EliminationTree, position: np.ndarray, rng: np.random.Generator, budget: Budget) -> np.ndarray:
     """The best of the plain sweep, the sweep from the middle outwards, and growth from one end."""
-    graph, plain = best.graph, np.argsort(position, kind="stable")
+    graph = best.graph
+    plain = np.argsort(position, kind="stable")
     middle = plain[int(rng.uniform(0.4, 0.6) * graph.n)]
     orders = [plain, np.argsort(np.abs(position - position[middle]), kind="stable")]
-    grown = _grown(best, plain[: 1 + int(rng.random() ** 2 * graph.n / 8)], position, budget)
-    orders += [grown] * (grown is not best.order)
+    end = plain[: 1 + int(rng.random() ** 2 * graph.n / 8)]  # Up to an eighth of the nodes, and mostly far fewer.
+    grown = _grown(best, end, position, budget)
+    if budget.expired():
+        return grown
+    if grown is not best.order:
+        orders.append(grown)
     return _least(graph, orders)
 
 
@@ -142,15 +183,14 @@ def _least(graph: Graph, orders: list[np.ndarray]) -> np.ndarray:
 
 def _widest(best: EliminationTree) -> int:
     """A frontier or cut beyond this is given up."""
-    return min(int(1.4 * best.sizes.max()) + 16, _WIDEST_FRONTIER)
+    return min(int(_FRONTIER_FACTOR * best.sizes.max()) + _FRONTIER_MARGIN, _WIDEST_FRONTIER)
 
 
 def _grown(best: EliminationTree, start: np.ndarray, position: np.ndarray, budget: Budget) -> np.ndarray:
     if not budget.has_time_for(costs.growth(best.graph, _widest(best)) / 2):
         return best.order
-    order, steps = grown_order(best.graph, start, position, _widest(best))
-    budget.charge(steps)
-    return order
+    order = grown_order(best.graph, start, position, _widest(best), budget)
+    return best.order if order is None else order
 
 
 SEEDERS: dict[str, Seeder] = {
