@@ -7,7 +7,7 @@ import numpy as np
 from evaluation.harness import Experiment, Row, grouped, interval
 from evaluation.instances import level, pace_files
 from evaluation.variants import local_with, run_solver
-from orderopt.solvers.problem import Solver
+from orderopt.solvers.local.recipes import Tuning
 from orderopt.solvers.seeds.seeders import SEEDERS
 
 _REFERENCE = "defaults"
@@ -18,26 +18,25 @@ _INSTANCES = {
 """With their seconds, which are few enough that runs still differ."""
 
 
-def _seeds_without(*kinds: str) -> Solver:
-    return local_with(seeds=tuple(kind for kind in SEEDERS if kind not in kinds))
+def _seeds_without(*kinds: str) -> tuple[str, ...]:
+    return tuple(kind for kind in SEEDERS if kind not in kinds)
 
 
-def _variants() -> dict[str, Solver]:
-    return {
-        _REFERENCE: local_with(),
-        "greedy seeds only": local_with(seeds=("min_fill", "min_degree")),
-        "no METIS seeds": _seeds_without("dissection", "separator"),
-        "no flows": local_with(recut_share=0, seeds=tuple(kind for kind in SEEDERS if kind != "flow")),
-        "no refills": local_with(refill_share=0),
-        "no recombination": local_with(recombine=False),
-        "no extension": local_with(extension_share=0),
-        "no quenches": local_with(quench_share=0, seed_quench_share=0),
-        "no momentum": local_with(momentum=0),
-    }
+_VARIANTS = {
+    _REFERENCE: Tuning(),
+    "greedy seeds only": Tuning(seeds=("min_fill", "min_degree")),
+    "no METIS seeds": Tuning(seeds=_seeds_without("dissection", "separator")),
+    "no flows": Tuning(recut_share=0, seeds=_seeds_without("flow")),
+    "no refills": Tuning(refill_share=0),
+    "no recombination": Tuning(recombine=False),
+    "no extension": Tuning(extension_share=0),
+    "no quenches": Tuning(quench_share=0, seed_quench_share=0),
+    "no momentum": Tuning(momentum=0),
+}
 
 
 def ablated_run(path: str, instance: str, variant: str, seed: int, seconds: float) -> Row:
-    d, count = run_solver(_variants()[variant], path, seconds, seed)
+    d, count = run_solver(local_with(_VARIANTS[variant]), path, seconds, seed)
     return {"rows": [{"d": d, "K": count}]}
 
 
@@ -72,7 +71,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         {"path": files.get(name, name), "instance": name, "variant": variant, "seed": seed, "seconds": seconds}
         for name, seconds in instances.items()
         for seed in range(seeds)
-        for variant in _variants()
+        for variant in _VARIANTS
     ]
     rows = experiment.run(ablated_run, cases)
     experiment.write("ablation", rows)

@@ -1,9 +1,7 @@
 """Solvers and variations of the local search, run at equal time."""
 
 import re
-from dataclasses import replace
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 
@@ -29,15 +27,17 @@ def _indexed(path: str) -> Graph:
 
 def trace_solver(solver: Solver, path: str, seconds: float, seed: int, jobs: int = 1, enough: int = -1) -> Trace:
     """One search, which stops early if d comes down to `enough`."""
-    graph, trace = _indexed(path), []
+    graph = _indexed(path)
+    trace: Trace = []
 
     def report(status: str) -> None:
         if found := re.match(r"best \((\d+), (\d+)\)", status):
-            trace.append((clock() - budget.started, Width(*map(int, found.groups()))))
+            trace.append((clock() - budget.started, Width(d=int(found[1]), K=int(found[2]))))
             if trace[-1][1].d <= enough:
                 budget.stop.set()
 
-    prefix, budget = Prefix(graph, np.zeros(0, np.int64)), Budget(clock() + seconds, jobs=jobs, report=report)
+    prefix = Prefix(graph, first=np.zeros(0, np.int64))
+    budget = Budget.of(seconds, jobs=jobs, progress=report)
     solution = solve(solver, Problem(graph), prefix, budget, [np.arange(graph.n)], np.random.default_rng(seed))
     return [*trace, (clock() - budget.started, solution.width)]
 
@@ -46,5 +46,5 @@ def run_solver(solver: Solver, path: str, seconds: float, seed: int, jobs: int =
     return trace_solver(solver, path, seconds, seed, jobs)[-1][1]
 
 
-def local_with(**changes: Any) -> Solver:
-    return partial(local, tuning=replace(Tuning(), **changes))
+def local_with(tuning: Tuning) -> Solver:
+    return partial(local, tuning=tuning)

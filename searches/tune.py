@@ -6,7 +6,6 @@ Check a proposal with `python -m evaluation.ablation`, whose graphs this study n
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import optuna
@@ -14,6 +13,7 @@ import optuna
 from evaluation.harness import Experiment, Row
 from evaluation.instances import level, pace_files
 from evaluation.variants import local_with, run_solver
+from orderopt.solvers.local.recipes import Tuning
 
 TUNING_SET = ("ex019", "ex035", "ex079", "ex129", "ex159", "ex171", "he039", "he110", "grid:32", "pegasus:3")
 RANGES = {
@@ -28,10 +28,14 @@ RANGES = {
     "cold": (0.1, 2),
 }
 """What the study may choose, on a logarithmic scale."""
+_TRIALS = 60
+_RANDOM_TRIALS = 20
+"""Not tuned: with a second for each instance, the study takes ten minutes."""
 
 
-def tuning_run(path: str, instance: str, seconds: float, trial: int, parameters: dict[str, Any]) -> Row:
-    d, count = run_solver(local_with(**parameters), path, seconds, trial)
+def tuning_run(path: str, instance: str, seconds: float, trial: int, parameters: dict[str, float]) -> Row:
+    tuning = Tuning(**parameters)  # type: ignore[arg-type]  # The study chooses only fields that are floats.
+    d, count = run_solver(local_with(tuning), path, seconds, seed=trial)
     return {"rows": [{"level": level(d, count)}]}
 
 
@@ -40,11 +44,12 @@ def main(argv: Sequence[str] | None = None) -> None:
     files = pace_files(experiment.data, "exact") | pace_files(experiment.data, "heuristic")
     instances = [name for name in TUNING_SET if name in files or ":" in name]
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    study, rows = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0, n_startup_trials=20)), []
+    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0, n_startup_trials=_RANDOM_TRIALS))
+    rows = []
     seconds = 0.05 if experiment.quick else 1.0
-    for _ in range(2 if experiment.quick else 60):
+    for _ in range(2 if experiment.quick else _TRIALS):
         trial = study.ask()
-        parameters = {name: trial.suggest_float(name, *limits, log=True) for name, limits in RANGES.items()}
+        parameters = {name: trial.suggest_float(name, low, high, log=True) for name, (low, high) in RANGES.items()}
         shared = {"seconds": seconds, "trial": trial.number, "parameters": parameters}
         runs = experiment.run(
             tuning_run, [{"path": files.get(name, name), "instance": name, **shared} for name in instances]

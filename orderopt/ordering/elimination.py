@@ -14,6 +14,7 @@ from orderopt.support.compiling import helper, kernel
 from orderopt.support.errors import TooWideError
 
 MAX_PARENT_ENTRIES = 100_000_000
+"""A stated limit: the listed parent sets then take 800 MB."""
 
 
 def ranks_of(order: np.ndarray) -> np.ndarray:
@@ -25,7 +26,9 @@ def ranks_of(order: np.ndarray) -> np.ndarray:
 def path_sums(up: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """The sum of `lengths` over each node and its ancestors. A root has −1 or n in `up`."""
     n = len(up)
-    jump, total = np.append(up % (n + 1), n), np.append(lengths, 0)
+    # Each round doubles the reach of every jump. Node n stands above the roots, and has no length.
+    jump = np.append(up % (n + 1), n)
+    total = np.append(lengths, 0)
     while (jump < n).any():
         total, jump = total + total[jump], jump[jump]
     return total[:n]
@@ -50,8 +53,15 @@ class EliminationTree:
             raise TooWideError(f"the parent sets hold {total:,} entries; the limit is {MAX_PARENT_ENTRIES:,}")
         ends = np.cumsum(self.sizes)
         entries = np.empty(total, np.int64)
-        graph, visited = self.graph, np.full(self.graph.n, -1)
-        _list_parents(graph.indptr, graph.indices, self.order, self.up, ends - self.sizes, visited, entries)
+        _list_parents(
+            indptr=self.graph.indptr,
+            indices=self.graph.indices,
+            order=self.order,
+            up=self.up,
+            cursor=ends - self.sizes,
+            visited=np.full(self.graph.n, -1),
+            entries=entries,
+        )
         return np.split(entries, ends[:-1])
 
     def rerooted(self, clique: np.ndarray) -> np.ndarray:
@@ -78,12 +88,14 @@ def eliminate(graph: Graph, order: np.ndarray) -> EliminationTree:
     order = np.ascontiguousarray(order, np.int64)
     ranks = ranks_of(order)
     up, shortcut, last_first, last_leaf = np.full((4, graph.n), -1)
-    sizes, first, postorder, cursor = np.zeros((4, graph.n), np.int64)
+    counts, first, postorder, cursor = np.zeros((4, graph.n), np.int64)
     _build_tree(graph.indptr, graph.indices, order, ranks, up, shortcut)
-    _postorder(order, up, first, postorder, cursor, sizes)
+    _postorder(order, up, first, postorder, cursor, counts)
     sets = np.arange(graph.n)
-    _count_parents(graph.indptr, graph.indices, ranks, up, first, postorder, last_first, last_leaf, sets, sizes)
-    return EliminationTree(graph, order, ranks, up, sizes - 1, ranks_of(postorder) - first + 1)
+    _count_parents(graph.indptr, graph.indices, ranks, up, first, postorder, last_first, last_leaf, sets, counts)
+    subtree_sizes = ranks_of(postorder) - first + 1
+    # The counts include the node itself.
+    return EliminationTree(graph, order=order, ranks=ranks, up=up, sizes=counts - 1, subtree_sizes=subtree_sizes)
 
 
 @kernel
@@ -162,7 +174,8 @@ def _count_parents(
     """Gilbert, Ng and Peyton's column counts.
 
     The nodes that have a given parent form a subtree. Adding 1 at its leaves, and −1 where they meet
-    and above its top, makes the sum over a node's descendants count that parent once.
+    and above its top, makes the sum over a node's descendants count that parent once. `counts` comes in as
+    1 at the tree's leaves, `sets` is a union-find forest, and the `last` arrays hold each parent's latest leaf.
     """
     for node in postorder:
         for entry in range(indptr[node], indptr[node + 1]):

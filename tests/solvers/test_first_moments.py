@@ -44,6 +44,13 @@ def test_hubs_and_trees_are_solved_before_the_clock_is_read(build, arguments, d)
     assert solution.width.d == solution.lower.d == d
 
 
+def test_no_search_is_begun_on_a_graph_too_large_for_the_time_left():
+    graph, rng = hubs(3, 300_000), np.random.default_rng(0)
+    prefix, no_time = Prefix(graph, np.zeros(0, np.int64)), Budget(deadline=0)
+    solution = solve(lambda *_: pytest.fail("it was begun"), Problem(graph), prefix, no_time, [np.arange(graph.n)], rng)
+    assert solution.width.d == 3
+
+
 @pytest.mark.parametrize("kind", STARTS)
 @pytest.mark.parametrize("arguments", [(3, 20_000), (7, 8_000)])
 def test_no_seed_is_quadratic_around_a_hub(kind, arguments):

@@ -6,6 +6,9 @@ from orderopt.ordering.criterion import ranking_key
 from orderopt.ordering.elimination import EliminationTree
 from orderopt.ordering.objectives.interface import Key, Objective
 
+_GREATEST_EXPONENT = 20
+"""It keeps the costs finite: with a million nodes the greatest is 10¹²⁰."""
+
 
 class LeastWidth(Objective):
     """Least d, then least K, then the least loss, or without data the fewest parent sets of each smaller size."""
@@ -13,7 +16,8 @@ class LeastWidth(Objective):
     width_first = uses_loss = True
 
     def size_costs(self, n: int, d: int, sizes: int) -> np.ndarray:
-        return (n + 1.0) ** np.minimum(np.arange(sizes) - d, 20)
+        # One parent set outweighs all n of the next size down.
+        return (n + 1.0) ** np.minimum(np.arange(sizes) - d, _GREATEST_EXPONENT)
 
     def rank(self, tree: EliminationTree, loss: float = 0.0) -> Key:
         key = ranking_key(tree.sizes)
@@ -21,4 +25,4 @@ class LeastWidth(Objective):
 
     @property
     def tag(self) -> str:
-        return "None"
+        return "None"  # The first stored studies were named by a model order, which this objective lacked.

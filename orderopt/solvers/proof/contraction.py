@@ -12,7 +12,9 @@ from orderopt.support import bits
 from orderopt.support.compiling import helper, kernel
 
 MAX_MINOR_NODES = 4096
+"""The most that a proof holds as bit sets, which then take 2 MB. Not tuned: contraction takes quadratic time."""
 _NO_ASSUMPTION = 1 << 40
+"""An assumed width above every degree, so that no nodes are joined."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,16 +31,21 @@ class Contraction:
         """The graph when `size` nodes are left."""
         n = self.graph.n
         nodes, targets = self.merges[: n - size].T
-        up, numbers = np.full(n, -1), np.zeros(n, np.int64)
+        up = np.full(n, -1)
         up[nodes] = targets
+        # The nodes that are left are the roots of this forest, and hand their numbers down.
+        numbers = np.zeros(n, np.int64)
         numbers[self.merges[n - size :, 0]] = np.arange(1, size + 1)
         return quotient(self.graph, path_sums(up, numbers) - 1, size)
 
 
 def contract(graph: Graph, rng: np.random.Generator) -> Contraction:
+    """A graph that is too large is first merged into the cells around random centres."""
     if graph.n > MAX_MINOR_NODES:
         centres = np.sort(rng.choice(graph.n, MAX_MINOR_NODES // 2, replace=False))
-        nearest = csgraph.dijkstra(graph.matrix, False, centres, True, unweighted=True, min_only=True)[2]
+        _, _, nearest = csgraph.dijkstra(
+            graph.matrix, directed=False, indices=centres, return_predecessors=True, unweighted=True, min_only=True
+        )
         graph = quotient(graph, np.where(nearest < 0, -1, np.searchsorted(centres, nearest)), len(centres))
     return _run(graph, _NO_ASSUMPTION, rng)
 
@@ -63,8 +70,15 @@ def quotient(graph: Graph, groups: np.ndarray, size: int) -> Graph:
 
 
 def _run(graph: Graph, assumed_d: int, rng: np.random.Generator) -> Contraction:
-    merges, listed = np.zeros((graph.n, 2), np.int64), np.zeros(graph.n, np.int64)
-    bound = _contract(graph.bit_rows.copy(), graph.degrees.copy(), rng.permutation(graph.n), assumed_d, merges, listed)
+    merges = np.zeros((graph.n, 2), np.int64)
+    bound = _contract(
+        adjacency=graph.bit_rows.copy(),
+        degrees=graph.degrees.copy(),
+        alive=rng.permutation(graph.n),
+        assumed_d=assumed_d,
+        merges=merges,
+        listed=np.zeros(graph.n, np.int64),
+    )
     return Contraction(graph, merges, bound)
 
 
@@ -77,14 +91,6 @@ def _join(adjacency: np.ndarray, degrees: np.ndarray, u: int, v: int) -> None:
         degrees[v] += 1
 
 
-@helper
-def _join_close_nodes(adjacency: np.ndarray, degrees: np.ndarray, node: int, assumed_d: int) -> None:
-    if degrees[node] > assumed_d:
-        for other in range(len(degrees)):
-            if degrees[other] > assumed_d and bits.overlap(adjacency[node], adjacency[other]) > assumed_d:
-                _join(adjacency, degrees, node, other)
-
-
 @kernel
 def _contract(
     adjacency: np.ndarray,
@@ -94,28 +100,44 @@ def _contract(
     merges: np.ndarray,
     listed: np.ndarray,
 ) -> int:
-    n, bound = len(alive), 0
-    changed = range(n)
+    """Fill in `merges`, and return the greatest least degree. `alive[step:]` holds the nodes that are left."""
+    n = len(alive)
+    bound = 0
+    first_changed, changed_end = 0, n
     for step in range(n):
-        for node in changed:
-            _join_close_nodes(adjacency, degrees, node, assumed_d)
-        least, degree = step, n
+        # Join the nodes that have over `assumed_d` common neighbours. Only a merge's target gains any.
+        for node in range(first_changed, changed_end):
+            if degrees[node] > assumed_d:
+                for other in range(n):
+                    if degrees[other] > assumed_d and bits.overlap(adjacency[node], adjacency[other]) > assumed_d:
+                        _join(adjacency, degrees, node, other)
+
+        least = step
+        degree = n
         for position in range(step, n):
             if degrees[alive[position]] < degree:
-                least, degree = position, degrees[alive[position]]
+                least = position
+                degree = degrees[alive[position]]
         node = alive[least]
         alive[least] = alive[step]
-        bound = max(bound, bits.list_members(adjacency[node], listed))
-        target, fewest = listed[0] if degree else -1, n * n
-        for index in range(degree):
+        bound = max(bound, degree)
+
+        # The target shares the fewest neighbours with the node, and then has the least degree.
+        target = -1
+        least_key = n * n
+        for index in range(bits.list_members(adjacency[node], listed)):
             other = listed[index]
             bits.discard(adjacency[other], node)
             degrees[other] -= 1
-            shared = n * bits.overlap(adjacency[node], adjacency[other]) + degrees[other]
-            if shared < fewest:
-                target, fewest = other, shared
-        merges[step, 0], merges[step, 1], degrees[node] = node, target, 0
+            key = n * bits.overlap(adjacency[node], adjacency[other]) + degrees[other]
+            if key < least_key:
+                target = other
+                least_key = key
+        merges[step, 0] = node
+        merges[step, 1] = target
+        degrees[node] = 0
         for index in range(degree):
             _join(adjacency, degrees, target, listed[index])
-        changed = range(target, target + (degree > 0))
+        first_changed = target
+        changed_end = target + 1 if degree else target
     return bound

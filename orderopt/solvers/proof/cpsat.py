@@ -6,7 +6,7 @@ pairwise precedences, kept transitive, rule out cycles (after Samer and Veith).
 
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import combinations, permutations
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
@@ -21,8 +21,14 @@ from orderopt.support.compiling import start_up
 with start_up():
     from ortools.sat.python import cp_model
 
+_Literal: TypeAlias = "cp_model.IntVar | cp_model.NotBooleanVariable"
+
 MAX_WHOLE_NODES = 64
+"""The model grows with the cube of this. Not tuned: it holds the paper's D-Wave patch, which has 62."""
 _POLL_SECONDS = 0.02
+"""Not tuned: far below the half second by which a limit may be overrun."""
+_ROUNDING = 1e-6
+"""CP-SAT gives its whole-numbered bounds as floats. This keeps an error in one from raising it by 1."""
 
 
 def solve_whole(solution: Solution, rng: np.random.Generator, budget: Budget) -> None:
@@ -47,7 +53,8 @@ def bound_terms(solution: Solution, model_order: int, rng: np.random.Generator, 
     and as the terms are convex in the size, the other nodes have the fewest when they share the rest evenly.
     """
     graph, d = solution.problem.graph, solution.lower.d
-    encoding, total = _Encoding(graph), graph.edge_count
+    encoding = _Encoding(graph)
+    total = graph.edge_count
     if encoding.build(solution.tree, budget):
         order, fill = encoding.minimise_fill(solution.tree, rng, budget)
         solution.offer(order)
@@ -60,14 +67,16 @@ def bound_terms(solution: Solution, model_order: int, rng: np.random.Generator, 
 
 class _Encoding:
     def __init__(self, graph: Graph) -> None:
-        self._graph, self._model = graph, cp_model.CpModel()
-        self._is_parent: dict[tuple[int, int], Any] = {}
-        self._before: dict[tuple[int, int], Any] = {}
+        self._graph = graph
+        self._model = cp_model.CpModel()
+        self._is_parent: dict[tuple[int, int], _Literal] = {}
+        self._before: dict[tuple[int, int], _Literal] = {}
         self._clique = np.zeros(0, np.int64)
 
     def build(self, hint: EliminationTree, budget: Budget) -> bool:
         """False if the time ran out first."""
-        n, model, is_parent, before = self._graph.n, self._model, self._is_parent, self._before
+        n, model = self._graph.n, self._model
+        is_parent, before = self._is_parent, self._before
         adjacent = self._graph.matrix.toarray()
         budget.charge(costs.encoding(n))
         for u, v in combinations(range(n), 2):
@@ -168,12 +177,17 @@ class _Encoding:
                     wait([running], _POLL_SECONDS)
         budget.charge(solver.deterministic_time * STEPS_PER_SECOND)
         # With any other status the solver's values and bound mean nothing, but the bounds that it announced hold.
-        if running.result() not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
-            return hint.order, int(np.ceil(max(bounds) - 1e-6)) if running.result() == cp_model.UNKNOWN else 0
+        status = running.result()
+        if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+            return hint.order, _whole_bound(max(bounds)) if status == cp_model.UNKNOWN else 0
         ranks = np.zeros(self._graph.n, np.int64)
         for (_, later), before in self._before.items():
             ranks[later] += solver.boolean_value(before)
-        return np.argsort(ranks), int(np.ceil(solver.best_objective_bound - 1e-6))
+        return np.argsort(ranks), _whole_bound(solver.best_objective_bound)
+
+
+def _whole_bound(bound: float) -> int:
+    return int(np.ceil(bound - _ROUNDING))
 
 
 def _large_clique(adjacent: np.ndarray, tree: EliminationTree) -> np.ndarray:

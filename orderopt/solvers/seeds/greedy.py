@@ -1,5 +1,7 @@
 """Randomised min-degree and min-fill elimination."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from orderopt.graphs.indexed import Graph
@@ -10,9 +12,32 @@ from orderopt.support.budget import Budget
 from orderopt.support.compiling import helper, kernel
 
 DEGREE, FILL, FILL_PER_NEIGHBOUR = range(3)
+"""The rules: what the node to eliminate has least of."""
+
+# The numbers here are judgements, not tuned.
 MAX_DENSE_NODES = 4096
+"""Up to here the graph is held as bit sets, which take 2 MB. A larger one is first cut down in sparse rounds."""
 _SPARSE_EDGES = 4_000_000
+"""A graph that has filled in this far is given up, since a round would take long and gain little."""
+_ROUND_SHARE = 0.25
+"""The nodes of least degree that a sparse round chooses among. Fewer give a better order, in more rounds."""
 _WORDS_PER_CALL = 20_000_000
+"""About 25 ms between looks at the clock."""
+_TIE_NOISE = 1e-6
+_LEAST_SCORE = 1e-3
+"""These let the random factor break ties, even with no noise and among scores of 0."""
+_WORDS_PER_NEIGHBOUR = 10
+_WORDS_PER_FILL_EDGE = 8
+"""Rough estimates of the fixed work, like all of `costs`."""
+
+
+class _Remaining(NamedTuple):
+    """The filled graph on the nodes that are not eliminated yet."""
+
+    adjacency: np.ndarray
+    degrees: np.ndarray
+    fill: np.ndarray
+    """The pairs of each node's neighbours that are not adjacent. It is not kept under the rule DEGREE."""
 
 
 def greedy_order(graph: Graph, rule: int, noise: float, rng: np.random.Generator, budget: Budget) -> np.ndarray:
@@ -20,12 +45,14 @@ def greedy_order(graph: Graph, rule: int, noise: float, rng: np.random.Generator
 
     If the budget runs out or the graph fills in too far, the nodes left are ordered by degree.
     """
-    nodes, eliminated = np.arange(graph.n), []
+    nodes = np.arange(graph.n)
+    eliminated = []
     if graph.n > MAX_DENSE_NODES:
         # Trees that hang from the graph go first, since a round below would put fill into a long path.
         peeled, shells = peel(graph)
         nodes = np.sort(peeled[shells > 1])
-        graph, eliminated = graph.subgraph(nodes), [peeled[shells <= 1]]
+        graph = graph.subgraph(nodes)
+        eliminated.append(peeled[shells <= 1])
     while graph.n > MAX_DENSE_NODES and graph.edge_count < _SPARSE_EDGES and not budget.expired():
         chosen = _independent_low_degree(graph, rng)
         kept = np.flatnonzero(~chosen)
@@ -47,23 +74,25 @@ def _independent_low_degree(graph: Graph, rng: np.random.Generator) -> np.ndarra
     _, group, twins = np.unique(signatures, return_inverse=True, return_counts=True)
     outer_degrees = graph.degrees + 1 - twins[group]
     priority = outer_degrees + rng.random(len(twins))[group]
-    chosen = outer_degrees <= np.quantile(outer_degrees, 0.25)
+    chosen = outer_degrees <= np.quantile(outer_degrees, _ROUND_SHARE)
     chosen[graph.tails[priority[graph.indices] < priority[graph.tails]]] = False
     return chosen
 
 
 def _dense_elimination(graph: Graph, rule: int, noise: float, rng: np.random.Generator, budget: Budget) -> np.ndarray:
-    adjacency, degrees = graph.bit_rows.copy(), graph.degrees.copy()
-    fill, around, common, done = np.zeros((4, graph.n), np.int64)
+    n = graph.n
+    remaining = _Remaining(adjacency=graph.bit_rows.copy(), degrees=graph.degrees.copy(), fill=np.zeros(n, np.int64))
+    around = np.zeros(n, np.int64)
     if rule != DEGREE:
-        _count_fill(adjacency, degrees, fill, around)
-    scale = 1 + (noise + 1e-6) * rng.random(graph.n)
-    order, shared = np.arange(graph.n), bits.empty_sets(1, graph.n)[0]
-    while done[0] < graph.n and not budget.expired():
-        words = _eliminate_some(adjacency, degrees, fill, rule, scale, order, done, around, common, shared)
+        _count_fill(remaining.adjacency, remaining.degrees, remaining.fill, around)
+    scale = 1 + (noise + _TIE_NOISE) * rng.random(n)
+    order = np.arange(n)
+    done = 0
+    while done < n and not budget.expired():
+        done, words = _eliminate_some(remaining, rule, scale, order, done, around)
         budget.charge(words // costs.GREEDY_WORDS_PER_STEP)
-    rest = order[done[0] :]
-    return np.concatenate([order[: done[0]], rest[np.argsort(degrees[rest], kind="stable")]])
+    rest = order[done:]
+    return np.concatenate([order[:done], rest[np.argsort(remaining.degrees[rest], kind="stable")]])
 
 
 @kernel
@@ -75,55 +104,48 @@ def _count_fill(adjacency: np.ndarray, degrees: np.ndarray, fill: np.ndarray, ar
 
 
 @helper
-def _update_fill(
-    adjacency: np.ndarray,
-    degrees: np.ndarray,
-    fill: np.ndarray,
-    u: int,
-    v: int,
-    common: np.ndarray,
-    shared: np.ndarray,
-) -> int:
+def _update_fill(adjacency: np.ndarray, degrees: np.ndarray, fill: np.ndarray, u: int, v: int) -> int:
     """Account for the edge u–v that is about to be added. Returns the work done."""
-    for word in range(len(shared)):
-        shared[word] = adjacency[u, word] & adjacency[v, word]
-    count = bits.list_members(shared, common)
-    for index in range(count):
-        fill[common[index]] -= 1
+    words = adjacency.shape[1]
+    count = 0
+    for word in range(words):
+        common = adjacency[u, word] & adjacency[v, word]
+        while common:
+            fill[64 * word + bits.lowest(common)] -= 1
+            common &= common - bits.ONE
+            count += 1
     fill[u] += degrees[u] - count
     fill[v] += degrees[v] - count
-    return 2 * (count + len(shared))
+    return 2 * (count + words)
 
 
 @kernel
 def _eliminate_some(
-    adjacency: np.ndarray,
-    degrees: np.ndarray,
-    fill: np.ndarray,
-    rule: int,
-    scale: np.ndarray,
-    order: np.ndarray,
-    done: np.ndarray,
-    around: np.ndarray,
-    common: np.ndarray,
-    shared: np.ndarray,
-) -> int:
-    """Extend `order[:done[0]]`, an elimination order, for a short while. Returns the work done."""
+    remaining: _Remaining, rule: int, scale: np.ndarray, order: np.ndarray, done: int, around: np.ndarray
+) -> tuple[int, int]:
+    """Extend `order[:done]`, an elimination order, for a short while. Returns its new length, and the work done."""
+    adjacency, degrees, fill = remaining
     n, words = adjacency.shape
     scores = degrees if rule == DEGREE else fill
     work = 0
-    while done[0] < n and work < _WORDS_PER_CALL:
-        best, least = done[0], np.inf
-        for position in range(done[0], n):
-            score = (scores[order[position]] + 1e-3) * scale[order[position]]
-            divisor = degrees[order[position]] + 1.0 if rule == FILL_PER_NEIGHBOUR else 1.0
+    while done < n and work < _WORDS_PER_CALL:
+        best = done
+        least = np.inf
+        for position in range(done, n):
+            candidate = order[position]
+            score = (scores[candidate] + _LEAST_SCORE) * scale[candidate]
+            divisor = degrees[candidate] + 1.0 if rule == FILL_PER_NEIGHBOUR else 1.0
             if score < least * divisor:
-                best, least = position, score / divisor
+                best = position
+                least = score / divisor
         node = order[best]
-        order[best], order[done[0]] = order[done[0]], node
-        done[0] += 1
+        order[best] = order[done]
+        order[done] = node
+        done += 1
+
+        # Make its neighbours a clique, and then take it out.
         count = bits.list_members(adjacency[node], around)
-        work += 2 * (n - done[0]) + count * (words + 10)
+        work += 2 * (n - done) + count * (words + _WORDS_PER_NEIGHBOUR)
         for index in range(count):
             u = around[index]
             for word in range(words):
@@ -133,15 +155,15 @@ def _eliminate_some(
                     missing &= missing - bits.ONE
                     if v > u:
                         if rule != DEGREE:
-                            work += _update_fill(adjacency, degrees, fill, u, v, common, shared)
+                            work += _update_fill(adjacency, degrees, fill, u, v)
                         bits.add(adjacency[u], v)
                         bits.add(adjacency[v], u)
                         degrees[u] += 1
                         degrees[v] += 1
-                        work += 8
+                        work += _WORDS_PER_FILL_EDGE
         for index in range(count):
             u = around[index]
             bits.discard(adjacency[u], node)
             fill[u] -= degrees[u] - count
             degrees[u] -= 1
-    return work
+    return done, work

@@ -4,13 +4,15 @@ import numpy as np
 
 from orderopt.graphs.indexed import Graph
 from orderopt.ordering.elimination import ranks_of
-from orderopt.support.compiling import kernel
+from orderopt.support.compiling import helper, kernel
 
 
 def distances_from(graph: Graph, sources: np.ndarray) -> np.ndarray:
     """The number of edges from the nearest of the distinct `sources`, or −1 where there is no path."""
-    distances, queue = np.full((2, graph.n), -1)
-    distances[sources], queue[: len(sources)] = 0, sources
+    distances = np.full(graph.n, -1)
+    distances[sources] = 0
+    queue = np.zeros(graph.n, np.int64)
+    queue[: len(sources)] = sources
     _spread(graph.indptr, graph.indices, distances, queue, len(sources))
     return distances
 
@@ -20,7 +22,8 @@ def peel(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
 
     As an elimination order it adds no fill to a forest, and leaves hubs to the end. d is at least the last number.
     """
-    nodes, degrees = np.argsort(graph.degrees, kind="stable"), graph.degrees.copy()
+    nodes = np.argsort(graph.degrees, kind="stable")
+    degrees = graph.degrees.copy()
     starts = np.searchsorted(degrees[nodes], np.arange(graph.n + 1))
     _peel(graph.indptr, graph.indices, degrees, nodes, ranks_of(nodes), starts)
     return nodes, degrees[nodes]
@@ -28,9 +31,27 @@ def peel(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
 
 def most_drawn_neighbours(graph: Graph, rng: np.random.Generator) -> np.ndarray:
     """Maximum cardinality search: draw next the node with the most drawn neighbours. A chordal graph gets no fill."""
-    order, (counts, ends) = rng.permutation(graph.n), np.zeros((2, graph.n + 1), np.int64)
-    _draw(graph.indptr, graph.indices, order, ranks_of(order), counts, ends, int(rng.integers(2**31)))
+    order = rng.permutation(graph.n)
+    _draw(
+        indptr=graph.indptr,
+        indices=graph.indices,
+        order=order,
+        ranks=ranks_of(order),
+        counts=np.zeros(graph.n + 1, np.int64),
+        ends=np.zeros(graph.n + 1, np.int64),
+        shift=int(rng.integers(2**31)),
+    )
     return order
+
+
+@helper
+def swap_to(order: np.ndarray, ranks: np.ndarray, node: int, rank: int) -> None:
+    """Exchange `node` with the one at `rank`."""
+    other = order[rank]
+    order[ranks[node]] = other
+    ranks[other] = ranks[node]
+    order[rank] = node
+    ranks[node] = rank
 
 
 @kernel
@@ -43,7 +64,10 @@ def _draw(
     ends: np.ndarray,
     shift: int,
 ) -> None:
-    """The undrawn part of `order` stays sorted by falling count, and `ends[c]` is where the counts above c end."""
+    """The undrawn part of `order` stays sorted by falling count, and `ends[c]` is where the counts above c end.
+
+    Each node's neighbours are visited from place `shift` on, which varies how ties fall.
+    """
     for rank in range(len(order)):
         node = order[rank]
         degree = indptr[node + 1] - indptr[node]
@@ -51,9 +75,7 @@ def _draw(
             other = indices[indptr[node] + (index + shift) % degree]
             if ranks[other] > rank:
                 front = max(ends[counts[other]], rank + 1)
-                displaced = order[front]
-                order[ranks[other]], ranks[displaced] = displaced, ranks[other]
-                order[front], ranks[other] = other, front
+                swap_to(order, ranks, other, front)
                 ends[counts[other]] = front + 1
                 counts[other] += 1
 
@@ -65,8 +87,10 @@ def _spread(indptr: np.ndarray, indices: np.ndarray, distances: np.ndarray, queu
         node = queue[head]
         head += 1
         for entry in range(indptr[node], indptr[node + 1]):
-            if distances[indices[entry]] < 0:
-                distances[indices[entry]], queue[end] = distances[node] + 1, indices[entry]
+            other = indices[entry]
+            if distances[other] < 0:
+                distances[other] = distances[node] + 1
+                queue[end] = other
                 end += 1
 
 
@@ -85,9 +109,6 @@ def _peel(
         for entry in range(indptr[node], indptr[node + 1]):
             other = indices[entry]
             if degrees[other] > degrees[node]:
-                front = starts[degrees[other]]
-                displaced = nodes[front]
-                nodes[places[other]], places[displaced] = displaced, places[other]
-                nodes[front], places[other] = other, front
+                swap_to(nodes, places, other, starts[degrees[other]])
                 starts[degrees[other]] += 1
                 degrees[other] -= 1

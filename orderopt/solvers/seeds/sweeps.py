@@ -8,7 +8,7 @@ import numpy as np
 from orderopt.graphs.indexed import Graph
 from orderopt.ordering.elimination import ranks_of
 from orderopt.solvers import costs
-from orderopt.solvers.seeds.linear import distances_from
+from orderopt.solvers.seeds.linear import distances_from, swap_to
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import helper, kernel
 
@@ -165,15 +165,6 @@ def grown_order(
 
 
 @helper
-def _swap_to(order: np.ndarray, ranks: np.ndarray, node: int, rank: int) -> None:
-    other = order[rank]
-    order[ranks[node]] = other
-    ranks[other] = ranks[node]
-    order[rank] = node
-    ranks[node] = rank
-
-
-@helper
 def _gather_component(
     indptr: np.ndarray,
     indices: np.ndarray,
@@ -189,7 +180,7 @@ def _gather_component(
         for entry in range(indptr[order[head]], indptr[order[head] + 1]):
             other = indices[entry]
             if ranks[other] >= end:
-                _swap_to(order, ranks, other, end)
+                swap_to(order, ranks, other, end)
                 end += 1
             elif ranks[other] < drawn:
                 if not waiting[other]:
@@ -202,6 +193,7 @@ def _gather_component(
 
 @helper
 def _nearest_done(frontier: np.ndarray, size: int, waiting: np.ndarray, position: np.ndarray, ranks: np.ndarray) -> int:
+    """The frontier node that is nearest to leaving the frontier."""
     best = frontier[0]
     for index in range(1, size):
         node = frontier[index]
@@ -238,7 +230,7 @@ def _grow(
                     other = indices[entry]
                     if drawn <= ranks[other] < end and (node == _NONE or position[other] < position[node]):
                         node = other
-            _swap_to(order, ranks, node, drawn)
+            swap_to(order, ranks, node, drawn)
             drawn += 1
             for entry in range(indptr[node], indptr[node + 1]):
                 waiting[node] += ranks[indices[entry]] >= drawn

@@ -1,6 +1,7 @@
 import runpy
 import sys
 from itertools import combinations
+from unittest.mock import patch
 
 import networkx as nx
 import numpy as np
@@ -11,7 +12,7 @@ from evaluation.instances import load
 from orderopt.graphs.indexed import index_graph
 from orderopt.ordering.elimination import eliminate
 from orderopt.solvers.local.recipes import STARTS
-from orderopt.solvers.seeds import seeders
+from orderopt.solvers.seeds import seeders, sweeps
 from orderopt.solvers.seeds.flows import FREE, SINK, SOURCE, smallest_cut
 from orderopt.solvers.seeds.greedy import DEGREE, FILL, FILL_PER_NEIGHBOUR, greedy_order
 from orderopt.solvers.seeds.linear import distances_from, most_drawn_neighbours, peel
@@ -88,3 +89,38 @@ def test_the_seeds_need_no_pymetis(monkeypatch):
     widths = [eliminate(graph, seeder(start, rng, Budget())).sizes.max() for seeder in [*kinds.values()] * 10]
     assert "dissection" not in kinds
     assert min(widths) == 16
+
+
+@given(graphs(14))
+def test_pausing_changes_no_grown_order(graph):
+    indexed, position = index_graph(graph)[0], np.random.default_rng(0).random(len(graph))
+    grown = []
+    for visits in 1, 10**9:
+        with patch.object(sweeps, "_VISITS_PER_CALL", visits):
+            budget = Budget()
+            grown.append((sweeps.grown_order(indexed, np.array([0]), position, 4, budget).tolist(), budget.spent))
+    assert grown[0] == grown[1]
+
+
+def test_a_long_dissection_gives_the_same_order_from_a_child_process(monkeypatch):
+    metis = pytest.importorskip("orderopt.solvers.seeds.metis", exc_type=ImportError)
+    start = eliminate(index_graph(load("grid:12"))[0], np.arange(144))
+    expected = seeders.dissection(start, np.random.default_rng(0), Budget())
+    monkeypatch.setattr(seeders, "_MOST_UNBROKEN_DISSECTION", 0)
+    monkeypatch.setattr(metis, "dissect", lambda _: pytest.fail("METIS ran in this process"))
+    assert seeders.dissection(start, np.random.default_rng(0), Budget()).tolist() == expected.tolist()
+    assert seeders.dissection(start, np.random.default_rng(0), Budget(overseer=Budget(deadline=0))) is start.order
+
+
+@pytest.mark.parametrize("kind", ["breadth_first", "spectral", "flow"])
+def test_a_sweep_is_dropped_when_the_search_is_stopped_during_it(kind, monkeypatch):
+    start, budget, passes = eliminate(index_graph(load("grid:12"))[0], np.arange(144)), Budget(), []
+
+    def stopping(graph, sources):
+        budget.stop.set()
+        passes.append(sources)
+        return distances_from(graph, sources)
+
+    monkeypatch.setattr(sweeps, "distances_from", stopping)
+    assert STARTS[kind](start, np.random.default_rng(0), budget) is start.order
+    assert len(passes) <= 4
