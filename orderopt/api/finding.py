@@ -3,6 +3,8 @@
 import os
 from collections.abc import Hashable, Iterable
 
+import numpy as np
+
 from orderopt.api.inputs import GraphLike, SamplesLike
 from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.api.results import OrderScore, SearchInterrupted, SearchResult
@@ -129,7 +131,7 @@ def search_orders(
     """`find_order`, for a caller that has indexed its graph and holds its options."""
     check_search(options)
     objective = OBJECTIVES[options.objective](options.model_order)
-    prefix = Prefix(graph.graph, index_nodes(first, graph.labels, "the list of first variables"))
+    prefix = Prefix(graph.graph, _indices_of_first(first, graph))
     given = {} if start is None else {"start": graph.indices_of(start)}
     data, notes = _data_of(graph, samples, objective, options)
 
@@ -169,6 +171,12 @@ def check_search(options: SearchOptions) -> None:
     require(method == "optuna" or options.storage is None, "--storage needs --method optuna")
     check_settings(options.model_order, options.l1)
     check_route(options.conditionals)
+
+
+def _indices_of_first(first: Iterable[Hashable], graph: LabelledGraph) -> np.ndarray:
+    # Looking any label up indexes them all, which takes a second on the largest graphs.
+    labels = list(first)
+    return index_nodes(labels, graph.labels, "the list of first variables") if labels else np.zeros(0, np.int64)
 
 
 def _data_of(

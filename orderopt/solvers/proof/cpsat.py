@@ -6,7 +6,6 @@ pairwise precedences, kept transitive, rule out cycles (after Samer and Veith).
 
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import combinations, permutations
-from typing import TypeAlias
 
 import numpy as np
 
@@ -20,8 +19,6 @@ from orderopt.support.compiling import start_up
 
 with start_up():
     from ortools.sat.python import cp_model
-
-_Literal: TypeAlias = "cp_model.IntVar | cp_model.NotBooleanVariable"
 
 MAX_WHOLE_NODES = 64
 """The model grows with the cube of this. Not tuned: it holds the paper's D-Wave patch, which has 62."""
@@ -69,8 +66,8 @@ class _Encoding:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._model = cp_model.CpModel()
-        self._is_parent: dict[tuple[int, int], _Literal] = {}
-        self._before: dict[tuple[int, int], _Literal] = {}
+        self._is_parent: dict[tuple[int, int], cp_model.BoolVarT] = {}
+        self._before: dict[tuple[int, int], cp_model.BoolVarT] = {}
         self._clique = np.zeros(0, np.int64)
 
     def build(self, hint: EliminationTree, budget: Budget) -> bool:
