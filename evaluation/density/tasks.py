@@ -29,14 +29,17 @@ from orderopt.support.settings import DEFAULT_PENALTY
 from orderopt.support.settings.learning import FitOptions
 
 _FRESH_READS = 200_000
+"""For an estimated KL divergence: twice the most that any model here is fitted to."""
 _TIMED_SPINS = 8
+"""Enough for a median."""
 _CHAINS, _BURN_IN, _SWEEPS_BETWEEN = 250, 100, 3
+"""A judgement: with couplings of ±0.5 the glass is far from frozen, and only time and wrong edges are measured."""
 
 
 def _default_fit(train: Samples, valid: Samples | None = None) -> tuple[Fitted, float]:
-    options, started = FitOptions("auto"), clock()
+    options, started = FitOptions(conditionals="auto"), clock()
     with warnings.catch_warnings(action="ignore"):
-        return fit_model(train, valid, None, None, options, Budget.of(options.time_limit)), clock() - started
+        return fit_model(train, options, Budget(), valid=valid), clock() - started
 
 
 def benchmark(name: str, path: str) -> Result:
@@ -47,13 +50,13 @@ def benchmark(name: str, path: str) -> Result:
             parts.append(orderopt.as_samples(np.loadtxt(file, np.int8, delimiter=",")))
     train, valid, test = parts
     fitted, seconds = _default_fit(train, valid)
-    assert fitted.choice
     mean, error = mean_and_error(fitted.model.log_prob(test), test)
     row = {"test": mean, "error": error, "seconds": seconds, "terms": sum(map(len, fitted.model.terms))}
 
     everything, penalties = fitted.task.everything, fitted.choice.trials[0].penalties
     assert penalties
-    fitter, rng = Fitter.of(BitColumns.of(everything), None, Dependence.of(everything)), np.random.default_rng(0)
+    fitter = Fitter.of(BitColumns.of(everything), valid=None, dependence=Dependence.of(everything, Budget()))
+    rng = np.random.default_rng(0)
     orders = [fitted.model.order, np.arange(train.n), *(rng.permutation(train.n) for _ in range(3))]
     scores = [-mean_loss(fitter.fresh(order, penalties, Budget()).conditionals(), test) for order in orders]
     row |= {"searched_order": scores[0], "file_order": scores[1], "random_orders": float(np.mean(scores[2:]))}
@@ -69,7 +72,6 @@ def lattice(side: int, family: str, instance: int, reads: int, with_full: bool) 
     )
     entropy = mean_loss(truth.conditionals, fresh)
     fitted, seconds = _default_fit(samples)
-    assert fitted.choice
     row = {"route": fitted.choice.chosen.route, "seconds": seconds}
     models = {"auto": fitted.model}
     if with_full:

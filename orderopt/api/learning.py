@@ -1,31 +1,34 @@
 """`learn_ising` and `fit`: from samples to a graph, and from samples to a model."""
 
 import logging
-from collections.abc import Callable
+import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple, Self, cast
 
 import networkx as nx
 
-from orderopt.api.finding import find_order
-from orderopt.api.inputs import as_samples
+from orderopt.api.inputs import GraphLike, SamplesLike, as_samples
 from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.api.model import AutoregressiveModel, model_of, polynomial_model, with_columns
-from orderopt.api.results import SearchInterrupted
-from orderopt.fitting.routes import Choice, Task, check_route, choose_route
-from orderopt.learning.grise import check_fittable, check_settings, default_l1, fit_bytes, fit_samples
+from orderopt.fitting.routes import check_route, check_size, choose_route, follow_paper
+from orderopt.fitting.task import Choice, Task
+from orderopt.learning.grise import check_settings, default_l1
 from orderopt.learning.rise import LearnedIsing, rise, warn_of_constant_columns
+from orderopt.models.conditionals import PolynomialConditional
 from orderopt.models.samples import Samples
-from orderopt.ordering.criterion import histogram_of, term_count
-from orderopt.ordering.elimination import EliminationTree
-from orderopt.support.budget import Budget
+from orderopt.support.arguments import real_number, seed_of
+from orderopt.support.budget import Budget, Progress
 from orderopt.support.cores import cores
+from orderopt.support.errors import ConvergenceWarning
 from orderopt.support.interrupts import stopping_on_interrupt
 from orderopt.support.settings import DEFAULT_MODEL_ORDER, DEFAULT_PENALTY
 from orderopt.support.settings.learning import FitOptions
 
-Progress = Callable[[str], None] | None
-_SEARCH_SHARE = 0.3
+_LEARNING_SHARE = 0.7
+"""Of a time limit, for learning the graph. A judgement: without its edges, the later stages have nothing to fit."""
+_CLOSING_SECONDS_PER_SPIN = 3e-4
+"""Kept back for turning selected features into a model. Rounded from timings at 4,096 spins."""
 _log = logging.getLogger(__name__)
 
 
@@ -43,6 +46,19 @@ class FitInterrupted(KeyboardInterrupt):
         super().__init__()
         self.model = model
 
+    def __reduce__(self) -> tuple[type[Self], tuple[AutoregressiveModel]]:
+        """So that it can come back from a process pool."""
+        return type(self), (self.model,)
+
+
+class GraphLearning(NamedTuple):
+    """How a graph is learned, where none is given."""
+
+    penalty: float = DEFAULT_PENALTY
+    threshold: float | None = None
+    is_asked_for: bool = False
+    """Otherwise only full polynomials get one this way, and the other routes see to themselves."""
+
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
@@ -50,19 +66,18 @@ class Fitted:
 
     model: AutoregressiveModel
     task: Task
-    choice: Choice | None
-    """None for full polynomials, which have a `tree`."""
-    tree: EliminationTree | None
-    interrupted: bool
+    choice: Choice
+    notes: tuple[str, ...]
+    """One if the fit was cut short, and otherwise none."""
 
 
 def learn_ising(
-    samples: Any,
+    samples: SamplesLike,
     *,
     penalty: float = DEFAULT_PENALTY,
     threshold: float | None = None,
     penalise_fields: bool = False,
-    progress: Progress = None,
+    progress: Progress | None = None,
     jobs: int = 1,
 ) -> LearnedIsing:
     """Learn pairwise couplings and fields by RISE. It sees nothing of a term of three or more spins.
@@ -81,21 +96,29 @@ def learn_ising(
     [(1, 2)]
     """
     budget = Budget.of(None, jobs=cores(jobs), progress=progress)
-    return rise(as_samples(samples), penalty, threshold, penalise_fields, budget)
+    penalty = real_number(penalty, "the penalty")
+    threshold = None if threshold is None else real_number(threshold, "the threshold")
+    data = as_samples(samples)
+    # Threads do not hear of a KeyboardInterrupt, and would go on with the spins that they have begun.
+    with stopping_on_interrupt(budget.stop):
+        learned = rise(data, budget, penalty=penalty, threshold=threshold, penalise_fields=bool(penalise_fields))
+    if budget.stop.is_set():
+        raise KeyboardInterrupt
+    return learned
 
 
 def fit(
-    samples: Any,
-    graph: Any = None,
+    samples: SamplesLike,
+    graph: GraphLike | None = None,
     order: Order | None = None,
     *,
     model_order: int | None = None,
     l1: float | None = None,
-    progress: Progress = None,
+    progress: Progress | None = None,
     conditionals: str | None = None,
-    valid: Any = None,
+    valid: SamplesLike | None = None,
     time_limit: float | None = None,
-    seed: int = 0,
+    seed: int | None = 0,
     jobs: int = 1,
 ) -> AutoregressiveModel:
     """Fit an autoregressive model, whose columns are those of the samples. Ctrl-C raises `FitInterrupted`.
@@ -110,7 +133,8 @@ def fit(
             the best on validation reads. The default is "auto", or "full" if any of the four arguments above is given.
         valid: (reads, spins) validation samples, by default a share of `samples`. Except with "full", the final
             model is fitted to them too.
-        time_limit: seconds. With none the work is bounded by counts, and `seed` fixes the result.
+        time_limit: seconds. A fit that it cuts short raises a `ConvergenceWarning`.
+        seed: with no `time_limit`, the work is bounded by counts, and it fixes the result. None draws a fresh one.
         jobs: threads, or −1 for one a core.
 
     >>> import numpy as np, orderopt
@@ -121,12 +145,20 @@ def fit(
     """
     follows_paper = any(part is not None for part in (graph, order, model_order, l1))
     route = ("full" if follows_paper else "auto") if conditionals is None else conditionals
-    options = FitOptions(route, DEFAULT_MODEL_ORDER if model_order is None else model_order, l1, time_limit, seed, jobs)
+    options = FitOptions(
+        conditionals=route,
+        model_order=DEFAULT_MODEL_ORDER if model_order is None else model_order,
+        l1=l1,
+        time_limit=time_limit,
+        seed=seed_of(seed),
+        jobs=jobs,
+    )
     check_fit(options)
-    checked = None if valid is None else as_samples(valid)
     budget = Budget.of(options.time_limit, jobs=cores(options.jobs), progress=progress)
-    fitted = fit_model(as_samples(samples), checked, graph, order, options, budget)
-    if fitted.interrupted:
+    data, valid_data = as_samples(samples), None if valid is None else as_samples(valid)
+    with stopping_on_interrupt(budget.stop):
+        fitted = fit_model(data, options, budget, valid=valid_data, graph=graph, order=order)
+    if budget.stop.is_set():
         raise FitInterrupted(fitted.model)
     return fitted.model
 
@@ -137,66 +169,74 @@ def check_fit(options: FitOptions) -> None:
 
 
 def fit_model(
-    samples: Samples, valid: Samples | None, graph: Any, order: Order | None, options: FitOptions, budget: Budget
+    samples: Samples,
+    options: FitOptions,
+    budget: Budget,
+    *,
+    valid: Samples | None = None,
+    graph: GraphLike | None = None,
+    order: Order | None = None,
+    learning: GraphLearning | None = None,
 ) -> Fitted:
-    """`fit`, for a caller that holds its options and wants to know what was tried."""
+    """`fit`, for a caller that holds its options and wants to know what was tried.
+
+    Labels become indices here, `fitting` does the work, and the model gets the user's columns back.
+    """
+    check_size(samples.n, options.conditionals, has_graph=graph is not None)
+    learning = learning or GraphLearning()
+    if options.conditionals in ("selected", "auto"):
+        budget = budget.sparing(_CLOSING_SECONDS_PER_SPIN * samples.n)
     is_full, names = options.conditionals == "full", samples.labels if samples.named else None
     if valid:
         valid = replace(valid.matched(samples.labels, "the training set"), named=samples.named)
-    if graph is None and is_full:
-        graph = rise(samples, DEFAULT_PENALTY, None, False, budget.part(0.5)).graph
+
+    shortfalls: list[str] = []
+    if graph is None and (is_full or learning.is_asked_for):
+        graph, shortfalls = _learned_graph(samples, learning, budget.part(_LEARNING_SHARE))
+    else:
+        warn_of_constant_columns(samples)
     labelled = None
     if graph is not None or order is not None:
         labelled = LabelledGraph.of(nx.empty_graph(samples.labels) if graph is None else graph)
         samples, valid = samples.matched(labelled.labels), valid and valid.matched(labelled.labels)
-    warn_of_constant_columns(samples)
-    if is_full:
-        assert labelled
-        fitted = _full_polynomials(samples.distinct(), valid, labelled, order, options, budget)
-    else:
-        indices = labelled.indices_of(order) if labelled and order is not None else None
-        task = Task.of(samples, valid, labelled.graph if labelled and graph is not None else None, indices, options)
-        with stopping_on_interrupt(budget.stop):
-            choice = choose_route(task, budget)
-        l1 = options.l1 if options.l1 is not None else default_l1(task.everything.reads)
-        model = model_of(choice.conditionals, samples.labels, l1 * (choice.chosen.route == "full"), samples.coding)
-        fitted = Fitted(model, task, choice, None, budget.stop.is_set())
-    return replace(fitted, model=with_columns(fitted.model, names))
-
-
-def _full_polynomials(
-    samples: Samples,
-    valid: Samples | None,
-    graph: LabelledGraph,
-    order: Order | None,
-    options: FitOptions,
-    budget: Budget,
-) -> Fitted:
-    if order is None:
-        seconds = options.time_limit and max(_SEARCH_SHARE * budget.seconds_left(), 0.01)
-        try:
-            order = find_order(
-                graph,
-                samples=samples,
-                model_order=options.model_order,
-                l1=options.l1,
-                time_limit=seconds,
-                seed=options.seed,
-                jobs=budget.jobs,
-                progress=budget.report,
-            )
-        except SearchInterrupted as interruption:
-            order = interruption.result
-            budget.stop.set()
-    tree = graph.tree(order)
-    check_fittable(tree, options.model_order, len(samples.counts))
-    terms = term_count(histogram_of(tree.sizes), options.model_order)
-    megabytes = 1 + (fit_bytes(int(tree.sizes.max()), options.model_order, len(samples.counts)) >> 20)
-    _log.info("fitting %s terms, in about %s MB beside the samples", f"{terms:,}", f"{megabytes:,}")
-    with stopping_on_interrupt(budget.stop):
-        conditionals = fit_samples(samples, tree, options.model_order, options.l1, budget)
-    l1 = default_l1(samples.reads) if options.l1 is None else options.l1
-    model = polynomial_model(conditionals, samples.labels, l1, samples.coding, samples.named)
-    return Fitted(
-        model, Task(samples, valid, samples, graph.graph, tree.order, options), None, tree, budget.stop.is_set()
+    task = Task.of(
+        samples,
+        valid,
+        graph=labelled.graph if labelled and graph is not None else None,
+        order=labelled.indices_of(order) if labelled and order is not None else None,
+        options=options,
     )
+
+    choice = follow_paper(task, labelled.baselines, budget) if labelled and is_full else choose_route(task, budget)
+    notes = _warn_if_cut_short([*shortfalls, *choice.shortfalls], was_interrupted=budget.stop.is_set())
+    return Fitted(with_columns(_model_of(task, choice), names), task, choice, notes)
+
+
+def _learned_graph(samples: Samples, learning: GraphLearning, budget: Budget) -> tuple[nx.Graph, list[str]]:
+    """With the shortfall, if the time ran out."""
+    learned = rise(samples, budget, penalty=learning.penalty, threshold=learning.threshold)
+    shortfalls = ["the graph is not fully learned, and may lack edges"] if budget.expired() else []
+    graph = learned.graph
+    size = f"{len(graph):,} nodes, {graph.number_of_edges():,} edges"
+    _log.info("learned a graph: %s above the threshold %.3g", size, learned.threshold)
+    return graph, shortfalls
+
+
+def _model_of(task: Task, choice: Choice) -> AutoregressiveModel:
+    samples, options = task.everything, task.options
+    l1 = default_l1(samples.reads) if options.l1 is None else options.l1
+    if options.conditionals == "full":
+        polynomials = cast(Sequence[PolynomialConditional], choice.conditionals)
+        return polynomial_model(polynomials, samples.labels, l1=l1, coding=samples.coding, named=samples.named)
+    l1 = l1 if choice.chosen.route == "full" else 0.0
+    return model_of(choice.conditionals, samples.labels, l1=l1, coding=samples.coding)
+
+
+def _warn_if_cut_short(shortfalls: Sequence[str], *, was_interrupted: bool) -> tuple[str, ...]:
+    """The same words are returned as a note."""
+    if not shortfalls:
+        return ()
+    cause = "an interrupt" if was_interrupted else "its time limit"
+    note = f"the fit was cut short by {cause}: {'; '.join(shortfalls)}"
+    warnings.warn(note, ConvergenceWarning, stacklevel=4)
+    return (note,)

@@ -1,71 +1,91 @@
 """What `fit` prints. The report is written from the JSON object, so that the two cannot disagree."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TypedDict
 
-from orderopt.api.learning import Fitted
-from orderopt.api.model import conditionals_of, with_columns
 from orderopt.commands.terminal import format_table
 from orderopt.files.access import label_to_json
-from orderopt.fitting.checking import CorrelationCheck, check_correlations
+from orderopt.jobs.fit import FinishedFit, HeldOutCheck
 from orderopt.models.conditionals import Conditional, TableConditional
-from orderopt.models.moments import MAX_SPINS
 from orderopt.models.samples import Samples
-from orderopt.ordering.criterion import histogram_of, term_count, width_of
-from orderopt.support.errors import printable, require
+from orderopt.support.errors import printable
 
 FIT_FORMAT = 1
 
 
-class HeldOutCheck(NamedTuple):
-    correlations: CorrelationCheck
-    data_name: str
+class _Tried(TypedDict):
+    conditionals: str
+    nll_valid: float | None
+    seconds: float
+    about: str
 
 
-def held_out_check(fitted: Fitted, or_training: bool) -> HeldOutCheck | None:
-    """Of the model as it was before it saw the validation reads. With none, `or_training` takes the training reads."""
-    task = fitted.task
-    if not (task.valid or or_training):
-        return None
-    if task.train.n > MAX_SPINS:
-        require(not or_training, f"correlations are drawn for at most {MAX_SPINS:,} spins")
-        return None
-    if fitted.choice:
-        conditionals = fitted.choice.chosen.conditionals
-    else:
-        conditionals = conditionals_of(with_columns(fitted.model, task.train.labels))
-    check = check_correlations(conditionals, task.valid or task.train, task.train.reads, task.options.seed)
-    return HeldOutCheck(check, "validation reads" if task.valid else "training reads")
+class _Worst(TypedDict):
+    variables: list[object]
+    model: float
+    data: float
+    error: float
 
 
-def fit_json(fitted: Fitted, check: HeldOutCheck | None, samples: Samples, notes: Sequence[str]) -> dict[str, Any]:
-    model, task, choice = fitted.model, fitted.task, fitted.choice
-    summary: dict[str, Any] = {
-        "format": FIT_FORMAT,
-        "conditionals": choice.chosen.route if choice else "full",
-        "order": [label_to_json(model.labels[node]) for node in model.order],
-        "model_order": model.model_order,
-        "l1": model.l1,
-        "train_reads": task.train.reads,
-        "valid_reads": task.valid.reads if task.valid else 0,
-        "nll_train": float(-model.log_prob(samples) @ samples.frequencies),
-        "refitted": bool(choice and choice.refitted),
-        "interrupted": fitted.interrupted,
-        "correlations": check and _correlations_json(check, task.train),
-        "notes": list(notes),
-    }
-    if choice is None:
-        assert fitted.tree
-        width, terms = width_of(fitted.tree.sizes), term_count(histogram_of(fitted.tree.sizes), model.model_order)
-        nll = float(-model.log_prob(task.valid) @ task.valid.frequencies) if task.valid else None
-        return summary | {"d": width.d, "K": width.K, "terms": terms, "nll_valid": nll, "tried": []}
-    tried = [
-        {"conditionals": trial.route, "nll_valid": trial.valid_nll, "seconds": trial.seconds, "about": trial.about}
-        for trial in choice.trials
-    ]
+class _Correlations(TypedDict):
+    against: str
+    compared: int
+    beyond_noise: int
+    worst: _Worst
+
+
+class FitSummary(TypedDict):
+    """docs/learning.md describes the keys."""
+
+    format: int
+    conditionals: str
+    order: list[object]
+    model_order: int
+    l1: float
+    train_reads: int
+    valid_reads: int
+    nll_train: float | None
+    refitted: bool
+    interrupted: bool
+    cut_short: bool
+    correlations: _Correlations | None
+    notes: list[str]
+    d: int
+    K: int
+    terms: int
+    nll_valid: float | None
+    tried: list[_Tried]
+
+
+def fit_json(finished: FinishedFit) -> FitSummary:
+    model, task, choice = finished.fitted.model, finished.fitted.task, finished.fitted.choice
     sizes = [len(parents) for parents in model.parents]
-    width_and_terms = {"d": max(sizes), "K": sizes.count(max(sizes)), "terms": sum(map(_size, choice.conditionals))}
-    return summary | width_and_terms | {"nll_valid": choice.chosen.valid_nll, "tried": tried}
+    if task.options.conditionals == "full":
+        terms = sum(map(len, model.coefficients))
+    else:
+        terms = sum(map(_size, choice.conditionals))
+    return FitSummary(
+        format=FIT_FORMAT,
+        conditionals=choice.chosen.route,
+        order=[label_to_json(model.labels[node]) for node in model.order],
+        model_order=model.model_order,
+        l1=model.l1,
+        train_reads=task.train.reads,
+        valid_reads=task.valid.reads if task.valid else 0,
+        nll_train=finished.nll_train,
+        refitted=choice.refitted,
+        interrupted=finished.interrupted,
+        cut_short=bool(finished.fitted.notes),
+        correlations=_correlations_json(finished.check, task.train) if finished.check else None,
+        notes=list(finished.notes),
+        d=max(sizes),
+        K=sizes.count(max(sizes)),
+        terms=terms,
+        nll_valid=choice.chosen.valid_nll,
+        tried=[
+            _Tried(conditionals=trial.route, nll_valid=trial.valid_nll, seconds=trial.seconds, about=trial.about)
+            for trial in choice.trials
+        ],
+    )
 
 
 def _size(conditional: Conditional) -> int:
@@ -74,7 +94,7 @@ def _size(conditional: Conditional) -> int:
     return len(conditional.terms.coefficients)
 
 
-def _correlations_json(check: HeldOutCheck, columns: Samples) -> dict[str, Any]:
+def _correlations_json(check: HeldOutCheck, columns: Samples) -> _Correlations:
     found = check.correlations
     worst = int(found.scores.argmax())
     return {
@@ -90,8 +110,9 @@ def _correlations_json(check: HeldOutCheck, columns: Samples) -> dict[str, Any]:
     }
 
 
-def fit_report(summary: dict[str, Any]) -> str:
-    training = f"training NLL {summary['nll_train']:.4f} nats a sample"
+def fit_report(summary: FitSummary) -> str:
+    nll = summary["nll_train"]
+    training = "training NLL not computed" if nll is None else f"training NLL {nll:.4f} nats a sample"
     terms, model_order = f"{summary['terms']:,} terms", summary["model_order"]
     if summary["tried"]:
         lines = [
@@ -110,7 +131,7 @@ def fit_report(summary: dict[str, Any]) -> str:
     return "\n".join([*lines, *(f"Note: {printable(note)}." for note in summary["notes"])])
 
 
-def _choice_lines(summary: dict[str, Any]) -> list[str]:
+def _choice_lines(summary: FitSummary) -> list[str]:
     rows: list[list[object]] = [["conditionals", "validation NLL", "seconds", ""]]
     for trial in summary["tried"]:
         nll = "–" if trial["nll_valid"] is None else f"{trial['nll_valid']:.4f}"
@@ -125,7 +146,7 @@ def _choice_lines(summary: dict[str, Any]) -> list[str]:
     return [format_table(rows, left=(0, 3)), "", f"Using {summary['conditionals']}: {how}."]
 
 
-def _correlation_line(found: dict[str, Any]) -> str:
+def _correlation_line(found: _Correlations) -> str:
     compared = f"{found['compared']:,} means and covariances"
     if not found["beyond_noise"]:
         return f"All {compared} agree with those of the {found['against']}, within noise."

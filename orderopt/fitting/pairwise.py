@@ -6,14 +6,21 @@ import numpy as np
 
 from orderopt.learning.selected.features import spins_of
 from orderopt.learning.selected.fitter import Fitter
-from orderopt.learning.selected.regression import Penalties, Regression
+from orderopt.learning.selected.penalties import Penalties
+from orderopt.learning.selected.regression import Regression
 from orderopt.support.budget import Budget
 
+# These are judgements. A wrong "yes" only costs time, since the validation reads still choose the route.
 _PROBES = 12
+"""The spins that are predicted."""
 _STEPS = 5
-_SPARSE, _UNSHRUNK = Penalties(3.0, 0.2, math.inf, 1.0), Penalties(0.0, 0.2, math.inf, 1.0)
-_RICHER = Penalties(0.7, 1.0, 3.5, 6.0), Penalties(0.35, 35.0, math.inf, 1.0)
+"""Newton steps for each kind of fit."""
+_SPARSE = Penalties(linear=3.0, linear_ridge=0.2, product=math.inf, product_ridge=1.0)
+_UNSHRUNK = _SPARSE._replace(linear=0.0)
+_WITH_PRODUCTS = Penalties(linear=0.7, linear_ridge=1.0, product=3.5, product_ridge=6.0)
+_MANY_PARTNERS = Penalties(linear=0.35, linear_ridge=35.0, product=math.inf, product_ridge=1.0)
 _TOLERATED_SHARE, _TOLERATED_NATS = 0.002, 5.0
+"""By how much a richer fit may lead: this share of its loss, and these nats over all validation reads."""
 
 
 def looks_pairwise(fitter: Fitter, budget: Budget) -> bool:
@@ -24,15 +31,21 @@ def looks_pairwise(fitter: Fitter, budget: Budget) -> bool:
 
     def fitted(start: Regression, spins: np.ndarray, penalties: Penalties) -> Regression:
         for _ in range(_STEPS):
-            start = start if budget.expired() else fitter.step(start, spins, penalties, all_pairs=False)
+            if not budget.expired():
+                start = fitter.step(start, spins, penalties, all_pairs=False)
         return start
 
-    def losses(node: int) -> list[float]:
+    def losses(node: int) -> tuple[float, float, float]:
         start, others = Regression.constant(node, fitter.train), np.delete(np.arange(n), node)
-        sparse = fitted(start, others, _SPARSE)
-        sparse = fitted(sparse, spins_of(sparse.features)[1:, 0], _UNSHRUNK)
-        return [fit.loss(valid) for fit in (sparse, *(fitted(sparse, others, richer) for richer in _RICHER))]
+        partners = fitted(start, others, _SPARSE)
+        sparse = fitted(partners, spins_of(partners.features)[1:, 0], _UNSHRUNK)
+        return (
+            sparse.loss(valid),
+            fitted(sparse, others, _WITH_PRODUCTS).loss(valid),
+            fitted(sparse, others, _MANY_PARTNERS).loss(valid),
+        )
 
     probes = np.unique(np.linspace(0, n - 1, _PROBES).astype(int)).tolist()
-    sparse, *richer = np.sum(budget.map(losses, probes, "testing for a pairwise model"), axis=0)
-    return bool(sparse <= min(richer) * (1 + _TOLERATED_SHARE) + _TOLERATED_NATS)
+    sparse, with_products, many_partners = np.sum(budget.map(losses, probes, "testing for a pairwise model"), axis=0)
+    tolerated = min(with_products, many_partners) * (1 + _TOLERATED_SHARE) + _TOLERATED_NATS
+    return bool(sparse <= tolerated) and not budget.expired()

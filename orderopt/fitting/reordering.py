@@ -16,13 +16,17 @@ from orderopt.learning.selected.regression import Regression
 from orderopt.support.budget import Budget
 
 _STEPS = 4
+"""Newton steps for a conditional that has new parents. A judgement: with fewer, the old order has a head start."""
 _LEAST_GAIN = 2.0
-"""Nats over all training reads."""
+"""Nats over all training reads. A judgement: less may come from the extra steps alone."""
 _LENGTHS = (3, 5, 2, 8, 4)
-"""Longer stretches hardly ever gain."""
+"""In turn, so that the cuts fall in other places. Longer stretches hardly ever gain; no figure is on record."""
 
 
 def reordered(fitter: Fitter, fit: Fit, rivals: Sequence[np.ndarray], budget: Budget) -> Fit:
+    """Each rival order is tried at each length, as far as the budget goes."""
+    if budget.exhausted():
+        return fit
     for turn in range(len(rivals)):
         for place, length in enumerate(_LENGTHS):
             if not budget.exhausted():
@@ -31,6 +35,7 @@ def reordered(fitter: Fitter, fit: Fit, rivals: Sequence[np.ndarray], budget: Bu
 
 
 def _crossed(fitter: Fitter, fit: Fit, rival: np.ndarray, length: int, budget: Budget) -> Fit:
+    """One pass, over stretches of `length` variables."""
     stretches = np.arange(len(fit.order)) // length
     order = fit.order[np.lexsort([np.argsort(rival)[fit.order], stretches])]
     old_ranks, ranks = np.argsort(fit.order), np.argsort(order)

@@ -1,96 +1,104 @@
 """The routes from samples to conditionals, and the choice between them on validation reads. All is in indices."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+import logging
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from orderopt.deriving.derivation import derive_model
 from orderopt.deriving.orders import derive_indexed
+from orderopt.fitting.orders import order_for_polynomials
 from orderopt.fitting.pairwise import looks_pairwise
 from orderopt.fitting.selection import Selection
+from orderopt.fitting.task import Candidate, Choice, Task, Trial, unfinished_variables
 from orderopt.graphs.indexed import Graph
-from orderopt.learning.grise import fit_samples
+from orderopt.learning.grise import check_fittable, fit_bytes, fit_polynomials, warn_of_no_convergence
 from orderopt.learning.ising_selection import RIDGE, supported_model, supported_model_on
 from orderopt.learning.pseudolikelihood import refit
-from orderopt.learning.rise import quick_rise
-from orderopt.learning.selected.regression import Penalties
+from orderopt.learning.rise import MAX_SPINS, check_learnable, quick_rise
 from orderopt.models.conditionals import Conditional, log_probabilities
 from orderopt.models.ising import IsingModel
-from orderopt.models.samples import Samples, pooled
+from orderopt.ordering.criterion import histogram_of, term_count
 from orderopt.ordering.elimination import eliminate
 from orderopt.solvers.phases import narrow_order
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 from orderopt.support.errors import TooWideError, require
-from orderopt.support.settings.learning import ROUTES, FitOptions
+from orderopt.support.settings.learning import ROUTES
 
-_LEAST_READS_TO_SPLIT = 20
-_LEAST_SHARE, _MOST_SHARE, _AMPLE_READS = 0.1, 0.2, 2000
-"""The validation reads are an ample number, within these shares of all."""
+# Each stage below gets a share of the time that is left, and most end long before it is up. The shares are
+# judgements, and not tuned: they leave every later stage, and above all the final fit, some of a tight limit.
 _CLEAR_LEAD = 50.0
-"""Nats over all validation reads. Tuning selected terms does not make up so much on samples of an Ising model."""
+"""Nats over all validation reads. A judgement: tuning selected terms does not make up so much on an Ising model."""
 _MAX_FULL_WIDTH = 14
-"""Past it, full polynomials are slow, and nearly all their terms are noise."""
+"""A judgement: past it, full polynomials are slow, and nearly all their terms are noise."""
+_log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, eq=False)
-class Task:
-    train: Samples
-    valid: Samples | None
-    everything: Samples
-    graph: Graph | None
-    order: np.ndarray | None
-    options: FitOptions
-
-    @classmethod
-    def of(
-        cls, samples: Samples, valid: Samples | None, graph: Graph | None, order: np.ndarray | None, options: FitOptions
-    ) -> "Task":
-        """With no `valid`, some of the samples are held out."""
-        if valid:
-            return cls(samples.distinct(), valid.distinct(), pooled(samples, valid).distinct(), graph, order, options)
-        share = float(np.clip(_AMPLE_READS / samples.reads, _LEAST_SHARE, _MOST_SHARE))
-        train, valid = samples.split(share if samples.reads >= _LEAST_READS_TO_SPLIT else 0, options.seed)
-        return cls(train.distinct(), valid and valid.distinct(), samples.distinct(), graph, order, options)
-
-
-@dataclass(frozen=True, eq=False)
-class Trial:
-    route: str
-    about: str
-    """What was chosen, or why the route was not taken."""
-    conditionals: Sequence[Conditional] = ()
-    """Fitted to the training reads alone."""
-    valid_nll: float | None = None
-    seconds: float = 0.0
-    on_everything: Callable[[Budget], Sequence[Conditional] | None] = field(default=lambda _: None, repr=False)
-    """Fits again with the validation reads too. It gives None if it has no time to."""
-    penalties: Penalties | None = None
-    """Those of selected terms."""
-
-
-@dataclass(frozen=True, eq=False)
-class Choice:
-    conditionals: Sequence[Conditional]
-    chosen: Trial
-    trials: tuple[Trial, ...]
-    refitted: bool
+class _Couplings(NamedTuple):
+    model: IsingModel
+    seconds: float
+    was_cut_short: bool
 
 
 def check_route(name: str | None) -> None:
     require(name in ROUTES, f"unknown conditionals {name!r}; choose from {', '.join(ROUTES)}")
 
 
+def check_size(spins: int, route: str | None, *, has_graph: bool) -> None:
+    """Whatever looks at all pairs of variables has a limit."""
+    if route in ("selected", "auto") and spins > MAX_SPINS:
+        raise TooWideError(f"the samples have {spins:,} spins, and selecting terms takes at most {MAX_SPINS:,}")
+    if not has_graph:
+        check_learnable(spins)
+
+
+def follow_paper(task: Task, baselines: Mapping[str, np.ndarray], budget: Budget) -> Choice:
+    """The route `full`: polynomials in the parents that the task's graph gives. A search starts from `baselines`."""
+    assert task.graph is not None
+    started, samples, options = clock(), task.train, task.options
+    if task.order is None:
+        tree = order_for_polynomials(task.graph, baselines, samples, options, budget.part(0.3))
+    else:
+        tree = eliminate(task.graph, task.order)
+    check_fittable(tree, options.model_order, len(samples.counts))
+    terms = term_count(histogram_of(tree.sizes), options.model_order)
+    megabytes = 1 + (fit_bytes(int(tree.sizes.max()), options.model_order, len(samples.counts)) >> 20)
+    _log.info("fitting %s terms, in about %s MB beside the samples", f"{terms:,}", f"{megabytes:,}")
+    fitted = fit_polynomials(samples, tree, options.model_order, options.l1, budget)
+    for node in fitted.unconverged:
+        warn_of_no_convergence(repr(samples.labels[node]))
+    trial = Trial(
+        "full",
+        about=f"d = {tree.sizes.max()}, model order {options.model_order}",
+        seconds=clock() - started,
+        candidate=Candidate(lambda: fitted.conditionals),
+        valid_nll=_valid_nll(task, fitted.conditionals),
+    )
+    shortfalls = unfinished_variables(len(fitted.unfinished), samples.n)
+    return Choice(conditionals=fitted.conditionals, shortfalls=shortfalls, chosen=trial, trials=(), refitted=False)
+
+
 def choose_route(task: Task, budget: Budget) -> Choice:
     """For any route but `full`, which has nothing to choose."""
+    check_size(task.train.n, task.options.conditionals, has_graph=task.graph is not None)
     if task.options.conditionals == "derived":
-        trials = [_derived(task, _ising(task, budget.part(0.3)), 0.0, budget.part(0.45))]
+        couplings = _couplings(task, budget.part(0.5))
+        trials = [_derived(task, couplings, budget.part(0.45))]
     else:
         trials = _selected_and_rivals(task, budget)
-    chosen = min((trial for trial in trials if trial.conditionals), key=lambda trial: trial.valid_nll or 0)
-    final = chosen.on_everything(budget) if task.valid and not budget.expired() else None
-    return Choice(final or chosen.conditionals, chosen, tuple(trials), final is not None)
+    chosen = min((trial for trial in trials if trial.candidate), key=lambda trial: trial.valid_nll or 0)
+    refitted = chosen.on_everything(budget) if task.valid and not budget.expired() else None
+    final = refitted or chosen.candidate
+    assert final is not None
+    return Choice(
+        conditionals=final.conditionals(),
+        shortfalls=final.shortfalls,
+        chosen=chosen,
+        trials=tuple(trials),
+        refitted=refitted is not None,
+    )
 
 
 def _selected_and_rivals(task: Task, budget: Budget) -> list[Trial]:
@@ -98,23 +106,33 @@ def _selected_and_rivals(task: Task, budget: Budget) -> list[Trial]:
     started, seed = clock(), task.options.seed
     by_graph = {}
     if task.graph is not None and task.order is None:
-        by_graph["the graph"] = _narrow(task, task.graph, budget.part(0.1))
-    selection = Selection(task.train, task.valid, budget.part(0.7), seed, task.order, by_graph)
+        by_graph["the graph"] = narrow_order(task.graph, seed, budget.part(0.1))
+    selection = Selection(task.train, task.valid, budget.part(0.7), seed=seed, order=task.order, rivals=by_graph)
     rivals: list[Trial] = []
     if task.options.conditionals == "auto" and task.valid and not budget.expired():
         rivals = _pairwise_routes(task, selection, budget.part(0.5))
     if not _is_outclassed(selection, rivals, budget.part(0.3)):
+        selection.finish_first_fit(budget)
         selection.search_order(budget.part(0.3))
         selection.tune(budget.part(0.55))
         selection.see_all_training_reads(budget.part(0.6))
 
-    def on_everything(budget: Budget) -> list[Conditional]:
-        selection.refit(task.everything, budget)
-        return selection.fit.conditionals()
+    def candidate() -> Candidate:
+        return Candidate(selection.fit.conditionals, selection.shortfalls())
 
-    seconds = clock() - started - sum(trial.seconds for trial in rivals)
-    trial = _trial(task, "selected", selection.describe(), selection.fit.conditionals(), seconds, on_everything)
-    return [replace(trial, penalties=selection.fit.penalties), *rivals]
+    def on_everything(budget: Budget) -> Candidate | None:
+        return candidate() if selection.refit(task.everything, budget) else None
+
+    trial = Trial(
+        "selected",
+        about=selection.describe(),
+        seconds=clock() - started - sum(rival.seconds for rival in rivals),
+        candidate=candidate(),
+        valid_nll=selection.fit.valid_loss / task.valid.reads if task.valid else None,
+        on_everything=on_everything,
+        penalties=selection.fit.penalties,
+    )
+    return [trial, *rivals]
 
 
 def _is_outclassed(selection: Selection, rivals: Sequence[Trial], budget: Budget) -> bool:
@@ -129,79 +147,96 @@ def _is_outclassed(selection: Selection, rivals: Sequence[Trial], budget: Budget
 
 
 def _pairwise_routes(task: Task, selection: Selection, budget: Budget) -> list[Trial]:
-    started = clock()
-    if task.graph is None and not looks_pairwise(selection.fitter, budget):
-        why = "stopped first" if budget.expired() else "the samples are not those of a sparse pairwise model"
+    def skipped(why: object) -> list[Trial]:
         return [Trial(route, f"skipped: {why}") for route in ("derived", "full")]
+
+    if task.graph is None and not looks_pairwise(selection.fitter, budget):
+        return skipped("stopped first" if budget.expired() else "the samples are not those of a sparse pairwise model")
     try:
-        ising = _ising(task, budget.part(0.5))
+        couplings = _couplings(task, budget.part(0.5))
     except TooWideError as error:
-        return [Trial(route, f"skipped: {error}") for route in ("derived", "full")]
-    derived = _derived(task, ising, clock() - started, budget.part(0.7))
-    return [derived, _full(task, ising.graph, budget)]
+        return skipped(error)
+    if budget.expired():
+        return skipped("stopped first")
+    return [_derived(task, couplings, budget.part(0.7)), _full(task, couplings.model.graph, budget)]
 
 
-def _ising(task: Task, budget: Budget) -> IsingModel:
+def _couplings(task: Task, budget: Budget) -> _Couplings:
+    started, guessing = clock(), budget.part(0.6)
     if task.graph is not None:
-        return supported_model_on(task.train, task.graph.edges(), budget)
-    return supported_model(task.train, quick_rise(task.train, budget.part(0.6)), budget)
+        model = supported_model_on(task.train, task.graph.edges(), budget)
+        return _Couplings(model, seconds=clock() - started, was_cut_short=budget.expired())
+    guess = quick_rise(task.train, guessing)
+    guess_was_cut_short = guessing.expired()
+    model = supported_model(task.train, guess, budget)
+    return _Couplings(model, seconds=clock() - started, was_cut_short=guess_was_cut_short or budget.expired())
 
 
-def _derived(task: Task, ising: IsingModel, seconds_so_far: float, budget: Budget) -> Trial:
+def _derived(task: Task, couplings: _Couplings, budget: Budget) -> Trial:
+    ising, seed = couplings.model, task.options.seed
+    shortfalls = ("the couplings are not fully learned",) if couplings.was_cut_short else ()
+
     def derive(ising: IsingModel, budget: Budget) -> Sequence[Conditional]:
-        seed = task.options.seed
         if task.order is None:
             return derive_indexed(ising, seed, budget).conditionals
         trees = {"given": eliminate(ising.graph, task.order)}
-        return derive_model(ising, 1.0, trees, None, np.random.default_rng(seed), budget).conditionals
+        rng = np.random.default_rng(seed)
+        return derive_model(ising, beta=1.0, trees=trees, max_terms=None, rng=rng, budget=budget).conditionals
 
     started = clock()
     conditionals = derive(ising, budget)
-    seconds = clock() - started
+    deriving_seconds = clock() - started
 
-    def on_everything(budget: Budget) -> Sequence[Conditional] | None:
-        if budget.seconds_left() < seconds:
+    def on_everything(budget: Budget) -> Candidate | None:
+        if budget.seconds_left() < deriving_seconds:
             return None
-        final = derive(refit(task.everything, ising, budget.part(0.3), ising.fields != 0, RIDGE), budget)
-        return None if budget.stop.is_set() else final
+        refitted = refit(task.everything, ising, budget.part(0.3), has_field=ising.fields != 0, ridge=RIDGE)
+        final = derive(refitted, budget)
+        return None if budget.stop.is_set() else Candidate(lambda: final, shortfalls)
 
-    about = f"{len(ising.edges):,} couplings and {np.count_nonzero(ising.fields):,} fields"
-    return _trial(task, "derived", about, conditionals, seconds_so_far + seconds, on_everything)
+    return Trial(
+        "derived",
+        about=f"{len(ising.edges):,} couplings and {np.count_nonzero(ising.fields):,} fields",
+        seconds=couplings.seconds + deriving_seconds,
+        candidate=Candidate(lambda: conditionals, shortfalls),
+        valid_nll=_valid_nll(task, conditionals),
+        on_everything=on_everything,
+    )
 
 
 def _full(task: Task, graph: Graph, budget: Budget) -> Trial:
+    """Full polynomials as one of the rivals of `auto`, which takes them only if they are finished."""
     started, options = clock(), task.options
-    tree = eliminate(graph, _narrow(task, graph, budget.part(0.3)) if task.order is None else task.order)
 
-    def fit(samples: Samples, budget: Budget) -> Sequence[Conditional] | None:
-        conditionals = fit_samples(samples, tree, options.model_order, options.l1, budget, quiet=True)
-        return None if budget.expired() else conditionals
+    def skipped(why: object) -> Trial:
+        return Trial("full", f"skipped: {why}", seconds=clock() - started)
 
-    if tree.sizes.max() > _MAX_FULL_WIDTH and task.graph is None:
-        return Trial("full", f"skipped: d = {tree.sizes.max()} is too wide for it to win", seconds=clock() - started)
+    if budget.expired():
+        return skipped("stopped first")
+    tree = eliminate(graph, narrow_order(graph, options.seed, budget.part(0.3)) if task.order is None else task.order)
+    d = int(tree.sizes.max())
+    if d > _MAX_FULL_WIDTH and task.graph is None:
+        return skipped(f"d = {d} is too wide for it to win")
     try:
-        conditionals = fit(task.train, budget)
+        fitted = fit_polynomials(task.train, tree, options.model_order, options.l1, budget)
     except TooWideError as error:
-        return Trial("full", f"skipped: {error}", seconds=clock() - started)
-    if conditionals is None:
-        return Trial("full", "skipped: stopped first", seconds=clock() - started)
-    about = f"d = {tree.sizes.max()}, model order {options.model_order}"
-    return _trial(task, "full", about, conditionals, clock() - started, lambda budget: fit(task.everything, budget))
+        return skipped(error)
+    if fitted.unfinished:
+        return skipped("stopped first")
+
+    def on_everything(budget: Budget) -> Candidate | None:
+        final = fit_polynomials(task.everything, tree, options.model_order, options.l1, budget)
+        return None if final.unfinished else Candidate(lambda: final.conditionals)
+
+    return Trial(
+        "full",
+        about=f"d = {d}, model order {options.model_order}",
+        seconds=clock() - started,
+        candidate=Candidate(lambda: fitted.conditionals),
+        valid_nll=_valid_nll(task, fitted.conditionals),
+        on_everything=on_everything,
+    )
 
 
-def _narrow(task: Task, graph: Graph, budget: Budget) -> np.ndarray:
-    return narrow_order(graph, task.options.seed, budget)
-
-
-def _trial(
-    task: Task,
-    route: str,
-    about: str,
-    conditionals: Sequence[Conditional],
-    seconds: float,
-    on_everything: Callable[[Budget], Sequence[Conditional] | None],
-) -> Trial:
-    trial = Trial(route, about, conditionals, None, seconds, on_everything)
-    if task.valid is None:
-        return trial
-    return replace(trial, valid_nll=float(-log_probabilities(conditionals, task.valid) @ task.valid.frequencies))
+def _valid_nll(task: Task, conditionals: Sequence[Conditional]) -> float | None:
+    return float(-log_probabilities(conditionals, task.valid) @ task.valid.frequencies) if task.valid else None

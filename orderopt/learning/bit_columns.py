@@ -6,11 +6,14 @@ Sums over *pairs* of columns are the costly part of a fit. `Grading` puts rows o
 word, and a pair then costs one popcount for 32 rows. That is good to a few percent, which is enough to steer by.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic, overload
 
 from orderopt.models.samples import Samples
@@ -18,9 +21,9 @@ from orderopt.support.compiling import float_kernel, helper, kernel
 
 WORD = 32
 _VECTOR_WORDS = 32
-"""Columns are a multiple of this long, so that the vectorised loops have no remainder."""
+"""Columns are a multiple of this long, so that the vectorised loops have no remainder. Derived: two 512-bit vectors."""
 _OCTAVES = 20
-"""Values this many halvings below the largest share one grade."""
+"""Values this many halvings below the largest share one grade. A judgement: a millionth of it steers nothing."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +44,14 @@ class BitColumns:
         bits, counts = np.empty((samples.n, words), np.uint32), np.zeros(WORD * words, np.float32)
         counts[:rows] = samples.frequencies * samples.reads
         for first in range(0, samples.n, WORD):
+            # Four planes make a word of 32 spins for each row, and transposing gives words of 32 rows for each spin.
             planes, block = samples.planes[first // 8 :][:4], np.zeros(WORD * words, np.uint32)
             for place, plane in enumerate(planes):
                 block[:rows] |= plane.astype(np.uint32) << np.uint32(8 * place)
             _transpose(block.reshape(WORD, words))
             bits[first : first + WORD] = block.reshape(WORD, words)[: samples.n - first]
         down = np.bitwise_count(bits).sum(axis=1)
-        return cls(bits, counts, samples.reads, (down == 0) | (down == rows))
+        return cls(bits, counts, reads=samples.reads, is_constant=(down == 0) | (down == rows))
 
     def signs(self, spin: int) -> np.ndarray:
         """The spin in each row, as float32."""
@@ -112,16 +116,17 @@ def overlaps(left: np.ndarray, right: np.ndarray, first: np.ndarray, second: np.
     return totals
 
 
-def _shared_bits(left: Any, right: Any) -> Any:
+def _shared_bits(left: np.uint32, right: np.uint32) -> np.float32:
     return np.float32(int(left & right).bit_count())
 
 
 @intrinsic
-def _shared_bits_in_lanes(_: Any, left: Any, right: Any) -> Any:
+def _shared_bits_in_lanes(_: object, left: types.Type, right: types.Type) -> tuple[Signature, Callable[..., ir.Value]]:
     """Numba would widen the words to 64 bits, and so halve the lanes of every vector."""
 
-    def generate(context: Any, builder: Any, _: Any, words: Any) -> Any:
-        return builder.sitofp(builder.ctpop(builder.and_(*words)), context.get_value_type(types.float32))
+    def generate(context: BaseContext, builder: ir.IRBuilder, _: Signature, words: Sequence[ir.Value]) -> ir.Value:
+        shared = builder.and_(words[0], words[1])
+        return builder.sitofp(builder.ctpop(shared), context.get_value_type(types.float32))
 
     return types.float32(types.uint32, types.uint32), generate
 
@@ -221,7 +226,7 @@ def _grade(
     """A counting sort on the floats' leading bits. Each grade starts a word, and an empty place holds the row count."""
     last = len(tally) - 1
     for row in range(len(floats)):
-        size = floats[row] & 0x7FFFFFFF
+        size = floats[row] & 0x7FFFFFFF  # Without the sign. The exponent lies above the 23 bits of the mantissa.
         grade = 2 * min((largest - size) >> (23 - fineness), last // 2 - 1) + (floats[row] < 0)
         grades[row] = grade if size else last
     for row in range(len(floats)):

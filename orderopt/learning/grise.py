@@ -2,10 +2,11 @@
 
 import math
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.learning.newton import minimise
+from orderopt.learning.newton import Minimum, minimise
 from orderopt.learning.screening import RowLoss, TableLoss
 from orderopt.models.conditionals.polynomial import MAX_TABLE_PARENTS, PolynomialConditional, full_polynomials
 from orderopt.models.patterns import term_members
@@ -18,8 +19,18 @@ from orderopt.support.errors import ConvergenceWarning, TooWideError, require
 MAX_TERMS = 4096
 MAX_TOTAL_TERMS = 5_000_000
 MAX_FIT_BYTES = 2**30
+"""Stated limits. Derived: the matrices of 4,096 terms take 400 MB, and 5 million coefficients 40 MB."""
 L1_SCALE = 0.5
 """The default weight is this over √reads. `python -m evaluation.l1_weight` measures it."""
+
+
+class PolynomialFit(NamedTuple):
+    conditionals: list[PolynomialConditional]
+    """In sampling order."""
+    unconverged: list[int]
+    """The variables whose fit had its time, and did not reach the optimum."""
+    unfinished: list[int]
+    """Those whose time ran out. If they were not even begun, they ignore their parents."""
 
 
 def default_l1(reads: int) -> float:
@@ -54,39 +65,64 @@ def check_fittable(tree: EliminationTree, model_order: int, rows: int) -> None:
     )
 
 
-def fit_samples(
-    samples: Samples, tree: EliminationTree, model_order: int, l1: float | None, budget: Budget, quiet: bool = False
-) -> list[PolynomialConditional]:
-    """A conditional that `budget` leaves no time for gets only its constant term, with a warning unless `quiet`."""
+def fit_polynomials(
+    samples: Samples, tree: EliminationTree, model_order: int, l1: float | None, budget: Budget
+) -> PolynomialFit:
+    """It warns of nothing: the result says what went wrong."""
     check_fittable(tree, model_order, len(samples.counts))
-    l1, unfitted = default_l1(samples.reads) if l1 is None else l1, []
+    weight = default_l1(samples.reads) if l1 is None else l1
+    unconverged: list[int] = []
+    unfinished: list[int] = []
 
     def fit(node: int) -> np.ndarray:
-        parents, label = tree.parents[node], None if quiet else repr(samples.labels[node])
+        parents = tree.parents[node]
         if budget.expired():
-            unfitted.append(node)
-            constant = fit_table(samples.table(np.array([node])), 1, l1, None)
-            return np.pad(constant, (0, terms_of_size(len(parents), model_order) - 1))
+            unfinished.append(node)
+            return _ignoring_parents(samples, node, terms_of_size(len(parents), model_order))
         if len(parents) <= MAX_TABLE_PARENTS:
-            return fit_table(samples.table(np.append(parents, node)), model_order, l1, label)
-        return _fit(_row_loss(samples, node, parents, model_order), l1, label)
+            found = _minimum(TableLoss(samples.table(np.append(parents, node)), model_order), weight, budget)
+        else:
+            found = _minimum(_row_loss(samples, node, parents, model_order), weight, budget)
+        if not found.converged:
+            (unfinished if budget.expired() else unconverged).append(node)
+        return found.coefficients
 
     coefficients = tuple(budget.map(fit, range(samples.n), "fitting conditionals"))
-    if unfitted and not quiet:
-        message = f"the fit was stopped, so {len(unfitted):,} of {samples.n:,} variables ignore their parents"
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    return full_polynomials(tree.order, tree.parents, coefficients, model_order)
+    conditionals = full_polynomials(tree.order, tree.parents, coefficients, model_order)
+    return PolynomialFit(conditionals, unconverged=sorted(unconverged), unfinished=sorted(unfinished))
 
 
-def fit_table(table: np.ndarray, model_order: int, l1: float, label: str | None) -> np.ndarray:
-    """The coefficients for a joint table of the parents and the child. With a `label`, a failure is warned of."""
-    return _fit(TableLoss(table, model_order), l1, label)
+def fit_samples(
+    samples: Samples, tree: EliminationTree, model_order: int, l1: float | None, budget: Budget
+) -> list[PolynomialConditional]:
+    """`fit_polynomials` for a caller that sets no time limit. It warns of a fit that does not converge."""
+    fitted = fit_polynomials(samples, tree, model_order, l1, budget)
+    for node in fitted.unconverged:
+        warn_of_no_convergence(repr(samples.labels[node]))
+    return fitted.conditionals
 
 
-def _fit(loss: TableLoss | RowLoss, l1: float, label: str | None) -> np.ndarray:
-    coefficients, converged = minimise(loss, np.full(loss.terms, float(l1)))
-    if label and not converged:
-        warnings.warn(f"GRISE did not converge for {label}; try a larger L1 weight", ConvergenceWarning, stacklevel=2)
+def fit_table(table: np.ndarray, model_order: int, l1: float, label: str) -> np.ndarray:
+    """The coefficients for a joint table of the parents and the child. `label` names it in a warning."""
+    found = _minimum(TableLoss(table, model_order), l1, Budget())
+    if not found.converged:
+        warn_of_no_convergence(label)
+    return found.coefficients
+
+
+def warn_of_no_convergence(label: str) -> None:
+    warnings.warn(f"GRISE did not converge for {label}; try a larger L1 weight", ConvergenceWarning, stacklevel=2)
+
+
+def _minimum(loss: TableLoss | RowLoss, l1: float, budget: Budget) -> Minimum:
+    return minimise(loss, np.full(loss.terms, float(l1)), budget)
+
+
+def _ignoring_parents(samples: Samples, node: int, terms: int) -> np.ndarray:
+    """Only the constant term, with half a read added to each value so that it is finite."""
+    up, down = samples.table(np.array([node])) * samples.reads + 0.5
+    coefficients = np.zeros(terms)
+    coefficients[0] = math.log(up / down) / 2
     return coefficients
 
 

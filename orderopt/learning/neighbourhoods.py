@@ -13,11 +13,19 @@ from orderopt.models.samples import Samples, pack, unpack
 from orderopt.support.budget import Budget
 
 _SPINS_FOR_NOISE = 16
-_FIRST_CANDIDATES = 12
+"""About this many regressions measure the noise. A judgement: each costs an inversion, and only a median is used."""
+_FIRST_CANDIDATES, _FEWEST_NEWCOMERS = 12, 4
+"""A judgement: the first candidates fit in a small table, and a round adds half as many as are in use, or these few."""
 _MAX_TABLE_CANDIDATES = 14
+"""A judgement: beyond it, a table has more entries than most samples have rows."""
 _MAX_ROUNDS = 6
+"""Derived: from twelve partners, growing by half in each, a spin reaches about ninety."""
 _TOLERANCE = 1e-9
+"""A judgement: it is below the noise of a billion reads."""
 _CHUNK_ROWS = 1024
+"""Derived: an array of these rows takes 16 MB at 4,096 spins."""
+_MAX_EXPONENT = 20
+"""Derived: the square of e²⁰, and its inverse, are well within single precision."""
 
 
 class Estimates(NamedTuple):
@@ -28,23 +36,41 @@ class Estimates(NamedTuple):
     unconverged: list[int]
 
 
-def from_all_spins(samples: Samples, weight: float, penalise_fields: bool, budget: Budget) -> Estimates:
-    n = samples.n
+class _Screen(NamedTuple):
+    """What one pass over the rows says of some spins' regressions, as they stand."""
 
-    def regress(spin: int) -> tuple[np.ndarray, bool, np.ndarray]:
+    gradients: np.ndarray
+    """(some spins, all spins) of the loss, in every coupling."""
+    mean_squares: np.ndarray
+    """Of the rows' weights."""
+    read_variances: np.ndarray
+    """Of an estimate from one read."""
+    own_variances: np.ndarray
+    """Of the spin, given all the others."""
+
+
+def from_all_spins(samples: Samples, weight: float, penalise_fields: bool, budget: Budget) -> Estimates:
+    """A spin that there is no time for finds no partners."""
+    n = samples.n
+    matrix, converged = np.zeros((n, n)), np.ones(n, bool)
+
+    def regress(spin: int) -> np.ndarray:
+        """Returns the variances of its couplings, if it is one of the spins that measure the noise."""
+        if budget.expired():
+            return np.empty(0)
         # Term j is the spin times spin j, except that the spin's own place holds its field.
         own = samples.column(spin)
         planes = samples.planes ^ (own * np.uint8(255))
         planes[spin >> 3] |= own << np.uint8(spin & 7)
         loss, penalties = RowLoss(planes, samples.frequencies, n), np.full(n, weight)
         penalties[spin] *= penalise_fields
-        row, converged = minimise(loss, penalties)
-        measures_noise = spin % (1 + n // _SPINS_FOR_NOISE) == 0
-        return row, converged, np.delete(loss.variances(), spin) if measures_noise else np.empty(0)
+        matrix[spin], converged[spin] = minimise(loss, penalties, budget)
+        measures_noise = spin % (1 + n // _SPINS_FOR_NOISE) == 0 and not budget.expired()
+        return np.delete(loss.variances(), spin) if measures_noise else np.empty(0)
 
-    rows, converged, variances = zip(*budget.map(regress, range(n), "learning the graph, spin"), strict=True)
-    error = math.sqrt(abs(np.median(np.concatenate(variances))) / samples.reads) if n > 1 else 0
-    return Estimates((np.array(rows) + np.array(rows).T) / 2, error, np.flatnonzero(np.logical_not(converged)).tolist())
+    variances = np.concatenate(budget.map(regress, range(n), "learning the graph, spin"))
+    error = math.sqrt(abs(np.median(variances)) / samples.reads) if len(variances) else 0
+    return Estimates(_symmetrised(matrix), error=error, unconverged=np.flatnonzero(~converged).tolist())
 
 
 def from_screened_spins(samples: Samples, weight: float, penalise_fields: bool, budget: Budget) -> Estimates:
@@ -54,37 +80,58 @@ def from_screened_spins(samples: Samples, weight: float, penalise_fields: bool, 
     """
     n = samples.n
     budget.report("learning the graph: correlations")
-    means, correlations = correlations_of(samples)
-    candidates = [_strongest(np.abs(row), spin, 0, _FIRST_CANDIDATES) for spin, row in enumerate(correlations)]
-    spreads = np.sqrt((1 - means**2).clip(1 / samples.reads))
-    matrix, converged, noise = np.zeros((n, n)), np.ones(n, bool), np.ones((2, n))
+    correlations = correlations_of(samples, budget)
+    spreads = np.sqrt((1 - correlations.means**2).clip(1 / samples.reads))
+    candidates: dict[int, np.ndarray] = {}
+    matrix, converged = np.zeros((n, n)), np.ones(n, bool)
+    read_variances, own_variances = np.ones(n), np.ones(n)
 
     def regress(spin: int) -> None:
-        if not budget.expired():
-            terms = np.append(spin, candidates[spin])
-            penalties = np.where(terms == spin, weight * penalise_fields, weight)
-            loss = _loss(samples, spin, candidates[spin])
-            matrix[spin, terms], converged[spin] = minimise(loss, penalties, matrix[spin, terms], _TOLERANCE)
+        if budget.expired():
+            return
+        if spin not in candidates:
+            candidates[spin] = _strongest(np.abs(correlations.matrix[spin]), spin, least=0, count=_FIRST_CANDIDATES)
+        terms = np.append(spin, candidates[spin])
+        penalties = np.where(terms == spin, weight * penalise_fields, weight)
+        loss = _loss(samples, spin, candidates[spin])
+        found = minimise(loss, penalties, budget, start=matrix[spin, terms], tolerance=_TOLERANCE)
+        matrix[spin, terms], converged[spin] = found.coefficients, found.converged
 
-    unsettled = np.arange(n)
-    for round_ in range(_MAX_ROUNDS):
-        budget.map(regress, unsettled.tolist(), f"learning the graph, round {round_ + 1}, spin")
-        if round_ == _MAX_ROUNDS - 1 or not len(unsettled) or budget.expired():
+    def takes_newcomers(spin: int, gradient: np.ndarray, mean_square: float) -> bool:
+        sizes = np.abs(gradient)
+        scores = sizes / spreads / math.sqrt(mean_square / samples.reads + 1e-30) * (sizes > weight)
+        scores[candidates[spin]] = 0
+        kept = candidates[spin][matrix[spin, candidates[spin]] != 0]
+        by_chance = math.sqrt(2 * math.log(n))
+        newcomers = _strongest(scores, spin, least=by_chance, count=max(_FEWEST_NEWCOMERS, len(kept) // 2))
+        if len(newcomers):
+            candidates[spin] = np.append(kept, newcomers)
+        return len(newcomers) > 0
+
+    unsettled = list(range(n))
+    for round_ in range(1, _MAX_ROUNDS + 1):
+        budget.map(regress, unsettled, f"learning the graph, round {round_}, spin")
+        if round_ == _MAX_ROUNDS or not unsettled or budget.expired():
             break
-        gradients, squares, noise[:, unsettled] = _gradients(samples, matrix, unsettled, budget)
-        grown = []
-        for spin, gradient, square in zip(unsettled.tolist(), np.abs(gradients), squares, strict=True):
-            scores = gradient / spreads / math.sqrt(square / samples.reads + 1e-30) * (gradient > weight)
-            scores[candidates[spin]] = 0
-            kept = candidates[spin][matrix[spin, candidates[spin]] != 0]
-            new = _strongest(scores, spin, math.sqrt(2 * math.log(n)), max(4, len(kept) // 2))
-            if len(new):
-                candidates[spin] = np.append(kept, new)
-                grown.append(spin)
-        unsettled = np.array(grown, int)
+        screen = _screen(samples, matrix, np.array(unsettled), budget)
+        if screen is None:
+            break
+        read_variances[unsettled], own_variances[unsettled] = screen.read_variances, screen.own_variances
+        unsettled = [
+            spin
+            for place, spin in enumerate(unsettled)
+            if takes_newcomers(spin, screen.gradients[place], screen.mean_squares[place])
+        ]
     # A partner's estimate is the less certain, the better the other spins predict that partner.
-    error = math.sqrt(np.median(noise[0]) / max(np.median(noise[1]), 1e-9) / samples.reads)
-    return Estimates((matrix + matrix.T) / 2, error, np.flatnonzero(~converged).tolist())
+    error = math.sqrt(np.median(read_variances) / max(np.median(own_variances), 1e-9) / samples.reads)
+    return Estimates(_symmetrised(matrix), error=error, unconverged=np.flatnonzero(~converged).tolist())
+
+
+def _symmetrised(matrix: np.ndarray) -> np.ndarray:
+    """The mean of the matrix and its transpose, in place. It visits only the entries that are not 0."""
+    rows, columns = np.nonzero(matrix != 0)
+    matrix[rows, columns] = matrix[columns, rows] = (matrix[rows, columns] + matrix[columns, rows]) / 2
+    return matrix
 
 
 def _strongest(scores: np.ndarray, spin: int, least: float, count: int) -> np.ndarray:
@@ -101,25 +148,29 @@ def _loss(samples: Samples, spin: int, candidates: np.ndarray) -> TableLoss | Ro
     return RowLoss(pack(terms), samples.frequencies, len(terms))
 
 
-def _gradients(
-    samples: Samples, matrix: np.ndarray, spins: np.ndarray, budget: Budget
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each of `spins`: its loss's gradient in every coupling, its rows' mean squared weight, and its noise.
-
-    The noise is the variance of an estimate from one read, and the spin's own variance given all the others.
-    """
+def _screen(samples: Samples, matrix: np.ndarray, spins: np.ndarray, budget: Budget) -> _Screen | None:
+    """None if the time runs out."""
     fields, couplings = matrix[spins, spins].astype(np.float32), matrix[spins].astype(np.float32)
     couplings[np.arange(len(spins)), spins] = 0
-    rows, gradients, totals = sparse.csr_array(couplings), np.zeros_like(couplings), np.zeros((3, len(spins)))
+    sparse_couplings, gradients = sparse.csr_array(couplings), np.zeros_like(couplings)
+    means, mean_squares, own_variances = np.zeros((3, len(spins)))
     for start in range(0, len(samples.counts), _CHUNK_ROWS):
         if budget.expired():
-            break
+            return None
         budget.report(f"learning the graph: screening, row {start:,} of {len(samples.counts):,}")
         chunk = slice(start, start + _CHUNK_ROWS)
         values = (1 - 2 * unpack(samples.planes[:, chunk], samples.n).view(np.int8)).astype(np.float32)
         own, frequencies = values[spins], samples.frequencies[chunk].astype(np.float32)
-        weights = np.exp((-own * (rows @ values + fields[:, None])).clip(-20, 20))
+        exponents = -own * (sparse_couplings @ values + fields[:, None])
+        weights = np.exp(exponents.clip(-_MAX_EXPONENT, _MAX_EXPONENT))
         squares = weights * weights
-        totals += [weights @ frequencies, squares @ frequencies, 4 / (squares + 2 + 1 / squares) @ frequencies]
+        means += weights @ frequencies
+        mean_squares += squares @ frequencies
+        own_variances += 4 / (squares + 2 + 1 / squares) @ frequencies  # 1 − tanh² of the field.
         gradients += (weights * own * frequencies) @ values.T
-    return gradients, totals[1], np.array([totals[1] / totals[0].clip(1e-9) ** 2, totals[2]])
+    return _Screen(
+        gradients=gradients,
+        mean_squares=mean_squares,
+        read_variances=mean_squares / means.clip(1e-9) ** 2,
+        own_variances=own_variances,
+    )

@@ -1,13 +1,36 @@
 """The interaction-screening loss, mean exp(−x·h), on a count table and on packed rows."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from orderopt.learning.newton import RIDGE
 from orderopt.models.patterns import term_masks, walsh_transform
 from orderopt.models.samples import unpack
+from orderopt.models.softplus import scalar_softplus
 from orderopt.support.compiling import float_kernel, kernel
 
-_HESSIAN_ROWS = 8192
+_HESSIAN_ROWS, _ROWS_PER_TERM, _MORE_ROWS = 8192, 8, 3
+"""A Hessian rests on the larger of the first two, and on the third times more after each slow step. A judgement:
+fewer rows make a step cheaper and less exact, and leave the optimum where it is."""
+_CHUNK_ROWS, _CHUNK_ENTRIES = 2048, 2**17
+"""Derived: 16 kB of weights stay in the first-level cache, and 1 MB of unpacked terms in the second."""
+_MAX_FIELD = 300.0
+"""Derived: e³⁰⁰ and its square are finite in double precision."""
 _BYTE_SIGNS = 1.0 - 2.0 * (np.arange(256)[:, None] >> np.arange(8) & 1)
+"""(256, 8) the ±1 values that a byte stands for."""
+
+
+class ByPattern(NamedTuple):
+    """For each pattern of the parents: the field, and the first two derivatives of the loss in it."""
+
+    fields: np.ndarray
+    slopes: np.ndarray
+    curvatures: np.ndarray
+
+    @classmethod
+    def of_size(cls, patterns: int) -> "ByPattern":
+        return cls(fields=np.zeros(patterns), slopes=np.zeros(patterns), curvatures=np.zeros(patterns))
 
 
 class TableLoss:
@@ -18,24 +41,24 @@ class TableLoss:
         self._table = table.reshape(2, -1)
         self._masks = term_masks(len(table).bit_length() - 2, model_order)
         self.terms = len(self._masks)
-        self._fields, self._slopes, self._curvatures = np.empty((3, len(table) // 2))
+        self._by_pattern = ByPattern.of_size(len(table) // 2)
 
     def value(self, coefficients: np.ndarray) -> float:
-        return table_value(self._table, self._masks, coefficients, self._fields, self._slopes, self._curvatures)
+        return table_value(self._table, self._masks, coefficients, self._by_pattern)
 
     def gradient(self) -> np.ndarray:
-        by_term = self._slopes.copy()
+        by_term = self._by_pattern.slopes.copy()
         walsh_transform(by_term)
         return by_term[self._masks]
 
     def hessian(self, terms: np.ndarray, slow: bool) -> np.ndarray:
         hessian = np.empty((len(terms), len(terms)))
-        table_hessian(self._masks[terms], self._curvatures.copy(), hessian)
+        table_hessian(self._masks[terms], self._by_pattern.curvatures.copy(), hessian)
         return hessian
 
     def log_loss(self) -> float:
         """The mean negative log-likelihood where the loss was last evaluated."""
-        return table_log_loss(self._table, self._fields)
+        return table_log_loss(self._table, self._by_pattern.fields)
 
 
 class RowLoss:
@@ -48,7 +71,7 @@ class RowLoss:
         """A bit of `planes` is set where the child times that term is −1."""
         self._planes, self._frequencies, self.terms = planes, frequencies, terms
         self._weights = np.empty(len(frequencies))
-        self._hessian_rows = max(_HESSIAN_ROWS, 8 * terms)
+        self._hessian_rows = max(_HESSIAN_ROWS, _ROWS_PER_TERM * terms)
 
     def value(self, coefficients: np.ndarray) -> float:
         padded = np.zeros(8 * len(self._planes))
@@ -64,16 +87,16 @@ class RowLoss:
         return -(totals @ _BYTE_SIGNS).ravel()[: self.terms]
 
     def hessian(self, terms: np.ndarray, slow: bool) -> np.ndarray:
-        self._hessian_rows *= 3 if slow and self._hessian_rows < len(self._weights) else 1
+        if slow and self._hessian_rows < len(self._weights):
+            self._hessian_rows *= _MORE_ROWS
         return self._second_moments(self._weights, terms)
 
     def variances(self) -> np.ndarray:
         """The sandwich estimate of each unpenalised coefficient's variance, times the number of reads."""
         terms = np.arange(self.terms)
-        inverse = np.linalg.inv(self._second_moments(self._weights, terms) + 1e-9 * np.eye(self.terms))
-        return np.einsum(
-            "ij,ji->i", inverse @ self._second_moments(self._weights**2 / self._frequencies, terms), inverse
-        )
+        inverse = np.linalg.inv(self._second_moments(self._weights, terms) + RIDGE * np.eye(self.terms))
+        gradient_spread = self._second_moments(self._weights**2 / self._frequencies, terms)
+        return np.einsum("ij,ji->i", inverse @ gradient_spread, inverse)
 
     def _second_moments(self, weights: np.ndarray, terms: np.ndarray) -> np.ndarray:
         rows = np.arange(len(weights))
@@ -82,7 +105,8 @@ class RowLoss:
             count = _thin(weights, weights.sum() / self._hessian_rows, rows, thinned)
             rows, weights = rows[:count], thinned[:count]
         moments = np.zeros((len(terms), len(terms)))
-        for start in range(0, len(rows), step := 1 + 2**17 // len(terms) + len(terms)):
+        step = 1 + _CHUNK_ENTRIES // len(terms) + len(terms)
+        for start in range(0, len(rows), step):
             bits = unpack(self._planes.take(rows[start : start + step], axis=1), self.terms)[terms]
             scaled = (1 - 2 * bits.view(np.int8)) * np.sqrt(weights[start : start + step])
             moments += scaled @ scaled.T
@@ -90,14 +114,9 @@ class RowLoss:
 
 
 @kernel
-def table_value(
-    table: np.ndarray,
-    masks: np.ndarray,
-    coefficients: np.ndarray,
-    fields: np.ndarray,
-    slopes: np.ndarray,
-    curvatures: np.ndarray,
-) -> float:
+def table_value(table: np.ndarray, masks: np.ndarray, coefficients: np.ndarray, by_pattern: ByPattern) -> float:
+    """The loss. It fills `by_pattern`."""
+    fields, slopes, curvatures = by_pattern.fields, by_pattern.slopes, by_pattern.curvatures
     for pattern in range(len(fields)):
         fields[pattern] = 0.0
     for term in range(len(masks)):
@@ -107,7 +126,7 @@ def table_value(
     for pattern in range(len(fields)):
         up, down = table[0, pattern], table[1, pattern]
         if up or down:
-            odds = np.exp(min(max(fields[pattern], -300.0), 300.0))
+            odds = np.exp(min(max(fields[pattern], -_MAX_FIELD), _MAX_FIELD))
             up, down = up / odds, down * odds
         slopes[pattern], curvatures[pattern] = down - up, down + up
         total += down + up
@@ -129,19 +148,20 @@ def table_log_loss(table: np.ndarray, fields: np.ndarray) -> float:
     for pattern in range(len(fields)):
         up, down, gap = table[0, pattern], table[1, pattern], 2 * abs(fields[pattern])
         if up or down:
-            total += (up + down) * np.log1p(np.exp(-gap)) + gap * (down if fields[pattern] > 0 else up)
+            # The less likely value costs `gap` more than the other.
+            total += (up + down) * scalar_softplus(-gap) + gap * (down if fields[pattern] > 0 else up)
     return total
 
 
 @float_kernel
 def _row_weights(planes: np.ndarray, frequencies: np.ndarray, factors: np.ndarray, weights: np.ndarray) -> float:
     total = 0.0
-    for start in range(0, len(weights), 2048):
-        chunk = weights[start : start + 2048]
+    for start in range(0, len(weights), _CHUNK_ROWS):
+        chunk = weights[start : start + _CHUNK_ROWS]
         for row in range(len(chunk)):
             chunk[row] = frequencies[start + row]
         for plane in range(len(planes)):
-            values, factor = planes[plane, start : start + 2048], factors[plane]
+            values, factor = planes[plane, start : start + _CHUNK_ROWS], factors[plane]
             for row in range(len(chunk)):
                 chunk[row] *= factor[values[row]]
         for row in range(len(chunk)):

@@ -1,11 +1,15 @@
 import json
+import pickle
 import signal
+from itertools import product
 
 import numpy as np
 import pytest
 
 import orderopt
 from evaluation.fitted import Lattice
+from orderopt.learning import rise
+from orderopt.support.cores import cores
 
 GLASS = Lattice(3, "glass")
 
@@ -59,9 +63,32 @@ def test_ctrl_c_keeps_a_model(conditionals):
             pressed.append(True)
             signal.raise_signal(signal.SIGINT)
 
-    with pytest.raises(orderopt.FitInterrupted) as caught, pytest.warns() if conditionals == "full" else np.errstate():
+    with pytest.raises(orderopt.FitInterrupted) as caught, pytest.warns(orderopt.ConvergenceWarning, match="interrupt"):
         orderopt.fit(GLASS.draw(500), GLASS.graph, "sequential", conditionals=conditionals, progress=press_once)
-    assert np.isfinite(caught.value.model.log_prob(GLASS.draw(10))).all()
+    revived = pickle.loads(pickle.dumps(caught.value))
+    assert np.exp(revived.model.log_prob(list(product([1, -1], repeat=9)))).sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("conditionals", ["auto", "selected", "derived", "full"])
+def test_the_report_says_that_a_fit_was_cut_short(cli, spins, tmp_path, conditionals):
+    flags = "--samples", spins, "--conditionals", conditionals, "--out", tmp_path / "model.npz", "--time-limit", 1e-9
+    ran = cli("fit", *flags)
+    assert "cut short by its time limit" in ran.out
+    assert "warning: the fit was cut short" in ran.err
+    assert cli("fit", *flags, "--json").json["cut_short"]
+
+
+def test_learning_the_graph_for_full_polynomials_has_the_limit_and_the_jobs(cli, spins, monkeypatch):
+    budgets, learn = [], rise.from_all_spins
+
+    def recording(samples, weight, penalise_fields, budget):
+        budgets.append(budget)
+        return learn(samples, weight, penalise_fields, budget)
+
+    monkeypatch.setattr(rise, "from_all_spins", recording)
+    flags = "--conditionals", "full", "--order", "sequential", "--jobs", -1, "--time-limit", 1000, "--json"
+    assert not cli("fit", "--samples", spins, *flags).json["cut_short"]
+    assert [(budget.timed, budget.jobs) for budget in budgets] == [(True, cores(-1))]
 
 
 def test_the_number_of_threads_does_not_change_the_model():

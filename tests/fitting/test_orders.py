@@ -11,6 +11,7 @@ from orderopt.api.model import conditionals_of
 from orderopt.api.results import tree_of
 from orderopt.deriving.exact import exact_kl
 from orderopt.fitting.scored import walk
+from orderopt.fitting.scored.fresh import FreshOrders
 from orderopt.fitting.scored.loss import HeldOutLoss
 from orderopt.fitting.scored.tables import ModelTables, SampleTables
 from orderopt.models.ising import IsingModel
@@ -56,12 +57,31 @@ def test_the_running_score_is_that_of_the_model_really_fitted(on_model, forgetfu
         assert score == pytest.approx(mean_loss(conditionals_of(model), samples) + charge / samples.reads, abs=5e-5)
 
 
+def test_the_fit_objective_is_offered_sweeps_by_rows_and_by_columns():
+    """The seeds of the search on (d, K) avoid them, for their high K, but the best fits are found from them."""
+    graph, rng = Lattice(8, "glass").model.graph, np.random.default_rng(0)
+    start, prefix = eliminate(graph, np.arange(64)), Prefix(graph, np.zeros(0, int))
+    fresh = FreshOrders(start, prefix, Width(8, 64), rng, with_sweeps=True)
+    trees = [fresh.draw(Budget(steps=1000)) for _ in range(80)]
+    straight = [tree.ranks for tree in trees if tree.sizes.max() == 8 and (tree.sizes == 8).sum() >= 40]
+    for coordinate in np.divmod(np.arange(64), 8):
+        assert any(abs(np.corrcoef(ranks, coordinate)[0, 1]) > 0.95 for ranks in straight)
+
+
 def test_fit_keeps_the_prefix_and_the_cap_on_d():
     options = {"objective": "fit", "samples": GLASS.draw(5000), "steps": 2_000_000}
     result = orderopt.find_order(GLASS.graph, first=[25, 1], max_d=7, **options)
     assert (result.order[:2], result.d <= 7) == ([25, 1], True)
     with pytest.raises(orderopt.InputError, match="max-d is 3"):
         orderopt.find_order(GLASS.graph, max_d=3, **options)
+
+
+def test_the_fit_objective_says_what_it_does_for_derived_conditionals():
+    options = {"samples": GLASS.draw(5000), "model_order": 2, "steps": 2_000_000}
+    result = orderopt.find_order(GLASS.graph, objective="fit", conditionals="derived", **options)
+    narrowest = orderopt.find_order(GLASS.graph, steps=2_000_000)
+    assert (result.d, result.K) == (narrowest.d, narrowest.K)
+    assert any("derived conditionals" in note for note in result.notes)
 
 
 def test_a_wide_graph_is_ordered_for_selected_terms():

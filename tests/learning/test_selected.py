@@ -40,16 +40,24 @@ def test_features_expand_into_the_same_function_of_spins(seed):
         feature[: len(spins)] = 2 * spins + (not feature[-1]) * rng.integers(2, size=len(spins))
     weights = rng.normal(size=len(features))
     odds = combine(evaluate(features, BitColumns.of(orderopt.as_samples(states)).bits), weights)[:64]
-    members, coefficients = as_terms(features, weights)
-    fields = np.column_stack([states, np.ones(64)])[:, members].prod(axis=2) @ coefficients
+    terms = as_terms(features, weights)
+    fields = np.column_stack([states, np.ones(64)])[:, terms.members].prod(axis=2) @ terms.coefficients
     assert -2 * fields == pytest.approx(odds, abs=1e-4)
 
 
 def test_weighted_min_fill_samples_a_common_cause_before_its_effects():
     rows = np.where(np.random.default_rng(0).random((3000, 7)) < 0.8, 1, -1)
     rows[:, 4] = 1
-    order = Dependence.of(orderopt.as_samples(rows * coins(3000, 1))).weighted_min_fill(Budget())
+    order = Dependence.of(orderopt.as_samples(rows * coins(3000, 1)), Budget()).weighted_min_fill(Budget())
     assert 4 in order[:2]
+
+
+def test_the_precision_is_the_inverse_of_the_plain_correlations():
+    """Over several chunks of rows and blocks of spins."""
+    rows = np.where(np.random.default_rng(0).random((4500, 600)) < 0.7, 1, -1) * coins(4500, 1)
+    found, correlations = Dependence.of(orderopt.as_samples(rows), Budget()), np.corrcoef(rows.T)
+    assert np.abs(found.correlations - correlations).max() < 1e-5
+    assert np.abs(found.precision - np.linalg.inv(correlations + (0.02 + 600 / 4500) * np.eye(600))).max() < 1e-4
 
 
 def test_a_pure_three_spin_term_is_found_and_learn_sees_nothing_of_it():

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from orderopt.fitting.scored.tables import Table, Tables, project
-from orderopt.learning.newton import minimise, minimise_model, penalty_of
-from orderopt.learning.screening import TableLoss, table_hessian, table_log_loss, table_value
+from orderopt.learning.newton import ActiveSet, minimise, minimise_model, penalty_of
+from orderopt.learning.screening import ByPattern, TableLoss, table_hessian, table_log_loss, table_value
 from orderopt.models.patterns import term_masks, walsh_transform
 from orderopt.ordering.criterion import terms_of_size
 from orderopt.ordering.elimination import EliminationTree
@@ -16,10 +16,17 @@ from orderopt.support.budget import Budget
 from orderopt.support.compiling import kernel
 
 _MAX_ITERATIONS = 60
+"""Guards against an endless loop, and is not tuned."""
 _MAX_COMPILED_TERMS = 200
-"""Beyond this, `newton.minimise` is quicker, since it moves few terms at a time."""
-_SCARCE_NATS_PER_TERM = 50.0
-_SCARCE_CHARGE = 4.0
+"""Beyond this, `newton.minimise` is quicker, since it then moves few terms at a time."""
+_FINEST_TOLERANCE, _COARSEST_TOLERANCE = 1e-7, 2e-5
+"""A fit ends at a gain of one nat over the reads, kept within these. A judgement: orders differ by some nats over
+the reads, and what is left after a Newton step is far below its gain."""
+_SCARCE_NATS_PER_TERM, _SCARCE_CHARGE = 50.0, 4.0
+"""With fewer nats of surprise a term than the first, each term is charged the second. Chosen on lattices other than
+those of `python -m evaluation.fit_objective`, which measures the outcome."""
+_STEPS_PER_FIT, _STEPS_PER_PATTERN = 400, 3
+"""What a fit is charged beside its Hessian. These are rough, and only share out a budget that is given in steps."""
 _NO_TABLE = np.zeros(0)
 
 
@@ -35,17 +42,33 @@ class _Workspace(NamedTuple):
     """The arrays of a fit, for one size of parent set."""
 
     masks: np.ndarray
-    by_pattern: np.ndarray
-    by_term: np.ndarray
-    squares: np.ndarray
-    active: np.ndarray
+    """The parents in each term. The next three are by term too."""
+    penalties: np.ndarray
+    gradient: np.ndarray
+    target: np.ndarray
+    hessian: np.ndarray
+    by_pattern: ByPattern
+    active_set: ActiveSet
+
+    @classmethod
+    def of(cls, parents: int, model_order: int, l1: float) -> "_Workspace":
+        masks = term_masks(parents, model_order)
+        compiled_terms = min(len(masks), _MAX_COMPILED_TERMS)
+        return cls(
+            masks=masks,
+            penalties=np.full(len(masks), float(l1)),
+            gradient=np.zeros(len(masks)),
+            target=np.zeros(len(masks)),
+            hessian=np.zeros((compiled_terms, compiled_terms)),
+            by_pattern=ByPattern.of_size(1 << parents),
+            active_set=ActiveSet.of_size(compiled_terms),
+        )
 
 
 class HeldOutLoss:
     def __init__(self, tables: Tables, model_order: int, l1: float) -> None:
         self._tables, self._model_order, self._l1 = tables, model_order, l1
-        # Orders differ by some nats over the reads, and what is left after a Newton step is far below its gain.
-        self._tolerance = float(np.clip(1 / tables.reads, 1e-7, 2e-5))
+        self._tolerance = float(np.clip(1 / tables.reads, _FINEST_TOLERANCE, _COARSEST_TOLERANCE))
         self._workspaces: dict[int, _Workspace] = {}
         self._patterns = np.zeros(0, np.int64)
 
@@ -59,29 +82,32 @@ class HeldOutLoss:
 
     def of_pair(self, lower: Fit, upper: Fit, budget: Budget) -> Table:
         """A table that holds both bags that rotating `lower` above `upper` makes."""
-        return self._tables.of_pair(lower[:2], upper[:2], budget)
+        return self._tables.of_pair(Table(lower.bag, lower.table), Table(upper.bag, upper.table), budget)
 
     def fit(self, bag: np.ndarray, within: Table, last: Fit | None, budget: Budget) -> Fit:
         """`within` holds the bag's spins. `last` is a fit of the same node, to start from."""
         size = len(bag) - 1
         work = self._workspace(size)
-        if len(self._patterns) < len(within[1]):
-            self._patterns = np.zeros(len(within[1]), np.int64)
+        if len(self._patterns) < len(within.probabilities):
+            self._patterns = np.zeros(len(within.probabilities), np.int64)
         table, coefficients = np.zeros((2, 1 << size)), np.zeros(len(work.masks))
-        _sum_down(*within, bag, self._patterns, table.ravel())
+        _sum_down(within.spins, within.probabilities, bag, self._patterns, table.ravel())
         if last:
             last_masks = self._workspace(len(last.bag) - 1).masks
-            _carry_over(last.bag, last_masks, last.coefficients, bag, work.masks, work.by_pattern[0], coefficients)
+            by_mask = work.by_pattern.fields
+            _carry_over(last.bag, last_masks, last.coefficients, bag, work.masks, by_mask, coefficients)
         if len(coefficients) <= _MAX_COMPILED_TERMS:
-            training_loss = _minimise(table, coefficients, self._tolerance, *work)
+            training_loss = _minimise(table, coefficients, self._tolerance, work)
         else:
             screening = TableLoss(table.ravel(), self._model_order)
             start = coefficients if screening.value(coefficients) < 1 else None
-            coefficients = minimise(screening, work.by_term[0], start, self._tolerance)[0]
+            found = minimise(screening, work.penalties, budget, start=start, tolerance=self._tolerance)
+            coefficients = found.coefficients
             training_loss = screening.log_loss()
         budget.charge(self._fit_steps(size))
         loss = training_loss + self._optimism(training_loss, coefficients)
-        return Fit(bag, table.ravel() if self._tables.counted_reads == math.inf else _NO_TABLE, coefficients, loss)
+        is_exact = self._tables.counted_reads == math.inf
+        return Fit(bag, table.ravel() if is_exact else _NO_TABLE, coefficients, loss)
 
     def _optimism(self, training_loss: float, coefficients: np.ndarray) -> float:
         """How far the held-out loss will exceed the loss on the table.
@@ -89,7 +115,8 @@ class HeldOutLoss:
         Each coefficient in use fits half a nat of the noise in the counted reads, and loses as much to the noise
         in the training reads (Akaike). For counted tables that is too little, since a search over thousands of
         parent sets picks those that fit the noise. So they are charged again, for used and unused terms, and far
-        more where the counts hold few nats of surprise a term.
+        more where the counts hold few nats of surprise a term. Measured: the second charge lowers the KL divergence
+        by 4 to 13% on 5×5 and 8×8 lattices.
         """
         terms, used = len(coefficients), int(np.count_nonzero(coefficients))
         reads, counted = self._tables.reads, self._tables.counted_reads
@@ -100,14 +127,11 @@ class HeldOutLoss:
         return charge * (0.5 / counted + 0.5 / reads) + (used + terms) / reads
 
     def _fit_steps(self, size: int) -> int:
-        return 400 + 3 * (1 << size) + terms_of_size(size, self._model_order) ** 2 // 2
+        return _STEPS_PER_FIT + _STEPS_PER_PATTERN * (1 << size) + terms_of_size(size, self._model_order) ** 2 // 2
 
     def _workspace(self, size: int) -> _Workspace:
         if size not in self._workspaces:
-            masks = term_masks(size, self._model_order)
-            by_term, terms = np.full((5, len(masks)), float(self._l1)), min(len(masks), _MAX_COMPILED_TERMS)
-            arrays = np.zeros((3, 1 << size)), by_term, np.zeros((2, terms, terms)), np.zeros(terms, np.int64)
-            self._workspaces[size] = _Workspace(masks, *arrays)
+            self._workspaces[size] = _Workspace.of(size, self._model_order, self._l1)
         return self._workspaces[size]
 
 
@@ -146,24 +170,15 @@ def _carry_over(
 
 
 @kernel
-def _minimise(
-    table: np.ndarray,
-    point: np.ndarray,
-    tolerance: float,
-    masks: np.ndarray,
-    by_pattern: np.ndarray,
-    by_term: np.ndarray,
-    squares: np.ndarray,
-    active: np.ndarray,
-) -> float:
+def _minimise(table: np.ndarray, point: np.ndarray, tolerance: float, work: _Workspace) -> float:
     """The loop of `newton.minimise`, compiled, since a search makes 10⁴ small fits a second. Returns the log loss."""
-    fields, slopes, curvatures = by_pattern[0], by_pattern[1], by_pattern[2]
-    penalties, gradient, target, signs, step = by_term[0], by_term[1], by_term[2], by_term[3], by_term[4]
+    masks, penalties, gradient, target = work.masks, work.penalties, work.gradient, work.target
+    fields, slopes, curvatures = work.by_pattern.fields, work.by_pattern.slopes, work.by_pattern.curvatures
     value = np.inf
     for term in range(len(point)):
         target[term], point[term] = point[term], 0.0
     for iteration in range(_MAX_ITERATIONS):
-        trial = table_value(table, masks, target, fields, slopes, curvatures) + penalty_of(target, penalties)
+        trial = table_value(table, masks, target, work.by_pattern) + penalty_of(target, penalties)
         # All zeros have the value 1, so a start that is worse falls back towards them like any bad step.
         if trial > (value if iteration else 1 + 1e-6):
             for term in range(len(point)):
@@ -173,8 +188,8 @@ def _minimise(
         walsh_transform(slopes)
         for term in range(len(point)):
             point[term], gradient[term] = target[term], slopes[masks[term]]
-        table_hessian(masks, curvatures, squares[0])
-        gain = minimise_model(squares[0], gradient, penalties, target, squares[1], active, signs, step)
+        table_hessian(masks, curvatures, work.hessian)
+        gain = minimise_model(work.hessian, gradient, penalties, target, work.active_set)
         if gain < tolerance:
             for term in range(len(point)):
                 point[term] = target[term]

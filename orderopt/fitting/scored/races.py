@@ -13,15 +13,24 @@ from orderopt.ordering.objectives.interface import Key, Objective
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.support.budget import Budget
 
-_FIRST_ROUND = 30
-"""The length of the first round, in fits of a whole order."""
-_GROWTH = 4
-_FITS_PER_ENTRANT = 10
-_MAX_ENTRANTS = 27
+# These were chosen on lattices other than those of `python -m evaluation.fit_objective`, which measures the outcome.
+_FIRST_ROUND, _GROWTH = 30, 4
+"""The length of the first race, in fits of a whole order, and how many times longer each next one is."""
+_FITS_PER_ENTRANT, _MAX_ENTRANTS = 10, 27
+"""A race has an entrant for each so many fits of a whole order in its length."""
+_THINNING = 3
+"""One in so many goes on to the next heat."""
+_ENTRANTS_PER_HOLDER = 9
+"""Few of the best orders so far enter again: a long race is for finding other shapes."""
+_FRESH_SHARE, _SCALE_SHARE = 0.15, 0.2
+"""Of a race, for making and scoring newcomers; and at most of the whole budget, for finding the unit of temperature."""
+_LEAST_HOT, _MOST_HOT, _COLD = 1.0, 11.0, 0.15
+"""In units of the median change that a rotation makes. Measured on six 8×8 glasses: no one start from 2 to 12 is best
+on all, and 50 is worse. So each run draws its own."""
 _FEW_NEW_FITS = 1.1
-_FRESH_SHARE = 0.15
-_HOT, _COLD = 2.0, 0.15
-"""In units of the median change that a rotation makes."""
+"""A race that multiplies the number of fits by less has met nearly every parent set within reach."""
+_LEAST_GAIN = 1e-7
+"""Nats a sample: the finest tolerance of a fit."""
 
 Fresh = Callable[[Budget], EliminationTree]
 """Makes an order without looking at the data, or at the orders so far."""
@@ -45,40 +54,50 @@ class FitSearch:
         if not field:
             return starts[0]
         unit = self._loss.steps(field[0].tree)
-        self._scale = annealer.typical_change(field[0].tree, budget.part(0.2))
+        self._scale = annealer.typical_change(field[0].tree, budget.part(_SCALE_SHARE))
         length = _FIRST_ROUND * unit
         while not budget.exhausted():
             left = budget.steps_in_reach()
             share = length / left if left > _GROWTH * length else 1.0
             best, fits = field[0].loss, annealer.fit_count
             entrants = int(np.clip(share * left / unit / _FITS_PER_ENTRANT, 1, _MAX_ENTRANTS))
-            field = self._race(field, entrants, fresh, part := budget.part(share))
+            part = budget.part(share)
+            field = self._race(field, entrants, fresh, part)
             is_impatient = budget.until_stalled and length > _FIRST_ROUND * unit
             # A race that the clock cut short says nothing about what is left to find.
             is_explored = part.spent > length / 2 and annealer.fit_count < _FEW_NEW_FITS * fits
-            if field[0].loss > best - 1e-7 and (is_impatient or is_explored):
+            if field[0].loss > best - _LEAST_GAIN and (is_impatient or is_explored):
                 break
             length *= _GROWTH
         return field[0].tree
 
     def _race(self, field: list[Scored], entrants: int, fresh: Fresh, budget: Budget) -> list[Scored]:
-        """Each heat has an equal share of the budget, and its best third go on to the next."""
+        """Each heat has an equal share of the budget, and its best runs go on to the next.
+
+        They compete only with each other. Orders that earlier races have polished would crowd out every newcomer.
+        """
         seeding = budget.part(_FRESH_SHARE)
         newcomers = self._scored(self._newcomers(field[0].tree, fresh, seeding), seeding)
-        field = self._ranked(field[: 1 + entrants // 3] + newcomers)
-        trees = [entry.tree for entry in field[: 1 + entrants // 2]]
+        starters = self._ranked(field[: 1 + entrants // _ENTRANTS_PER_HOLDER] + newcomers[: entrants // 2])
+        trees = [entry.tree for entry in starters]
         trees += [self._rerooted(trees[place % len(trees)]) for place in range(entrants - len(trees))]
-        heats = 1 + int(math.log(entrants, 3) + 0.5)
+        field = self._ranked(field + newcomers)
+        heats = 1 + round(math.log(entrants, _THINNING))
         for heat in range(heats):
-            part, results = budget.part(1 / (heats - heat)), []
-            for place, tree in enumerate(trees):
-                if not part.exhausted():
-                    hot = _HOT * self._scale * 2 ** self._rng.uniform(-1, 1)
-                    run = part.part(1 / (len(trees) - place))
-                    results.append(self._annealer.anneal(tree, hot, _COLD * self._scale, run))
+            results = self._heat(trees, budget.part(1 / (heats - heat)))
             field = self._ranked(field + results)
-            trees = [entry.tree for entry in field[: max(1, round(len(trees) / 3))]]
+            trees = [entry.tree for entry in results[: max(1, round(len(trees) / _THINNING))]]
         return field
+
+    def _heat(self, trees: list[EliminationTree], budget: Budget) -> list[Scored]:
+        """One annealing run from each tree."""
+        results = []
+        for place, tree in enumerate(trees):
+            if not budget.exhausted():
+                hot = math.exp(self._rng.uniform(math.log(_LEAST_HOT), math.log(_MOST_HOT)))
+                run = budget.part(1 / (len(trees) - place))
+                results.append(self._annealer.anneal(tree, hot=hot * self._scale, cold=_COLD * self._scale, budget=run))
+        return self._ranked(results)
 
     def _newcomers(self, best: EliminationTree, fresh: Fresh, budget: Budget) -> Iterator[EliminationTree]:
         while not budget.exhausted():

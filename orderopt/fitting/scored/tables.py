@@ -6,7 +6,7 @@ A bag lists a node's parents by index, and then the node. Bit k of a pattern bel
 import math
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -18,14 +18,21 @@ from orderopt.support.budget import Budget
 from orderopt.support.compiling import helper, kernel
 
 _CACHED_BYTES = 2**26
+"""A judgement: it holds some thousands of tables at d = 8."""
 _FEWEST_ROWS = 2**15
+"""A judgement: counting fewer would save little beside the fit, and add noise."""
 _STEPS_PER_ROW_AND_SPIN = 12
 """A budget of this many steps for each bit of the rows lets the search count some thousands of tables."""
-_ROWS_PER_STEP = 25
+# What the work is charged, in steps. These are rough, and only share out a budget that is given in steps.
+_STEPS_PER_TABLE, _STEPS_PER_COUNTED_BIT, _BITS_PER_ADDITION = 200, 1 / 500, 10
+"""Counting reads a row's bits, and adding it to its cell costs as much as some more of them."""
 _EXACT_STEPS_PER_NODE = 1500
 
-Table = tuple[np.ndarray, np.ndarray]
-"""Spins, and the probability of each of their patterns."""
+
+class Table(NamedTuple):
+    spins: np.ndarray
+    probabilities: np.ndarray
+    """Of each of their patterns."""
 
 
 class Tables(Protocol):
@@ -58,10 +65,11 @@ class SampleTables:
         return (self._count([*tree.parents[node].tolist(), node], budget) for node in nodes)
 
     def of_pair(self, lower: Table, upper: Table, budget: Budget) -> Table:
-        return self._count([*upper[0].tolist(), lower[0][-1]], budget)
+        return self._count([*upper.spins.tolist(), lower.spins[-1]], budget)
 
     def steps(self, size: int) -> int:
-        return 200 + len(self._samples.counts) * (size + 10) // (20 * _ROWS_PER_STEP)
+        bits = len(self._samples.counts) * (size + _BITS_PER_ADDITION)
+        return _STEPS_PER_TABLE + int(bits * _STEPS_PER_COUNTED_BIT)
 
     def _count(self, members: list[int], budget: Budget) -> Table:
         spins = np.array(sorted(members))
@@ -73,7 +81,7 @@ class SampleTables:
             self._bytes += self._counted[key].nbytes
             budget.charge(self.steps(len(spins)))
         self._counted.move_to_end(key)
-        return spins, self._counted[key]
+        return Table(spins, self._counted[key])
 
 
 class ModelTables:
@@ -87,12 +95,13 @@ class ModelTables:
     def of_tree(self, tree: EliminationTree, nodes: Iterable[int], budget: Budget) -> Iterator[Table]:
         tables = bag_tables(exact_conditionals(self._model, tree)[0])
         budget.charge(sum(map(self.steps, tree.sizes.tolist())))
-        return ((np.append(tree.parents[node], node), tables[node]) for node in nodes)
+        return (Table(np.append(tree.parents[node], node), tables[node]) for node in nodes)
 
     def of_pair(self, lower: Table, upper: Table, budget: Budget) -> Table:
-        spins, table = np.empty(len(upper[0]) + 1, np.int64), np.empty(2 * len(upper[1]))
-        _join(*lower, *upper, np.empty(len(upper[1]), np.int64), spins, table)
-        return spins, table
+        entries = len(upper.probabilities)
+        joined = Table(spins=np.empty(len(upper.spins) + 1, np.int64), probabilities=np.empty(2 * entries))
+        _join(lower, upper, np.empty(entries, np.int64), joined)
+        return joined
 
     def steps(self, size: int) -> int:
         return _EXACT_STEPS_PER_NODE + (1 << size)
@@ -112,22 +121,15 @@ def project(spins: np.ndarray, part: np.ndarray, patterns: np.ndarray) -> None:
 
 
 @kernel
-def _join(
-    lower_bag: np.ndarray,
-    lower_table: np.ndarray,
-    upper_bag: np.ndarray,
-    upper_table: np.ndarray,
-    patterns: np.ndarray,
-    spins: np.ndarray,
-    table: np.ndarray,
-) -> None:
+def _join(lower: Table, upper: Table, patterns: np.ndarray, joined: Table) -> None:
     """The upper bag holds all the lower node's parents, so its table times that node's conditional is exact."""
-    for place in range(len(upper_bag)):
-        spins[place] = upper_bag[place]
-    spins[-1] = lower_bag[-1]
-    project(upper_bag, lower_bag, patterns)
-    half = len(lower_table) // 2
-    for pattern in range(len(upper_table)):
-        up, down = lower_table[patterns[pattern]], lower_table[half + patterns[pattern]]
-        scale = upper_table[pattern] / max(up + down, 1e-300)
-        table[pattern], table[len(upper_table) + pattern] = scale * up, scale * down
+    for place in range(len(upper.spins)):
+        joined.spins[place] = upper.spins[place]
+    joined.spins[-1] = lower.spins[-1]
+    project(upper.spins, lower.spins, patterns)
+    of_lower, of_upper, of_both = lower.probabilities, upper.probabilities, joined.probabilities
+    half = len(of_lower) // 2
+    for pattern in range(len(of_upper)):
+        up, down = of_lower[patterns[pattern]], of_lower[half + patterns[pattern]]
+        scale = of_upper[pattern] / max(up + down, 1e-300)
+        of_both[pattern], of_both[len(of_upper) + pattern] = scale * up, scale * down

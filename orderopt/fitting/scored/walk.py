@@ -19,20 +19,33 @@ from orderopt.support import bits
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import helper, kernel
 
-_KEPT_FITS = 200_000
-_KEPT_BYTES = 2**27
+# The constants of the walk were chosen on lattices other than those of `python -m evaluation.fit_objective`, which
+# measures the outcome. No figure is on record for any one of them alone.
+_KEPT_FITS, _KEPT_BYTES = 200_000, 2**27
+"""Past either, all fits are forgotten."""
+_BYTES_PER_FIT = 500
+"""Python's objects around a fit's arrays."""
 _STAGES = 40
+"""Temperatures in a run."""
 _SCALE_SAMPLE = 100
+"""Rotations whose median change is the unit of temperature."""
 _FROZEN = 1e-9
-_STEPS_PER_PROPOSAL = 3
-_STEPS_PER_RETURN = 200
-_PROPOSALS_PER_CALL = 50_000
+"""A temperature, or a gain, that is only rounding."""
 _MOMENTUM = 0.9
 """The chance that an accepted rotation is followed by one that carries the same node further."""
 _SURPLUS_PENALTY = 5.0
 """In temperatures, for each widest parent set too many. The way between two triangulations may lead over them."""
-# The entries of `_Walk.state`.
+_PROPOSALS_PER_CALL = 50_000
+"""Derived: the kernel returns to look at the clock about every 10 ms."""
+# What the work is charged, in steps. These are rough, and only share out a budget that is given in steps.
+_STEPS_PER_PROPOSAL, _STEPS_PER_RETURN = 3, 200
+_STEPS_PER_TREE, _STEPS_PER_NODE = 2000, 20
+
+# The entries of `_Walk.state`: the node to rotate next, or −1; whether momentum carries it down; how many parent sets
+# are widest; and for a rotation that waits for a fit, the numbers of its two conditionals and the lowered one's size.
 _NODE, _SINKING, _WIDEST, _RAISED, _LOWERED, _LOWERED_SIZE = range(6)
+# The entries of `_Walk.totals`.
+_CURRENT, _BEST = range(2)
 
 
 class Scored(NamedTuple):
@@ -46,13 +59,16 @@ class _Walk(NamedTuple):
     held: np.ndarray
     """The number of each node's conditional in the current tree."""
     fixed: np.ndarray
+    """The nodes that nothing may be rotated above: the prefix, and the root above all."""
     key: np.ndarray
+    """Room for a parent set's words, and then its node."""
     bags: np.ndarray
     """The bags of the raised and the lowered node, when the kernel lacks a loss."""
     state: np.ndarray
     totals: np.ndarray
     """The loss of the current tree, and of the best."""
     best_up: np.ndarray
+    """Each node's tree parent in the best tree."""
     random: np.ndarray
 
 
@@ -83,7 +99,7 @@ class Annealer:
             self._forget()
         walk, self._tree = self._walk, rotation.rotating_tree(start)
         _number_all(self._tree, self._index, walk)
-        budget.charge(2000 + 20 * start.graph.n)
+        budget.charge(_STEPS_PER_TREE + _STEPS_PER_NODE * start.graph.n)
         if missing := np.flatnonzero(np.isnan(walk.losses[walk.held])).tolist():
             for node, fit in zip(missing, self._loss.of_tree(start, missing, budget), strict=True):
                 self._keep(walk.held[node], fit)
@@ -112,7 +128,7 @@ class Annealer:
                     self._fit_rotation(part)
             budget.report("searching on the fit")
         order = self._prefix.constrain(rotation.order_of(self._walk.best_up))
-        return Scored(float(self._walk.totals[1]), eliminate(start.graph, order))
+        return Scored(float(self._walk.totals[_BEST]), eliminate(start.graph, order))
 
     def _begin(self, start: EliminationTree, budget: Budget) -> None:
         walk = self._walk
@@ -123,7 +139,7 @@ class Annealer:
         """Make some proposals, and say whether the last one waits for a fit."""
         cost = _STEPS_PER_PROPOSAL + len(self._walk.key) // 2
         proposals = int(min(_PROPOSALS_PER_CALL, 1 + budget.steps_left() / cost))
-        made = _advance(self._tree, self._index, self._walk, *self._ceiling, temperature, proposals)
+        made = _advance(self._tree, self._index, self._walk, self._ceiling.d, self._ceiling.K, temperature, proposals)
         budget.charge(_STEPS_PER_RETURN + made * cost)
         return made < proposals
 
@@ -148,7 +164,7 @@ class Annealer:
 
     def _keep(self, number: int, fit: Fit) -> None:
         self._fits[number], self._walk.losses[number] = fit, fit.loss
-        self._bytes += fit.table.nbytes + fit.coefficients.nbytes + 500
+        self._bytes += fit.table.nbytes + fit.coefficients.nbytes + _BYTES_PER_FIT
         self.fit_count += 1
 
     def _is_full(self) -> bool:
@@ -211,9 +227,9 @@ def _advance(
             continue
         apply_rotation(tree, node, size)
         held[node], held[above], state[_WIDEST] = raised, lowered, widest
-        totals[0] += rise
-        if totals[0] < totals[1] - 1e-9 and widest <= most:
-            totals[1] = totals[0]
+        totals[_CURRENT] += rise
+        if totals[_CURRENT] < totals[_BEST] - _FROZEN and widest <= most:
+            totals[_BEST] = totals[_CURRENT]
             for other in range(len(held)):
                 walk.best_up[other] = tree.up[other]
         if bits.random_unit(random) < _MOMENTUM:

@@ -10,11 +10,16 @@ for a parity. The empty conjunction is the constant.
 
 import numpy as np
 
+from orderopt.models.words import Polynomial
 from orderopt.support.compiling import kernel
 
 MAX_DEGREE = 5
+"""A stated limit. A conjunction of k spins expands into 2ᵏ terms."""
 CONSTANT = np.array([[-1] * MAX_DEGREE + [0]], np.int32)
 _HASH = np.random.default_rng(0).integers(1, 2**63, MAX_DEGREE + 1)
+"""Random multipliers, which make a row one number, so that repeats are found by a plain sort."""
+_SUBSETS = (np.arange(1 << MAX_DEGREE)[:, None] >> np.arange(MAX_DEGREE) & 1).astype(bool)
+"""Row s says which places of a feature are in subset s."""
 
 
 def degrees(features: np.ndarray) -> np.ndarray:
@@ -52,21 +57,24 @@ def evaluate(features: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return bits
 
 
-def as_terms(features: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The members and coefficients of the field h, for log-odds of −1 that are the weighted sum of the features."""
-    spins, sizes, is_parity = spins_of(features), degrees(features), features[:, -1] == 1
-    # A parity is (1 − product) / 2. A conjunction is the product of (1 ∓ spin) / 2, which has a term for each subset.
-    members = [spins[is_parity], spins_of(CONSTANT)]
-    shares = [-weights[is_parity] / 2, weights[is_parity].sum(keepdims=True) / 2]
-    for subset in range(1 << sizes.max()):
-        chosen = (subset >> np.arange(MAX_DEGREE) & 1).astype(bool)
-        within = ~is_parity & (sizes >= subset.bit_length())
-        signs = np.where(chosen, 2 * (features[within, :-1] & 1) - 1, 1).prod(axis=1)
-        members.append(np.where(chosen, spins[within], -1))
-        shares.append(weights[within] * signs / 2.0 ** sizes[within])
-    padded = -np.sort(-np.concatenate(members).astype(np.int64), axis=1)
-    _, first, place = np.unique(padded @ _HASH[:-1], return_index=True, return_inverse=True)
-    return padded[first, : sizes.max()], -np.bincount(place, np.concatenate(shares)) / 2
+def as_terms(features: np.ndarray, weights: np.ndarray) -> Polynomial:
+    """The field h, for log-odds of −1 that are the weighted sum of the features.
+
+    A parity is (1 − product) / 2. A conjunction is the product of (1 ∓ spin) / 2, which has a term for each subset.
+    """
+    sizes, is_parity = degrees(features), features[:, -1] == 1
+    degree, subsets, whole = sizes.max(), np.arange(1 << sizes.max()), (1 << sizes[:, None]) - 1
+    has_term = np.where(is_parity[:, None], (subsets == 0) | (subsets == whole), subsets <= whole)
+    feature, subset = np.nonzero(has_term)
+    literals, chosen = features[feature, :degree], _SUBSETS[subset, :degree]
+
+    of_conjunction = np.where(chosen, 2 * (literals & 1) - 1, 1).prod(axis=1) / 2.0 ** sizes[feature]
+    of_parity = np.where(subset == 0, 0.5, -0.5)
+    shares = weights[feature] * np.where(is_parity[feature], of_parity, of_conjunction)
+
+    members = -np.sort(-np.where(chosen, literals >> 1, -1), axis=1)
+    _, first, place = np.unique(members @ _HASH[:degree], return_index=True, return_inverse=True)
+    return Polynomial(members[first], -np.bincount(place, shares) / 2)
 
 
 @kernel

@@ -1,0 +1,85 @@
+"""What a fit is given, and what it gives back. All is in indices."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from orderopt.graphs.indexed import Graph
+from orderopt.learning.selected.penalties import Penalties
+from orderopt.models.conditionals import Conditional
+from orderopt.models.samples import Samples, pooled
+from orderopt.support.budget import Budget
+from orderopt.support.settings.learning import FitOptions
+
+_LEAST_READS_TO_SPLIT = 20
+"""Derived: with fewer, a fifth of them is under four reads, which cannot choose anything."""
+_LEAST_SHARE, _MOST_SHARE, _AMPLE_READS = 0.1, 0.2, 2000
+"""The validation reads are an ample number, within these shares of all. A judgement, with the customary shares."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Task:
+    train: Samples
+    valid: Samples | None
+    everything: Samples
+    """What the final model is fitted to."""
+    graph: Graph | None
+    order: np.ndarray | None
+    options: FitOptions
+
+    @classmethod
+    def of(
+        cls, samples: Samples, valid: Samples | None, graph: Graph | None, order: np.ndarray | None, options: FitOptions
+    ) -> "Task":
+        """With no `valid`, some of the samples are held out. Full polynomials only score it, and hold nothing out."""
+        if options.conditionals == "full":
+            train = everything = samples.distinct()
+        elif valid:
+            train, valid, everything = samples.distinct(), valid.distinct(), pooled(samples, valid).distinct()
+        else:
+            share = float(np.clip(_AMPLE_READS / samples.reads, _LEAST_SHARE, _MOST_SHARE))
+            kept, held = samples.split(share if samples.reads >= _LEAST_READS_TO_SPLIT else 0, options.seed)
+            train, valid, everything = kept.distinct(), held and held.distinct(), samples.distinct()
+        return cls(train=train, valid=valid, everything=everything, graph=graph, order=order, options=options)
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A model that one route has fitted."""
+
+    conditionals: Callable[[], Sequence[Conditional]]
+    """In sampling order. They are made on demand, since for thousands of variables that takes time."""
+    shortfalls: tuple[str, ...] = ()
+    """What the time limit or an interrupt left undone."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    route: str
+    about: str
+    """What was chosen, or why the route was not taken."""
+    seconds: float = 0.0
+    candidate: Candidate | None = None
+    """Fitted to the training reads alone. None if the route was not taken."""
+    valid_nll: float | None = None
+    on_everything: Callable[[Budget], Candidate | None] = field(default=lambda _: None, repr=False)
+    """Fits again with the validation reads too. It gives None if it has no time to."""
+    penalties: Penalties | None = None
+    """Those of selected terms."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Choice:
+    conditionals: Sequence[Conditional]
+    """The final model."""
+    shortfalls: tuple[str, ...]
+    chosen: Trial
+    trials: tuple[Trial, ...]
+    refitted: bool
+    """Whether it has seen the validation reads too."""
+
+
+def unfinished_variables(count: int, n: int) -> tuple[str, ...]:
+    """The shortfall, if there is one."""
+    return (f"{count:,} of {n:,} variables are not fully fitted, and may ignore their parents",) if count else ()
