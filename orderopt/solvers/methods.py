@@ -23,7 +23,7 @@ _GREEDY_PATIENCE = PATIENCE // 4
 _TINY_NODES = 50
 _TINY_PROOF_SHARE = 0.5
 _TINY_PROOF_STEPS = 2_000_000
-"""Up to this size a proof is tried first, for a tenth of a second or half of the budget. It is enough for grid:7."""
+"""Up to this size a proof is tried first, for a tenth of a second or half of the budget."""
 _TERMS_SEARCH_SHARE = 0.3
 _TERMS_PROOF_STEPS = 10 * STEPS_PER_SECOND
 """The search's share before CP-SAT bounds the terms, and what CP-SAT gets with no budget, since it seldom finishes."""

@@ -24,7 +24,7 @@ def untouched_zeros(shape: tuple[int, ...], dtype: type | np.dtype) -> np.ndarra
 
 
 def lengthened(table: np.ndarray, rows: int) -> np.ndarray:
-    """A copy of `table` with zeros after it, to make `rows` rows."""
-    longer = untouched_zeros((rows, *table.shape[1:]), table.dtype)
+    """A copy of `table` with zeros after it, to make `rows` rows. It is about to be filled, so large pages pay."""
+    longer = np.zeros((rows, *table.shape[1:]), table.dtype)
     longer[: len(table)] = table
     return longer

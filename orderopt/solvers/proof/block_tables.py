@@ -1,4 +1,4 @@
-"""What the block search keeps. The tables start small, and double as they fill."""
+"""What the block search keeps. The tables start small, and grow as they fill."""
 
 from typing import NamedTuple, Protocol, cast
 

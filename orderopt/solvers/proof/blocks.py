@@ -21,8 +21,10 @@ from orderopt.support import bits
 
 ANY_K = 0
 """The `k_limit` of a search that asks only about the width."""
-_FIRST_BLOCKS = 1024
-"""The tables start with room for at least this many. A guess, not tuned: about a megabyte, for the small minors."""
+_FIRST_BLOCKS = 512
+"""The tables start as if grown from this many. A guess, not tuned: about a megabyte, for the small minors."""
+_SMALL_TABLE = 2**19
+"""Below this many rows a table grows fourfold, to save copying. Not tuned: it is then at most some tens of MB."""
 
 
 class Status(IntEnum):
@@ -86,7 +88,7 @@ class BlockSearch:
         return order_of_bags(inner.cliques[chosen], len(self._adjacency))
 
     def _grow(self) -> bool:
-        """Double a table that is full. False if it is at its cap."""
+        """Enlarge a table that is full. False if it is at its cap."""
         state, most = self._state, self._most_blocks
         capacity = capacity_of(self._inner.numbers)
         if capacity - max(self._inner.numbers[COUNT], state.clique_count) <= block_steps.SPARE_ROWS:
@@ -106,10 +108,11 @@ class BlockSearch:
 
 
 def _next_capacity(capacity: int, most: int) -> int:
-    """The least of `most`, its half, its quarter and so on that is well above `capacity`, or else `most`.
+    """The least of `most`, its half, its quarter and so on that is about the next size up, or else `most`.
 
-    So the last growth is from half of the cap, and the old table and its copy together stay within the cap.
+    So the last growth is from at most half of the cap, and a table and its copy hold no more than the cap.
     """
-    while most // 2 > 1.5 * capacity:
+    growth = 4 if capacity < _SMALL_TABLE else 2
+    while most // 2 > 0.75 * growth * capacity:
         most //= 2
     return most

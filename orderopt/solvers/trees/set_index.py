@@ -27,10 +27,17 @@ _FIRST_CHAINS = 1024
 """A guess, not tuned: two pages of heads. They double whenever the sets outnumber them."""
 
 
+def _most_chains(capacity: int) -> int:
+    return 1 << capacity.bit_length()
+
+
+def _length(capacity: int) -> int:
+    return _ENTRY_WORDS * (capacity + 1) + _most_chains(capacity)
+
+
 def new_index(capacity: int) -> SetIndex:
-    most_chains = 1 << capacity.bit_length()
-    index = untouched_zeros((_ENTRY_WORDS * (capacity + 1) + most_chains,), np.int64)
-    index[_CHAINS] = min(most_chains, _FIRST_CHAINS)
+    index = untouched_zeros((_length(capacity),), np.int64)
+    index[_CHAINS] = min(_most_chains(capacity), _FIRST_CHAINS)
     index[_CAPACITY] = capacity
     return index
 
@@ -41,7 +48,7 @@ def capacity_of(index: SetIndex) -> int:
 
 def enlarged(index: SetIndex, capacity: int) -> SetIndex:
     """A copy with a greater capacity, in which every set keeps its number."""
-    larger = new_index(capacity)
+    larger = np.zeros(_length(capacity), np.int64)  # It is about to be filled, so NumPy's large pages pay.
     used = _ENTRY_WORDS * (index[COUNT] + 1)
     chains = index[_CHAINS]
     larger[:used] = index[:used]
