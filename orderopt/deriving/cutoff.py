@@ -7,9 +7,14 @@ goes on past its share, and is only abandoned here, when the time limit itself i
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 
-_GRACE_SECONDS = 0.2
-_GRACE_SHARE = 0.04
-"""Derived: two fifths of what a time limit may be overrun by, 0.5 s or 10%. Building and measuring may each take it."""
+BUILDING = 0.4
+MEASURING = 0.8
+"""How far each may go into the overrun that is allowed. Not tuned: they leave a fifth for the step in hand."""
+_OVERRUN_SECONDS = 0.5
+_OVERRUN_SHARE = 0.1
+"""A time limit is stated to hold to within the larger of these."""
+_LEAST_SECONDS = 0.2
+"""A stage has this long however late it starts, so a small model is always whole. Derived: two fit in the overrun."""
 _SECONDS_AFTER_STOP = 0.4
 """Derived: building and measuring may each take this, which leaves over half of the 2 s after SIGTERM for saving."""
 _CLOSING_SECONDS_PER_SPIN = 1.8e-5
@@ -21,14 +26,14 @@ class OutOfTimeError(Exception):
 
 
 class Cutoff:
-    def __init__(self, budget: Budget, spins: int) -> None:
-        """`budget` may be any part of the job's."""
+    def __init__(self, budget: Budget, spins: int, stage: float) -> None:
+        """`budget` may be any part of the job's. `stage` is `BUILDING` or `MEASURING`."""
         while budget.parent:
             budget = budget.parent
-        grace = max(_GRACE_SECONDS, _GRACE_SHARE * (budget.deadline - budget.started))
+        overrun = max(_OVERRUN_SECONDS, _OVERRUN_SHARE * (budget.deadline - budget.started))
         self._stop = budget.stop
         self._closing = _CLOSING_SECONDS_PER_SPIN * spins
-        self._deadline = max(budget.deadline + grace, clock() + _GRACE_SECONDS)
+        self._deadline = max(budget.deadline + stage * overrun, clock() + _LEAST_SECONDS)
 
     def check(self, seconds_needed: float = 0.0) -> None:
         """Raises `OutOfTimeError` unless there is that much time before the closing work must start."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from orderopt.deriving.annealing import Annealed, Annealer
-from orderopt.deriving.cutoff import Cutoff, OutOfTimeError
+from orderopt.deriving.cutoff import BUILDING, Cutoff, OutOfTimeError
 from orderopt.deriving.exact import exact_conditionals, table_entries, tables_fit
 from orderopt.deriving.least import least_conditionals
 from orderopt.deriving.metropolis import Metropolis
@@ -30,7 +30,7 @@ _LEAST_SECONDS_PER_SPIN = 3e-5
 _SECONDS_PER_ENTRY = 1e-7
 """For filling exact tables. A rough figure, on the high side."""
 _SPARE_SECONDS = 0.2
-"""Tables that take this long are filled however little time is left. Derived: it is the grace of a `Cutoff`."""
+"""Tables that take this long are filled however little time is left. Derived: a `Cutoff` always allows it."""
 _ANNEALING_SHARE = 0.2
 _TIMED_SWEEPS = 4000
 _UNTIMED_SWEEPS = 400
@@ -87,7 +87,7 @@ def derive_model(
     if not (may_tabulate or may_project or budget.stop.is_set()):
         raise TooWideError(TOO_LARGE)
     has_time_for_tables = table_entries(tree) * _SECONDS_PER_ENTRY < budget.seconds_left() + _SPARE_SECONDS
-    cutoff = Cutoff(budget, ising.n)
+    cutoff = Cutoff(budget, ising.n, BUILDING)
     try:
         cutoff.check(seconds_needed=_LEAST_SECONDS_PER_SPIN * ising.n)
         if may_tabulate and (has_time_for_tables or not may_project):

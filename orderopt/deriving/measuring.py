@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orderopt.deriving.checks import FEW_DRAWS, judge
-from orderopt.deriving.cutoff import Cutoff, OutOfTimeError
+from orderopt.deriving.cutoff import MEASURING, Cutoff, OutOfTimeError
 from orderopt.deriving.derivation import Derivation
 from orderopt.deriving.estimates import Averages, Draws, Estimate, pooled
 from orderopt.deriving.least import least_draws
@@ -87,7 +87,7 @@ class _Measurement:
         self._rng = rng
         self._budget = budget
         self._spins = derivation.ising.n
-        self._cutoff = Cutoff(budget, self._spins)
+        self._cutoff = Cutoff(budget, self._spins, MEASURING)
         count = int(np.clip(_MOST_DRAWN_SPINS // self._spins, _MOST_DRAWS // _DRAWS_RANGE, _MOST_DRAWS))
         self._count = count * _DRAWS_RANGE if budget.timed else count
 
