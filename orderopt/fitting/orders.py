@@ -131,6 +131,9 @@ class DataSearch:
         if isinstance(data, IsingModel):
             trees, deriving = {"found": starts[0]}, budget.part(0.3)
             derived = derive_model(data, beta=1.0, trees=trees, max_terms=None, rng=self._rng, budget=deriving)
+            if derived.is_least:
+                self.notes.append("there was no time to draw samples of the couplings, so the order has not seen them")
+                return starts[0]
             data = draw_samples(derived.conditionals, min(self.options.train_count, _MAX_DRAWN_READS), self._rng)
 
         def admissible(order: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.deriving.derivation import derive_model
+from orderopt.deriving.derivation import Derivation, derive_model
 from orderopt.deriving.orders import derive_indexed
 from orderopt.fitting.orders import order_for_polynomials
 from orderopt.fitting.pairwise import looks_pairwise
@@ -176,30 +176,31 @@ def _derived(task: Task, couplings: _Couplings, budget: Budget) -> Trial:
     ising, seed = couplings.model, task.options.seed
     shortfalls = ("the couplings are not fully learned",) if couplings.was_cut_short else ()
 
-    def derive(ising: IsingModel, budget: Budget) -> Sequence[Conditional]:
+    def derive(ising: IsingModel, budget: Budget) -> Derivation:
         if task.order is None:
-            return derive_indexed(ising, seed, budget).conditionals
+            return derive_indexed(ising, seed, budget)
         trees = {"given": eliminate(ising.graph, task.order)}
         rng = np.random.default_rng(seed)
-        return derive_model(ising, beta=1.0, trees=trees, max_terms=None, rng=rng, budget=budget).conditionals
+        return derive_model(ising, beta=1.0, trees=trees, max_terms=None, rng=rng, budget=budget)
 
     started = clock()
-    conditionals = derive(ising, budget)
+    first = derive(ising, budget)
     deriving_seconds = clock() - started
+    underived = ("there was no time to derive the conditionals from the couplings",) if first.is_least else ()
 
     def on_everything(budget: Budget) -> Candidate | None:
         if budget.seconds_left() < deriving_seconds:
             return None
         refitted = refit(task.everything, ising, budget.part(0.3), has_field=ising.fields != 0, ridge=RIDGE)
         final = derive(refitted, budget)
-        return None if budget.stop.is_set() else Candidate(lambda: final, shortfalls)
+        return None if budget.stop.is_set() or final.is_least else Candidate(lambda: final.conditionals, shortfalls)
 
     return Trial(
         "derived",
         about=f"{len(ising.edges):,} couplings and {np.count_nonzero(ising.fields):,} fields",
         seconds=couplings.seconds + deriving_seconds,
-        candidate=Candidate(lambda: conditionals, shortfalls),
-        valid_nll=_valid_nll(task, conditionals),
+        candidate=Candidate(lambda: first.conditionals, (*shortfalls, *underived)),
+        valid_nll=_valid_nll(task, first.conditionals),
         on_everything=on_everything,
     )
 
