@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import orderopt
 from orderopt.learning.bit_columns import BitColumns, combine, gram_matrix, sums
 from orderopt.learning.dependence import Dependence
-from orderopt.learning.selected.features import MAX_DEGREE, as_terms, evaluate
+from orderopt.learning.selected.features import CONSTANT, MAX_DEGREE, as_terms, evaluate, linear
 from orderopt.support.budget import Budget
 
 
@@ -30,14 +30,16 @@ def test_packed_sums_are_those_of_plain_arrays(rows, spins, seed):
 
 
 @settings(max_examples=15)
-@given(st.integers(0, 999))
-def test_features_expand_into_the_same_function_of_spins(seed):
+@given(st.integers(0, 999), st.booleans())
+def test_features_expand_into_the_same_function_of_spins(seed, only_linear):
     rng, states = np.random.default_rng(seed), np.array(list(product([1, -1], repeat=6)))
     features = np.full((12, MAX_DEGREE + 1), -1, np.int32)
     for feature in features:
         spins = np.sort(rng.choice(6, rng.integers(MAX_DEGREE + 1), replace=False))[::-1]
         feature[-1] = len(spins) > 1 and rng.random() < 0.5
         feature[: len(spins)] = 2 * spins + (not feature[-1]) * rng.integers(2, size=len(spins))
+    if only_linear:
+        features = np.concatenate([CONSTANT, linear(rng.permutation(6)[: seed % 7])])
     weights = rng.normal(size=len(features))
     odds = combine(evaluate(features, BitColumns.of(orderopt.as_samples(states)).bits), weights)[:64]
     terms = as_terms(features, weights)

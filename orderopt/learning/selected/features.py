@@ -62,6 +62,8 @@ def as_terms(features: np.ndarray, weights: np.ndarray) -> Polynomial:
 
     A parity is (1 − product) / 2. A conjunction is the product of (1 ∓ spin) / 2, which has a term for each subset.
     """
+    if features[:, 1].max() < 0 and features[0, 0] < 0 and (features[1:, 0] & 1 == 0).all():
+        return _linear_terms(features, weights)
     sizes, is_parity = degrees(features), features[:, -1] == 1
     degree, subsets, whole = sizes.max(), np.arange(1 << sizes.max()), (1 << sizes[:, None]) - 1
     has_term = np.where(is_parity[:, None], (subsets == 0) | (subsets == whole), subsets <= whole)
@@ -75,6 +77,13 @@ def as_terms(features: np.ndarray, weights: np.ndarray) -> Polynomial:
     members = -np.sort(-np.where(chosen, literals >> 1, -1), axis=1)
     _, first, place = np.unique(members @ _HASH[:degree], return_index=True, return_inverse=True)
     return Polynomial(members[first], -np.bincount(place, shares) / 2)
+
+
+def _linear_terms(features: np.ndarray, weights: np.ndarray) -> Polynomial:
+    """For the constant and then lone literals. A fit of thousands of spins that must stop at once has little else."""
+    coefficients = weights / 4
+    coefficients[0] = -weights[0] / 2 - coefficients[1:].sum()
+    return Polynomial(features[:, :1] >> 1, coefficients)
 
 
 @kernel
