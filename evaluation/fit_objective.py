@@ -1,7 +1,8 @@
 """What the fit objective gains over the paper's orders, and over a (d, K) order that never saw the data."""
 
 from collections.abc import Sequence
-from typing import Any
+
+import networkx as nx
 
 import orderopt
 from evaluation.dwave_model import learn_as_the_authors
@@ -12,9 +13,12 @@ from evaluation.harness import Experiment, Row, grouped, interval, ratio_interva
 _FIRST_FRESH_INSTANCE = 100
 
 
-def _searched(graph: Any, samples: orderopt.Samples, model_order: int, seconds: float, seed: int = 0) -> dict[str, Any]:
-    settings: dict[str, Any] = {"samples": samples, "model_order": model_order, "l1": AUTHORS_L1, "time_limit": seconds}
-    result = orderopt.find_order(graph, objective="fit", seed=seed, **settings)
+def _searched(
+    graph: nx.Graph, samples: orderopt.Samples, model_order: int, seconds: float, seed: int = 0
+) -> dict[str, orderopt.OrderScore]:
+    result = orderopt.find_order(
+        graph, objective="fit", samples=samples, model_order=model_order, l1=AUTHORS_L1, time_limit=seconds, seed=seed
+    )
     return {"fit": result, **result.baselines}
 
 
@@ -32,8 +36,8 @@ def on_dwave(path: str, holdout: float, seconds: float, seed: int) -> Row:
     """The graph, too, is learned from the training reads alone."""
     train, test = orderopt.read_samples(path).split(holdout)
     graph = learn_as_the_authors(train).graph
-    orders = {"tie-break": orderopt.find_order(graph, samples=train, l1=AUTHORS_L1, seed=seed)}
-    orders |= _searched(graph, train, 3, seconds, seed)
+    tie_break = orderopt.find_order(graph, samples=train, l1=AUTHORS_L1, seed=seed)
+    orders = {"tie-break": tie_break, **_searched(graph, train, model_order=3, seconds=seconds, seed=seed)}
     comparison = orderopt.compare(graph, orders, train, test_samples=test, l1=AUTHORS_L1, count=1_000_000)
     keys = ("nll_train", "nll_test", "nll_test_gap", "nll_test_gap_error", "epsilon", "epsilon_error", "epsilon_exact")
     return {
