@@ -22,16 +22,18 @@ if TYPE_CHECKING:
     from orderopt.files.samples.reading import read_samples
     from orderopt.files.stored.models import read_model, write_model
     from orderopt.files.stored.orders import read_order, write_order
+    from orderopt.graphs.factors import factor_graph
     from orderopt.learning.rise import LearnedIsing
     from orderopt.models.samples import Samples
-    from orderopt.support.errors import ConvergenceWarning, InputError
+    from orderopt.support.errors import ConvergenceWarning, InputError, InputWarning
 
 _MODULES = {
     "api.deriving": ["DerivationInterrupted", "derive"],
     "api.derived_model": ["DerivedModel"],
     "deriving.thermodynamics": ["Thermodynamics"],
     "api.comparison": ["Comparison", "OrderEvaluation", "compare"],
-    "support.errors": ["ConvergenceWarning", "InputError"],
+    "support.errors": ["ConvergenceWarning", "InputError", "InputWarning"],
+    "graphs.factors": ["factor_graph"],
     "files.graphs.reading": ["read_graph"],
     "files.stored.models": ["read_model", "write_model"],
     "files.stored.orders": ["read_order", "write_order"],
@@ -53,6 +55,7 @@ __all__ = [
     "DerivedModel",
     "FitInterrupted",
     "InputError",
+    "InputWarning",
     "LearnedIsing",
     "OrderEvaluation",
     "OrderScore",
@@ -63,6 +66,7 @@ __all__ = [
     "as_samples",
     "compare",
     "derive",
+    "factor_graph",
     "find_order",
     "fit",
     "learn_ising",

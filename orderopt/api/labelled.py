@@ -1,6 +1,6 @@
 """A caller's graph, indexed once for everything that a job does with it."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +11,7 @@ from orderopt.api.inputs import GraphLike, SamplesLike, as_graph, as_samples
 from orderopt.api.results import OrderScore, tree_of
 from orderopt.graphs.indexed import Graph, index_graph, index_order
 from orderopt.graphs.terms import joined_notes
+from orderopt.graphs.variables import cardinalities_of, index_evidence
 from orderopt.models.ising import IsingModel, has_couplings
 from orderopt.models.samples import Samples
 from orderopt.ordering.baselines import baseline_orders
@@ -53,6 +54,15 @@ class LabelledGraph:
     @cached_property
     def baselines(self) -> dict[str, np.ndarray]:
         return baseline_orders(self.source, self.graph, self.labels)
+
+    @cached_property
+    def cardinalities(self) -> np.ndarray:
+        """How many values each variable has."""
+        return cardinalities_of(self.source, self.labels)
+
+    def evidence(self, given: Mapping[Hashable, Hashable] | None) -> dict[int, int]:
+        """From the index of each observed variable to the place of its value."""
+        return {} if given is None else index_evidence(self.source, self.labels, given)
 
     @cached_property
     def has_couplings(self) -> bool:

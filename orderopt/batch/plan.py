@@ -15,7 +15,7 @@ from orderopt.support.settings.search import Settings
 
 EXPANDED = ("graph", "method", "objective", "seed")
 """The keys that may hold a list, and then make a job for each of its values."""
-FILE_SETTINGS = ("graph", "samples", "start", "order")
+FILE_SETTINGS = ("graph", "samples", "start", "order", "evidence")
 """The settings that may name a file."""
 MAX_JOBS = 100_000
 """A round number, not tuned: it stops a mistyped product of lists before it fills the memory."""

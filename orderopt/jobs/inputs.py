@@ -10,6 +10,7 @@ import networkx as nx
 import numpy as np
 
 from orderopt.api.learning import learn_ising
+from orderopt.files.graphs.evidence import read_evidence
 from orderopt.files.graphs.reading import read_graph
 from orderopt.files.samples.reading import read_samples
 from orderopt.files.stored.orders import read_order
@@ -101,6 +102,17 @@ def load_order(name_or_path: str, graph: nx.Graph) -> str | list[Hashable]:
     path = Path(name_or_path)
     is_name = name_or_path in ORDER_NAMES or not (path.exists() or path.suffix)
     return name_or_path if is_name else read_order(path, graph)
+
+
+def load_given(settings: InputSettings, graph: nx.Graph) -> dict[Hashable, Hashable]:
+    """The observed values of --evidence and --given, by label."""
+    pairs = [item.partition("=") for item in split_labels(settings.given)]
+    require(all(name and value for name, _, value in pairs), f"--given takes NAME=VALUE pairs, not {settings.given!r}")
+    given = read_evidence(settings.evidence, graph) if settings.evidence else {}
+    for name, _, value in pairs:
+        require(name.strip() not in given, f"--given repeats {name.strip()!r}")
+        given[name.strip()] = value.strip()
+    return given
 
 
 def split_labels(text: str | None) -> list[str]:

@@ -17,6 +17,15 @@ class TooWideError(InputError):
     """The parent sets are too large for the table or the fit that was asked for."""
 
 
+class InputWarning(UserWarning):
+    """The meaning of an input was changed, or chosen among several. To make that an error:
+
+    >>> import warnings, orderopt
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("error", orderopt.InputWarning)
+    """
+
+
 class ConvergenceWarning(UserWarning):
     """A fit stopped short of its optimum. To make that an error:
 

@@ -16,7 +16,15 @@ def add_commands(command: NewCommand) -> None:
     common = search.add_argument_group("common options")
     add_settings(common, "graph", "samples", "time_limit", "evaluate")
     add_outputs(common)
-    add_settings(search.add_argument_group("what to search for"), "objective", "first", "max_d", "no_tie_break")
+    add_settings(
+        search.add_argument_group("what to search for"),
+        "objective",
+        "first",
+        "given",
+        "evidence",
+        "max_d",
+        "no_tie_break",
+    )
     how = search.add_argument_group("how to search")
     add_settings(how, "method", "steps", "seed", "jobs", "start", "memory", "storage", "study")
     model = search.add_argument_group("the model that is fitted, and its evaluation")
@@ -28,6 +36,6 @@ def add_commands(command: NewCommand) -> None:
     score.usage = "%(prog)s --graph NAME|FILE [--order NAME|FILE] [options]"
     add_settings(score, "graph", required=True)
     score.add_argument("--order", default="sequential", metavar="NAME|FILE", help=f"{ORDER_IN} (default: sequential)")
-    add_settings(score, "model_order")
+    add_settings(score, "model_order", "given", "evidence")
     add_outputs(score)
     add_graph_reading(score)

@@ -10,6 +10,7 @@ def add_commands(command: NewCommand) -> None:
     derive.usage = "%(prog)s --graph NAME|FILE [options]"
     add_settings(derive, "graph", required=True, of=DeriveSettings)
     add_settings(derive, "couplings", "beta", "order", "max_terms", "time_limit", "seed", "jobs", of=DeriveSettings)
+    add_settings(derive, "given", "evidence", of=DeriveSettings)
     add_graph_reading(derive)
     derive.add_argument("--out", metavar="FILE.npz", help="write the model, of one β (default: none)")
     derive.add_argument(

@@ -25,6 +25,8 @@ class InputSettings(Options):
         "give the graph a model: ferromagnet, glass or uniform-glass",
         "its own, or else ferromagnet",
     )
+    evidence: str | None = setting(str, None, "FILE", "observed variables, as a UAI .evid file")
+    given: str | None = setting(str, None, "A=yes,B=2", "observed variables, by name")
     broken: float = setting(float, 0.0, "F", "remove this share of the nodes, always the same ones")
     penalty: float = setting(float, DEFAULT_PENALTY, "C", "RISE's penalty constant, for learning the graph")
     threshold: float | None = setting(
