@@ -116,11 +116,11 @@ def _coverage(experiment: Experiment) -> None:
     rows = experiment.run(tasks.coverage, cases[:1] if experiment.quick else cases, workers=1)
     converged = [row for row in rows if row["converged"]]
     summary = []
-    for key in "miss", "energy_miss", "heat_capacity_miss", "abs_magnetisation_miss":
+    for key in "log_z_miss", "energy_miss", "heat_capacity_miss", "abs_magnetisation_miss":
         misses = np.abs([row[key] for row in rows])
         summary.append(
             {
-                "quantity": key.removesuffix("miss").rstrip("_") or "log_z",
+                "quantity": key.removesuffix("_miss"),
                 "runs": len(rows),
                 "not_converged": len(rows) - len(converged),
                 "within_two_errors": int((misses <= 2).sum()),

@@ -75,6 +75,7 @@ def _derived(
 
 def _row(point: orderopt.Thermodynamics, reference: float | None) -> Result:
     """KL is from the reference where there is one, since a lost valley would lower the model's own."""
+    assert point.log_z is not None and point.log_z_bound is not None
     return {
         "order_used": point.order,
         "terms": point.terms,
@@ -121,8 +122,8 @@ def coverage(name: str, beta: float, instance: int, max_terms: int, seconds: flo
     exact = _derived(graph, beta, time_limit=seconds / 2)
     point = _derived(graph, beta, max_terms=max_terms, time_limit=seconds, seed=instance)
     assert exact.exact and not point.exact
-    row = _row(point, exact.log_z) | {"miss": (point.log_z - exact.log_z) / point.log_z_error}
-    for key in "energy", "heat_capacity", "abs_magnetisation":
+    row = _row(point, exact.log_z)
+    for key in "log_z", "energy", "heat_capacity", "abs_magnetisation":
         noise = np.hypot(getattr(point, f"{key}_error"), getattr(exact, f"{key}_error"))
         row[f"{key}_miss"] = float((getattr(point, key) - getattr(exact, key)) / noise)
     return {"rows": [row]}

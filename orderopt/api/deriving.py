@@ -177,7 +177,7 @@ def derive_each(
             rng = np.random.default_rng(options.seed)
             building = budget.sparing(_CLOSING_SECONDS_PER_NODE * ising.n).part(_BUILDING_SHARE)
             derivation = derive_model(ising, beta, orders, options.max_terms, rng, building)
-            report = measure(derivation, rng, budget)
+            report = measure(derivation, rng, budget).report
             model = model_of(derivation.conditionals, graph.labels, named=True)
             receive(derived_model(model, replace(report, seconds=clock() - started), ising, derivation.messages))
             if stop.is_set():

@@ -92,7 +92,8 @@ def _derived_reference(
 ) -> Reference:
     budget = Budget(report=report)
     derivation = derive_indexed(truth, options.seed, budget)
-    point = measure(derivation, rng, budget)
+    point = measure(derivation, rng, budget).report
+    assert point.log_z is not None and point.log_z_error is not None
 
     def blocks(count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
         for columns in derivation.boltzmann_blocks(count, rng):

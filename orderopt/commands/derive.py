@@ -37,8 +37,10 @@ def run(arguments: Namespace) -> int:
     return INTERRUPTED if derived.interrupted else 0
 
 
-def with_error(value: float, error: float) -> str:
+def with_error(value: float | None, error: float | None) -> str:
     """To the error's second digit."""
+    if value is None:
+        return ""
     if not error:
         return f"{value:.10g}"
     decimals = min(10, max(0, 1 - math.floor(math.log10(error))))

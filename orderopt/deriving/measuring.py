@@ -11,10 +11,10 @@ from orderopt.deriving.cutoff import MEASURING, Cutoff, OutOfTimeError
 from orderopt.deriving.derivation import Derivation
 from orderopt.deriving.estimates import Averages, Draws, Estimate, pooled
 from orderopt.deriving.least import least_draws
-from orderopt.deriving.thermodynamics import Thermodynamics
+from orderopt.deriving.thermodynamics import Average, Thermodynamics
 from orderopt.models.population import Population, population_size
 from orderopt.models.weighted import GROUPS, WeightedSampler
-from orderopt.models.words import whole_words
+from orderopt.models.words import to_words, whole_words
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 
@@ -44,7 +44,17 @@ _CHECK_SECONDS_PER_SPIN = 1e-4
 """The checks take about as long as this many draws, and this for each spin. Rough figures."""
 
 
+class Measured(NamedTuple):
+    report: Thermodynamics
+    """Without its lowest state, which needs the labels and the file's constant."""
+    down: Average
+    """The probability of −1 for each spin, with its error."""
+    lowest: np.ndarray
+    """(states, spins) bits of a few of the lowest states that were met, the lowest first. A set bit is −1."""
+
+
 class _Findings(NamedTuple):
+    draws: Draws
     log_z: Estimate
     bound: float
     effective_share: float
@@ -52,7 +62,7 @@ class _Findings(NamedTuple):
     doubts: list[str]
 
 
-def measure(derivation: Derivation, rng: np.random.Generator, budget: Budget) -> Thermodynamics:
+def measure(derivation: Derivation, rng: np.random.Generator, budget: Budget) -> Measured:
     findings = _Measurement(derivation, rng, budget).findings()
     if derivation.is_exact:
         terms = sum(1 << len(conditional.parents) for conditional in derivation.conditionals)
@@ -60,7 +70,7 @@ def measure(derivation: Derivation, rng: np.random.Generator, budget: Budget) ->
         terms = sum(len(conditional.terms.coefficients) for conditional in derivation.conditionals)
     bound = min(findings.bound, findings.log_z.value)
     averages = findings.averages
-    return Thermodynamics(
+    report = Thermodynamics(
         beta=derivation.beta,
         exact=derivation.is_exact,
         converged=not findings.doubts,
@@ -78,7 +88,16 @@ def measure(derivation: Derivation, rng: np.random.Generator, budget: Budget) ->
         abs_magnetisation_error=averages.abs_magnetisation.error,
         order=derivation.order_name,
         notes=tuple(f"not converged: {doubt}" for doubt in findings.doubts),
+        entropy=averages.entropy.value,
+        entropy_error=averages.entropy.error,
+        susceptibility=averages.susceptibility.value,
+        susceptibility_error=averages.susceptibility.error,
+        binder=averages.binder.value,
+        binder_error=averages.binder.error,
     )
+    states = np.unique(findings.draws.lowest, axis=0)
+    exponents = derivation.ising.exponent.values_at(to_words(states.T))[: len(states)]
+    return Measured(report, findings.draws.marginals(), states[np.argsort(-exponents, kind="stable")])
 
 
 class _Measurement:
@@ -99,8 +118,9 @@ class _Measurement:
         with suppress(OutOfTimeError):
             return self._of_exact() if derivation.is_exact else self._of_projected()
         if derivation.is_exact:
-            rough = self._widened(self._least_draws().averages(self._spins, derivation.beta))
-            return self._exact_findings(rough, doubts=["log Z is exact, but the averages were cut short"])
+            draws = self._least_draws()
+            rough = self._widened(draws.averages(self._spins, derivation.beta))
+            return self._exact_findings(draws, rough, doubts=["log Z is exact, but the averages were cut short"])
         scored = self._summary(derivation.passes[0].scored)
         return self._unchecked(scored, "cut short before the model was measured and checked")
 
@@ -113,11 +133,13 @@ class _Measurement:
             seconds_per_draw=_SECONDS_PER_EXACT_SPIN * self._spins,
             resampling=False,
         )
-        return self._exact_findings(draws.averages(self._spins, self._derivation.beta), doubts=[])
+        return self._exact_findings(draws, draws.averages(self._spins, self._derivation.beta), doubts=[])
 
-    def _exact_findings(self, averages: Averages, doubts: list[str]) -> _Findings:
+    def _exact_findings(self, draws: Draws, averages: Averages, doubts: list[str]) -> _Findings:
         log_z = self._derivation.exact_log_z
-        return _Findings(Estimate(log_z, 0.0), bound=log_z, effective_share=1.0, averages=averages, doubts=doubts)
+        return _Findings(
+            draws, Estimate(log_z, 0.0), bound=log_z, effective_share=1.0, averages=averages, doubts=doubts
+        )
 
     def _of_projected(self) -> _Findings:
         derivation = self._derivation
@@ -153,7 +175,7 @@ class _Measurement:
         except OutOfTimeError:
             return self._unchecked(draws, "cut short before the checks", plain=plain)
         averages = draws.averages(self._spins, derivation.beta)
-        return _Findings(verdict.log_z, plain.bound(), plain.effective_share(), averages, verdict.doubts)
+        return _Findings(draws, verdict.log_z, plain.bound(), plain.effective_share(), averages, verdict.doubts)
 
     def _draw(
         self, sampler: WeightedSampler, budget: Budget, *, count: int, seconds_per_draw: float, resampling: bool
@@ -206,7 +228,7 @@ class _Measurement:
             uniform = self._spins * math.log(2)
             log_z = _spanning(log_z, uniform, uniform + self._derivation.beta * self._derivation.ising.strength)
             averages = self._widened(averages)
-        return _Findings(log_z, plain.bound(), plain.effective_share(), averages, doubts)
+        return _Findings(draws, log_z, plain.bound(), plain.effective_share(), averages, doubts)
 
     def _widened(self, averages: Averages) -> Averages:
         """The exponent lies within ± the strength, and its mean is never below 0, its value at β = 0."""
@@ -215,6 +237,9 @@ class _Measurement:
             energy=_spanning(averages.energy, -strength / self._spins, 0.0),
             heat_capacity=_spanning(averages.heat_capacity, 0.0, (self._derivation.beta * strength) ** 2 / self._spins),
             abs_magnetisation=_spanning(averages.abs_magnetisation, 0.0, 1.0),
+            entropy=_spanning(averages.entropy, 0.0, math.log(2)),
+            susceptibility=_spanning(averages.susceptibility, 0.0, self._derivation.beta * self._spins / 4),
+            binder=_spanning(averages.binder, -1.0, 2 / 3),
         )
 
 

@@ -1,7 +1,7 @@
 """What is measured of a derived model, and the errors of averages over independent groups of draws."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,9 @@ LEAST_LOG_WEIGHT = -25
 class Thermodynamics:
     """What `derive` measured at one β, as in its JSON. Each error is one standard error.
 
+    What does not apply is None: all the figures from `log_z` to `binder_error` at β = inf, those of the magnetisation
+    m = Σ x / N where the variables are not spins, and any that a stored model is too old to hold.
+
     Attributes:
         exact: Whether the model is the Boltzmann distribution itself. `kl` and `log_z_error` are then 0.
         converged: False where a check failed, and the errors cannot be trusted. `notes` says which.
@@ -22,6 +25,12 @@ class Thermodynamics:
         kl: KL(model ‖ Boltzmann) in nats, which is `log_z` less the bound.
         ess: The effective share of plain draws.
         energy: −(Σ J x x + Σ h x) / N. The heat capacity and |magnetisation| are for each spin too.
+        entropy: (log Z + β ⟨E⟩) / N, in nats for each spin.
+        susceptibility: β N (⟨m²⟩ − ⟨|m|⟩²).
+        binder: 1 − ⟨m⁴⟩ / 3⟨m²⟩².
+        lowest_energy: The least total energy that was found, with the file's own constant, and not multiplied by β.
+        lowest_state: Its state, from label to value.
+        lowest_proved: Whether no state is lower.
 
     >>> import networkx as nx, orderopt
     >>> report = orderopt.derive(nx.Graph([("a", "b", {"coupling": 0.5})])).report
@@ -33,21 +42,30 @@ class Thermodynamics:
     exact: bool
     converged: bool
     terms: int
-    log_z: float
-    log_z_error: float
-    log_z_bound: float
-    kl: float
-    ess: float
-    energy: float
-    energy_error: float
-    heat_capacity: float
-    heat_capacity_error: float
-    abs_magnetisation: float
-    abs_magnetisation_error: float
+    log_z: float | None
+    log_z_error: float | None
+    log_z_bound: float | None
+    kl: float | None
+    ess: float | None
+    energy: float | None
+    energy_error: float | None
+    heat_capacity: float | None
+    heat_capacity_error: float | None
+    abs_magnetisation: float | None
+    abs_magnetisation_error: float | None
     order: str = ""
     """The name of the order that was used."""
     seconds: float = 0.0
     notes: tuple[str, ...] = ()
+    entropy: float | None = None
+    entropy_error: float | None = None
+    susceptibility: float | None = None
+    susceptibility_error: float | None = None
+    binder: float | None = None
+    binder_error: float | None = None
+    lowest_energy: float | None = None
+    lowest_state: Mapping[Hashable, Hashable] | None = field(default=None, repr=False, hash=False)
+    lowest_proved: bool = False
 
 
 class Average(NamedTuple):
