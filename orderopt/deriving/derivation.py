@@ -92,7 +92,7 @@ def derive_model(
         cutoff.check(seconds_needed=_LEAST_SECONDS_PER_SPIN * ising.n)
         if may_tabulate and (has_time_for_tables or not may_project):
             budget.report("eliminating exactly")
-            scaled = IsingModel(beta * ising.fields, ising.edges, beta * ising.couplings)
+            scaled = ising.scaled(beta)
             tables, log_z = exact_conditionals(scaled, tree, cutoff.check)
             return Derivation(ising, beta, name, tables, exact_log_z=log_z)
         annealer = Annealer(ising, cutoff.check)

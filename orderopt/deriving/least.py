@@ -28,19 +28,18 @@ class _Fields(NamedTuple):
 
     starts: np.ndarray
     partners: np.ndarray
-    """The earlier neighbour in each term, rising, after −1 for the constant."""
+    """(terms, degree) the earlier spins of each term, falling and padded with −1. The constant comes first."""
     coefficients: np.ndarray
 
 
 def _fields_of(ising: IsingModel, beta: float, order: np.ndarray) -> _Fields:
     members = ising.exponent.members
-    # A field's second member is −1, which finds the appended rank, and so is the earlier one.
+    # The padding finds the appended rank, and so is never the latest.
     ranks = np.append(ranks_of(order), -1)
-    is_first_later = ranks[members[:, 0]] > ranks[members[:, 1]]
-    owners = np.where(is_first_later, members[:, 0], members[:, 1])
-    partners = np.where(is_first_later, members[:, 1], members[:, 0])
+    owners = members[np.arange(len(members)), ranks[members].argmax(axis=1)]
+    partners = -np.sort(-np.where(members == owners[:, None], -1, members), axis=1)[:, :-1]
     coefficients = beta * ising.exponent.coefficients
-    by_owner = np.lexsort((partners, owners))
+    by_owner = np.lexsort((partners[:, 0], owners))
     by_owner = by_owner[coefficients[by_owner] != 0]
     starts = np.searchsorted(owners[by_owner], np.arange(ising.n + 1))
     return _Fields(starts, partners[by_owner], coefficients[by_owner])
@@ -48,22 +47,24 @@ def _fields_of(ising: IsingModel, beta: float, order: np.ndarray) -> _Fields:
 
 def least_conditionals(ising: IsingModel, beta: float, order: np.ndarray) -> list[TermConditional]:
     fields = _fields_of(ising, beta, order)
-    members = fields.partners[:, None]
-    parents = fields.partners.astype(np.int64)
+    neighbours = fields.partners[:, 0].astype(np.int64)
     starts = fields.starts.tolist()
     has_constant = (beta * ising.fields != 0).tolist()
     conditionals = []
     for node in order.tolist():
         start, end = starts[node], starts[node + 1]
-        terms = Polynomial(members[start:end], fields.coefficients[start:end])
-        conditionals.append(TermConditional.ready(node, terms, parents[start + has_constant[node] : end]))
+        terms = Polynomial(fields.partners[start:end], fields.coefficients[start:end])
+        if ising.has_higher_terms:
+            conditionals.append(TermConditional(node, terms.members, terms.coefficients))
+        else:
+            conditionals.append(TermConditional.ready(node, terms, neighbours[start + has_constant[node] : end]))
     return conditionals
 
 
 def least_draws(ising: IsingModel, beta: float, order: np.ndarray, rng: np.random.Generator) -> Population:
     """A few plain draws of the least model, with their weights."""
     fields = _fields_of(ising, beta, order)
-    count = whole_words(min(_MOST_DRAWS, _TERM_EVALUATIONS // (ising.n + len(fields.partners))))
+    count = whole_words(min(_MOST_DRAWS, _TERM_EVALUATIONS // (ising.n + fields.partners.size)))
     population = Population(ising.n, groups=GROUPS, size=count // GROUPS, rng=rng)
     log_weights = np.zeros(count)
     _draw(fields, order, bits.random_state(rng), population.words, log_weights)
@@ -80,8 +81,9 @@ def _draw(fields: _Fields, order: np.ndarray, random: np.ndarray, words: np.ndar
             bit = bits.ONE << np.uint64(lane)
             field = 0.0
             for term in range(fields.starts[node], fields.starts[node + 1]):
-                partner = fields.partners[term]
-                is_down = partner >= 0 and (words[partner, word] & bit) != 0
+                is_down = False
+                for partner in fields.partners[term]:
+                    is_down ^= partner >= 0 and (words[partner, word] & bit) != 0
                 field += -fields.coefficients[term] if is_down else fields.coefficients[term]
             surprise_of_down = scalar_softplus(2 * field)
             log_weights[draw] += surprise_of_down - field

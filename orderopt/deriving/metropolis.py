@@ -35,32 +35,38 @@ class _Supports(NamedTuple):
     """Added where the spin differs from that neighbour."""
 
 
+class _TermSupports(NamedTuple):
+    """The same for terms of any number of spins. Those that hold spin i are `terms[indptr[i] : indptr[i + 1]]`."""
+
+    indptr: np.ndarray
+    terms: np.ndarray
+    aligned: np.ndarray
+    members: np.ndarray
+    steps: np.ndarray
+    """Added where the term is −1."""
+
+
 class Metropolis:
     def __init__(self, ising: IsingModel) -> None:
-        squares = 2 * (ising.couplings**2).sum() + (ising.fields**2).sum()
+        higher = ising.higher
+        squares = 2 * (ising.couplings**2).sum() + (ising.fields**2).sum() + higher.degrees @ higher.coefficients**2
         self.typical_field = math.sqrt(squares / ising.n) or 1.0
         """On a spin among random neighbours."""
-
-        def scaled(values: np.ndarray) -> np.ndarray:
-            return (values / self.typical_field).astype(np.float32)
-
-        matrix = ising.matrix
-        self._supports = _Supports(
-            indptr=matrix.indptr.astype(np.int64),
-            indices=matrix.indices.astype(np.int64),
-            aligned=scaled(matrix.sum(axis=1) + ising.fields),
-            field_steps=scaled(-2 * ising.fields),
-            coupling_steps=scaled(-2 * matrix.data),
-        )
+        supports_of = _term_supports if ising.has_higher_terms else _pair_supports
+        self._supports = supports_of(ising, self.typical_field)
 
     def sweep(self, words: np.ndarray, beta: float, sweeps: int, rng: np.random.Generator) -> None:
         """Every draw, in place."""
-        _sweep(self._supports, words, self._thresholds(beta, rng), sweeps, bits.random_state(rng))
+        thresholds, random = self._thresholds(beta, rng), bits.random_state(rng)
+        if isinstance(self._supports, _Supports):
+            _sweep(self._supports, words, thresholds, sweeps, random)
+        else:
+            _sweep_terms(self._supports, words, thresholds, sweeps, random)
 
     def seconds_per_sweep(self, rng: np.random.Generator) -> float:
         """Of one draw, timed now."""
         spins = len(self._supports.aligned)
-        width = 1 + _PROBE_OPERATIONS // (spins + len(self._supports.indices))
+        width = 1 + _PROBE_OPERATIONS // (spins + int(self._supports.indptr[-1]))
         words = np.zeros((spins, width), np.uint64)
         started = clock()
         self.sweep(words, beta=0.0, sweeps=1, rng=rng)
@@ -81,6 +87,31 @@ class Metropolis:
         return table
 
 
+def _pair_supports(ising: IsingModel, unit: float) -> _Supports:
+    matrix = ising.matrix
+    return _Supports(
+        indptr=matrix.indptr.astype(np.int64),
+        indices=matrix.indices.astype(np.int64),
+        aligned=((matrix.sum(axis=1) + ising.fields) / unit).astype(np.float32),
+        field_steps=(-2 * ising.fields / unit).astype(np.float32),
+        coupling_steps=(-2 * matrix.data / unit).astype(np.float32),
+    )
+
+
+def _term_supports(ising: IsingModel, unit: float) -> _TermSupports:
+    members, coefficients = ising.exponent.members, ising.exponent.coefficients / unit
+    terms, places = np.nonzero(members >= 0)
+    spins = members[terms, places]
+    by_spin = np.argsort(spins, kind="stable")
+    return _TermSupports(
+        indptr=np.searchsorted(spins[by_spin], np.arange(ising.n + 1)),
+        terms=terms[by_spin],
+        aligned=np.bincount(spins, coefficients[terms], ising.n).astype(np.float32),
+        members=members,
+        steps=(-2 * coefficients).astype(np.float32),
+    )
+
+
 @kernel
 def _sweep(supports: _Supports, words: np.ndarray, thresholds: np.ndarray, sweeps: int, random: np.ndarray) -> None:
     indptr, indices, aligned, field_steps, coupling_steps = supports
@@ -99,3 +130,25 @@ def _sweep(supports: _Supports, words: np.ndarray, thresholds: np.ndarray, sweep
                 state = state * np.uint64(_MULTIPLIER) + bits.GOLDEN
                 place = np.int64(state >> np.uint64(64 - _THRESHOLD_BITS))
                 spin[word] ^= lanes.below(support, lanes.load(thresholds, place))
+
+
+@kernel
+def _sweep_terms(
+    supports: _TermSupports, words: np.ndarray, thresholds: np.ndarray, sweeps: int, random: np.ndarray
+) -> None:
+    indptr, terms, aligned, members, steps = supports
+    for _ in range(sweeps):
+        for node in range(len(words)):
+            state = bits.next_random(random)
+            for word in range(words.shape[1]):
+                support = lanes.repeat(aligned[node])
+                for term in terms[indptr[node] : indptr[node + 1]]:
+                    product = bits.ZERO
+                    for member in members[term]:
+                        if member < 0:
+                            break
+                        product ^= words[member, word]
+                    support = lanes.add_where(support, product, lanes.repeat(steps[term]))
+                state = state * np.uint64(_MULTIPLIER) + bits.GOLDEN
+                place = np.int64(state >> np.uint64(64 - _THRESHOLD_BITS))
+                words[node, word] ^= lanes.below(support, lanes.load(thresholds, place))

@@ -1,10 +1,13 @@
 """The orders that a derivation chooses among."""
 
+import heapq
+
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
 from orderopt.deriving.derivation import MAX_PROJECTED_SPINS, TOO_LARGE, Derivation, derive_model
 from orderopt.deriving.exact import MAX_SAMPLED_WIDTH
+from orderopt.deriving.projection.terms import MAX_DEGREE
 from orderopt.graphs.indexed import Graph
 from orderopt.models.ising import IsingModel
 from orderopt.ordering.elimination import EliminationTree, eliminate
@@ -35,7 +38,8 @@ def derive_indexed(ising: IsingModel, seed: int, budget: Budget) -> Derivation:
 
 def without_zeros(ising: IsingModel) -> IsingModel:
     coupled = ising.couplings != 0
-    return IsingModel(ising.fields, ising.edges[coupled], ising.couplings[coupled])
+    higher = ising.higher.take(ising.higher.coefficients != 0).trimmed()
+    return IsingModel(ising.fields, ising.edges[coupled], ising.couplings[coupled], higher)
 
 
 def uncoupled_tree(n: int, order: np.ndarray | None) -> EliminationTree:
@@ -53,7 +57,45 @@ def candidate_orders(ising: IsingModel, seed: int, budget: Budget) -> dict[str, 
         name: eliminate(graph, narrow_order(searched, seed, budget.part(_SEARCH_SHARE / len(graphs))))
         for name, searched in graphs.items()
     }
+    if ising.has_higher_terms and ising.n <= MAX_PROJECTED_SPINS:
+        trees = {"fewest terms": eliminate(graph, fewest_terms_order(ising))} | trees
     return trees | {"sequential": eliminate(graph, np.arange(ising.n))}
+
+
+def fewest_terms_order(ising: IsingModel) -> np.ndarray:
+    """A sampling order from eliminating, again and again, the spin that is in the fewest terms.
+
+    The graph overstates what a long term costs. A spin in one term leaves no message at all, and a spin in two leaves
+    their product, however wide its parent set is. One in more is taken to leave the product of its two shortest.
+    """
+    holders: list[set[frozenset[int]]] = [set() for _ in range(ising.n)]
+    for term in map(frozenset, ising.exponent.scopes()):
+        for spin in term:
+            holders[spin].add(term)
+
+    def cost(spin: int) -> tuple[int, int, int]:
+        return len(holders[spin]), sum(map(len, holders[spin])), spin
+
+    waiting = {spin: cost(spin) for spin in range(ising.n)}
+    heap = sorted(waiting.values())
+    eliminated = []
+    while heap:
+        *_, spin = entry = heapq.heappop(heap)
+        if waiting.get(spin) != entry:
+            continue
+        del waiting[spin]
+        eliminated.append(spin)
+        terms = sorted(holders[spin], key=lambda term: (len(term), sorted(term)))
+        for term in terms:
+            for member in term:
+                holders[member].remove(term)
+        if len(terms) > 1 and len(product := terms[0] ^ terms[1]) <= MAX_DEGREE:
+            for member in product:
+                holders[member].add(product)
+        for member in frozenset().union(*terms) - {spin}:
+            waiting[member] = cost(member)
+            heapq.heappush(heap, waiting[member])
+    return np.array(eliminated[::-1])
 
 
 def _strong_edges(ising: IsingModel) -> Graph | None:
@@ -71,11 +113,10 @@ def _is_plainly_wide(ising: IsingModel, seed: int, budget: Budget) -> bool:
     least width is no more than the graph's.
     """
     centres = np.sort(np.random.default_rng(seed).permutation(ising.n)[:_GLANCE_NODES])
-    _, _, nearest = dijkstra(
-        abs(ising.matrix), indices=centres, unweighted=True, min_only=True, return_predecessors=True
-    )
+    graph = ising.graph
+    _, _, nearest = dijkstra(graph.matrix, indices=centres, unweighted=True, min_only=True, return_predecessors=True)
     # A component with no centre has one negative value throughout, so it loses its edges here too.
-    ends = nearest[ising.edges]
+    ends = nearest[graph.edges()]
     minor = Graph.from_edges(len(centres), np.searchsorted(centres, ends[ends[:, 0] != ends[:, 1]]))
     # An order from a search that the time limit had cut short would be wide for no good reason.
     order = narrow_order(minor, seed, Budget(steps=_GLANCE_STEPS, stop=budget.stop))

@@ -12,9 +12,11 @@ from orderopt.api.deriving import derive
 from orderopt.api.finding import find_order
 from orderopt.api.learning import fit, learn_ising
 from orderopt.deriving.least import least_draws
+from orderopt.deriving.metropolis import Metropolis
 from orderopt.graphs.indexed import index_graph
 from orderopt.graphs.named import named_graph
 from orderopt.models.ising import IsingModel, paper_model
+from orderopt.models.words import Polynomial
 from orderopt.ordering.elimination import eliminate
 from orderopt.solvers.local.crossover import crossover
 from orderopt.solvers.proof.blocks import ANY_K, BlockSearch
@@ -60,6 +62,9 @@ def derive_models() -> None:
         model.sample(100, given={16: 1})
     # A derivation calls this only when it is out of time.
     least_draws(IsingModel.from_networkx(_glass("grid:2")), 1.0, np.arange(4), np.random.default_rng(0))
+    three_spins = Polynomial(np.array([[0, 1, 2]], np.int32), np.ones(1))
+    with_terms = IsingModel(np.zeros(3), np.zeros((0, 2), np.int64), np.zeros(0), three_spins)
+    Metropolis(with_terms).seconds_per_sweep(np.random.default_rng(0))
 
 
 def select_terms() -> None:

@@ -86,6 +86,27 @@ class Polynomial:
         """With spin i called `new[i]`."""
         return Polynomial(np.where(self.members < 0, -1, new[self.members]).astype(np.int32), self.coefficients)
 
+    @property
+    def degrees(self) -> np.ndarray:
+        return (self.members >= 0).sum(axis=1)
+
+    def scopes(self) -> list[list[int]]:
+        """Each term's spins, without the padding."""
+        return [row[:degree] for row, degree in zip(self.members.tolist(), self.degrees.tolist(), strict=True)]
+
+    def scaled(self, factor: float) -> "Polynomial":
+        return Polynomial(self.members, factor * self.coefficients)
+
+    def take(self, chosen: np.ndarray) -> "Polynomial":
+        return Polynomial(self.members[chosen], self.coefficients[chosen])
+
+
+def padded(members: np.ndarray, degree: int) -> np.ndarray:
+    """A copy of the members of terms, with room for `degree` in each."""
+    wider = np.full((len(members), degree), -1, np.int32)
+    wider[:, : members.shape[1]] = members
+    return wider
+
 
 @helper
 def multiply(words: np.ndarray, members: np.ndarray, start: int, product: np.ndarray) -> None:

@@ -13,9 +13,9 @@ from orderopt.deriving.cutoff import Cutoff
 from orderopt.deriving.projection import least_squares
 from orderopt.deriving.projection.least_squares import Basis, Candidates
 from orderopt.deriving.projection.states import States
-from orderopt.deriving.projection.terms import MAX_DEGREE, NO_TERMS, Terms, multiply_members
+from orderopt.deriving.projection.terms import NO_TERMS, Terms, multiply_members
 from orderopt.models.softplus import log_two_cosh
-from orderopt.models.words import Polynomial, aligned_empty
+from orderopt.models.words import Polynomial, aligned_empty, padded
 
 # Chosen on the TwoBo glasses.
 _SMALLEST_ROUND = 16
@@ -69,7 +69,9 @@ class _Fit:
         self._field = field.coefficients
         self._constant = len(field.keys) + len(earlier.keys)
         """Its place in the pool. The chosen terms follow it."""
-        self._members = np.concatenate([field.members, earlier.members, np.full((room, MAX_DEGREE), -1, np.int32)])
+        self._max_degree = field.members.shape[1]
+        unchosen = np.full((room, self._max_degree), -1, np.int32)
+        self._members = np.concatenate([field.members, padded(earlier.members, self._max_degree), unchosen])
         self._keys = np.concatenate([field.keys, earlier.keys, np.zeros(room, np.uint64)])
         self._columns = self._empty_columns(len(self._keys))
         least_squares.fill_columns(states.words, self._members[: self._constant + 1], self._columns)
@@ -122,7 +124,7 @@ class _Fit:
     def _pick(self, pairs: np.ndarray, correlations: np.ndarray, most: int, least_gain: float) -> int:
         left, right = pairs
         listed = len(left)
-        products = np.empty((listed, MAX_DEGREE), np.int32)
+        products = np.empty((listed, self._max_degree), np.int32)
         degrees = np.empty(listed, np.int64)
         multiply_members(self._members, left, right, products, degrees)
         columns = self._empty_columns(listed)
@@ -132,7 +134,7 @@ class _Fit:
             columns,
             coordinates=np.empty((listed, self.count + len(picks))),
             correlations=correlations,
-            norms=(degrees <= MAX_DEGREE) * (1 + _RIDGE_STATES / len(self._target)),
+            norms=(degrees <= self._max_degree) * (1 + _RIDGE_STATES / len(self._target)),
         )
         scale = 2 / self._states.total_weight
         picked = least_squares.extend(

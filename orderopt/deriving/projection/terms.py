@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.models.words import Polynomial
+from orderopt.models.words import Polynomial, padded
 from orderopt.support.compiling import kernel
 
 MAX_DEGREE = 16
-"""A stated limit: a term's members then fill one cache line."""
+"""Of a message's terms, unless the model's own are long. A stated limit: a term's members then fill one cache line."""
 
 
 class Terms(NamedTuple):
     members: np.ndarray
-    """(terms, MAX_DEGREE) ranks, falling, and padded with −1."""
+    """(terms, most spins) ranks, falling, and padded with −1."""
     keys: np.ndarray
     """The XOR of a random word for each member, so that a product's key is the XOR of its factors' keys."""
     coefficients: np.ndarray
@@ -35,9 +35,9 @@ class Buckets:
         # The last word, 0, is that of the padding.
         self._words = np.append(np.random.default_rng(0).bit_generator.random_raw(n), np.uint64(0))
         self._waiting: dict[int, list[Terms]] = {}
-        members = np.full((len(exponent.members), MAX_DEGREE), -1, np.int32)
-        members[:, :2] = -np.sort(-exponent.members, axis=1)
-        keys = self._words[members[:, 0]] ^ self._words[members[:, 1]]
+        # There is always room for the product of two of the model's own terms.
+        members = padded(-np.sort(-exponent.members, axis=1), max(MAX_DEGREE, 2 * exponent.members.shape[1]))
+        keys = np.bitwise_xor.reduce(self._words[exponent.members], axis=1)
         # The model's own terms are only cut up when they are needed: all at once would take long, with no way to stop.
         latest, self._own = self._divided(Terms(members, keys, exponent.coefficients))
         self._own_starts = np.searchsorted(latest, np.arange(n + 1)).tolist()
@@ -77,21 +77,22 @@ class Buckets:
 def multiply_members(
     members: np.ndarray, left: np.ndarray, right: np.ndarray, products: np.ndarray, degrees: np.ndarray
 ) -> None:
-    """The members of the product of each pair of terms. Those past `MAX_DEGREE` are counted and not kept."""
+    """The members of the product of each pair of terms. Those that find no room are counted and not kept."""
+    room = members.shape[1]
     for pair in range(len(left)):
         one, other, product = members[left[pair]], members[right[pair]], products[pair]
         here = there = degree = 0
         while True:
-            mine = one[here] if here < MAX_DEGREE else -1
-            theirs = other[there] if there < MAX_DEGREE else -1
+            mine = one[here] if here < room else -1
+            theirs = other[there] if there < room else -1
             if mine < 0 and theirs < 0:
                 break
             here += mine >= theirs
             there += theirs >= mine
             # A member of both squares to 1.
             if mine != theirs:
-                product[min(degree, MAX_DEGREE - 1)] = max(mine, theirs)
+                product[min(degree, room - 1)] = max(mine, theirs)
                 degree += 1
-        for place in range(degree, MAX_DEGREE):
+        for place in range(degree, room):
             product[place] = -1
         degrees[pair] = degree
