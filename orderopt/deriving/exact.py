@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from orderopt.deriving.buckets import TableBuckets, spin_table, sum_out_spin
+from orderopt.deriving.buckets import Table, TableBuckets, spin_table, sum_out_spin
 from orderopt.graphs.indexed import Graph
 from orderopt.models.conditionals import Conditional, TableConditional
 from orderopt.models.ising import IsingModel
@@ -51,6 +51,8 @@ def exact_conditionals(
             f"and the limits are d = {MAX_SAMPLED_WIDTH} and 2^26 entries in all"
         )
     buckets = TableBuckets(tree.ranks.tolist(), cardinalities=[2] * model.n)
+    for table in higher_tables(model):
+        buckets.add(table)
     matrix = model.matrix
     starts = matrix.indptr.tolist()
     conditionals = []
@@ -64,6 +66,12 @@ def exact_conditionals(
         buckets.add(spin_table([*neighbours, node], own_terms))
         conditionals.append(sum_out_spin(buckets, node, parents))
     return conditionals[::-1], buckets.log_z
+
+
+def higher_tables(model: IsingModel) -> list[Table]:
+    """One for each term of three or more spins."""
+    terms = zip(model.higher.scopes(), model.higher.coefficients.tolist(), strict=True)
+    return [spin_table(scope, coupling * (1 - 2 * (subset_sums(np.ones(len(scope))) % 2))) for scope, coupling in terms]
 
 
 def _own_terms(field: float, couplings: list[float]) -> np.ndarray:
@@ -186,7 +194,7 @@ def _join(conditional: TableConditional, table: np.ndarray, children: list[_Subt
 
 def exact_kl(truth: IsingModel, fitted: Sequence[Conditional]) -> float:
     """KL(truth ‖ fitted) in nats. The fitted parent sets may come from another graph, such as a learned one."""
-    true, _ = exact_conditionals(truth, _tree_around(fitted, truth.edges.tolist()))
+    true, _ = exact_conditionals(truth, _tree_around(fitted, truth.graph.edges().tolist()))
     tables = bag_tables(true)
     total = 0.0
     for exact, model in zip(true, fitted, strict=True):
