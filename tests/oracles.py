@@ -1,5 +1,6 @@
 """Slow, plain answers that share no code with the package."""
 
+import math
 from functools import cache
 from itertools import combinations, product
 
@@ -101,3 +102,13 @@ def graphs(draw, most=9):
 def ordered_graphs(draw, most=9):
     graph = draw(graphs(most))
     return graph, draw(st.permutations(list(graph)))
+
+
+def tables_by_cliques(graph, order, cardinalities):
+    """The entries of each maximal clique of the graph that eliminating `order` from its end fills in."""
+    filled, left = nx.Graph(graph.edges), set(order)
+    filled.add_nodes_from(order)
+    for node in reversed(order):
+        left.remove(node)
+        filled.add_edges_from(combinations(left.intersection(filled[node]), 2))
+    return [math.prod(cardinalities[node] for node in clique) for clique in nx.find_cliques(filled)]

@@ -87,15 +87,30 @@ def eliminate(graph: Graph, order: np.ndarray) -> EliminationTree:
     """The tree and the parent-set sizes, in time nearly linear in the edges, however large the fill."""
     order = np.ascontiguousarray(order, np.int64)
     ranks = ranks_of(order)
-    up, shortcut, last_first, last_leaf = np.full((4, graph.n), -1)
-    counts, first, postorder, cursor = np.zeros((4, graph.n), np.int64)
+    up, shortcut = np.full((2, graph.n), -1)
     _build_tree(graph.indptr, graph.indices, order, ranks, up, shortcut)
-    _postorder(order, up, first, postorder, cursor, counts)
-    sets = np.arange(graph.n)
-    _count_parents(graph.indptr, graph.indices, ranks, up, first, postorder, last_first, last_leaf, sets, counts)
-    subtree_sizes = ranks_of(postorder) - first + 1
+    counts, subtree_sizes = _bag_and_subtree_sizes(graph, order, ranks, up, weights=np.ones(graph.n, np.int64))
     # The counts include the node itself.
     return EliminationTree(graph, order=order, ranks=ranks, up=up, sizes=counts - 1, subtree_sizes=subtree_sizes)
+
+
+def bag_sums(tree: EliminationTree, weights: np.ndarray) -> np.ndarray:
+    """The sum of the whole-numbered `weights` over each node and its parents, without listing them."""
+    return _bag_and_subtree_sizes(tree.graph, tree.order, tree.ranks, tree.up, weights)[0]
+
+
+def _bag_and_subtree_sizes(
+    graph: Graph, order: np.ndarray, ranks: np.ndarray, up: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    last_first, last_leaf = np.full((2, graph.n), -1)
+    counts, first, postorder, cursor = np.zeros((4, graph.n), np.int64)
+    _postorder(order, up, first, postorder, cursor, counts)
+    counts = counts * weights
+    sets = np.arange(graph.n)
+    _count_parents(
+        graph.indptr, graph.indices, ranks, up, first, postorder, last_first, last_leaf, sets, weights, counts
+    )
+    return counts, ranks_of(postorder) - first + 1
 
 
 @kernel
@@ -169,25 +184,27 @@ def _count_parents(
     last_first: np.ndarray,
     last_leaf: np.ndarray,
     sets: np.ndarray,
+    weights: np.ndarray,
     counts: np.ndarray,
 ) -> None:
     """Gilbert, Ng and Peyton's column counts.
 
-    The nodes that have a given parent form a subtree. Adding 1 at its leaves, and −1 where they meet
-    and above its top, makes the sum over a node's descendants count that parent once. `counts` comes in as
-    1 at the tree's leaves, `sets` is a union-find forest, and the `last` arrays hold each parent's latest leaf.
+    The nodes that have a given parent form a subtree. Adding its weight at the leaves, and taking it off where they
+    meet and above the top, makes the sum over a node's descendants count that parent once. `counts` comes in as
+    the weights of the tree's leaves, `sets` is a union-find forest, and the `last` arrays hold each parent's latest
+    leaf.
     """
     for node in postorder:
         for entry in range(indptr[node], indptr[node + 1]):
             parent = indices[entry]
             if ranks[parent] < ranks[node] and first[node] > last_first[parent]:
                 last_first[parent] = first[node]
-                counts[node] += 1
+                counts[node] += weights[parent]
                 if last_leaf[parent] >= 0:
-                    counts[_find(sets, last_leaf[parent])] -= 1
+                    counts[_find(sets, last_leaf[parent])] -= weights[parent]
                 last_leaf[parent] = node
         if up[node] >= 0:
-            counts[up[node]] -= 1
+            counts[up[node]] -= weights[node]
             sets[node] = up[node]
     for node in postorder:
         if up[node] >= 0:

@@ -6,12 +6,14 @@ import numpy as np
 
 from orderopt.graphs.indexed import Graph
 from orderopt.ordering.criterion import NO_WIDTH
-from orderopt.ordering.elimination import EliminationTree
+from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.ordering.objectives.interface import Objective
+from orderopt.ordering.tables import table_size
 from orderopt.solvers.methods import METHODS
 from orderopt.solvers.pipeline import solve
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.solvers.problem import Problem, Study
+from orderopt.solvers.seeds.greedy import FILL, greedy_order
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.settings.search import SearchOptions
 
@@ -66,3 +68,10 @@ def narrow_order(graph: Graph, seed: int, budget: Budget) -> np.ndarray:
     prefix = Prefix(graph, first=np.zeros(0, np.int64))
     rng = np.random.default_rng(seed)
     return solve(METHODS["local"], Problem(graph), prefix, part, [np.arange(graph.n)], rng).order
+
+
+def small_table_order(graph: Graph, cardinalities: np.ndarray, seed: int, budget: Budget) -> np.ndarray:
+    """The same for a low table size, given each node's number of values."""
+    weighted = greedy_order(graph, FILL, 0, np.random.default_rng(seed), budget.part(0.5), cardinalities)
+    orders = [narrow_order(graph, seed, budget), weighted]
+    return min(orders, key=lambda order: table_size(eliminate(graph, order), cardinalities))

@@ -1,4 +1,8 @@
-"""Randomised min-degree and min-fill elimination."""
+"""Randomised min-degree and min-fill elimination.
+
+Nodes may have weights. A degree is then the sum of the neighbours' weights, and a fill edge counts as the product of
+its ends'.
+"""
 
 from typing import NamedTuple
 
@@ -26,6 +30,8 @@ _WORDS_PER_CALL = 20_000_000
 _TIE_NOISE = 1e-6
 _LEAST_SCORE = 1e-3
 """These let the random factor break ties, even with no noise and among scores of 0."""
+_GREATEST_WEIGHT = 2**18
+"""Derived: the weighted fill of a node then fits in 63 bits."""
 _WORDS_PER_NEIGHBOUR = 10
 _WORDS_PER_FILL_EDGE = 8
 """Rough estimates of the fixed work, like all of `costs`."""
@@ -38,14 +44,18 @@ class _Remaining(NamedTuple):
     degrees: np.ndarray
     fill: np.ndarray
     """The pairs of each node's neighbours that are not adjacent. It is not kept under the rule DEGREE."""
+    weights: np.ndarray
 
 
-def greedy_order(graph: Graph, rule: int, noise: float, rng: np.random.Generator, budget: Budget) -> np.ndarray:
+def greedy_order(
+    graph: Graph, rule: int, noise: float, rng: np.random.Generator, budget: Budget, weights: np.ndarray | None = None
+) -> np.ndarray:
     """Eliminate the node that is least by `rule`, each score scaled by a random factor up to 1 + `noise`.
 
     If the budget runs out or the graph fills in too far, the nodes left are ordered by degree.
     """
     nodes = np.arange(graph.n)
+    weights = np.ones(graph.n, np.int64) if weights is None else np.minimum(weights, _GREATEST_WEIGHT)
     eliminated = []
     if graph.n > MAX_DENSE_NODES:
         # Trees that hang from the graph go first, since a round below would put fill into a long path.
@@ -60,7 +70,7 @@ def greedy_order(graph: Graph, rule: int, noise: float, rng: np.random.Generator
         budget.charge(costs.sparse_elimination(graph))
         graph, nodes = graph.torso(kept), nodes[kept]
     if 0 < graph.n <= MAX_DENSE_NODES:
-        eliminated.append(nodes[_dense_elimination(graph, rule, noise, rng, budget)])
+        eliminated.append(nodes[_dense_elimination(graph, weights[nodes], rule, noise, rng, budget)])
     else:
         eliminated.append(nodes[np.argsort(graph.degrees, kind="stable")])
     return np.concatenate(eliminated)[::-1].copy()
@@ -79,12 +89,15 @@ def _independent_low_degree(graph: Graph, rng: np.random.Generator) -> np.ndarra
     return chosen
 
 
-def _dense_elimination(graph: Graph, rule: int, noise: float, rng: np.random.Generator, budget: Budget) -> np.ndarray:
+def _dense_elimination(
+    graph: Graph, weights: np.ndarray, rule: int, noise: float, rng: np.random.Generator, budget: Budget
+) -> np.ndarray:
     n = graph.n
-    remaining = _Remaining(adjacency=graph.bit_rows.copy(), degrees=graph.degrees.copy(), fill=np.zeros(n, np.int64))
+    degrees = np.bincount(graph.tails, weights[graph.indices], n).astype(np.int64)
+    remaining = _Remaining(graph.bit_rows.copy(), degrees=degrees, fill=np.zeros(n, np.int64), weights=weights)
     around = np.zeros(n, np.int64)
     if rule != DEGREE:
-        _count_fill(remaining.adjacency, remaining.degrees, remaining.fill, around)
+        _count_fill(remaining, around, is_weighted=bool((weights != 1).any()))
     scale = 1 + (noise + _TIE_NOISE) * rng.random(n)
     order = np.arange(n)
     done = 0
@@ -95,27 +108,48 @@ def _dense_elimination(graph: Graph, rule: int, noise: float, rng: np.random.Gen
     return np.concatenate([order[:done], rest[np.argsort(remaining.degrees[rest], kind="stable")]])
 
 
+@helper
+def _shared_weight(left: np.ndarray, right: np.ndarray, weights: np.ndarray) -> int:
+    shared = 0
+    for word in range(len(left)):
+        common = left[word] & right[word]
+        while common:
+            shared += weights[64 * word + bits.lowest(common)]
+            common &= common - bits.ONE
+    return shared
+
+
 @kernel
-def _count_fill(adjacency: np.ndarray, degrees: np.ndarray, fill: np.ndarray, around: np.ndarray) -> None:
+def _count_fill(remaining: _Remaining, around: np.ndarray, is_weighted: bool) -> None:
+    adjacency, degrees, fill, weights = remaining
     for node in range(len(adjacency)):
         for index in range(bits.list_members(adjacency[node], around)):
-            fill[node] += degrees[node] - 1 - bits.overlap(adjacency[node], adjacency[around[index]])
+            other = around[index]
+            if is_weighted:
+                shared = _shared_weight(adjacency[node], adjacency[other], weights)
+            else:
+                shared = bits.overlap(adjacency[node], adjacency[other])
+            fill[node] += weights[other] * (degrees[node] - weights[other] - shared)
         fill[node] //= 2
 
 
 @helper
-def _update_fill(adjacency: np.ndarray, degrees: np.ndarray, fill: np.ndarray, u: int, v: int) -> int:
+def _update_fill(remaining: _Remaining, u: int, v: int) -> int:
     """Account for the edge u–v that is about to be added. Returns the work done."""
+    adjacency, degrees, fill, weights = remaining
     words = adjacency.shape[1]
-    count = 0
+    edge = weights[u] * weights[v]
+    count = shared = 0
     for word in range(words):
         common = adjacency[u, word] & adjacency[v, word]
         while common:
-            fill[64 * word + bits.lowest(common)] -= 1
+            other = 64 * word + bits.lowest(common)
+            fill[other] -= edge
+            shared += weights[other]
             common &= common - bits.ONE
             count += 1
-    fill[u] += degrees[u] - count
-    fill[v] += degrees[v] - count
+    fill[u] += weights[v] * (degrees[u] - shared)
+    fill[v] += weights[u] * (degrees[v] - shared)
     return 2 * (count + words)
 
 
@@ -124,7 +158,7 @@ def _eliminate_some(
     remaining: _Remaining, rule: int, scale: np.ndarray, order: np.ndarray, done: int, around: np.ndarray
 ) -> tuple[int, int]:
     """Extend `order[:done]`, an elimination order, for a short while. Returns its new length, and the work done."""
-    adjacency, degrees, fill = remaining
+    adjacency, degrees, fill, weights = remaining
     n, words = adjacency.shape
     scores = degrees if rule == DEGREE else fill
     work = 0
@@ -155,15 +189,15 @@ def _eliminate_some(
                     missing &= missing - bits.ONE
                     if v > u:
                         if rule != DEGREE:
-                            work += _update_fill(adjacency, degrees, fill, u, v)
+                            work += _update_fill(remaining, u, v)
                         bits.add(adjacency[u], v)
                         bits.add(adjacency[v], u)
-                        degrees[u] += 1
-                        degrees[v] += 1
+                        degrees[u] += weights[v]
+                        degrees[v] += weights[u]
                         work += _WORDS_PER_FILL_EDGE
         for index in range(count):
             u = around[index]
             bits.discard(adjacency[u], node)
-            fill[u] -= degrees[u] - count
-            degrees[u] -= 1
+            degrees[u] -= weights[node]
+            fill[u] -= weights[node] * (degrees[u] + weights[u] - degrees[node])
     return done, work
