@@ -10,12 +10,15 @@ from orderopt.support.errors import InputError
 
 _START_BYTES = 4096
 """Not tuned: enough to pass the comments or the XML prologue before a format's mark."""
+SAVE_AS_NETWORK = "save it as BIF or UAI"
+_C_COMMENTS = rb"(?://.*\s+|/\*(?s:.*?)\*/\s*)*+"
 _READ = {
     "numpy": rb"\x93NUMPY",
     "matlab": rb"MATLAB 5",
     "matrix-market": rb"(?i)%%MatrixMarket",
     "graphml": rb"(?s)<.*<graphml\b|<graphml\b",
-    "uai": rb"(?:MARKOV|BAYES)\s+\d",
+    "uai": rb"(?:#.*\s+)*+(?i:MARKOV|BAYES)\s+(?:#.*\s+)*+\d+\s+(?:#.*\s+)*+\d",
+    "bif": _C_COMMENTS + rb"(?i:network\b[^\n{]*\s*\{|variable\s[^\n{]*\s*\{\s*type\b)",
     "json": rb'\{\s*"',
 }
 _SUFFIXES = {
@@ -24,6 +27,7 @@ _SUFFIXES = {
     ".mtx": "matrix-market",
     ".graphml": "graphml",
     ".uai": "uai",
+    ".bif": "bif",
     ".json": "json",
 }
 
@@ -37,12 +41,26 @@ class _Foreign(NamedTuple):
     suffixes: tuple[str, ...] = ()
 
 
+_NETWORKS = (
+    _Foreign("XMLBIF", mark=rb"(?is)(?=<).*<BIF\b", suffixes=(".xmlbif", ".bifxml", ".xbif")),
+    _Foreign("GeNIe's XDSL", mark=rb"(?s)(?=<).*<smile\b", suffixes=(".xdsl",)),
+    _Foreign("GeNIe's DSL", mark=rb"net\s+\w+\s*\{", suffixes=(".dsl",)),
+    _Foreign("Hugin's NET", mark=rb"(?:%.*\s+)*+(?:net|class\s+\w+|node\s+\w+)\s*\{", suffixes=(".hkb", ".oobn")),
+    _Foreign("Microsoft's DSC", mark=_C_COMMENTS + rb'belief\s+network\s+"', suffixes=(".dsc",)),
+    _Foreign("Microsoft's XBN", mark=rb"(?s)(?=<).*<ANALYSISNOTEBOOK\b", suffixes=(".xbn",)),
+    _Foreign("Netica's DNE", mark=rb"// ~->\[DNET|" + _C_COMMENTS + rb"bnet\s+\w+\s*\{", suffixes=(".dne", ".neta")),
+    _Foreign("OpenMarkov's ProbModelXML", mark=rb"(?s)(?=<).*<ProbModelXML\b", suffixes=(".pgmx",)),
+    _Foreign("aGrUM's O3PRM", suffixes=(".o3prm",)),
+    _Foreign("Ergo's format", suffixes=(".erg", ".ergo")),
+    _Foreign("libDAI's factor graph", suffixes=(".fg",)),
+    _Foreign("toulbar2's WCSP or CFN", suffixes=(".wcsp", ".cfn")),
+    _Foreign("UAI with the logarithms of its weights", suffixes=(".lg",)),
+    _Foreign("a weighted CNF", suffixes=(".wcnf",)),
+    _Foreign("a pseudo-Boolean problem in OPB", mark=rb"\* #variable=", suffixes=(".opb", ".wbo")),
+)
+"""Models with tables, whose meaning no list of edges would keep."""
 _FOREIGN = (
     _Foreign("a MATLAB 7.3 file (save it with -v7)", mark=rb"MATLAB 7"),
-    _Foreign(
-        "a Bayesian network in BIF", mark=rb"(?s)network\s+\S*\s*\{|<.*<BIF\b", suffixes=(".bif", ".xmlbif", ".xdsl")
-    ),
-    _Foreign("a Bayesian network in Hugin's NET", mark=rb"net\s*\{"),
     _Foreign("GML", mark=rb'(?:Creator ".*\s+)?(?:Version .*\s+)?graph\s*\[', suffixes=(".gml",)),
     _Foreign("GEXF", mark=rb"(?s)<.*gexf\b", suffixes=(".gexf",)),
     _Foreign("Graphviz DOT", mark=rb"(?:strict\s+)?(?:di)?graph\b[^\n{]*\s*\{", suffixes=(".gv",)),
@@ -78,11 +96,13 @@ def known_format(path: Path, advice: str) -> str | None:
     suffix = suffix_of(path)
     with open_binary(path) as file:
         start = file.read(_START_BYTES).removeprefix(BOM_UTF8).lstrip()
-    for kind, signature in _READ.items():
-        if re.match(signature, start):
-            return kind
-    for name, mark, suffixes in _FOREIGN:
-        if suffix in suffixes or (mark and re.match(mark, start)):
-            raise InputError(f"it is {name}, which orderopt does not read; {advice}")
+    known = next((kind for kind, signature in _READ.items() if re.match(signature, start)), None)
+    # CFN starts as JSON does, and a table of logarithms as UAI does.
+    if known and suffix not in (".cfn", ".lg"):
+        return known
+    for formats, remedy in (_NETWORKS, SAVE_AS_NETWORK), (_FOREIGN, advice):
+        for name, mark, suffixes in formats:
+            if suffix in suffixes or (mark and re.match(mark, start)):
+                raise InputError(f"it is {name}, which orderopt does not read; {remedy}")
     # MATLAB's version 4 has no mark, and its -ascii files are tables.
     return "matlab" if suffix == ".mat" and b"\0" in start else _SUFFIXES.get(suffix)

@@ -1,7 +1,8 @@
 """Models with factors: a graph in which each factor is a clique, and which carries the factors.
 
 `graph.graph["factors"]` lists tables and clauses. `graph.graph["terms"]` lists the terms of three or more ±1 spins,
-beside the couplings and fields. A graph has one or the other.
+beside the couplings and fields. A graph has one or the other. `graph.graph["variables"]` records the nodes that they
+were written for.
 """
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -38,6 +39,10 @@ class SpinTerm(NamedTuple):
     coupling: float
 
 
+class _Variables(tuple):
+    """A type of its own, since a caller's graph may use the key for something else."""
+
+
 def factor_graph(
     factors: Iterable[tuple[Iterable[Hashable], ArrayLike]], values: Mapping[Hashable, Iterable[Hashable]] | None = None
 ) -> nx.Graph:
@@ -68,10 +73,24 @@ def factor_graph(
 
 def graph_of_factors(values: Mapping[Hashable, tuple[Hashable, ...]], factors: Sequence[Factor | Clause]) -> nx.Graph:
     """From factors that have been checked. The nodes come in the sequence of `values`."""
-    graph: nx.Graph = nx.Graph(factors=list(factors))
+    graph: nx.Graph = nx.Graph()
     graph.add_nodes_from((label, {"cardinality": len(names), "values": names}) for label, names in values.items())
     add_cliques(graph, (factor.scope for factor in factors))
+    store_model(graph, "factors", factors)
     return graph
+
+
+def store_model(graph: nx.Graph, key: str, items: Sequence[Factor | Clause | SpinTerm]) -> None:
+    """Once the graph has all its nodes."""
+    graph.graph[key], graph.graph["variables"] = list(items), _Variables(graph)
+
+
+def more_pairs(pairs: int, scope_size: int) -> int:
+    """The running count with the pairs of one more scope, so that huge cliques are refused before one is built."""
+    pairs += scope_size * (scope_size - 1) // 2
+    if pairs > MAX_EDGES:
+        raise InputError(f"it joins at least {pairs:,} pairs of variables; the limit is {MAX_EDGES:,}")
+    return pairs
 
 
 def add_cliques(graph: nx.Graph, scopes: Iterable[Sequence[Hashable]]) -> None:
@@ -85,6 +104,12 @@ def add_cliques(graph: nx.Graph, scopes: Iterable[Sequence[Hashable]]) -> None:
         if edges > 2 * MAX_EDGES:
             edges = graph.number_of_edges()
             check_size(len(graph), edges)
+
+
+def has_factors(graph: nx.Graph) -> bool:
+    """Whether the graph carries a model that its couplings and fields do not describe, even if it no longer fits."""
+    is_marked = isinstance(graph.graph.get("variables"), _Variables)
+    return is_marked or bool(_items(graph, "factors", Factor | Clause) or _items(graph, "terms", SpinTerm))
 
 
 def factors_of(graph: nx.Graph) -> list[Factor | Clause]:
@@ -101,18 +126,23 @@ def spin_terms_of(graph: nx.Graph) -> list[SpinTerm]:
     return _stored(graph, "terms", SpinTerm)
 
 
+def _items(graph: nx.Graph, key: str, kind: type | UnionType) -> list:
+    stored = graph.graph.get(key)  # a caller's graph may use the key for something else
+    return [item for item in stored if isinstance(item, kind)] if isinstance(stored, list) else []
+
+
 def _stored(graph: nx.Graph, key: str, kind: type | UnionType) -> list:
-    """networkx copies them as they are, also when it renames or removes nodes. That must not pass for a model."""
-    stored = graph.graph.get(key)
-    # A caller's graph may use the key for something else.
-    items: list = [item for item in stored if isinstance(item, kind)] if isinstance(stored, list) else []
+    """networkx copies them as they are, also when it renames, removes or joins. That must not pass for the model."""
+    items = _items(graph, key, kind)
+    advice = "to rename, add or remove variables, build the model again"
     for item in items:
         has_nodes = all(label in graph for label in item.scope)
         if not (has_nodes and all(graph.has_edge(u, v) for u, v in combinations(item.scope, 2))):
-            raise InputError(
-                f"the graph has lost a node or an edge of its factor over {item.scope!r}; "
-                "to rename or remove variables, build it again with factor_graph"
-            )
+            raise InputError(f"the graph has lost a node or an edge of its factor over {item.scope!r}; {advice}")
+    # Labels that were swapped may leave every clique in place, but they change the sequence of the nodes.
+    variables = graph.graph.get("variables")
+    if items and isinstance(variables, _Variables) and variables != tuple(graph):
+        raise InputError(f"the graph's nodes are no longer those that its {key} were written for; {advice}")
     return items
 
 

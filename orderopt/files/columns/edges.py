@@ -25,7 +25,7 @@ _COUNTED_SIDES = [("1", "2", "3"), ("0", "1", "2"), ("a", "b", "c")]
 """A third name that goes on counting shows a series of variables, and not two ends."""
 _LOOSE_SIDES = [("start", "end"), ("parent", "child"), ("row", "col"), ("row", "column")]
 """Pairs that could also be the names of two nodes."""
-_NODE_WORDS = frozenset({"node", "vertex", "site", "spin", "qubit", "variable", "id", "index", "idx", "name"})
+NODE_WORDS = frozenset({"node", "vertex", "site", "spin", "qubit", "variable", "id", "index", "idx", "name"})
 """Words that may stand beside a side, as in `source_node`, and leave no doubt."""
 _SOURCES = frozenset({"source", "src", "from", "tail", "start", "u", "i", "node1", "nodea", "qubit1", "spin1"})
 _TARGETS = frozenset({"target", "dst", "dest", "to", "head", "end", "v", "j", "node2", "nodeb", "qubit2", "spin2"})
@@ -93,7 +93,7 @@ def _pairings(names: Sequence[object]) -> Iterator[_Pairing]:
                 break  # a series, as the variables of a matrix are named
             targets = [column for column, its_words in enumerate(words) if its_words == renamed[1]]
             rest = set(words[source]) - {first}
-            certain = rest <= _NODE_WORDS and bool(rest or sides in _SIDES or first == "start")
+            certain = rest <= NODE_WORDS and bool(rest or sides in _SIDES or first == "start")
             if (target := _partner(names, source, targets)) is not None:
                 yield _Pairing(not certain, len(rest), rank, source, target)
 
@@ -127,7 +127,11 @@ def _unnamed_columns(columns: Sequence[Sequence[str]]) -> EdgeColumns:
         return EdgeColumns(source=0, target=2, weight=None)
     is_dimacs = width == 3 and len(columns[0]) > 1 and set(columns[0]) == {"e"} and not is_text(columns[1][0])
     require(not is_dimacs, f"it looks like DIMACS without its line 'p edge NODES EDGES'; {CHOOSE_COLUMNS}")
-    require(width <= 3, f"an edge list with no header has 2 or 3 columns, and this has {width}; {CHOOSE_COLUMNS}")
+    require(
+        width <= 3,
+        f"an edge list with no header has 2 or 3 columns, and this has {width}; {CHOOSE_COLUMNS}, "
+        "or say --graph-format terms if each row is some spins and their coupling",
+    )
     return EdgeColumns(source=0, target=1, weight=2 if width == 3 else None)
 
 

@@ -2,30 +2,37 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import networkx as nx
 import numpy as np
 from numpy.typing import ArrayLike
 
+from orderopt.files.access import label_from_text
 from orderopt.files.columns.edges import named_ends, weight_column
 from orderopt.files.columns.names import are_positions
 from orderopt.files.columns.samples import Column, assign_roles
+from orderopt.files.columns.terms import TermColumns, term_columns
 from orderopt.graphs.indexed import check_size
 from orderopt.graphs.matrices import from_matrix
+from orderopt.graphs.spin_terms import TermRow, graph_of_terms
 from orderopt.graphs.terms import TermCollector, add_notes
 from orderopt.models.sample_input import samples_from_array
 from orderopt.models.samples import Samples
-from orderopt.support.errors import require
+from orderopt.support.errors import InputError, require
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 def graph_from_frame(frame: "pd.DataFrame") -> nx.Graph:
-    """An edge list if its columns name two ends, and otherwise a matrix."""
+    """Terms if its columns name three or more spins, an edge list if they name two ends, and otherwise a matrix."""
     names, is_square = frame.columns.tolist(), frame.shape[0] == frame.shape[1]
     rows_are_named = is_square and set(frame.index) == set(names)
+    if not rows_are_named and (roles := term_columns(names, partial(_numbers, frame), in_file=False)):
+        return _from_term_frame(frame, roles)
     ends = None if rows_are_named or are_positions(names) else named_ends(names)
     if ends and (ends.certain or not (is_square and all(kind.kind in "biuf" for kind in frame.dtypes))):
         return _from_edge_frame(frame, ends.source, ends.target)
@@ -35,12 +42,38 @@ def graph_from_frame(frame: "pd.DataFrame") -> nx.Graph:
     return from_matrix((frame.loc[names] if rows_are_named else frame).to_numpy(), None if is_unnamed else names)
 
 
+def _numbers(frame: "pd.DataFrame", column: int) -> np.ndarray:
+    import pandas as pd
+
+    return pd.to_numeric(frame.iloc[:, column], errors="coerce").to_numpy(float, na_value=np.nan)
+
+
+def _from_term_frame(frame: "pd.DataFrame", roles: TermColumns) -> nx.Graph:
+    assert roles.weight is not None
+    check_size(edges=len(frame))
+    spins = frame.iloc[:, roles.spins].astype(object)
+    cells, is_filled = spins.to_numpy().tolist(), (spins.notna() & ~spins.isin([""])).to_numpy().tolist()
+    rows = []
+    for at, coupling in enumerate(_numbers(frame, roles.weight).tolist()):
+        place = f"row {frame.index[at]}"
+        labels = tuple(_spin_label(cell, place) for cell in compress(cells[at], is_filled[at]))
+        rows.append(TermRow(place, labels, coupling))
+    return add_notes(graph_of_terms(rows), *roles.notes)
+
+
+def _spin_label(cell: Hashable, place: str) -> Hashable:
+    """A blank turns a whole column of integers into floats, or into text."""
+    if isinstance(cell, float):
+        if not cell.is_integer():
+            raise InputError(f"{place}: {cell} is no name for a spin")
+        return int(cell)
+    return label_from_text(cell) if isinstance(cell, str) else cell
+
+
 def _from_edge_frame(frame: "pd.DataFrame", source: int, target: int) -> nx.Graph:
     import pandas as pd
 
-    def values(column: int) -> np.ndarray:
-        return pd.to_numeric(frame.iloc[:, column], errors="coerce").to_numpy(float, na_value=np.nan)
-
+    values = partial(_numbers, frame)
     check_size(edges=len(frame))
     ends = pd.concat([frame.iloc[:, source], frame.iloc[:, target]])
     require(not ends.isna().any(), "the edge list has a missing node")

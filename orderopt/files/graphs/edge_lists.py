@@ -114,7 +114,7 @@ def read_edge_list(table: Table, header: bool | None, chosen: Sequence[object] |
     names, lines, columns = _read_columns(table, header, notes)
     source, target, weight = edge_columns(names, columns, chosen, notes)
     _restore_hash_labels(table, lines, columns, (source, target), notes)
-    label_of = _labeller(lines, columns[source], columns[target])
+    label_of = labels_of_cells(lines, columns[source], columns[target])
     nodes = set(label_of.values())
     check_size(len(nodes), len(lines))
     sources, targets = ([label_of[cell] for cell in columns[end]] for end in (source, target))
@@ -201,7 +201,7 @@ def _restore_hash_labels(
                 notes.append(f"line {line} is taken for a comment; if {cells[0]!r} is a node, put it in quotes")
 
 
-def _labeller(lines: list[int], sources: list[str], targets: list[str]) -> dict[str, Hashable]:
+def labels_of_cells(lines: list[int], sources: list[str], targets: list[str]) -> dict[str, Hashable]:
     """The label for each cell. NumPy and spreadsheets write whole numbers as 1.0 or 1E+00, which are integers."""
     labels = {cell: label_from_text(cell) for cell in {*sources, *targets}}
     texts = {cell: number_in(cell) for cell, label in labels.items() if isinstance(label, str)}

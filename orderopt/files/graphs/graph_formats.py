@@ -1,9 +1,8 @@
-"""Text formats that declare their sizes: PACE, DIMACS graphs and CNF, qbsolv's QUBO, and UAI."""
+"""Text formats that declare their sizes: PACE, DIMACS graphs and qbsolv's QUBO."""
 
 import math
 import re
-from collections.abc import Collection, Hashable, Iterator
-from itertools import combinations
+from collections.abc import Hashable, Iterator
 from pathlib import Path
 
 import networkx as nx
@@ -11,7 +10,7 @@ import networkx as nx
 from orderopt.files.access import open_text
 from orderopt.files.graphs.edge_lists import EdgeList
 from orderopt.files.table import number_in
-from orderopt.graphs.indexed import MAX_EDGES, check_size
+from orderopt.graphs.indexed import check_size
 from orderopt.graphs.terms import add_notes
 from orderopt.support.errors import InputError, require
 
@@ -31,9 +30,9 @@ def pace_lines(path: Path) -> Iterator[tuple[int, list[str]]]:
                 yield number, words
 
 
-def whole_numbers(words: list[str], number: int) -> list[int]:
+def whole_numbers(words: list[str], number: int, what: str = "whole numbers") -> list[int]:
     if not all(word.isascii() and word.isdigit() and len(word) <= _MAX_DIGITS for word in words):
-        raise InputError(f"line {number}: {' '.join(words)[:60]!r} should be whole numbers")
+        raise InputError(f"line {number}: {' '.join(words)[:60]!r} should be {what}")
     return list(map(int, words))
 
 
@@ -76,49 +75,6 @@ def problem_kind(path: Path) -> str | None:
     return words[1] if re.fullmatch(r"p [a-z]+ (\S+ )?\d+ \d+( \d+)?", " ".join(words)) else None
 
 
-def _union_of_cliques(nodes: range, scopes: list[Collection[int]]) -> nx.Graph:
-    graph = nx.empty_graph(nodes)
-    for scope in scopes:
-        graph.add_edges_from(combinations(scope, 2))
-    return graph
-
-
-def _more_pairs(pairs: int, scope: Collection[int]) -> int:
-    """The running count with those of `scope`, so that huge cliques are refused before one is built."""
-    pairs += len(scope) * (len(scope) - 1) // 2
-    if pairs > MAX_EDGES:
-        raise InputError(f"it joins at least {pairs:,} pairs of variables; the limit is {MAX_EDGES:,}")
-    return pairs
-
-
-def read_cnf(path: Path) -> nx.Graph:
-    """The primal graph: the variables of each clause are a clique."""
-    lines = pace_lines(path)
-    number, words = next(lines, (1, []))
-    require(words[:2] == ["p", "cnf"] and len(words) == 4, f"line {number} should be 'p cnf VARIABLES CLAUSES'")
-    nodes, declared = whole_numbers(words[2:], number)
-    check_size(nodes)
-    clauses: list[Collection[int]] = []
-    clause: dict[int, None] = {}
-    pairs = 0
-    for number, words in lines:
-        for variable in whole_numbers([word.removeprefix("-") for word in words], number):
-            if variable > nodes:
-                raise InputError(f"line {number} names the variable {variable}, outside 1 to {nodes}")
-            if variable:
-                clause[variable] = None
-            elif clause or len(clauses) < declared:  # SATLIB's files end with a spare 0
-                pairs = _more_pairs(pairs, clause)
-                clauses.append(tuple(clause))
-                clause = {}
-    clauses += [clause] if clause else []
-    require(
-        len(clauses) == declared,
-        f"the header declares {declared:,} clauses, but there are {len(clauses):,}; is the file cut short?",
-    )
-    return _union_of_cliques(range(1, nodes + 1), clauses)
-
-
 def read_qubo(path: Path) -> nx.Graph:
     """qbsolv's format: an energy over 0/1 variables, which count from 0."""
     lines = pace_lines(path)
@@ -148,26 +104,3 @@ def read_qubo(path: Path) -> nx.Graph:
         f"but there are {loops:,} and {len(numbers) - loops:,}; is the file cut short?",
     )
     return EdgeList(numbers, sources, targets, weights=biases).energy_graph("BINARY")
-
-
-def read_uai(path: Path) -> nx.Graph:
-    """Only the preamble matters: each factor's scope is a clique."""
-    with open_text(path) as file:
-        words = ((number, word) for number, line in enumerate(file, 1) for word in line.partition("#")[0].split())
-
-        def take() -> int:
-            number, word = next(words, (0, ""))
-            require(word, "it ends in the middle of its preamble")
-            return whole_numbers([word], number)[0]
-
-        require(next(words, (0, ""))[1].upper() in ("MARKOV", "BAYES"), "it should start with MARKOV or BAYES")
-        check_size(nodes := take())
-        for _ in range(nodes):
-            take()
-        scopes: list[Collection[int]] = []
-        pairs = 0
-        for factor in range(take()):
-            scopes.append(scope := {take() for _ in range(take())})
-            require(max(scope, default=-1) < nodes, f"factor {factor} names a variable outside 0 to {nodes - 1}")
-            pairs = _more_pairs(pairs, scope)
-    return _union_of_cliques(range(nodes), scopes)

@@ -10,10 +10,14 @@ import networkx as nx
 
 from orderopt.files.access import PathLike, as_cell, reading, replacing, suffix_of
 from orderopt.files.graphs import graph_formats, graph_libraries
+from orderopt.files.graphs.bif import read_bif
+from orderopt.files.graphs.cnf import read_cnf
 from orderopt.files.graphs.edge_lists import coo_vartype, declared_vartype, read_edge_list
 from orderopt.files.graphs.matrix_tables import looks_like_matrix, read_matrix
 from orderopt.files.graphs.metis import metis_if_it_is, read_metis
-from orderopt.files.signatures import known_format
+from orderopt.files.graphs.term_tables import read_terms, terms_if_it_is
+from orderopt.files.graphs.uai import read_uai
+from orderopt.files.signatures import SAVE_AS_NETWORK, known_format
 from orderopt.files.table import Table
 from orderopt.graphs.indexed import check_size
 from orderopt.graphs.named import is_graph_name, named_graph
@@ -25,10 +29,11 @@ from orderopt.support.settings import GRAPH_NAMES
 _READERS: dict[str, tuple[str, Callable[[Path], nx.Graph]]] = {
     "pace": ("PACE graph", graph_formats.read_pace),
     "dimacs": ("DIMACS graph", graph_formats.read_pace),
-    "cnf": ("primal graph of a CNF", graph_formats.read_cnf),
+    "cnf": ("CNF", read_cnf),
     "qbsolv": ("QUBO", graph_formats.read_qubo),
     "metis": ("METIS graph", read_metis),
-    "uai": ("UAI model", graph_formats.read_uai),
+    "uai": ("UAI model", read_uai),
+    "bif": ("Bayesian network in BIF", read_bif),
     "matrix-market": ("Matrix Market", graph_libraries.read_matrix_market),
     "numpy": ("matrix", graph_libraries.read_numpy),
     "matlab": ("MATLAB matrix", graph_libraries.read_matlab_graph),
@@ -39,7 +44,7 @@ _TABLES = {"edges": "edge list", "gset": "edge list", "matrix": "matrix", "coo":
 """What the report calls each format that is read as a table."""
 _BY_PROBLEM_LINE = {"tw": "pace", "cnf": "cnf", "qubo": "qbsolv"}
 _BY_SUFFIX = {".gr": "pace", ".col": "dimacs", ".cnf": "cnf", ".coo": "coo", ".qubo": "qubo"}
-_FORMATS = (*_TABLES, "pace", "metis")
+_FORMATS = (*_TABLES, "terms", "pace", "metis", "uai", "bif", "cnf")
 """Those that `--graph-format` can name. The others always show what they are."""
 _log = logging.getLogger(__name__)
 
@@ -81,7 +86,7 @@ def read_graph(
 
     Args:
         source: A name such as "grid:5", or the path of a file in a format of docs/formats.md.
-        format: "edges", "gset", "matrix", "coo", "qubo", "pace" or "metis".
+        format: "edges", "gset", "matrix", "coo", "qubo", "terms", "pace", "metis", "uai", "bif" or "cnf".
         header: Whether the first row holds names or sizes.
         columns: The two ends of an edge list and perhaps its weight, each by name or by number from 1.
         repeats: "sum" or "mean", for the weights of a pair that is listed more than once.
@@ -115,7 +120,7 @@ def _declared_format(path: Path) -> str | None:
     if known := known_format(path, "save it as an edge list, a matrix or GraphML"):
         return known
     problem = graph_formats.problem_kind(path)
-    require(problem != "wcnf", "it is a weighted CNF, which orderopt does not read; save it as a CNF")
+    require(problem != "wcnf", f"it is a weighted CNF, which orderopt does not read; {SAVE_AS_NETWORK}")
     return _BY_PROBLEM_LINE.get(problem, "dimacs") if problem else _BY_SUFFIX.get(suffix_of(path))
 
 
@@ -130,6 +135,12 @@ def _read_file(path: Path, choices: _Choices) -> tuple[str, nx.Graph]:
         kind, read = _READERS[format]
         choices.note_unused(kind, "format")
         return kind, read(path)
+    if format == "terms":
+        graph, remarks = read_terms(path, choices.header, choices.columns, choices.repeats)
+        return f"table of terms{remarks}", graph
+    may_be_terms = format is None and choices.header is not False and choices.columns is None
+    if may_be_terms and (terms := terms_if_it_is(path, choices.repeats)):
+        return f"table of terms{terms.remarks}", terms.graph
     is_open = format is None and choices.header is None and choices.columns is None
     if is_open and (graph := metis_if_it_is(path, suffix_of(path) in (".graph", ".metis"))) is not None:
         return "METIS graph", graph

@@ -33,7 +33,7 @@ class InputSettings(Options):
         float, None, "T", "drop couplings no stronger than this", "from the data when learning, else none"
     )
     graph_format: str | None = setting(
-        str, None, "NAME", "edges, gset, matrix, coo, qubo, pace or metis, where a text file is ambiguous", "detected"
+        str, None, "NAME", "edges, gset, matrix, coo, qubo, terms, pace, metis, uai, bif or cnf", "detected"
     )
     graph_header: str | None = setting(
         str, None, "yes|no", "whether the graph file's first row holds names or sizes", "detected"

@@ -1,0 +1,152 @@
+"""UAI models: the cardinalities, the scopes, and then a table for each scope, whose last variable changes fastest."""
+
+import math
+from array import array
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+
+from orderopt.files.access import open_text
+from orderopt.files.graphs.factor_tables import more_entries, refuse_cycle, unnormalised_notes, weights_in
+from orderopt.files.graphs.graph_formats import whole_numbers
+from orderopt.graphs.factors import Factor, add_cliques, graph_of_factors, more_pairs
+from orderopt.graphs.indexed import MAX_EDGES, check_size
+from orderopt.graphs.terms import add_notes
+from orderopt.support.errors import InputError, require
+
+_MAX_VALUES = 10_000_000
+"""Of all variables together, since each value gets a name. A round number, not tuned."""
+
+
+class Words:
+    """The words of a text without its comments. Line breaks mean nothing, but messages name them."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self.line = 1
+        """Of the word that was taken last."""
+        self._words = self._split(lines)
+
+    def _split(self, lines: Iterable[str]) -> Iterator[str]:
+        for number, line in enumerate(lines, 1):
+            # DOS ends a file with \x1a.
+            if words := line.partition("#")[0].replace("\x1a", "").split():
+                self.line = number
+                yield from words
+
+    def __iter__(self) -> Iterator[str]:
+        return self._words
+
+    def take(self) -> str | None:
+        return next(self._words, None)
+
+    def count(self, what: str) -> int:
+        if (word := self.take()) is None:
+            raise InputError(f"line {self.line}: it ends before {what}; is the file cut short?")
+        return whole_numbers([word], self.line, what)[0]
+
+
+class _Scope(NamedTuple):
+    line: int
+    variables: tuple[int, ...]
+
+
+def read_uai(path: Path) -> nx.Graph:
+    with open_text(path) as file:
+        words = Words(file)
+        kind = (words.take() or "").upper()
+        require(kind in ("MARKOV", "BAYES"), f"line {words.line}: a UAI model starts with MARKOV or BAYES")
+        cardinalities = _read_cardinalities(words)
+        scopes = _read_scopes(words, len(cardinalities))
+        factors = _read_tables(words, scopes, cardinalities)
+    if scopes and not factors:
+        return _structure_only(cardinalities, scopes)
+    lines: dict[Hashable, int] = {variables[-1]: line for line, variables in scopes if variables}
+    # Where a variable ends two scopes, its writer does not put the child last, and the arcs are unknown.
+    if kind == "BAYES" and len(lines) == len(scopes):
+        refuse_cycle(factors, lines)
+    names = {count: tuple(range(count)) for count in set(cardinalities)}
+    graph = graph_of_factors({label: names[count] for label, count in enumerate(cardinalities)}, factors)
+    return add_notes(graph, *unnormalised_notes(factors)) if kind == "BAYES" else graph
+
+
+def _read_cardinalities(words: Words) -> list[int]:
+    check_size(variables := words.count("the number of variables"))
+    cardinalities = []
+    for variable in range(variables):
+        cardinalities.append(count := words.count(f"the cardinality of variable {variable}"))
+        require(count, f"line {words.line}: variable {variable} has no values")
+    values = sum(cardinalities)
+    require(values <= _MAX_VALUES, f"its variables have {values:,} values in all; the limit is {_MAX_VALUES:,}")
+    return cardinalities
+
+
+def _read_scopes(words: Words, variables: int) -> list[_Scope]:
+    factors = words.count("the number of factors")
+    require(factors <= MAX_EDGES, f"line {words.line} declares {factors:,} factors; the limit is {MAX_EDGES:,}")
+    scopes, pairs = [], 0
+    for factor in range(factors):
+        what = f"the scope of factor {factor}"
+        size = words.count(what)
+        require(size <= variables, f"line {words.line}: {what} has {size:,} variables, of {variables:,} in all")
+        pairs = more_pairs(pairs, size)
+        scope: dict[int, None] = {}
+        for _ in range(size):
+            variable = words.count(what)
+            if variable >= variables or variable in scope:
+                fault = " twice" if variable in scope else f", outside 0 to {variables - 1}"
+                raise InputError(f"line {words.line}: factor {factor} names the variable {variable}{fault}")
+            scope[variable] = None
+        scopes.append(_Scope(words.line, tuple(scope)))
+    return scopes
+
+
+def _table_name(factor: int, scope: _Scope) -> str:
+    variables = ", ".join(map(str, scope.variables))[:100] or "none"
+    return f"the table of factor {factor} (variable{'s' * (len(scope.variables) != 1)} {variables})"
+
+
+def _read_tables(words: Words, scopes: list[_Scope], cardinalities: list[int]) -> list[Factor]:
+    """Empty if the file ends with its scopes."""
+    if (first := words.take()) is None:
+        return []
+    shapes = [[cardinalities[variable] for variable in scope.variables] for scope in scopes]
+    entries = 0
+    for factor, (scope, shape) in enumerate(zip(scopes, shapes, strict=True)):
+        entries = more_entries(entries, shape, f"line {scope.line}: {_table_name(factor, scope)}")
+    rest = chain([first], words)
+    factors, before = [], ""
+    for factor, (scope, shape) in enumerate(zip(scopes, shapes, strict=True)):
+        name = _table_name(factor, scope)
+        try:
+            factors.append(Factor(scope.variables, _read_table(rest, math.prod(shape), before).reshape(shape)))
+        except InputError as error:
+            raise InputError(f"line {words.line}, {name}: {error}") from error
+        before = name
+    if (spare := next(rest, None)) is not None:
+        raise InputError(f"line {words.line}: {spare[:40]!r} is left over after {before or 'the scopes'}")
+    return factors
+
+
+def _read_table(words: Iterator[str], size: int, table_before: str) -> np.ndarray:
+    declared = next(words, None)
+    require(declared, "it is missing; is the file cut short?")
+    if str(declared).lstrip("+0") != str(size):
+        doubt = f"; or has {table_before} too few or too many?" if table_before else ""
+        raise InputError(f"it needs {size:,} entries, but declares {str(declared)[:40]!r}{doubt}")
+    weights = array("d")
+    # One at a time, so that an error finds `Words` at its line.
+    for word in islice(words, size):
+        weights.extend(weights_in([word]))
+    require(len(weights) == size, f"it has {len(weights):,} of its {size:,} entries; is the file cut short?")
+    return np.frombuffer(weights)
+
+
+def _structure_only(cardinalities: list[int], scopes: list[_Scope]) -> nx.Graph:
+    graph: nx.Graph = nx.Graph()
+    graph.add_nodes_from((label, {"cardinality": count}) for label, count in enumerate(cardinalities))
+    add_cliques(graph, (scope.variables for scope in scopes))
+    return add_notes(graph, "the file ends before its tables, so it gives a graph and no model")
