@@ -12,6 +12,7 @@ from orderopt.api.deriving import derive
 from orderopt.api.finding import find_order
 from orderopt.api.learning import fit, learn_ising
 from orderopt.deriving.least import least_draws
+from orderopt.deriving.lowest import lowest_state
 from orderopt.deriving.metropolis import Metropolis
 from orderopt.graphs.indexed import index_graph
 from orderopt.graphs.named import named_graph
@@ -21,6 +22,7 @@ from orderopt.ordering.elimination import eliminate
 from orderopt.solvers.local.crossover import crossover
 from orderopt.solvers.proof.blocks import ANY_K, BlockSearch
 from orderopt.solvers.seeds.linear import peel
+from orderopt.support.budget import Budget
 from orderopt.support.settings.deriving import DeriveSettings
 from orderopt.support.settings.search import Settings
 
@@ -60,6 +62,7 @@ def derive_models() -> None:
         model = derive(_glass("torus:4"), beta=0.3, order="sequential", max_terms=max_terms, time_limit=0.3)
         model.log_prob(model.sample(100, corrected=True))
         model.sample(100, given={16: 1})
+    lowest_state(IsingModel.from_networkx(_glass("torus:4")), [], None, np.random.default_rng(0), Budget(steps=20_000))
     # A derivation calls this only when it is out of time.
     least_draws(IsingModel.from_networkx(_glass("grid:2")), 1.0, np.arange(4), np.random.default_rng(0))
     three_spins = Polynomial(np.array([[0, 1, 2]], np.int32), np.ones(1))

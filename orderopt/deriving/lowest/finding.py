@@ -1,0 +1,113 @@
+"""The two ways in: beside an ordinary derivation, and with all the time."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from orderopt.deriving.cutoff import MEASURING, Cutoff, OutOfTimeError
+from orderopt.deriving.exact import MAX_SAMPLED_WIDTH, tables_fit
+from orderopt.deriving.lowest.elimination import minimised
+from orderopt.deriving.lowest.search import Search
+from orderopt.deriving.lowest.states import State, lowest_draws, lowest_of, satisfies_every_term, state_of
+from orderopt.deriving.lowest.subsets import narrow_subset
+from orderopt.deriving.orders import without_zeros
+from orderopt.models.ising import IsingModel
+from orderopt.ordering.elimination import EliminationTree, eliminate
+from orderopt.solvers.phases import narrow_order
+from orderopt.support.budget import STEPS_PER_SECOND, Budget
+
+_STARTS = 32
+"""Of the states that a derivation met. As many as enter the search's own tournaments."""
+_WORDS_AT_ONCE = 16
+"""Derived: a few milliseconds of work between looks at the clock, at 65,536 spins."""
+_READING_SHARE = 0.3
+"""For finding the lowest of the states met. Not tuned: joining a few gains more than looking at them all."""
+_SIDE_STEPS = STEPS_PER_SECOND // 5
+"""The most beside a derivation with no deadline. Not tuned: such a derivation takes seconds."""
+_SEEKING_STEPS = 60 * STEPS_PER_SECOND
+"""The most with no deadline. Not tuned: on a large glass the energy would go on falling for hours."""
+_GREEDY_WIDTH = 12
+"""Derived: tables this small are filled in less time than a search for an order takes to start."""
+_ORDER_SHARE = 0.05
+"""For an order whose tables fit. Not tuned: about what a derivation gives it."""
+
+
+class Lowest(NamedTuple):
+    energy: float
+    """Minus the exponent, at β = 1."""
+    state: np.ndarray
+    """±1 for each spin."""
+    proved: bool
+    """Whether no state is lower, up to the rounding of sums in double precision."""
+
+
+def lowest_state(
+    ising: IsingModel, met: Sequence[np.ndarray], tree: EliminationTree | None, rng: np.random.Generator, budget: Budget
+) -> Lowest:
+    """Proved if the tables of `tree` fit, and otherwise found from the packed draws `met`, the coldest first.
+
+    `budget` is a small part of a job's. A proof may go on past it, up to the job's own limit.
+    """
+    if tree is not None and (proved := _proved_along(ising, tree, budget)):
+        return proved
+    part = replace(budget.part(untimed_steps=_SIDE_STEPS), until_stalled=True)
+    return _searched(ising, _lowest_met(ising, met, part.part(_READING_SHARE)), rng, part)
+
+
+def seek_lowest(ising: IsingModel, tree: EliminationTree | None, rng: np.random.Generator, budget: Budget) -> Lowest:
+    """Spend all of `budget`, unless a proof ends it. With no deadline it stops when it stalls."""
+    ising = without_zeros(ising)
+    if tree is None or not tables_fit(tree):
+        tree = _narrow_tree(ising, rng, budget)
+    if tree is not None and (proved := _proved_along(ising, tree, budget)):
+        return proved
+    part = replace(budget.part(untimed_steps=_SEEKING_STEPS), until_stalled=not budget.timed)
+    return _searched(ising, [], rng, part)
+
+
+def _narrow_tree(ising: IsingModel, rng: np.random.Generator, budget: Budget) -> EliminationTree | None:
+    """None for a graph with more edges than any whose tables fit."""
+    graph = ising.graph
+    if graph.edge_count > MAX_SAMPLED_WIDTH * graph.n:
+        return None
+    free = narrow_subset(ising.exponent, ising.n, _GREEDY_WIDTH, rng)
+    if len(free) == ising.n:
+        return eliminate(graph, free[::-1])
+    return eliminate(graph, narrow_order(graph, int(rng.integers(2**32)), budget.part(_ORDER_SHARE)))
+
+
+def _proved_along(ising: IsingModel, tree: EliminationTree, budget: Budget) -> Lowest | None:
+    """None if the tables do not fit, if the tree's graph lacks edges of the model's, or if the time runs out."""
+    if not tables_fit(tree):
+        return None
+    # The cutoff's closing work, for each spin, is a derivation's and not a proof's.
+    cutoff = Cutoff(budget, 0, MEASURING)
+    try:
+        bits = minimised(ising.exponent, np.zeros(ising.n, np.uint8), tree.order[::-1], tree.sizes.max(), cutoff.check)
+    except OutOfTimeError:
+        return None
+    return None if bits is None else _result(state_of(ising.exponent, bits), proved=True)
+
+
+def _lowest_met(ising: IsingModel, met: Sequence[np.ndarray], budget: Budget) -> list[State]:
+    """Each array has its turn before any has a second, since they are often in different valleys."""
+    states: list[State] = []
+    for start in range(0, max((words.shape[1] for words in met), default=0), _WORDS_AT_ONCE):
+        for words in met:
+            if states and budget.expired():
+                return lowest_of(states, _STARTS)
+            if start < words.shape[1]:
+                block = np.ascontiguousarray(words[:, start : start + _WORDS_AT_ONCE])
+                states += lowest_draws(ising.exponent, block, -(-_STARTS // len(met)))
+    return lowest_of(states, _STARTS)
+
+
+def _searched(ising: IsingModel, starts: Sequence[State], rng: np.random.Generator, budget: Budget) -> Lowest:
+    state = Search(ising, rng, budget).run(starts)
+    return _result(state, proved=satisfies_every_term(ising.exponent, state.bits))
+
+
+def _result(state: State, *, proved: bool) -> Lowest:
+    return Lowest(float(state.energy) + 0.0, 1 - 2 * state.bits.astype(np.int8), proved)

@@ -1,0 +1,136 @@
+"""Joining low states, region by region.
+
+A region is a connected set of spins that each of the states either flips whole from the first, or leaves whole. With a
+spin for each region, the model is a much smaller one that holds all the states and all their mixtures. It is minimised
+exactly over narrow subsets. The regions are those of Houdayer and Martin's genetic renormalisation.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from orderopt.deriving.lowest.elimination import minimised
+from orderopt.deriving.lowest.states import State, sign_of, state_of
+from orderopt.deriving.lowest.subsets import narrow_subset
+from orderopt.models.words import Polynomial
+from orderopt.support.bits import ONE, ZERO, mix
+from orderopt.support.compiling import helper, kernel
+
+WIDTH = 8
+_SUBSETS = 2
+
+
+def joined(exponent: Polynomial, states: Sequence[State], rng: np.random.Generator) -> State:
+    """A mixture of at most 64 states that is no higher than the first."""
+    first = states[0].bits
+    patterns = np.zeros(len(first), np.uint64)
+    for state in states[1:]:
+        patterns = patterns << ONE | state.bits ^ first
+    regions = np.arange(len(first))
+    count = _find_regions(exponent.members, patterns, regions)
+    flips = improved(_over_regions(exponent, first, regions, count), np.zeros(count, np.uint8), _SUBSETS, rng)
+    return min(state_of(exponent, first ^ flips[regions]), states[0], key=lambda state: state.energy)
+
+
+def improved(exponent: Polynomial, bits: np.ndarray, subsets: int, rng: np.random.Generator) -> np.ndarray:
+    """After exact minimisation over that many narrow subsets in turn."""
+    for _ in range(subsets):
+        free = narrow_subset(exponent, len(bits), WIDTH, rng)
+        lowest = minimised(exponent, bits, free, WIDTH)
+        assert lowest is not None
+        bits = lowest
+        if len(free) == len(bits):
+            break
+    return bits
+
+
+def _over_regions(exponent: Polynomial, bits: np.ndarray, regions: np.ndarray, count: int) -> Polynomial:
+    """The exponent less a constant, where a region's spin is −1 if it is flipped from `bits`."""
+    terms, degree = exponent.members.shape
+    most = min(terms, (count + 1) ** degree)
+    slots = np.full(1 << (2 * most).bit_length(), -1, np.int32)
+    keys = np.empty(most, np.uint64)
+    members, coefficients = np.empty((most + 1, degree), np.int32), np.zeros(most)
+    merged = _merge_terms(exponent.members, exponent.coefficients, bits, regions, slots, keys, members, coefficients)
+    # Couplings of equal size often cancel, which narrows the graph.
+    kept = np.flatnonzero(coefficients[:merged])
+    return Polynomial(members[kept], coefficients[kept])
+
+
+@helper
+def _root(regions: np.ndarray, spin: int) -> int:
+    while regions[spin] != spin:
+        regions[spin] = regions[regions[spin]]
+        spin = regions[spin]
+    return spin
+
+
+@kernel
+def _find_regions(members: np.ndarray, patterns: np.ndarray, regions: np.ndarray) -> int:
+    """Number each spin's region, and return how many there are. Until then `regions` points to earlier spins."""
+    for term in range(len(members)):
+        for place in range(1, members.shape[1]):
+            spin = members[term, place]
+            for other in members[term, :place]:
+                if spin >= 0 and patterns[spin] == patterns[other]:
+                    left, right = _root(regions, spin), _root(regions, other)
+                    regions[max(left, right)] = min(left, right)
+    count = 0
+    for spin in range(len(regions)):
+        if regions[spin] == spin:
+            regions[spin] = count
+            count += 1
+        else:
+            regions[spin] = regions[regions[spin]]
+    return count
+
+
+@helper
+def _odd_regions(spins: np.ndarray, regions: np.ndarray, odd: np.ndarray) -> int:
+    """Write the regions that hold an odd number of a term's spins, padded with −1, and return their number."""
+    count = 0
+    for place in range(len(odd)):
+        odd[place] = -1
+    for spin in spins:
+        if spin >= 0:
+            place = 0
+            while place < count and odd[place] != regions[spin]:
+                place += 1
+            if place == count:
+                odd[count] = regions[spin]
+                count += 1
+            else:
+                count -= 1
+                odd[place] = odd[count]
+                odd[count] = -1
+    return count
+
+
+@kernel
+def _merge_terms(
+    members: np.ndarray,
+    coefficients: np.ndarray,
+    bits: np.ndarray,
+    regions: np.ndarray,
+    slots: np.ndarray,
+    keys: np.ndarray,
+    merged_members: np.ndarray,
+    merged_coefficients: np.ndarray,
+) -> int:
+    """Terms over the same regions meet in a hash table. A clash of keys could only cost a gain: `joined` checks."""
+    merged = 0
+    for term in range(len(members)):
+        odd = merged_members[merged]
+        count = _odd_regions(members[term], regions, odd)
+        if count:
+            key = ZERO
+            for region in odd[:count]:
+                key ^= mix(np.uint64(region + 1))
+            slot = np.int64(key >> ONE) & (len(slots) - 1)
+            while slots[slot] >= 0 and keys[slots[slot]] != key:
+                slot = (slot + 1) & (len(slots) - 1)
+            if slots[slot] < 0:
+                slots[slot], keys[merged] = merged, key
+                merged += 1
+            merged_coefficients[slots[slot]] += coefficients[term] * sign_of(members, term, bits)
+    return merged

@@ -1,0 +1,177 @@
+"""Lowest states, against enumeration and against models whose lowest state is known by construction."""
+
+import itertools
+import math
+from threading import Event
+
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from orderopt.deriving.lowest import lowest_state, seek_lowest
+from orderopt.deriving.lowest.elimination import minimised
+from orderopt.deriving.lowest.joining import joined
+from orderopt.deriving.lowest.states import state_of
+from orderopt.deriving.lowest.subsets import narrow_subset
+from orderopt.deriving.orders import uncoupled_tree
+from orderopt.models.ising import IsingModel
+from orderopt.models.words import Polynomial, to_words
+from orderopt.ordering.elimination import eliminate
+from orderopt.support.budget import Budget
+
+seeded = settings(max_examples=40, deadline=None, derandomize=True)
+seeds = st.integers(0, 2**32)
+
+
+def random_model(rng, n, density=None):
+    """With whole or real coefficients, and with or without fields and terms of three and four spins."""
+    density = rng.random() if density is None else density
+    draw = (lambda count: rng.choice([-2.0, -1, 1], count)) if rng.random() < 0.5 else rng.standard_normal
+    edges = np.array([pair for pair in itertools.combinations(range(n), 2) if rng.random() < density], int)
+    count = rng.integers(2) * n if n > 3 else 0
+    scopes = sorted({tuple(sorted(rng.permutation(n)[: rng.integers(3, 5)])) for _ in range(count)})
+    members = np.array([(*scope, -1)[:4] for scope in scopes], np.int32).reshape(-1, 4)
+    higher = Polynomial(members, draw(len(scopes))).trimmed()
+    return IsingModel(rng.integers(2) * draw(n), edges.reshape(-1, 2), draw(len(edges)), higher)
+
+
+def energies(ising, spins):
+    """Of (rows, spins) ±1, from the definition."""
+    total = spins @ ising.fields + (spins[:, ising.edges[:, 0]] * spins[:, ising.edges[:, 1]]) @ ising.couplings
+    for members, coefficient in zip(ising.higher.members, ising.higher.coefficients, strict=True):
+        total += coefficient * spins[:, members[members >= 0]].prod(axis=1)
+    return -total
+
+
+def every_state(n):
+    return 1 - 2 * (np.arange(2**n)[:, None] >> np.arange(n) & 1)
+
+
+def energy_of_bits(ising, bits):
+    return energies(ising, 1 - 2 * bits[None].astype(int))[0]
+
+
+def planted_glass(side, rng):
+    """Frustrated squares on a periodic cubic lattice, all at their least in one hidden state. Also that energy."""
+    graph = nx.Graph()
+    nodes = list(itertools.product(range(side), repeat=3))
+    for node in nodes:
+        along, across = np.eye(3, dtype=int)[rng.permutation(3)[:2]]
+        corners = [tuple((node + step) % side) for step in (0 * along, along, along + across, across)]
+        for place, coupling in enumerate(rng.permutation([1, 1, 1, -1])):
+            ends = corners[place], corners[place - 1]
+            graph.add_edge(*ends, coupling=graph.get_edge_data(*ends, {"coupling": 0})["coupling"] + coupling)
+    ising = IsingModel.from_networkx(graph)
+    hidden = rng.choice([-1, 1], ising.n)
+    return IsingModel(ising.fields, ising.edges, ising.couplings * hidden[ising.edges].prod(axis=1)), -2 * len(nodes)
+
+
+def dense_glass(n, seed):
+    edges = np.column_stack(np.triu_indices(n, 1))
+    return IsingModel(np.zeros(n), edges, np.random.default_rng(seed).standard_normal(len(edges)))
+
+
+@seeded
+@given(seeds, st.integers(1, 15))
+def test_a_proved_state_is_the_lowest_of_all(seed, n):
+    rng = np.random.default_rng(seed)
+    ising = random_model(rng, n)
+    least = energies(ising, every_state(n)).min()
+    tree = eliminate(ising.graph, rng.permutation(n))
+    for found in lowest_state(ising, [], tree, rng, Budget()), seek_lowest(ising, tree, rng, Budget()):
+        assert found.proved
+        assert found.energy == pytest.approx(least)
+        assert energies(ising, found.state[None])[0] == pytest.approx(least)
+
+
+@seeded
+@given(seeds, st.integers(1, 12), st.integers(0, 5))
+def test_a_subset_keeps_to_its_width_and_is_minimised_with_the_rest_held(seed, n, width):
+    rng = np.random.default_rng(seed)
+    ising = random_model(rng, n)
+    bits = rng.integers(0, 2, n, np.uint8)
+    free = narrow_subset(ising.exponent, n, width, rng)
+    assert len(set(free)) == len(free) > 0
+    assert eliminate(ising.graph.subgraph(free), np.arange(len(free))[::-1]).sizes.max() <= width
+    held = np.setdiff1d(np.arange(n), free)
+    states = every_state(n)
+    states = states[((states[:, held] < 0) == bits[held]).all(axis=1)]
+    lowest = minimised(ising.exponent, bits, free, width)
+    assert (lowest[held] == bits[held]).all()
+    assert energy_of_bits(ising, lowest) == pytest.approx(energies(ising, states).min())
+
+
+@seeded
+@given(seeds, st.integers(1, 9), st.integers(2, 4))
+def test_a_join_is_no_higher_than_any_mixture_of_whole_regions(seed, n, count):
+    rng = np.random.default_rng(seed)
+    ising = random_model(rng, n, density=0.3)
+    parents = rng.integers(0, 2, (count, n), np.uint8)
+    patterns = (parents ^ parents[0]).T
+    alike = nx.empty_graph(n)
+    alike.add_edges_from((u, v) for u, v in ising.graph.edges().tolist() if (patterns[u] == patterns[v]).all())
+    regions = np.zeros(n, int)
+    for number, region in enumerate(nx.connected_components(alike)):
+        regions[list(region)] = number
+    mixtures = every_state(regions.max() + 1)[:, regions] * (1 - 2 * parents[0].astype(int))
+    child = joined(ising.exponent, [state_of(ising.exponent, bits) for bits in parents], rng)
+    assert child.energy == pytest.approx(energy_of_bits(ising, child.bits))
+    assert child.energy == pytest.approx(energies(ising, mixtures).min())
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_search_finds_the_lowest_state_of_small_models(seed):
+    rng = np.random.default_rng(seed)
+    ising = random_model(rng, 14)
+    found = lowest_state(ising, [], None, rng, Budget(steps=20_000))
+    assert found.energy == pytest.approx(energies(ising, every_state(14)).min())
+    assert found.energy == pytest.approx(energies(ising, found.state[None])[0])
+
+
+def test_an_order_that_ignores_the_couplings_proves_nothing():
+    assert not lowest_state(dense_glass(8, 0), [], uncoupled_tree(8, None), np.random.default_rng(0), Budget()).proved
+
+
+def test_a_planted_state_is_found_but_not_called_proved():
+    rng = np.random.default_rng(0)
+    ising, least = planted_glass(9, rng)
+    found = lowest_state(ising, [], None, rng, Budget())
+    assert (found.energy, found.proved) == (least, False)
+
+
+def test_a_state_that_satisfies_every_term_is_proved_at_any_width():
+    glass = dense_glass(60, 0)
+    magnet = IsingModel(np.full(60, -0.1), glass.edges, np.abs(glass.couplings))
+    found = seek_lowest(magnet, None, np.random.default_rng(0), Budget.of(1000))
+    assert found.proved
+    assert (found.state == -1).all()
+
+
+def test_a_narrow_model_is_proved_with_no_order_given():
+    ring = nx.cycle_graph(5001)
+    nx.set_edge_attributes(ring, -1.0, "coupling")
+    found = seek_lowest(IsingModel.from_networkx(ring), None, np.random.default_rng(0), Budget.of(1000))
+    assert (found.energy, found.proved) == (-4999, True)
+
+
+def test_with_no_deadline_a_seed_fixes_the_state_for_any_jobs():
+    ising, _ = planted_glass(6, np.random.default_rng(1))
+    one, two = (lowest_state(ising, [], None, np.random.default_rng(3), Budget(jobs=jobs)) for jobs in (1, 2))
+    assert (one.state == two.state).all()
+
+
+def test_when_stopped_it_still_gives_a_state_no_higher_than_those_met():
+    ising = dense_glass(80, 2)
+    rng = np.random.default_rng(0)
+    low = lowest_state(ising, [], None, rng, Budget(steps=100_000))
+    columns = rng.integers(0, 2, (80, 200), np.uint8)
+    columns[:, 131] = low.state < 0
+    stop = Event()
+    stop.set()
+    found = lowest_state(ising, [to_words(columns)], None, rng, Budget(stop=stop))
+    assert found.energy <= low.energy + 1e-9
+    unaided = seek_lowest(ising, None, rng, Budget(stop=stop))
+    assert math.isclose(unaided.energy, energies(ising, unaided.state[None])[0])
+    assert not unaided.proved
