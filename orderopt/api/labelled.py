@@ -9,6 +9,7 @@ import numpy as np
 
 from orderopt.api.inputs import GraphLike, SamplesLike, as_graph, as_samples
 from orderopt.api.results import OrderScore, tree_of
+from orderopt.graphs.factors import has_tables
 from orderopt.graphs.indexed import Graph, index_graph, index_order
 from orderopt.graphs.terms import joined_notes
 from orderopt.graphs.variables import cardinalities_of, index_evidence
@@ -16,7 +17,7 @@ from orderopt.models.ising import IsingModel, has_couplings
 from orderopt.models.samples import Samples
 from orderopt.ordering.baselines import baseline_orders
 from orderopt.ordering.elimination import EliminationTree, eliminate
-from orderopt.support.errors import require
+from orderopt.support.errors import require, warn_of_input
 
 Order = str | OrderScore | Iterable[Hashable]
 """A baseline's name, an earlier result, or labels in sampling order."""
@@ -32,11 +33,16 @@ class LabelledGraph:
 
     @classmethod
     def of(cls, graph: "GraphLike | LabelledGraph") -> "LabelledGraph":
-        """From whatever the public functions take as a graph. One that is already indexed passes through."""
+        """From whatever the public functions take as a graph. One that is already indexed passes through.
+
+        It warns of what changes here. The notes that a graph brings along were warned of by `read_graph`.
+        """
         if isinstance(graph, LabelledGraph):
             return graph
         source = as_graph(graph)
-        return cls(source, *index_graph(source))
+        labelled = cls(source, *index_graph(source))
+        warn_of_input(joined_notes(source) if source is graph else labelled.notes)
+        return labelled
 
     @property
     def name(self) -> str:
@@ -47,8 +53,6 @@ class LabelledGraph:
         """What reading the graph changed about its meaning."""
         stored = self.source.graph.get("notes")  # a caller's graph may use the key for something else
         notes = [str(note) for note in stored] if isinstance(stored, list) else []
-        if self.source.is_directed() and not any("direction" in note for note in notes):
-            notes.append("the direction of the edges is ignored; for a Bayesian network, give its moral graph")
         return list(dict.fromkeys([*notes, *joined_notes(self.source)]))
 
     @cached_property
@@ -70,6 +74,7 @@ class LabelledGraph:
 
     @cached_property
     def model(self) -> IsingModel:
+        require(not has_tables(self.source), "this needs couplings between spins, and the model has tables or clauses")
         return IsingModel.from_networkx(self.source, (self.graph, self.labels))
 
     def matched(self, samples: SamplesLike) -> Samples:

@@ -60,8 +60,11 @@ def factor_graph(
     >>> graph.nodes["grass"]
     {'cardinality': 3, 'values': ('dry', 'damp', 'wet')}
     """
+    require(values is None or isinstance(values, Mapping), "`values` must be a dictionary from label to names")
+    require(isinstance(factors, Iterable), "`factors` must be a list of pairs (scope, table)")
+    pairs = factors.items() if isinstance(factors, Mapping) else factors
     names = {label: _value_names(label, each) for label, each in (values or {}).items()}
-    checked = [_checked_factor(number, factor) for number, factor in enumerate(factors, 1)]
+    checked = [_checked_factor(number, factor) for number, factor in enumerate(pairs, 1)]
     for number, (scope, table) in enumerate(checked, 1):
         for label, length in zip(scope, table.shape, strict=True):
             if label not in names:
@@ -73,6 +76,7 @@ def factor_graph(
 
 def graph_of_factors(values: Mapping[Hashable, tuple[Hashable, ...]], factors: Sequence[Factor | Clause]) -> nx.Graph:
     """From factors that have been checked. The nodes come in the sequence of `values`."""
+    check_size(len(values))
     graph: nx.Graph = nx.Graph()
     graph.add_nodes_from((label, {"cardinality": len(names), "values": names}) for label, names in values.items())
     add_cliques(graph, (factor.scope for factor in factors))
@@ -83,6 +87,17 @@ def graph_of_factors(values: Mapping[Hashable, tuple[Hashable, ...]], factors: S
 def store_model(graph: nx.Graph, key: str, items: Sequence[Factor | Clause | SpinTerm]) -> None:
     """Once the graph has all its nodes."""
     graph.graph[key], graph.graph["variables"] = list(items), _Variables(graph)
+
+
+def set_spin_terms(graph: nx.Graph, terms: Sequence[SpinTerm]) -> None:
+    """In place of any that it had. The edges of coupling 0 become just those that their cliques need."""
+    graph.remove_edges_from([(u, v) for u, v, coupling in graph.edges(data="coupling") if coupling == 0])
+    for term in terms:
+        graph.add_edges_from([pair for pair in combinations(term.scope, 2) if not graph.has_edge(*pair)], coupling=0.0)
+    graph.graph.pop("terms", None)
+    graph.graph.pop("variables", None)
+    if terms:
+        store_model(graph, "terms", terms)
 
 
 def more_pairs(pairs: int, scope_size: int) -> int:
@@ -106,10 +121,10 @@ def add_cliques(graph: nx.Graph, scopes: Iterable[Sequence[Hashable]]) -> None:
             check_size(len(graph), edges)
 
 
-def has_factors(graph: nx.Graph) -> bool:
-    """Whether the graph carries a model that its couplings and fields do not describe, even if it no longer fits."""
-    is_marked = isinstance(graph.graph.get("variables"), _Variables)
-    return is_marked or bool(_items(graph, "factors", Factor | Clause) or _items(graph, "terms", SpinTerm))
+def has_tables(graph: nx.Graph) -> bool:
+    """Whether it was built from tables or clauses, even from none, and even if they no longer fit it."""
+    is_marked = isinstance(graph.graph.get("variables"), _Variables) and "factors" in graph.graph
+    return is_marked or bool(_items(graph, "factors", Factor | Clause))
 
 
 def factors_of(graph: nx.Graph) -> list[Factor | Clause]:
@@ -146,10 +161,16 @@ def _stored(graph: nx.Graph, key: str, kind: type | UnionType) -> list:
     return items
 
 
+def _is_ordered(names: object) -> bool:
+    """A set would pair its names with a table's axes or entries by chance."""
+    return isinstance(names, Iterable) and not (isinstance(names, set | frozenset) and len(names) > 1)
+
+
 def _value_names(label: Hashable, values: Iterable[Hashable]) -> tuple[Hashable, ...]:
-    require(isinstance(values, Iterable), f"the values of {label!r} must be a list of names, not {values!r}")
+    require(_is_ordered(values), f"the values of {label!r} must be a list of names, not {values!r}")
     names = tuple(values.tolist() if isinstance(values, np.ndarray) else values)
     require(names, f"{label!r} has no values")
+    require(all(isinstance(name, Hashable) for name in names), f"the values of {label!r} must be names or numbers")
     require(len(set(names)) == len(names), f"{label!r} has a value twice")
     return names
 
@@ -158,11 +179,13 @@ def _checked_factor(number: int, factor: tuple[Iterable[Hashable], ArrayLike]) -
     try:
         labels, weights = factor
         require(not np.iscomplexobj(weights), "its table is complex")
-        scope, table = tuple(labels), np.array(weights, float)
-    except (TypeError, ValueError) as error:
+        require(_is_ordered(labels), f"its scope is {labels!r}")
+        scope = tuple(labels.tolist() if isinstance(labels, np.ndarray) else labels)
+        table, distinct = np.array(weights, float), set(scope)
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"factor {number} must be a list of labels and a table of numbers: {error}") from error
     what = f"factor {number}, over {scope!r},"
-    require(len(set(scope)) == len(scope), f"{what} has a variable twice")
+    require(len(distinct) == len(scope), f"{what} has a variable twice")
     require(table.ndim == len(scope), f"{what} needs an axis for each variable, but its shape is {table.shape}")
     require(table.size, f"{what} has an empty table")
     require(np.isfinite(table).all() and table.min() >= 0, f"{what} has a weight that is negative, infinite or NaN")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
+from orderopt.graphs.factors import factors_of, has_tables, set_spin_terms, spin_terms_of, store_model
 from orderopt.graphs.indexed import check_size, sorted_labels
 from orderopt.graphs.terms import add_notes
 from orderopt.support.errors import InputError, require
@@ -86,10 +87,18 @@ def _dwave() -> nx.Graph:
 
 
 def with_broken_nodes(graph: nx.Graph, fraction: float) -> nx.Graph:
-    """A copy without `fraction` of the nodes. The same graph always loses the same ones."""
+    """A copy without `fraction` of the nodes, or their terms and factors. The same graph always loses the same ones."""
     require(0 <= fraction < 1, f"the broken fraction must be from 0 to below 1, not {fraction}")
     labels, broken = sorted_labels(graph), graph.copy()
     lost = np.random.default_rng(0).permutation(len(labels))[: int(fraction * len(labels))]
     broken.remove_nodes_from(labels[index] for index in lost)
+    if terms := spin_terms_of(graph):
+        set_spin_terms(broken, [term for term in terms if all(label in broken for label in term.scope)])
+    if has_tables(graph):
+        factors = factors_of(graph)
+        whole = [factor for factor in factors if all(label in broken for label in factor.scope)]
+        store_model(broken, "factors", whole)
+        if dropped := len(factors) - len(whole):
+            add_notes(broken, f"{dropped:,} of the factors had a broken variable, and are left out; other edges stay")
     broken.name = f"{graph.name} ({fraction:.0%} broken)"
     return broken

@@ -3,12 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from itertools import combinations
+from operator import lt
 from typing import NamedTuple
 
 import networkx as nx
 
-from orderopt.graphs.factors import SpinTerm, add_cliques, more_pairs, store_model
+from orderopt.graphs.factors import SpinTerm, add_cliques, more_pairs, set_spin_terms
 from orderopt.graphs.indexed import check_size, sorted_labels
 from orderopt.graphs.terms import REPEATS, add_notes
 from orderopt.support.errors import InputError
@@ -45,13 +45,16 @@ def graph_of_terms(rows: Sequence[TermRow], repeats: str | None = None) -> nx.Gr
             graph.add_edge(scope[0], scope[1], coupling=coupling)
         elif coupling:
             terms.append(SpinTerm(scope, coupling))
-    for term in terms:
-        graph.add_edges_from([pair for pair in combinations(term.scope, 2) if not graph.has_edge(*pair)], coupling=0.0)
-    if terms:
-        store_model(graph, "terms", terms)
+    set_spin_terms(graph, terms)
     if zeros := sum(row.coupling == 0 and len(row.spins) > 1 for row in rows):
         notes.append(f"a weight of 0 makes no edge, and {zeros:,} of the rows have it")
     return add_notes(graph, *notes)
+
+
+def gap_notes(rows: Iterable[tuple[str, Sequence[bool]]]) -> list[str]:
+    """From each row's place, and which of its cells for spins are filled. Blanks come last, as a rule."""
+    place = next((place for place, filled in rows if any(map(lt, filled, filled[1:]))), None)
+    return [f"a blank before a spin, as in {place}, is read as a shorter term, not as a lost spin"] if place else []
 
 
 def _term_name(spins: Iterable[Hashable]) -> str:

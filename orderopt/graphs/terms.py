@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import networkx as nx
 
+from orderopt.graphs.factors import set_spin_terms, spin_terms_of
 from orderopt.graphs.indexed import check_size, sorted_labels
 from orderopt.support.errors import InputError
 
@@ -14,6 +15,10 @@ if TYPE_CHECKING:
 
 REPEATS = {"same": "counted once", "sum": "added", "mean": "averaged"}
 """What may be done with the weights of a pair that is listed more than once."""
+DIRECTION_NOTE = (
+    "the graph is directed, and direction is ignored; for a Bayesian network, give its moral graph, "
+    "from networkx.moral_graph, or its BIF file"
+)
 
 
 def add_notes(graph: nx.Graph, *notes: str) -> nx.Graph:
@@ -114,7 +119,9 @@ def joined(graph: nx.Graph) -> nx.Graph:
 
 
 def joined_notes(graph: nx.Graph) -> list[str]:
-    return joined(graph).graph.get("notes", []) if graph.is_directed() or graph.is_multigraph() else []
+    """What changes when the graph is taken as a simple one."""
+    notes = joined(graph).graph.get("notes", []) if graph.is_directed() or graph.is_multigraph() else []
+    return [DIRECTION_NOTE, *notes] if graph.is_directed() else notes
 
 
 def from_energies(model: "dimod.BinaryQuadraticModel") -> nx.Graph:
@@ -135,9 +142,11 @@ def from_energies(model: "dimod.BinaryQuadraticModel") -> nx.Graph:
 
 
 def thresholded(graph: nx.Graph, threshold: float) -> nx.Graph:
-    """A copy without the edges whose coupling does not exceed `threshold` in size."""
+    """A copy without the edges and terms whose coupling does not exceed `threshold` in size."""
     kept = graph.copy()
     kept.remove_edges_from(
         [(u, v) for u, v, value in graph.edges(data="coupling", default=math.inf) if abs(value) <= threshold]
     )
+    if terms := spin_terms_of(graph):
+        set_spin_terms(kept, [term for term in terms if abs(term.coupling) > threshold])
     return kept

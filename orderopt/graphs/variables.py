@@ -1,5 +1,6 @@
 """How many values each variable has, their names, and observed values."""
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
 
 import networkx as nx
@@ -11,6 +12,8 @@ from orderopt.support.errors import InputError, require
 
 SPIN_VALUES = (-1, 1)
 """Of a node that states neither its cardinality nor its values."""
+_SPIN_PLACES = {"0": 0, "false": 0, "−1": 0, "+1": 1, "true": 1}
+"""Other ways to write a spin. A bit of 1 is +1, as in samples."""
 MAX_CARDINALITY = 2**62
 """So that it fits in an array of integers."""
 _SHOWN_VALUES = 12
@@ -24,9 +27,10 @@ def cardinalities_of(graph: nx.Graph, labels: Sequence[Hashable]) -> np.ndarray:
 
 def values_of(graph: nx.Graph, label: Hashable) -> Sequence[Hashable]:
     node = graph.nodes[label]
-    if _names(node) is not None:
-        return tuple(node["values"])
-    return range(_cardinality(label, node)) if "cardinality" in node else SPIN_VALUES
+    count = _cardinality(label, node)
+    if (names := _names(node)) is not None:
+        return names if isinstance(names, range) else tuple(names)
+    return range(count) if "cardinality" in node else SPIN_VALUES
 
 
 def index_evidence(graph: nx.Graph, labels: Sequence[Hashable], given: Mapping[Hashable, Hashable]) -> dict[int, int]:
@@ -42,7 +46,8 @@ def index_evidence(graph: nx.Graph, labels: Sequence[Hashable], given: Mapping[H
 def _names(node: Mapping[str, object]) -> Sequence[Hashable] | None:
     """A caller's graph may use the key for something else."""
     names = node.get("values")
-    return names if isinstance(names, list | tuple | range) else None
+    names = names.tolist() if isinstance(names, np.ndarray) else names
+    return names if isinstance(names, list | tuple | range) and names else None
 
 
 def _cardinality(label: Hashable, node: Mapping[str, object]) -> int:
@@ -58,17 +63,22 @@ def _cardinality(label: Hashable, node: Mapping[str, object]) -> int:
 
 def _place_of(value: Hashable, values: Sequence[Hashable], label: Hashable) -> int:
     """Text stands for the value that prints so, in any letter case unless case tells two values apart."""
-    if value in values:
-        return values.index(value)
     text = str(value).strip()
-    if values == SPIN_VALUES and text in ("0", "False", "+1"):
-        return int(text == "+1")
     if isinstance(values, range):
-        matches = [values.index(int(text))] if text.isdecimal() and int(text) in values else []
+        # A range looks through all its numbers for anything but an int.
+        number = int(value) if isinstance(value, int | np.bool_) else None
+        if whole := re.fullmatch(r"([-+]?[0-9]{1,19})(?:\.0)?", text):
+            number = int(whole[1])
+        matches = [values.index(number)] if number is not None and number in values else []
+    elif isinstance(value, Hashable) and value in values:
+        matches = [place for place, name in enumerate(values) if name == value]
+    elif values == SPIN_VALUES and text.lower() in _SPIN_PLACES:
+        matches = [_SPIN_PLACES[text.lower()]]
     else:
         matches = [place for place, name in enumerate(values) if str(name) == text]
         matches = matches or [place for place, name in enumerate(values) if str(name).casefold() == text.casefold()]
     if len(matches) != 1:
         shown = ", ".join(map(str, values[:_SHOWN_VALUES])) + (", …" if len(values) > _SHOWN_VALUES else "")
-        raise InputError(f"{label!r} has no value {value!r}; its values are {shown}")
+        fault = "more than one value like" if matches else "no value"
+        raise InputError(f"{label!r} has {fault} {value!r}; its values are {shown}")
     return matches[0]

@@ -11,12 +11,14 @@ import numpy as np
 
 from orderopt.api.learning import learn_ising
 from orderopt.files.graphs.evidence import read_evidence
-from orderopt.files.graphs.reading import read_graph
+from orderopt.files.graphs.reading import graph_with_notes
 from orderopt.files.samples.reading import read_samples
 from orderopt.files.stored.orders import read_order
-from orderopt.graphs.indexed import index_graph
+from orderopt.graphs.factors import has_tables
+from orderopt.graphs.indexed import index_graph, index_nodes
 from orderopt.graphs.named import with_broken_nodes
 from orderopt.graphs.terms import add_notes, thresholded
+from orderopt.graphs.variables import cardinalities_of
 from orderopt.models.ising import has_couplings, paper_model
 from orderopt.models.samples import Samples
 from orderopt.ordering.baselines import ORDER_NAMES
@@ -24,6 +26,7 @@ from orderopt.support.errors import require
 from orderopt.support.settings.inputs import InputSettings
 
 Progress = Callable[[str], None] | None
+_MODEL_KEYS = ("energy_offset", "factors", "terms", "variables")
 _log = logging.getLogger(__name__)
 
 
@@ -70,7 +73,11 @@ def load_graph(settings: InputSettings) -> nx.Graph:
     """The caller reports `graph.graph["notes"]`."""
     threshold = settings.threshold
     require(threshold is None or threshold >= 0, f"the threshold must be 0 or more, not {threshold}")
-    graph = read_graph(
+    require(
+        not (settings.evidence and settings.broken),
+        "--evidence counts the variables, and --broken removes some; name them with --given",
+    )
+    graph = graph_with_notes(
         str(settings.graph),
         format=settings.graph_format,
         header=_yes_or_no(settings.graph_header, "--graph-header"),
@@ -109,9 +116,13 @@ def load_given(settings: InputSettings, graph: nx.Graph) -> dict[Hashable, Hasha
     pairs = [item.partition("=") for item in split_labels(settings.given)]
     require(all(name and value for name, _, value in pairs), f"--given takes NAME=VALUE pairs, not {settings.given!r}")
     given = read_evidence(settings.evidence, graph) if settings.evidence else {}
-    for name, _, value in pairs:
-        require(name.strip() not in given, f"--given repeats {name.strip()!r}")
-        given[name.strip()] = value.strip()
+    if not pairs:
+        return given
+    labels = list(graph)
+    nodes = index_nodes([name.strip() for name, _, _ in pairs], labels, "--given").tolist()
+    for node, (_, _, value) in zip(nodes, pairs, strict=True):
+        require(labels[node] not in given, f"--given names {labels[node]!r}, which --evidence has observed already")
+        given[labels[node]] = value.strip()
     return given
 
 
@@ -136,12 +147,25 @@ def load_inputs(
         return Inputs(add_notes(graph, *(f"in the samples, {note}" for note in samples.notes)), train, test)
     assert graph is not None
     if settings.couplings or (needs_model and not has_couplings(graph)):
-        family = settings.couplings or "ferromagnet"
-        indexed, labels = index_graph(graph)
-        with_model = paper_model(indexed, family, np.random.default_rng(seed)).to_networkx(labels)
-        with_model.graph = {**graph.graph, "family_of_couplings": family}
-        with_model.graph.pop("energy_offset", None)
-        if has_couplings(graph):
-            with_model = add_notes(with_model, f"the graph's own couplings and fields are replaced by a {family}")
-        graph = with_model
+        graph = _with_couplings(graph, settings, seed)
     return Inputs(graph, None, None)
+
+
+def _with_couplings(graph: nx.Graph, settings: InputSettings, seed: int) -> nx.Graph:
+    """The same edges, with one of the paper's models in place of any that the graph has."""
+    family = settings.couplings or "ferromagnet"
+    indexed, labels = index_graph(graph)
+    for label, count in zip(labels, cardinalities_of(graph, labels).tolist(), strict=True):
+        require(count == 2, f"this run needs a model of spins, such as a {family}, but {label!r} has {count} values")
+    require(
+        not (settings.evidence and has_tables(graph)),
+        f"--evidence is for the file's own model, which a {family} would replace; name the spins with --given",
+    )
+    with_model = paper_model(indexed, family, np.random.default_rng(seed)).to_networkx(labels)
+    kept = {key: value for key, value in graph.graph.items() if key not in _MODEL_KEYS}
+    with_model.graph = {**kept, "family_of_couplings": family}
+    if has_tables(graph):
+        add_notes(with_model, f"the model's own factors are replaced by a {family} of ±1 spins on its edges")
+    elif has_couplings(graph):
+        add_notes(with_model, f"the graph's own couplings and fields are replaced by a {family}")
+    return with_model

@@ -1,5 +1,9 @@
 """The errors that a user can cause and mend."""
 
+import inspect
+import warnings
+from collections.abc import Iterable
+
 
 class InputError(ValueError):
     """Bad input. The message names the cause, and the commands exit 2 with it.
@@ -38,6 +42,15 @@ class ConvergenceWarning(UserWarning):
 def require(condition: object, message: str) -> None:
     if not condition:
         raise InputError(message)
+
+
+def warn_of_input(notes: Iterable[str]) -> None:
+    """An `InputWarning` for each note, at the line that called orderopt, however deep inside it this is."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "orderopt":
+        level, frame = level + 1, frame.f_back
+    for note in notes:
+        warnings.warn(note, InputWarning, stacklevel=level)
 
 
 def printable(text: object) -> str:

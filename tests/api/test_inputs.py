@@ -108,7 +108,7 @@ def test_the_columns_of_an_edge_frame_need_a_name_that_fits():
 def test_no_coupling_of_a_repeated_pair_is_lost(kind, coupling, verb):
     graph = kind([(1, 2, {"coupling": 0.5}), (2, 1, {"coupling": 0.25})])
     assert IsingModel.from_networkx(graph).couplings.tolist() == [coupling]
-    assert verb in joined_notes(graph)[0]
+    assert verb in joined_notes(graph)[-1]
 
 
 ROWS = [[1, -1], [-1, -1], [1, 1]]

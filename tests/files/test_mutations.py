@@ -108,7 +108,6 @@ def test_the_whole_files_are_read(write, name):
     assert set(orderopt.read_graph(write(name, FILES[name]))) == set(NODES[name])
 
 
-@pytest.mark.filterwarnings("ignore:the COO file")
 @pytest.mark.parametrize("name", FILES)
 @settings(max_examples=40)
 @given(edits=EDITS)

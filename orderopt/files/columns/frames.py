@@ -17,7 +17,7 @@ from orderopt.files.columns.samples import Column, assign_roles
 from orderopt.files.columns.terms import TermColumns, term_columns
 from orderopt.graphs.indexed import check_size
 from orderopt.graphs.matrices import from_matrix
-from orderopt.graphs.spin_terms import TermRow, graph_of_terms
+from orderopt.graphs.spin_terms import TermRow, gap_notes, graph_of_terms
 from orderopt.graphs.terms import TermCollector, add_notes
 from orderopt.models.sample_input import samples_from_array
 from orderopt.models.samples import Samples
@@ -58,7 +58,8 @@ def _from_term_frame(frame: "pd.DataFrame", roles: TermColumns) -> nx.Graph:
         place = f"row {frame.index[at]}"
         labels = tuple(_spin_label(cell, place) for cell in compress(cells[at], is_filled[at]))
         rows.append(TermRow(place, labels, coupling))
-    return add_notes(graph_of_terms(rows), *roles.notes)
+    gaps = gap_notes(zip((row.place for row in rows), is_filled, strict=True))
+    return add_notes(graph_of_terms(rows), *roles.notes, *gaps)
 
 
 def _spin_label(cell: Hashable, place: str) -> Hashable:

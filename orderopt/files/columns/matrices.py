@@ -29,7 +29,7 @@ def take_matrix_names(table: Table, header: bool | None) -> MatrixNames:
     require(
         len(first) == table.width - has_row_names,
         f"a table of {len(first):,} rows and {table.width:,} columns is not a square matrix; "
-        f"if it is an edge list, {CHOOSE_COLUMNS}",
+        f"if it is an edge list, {CHOOSE_COLUMNS}; if it lists terms, say --graph-format terms",
     )
     return MatrixNames(names, has_row_names)
 

@@ -43,9 +43,10 @@ class TermColumns(NamedTuple):
 def named_series(names: Sequence[object]) -> Series | None:
     """Three or more names that count, such as i, j, k or spin1, spin2, spin3."""
     column_of: dict[tuple[str, ...], int] = {}
+    # Of j and J, the one whose case differs from that of i is the coupling.
+    coupling = ("j" if "I" in names else "J") if "j" in names and "J" in names else None
     for column, name in enumerate(names):
-        # Beside a small j, a capital J is the coupling.
-        if not plain(name).isdigit() and not (name == "J" and "j" in names):
+        if not plain(name).isdigit() and name != coupling:
             column_of.setdefault(tuple(words_of(name)), column)
     found = []
     for series in _SERIES:
@@ -69,7 +70,9 @@ def term_columns(names: Sequence[object], values: Values, in_file: bool) -> Term
     ends = named_ends([name for column, name in enumerate(names) if column not in spins])
     if (ends and ends.certain) or (not series.certain and any(_has_fractions(values(at)) for at in spins)):
         return None
-    weight, notes = weight_column(names, spins, values, in_file=in_file)
+    if _is_matrix(len(names), series, values):
+        return None
+    weight, notes = weight_column(names, spins, values, in_file=in_file and series.certain)
     spin_names = listed([names[at] for at in spins])
     if weight is None:
         advice = (
@@ -87,6 +90,15 @@ def term_columns(names: Sequence[object], values: Values, in_file: bool) -> Term
             raise InputError(f"the column {name!r} may hold spins, as {spin_names} do; rename or remove it")
     # The flag that the notes advise is for edges.
     return TermColumns(spins, weight, [note.partition("; --edge-columns")[0] for note in notes])
+
+
+def _is_matrix(width: int, series: Series, values: Values) -> bool:
+    """A square of numbers that is symmetric, or in which doubtful names would have a spin twice in one term."""
+    if len(values(0)) != width:
+        return False
+    square = np.column_stack([values(column) for column in range(width)])
+    has_repeats = (np.diff(np.sort(square[:, series.columns])) == 0).any()
+    return np.array_equal(square, square.T) or bool(has_repeats and not series.certain and np.isfinite(square).all())
 
 
 def _would_pass_for_edges(names: Sequence[object], spins: list[int], values: Values) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-import warnings
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -91,12 +90,6 @@ class EdgeList:
 def declared_vartype(table: Table) -> str | None:
     matches = (re.search(r"vartype\s*[:=]\s*(spin|binary)", comment, re.IGNORECASE) for comment in table.comments())
     return next((match[1].upper() for match in matches if match), None)
-
-
-def coo_vartype(table: Table) -> str:
-    if (vartype := declared_vartype(table)) is None:
-        warnings.warn("the COO file has no '# vartype=BINARY' or SPIN line, and is read as SPIN", stacklevel=2)
-    return vartype or "SPIN"
 
 
 def read_edge_list(table: Table, header: bool | None, chosen: Sequence[object] | None, has_sizes: bool) -> EdgeList:

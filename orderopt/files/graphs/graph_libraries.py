@@ -19,7 +19,7 @@ from orderopt.files.columns.edges import weight_among
 from orderopt.files.columns.names import are_ignored
 from orderopt.graphs.indexed import check_size
 from orderopt.graphs.matrices import Matrix, check_entries, check_shape, from_matrix
-from orderopt.graphs.terms import TermCollector, add_notes, from_energies
+from orderopt.graphs.terms import DIRECTION_NOTE, TermCollector, add_notes, from_energies
 from orderopt.support.errors import InputError, require
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def read_graphml(path: Path, repeats: str | None) -> nx.Graph:
         for u, v, weight in weights:
             if u != v:
                 terms.add(u, v, None if weight is None else float(weight))
-    notes = ["the graph is directed, and direction is ignored"] if source.is_directed() else []
+    notes = [DIRECTION_NOTE] if source.is_directed() else []
     if weight_key and (unweighted := sum(weight is None for *_, weight in weights)):
         notes.append(f"{unweighted:,} of the edges have no {weight_key!r}, and so a coupling of 0")
     if weight_key and nx.number_of_selfloops(source):

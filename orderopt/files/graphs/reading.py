@@ -12,7 +12,7 @@ from orderopt.files.access import PathLike, as_cell, reading, replacing, suffix_
 from orderopt.files.graphs import graph_formats, graph_libraries
 from orderopt.files.graphs.bif import read_bif
 from orderopt.files.graphs.cnf import read_cnf
-from orderopt.files.graphs.edge_lists import coo_vartype, declared_vartype, read_edge_list
+from orderopt.files.graphs.edge_lists import declared_vartype, read_edge_list
 from orderopt.files.graphs.matrix_tables import looks_like_matrix, read_matrix
 from orderopt.files.graphs.metis import metis_if_it_is, read_metis
 from orderopt.files.graphs.term_tables import read_terms, terms_if_it_is
@@ -21,9 +21,9 @@ from orderopt.files.signatures import SAVE_AS_NETWORK, known_format
 from orderopt.files.table import Table
 from orderopt.graphs.indexed import check_size
 from orderopt.graphs.named import is_graph_name, named_graph
-from orderopt.graphs.terms import REPEATS
+from orderopt.graphs.terms import REPEATS, add_notes
 from orderopt.learning.rise import LearnedIsing
-from orderopt.support.errors import InputError, require
+from orderopt.support.errors import InputError, require, warn_of_input
 from orderopt.support.settings import GRAPH_NAMES
 
 _READERS: dict[str, tuple[str, Callable[[Path], nx.Graph]]] = {
@@ -89,16 +89,27 @@ def read_graph(
         format: "edges", "gset", "matrix", "coo", "qubo", "terms", "pace", "metis", "uai", "bif" or "cnf".
         header: Whether the first row holds names or sizes.
         columns: The two ends of an edge list and perhaps its weight, each by name or by number from 1.
-        repeats: "sum" or "mean", for the weights of a pair that is listed more than once.
+            With the format "terms", the spins and then the coupling.
+        repeats: "sum" or "mean", for the weights of a pair or a term that is listed more than once.
 
     Returns:
         A graph whose nodes are the file's labels. `graph.graph["notes"]`, if it is there, lists whatever changed
-        the file's meaning. An energy also has `graph.graph["energy_offset"]`, the constant that was left out.
+        the file's meaning, and each note is also an `InputWarning`. An energy has `graph.graph["energy_offset"]`, the
+        constant that was left out. A UAI, BIF or CNF file gives a graph like that of `factor_graph`.
 
     >>> graph = read_graph("grid:2x3")
     >>> sorted(graph[2])
     [1, 3, 5]
     """
+    graph = graph_with_notes(source, format=format, header=header, columns=columns, repeats=repeats)
+    warn_of_input(graph.graph.get("notes", ()))
+    return graph
+
+
+def graph_with_notes(
+    source: PathLike, *, format: str | None, header: bool | None, columns: Sequence[object] | None, repeats: str | None
+) -> nx.Graph:
+    """`read_graph` without the warnings, for a caller that reports the notes itself."""
     require(format in (None, *_FORMATS), f"unknown graph format {format!r}; choose from {', '.join(_FORMATS)}")
     require(repeats in (None, *REPEATS), f"--repeats takes {', '.join(REPEATS)}, not {repeats!r}")
     choices = _Choices(format=format, header=header, columns=columns, repeats=repeats)
@@ -162,7 +173,11 @@ def _read_table(table: Table, format: str, choices: _Choices) -> nx.Graph:
     if format in ("edges", "gset"):
         return edges.graph(choices.repeats)
     choices.note_unused("energy, whose terms add up", "format", "header", "columns")
-    return edges.energy_graph("BINARY" if format == "qubo" else coo_vartype(table))
+    if vartype := "BINARY" if format == "qubo" else declared_vartype(table):
+        return edges.energy_graph(vartype)
+    return add_notes(
+        edges.energy_graph("SPIN"), "the COO file has no '# vartype=' line, and is read as SPIN, not BINARY"
+    )
 
 
 def write_couplings(learned: LearnedIsing, path: PathLike, named: bool) -> None:

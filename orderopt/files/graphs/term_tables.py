@@ -14,7 +14,7 @@ from orderopt.files.columns.terms import TermColumns, named_series, term_columns
 from orderopt.files.graphs.edge_lists import labels_of_cells
 from orderopt.files.table import Row, Table, count_lines, is_text, number_in, numbers_in
 from orderopt.graphs.indexed import MAX_EDGES
-from orderopt.graphs.spin_terms import TermRow, graph_of_terms
+from orderopt.graphs.spin_terms import TermRow, gap_notes, graph_of_terms
 from orderopt.graphs.terms import add_notes
 from orderopt.support.errors import InputError, require
 
@@ -34,7 +34,7 @@ def terms_if_it_is(path: Path, repeats: str | None) -> TermTable | None:
         return None
     head = [cells + [""] * len(names) for _, cells in table.head]
     roles = term_columns(names, cache(lambda at: numbers_in([cells[at] for cells in head])), in_file=True)
-    if roles is None or _is_symmetric(table, names):
+    if roles is None:
         return None
     return TermTable(_named_terms(table, names, roles, repeats), table.remarks())
 
@@ -97,13 +97,6 @@ def _names_its_rows(table: Table, names: list[str]) -> bool:
     return {cells[0] for _, cells in table.head} <= set(names)
 
 
-def _is_symmetric(table: Table, names: list[str]) -> bool:
-    if len(table.head) != len(names) or any(len(cells) != len(names) for _, cells in table.head):
-        return False
-    matrix = np.array([numbers_in(cells) for _, cells in table.head])
-    return np.array_equal(matrix, matrix.T)
-
-
 def _rows(table: Table) -> list[Row]:
     lines = count_lines(table.path, enough=MAX_EDGES + len(table.skipped) + 1)
     require(lines <= MAX_EDGES + len(table.skipped), f"it has more than {MAX_EDGES:,} terms, which is the limit")
@@ -130,7 +123,8 @@ def _graph(terms: Sequence[tuple[int, list[str], str | None]], repeats: str | No
         TermRow(f"line {line}", tuple(label_of[cell] for cell in cells), coupling)
         for (line, _, _), cells, coupling in zip(terms, spins, couplings, strict=True)
     ]
-    return graph_of_terms(rows, repeats)
+    gaps = gap_notes((f"line {line}", [cell.lower() not in _BLANKS for cell in cells]) for line, cells, _ in terms)
+    return add_notes(graph_of_terms(rows, repeats), *gaps)
 
 
 def _coupling(line: int, cell: str) -> float:

@@ -1,6 +1,7 @@
 """UAI models: the cardinalities, the scopes, and then a table for each scope, whose last variable changes fastest."""
 
 import math
+import re
 from array import array
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import chain, islice
@@ -11,7 +12,7 @@ import networkx as nx
 import numpy as np
 
 from orderopt.files.access import open_text
-from orderopt.files.graphs.factor_tables import more_entries, refuse_cycle, unnormalised_notes, weights_in
+from orderopt.files.graphs.factor_tables import more_entries, refuse_cycle, sums_to_one, unnormalised_notes, weights_in
 from orderopt.files.graphs.graph_formats import whole_numbers
 from orderopt.graphs.factors import Factor, add_cliques, graph_of_factors, more_pairs
 from orderopt.graphs.indexed import MAX_EDGES, check_size
@@ -20,6 +21,7 @@ from orderopt.support.errors import InputError, require
 
 _MAX_VALUES = 10_000_000
 """Of all variables together, since each value gets a name. A round number, not tuned."""
+_AGRUM_SCOPE = re.compile(r"\d+(?: \d+)+   # \S")
 
 
 class Words:
@@ -70,7 +72,33 @@ def read_uai(path: Path) -> nx.Graph:
         refuse_cycle(factors, lines)
     names = {count: tuple(range(count)) for count in set(cardinalities)}
     graph = graph_of_factors({label: names[count] for label, count in enumerate(cardinalities)}, factors)
-    return add_notes(graph, *unnormalised_notes(factors)) if kind == "BAYES" else graph
+    if kind == "BAYES":
+        add_notes(graph, *unnormalised_notes(factors), *_pgmpy_notes(factors), *_agrum_notes(path, scopes))
+    return graph
+
+
+def _pgmpy_notes(factors: list[Factor]) -> list[str]:
+    """pgmpy 1.1 puts the child last in a scope, but lets it change slowest in the table."""
+    tables = [table for scope, table in factors if scope]
+    if all(map(sums_to_one, tables)) or not all(sums_to_one(table.reshape(table.shape[-1], -1).T) for table in tables):
+        return []
+    return [
+        "the tables sum to 1 only if each child changes slowest, as in pgmpy's files; they are read as UAI defines, "
+        "with the child fastest, so the probabilities may be wrong: save the network as BIF"
+    ]
+
+
+def _agrum_notes(path: Path, scopes: list[_Scope]) -> list[str]:
+    """pyAgrum 3.3 lists the parents against the sequence of their table. Only the style of its comments tells."""
+    if not any(len(variables) > 2 for _, variables in scopes):
+        return []
+    with open_text(path) as file:
+        if not all(map(_AGRUM_SCOPE.match, islice(file, scopes[0].line - 1, scopes[-1].line))):
+            return []
+    return [
+        "the file looks like one of pyAgrum's, in whose tables the first parent changes fastest; it is read as UAI "
+        "defines, with the last fastest, so its probabilities may be wrong: save the network as BIF"
+    ]
 
 
 def _read_cardinalities(words: Words) -> list[int]:
