@@ -195,6 +195,7 @@ MALFORMED = [
     (BIF, "discrete", "continuous", "line 2, variable 'rain': 'discrete' should follow"),
     (BIF, "0.7;\n}", "0.7;\n", "line 7, variable 'grass': .*cut short"),
     (BIF + "0.5", "", "", "line 9: .*not '0.5'"),
+    (BIF, "0.8", "/* 0.8", "line 4, variable 'rain': ';' should follow, not '/'"),
     (BIF + BIF, "", "", "line 9 starts a second network"),
     (BIF + WIDE, "| rain", "| " + ", ".join(f"v{at}" for at in range(40)), "line 5: the table of 'grass' .*limit"),
     (CNF, "2 3 0", "2 4 0", "line 3 names the variable 4"),

@@ -25,7 +25,7 @@ _TOKEN = re.compile(r'"[^"\n]*"|(?:[^\s,;(){}\[\]|"/]|/(?![/*]))++|\S')
 _MARKS = frozenset(',;(){}[]|"')
 _PROPERTY = re.compile(r'(?:"[^"\n]*"|[^;])*+;')
 """Free text, in which `//` may be part of an address."""
-_NUMBERS = re.compile(rf"(?:[^;(){{}}/]+|{_COMMENT}|/)*+")
+_NUMBERS = re.compile(rf"(?:[^;(){{}}/]+|{_COMMENT}|/(?!\*))*+")
 
 
 class _Names(NamedTuple):
