@@ -94,6 +94,9 @@ class Annealer:
         if share >= 1:
             return beta
         field = self.metropolis.typical_field
+        if self.metropolis.constraints:
+            # The objective is only felt long after the penalties, so no step may multiply β by much.
+            return math.sinh(share * math.asinh(beta * field)) / field
         return math.tan(share * math.atan(beta * field / 2)) * 2 / field
 
     def anneal(

@@ -1,14 +1,17 @@
 """Metropolis sweeps of many packed draws at once."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from llvmlite import ir
 
+from orderopt.deriving.constraints.exchanges import Exchanges, exchanges_of
+from orderopt.deriving.constraints.finding import find_constraints
 from orderopt.models.ising import IsingModel
 from orderopt.models.words import aligned_empty
 from orderopt.support import bits, lanes
-from orderopt.support.compiling import clock, kernel
+from orderopt.support.compiling import clock, helper, kernel
 
 _THRESHOLD_BITS = 12
 _THRESHOLDS = 1 << _THRESHOLD_BITS
@@ -41,9 +44,13 @@ class _TermSupports(NamedTuple):
     indptr: np.ndarray
     terms: np.ndarray
     aligned: np.ndarray
+    field_steps: np.ndarray
     members: np.ndarray
     steps: np.ndarray
     """Added where the term is −1."""
+
+
+Supports = TypeVar("Supports", _Supports, _TermSupports)
 
 
 class Metropolis:
@@ -54,14 +61,47 @@ class Metropolis:
         """On a spin among random neighbours."""
         supports_of = _term_supports if ising.has_higher_terms else _pair_supports
         self._supports = supports_of(ising, self.typical_field)
+        self.constraints = find_constraints(ising)
+        self._exchanges = exchanges_of(self.constraints)
+        # The change that an exchange makes is a small difference of large penalties.
+        self._precise = _pair_supports(ising, self.typical_field, np.float64) if self._exchanges else None
 
-    def sweep(self, words: np.ndarray, beta: float, sweeps: int, rng: np.random.Generator) -> None:
-        """Every draw, in place."""
+    def sweep(
+        self,
+        words: np.ndarray,
+        beta: float,
+        sweeps: int,
+        rng: np.random.Generator,
+        extra_fields: np.ndarray | None = None,
+    ) -> None:
+        """Every draw, in place: flips, and then as many sweeps of exchanges. `extra_fields` add to the model's own."""
         thresholds, random = self._thresholds(beta, rng), bits.random_state(rng)
         if isinstance(self._supports, _Supports):
-            _sweep(self._supports, words, thresholds, sweeps, random)
+            _sweep(self._shifted(self._supports, extra_fields), words, thresholds, sweeps, random)
         else:
-            _sweep_terms(self._supports, words, thresholds, sweeps, random)
+            _sweep_terms(self._shifted(self._supports, extra_fields), words, thresholds, sweeps, random)
+        self.exchange(words, beta, sweeps, rng, extra_fields)
+
+    def exchange(
+        self,
+        words: np.ndarray,
+        beta: float,
+        sweeps: int,
+        rng: np.random.Generator,
+        extra_fields: np.ndarray | None = None,
+    ) -> None:
+        """Only the moves that keep a penalty model's constraints. Other models have none."""
+        if self._exchanges is not None and self._precise is not None:
+            supports = self._shifted(self._precise, extra_fields)
+            thresholds = self._thresholds(beta, rng).astype(np.float64)
+            differing = np.empty(self._exchanges.lengths.max(), np.uint64)
+            _exchange(supports, self._exchanges, words, thresholds, sweeps, bits.random_state(rng), differing)
+
+    def _shifted(self, supports: Supports, extra_fields: np.ndarray | None) -> Supports:
+        if extra_fields is None:
+            return supports
+        extra = (extra_fields / self.typical_field).astype(supports.aligned.dtype)
+        return supports._replace(aligned=supports.aligned + extra, field_steps=supports.field_steps - 2 * extra)
 
     def seconds_per_sweep(self, rng: np.random.Generator) -> float:
         """Of one draw, timed now."""
@@ -87,14 +127,14 @@ class Metropolis:
         return table
 
 
-def _pair_supports(ising: IsingModel, unit: float) -> _Supports:
+def _pair_supports(ising: IsingModel, unit: float, dtype: type[np.floating] = np.float32) -> _Supports:
     matrix = ising.matrix
     return _Supports(
         indptr=matrix.indptr.astype(np.int64),
         indices=matrix.indices.astype(np.int64),
-        aligned=((matrix.sum(axis=1) + ising.fields) / unit).astype(np.float32),
-        field_steps=(-2 * ising.fields / unit).astype(np.float32),
-        coupling_steps=(-2 * matrix.data / unit).astype(np.float32),
+        aligned=((matrix.sum(axis=1) + ising.fields) / unit).astype(dtype),
+        field_steps=(-2 * ising.fields / unit).astype(dtype),
+        coupling_steps=(-2 * matrix.data / unit).astype(dtype),
     )
 
 
@@ -107,6 +147,7 @@ def _term_supports(ising: IsingModel, unit: float) -> _TermSupports:
         indptr=np.searchsorted(spins[by_spin], np.arange(ising.n + 1)),
         terms=terms[by_spin],
         aligned=np.bincount(spins, coefficients[terms], ising.n).astype(np.float32),
+        field_steps=np.zeros(ising.n, np.float32),
         members=members,
         steps=(-2 * coefficients).astype(np.float32),
     )
@@ -136,12 +177,14 @@ def _sweep(supports: _Supports, words: np.ndarray, thresholds: np.ndarray, sweep
 def _sweep_terms(
     supports: _TermSupports, words: np.ndarray, thresholds: np.ndarray, sweeps: int, random: np.ndarray
 ) -> None:
-    indptr, terms, aligned, members, steps = supports
+    indptr, terms, aligned, field_steps, members, steps = supports
     for _ in range(sweeps):
         for node in range(len(words)):
             state = bits.next_random(random)
             for word in range(words.shape[1]):
-                support = lanes.repeat(aligned[node])
+                support = lanes.add_where(
+                    lanes.repeat(aligned[node]), words[node, word], lanes.repeat(field_steps[node])
+                )
                 for term in terms[indptr[node] : indptr[node + 1]]:
                     product = bits.ZERO
                     for member in members[term]:
@@ -152,3 +195,48 @@ def _sweep_terms(
                 state = state * np.uint64(_MULTIPLIER) + bits.GOLDEN
                 place = np.int64(state >> np.uint64(64 - _THRESHOLD_BITS))
                 words[node, word] ^= lanes.below(support, lanes.load(thresholds, place))
+
+
+@helper
+def _support(supports: _Supports, words: np.ndarray, node: int, word: int) -> ir.Value:
+    spin = words[node, word]
+    support = lanes.add_where(lanes.repeat(supports.aligned[node]), spin, lanes.repeat(supports.field_steps[node]))
+    for entry in range(np.uint64(supports.indptr[node]), np.uint64(supports.indptr[node + 1])):
+        differs = spin ^ words[np.uint64(supports.indices[entry]), word]
+        support = lanes.add_where(support, differs, lanes.repeat(supports.coupling_steps[entry]))
+    return support
+
+
+@kernel
+def _exchange(
+    supports: _Supports,
+    exchanges: Exchanges,
+    words: np.ndarray,
+    thresholds: np.ndarray,
+    sweeps: int,
+    random: np.ndarray,
+    differing: np.ndarray,
+) -> None:
+    """A swap is its own reverse, and its rows are chosen blindly, so it keeps detailed balance.
+
+    The spins that differ are flipped one by one, which adds up their supports, and flipped back where it is refused.
+    """
+    for word in range(words.shape[1]):
+        for _ in range(sweeps):
+            for number in range(len(exchanges.rows)):
+                rows, length = exchanges.rows[number], exchanges.lengths[number]
+                spins = exchanges.spins[exchanges.starts[number] :]
+                for _ in range((rows + 1) // 2):
+                    first = bits.random_below(random, rows)
+                    second = (first + 1 + bits.random_below(random, rows - 1)) % rows
+                    one, other = spins[first * length :], spins[second * length :]
+                    support = lanes.repeat(0.0)
+                    for place in range(length):
+                        differing[place] = words[one[place], word] ^ words[other[place], word]
+                        for node in (one[place], other[place]):
+                            support = lanes.add_where(support, differing[place], _support(supports, words, node, word))
+                            words[node, word] ^= differing[place]
+                    refused = ~lanes.below(support, lanes.load(thresholds, bits.random_below(random, _THRESHOLDS)))
+                    for place in range(length):
+                        words[one[place], word] ^= differing[place] & refused
+                        words[other[place], word] ^= differing[place] & refused

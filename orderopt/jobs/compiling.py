@@ -67,7 +67,9 @@ def derive_models() -> None:
     least_draws(IsingModel.from_networkx(_glass("grid:2")), 1.0, np.arange(4), np.random.default_rng(0))
     three_spins = Polynomial(np.array([[0, 1, 2]], np.int32), np.ones(1))
     with_terms = IsingModel(np.zeros(3), np.zeros((0, 2), np.int64), np.zeros(0), three_spins)
-    Metropolis(with_terms).seconds_per_sweep(np.random.default_rng(0))
+    one_hot = IsingModel(-np.ones(3), np.array([[0, 1], [0, 2], [1, 2]]), -np.ones(3))
+    for ising in with_terms, one_hot:
+        Metropolis(ising).seconds_per_sweep(np.random.default_rng(0))
 
 
 def select_terms() -> None:

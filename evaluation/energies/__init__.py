@@ -1,0 +1,1 @@
+"""Penalty models and terms of three spins, against exact answers."""

@@ -1,0 +1,220 @@
+"""Recovers the constraints of a penalty model from its couplings alone.
+
+A penalty on (Σ w x − t)² leaves −strength·w·w on every pair of its spins. What is found only guides the moves and the
+conditionals: whatever it does not explain stays in the rest, so a wrong guess costs time and never correctness.
+
+The thresholds are judgements, between missing a constraint under a strong objective and seeing one in a glass.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import eigsh
+
+from orderopt.models.ising import IsingModel
+
+_MAX_SPINS = 2048
+"""Of one constraint. A stated limit: its couplings are held densely, and take about a second to sort."""
+_MAX_WEIGHTED = 64
+"""Constraints with unequal weights. A stated limit: each takes a pass over all the couplings."""
+_FEWEST_DENSE = 12
+_LEAST_DENSE_SHARE = 1 / 16
+"""Of all spins. Smaller constraints are found as cliques, all at once."""
+_ADJACENT_SHARE = 0.6
+"""A member is coupled to this share of the others. A row of an assignment reaches under half of a row and a column."""
+_OUTLYING = 8.0
+"""Its eigenvalue's square over the mean square of a row. Derived: twice the most that a dense glass has."""
+_POLISHES = 4
+_UNEXPLAINED = 0.25
+_UNEXPLAINED_BY_REALS = 0.02
+"""The most that may be left of the median coupling, by whole weights and by others."""
+_NEARLY_EQUAL = 0.15
+_NOISE_ERRORS = 12.0
+_MOST_UNITS = 4096
+_CLIQUE_LEVEL = 0.7
+"""The couplings of a clique are at least this share of the typical spin's strongest."""
+_FALSE_STARTS = 32
+_ROUNDING = 1e-13
+"""Derived: some hundreds of units in the last place, for the sums that made the couplings."""
+_WHOLE = 1e-9
+
+
+class Constraint(NamedTuple):
+    """Adds −`strength`·w·w to the coupling of each pair of its spins."""
+
+    spins: np.ndarray
+    weights: np.ndarray
+    """Whole numbers, where the couplings allow it."""
+    strength: float
+
+    @property
+    def is_count(self) -> bool:
+        return bool((self.weights == 1).all())
+
+
+def find_constraints(ising: IsingModel) -> list[Constraint]:
+    if ising.has_higher_terms or not (ising.couplings < 0).any():
+        return []
+    found: list[Constraint] = []
+    rest = ising.matrix
+    while rest.nnz and len(found) < _MAX_WEIGHTED and (constraint := _with_slack(rest) or _dense(rest)):
+        found.append(constraint)
+        rest = other_couplings(ising, found)
+    if groups := _cliques(rest, ising.fields):
+        found += groups
+        # The columns of an assignment may be weaker than its rows. Cliques of an objective overlap, and they do not.
+        weaker = _cliques(other_couplings(ising, found), ising.fields)
+        if weaker and weight_matrix(weaker, ising.n).sum(axis=0).max() == 1:
+            found += weaker
+    return found
+
+
+def weight_matrix(constraints: Sequence[Constraint], n: int) -> sparse.csr_array:
+    """(constraints, spins)."""
+    starts = np.cumsum([0, *(len(each.spins) for each in constraints)])
+    weights = np.concatenate([each.weights for each in constraints])
+    return sparse.csr_array(
+        (weights, np.concatenate([each.spins for each in constraints]), starts), (len(starts) - 1, n)
+    )
+
+
+def other_couplings(ising: IsingModel, constraints: Sequence[Constraint]) -> sparse.csr_array:
+    """The symmetric matrix of what the constraints leave unexplained."""
+    weights = weight_matrix(constraints, ising.n)
+    penalties = weights.T @ sparse.diags_array([each.strength for each in constraints]) @ weights
+    rest = sparse.triu(ising.matrix + penalties, k=1, format="csr")
+    rest = rest.multiply(abs(rest) > _ROUNDING * abs(ising.matrix))
+    return sparse.csr_array(rest + rest.T)
+
+
+def _with_slack(couplings: sparse.csr_array) -> Constraint | None:
+    """A slack bit is in one constraint and nothing else, so its couplings are the weights, doubled in the next."""
+    probe = np.random.default_rng(0).uniform(1, 2, couplings.shape[0])
+    marks, sizes = couplings @ probe, abs(couplings) @ probe
+    pairs = couplings.tocoo()
+    low, high, between = pairs.row, pairs.col, pairs.data
+    mismatch = (marks[high] - between * probe[low]) - 2 * (marks[low] - between * probe[high])
+    degrees = np.diff(couplings.indptr)[low]
+    is_large = (degrees >= _FEWEST_DENSE // 2) & (degrees < _MAX_SPINS)
+    matches = np.flatnonzero((np.abs(mismatch) < _ROUNDING * sizes[high]) & (between < 0) & is_large)
+    if not len(matches):
+        return None
+    match = matches[np.lexsort((sizes[low[matches]], degrees[matches]))[0]]
+    weights = couplings[[low[match]]].toarray()[0] / (between[match] / 2)
+    weights[low[match]] = 1
+    spins = np.flatnonzero(weights)
+    whole = _exactly_whole(weights[spins])
+    weights[spins] = weights[spins] if whole is None else whole
+    return Constraint(spins, weights[spins], -between[match] / (weights[low[match]] * weights[high[match]]))
+
+
+def _dense(couplings: sparse.csr_array) -> Constraint | None:
+    """The constraint around the spin with the most couplings. Medians see through a sparse objective."""
+    n = couplings.shape[0]
+    pivot = np.diff(couplings.indptr).argmax()
+    near = np.append(couplings.indices[couplings.indptr[pivot] : couplings.indptr[pivot + 1]], pivot)
+    spins = np.flatnonzero(np.bincount(couplings[near].indices, minlength=n) >= _ADJACENT_SHARE * len(near))
+    if not max(_FEWEST_DENSE, _LEAST_DENSE_SHARE * n) <= len(spins) <= _MAX_SPINS:
+        return None
+    products = -couplings[spins][:, spins].toarray()
+    if not products.any():
+        return None
+    values, vectors = eigsh(products, k=1, which="LA", tol=0.01, v0=np.random.default_rng(0).uniform(1, 2, len(spins)))
+    if values[0] ** 2 < _OUTLYING * (products**2).sum() / len(spins):
+        return None
+    weights = _polished(products, vectors[:, 0])
+    strength, left = _explained(products, weights)
+    if strength <= 0:
+        return None
+    whole = _exactly_whole(weights)
+    if whole is None:
+        whole = _roughly_whole(weights, noise=left / (strength * np.linalg.norm(weights)))
+    if whole is not None:
+        weights = whole
+        strength, left = _explained(products, weights)
+    allowed = _UNEXPLAINED_BY_REALS if whole is None else _UNEXPLAINED
+    if strength <= 0 or left > allowed * np.median(np.abs(products)) or np.count_nonzero(weights) < _FEWEST_DENSE:
+        return None
+    return Constraint(spins[weights != 0], weights[weights != 0], strength)
+
+
+def _weighted_medians(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Along the last axis."""
+    by_value = np.argsort(values)
+    below = np.take_along_axis(weights, by_value, -1).cumsum(-1)
+    middle = (below < below[..., -1:] / 2).sum(-1, keepdims=True)
+    return np.take_along_axis(values, np.take_along_axis(by_value, middle, -1), -1)[..., 0]
+
+
+def _polished(products: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Weights that fit the products with the least absolute error, but for a factor. The largest is 1."""
+    off_diagonal = 1 - np.eye(len(weights))
+    for _ in range(_POLISHES):
+        weights = _weighted_medians(products / np.where(weights, weights, 1), np.abs(weights) * off_diagonal)
+    return weights / (weights[np.abs(weights).argmax()] or 1)
+
+
+def _explained(products: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """The strength that goes with the weights, and the median size of what that leaves."""
+    left, right = np.triu_indices(len(weights), 1)
+    expected, actual = weights[left] * weights[right], products[left, right]
+    strength = float(_weighted_medians(actual / np.where(expected, expected, 1), np.abs(expected)))
+    return strength if expected.any() else 0.0, float(np.median(np.abs(actual - strength * expected)))
+
+
+def _exactly_whole(weights: np.ndarray) -> np.ndarray | None:
+    sizes = np.abs(weights)
+    least = sizes[sizes > _WHOLE * sizes.max()].min()
+    return _in_units(weights, least / np.arange(1, _MOST_UNITS + 1), _WHOLE * sizes.max())
+
+
+def _roughly_whole(weights: np.ndarray, noise: float) -> np.ndarray | None:
+    """The largest weight is 1, and `noise` is the error of each. Under a dense objective, none is exactly whole."""
+    tolerance = max(_NOISE_ERRORS * noise, _WHOLE)
+    if noise > _WHOLE and (signs := _in_units(weights, np.ones(1), max(tolerance, _NEARLY_EQUAL))) is not None:
+        return signs
+    units = 1 / np.arange(1, _MOST_UNITS + 1)
+    return _in_units(weights, units[units > 4 * tolerance], tolerance)
+
+
+def _in_units(weights: np.ndarray, units: np.ndarray, tolerance: float) -> np.ndarray | None:
+    """The weights as multiples of the first unit that fits them all."""
+    for weight in np.unique(weights):
+        units = units[np.abs(weight - units * np.round(weight / units)) <= tolerance]
+    return np.round(weights / units[0]) if len(units) else None
+
+
+def _cliques(couplings: sparse.csr_array, fields: np.ndarray) -> list[Constraint]:
+    """One-hot groups and other counts, of which no two share a pair. They must hold half of all spins.
+
+    Such a group is a pair of strongly opposed spins with all their common opponents, in fields of one sign.
+    """
+    level = -np.median(couplings.min(axis=1).toarray())
+    if level <= 0 or not fields.any():
+        return []
+    strong = couplings <= -_CLIQUE_LEVEL * level
+    opponents = [set(row.tolist()) for row in np.split(strong.indices, strong.indptr[1:-1])]
+    groups: list[np.ndarray] = []
+    false_starts = 0
+    for spin, own in enumerate(opponents):
+        for other in sorted(own):
+            if other not in own:
+                continue
+            group = own & opponents[other] | {spin, other}
+            spins = np.array(sorted(group))
+            is_clique = 2 < len(group) <= _MAX_SPINS and all(group - opponents[each] == {each} for each in group)
+            if is_clique and abs(np.sign(fields[spins]).sum()) == len(spins):
+                groups.append(spins)
+                for each in group:
+                    opponents[each] -= group
+            else:
+                false_starts += 1
+                if false_starts > _FALSE_STARTS * (4 + len(groups)):
+                    return []
+    if not groups or 2 * len(np.unique(np.concatenate(groups))) < len(fields):
+        return []
+    return [
+        Constraint(spins, np.ones(len(spins)), float(-np.median(couplings[spins][:, spins].data))) for spins in groups
+    ]
