@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from orderopt.api.inputs import as_samples
     from orderopt.api.learning import FitInterrupted, fit, learn_ising
     from orderopt.api.model import AutoregressiveModel
+    from orderopt.api.path_optimizer import PathOptimizer
+    from orderopt.api.paths import ContractionPath, PathInterrupted, find_path
     from orderopt.api.results import OrderScore, SearchInterrupted, SearchResult
     from orderopt.deriving.thermodynamics import Thermodynamics
     from orderopt.files.graphs.reading import read_graph
@@ -39,6 +41,8 @@ _MODULES = {
     "files.stored.orders": ["read_order", "write_order"],
     "files.samples.reading": ["read_samples"],
     "api.finding": ["find_order", "score_order"],
+    "api.paths": ["ContractionPath", "PathInterrupted", "find_path"],
+    "api.path_optimizer": ["PathOptimizer"],
     "api.model": ["AutoregressiveModel"],
     "learning.rise": ["LearnedIsing"],
     "models.samples": ["Samples"],
@@ -50,6 +54,7 @@ _MODULES = {
 __all__ = [
     "AutoregressiveModel",
     "Comparison",
+    "ContractionPath",
     "ConvergenceWarning",
     "DerivationInterrupted",
     "DerivedModel",
@@ -59,6 +64,8 @@ __all__ = [
     "LearnedIsing",
     "OrderEvaluation",
     "OrderScore",
+    "PathInterrupted",
+    "PathOptimizer",
     "Samples",
     "SearchInterrupted",
     "SearchResult",
@@ -68,6 +75,7 @@ __all__ = [
     "derive",
     "factor_graph",
     "find_order",
+    "find_path",
     "fit",
     "learn_ising",
     "read_graph",

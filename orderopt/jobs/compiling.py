@@ -11,6 +11,7 @@ from orderopt.api.comparison import compare
 from orderopt.api.deriving import derive
 from orderopt.api.finding import find_order
 from orderopt.api.learning import fit, learn_ising
+from orderopt.api.paths import find_path
 from orderopt.deriving.least import least_draws
 from orderopt.deriving.lowest import lowest_state
 from orderopt.deriving.metropolis import Metropolis
@@ -51,6 +52,11 @@ def search_graphs() -> None:
     blocks.order()
 
 
+def search_paths() -> None:
+    lattice = nx.convert_node_labels_to_integers(nx.grid_2d_graph(4, 4))
+    find_path(list(lattice.edges), [0], {node: 2 + node % 2 for node in lattice}, steps=1_000_000)
+
+
 def search_on_data() -> None:
     found = find_order(_glass("grid:4"), method="greedy", objective="fit", steps=1_000_000)
     compare(_glass("grid:4"), {"found": found}, count=100, train_count=100)
@@ -85,7 +91,14 @@ def learn_couplings() -> None:
     fit(_spins(200, 16), graph=nx.complete_graph(16), order="sequential", model_order=2)
 
 
-WORKLOADS: tuple[Workload, ...] = (search_graphs, select_terms, derive_models, search_on_data, learn_couplings)
+WORKLOADS: tuple[Workload, ...] = (
+    search_graphs,
+    select_terms,
+    derive_models,
+    search_on_data,
+    learn_couplings,
+    search_paths,
+)
 """Those that others build on come first, so that two workers seldom compile the same kernel."""
 
 

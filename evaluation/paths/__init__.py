@@ -1,0 +1,1 @@
+"""Contraction paths beside cotengra."""

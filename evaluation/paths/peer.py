@@ -1,0 +1,37 @@
+"""cotengra, as a rival and as the judge of our paths."""
+
+import math
+import time
+from collections.abc import Sequence
+
+import cotengra
+
+from evaluation.harness import Row
+
+
+def score(network: Row, ssa_path: Sequence[Sequence[int]]) -> tuple[int, int]:
+    """The flops and the largest intermediate of a path."""
+    tree = cotengra.ContractionTree.from_path(
+        network["inputs"], network["output"], network["size_dict"], ssa_path=ssa_path
+    )
+    return tree.total_flops(), tree.max_size()
+
+
+def hyper_optimize(network: Row, seconds: float) -> list[Row]:
+    """Its best result after each trial, until `seconds` of CPU time have passed. The last trial may overrun."""
+    optimizer = cotengra.HyperOptimizer(
+        methods=["greedy", "kahypar"], optlib="cmaes", reconf_opts={}, max_repeats=1, parallel=False
+    )
+    started = time.process_time()
+    trace: list[Row] = []
+    while time.process_time() - started < seconds:
+        tree = optimizer.search(network["inputs"], network["output"], network["size_dict"])
+        trace.append(
+            {
+                "seconds": time.process_time() - started,
+                "trials": len(trace) + 1,
+                "log2_flops": math.log2(tree.total_flops()),
+                "log2_largest": math.log2(tree.max_size()),
+            }
+        )
+    return trace

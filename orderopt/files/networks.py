@@ -1,0 +1,70 @@
+"""Reads tensor networks and writes contraction paths, both as JSON."""
+
+import json
+from itertools import chain
+from typing import NamedTuple
+
+from orderopt.api.paths import ContractionPath
+from orderopt.files import access
+from orderopt.files.access import PathLike
+from orderopt.support.errors import InputError, require
+
+PATH_FORMAT = 1
+PATH_SUFFIXES = (".json",)
+_LARGEST_IN_JSON = 10**300
+"""Other programs read a number as a float, which ends soon after."""
+_KEYS = ("inputs", "output", "size_dict")
+
+Index = str | int
+
+
+class NetworkFile(NamedTuple):
+    inputs: list[list[Index]]
+    output: list[Index]
+    sizes: dict[Index, int]
+
+
+def read_network(path: PathLike) -> NetworkFile:
+    """cotengra's layout. The sizes are checked by the search."""
+    with access.reading(path) as file:
+        content = access.read_json(file)
+        for key in _KEYS:
+            require(key in content, f"it has no key {key!r}; a network needs {', '.join(_KEYS)}")
+        require(isinstance(content["inputs"], list), "'inputs' must be a list with each tensor's indices")
+        require(isinstance(content["size_dict"], dict), "'size_dict' must be an object from each index to its size")
+        inputs = [_indices(tensor, f"tensor {number}") for number, tensor in enumerate(content["inputs"])]
+        output = _indices(content["output"], "'output'")
+        # JSON's keys are always text, so the size of the index 7 is under "7".
+        named: dict[str, Index] = {}
+        for index in chain(*inputs, output):
+            if named.setdefault(str(index), index) != index:
+                raise InputError(f"the index {index} is written both as a number and as text")
+        sizes = {named[name]: size for name, size in content["size_dict"].items() if name in named}
+        return NetworkFile(inputs, output, sizes)
+
+
+def _indices(value: object, what: str) -> list[Index]:
+    """Text stands for its letters, as in einsum."""
+    if not isinstance(value, list | str) or any(type(index) not in (str, int) for index in value):
+        raise InputError(f"{what} must be a list of indices, each a name or a whole number")
+    return list(value)
+
+
+def path_json(found: ContractionPath) -> dict[str, object]:
+    counts = {"flops": found.flops, "largest": found.largest}
+    return {
+        "format": PATH_FORMAT,
+        "tensors": len(found.ssa_path) + 1,
+        "log2_flops": found.log2_flops,
+        "log2_largest": found.log2_largest,
+        **{key: count for key, count in counts.items() if count < _LARGEST_IN_JSON},
+        "optimal": found.optimal,
+        "seconds": round(found.seconds, 4),
+        "ssa_path": found.ssa_path,
+        "path": found.path,
+    }
+
+
+def write_path(found: ContractionPath, path: PathLike) -> None:
+    with access.replacing(path) as file:
+        file.write(json.dumps(path_json(found)) + "\n")
