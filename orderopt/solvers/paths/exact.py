@@ -4,7 +4,7 @@ from orderopt.solvers.paths.network import Network, Pair, Tree
 from orderopt.solvers.paths.scoring import scored
 
 MAX_EXACT_TENSORS = 12
-"""Each tensor more triples the time, which is about 50 ms here."""
+"""Each tensor more triples the time, which is about 70 ms here."""
 
 
 def cheapest_tree(network: Network, max_size: int | None = None) -> Tree | None:

@@ -10,11 +10,14 @@ from scipy import sparse
 from orderopt.graphs.indexed import Graph
 from orderopt.ordering.elimination import eliminate
 from orderopt.solvers.paths.network import Contraction, Network, Tree
+from orderopt.support.budget import Budget
 
 _MAX_GRAPH_EDGES = 2_000_000
 """Not tuned: the graph then takes about 100 MB and half a second to build."""
 _MAX_COMPARED_TENSORS = 8
 """Choosing the cheapest pair again and again takes cubic time. Not tuned."""
+_INDICES_PER_LOOK = 1000
+"""About 10 ms between looks at the clock."""
 
 
 def index_graph(network: Network) -> Graph | None:
@@ -35,8 +38,11 @@ def elimination_order(network: Network, graph: Graph, sampling_order: np.ndarray
     return sampling_order[::-1]
 
 
-def tree_of_order(network: Network, order: np.ndarray) -> Tree:
-    """For each index of an elimination order, contract the tensors that hold it. What is left is multiplied last."""
+def tree_of_order(network: Network, order: np.ndarray, budget: Budget) -> Tree | None:
+    """For each index of an elimination order, contract the tensors that hold it. What is left is multiplied last.
+
+    None if the time ran out.
+    """
     tensors, indices = network.incidences
     holders = tensors[np.argsort(indices, kind="stable")].tolist()
     starts = [0, *np.cumsum(np.bincount(indices)).tolist()]
@@ -49,7 +55,9 @@ def tree_of_order(network: Network, order: np.ndarray) -> Tree:
             node = merged_into[node]
         return node
 
-    for index in order.tolist():
+    for done, index in enumerate(order.tolist()):
+        if done % _INDICES_PER_LOOK == 0 and budget.expired():
+            return None
         bucket = set(map(current, holders[starts[index] : starts[index + 1]]))
         if len(bucket) > 1:
             result = contraction.contract(*bucket) if len(bucket) == 2 else _contract_all(contraction, bucket)

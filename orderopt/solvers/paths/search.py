@@ -37,11 +37,11 @@ _RUNS_PER_STAGE = 4
 """Also the runs in a repeatable round, and so the most cores that it can use."""
 _FINISHING_PASSES = 2.5
 """What must be done after the deadline, in units of the time that the first tree took."""
-_RACE_STEPS_PER_TENSOR = 20_000
-_MOST_FIRST_RACE_STEPS = STEPS_PER_SECOND
-_MOST_RACES = 6
+_RACE_STEPS_PER_TENSOR = 10_000
+_MOST_FIRST_RACE_STEPS = STEPS_PER_SECOND // 2
+_MOST_RACES = 5
 _IDLE_RACES = 2
-_LEAST_GAIN = math.log2(1.01)
+_LEAST_GAIN = math.log2(1.05)
 """With no budget, races double in length until two in a row have gained less than this."""
 _MAX_CARDINALITY = 2**31
 """A larger size counts as this in the search for an order, which holds them in arrays."""
@@ -135,22 +135,27 @@ class TreeSearch:
         return trees
 
     def _fresh_run(self, number: int, rng: np.random.Generator, budget: Budget) -> Tree:
+        tree = self._fresh_tree(number, int(rng.integers(2**31)), budget) or self.best
+        steps = (1 - _ORDER_SHARE) * budget.steps / 2
+        for cooling in _GENTLE, _drawn_cooling(rng):
+            tree = annealed(self._network, tree, cooling, steps, rng, budget, self._max_size)
+        return tree
+
+    def _fresh_tree(self, number: int, seed: int, budget: Budget) -> Tree | None:
+        """Where the sizes differ, every other order weighs them. None if there is no graph, or no time."""
         network = self._network
         if budget.expired() or (graph := self._graph) is None:
-            tree = self.best
+            return None
+        part = budget.part(steps=_ORDER_SHARE * budget.steps)
+        if number % 2 and len(set(network.sizes)) > 1:
+            cardinalities = np.array([min(size, _MAX_CARDINALITY) for size in network.sizes])
+            order = small_table_order(graph, cardinalities, seed, part)
         else:
-            seed, part = int(rng.integers(2**31)), budget.part(steps=_ORDER_SHARE * budget.steps)
-            if number % 2 and len(set(network.sizes)) > 1:
-                cardinalities = np.array([min(size, _MAX_CARDINALITY) for size in network.sizes])
-                order = small_table_order(graph, cardinalities, seed, part)
-            else:
-                order = narrow_order(graph, seed, part)
-            if budget.expired():
-                return self.best
-            tree = orders.tree_of_order(network, orders.elimination_order(network, graph, order))
-        steps = (1 - _ORDER_SHARE) * budget.steps / 2
-        tree = annealed(network, tree, _GENTLE, steps, rng, budget, self._max_size)
-        return annealed(network, tree, _drawn_cooling(rng), steps, rng, budget, self._max_size)
+            order = narrow_order(graph, seed, part)
+        if budget.expired():
+            return None
+        budget.charge(STEPS_PER_CONTRACTION * network.n)
+        return orders.tree_of_order(network, orders.elimination_order(network, graph, order), budget)
 
     def _reheat(self, tree: Tree, rng: np.random.Generator, budget: Budget) -> Tree:
         return annealed(self._network, tree, _drawn_cooling(rng), budget.steps, rng, budget, self._max_size)

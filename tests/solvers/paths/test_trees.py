@@ -45,7 +45,7 @@ def test_every_start_is_a_whole_tree_with_its_true_costs(count, seed):
     network = random_network(count, seed)
     simple = indexed(network)
     order = np.random.default_rng(seed).permutation(len(simple.sizes))
-    for tree in peeled_tree(simple), orders.tree_of_order(simple, order):
+    for tree in peeled_tree(simple), orders.tree_of_order(simple, order, Budget()):
         assert tree[1:] == literal_costs(network, tree.pairs)
 
 
@@ -55,7 +55,7 @@ def test_open_indices_cost_no_more_than_the_width_of_the_order(seed):
     network = indexed((inputs, output, dict.fromkeys(sizes, 2)))
     graph = orders.index_graph(network)
     order = np.random.default_rng(seed).permutation(graph.n)
-    tree = orders.tree_of_order(network, orders.elimination_order(network, graph, order))
+    tree = orders.tree_of_order(network, orders.elimination_order(network, graph, order), Budget())
     assert tree.largest <= 2 ** (1 + int(eliminate(graph, order).sizes.max()))
 
 
