@@ -39,7 +39,9 @@ def own_path(path: str, network: str, limit: float, seed: int) -> Row:
 
 
 def cotengra_path(path: str, network: str, limit: float) -> Row:
-    return {"rows": peer.hyper_optimize(_network(path), limit)}
+    # The lattice only shows that the experiment runs, which must not need the `benchmarks` extra.
+    methods, optlib = (["greedy", "kahypar"], "cmaes") if path else (["greedy"], "random")
+    return {"rows": peer.hyper_optimize(_network(path), limit, methods, optlib)}
 
 
 def _summary(own: list[Row], rival: list[Row]) -> Iterator[Row]:
@@ -49,7 +51,9 @@ def _summary(own: list[Row], rival: list[Row]) -> Iterator[Row]:
         *_, last = (row for row in rival if row["network"] == network)
         yield {
             "network": network,
-            **{f"log2_flops_{limit}s": median(row["log2_flops"] for row in rows) for (limit,), rows in by_limit.items()},
+            **{
+                f"log2_flops_{limit}s": median(row["log2_flops"] for row in rows) for (limit,), rows in by_limit.items()
+            },
             "worst_seed": max(row["log2_flops"] for row in longest),
             "log2_largest": median(row["log2_largest"] for row in longest),
             "most_seconds": max(row["seconds"] for row in longest),

@@ -1,4 +1,4 @@
-"""cotengra, as a rival and as the judge of our paths."""
+"""cotengra, as a rival and as the judge of our paths. It uses cotengrust if that is installed, as it should be."""
 
 import math
 import time
@@ -17,11 +17,9 @@ def score(network: Row, ssa_path: Sequence[Sequence[int]]) -> tuple[int, int]:
     return tree.total_flops(), tree.max_size()
 
 
-def hyper_optimize(network: Row, seconds: float) -> list[Row]:
+def hyper_optimize(network: Row, seconds: float, methods: list[str], optlib: str) -> list[Row]:
     """Its best result after each trial, until `seconds` of CPU time have passed. The last trial may overrun."""
-    optimizer = cotengra.HyperOptimizer(
-        methods=["greedy", "kahypar"], optlib="cmaes", reconf_opts={}, max_repeats=1, parallel=False
-    )
+    optimizer = cotengra.HyperOptimizer(methods=methods, optlib=optlib, reconf_opts={}, max_repeats=1, parallel=False)
     started = time.process_time()
     trace: list[Row] = []
     while time.process_time() - started < seconds:

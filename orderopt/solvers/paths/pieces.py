@@ -90,7 +90,7 @@ def _cut(network: Network, tree: Tree, size: int, legs: dict[int, tuple[int, ...
     for left, right in tree.pairs:
         before = contraction.flops
         node = contraction.contract(left, right)
-        piece, other = (growing.pop(child, None) or _Piece([child], [], 0) for child in (left, right))
+        piece, other = (growing.pop(child, _Piece([child], [], 0)) for child in (left, right))
         if len(piece.nodes) < len(other.nodes):
             piece, other = other, piece
         piece.tensors.extend(other.tensors)
