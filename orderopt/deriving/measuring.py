@@ -67,7 +67,7 @@ def measure(derivation: Derivation, rng: np.random.Generator, budget: Budget) ->
     if derivation.is_exact:
         terms = sum(1 << len(conditional.parents) for conditional in derivation.conditionals)
     else:
-        terms = sum(len(conditional.terms.coefficients) for conditional in derivation.conditionals)
+        terms = sum(conditional.term_count for conditional in derivation.conditionals)
     bound = min(findings.bound, findings.log_z.value)
     averages = findings.averages
     report = Thermodynamics(

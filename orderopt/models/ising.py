@@ -14,7 +14,7 @@ from orderopt.graphs.factors import SpinTerm, add_cliques, spin_terms_of
 from orderopt.graphs.indexed import Graph, index_graph
 from orderopt.graphs.terms import joined
 from orderopt.models.samples import Samples
-from orderopt.models.words import Polynomial, padded, to_words
+from orderopt.models.words import Polynomial, linear, sum_of, to_words
 from orderopt.support.errors import require
 
 FAMILIES = ("ferromagnet", "glass", "uniform-glass")
@@ -104,12 +104,8 @@ class IsingModel:
     def exponent(self) -> Polynomial:
         """Σ J x x + Σ h x, and then the higher terms."""
         spins = np.flatnonzero(self.fields)
-        singles = np.column_stack([spins, np.full(len(spins), -1)])
-        members = np.concatenate([self.edges.reshape(-1, 2), singles])
-        degree = max(2, self.higher.members.shape[1])
-        return Polynomial(
-            np.concatenate([padded(members, degree), padded(self.higher.members, degree)]),
-            np.concatenate([self.couplings, self.fields[spins], self.higher.coefficients], dtype=float),
+        return sum_of(
+            [Polynomial(self.edges.reshape(-1, 2), self.couplings), linear(spins, self.fields[spins]), self.higher]
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from orderopt.models.conditionals import Conditional, log_probabilities_at
 from orderopt.models.population import Population, population_size
-from orderopt.models.softplus import log_two_cosh, surprises
+from orderopt.models.softplus import surprises
 from orderopt.models.words import Polynomial, constant_word, to_words
 
 GROUPS = 32
@@ -45,7 +45,7 @@ class WeightedSampler:
     @cached_property
     def precision(self) -> type[np.floating]:
         """Single precision where its rounding is far below any error that sampling could reach."""
-        if not self.messages:
+        if not self.messages or any(conditional.needs_double for conditional in self.conditionals):
             return np.float64
         largest = np.abs(np.concatenate([message.coefficients for message in self.messages])).max(initial=0)
         return np.float32 if largest < _SINGLE_PRECISION_COEFFICIENT else np.float64
@@ -69,9 +69,11 @@ class WeightedSampler:
         conditional = self.conditionals[position]
         node = conditional.node
         words = population.words
-        fields = conditional.fields_at(words, self.precision)
         if self.messages:
-            log_factors += log_two_cosh(fields) - self.messages[position].values_at(words, self.precision)
+            fields, summed_out = conditional.weigh(words, self.precision)
+            log_factors += summed_out - self.messages[position].values_at(words, self.precision)
+        else:
+            fields = conditional.fields_at(words, self.precision)
         if node in self.fixed:
             words[node] = constant_word(self.fixed[node])
             log_factors -= surprises(-fields if self.fixed[node] else fields)

@@ -1,5 +1,6 @@
 """Spins packed across draws, as (spins, words) of 64 draws each. A set bit is −1, so a product of spins is an XOR."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -99,6 +100,17 @@ class Polynomial:
 
     def take(self, chosen: np.ndarray) -> "Polynomial":
         return Polynomial(self.members[chosen], self.coefficients[chosen])
+
+
+def linear(spins: np.ndarray, weights: np.ndarray) -> Polynomial:
+    return Polynomial(spins[:, None].astype(np.int32), weights)
+
+
+def sum_of(polynomials: Sequence[Polynomial]) -> Polynomial:
+    """Their terms end to end, with none merged."""
+    degree = max((each.members.shape[1] for each in polynomials), default=0)
+    members = [np.zeros((0, degree), np.int32), *(padded(each.members, degree) for each in polynomials)]
+    return Polynomial(np.concatenate(members), np.concatenate([[], *(each.coefficients for each in polynomials)]))
 
 
 def padded(members: np.ndarray, degree: int) -> np.ndarray:

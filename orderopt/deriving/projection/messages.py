@@ -40,11 +40,20 @@ class Size(NamedTuple):
     """What a term must take off the mean square of its message's misfit."""
 
 
-def fit_message(field: Terms, earlier: Terms, states: States, size: Size, cutoff: Cutoff) -> tuple[Terms, float]:
-    """The terms, without the constant, and the mean square of the misfit. The `earlier` ones are tried first."""
+def fit_message(
+    field: Terms, earlier: Terms, states: States, size: Size, cutoff: Cutoff, target: np.ndarray | None = None
+) -> tuple[Terms, float]:
+    """The terms, without the constant, and the mean square of the misfit. The `earlier` ones are tried first.
+
+    `target` is a value for each state to fit in place of log 2cosh h, with products of the same terms.
+    """
     if len(field.keys) < 2 or not size.max_terms:
         return NO_TERMS, 0.0
-    fit = _Fit(field, earlier, states, size.max_terms)
+    if target is None:
+        target = log_two_cosh(field.polynomial().values_at(states.words, np.float32))
+    else:
+        target = (target - np.median(target)).astype(np.float32)
+    fit = _Fit(field, target, earlier, states, size.max_terms)
     most = max(_SMALLEST_ROUND, len(earlier.keys))
     while True:
         is_first = fit.count == 1
@@ -59,10 +68,9 @@ def fit_message(field: Terms, earlier: Terms, states: States, size: Size, cutoff
 class _Fit:
     """Every candidate is a product of two pooled terms: those of h, the earlier ones, the constant, the chosen ones."""
 
-    def __init__(self, field: Terms, earlier: Terms, states: States, max_terms: int) -> None:
+    def __init__(self, field: Terms, target: np.ndarray, earlier: Terms, states: States, max_terms: int) -> None:
         self._states = states
-        self._target = log_two_cosh(field.polynomial().values_at(states.words, np.float32))
-        self._target -= np.float32((self._target * states.weights).sum(dtype=float))
+        self._target = target - np.float32((target * states.weights).sum(dtype=float))
         field = field.take(_largest(np.abs(field.coefficients), _FIELD_TERMS_PER_TERM * max_terms + _SPARE_FIELD_TERMS))
         even_products = 1 << (len(field.keys) - 1)
         room = min(1 + max_terms, even_products)

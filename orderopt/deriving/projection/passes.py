@@ -6,17 +6,19 @@ A pass's size is the most terms that it would give a message, were there no cap 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
+from orderopt.deriving.constraints.plans import Plan
 from orderopt.deriving.cutoff import Cutoff, OutOfTimeError
 from orderopt.deriving.estimates import pooled
 from orderopt.deriving.projection.elimination import TICK, Build, project
+from orderopt.deriving.projection.eliminator import Eliminator
 from orderopt.deriving.projection.messages import Size
 from orderopt.deriving.projection.states import StateSource
 from orderopt.models.population import Population
 from orderopt.models.weighted import GROUPS
-from orderopt.models.words import Polynomial
 from orderopt.ordering.elimination import EliminationTree
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
@@ -94,9 +96,13 @@ class Passes:
     max_terms: int | None
     rng: np.random.Generator
     cutoff: Cutoff
+    plans: Mapping[str, Plan]
+    """For a penalty model. They race ahead of the first order, and take the place of the others."""
 
     def run(self, trees: Mapping[str, EliminationTree], budget: Budget) -> list[Pass]:
         """The two passes with the highest bounds, the best first, or the only one. `OutOfTimeError` if none ends."""
+        if self.plans:
+            trees = {name: plan.tree for name, plan in self.plans.items()} | dict(islice(trees.items(), 1))
         best = self._race(trees, budget)
         last = best[0]
         may_stall = not budget.timed and self.max_terms is None
@@ -170,17 +176,19 @@ class Passes:
         spins = len(tree.order)
         last = previous.build if previous else None
         count = min(max(_STATES_PER_TERM * size, _FEWEST_STATES), _MOST_STATES, _MAX_STATE_BITS // spins)
-        states = self.source.states(count, tree.order, last.conditionals if last else (), self.rng)
+        conditionals = last.conditionals if last else ()
+        if name in self.plans:
+            eliminator = self.plans[name].eliminator(count, conditionals, self.rng)
+        else:
+            states = self.source.states(count, tree.order, conditionals, self.rng)
+            eliminator = Eliminator(self.source.annealer.ising.exponent.scaled(self.source.beta), tree, states)
         gain = _FIRST_GAIN
         if previous:
             # The misfit falls about as one over the size.
             expected_misfit = previous.build.misfit * previous.size / size
             gain = max(_LEAST_GAIN, _GAIN_PER_MISFIT * expected_misfit / (spins * size))
-        exponent = self.source.annealer.ising.exponent
         build = project(
-            Polynomial(exponent.members, self.source.beta * exponent.coefficients),
-            tree,
-            states,
+            eliminator,
             size=Size(max_terms=min(size, self.max_terms or size), least_gain=gain),
             last=last,
             budget=budget.part(_FITTING_SHARE),

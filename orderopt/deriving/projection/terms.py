@@ -4,11 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.models.words import Polynomial, padded
+from orderopt.models.words import Polynomial, padded, sum_of
 from orderopt.support.compiling import kernel
 
 MAX_DEGREE = 16
 """Of a message's terms, unless the model's own are long. A stated limit: a term's members then fill one cache line."""
+
+_SATURATING = 2.0
+_CONSTANT_LEAD = 4.0
+"""Not tuned. They only rank candidates: a penalty's term counts as a strong one, and no more."""
 
 
 class Terms(NamedTuple):
@@ -36,11 +40,23 @@ class Buckets:
         self._words = np.append(np.random.default_rng(0).bit_generator.random_raw(n), np.uint64(0))
         self._waiting: dict[int, list[Terms]] = {}
         # There is always room for the product of two of the model's own terms.
-        members = padded(-np.sort(-exponent.members, axis=1), max(MAX_DEGREE, 2 * exponent.members.shape[1]))
-        keys = np.bitwise_xor.reduce(self._words[exponent.members], axis=1)
+        self._max_degree = max(MAX_DEGREE, 2 * exponent.members.shape[1])
         # The model's own terms are only cut up when they are needed: all at once would take long, with no way to stop.
-        latest, self._own = self._divided(Terms(members, keys, exponent.coefficients))
+        latest, self._own = self._divided(self._terms_of(exponent))
         self._own_starts = np.searchsorted(latest, np.arange(n + 1)).tolist()
+
+    def _terms_of(self, polynomial: Polynomial) -> Terms:
+        members = padded(-np.sort(-polynomial.members, axis=1), self._max_degree)
+        return Terms(members, np.bitwise_xor.reduce(self._words[polynomial.members], axis=1), polynomial.coefficients)
+
+    def merged(self, polynomial: Polynomial) -> Terms:
+        return _merged([self._terms_of(polynomial)])
+
+    def as_candidates(self, polynomial: Polynomial) -> Terms:
+        """A field whose products serve for a message that is not even in it. A large constant puts singles first."""
+        sizes = np.minimum(np.abs(polynomial.coefficients), _SATURATING)
+        constant = Polynomial(np.zeros((1, 0), np.int32), np.array([_CONSTANT_LEAD * sizes.max(initial=0)]))
+        return self.merged(sum_of([Polynomial(polynomial.members, sizes), constant]))
 
     def _divided(self, terms: Terms) -> tuple[np.ndarray, Terms]:
         """Each term's latest variable, rising, and the terms without it."""
@@ -64,13 +80,15 @@ class Buckets:
         parts = self._waiting.pop(rank, [])
         if len(own.keys) or not parts:
             parts.insert(0, own)
-        if len(parts) == 1:
-            return parts[0]
-        members = np.concatenate([part.members for part in parts])
-        all_keys = np.concatenate([part.keys for part in parts])
-        coefficients = np.concatenate([part.coefficients for part in parts])
-        keys, first, which = np.unique(all_keys, return_index=True, return_inverse=True)
-        return Terms(members[first], keys, np.bincount(which, coefficients))
+        return parts[0] if len(parts) == 1 else _merged(parts)
+
+
+def _merged(parts: list[Terms]) -> Terms:
+    members = np.concatenate([part.members for part in parts])
+    all_keys = np.concatenate([part.keys for part in parts])
+    coefficients = np.concatenate([part.coefficients for part in parts])
+    keys, first, which = np.unique(all_keys, return_index=True, return_inverse=True)
+    return Terms(members[first], keys, np.bincount(which, coefficients))
 
 
 @kernel

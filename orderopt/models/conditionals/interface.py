@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from orderopt.models.patterns import masks_of, walsh_transform
+from orderopt.models.softplus import log_two_cosh
 from orderopt.models.words import Polynomial
 
 
@@ -14,6 +15,8 @@ class Conditional(ABC):
 
     node: int
     parents: np.ndarray
+    needs_double = False
+    """Whether `weigh` takes small differences of large numbers, whatever the messages are."""
 
     @property
     @abstractmethod
@@ -41,6 +44,15 @@ class Conditional(ABC):
     @abstractmethod
     def from_arrays(cls, node: int, parents: np.ndarray, integers: np.ndarray, reals: np.ndarray) -> Self:
         """The reverse of `to_arrays`. The kernels check no index, so this must refuse any that is damaged."""
+
+    @property
+    def term_count(self) -> int:
+        return len(self.terms.coefficients)
+
+    def weigh(self, words: np.ndarray, dtype: type[np.floating]) -> tuple[np.ndarray, np.ndarray]:
+        """h, and the logarithm of what summing the spin out leaves for its message to stand for."""
+        fields = self.fields_at(words, dtype)
+        return fields, log_two_cosh(fields)
 
     def down_at(self, words: np.ndarray) -> np.ndarray:
         """The probability of −1 for each draw."""
