@@ -1,0 +1,1 @@
+"""Lowest states, beside simulated annealing."""
