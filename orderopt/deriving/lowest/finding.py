@@ -9,7 +9,7 @@ import numpy as np
 from orderopt.deriving.cutoff import MEASURING, Cutoff, OutOfTimeError
 from orderopt.deriving.exact import MAX_SAMPLED_WIDTH, tables_fit
 from orderopt.deriving.lowest.elimination import minimised
-from orderopt.deriving.lowest.search import Search
+from orderopt.deriving.lowest.search import ENTRANTS, Search
 from orderopt.deriving.lowest.states import State, lowest_draws, lowest_of, satisfies_every_term, state_of
 from orderopt.deriving.lowest.subsets import narrow_subset
 from orderopt.deriving.orders import without_zeros
@@ -18,8 +18,6 @@ from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.solvers.phases import narrow_order
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 
-_STARTS = 32
-"""Of the states that a derivation met. As many as enter the search's own tournaments."""
 _WORDS_AT_ONCE = 16
 """Derived: a few milliseconds of work between looks at the clock, at 65,536 spins."""
 _READING_SHARE = 0.3
@@ -53,16 +51,23 @@ def lowest_state(
     if tree is not None and (proved := _proved_along(ising, tree, budget)):
         return proved
     part = replace(budget.part(untimed_steps=_SIDE_STEPS), until_stalled=True)
-    return _searched(ising, _lowest_met(ising, met, part.part(_READING_SHARE)), rng, part)
+    return _searched(ising, _lowest_met(ising, met, part.part(_READING_SHARE)), rng, part)[0]
 
 
 def seek_lowest(ising: IsingModel, tree: EliminationTree | None, rng: np.random.Generator, budget: Budget) -> Lowest:
     """Spend all of `budget`, unless a proof ends it. With no deadline it stops when it stalls."""
+    return seek_low_states(ising, tree, rng, budget)[0]
+
+
+def seek_low_states(
+    ising: IsingModel, tree: EliminationTree | None, rng: np.random.Generator, budget: Budget
+) -> list[Lowest]:
+    """The result of `seek_lowest`, and after it the few other states that the search kept, if there was one."""
     ising = without_zeros(ising)
     if tree is None or not tables_fit(tree):
         tree = _narrow_tree(ising, rng, budget)
     if tree is not None and (proved := _proved_along(ising, tree, budget)):
-        return proved
+        return [proved]
     part = replace(budget.part(untimed_steps=_SEEKING_STEPS), until_stalled=not budget.timed)
     return _searched(ising, [], rng, part)
 
@@ -97,16 +102,16 @@ def _lowest_met(ising: IsingModel, met: Sequence[np.ndarray], budget: Budget) ->
     for start in range(0, max((words.shape[1] for words in met), default=0), _WORDS_AT_ONCE):
         for words in met:
             if states and budget.expired():
-                return lowest_of(states, _STARTS)
+                return lowest_of(states, ENTRANTS)
             if start < words.shape[1]:
                 block = np.ascontiguousarray(words[:, start : start + _WORDS_AT_ONCE])
-                states += lowest_draws(ising.exponent, block, -(-_STARTS // len(met)))
-    return lowest_of(states, _STARTS)
+                states += lowest_draws(ising.exponent, block, -(-ENTRANTS // len(met)))
+    return lowest_of(states, ENTRANTS)
 
 
-def _searched(ising: IsingModel, starts: Sequence[State], rng: np.random.Generator, budget: Budget) -> Lowest:
-    state = Search(ising, rng, budget).run(starts)
-    return _result(state, proved=satisfies_every_term(ising.exponent, state.bits))
+def _searched(ising: IsingModel, starts: Sequence[State], rng: np.random.Generator, budget: Budget) -> list[Lowest]:
+    states = Search(ising, rng, budget).run(starts)
+    return [_result(state, proved=satisfies_every_term(ising.exponent, state.bits)) for state in states]
 
 
 def _result(state: State, *, proved: bool) -> Lowest:

@@ -10,14 +10,35 @@ from collections.abc import Sequence
 import numpy as np
 
 from orderopt.deriving.lowest.elimination import minimised
-from orderopt.deriving.lowest.states import State, sign_of, state_of
+from orderopt.deriving.lowest.states import State, lowest_of, sign_of, state_of
 from orderopt.deriving.lowest.subsets import narrow_subset
 from orderopt.models.words import Polynomial
 from orderopt.support.bits import ONE, ZERO, mix
+from orderopt.support.budget import Budget
 from orderopt.support.compiling import helper, kernel
 
-WIDTH = 8
+_WIDTH = 8
 _SUBSETS = 2
+"""Not tuned: at this width the tables take less time than choosing the subset does."""
+_AT_ONCE = 5
+"""States in a join. Measured on Chimera and cubic glasses: from 4 to 6 gain about as much for their time."""
+_STEPS_PER_JOIN = 4000
+_STEPS_PER_MEMBER = 2
+"""For counting work in steps. A rough fit to timings on lattices."""
+
+
+def joined_in_rounds(exponent: Polynomial, states: Sequence[State], rng: np.random.Generator, budget: Budget) -> State:
+    """One state from many, which come lowest first. In a round, each of the lower half is joined with higher ones."""
+    while len(states) > 1:
+        winners: list[State] = []
+        for first in range(len(states) // 2):
+            if budget.expired():
+                return lowest_of([*winners, states[0]], 1)[0]
+            others = first + 1 + rng.permutation(len(states) - first - 1)[: _AT_ONCE - 1]
+            winners.append(joined(exponent, [states[place] for place in (first, *others)], rng))
+            budget.charge(_STEPS_PER_JOIN + _STEPS_PER_MEMBER * exponent.members.size)
+        states = lowest_of(winners, len(winners))
+    return states[0]
 
 
 def joined(exponent: Polynomial, states: Sequence[State], rng: np.random.Generator) -> State:
@@ -25,21 +46,22 @@ def joined(exponent: Polynomial, states: Sequence[State], rng: np.random.Generat
     first = states[0].bits
     patterns = np.zeros(len(first), np.uint64)
     for state in states[1:]:
-        patterns = patterns << ONE | state.bits ^ first
+        patterns = (patterns << ONE) | (state.bits ^ first)
     regions = np.arange(len(first))
     count = _find_regions(exponent.members, patterns, regions)
-    flips = improved(_over_regions(exponent, first, regions, count), np.zeros(count, np.uint8), _SUBSETS, rng)
+    flips = _low_state(_over_regions(exponent, first, regions, count), count, rng)
     return min(state_of(exponent, first ^ flips[regions]), states[0], key=lambda state: state.energy)
 
 
-def improved(exponent: Polynomial, bits: np.ndarray, subsets: int, rng: np.random.Generator) -> np.ndarray:
-    """After exact minimisation over that many narrow subsets in turn."""
-    for _ in range(subsets):
-        free = narrow_subset(exponent, len(bits), WIDTH, rng)
-        lowest = minimised(exponent, bits, free, WIDTH)
+def _low_state(exponent: Polynomial, spins: int, rng: np.random.Generator) -> np.ndarray:
+    """From all spins +1, by exact minimisation over narrow subsets in turn."""
+    bits = np.zeros(spins, np.uint8)
+    for _ in range(_SUBSETS):
+        free = narrow_subset(exponent, spins, _WIDTH, rng)
+        lowest = minimised(exponent, bits, free, _WIDTH)
         assert lowest is not None
         bits = lowest
-        if len(free) == len(bits):
+        if len(free) == spins:
             break
     return bits
 

@@ -1,94 +1,131 @@
-"""The search for a low state where the tables do not fit."""
+"""The search for low states where the tables do not fit.
+
+Each round anneals some walkers on every thread, for longer than the round before. Their states are joined into one,
+which is joined with the lowest so far. Rounds start by turns from random states, and from the lowest one rewarmed.
+"""
 
 import math
 from collections.abc import Sequence
+from functools import partial
+from itertools import cycle
+from typing import NamedTuple
 
 import numpy as np
 
 from orderopt.deriving.lowest.cooling import Cooler
-from orderopt.deriving.lowest.joining import improved, joined
-from orderopt.deriving.lowest.states import State, lowest_draws, lowest_of, satisfies_every_term, state_of
+from orderopt.deriving.lowest.joining import joined_in_rounds
+from orderopt.deriving.lowest.states import State, lowest_of, satisfies_every_term
+from orderopt.deriving.lowest.walkers import LoneWalkers, PackedWalkers, Rows
+from orderopt.deriving.metropolis import Metropolis
 from orderopt.models.ising import IsingModel
-from orderopt.support.budget import Budget
+from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.compiling import clock
 
-_JOINED = 4
-_ENTRANTS = 32
-_POOL = 16
-_FIRST_SWEEPS = 64.0
+ENTRANTS = 16
+"""The lowest of a run's walkers, which are joined. Not tuned: more gain a little each, and take as long as the first."""
+_KEPT = 8
+"""The lowest states so far. Not tuned: they are joined again after every round."""
+_FIRST_SWEEPS = 100
 _GROWTH = 1.3
-_POLISH = 0
-_REHEAT = 0.0
+"""Not tuned: with faster growth the last run is longer, and there are fewer to join."""
+_DENSE_DEGREE = 40
+"""Derived from the walkers' costs: above this, packed ones make a twentieth of the sweeps that a lone one would."""
+_FILLED_SHARE = 0.9
+"""Of the time left, the most that a round plans to take. Not tuned: a run that is cut short is wasted."""
 _UNTIMED_RUNS = 4
+"""In a round with no deadline, whatever `jobs` is. Not tuned: more would use more cores, and lengthen each round."""
 _STALL_FACTOR = 4
-_LEAST_STEPS = 10_000_000
-_STEPS_PER_MEMBER = 0.5
+_LEAST_STEPS = 2 * STEPS_PER_SECOND
+"""A search has stalled at this multiple of the work behind its last gain, but no sooner than this. Not tuned."""
+
+
+class _Turn(NamedTuple):
+    cooler: Cooler
+    rewarms: bool
 
 
 class Search:
     def __init__(self, ising: IsingModel, rng: np.random.Generator, budget: Budget) -> None:
-        self._exponent = ising.exponent
-        self._cooler = Cooler(ising)
+        self._ising = ising
         self._rng = rng
         self._budget = budget
-        self._pool: list[State] = []
+        self._kept: list[State] = []
         self._improved_at = 0
+        self._steps_per_second: dict[Cooler, float] = {}
 
-    def run(self, starts: Sequence[State]) -> State:
-        budget, rng = self._budget, self._rng
+    def run(self, starts: Sequence[State]) -> list[State]:
+        """Some different states, the lowest first. `starts` are in that sequence too."""
         if starts:
-            self._admit([self._tournament(starts, rng, budget)])
-        cold = self._cooler.calibrate(rng, budget)
-        self._admit(lowest_draws(self._exponent, cold, 1))
-        sweeps = _FIRST_SWEEPS
-        while not self._is_done():
-            started = clock()
-            self._round(sweeps)
-            seconds = max(clock() - started, 1e-9)
-            sweeps = max(1, sweeps * min(_GROWTH, 0.9 * budget.seconds_left() / seconds))
-        return self._pool[0]
+            self._admit(starts)
+            if self._is_done():
+                return self._kept
+        turns = _turns(self._ising)
+        for cooler in dict.fromkeys(turn.cooler for turn in turns):
+            if not self._is_done():
+                self._calibrate(cooler)
+        steps = _FIRST_SWEEPS * min(turn.cooler.steps_per_sweep for turn in turns)
+        for turn in cycle(turns):
+            if self._is_done():
+                break
+            self._round(turn, steps)
+            steps *= _GROWTH
+        return self._kept
 
     def _is_done(self) -> bool:
+        if not self._kept:
+            return False
         budget = self._budget
         has_stalled = budget.until_stalled and budget.spent > max(_LEAST_STEPS, _STALL_FACTOR * self._improved_at)
-        return has_stalled or budget.exhausted() or satisfies_every_term(self._exponent, self._pool[0].bits)
+        return has_stalled or budget.exhausted() or satisfies_every_term(self._ising.exponent, self._kept[0].bits)
 
-    def _round(self, sweeps: float) -> None:
+    def _calibrate(self, cooler: Cooler) -> None:
+        budget = self._budget.part()
+        walkers = cooler.quenched(self._rng, budget)
+        states = walkers.lowest(1)
+        cooler.calibrate(walkers, budget)
+        self._record_pace(cooler, budget.spent, budget.started)
+        self._admit(states)
+
+    def _round(self, turn: _Turn, steps: float) -> None:
         budget = self._budget
+        started = clock()
         workers = [budget.for_worker() for _ in range(budget.jobs if budget.timed else _UNTIMED_RUNS)]
         rngs = self._rng.spawn(len(workers))
-        self._admit(budget.map(lambda run: self._anneal(sweeps, rngs[run], workers[run]), range(len(workers))))
-        budget.charge(sum(worker.spent for worker in workers))
+        steps = min(steps, budget.steps_left() / len(workers))
+        if budget.timed:
+            steps = min(steps, _FILLED_SHARE * budget.seconds_left() * self._steps_per_second[turn.cooler])
+        start = self._kept[0].bits if turn.rewarms else None
 
-    def _anneal(self, sweeps: float, rng: np.random.Generator, budget: Budget) -> State:
-        words = self._cooler.random_words(1, rng)
-        start = 0.0
-        if rng.random() < _REHEAT:
-            words[:, 0] = -self._pool[0].bits.astype(np.uint64)
-            start = rng.uniform(0.1, 0.6)
-        self._cooler.cool(words, sweeps, rng, budget, start)
-        return self._tournament(lowest_draws(self._exponent, words, _ENTRANTS), rng, budget)
+        def anneal(run: int) -> State:
+            walkers = turn.cooler.anneal(steps, start, rngs[run], workers[run])
+            return joined_in_rounds(self._ising.exponent, walkers.lowest(ENTRANTS), rngs[run], workers[run])
+
+        winners = budget.map(anneal, range(len(workers)))
+        budget.charge(sum(worker.spent for worker in workers))
+        self._admit(winners)
+        self._record_pace(turn.cooler, steps, started)
+
+    def _record_pace(self, cooler: Cooler, steps: float, started: float) -> None:
+        seconds = clock() - started
+        self._steps_per_second[cooler] = steps / seconds if seconds else STEPS_PER_SECOND
 
     def _admit(self, states: Sequence[State]) -> None:
-        before = self._pool[0].energy if self._pool else math.inf
-        self._pool = lowest_of([*states, *self._pool], _POOL)
-        winner = self._tournament(lowest_of([*states, *self._pool], 2 * _POOL), self._rng, self._budget)
-        self._pool = lowest_of([winner, *self._pool], _POOL)
-        if self._pool[0].energy < before:
+        before = self._kept[0].energy if self._kept else math.inf
+        # Newcomers win ties, so that rewarming starts from somewhere new.
+        entrants = lowest_of([*states, *self._kept], len(states) + _KEPT)
+        winner = joined_in_rounds(self._ising.exponent, entrants, self._rng, self._budget)
+        self._kept = lowest_of([winner, *entrants], _KEPT)
+        if self._kept[0].energy < before:
             self._improved_at = self._budget.spent
-            self._budget.report(f"lowest energy so far: {self._pool[0].energy:.10g}")
+            self._budget.report(f"lowest energy, without any constant: {self._kept[0].energy:.12g}")
 
-    def _tournament(self, states: Sequence[State], rng: np.random.Generator, budget: Budget) -> State:
-        while len(states) > 1 and not budget.expired():
-            winners = []
-            for first in range(len(states) // 2):
-                if budget.expired():
-                    break
-                others = first + 1 + rng.permutation(len(states) - first - 1)[: _JOINED - 1]
-                winner = joined(self._exponent, [states[first], *(states[other] for other in others)], rng)
-                if _POLISH:
-                    winner = state_of(self._exponent, improved(self._exponent, winner.bits, _POLISH, rng))
-                winners.append(winner)
-                budget.charge(_STEPS_PER_MEMBER * self._exponent.members.size)
-            states = lowest_of(winners, len(winners)) or states
-        return states[0]
+
+def _turns(ising: IsingModel) -> list[_Turn]:
+    metropolis = Metropolis(ising)
+    packed = Cooler(partial(PackedWalkers, ising, metropolis), metropolis.typical_field)
+    if ising.has_higher_terms:
+        return [_Turn(packed, rewarms=False), _Turn(packed, rewarms=True)]
+    lone = Cooler(partial(LoneWalkers, ising, Rows.of(ising)), metropolis.typical_field)
+    if 2 * len(ising.edges) > _DENSE_DEGREE * ising.n and not metropolis.constraints:
+        return [_Turn(lone, rewarms=False), _Turn(lone, rewarms=True)]
+    return [_Turn(packed, rewarms=False), _Turn(packed, rewarms=True), _Turn(lone, rewarms=True)]
