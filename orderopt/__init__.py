@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from orderopt.api.path_optimizer import PathOptimizer
     from orderopt.api.paths import ContractionPath, PathInterrupted, find_path
     from orderopt.api.results import OrderScore, SearchInterrupted, SearchResult
+    from orderopt.api.sampler import DerivedSampler
     from orderopt.deriving.thermodynamics import Thermodynamics
     from orderopt.files.graphs.reading import read_graph
     from orderopt.files.samples.reading import read_samples
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "api.deriving": ["DerivationInterrupted", "derive"],
     "api.derived_model": ["DerivedModel"],
+    "api.sampler": ["DerivedSampler"],
     "deriving.thermodynamics": ["Thermodynamics"],
     "api.comparison": ["Comparison", "OrderEvaluation", "compare"],
     "support.errors": ["ConvergenceWarning", "InputError", "InputWarning"],
@@ -58,6 +60,7 @@ __all__ = [
     "ConvergenceWarning",
     "DerivationInterrupted",
     "DerivedModel",
+    "DerivedSampler",
     "FitInterrupted",
     "InputError",
     "InputWarning",

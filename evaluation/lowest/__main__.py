@@ -7,6 +7,7 @@ from csv import DictReader
 from pathlib import Path
 from threading import Event
 
+import dimod
 import numpy as np
 from dimod.serialization import coo
 from dwave.samplers import SimulatedAnnealingSampler
@@ -14,6 +15,7 @@ from dwave.samplers import SimulatedAnnealingSampler
 from evaluation.harness import Experiment, Row
 from evaluation.lowest.instances import GENERATED, Model
 from orderopt.deriving.lowest import seek_lowest
+from orderopt.graphs.indexed import sorted_labels
 from orderopt.graphs.terms import from_energies
 from orderopt.models.ising import IsingModel
 from orderopt.support.budget import Budget
@@ -39,7 +41,8 @@ def _ours(model: Model, seconds: float, seed: int, target: float = -math.inf) ->
     budget = Budget.of(seconds, stop=stop, progress=watch)
     state = seek_lowest(ising, None, np.random.default_rng(seed), budget).state
     taken = clock() - budget.started
-    return {"orderopt": _text(model.energy((state, sorted(model.variables)))), "orderopt_seconds": round(taken, 1)}
+    energy = float(model.energy((state, sorted_labels(model.variables))))
+    return {"orderopt": _text(energy), "orderopt_seconds": round(taken, 1)}
 
 
 def _annealing(model: Model, seconds: float, seed: int, target: float = -math.inf) -> Row:
@@ -68,13 +71,13 @@ def _text(energy: float) -> str:
 
 def known(path: str, instance: str, energy: str, seconds: float) -> Row:
     with lzma.open(path, "rt") as file:
-        model = coo.load(file, vartype="SPIN")
+        model = coo.load(file, vartype=dimod.SPIN)
     return {"rows": [_ours(model, seconds, 0, float(energy)) | _annealing(model, seconds, 0, float(energy))]}
 
 
 def generated(instance: str, seconds: float) -> Row:
     model = GENERATED[instance](np.random.default_rng(0))
-    spins = model.change_vartype("SPIN", inplace=False)
+    spins = model.change_vartype(dimod.SPIN, inplace=False)
     return {"rows": [_ours(spins, seconds, 0) | _annealing(spins, seconds, 0)]}
 
 

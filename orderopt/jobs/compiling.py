@@ -68,7 +68,8 @@ def derive_models() -> None:
         model = derive(_glass("torus:4"), beta=0.3, order="sequential", max_terms=max_terms, time_limit=0.3)
         model.log_prob(model.sample(100, corrected=True))
         model.sample(100, given={16: 1})
-    lowest_state(IsingModel.from_networkx(_glass("torus:4")), [], None, np.random.default_rng(0), Budget(steps=20_000))
+    torus = IsingModel.from_networkx(_glass("torus:4"))
+    lowest_state(torus, [], None, np.random.default_rng(0), Budget(steps=1_000_000))
     # A derivation calls this only when it is out of time.
     least_draws(IsingModel.from_networkx(_glass("grid:2")), 1.0, np.arange(4), np.random.default_rng(0))
     three_spins = Polynomial(np.array([[0, 1, 2]], np.int32), np.ones(1))

@@ -125,7 +125,7 @@ def test_a_join_is_no_higher_than_any_mixture_of_whole_regions(seed, n, count):
 def test_the_search_finds_the_lowest_state_of_small_models(seed):
     rng = np.random.default_rng(seed)
     ising = random_model(rng, 14)
-    found = lowest_state(ising, [], None, rng, Budget(steps=20_000))
+    found = lowest_state(ising, [], None, rng, Budget(steps=1_000_000))
     assert found.energy == pytest.approx(energies(ising, every_state(14)).min())
     assert found.energy == pytest.approx(energies(ising, found.state[None])[0])
 
@@ -165,7 +165,7 @@ def test_with_no_deadline_a_seed_fixes_the_state_for_any_jobs():
 def test_when_stopped_it_still_gives_a_state_no_higher_than_those_met():
     ising = dense_glass(80, 2)
     rng = np.random.default_rng(0)
-    low = lowest_state(ising, [], None, rng, Budget(steps=100_000))
+    low = lowest_state(ising, [], None, rng, Budget(steps=1_000_000))
     columns = rng.integers(0, 2, (80, 200), np.uint8)
     columns[:, 131] = low.state < 0
     stop = Event()

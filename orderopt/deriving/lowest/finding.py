@@ -28,6 +28,8 @@ _SEEKING_STEPS = 60 * STEPS_PER_SECOND
 """The most with no deadline. Not tuned: on a large glass the energy would go on falling for hours."""
 _GREEDY_WIDTH = 12
 """Derived: tables this small are filled in less time than a search for an order takes to start."""
+_GREEDY_STEPS_PER_MEMBER = 20
+"""A rough figure, on the high side."""
 _ORDER_SHARE = 0.05
 """For an order whose tables fit. Not tuned: about what a derivation gives it."""
 
@@ -77,9 +79,10 @@ def _narrow_tree(ising: IsingModel, rng: np.random.Generator, budget: Budget) ->
     graph = ising.graph
     if graph.edge_count > MAX_SAMPLED_WIDTH * graph.n:
         return None
-    free = narrow_subset(ising.exponent, ising.n, _GREEDY_WIDTH, rng)
-    if len(free) == ising.n:
-        return eliminate(graph, free[::-1])
+    if budget.has_time_for(_GREEDY_STEPS_PER_MEMBER * ising.exponent.members.size):
+        free = narrow_subset(ising.exponent, ising.n, _GREEDY_WIDTH, rng)
+        if len(free) == ising.n:
+            return eliminate(graph, free[::-1])
     return eliminate(graph, narrow_order(graph, int(rng.integers(2**32)), budget.part(_ORDER_SHARE)))
 
 

@@ -93,8 +93,10 @@ def _find_regions(members: np.ndarray, patterns: np.ndarray, regions: np.ndarray
     for term in range(len(members)):
         for place in range(1, members.shape[1]):
             spin = members[term, place]
+            if spin < 0:
+                break
             for other in members[term, :place]:
-                if spin >= 0 and patterns[spin] == patterns[other]:
+                if patterns[spin] == patterns[other]:
                     left, right = _root(regions, spin), _root(regions, other)
                     regions[max(left, right)] = min(left, right)
     count = 0

@@ -22,14 +22,14 @@ from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.compiling import clock
 
 ENTRANTS = 16
-"""The lowest of a run's walkers, which are joined. Not tuned: more gain a little each, and take as long as the first."""
+"""The lowest of a run's walkers, which are joined. Not tuned: each one more costs about one more join."""
 _KEPT = 8
 """The lowest states so far. Not tuned: they are joined again after every round."""
 _FIRST_SWEEPS = 100
 _GROWTH = 1.3
 """Not tuned: with faster growth the last run is longer, and there are fewer to join."""
 _DENSE_DEGREE = 40
-"""Derived from the walkers' costs: above this, packed ones make a twentieth of the sweeps that a lone one would."""
+"""Not tuned: packed walkers measured better at 15 neighbours a spin, and lone ones far better at 800."""
 _FILLED_SHARE = 0.9
 """Of the time left, the most that a round plans to take. Not tuned: a run that is cut short is wasted."""
 _UNTIMED_RUNS = 4
