@@ -85,7 +85,7 @@ def enumerate_ising(model):
     """Every configuration, its probability, and log Z."""
     spins = np.array(list(product([1, -1], repeat=model.n)))
     energies = spins @ model.fields + (spins[:, model.edges[:, 0]] * spins[:, model.edges[:, 1]]) @ model.couplings
-    log_z = np.log(np.exp(energies).sum())
+    log_z = np.logaddexp.reduce(energies)
     return spins, np.exp(energies - log_z), log_z
 
 

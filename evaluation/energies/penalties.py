@@ -4,7 +4,7 @@ The energy is b'Qb + P Σ (w·b − t)² over bits b. Each kind gives log Z for 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import permutations
 
@@ -64,27 +64,28 @@ class PenaltyModel:
         }
 
 
-def _banded(objective: np.ndarray, weights: np.ndarray, target: float, penalty: float) -> ByCount:
-    """One constraint of whole weights: a sweep that holds the last few bits, the sum and the count."""
-    n = len(weights)
+def _banded(objective: np.ndarray, weights: np.ndarray, targets: np.ndarray, penalty: float) -> ByCount:
+    """For whole weights: a sweep that holds the last few bits, the sums and the count."""
+    n = len(objective)
     rows, columns = np.nonzero(objective)
-    band = max(1, (columns - rows).max(initial=0))
+    band = (columns - rows).max(initial=0)
     patterns = np.arange(1 << band)
     recent = patterns[:, None] >> np.arange(band) & 1
-    # Where the sum is the count, one axis serves for both.
-    is_count = bool((weights == 1).all())
-    steps = (0 * weights if is_count else weights).astype(int)
-    sums = np.arange(n + 1)[None, :] if is_count else np.arange(steps.sum() + 1)[:, None]
+    # A sum that is the count needs no axis of its own.
+    steps, axes = np.unique(np.vstack([np.ones(n), weights]).astype(int), axis=0, return_inverse=True)
+    sums = np.indices(steps.sum(axis=1) + 1, sparse=True)
+    penalties = penalty * sum((sums[axis] - target) ** 2 for axis, target in zip(axes[1:], targets, strict=True))
+    by_sums = tuple(range(1, 1 + len(steps)))
 
     def by_count(beta: float) -> np.ndarray:
-        table = np.full((len(patterns), steps.sum() + 1, n + 1), -np.inf)
-        table[0, 0, 0] = 0
+        table = np.full((len(patterns), *(steps.sum(axis=1) + 1)), -np.inf)
+        table.flat[0] = 0
         for bit in range(n):
             earlier = objective[:bit, bit][::-1][:band]
             cost = objective[bit, bit] + recent[:, : len(earlier)] @ earlier
-            with_one = np.roll(table, (steps[bit], 1), axis=(1, 2)) - beta * cost[:, None, None]
-            table = np.logaddexp(*np.split(np.stack([table, with_one], axis=1), 2)).reshape(table.shape)
-        return logsumexp(table - beta * penalty * (sums - target) ** 2, axis=(0, 1))
+            with_one = np.roll(table, steps[:, bit], by_sums) - beta * np.expand_dims(cost, by_sums)
+            table = np.logaddexp(*np.stack([table, with_one], axis=1).reshape(2, *table.shape))
+        return logsumexp(np.moveaxis(table - beta * penalties, 1 + axes[0], 0).reshape(n + 1, -1), axis=1)
 
     return by_count
 
@@ -111,11 +112,10 @@ def _by_halves(objective: np.ndarray, weights: np.ndarray, targets: np.ndarray, 
     return by_count
 
 
-def _one_constraint(
-    objective: np.ndarray, weights: np.ndarray, target: int, penalty: float, beta: float
-) -> PenaltyModel:
-    by_count = _banded(objective, weights, target, penalty)
-    return PenaltyModel(objective, weights[None], np.array([target]), penalty, beta, by_count)
+def _swept(objective: np.ndarray, weights: np.ndarray, target: int, penalty: float, beta: float) -> PenaltyModel:
+    weights = np.atleast_2d(weights)
+    targets = np.full(len(weights), target)
+    return PenaltyModel(objective, weights, targets, penalty, beta, _banded(objective, weights, targets, penalty))
 
 
 def enumerated(
@@ -144,7 +144,7 @@ def _with_slack(weights: np.ndarray, slack_bits: int) -> np.ndarray:
 
 
 def choose(rng: np.random.Generator, n: int = 150, penalty: float = 8, beta: float = 2) -> PenaltyModel:
-    return _one_constraint(np.diag(rng.normal(size=n)), np.ones(n), n // 4, penalty, beta)
+    return _swept(np.diag(rng.normal(size=n)), np.ones(n), n // 4, penalty, beta)
 
 
 def choose_dense(rng: np.random.Generator, n: int = 26) -> PenaltyModel:
@@ -156,13 +156,13 @@ def partition(rng: np.random.Generator, side: int = 8, beta: float = 0.8) -> Pen
     edges = nx.to_numpy_array(nx.grid_2d_graph(side, side))
     edges = np.triu(edges * (rng.random(edges.shape) < 0.8))
     cut = np.diag((edges + edges.T).sum(axis=1)) - 2 * edges
-    return _one_constraint(cut, np.ones(side**2), side**2 // 2, 5, beta)
+    return _swept(cut, np.ones(side**2), side**2 // 2, 5, beta)
 
 
 def knapsack(rng: np.random.Generator, items: int = 50, slack_bits: int = 9) -> PenaltyModel:
     weights = _with_slack(rng.integers(1, 60, (1, items)), slack_bits)[0]
     values = np.append(rng.uniform(1, 20, items), np.zeros(slack_bits))
-    return _one_constraint(np.diag(-values), weights, 2**slack_bits - 1, 25, 0.5)
+    return _swept(np.diag(-values), weights, 2**slack_bits - 1, 25, 0.5)
 
 
 def quadratic_knapsack(rng: np.random.Generator, items: int = 20) -> PenaltyModel:
@@ -170,9 +170,9 @@ def quadratic_knapsack(rng: np.random.Generator, items: int = 20) -> PenaltyMode
     return enumerated(np.pad(-profits, (0, 6)), _with_slack(rng.integers(1, 20, (1, items)), 6), np.array([63]), 10, 1)
 
 
-def two_knapsacks(rng: np.random.Generator, items: int = 16) -> PenaltyModel:
+def two_knapsacks(rng: np.random.Generator, items: int = 30) -> PenaltyModel:
     values = np.append(rng.uniform(0, 3, items), np.zeros(10))
-    return enumerated(np.diag(-values), _with_slack(rng.integers(1, 10, (2, items)), 5), np.array([31, 31]), 8, 1)
+    return _swept(np.diag(-values), _with_slack(rng.integers(1, 6, (2, items)), 5), 31, 8, 1)
 
 
 def budget(rng: np.random.Generator, n: int = 26) -> PenaltyModel:
@@ -188,6 +188,22 @@ def multiple_choice(rng: np.random.Generator, groups: int = 5, size: int = 4) ->
     weights = np.vstack([_with_slack(rng.integers(1, 25, (1, items)), 6), one_hot])
     values = np.append(rng.uniform(0, 3, items), np.zeros(6))
     return enumerated(np.diag(-values), weights, np.append(50, np.ones(groups)), 10, 1)
+
+
+def balanced_colouring(rng: np.random.Generator, n: int = 15, parts: int = 3) -> PenaltyModel:
+    """A random graph, cut into equal parts."""
+    edges = np.triu(rng.random((n, n)) < 0.3, 1)
+    sizes = np.kron(np.ones(n), np.eye(parts))
+    colours = np.zeros((1, 0), np.int8)
+    for _ in range(n):
+        colours = np.column_stack(
+            [colours.repeat(parts, axis=0), np.tile(np.arange(parts, dtype=np.int8), len(colours))]
+        )
+        colours = colours[(colours == colours[:, -1:]).sum(axis=1) <= n // parts]
+    inside = sum(colours[:, u] == colours[:, v] for u, v in np.argwhere(edges))
+    groups = np.vstack([np.kron(np.eye(n), np.ones(parts)), sizes])
+    model = _one_hot(np.kron(-1.0 * edges, np.eye(parts)), groups, n, 1, lambda beta: logsumexp(beta * inside))
+    return replace(model, targets=np.append(np.ones(n), np.full(parts, n // parts)))
 
 
 def _log_permanent(costs: np.ndarray, beta: float) -> float:
@@ -259,5 +275,6 @@ KINDS: dict[str, Callable[[np.random.Generator], PenaltyModel]] = {
         tour,
         quadratic_assignment,
         colouring,
+        balanced_colouring,
     )
 }

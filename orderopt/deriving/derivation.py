@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from orderopt.deriving.annealing import Annealed, Annealer
-from orderopt.deriving.constraints.plans import plans_for
+from orderopt.deriving.constraints.layout import layout_of
 from orderopt.deriving.cutoff import BUILDING, Cutoff, OutOfTimeError
 from orderopt.deriving.exact import exact_conditionals, table_entries, tables_fit
 from orderopt.deriving.least import least_conditionals
@@ -100,7 +100,10 @@ def derive_model(
         sweeps = _TIMED_SWEEPS if budget.timed else _UNTIMED_SWEEPS
         annealed = annealer.anneal(beta, rng, budget.part(_ANNEALING_SHARE), sweeps=sweeps)
         source = StateSource(annealer, annealed, beta, cutoff)
-        passes = Passes(source, max_terms, rng, cutoff, plans_for(source, rng, budget)).run(trees, budget)
+        # A caller's own order is kept, and the constraints need one of their own.
+        constraints = [] if "given" in trees else annealer.metropolis.constraints
+        layout = layout_of(ising, constraints, beta, annealed.cold[0], rng, budget) if constraints else None
+        passes = Passes(source, max_terms, rng, cutoff, layout).run(trees, budget)
     except OutOfTimeError:
         no_messages = [NO_TERMS.polynomial()] * ising.n
         return Derivation(ising, beta, name, least_conditionals(ising, beta, tree.order), no_messages)

@@ -32,6 +32,12 @@ def log_two_cosh(fields: np.ndarray) -> np.ndarray:
     return sizes + np.log(1 + _decay(2 * sizes))
 
 
+def log_sum_exp(values: np.ndarray) -> np.ndarray:
+    """Over the first axis, of finite values. SciPy's takes several times as long."""
+    top = values.max(axis=0)
+    return top + np.log(_decay(top - values).sum(axis=0))
+
+
 def _decay(sizes: np.ndarray) -> np.ndarray:
     """e^−size, kept clear of the denormals."""
     clip = _SINGLE_CLIP if sizes.dtype == np.float32 else DOUBLE_CLIP

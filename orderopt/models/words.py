@@ -102,6 +102,11 @@ class Polynomial:
         return Polynomial(self.members[chosen], self.coefficients[chosen])
 
 
+def constants(values: Sequence[float] | np.ndarray) -> Polynomial:
+    """A term with no spins for each."""
+    return Polynomial(np.zeros((len(values), 0), np.int32), np.asarray(values, float))
+
+
 def linear(spins: np.ndarray, weights: np.ndarray) -> Polynomial:
     return Polynomial(spins[:, None].astype(np.int32), weights)
 

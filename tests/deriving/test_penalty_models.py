@@ -6,9 +6,9 @@ from scipy.special import logsumexp
 
 import orderopt
 from evaluation.energies import penalties
-from orderopt.deriving.constraints.choices import ChoiceEliminator, Choices, one_hot_groups
+from orderopt.deriving.constraints.eliminator import ConstraintEliminator
 from orderopt.deriving.constraints.finding import find_constraints
-from orderopt.deriving.constraints.sums import SplitModel, SumEliminator
+from orderopt.deriving.constraints.layout import layout_of
 from orderopt.deriving.cutoff import BUILDING, Cutoff
 from orderopt.deriving.projection.elimination import project
 from orderopt.deriving.projection.messages import Size
@@ -16,55 +16,47 @@ from orderopt.deriving.projection.states import States
 from orderopt.models.conditionals import log_probabilities_at
 from orderopt.models.ising import IsingModel
 from orderopt.models.words import to_words
-from orderopt.ordering.elimination import eliminate
 from orderopt.support.budget import Budget
 from orderopt.support.errors import InputError, TooWideError
 from tests.deriving.test_constraints import assignment, penalised
 from tests.oracles import enumerate_ising
 
 WEIGHTS = np.array([[3, 5, 7, 9, 2, 6, 11, 13, 8, 1, 2, 4]])
+ONE_OF_EACH = np.vstack([WEIGHTS, np.kron(np.eye(4), np.ones(3))[:3]])
 
 
 def mirrored(ising):
     return IsingModel(-ising.fields, ising.edges, ising.couplings)
 
 
-def built(ising, by_choices):
+def built(ising):
     """The model, every state's words and probability, and log Z."""
     spins, probabilities, log_z = enumerate_ising(ising)
     states = to_words(spins[np.random.default_rng(0).choice(len(spins), 2048, p=probabilities)].T < 0)
-    constraints = find_constraints(ising)
-    order = np.arange(ising.n)
-    if by_choices:
-        groups = one_hot_groups(constraints, states)
-        rows = [group for group in groups if np.isin(group.spins, groups[0].spins).sum() != 1]
-        choices = Choices(rows, [group for group in groups if np.isin(group.spins, groups[0].spins).sum() == 1])
-        order = np.concatenate([group.spins for group in rows])
-    tree, budget = eliminate(ising.graph, order), Budget()
-    fitting = States(states[order], np.zeros(32, np.int64))
-    if by_choices:
-        eliminator = ChoiceEliminator(ising, choices, 1.0, tree, fitting)
-    else:
-        eliminator = SumEliminator(SplitModel(ising, constraints), 1.0, tree, fitting)
+    budget = Budget()
+    layout = layout_of(ising, find_constraints(ising), 1.0, states, np.random.default_rng(0), budget)
+    eliminator = ConstraintEliminator(layout, 1.0, States(states[layout.tree.order], np.zeros(32, np.int64)))
     build = project(eliminator, size=Size(32, 1e-6), last=None, budget=budget, cutoff=Cutoff(budget, ising.n, BUILDING))
     return build, to_words(spins.T < 0), probabilities, log_z
 
 
 CASES = {
-    "knapsack": (penalised(WEIGHTS, [33], 0.4, noise=0), False, 1e-9),
-    "real weights": (penalised(np.sqrt(WEIGHTS), [11], 2, noise=0), False, 1e-6),
-    "choose": (penalised(np.ones((1, 12)), [4], 8, noise=0.3), False, 0.1),
-    "assignment": (assignment(3, 10), True, 0.05),
-    "assignment of zeros": (mirrored(assignment(3, 10)), True, 0.05),
-    "soft assignment": (assignment(3, 3), False, 1),
-    "one-hot": (penalised(np.kron(np.eye(3), np.ones(4)), np.ones(3), 10), True, 0.01),
+    "knapsack": (penalised(WEIGHTS, [33], 0.4, noise=0), 1e-9),
+    "real weights": (penalised(np.sqrt(WEIGHTS), [11], 2, noise=0), 1e-6),
+    "choose": (penalised(np.ones((1, 12)), [4], 8, noise=0.3), 0.1),
+    "assignment": (assignment(3, 10), 0.05),
+    "assignment of zeros": (mirrored(assignment(3, 10)), 0.05),
+    "soft assignment": (assignment(3, 1), 0.2),
+    "one-hot": (penalised(np.kron(np.eye(3), np.ones(4)), np.ones(3), 10), 0.01),
+    "multiple choice": (penalised(ONE_OF_EACH, [28, 1, 1, 1], 25, noise=0), 1e-6),
+    "soft multiple choice": (penalised(ONE_OF_EACH, [28, 1, 1, 1], 3, noise=0), 0.5),
 }
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_the_weights_lead_to_the_boltzmann_distribution_in_every_state(case):
-    ising, by_choices, most_kl = CASES[case]
-    build, words, probabilities, log_z = built(ising, by_choices)
+    ising, most_kl = CASES[case]
+    build, words, probabilities, log_z = built(ising)
     log_q = log_probabilities_at(build.conditionals, words)
     log_weights = sum(
         conditional.weigh(words, np.float64)[1] - message.values_at(words)
@@ -76,9 +68,9 @@ def test_the_weights_lead_to_the_boltzmann_distribution_in_every_state(case):
     assert probabilities @ (exponents - log_z - log_q) < most_kl
 
 
-@pytest.mark.parametrize("case", ["choose", "assignment"])
+@pytest.mark.parametrize("case", ["multiple choice", "assignment"])
 def test_terms_and_arrays_give_the_same_fields_and_damage_is_refused(case):
-    build, words, *_ = built(*CASES[case][:2])
+    build, words, *_ = built(CASES[case][0])
     for conditional in build.conditionals:
         kind, fields = type(conditional), conditional.fields_at(words)
         assert conditional.terms.values_at(words) == pytest.approx(fields, abs=1e-8)

@@ -1,135 +1,77 @@
-"""Elimination in which each constraint's share of a message is a table over its running sum.
+"""A constraint's share of each message, as a table over its running sum.
 
-A table sums over the constraint's later spins as if they were independent but for it, each in one field. For a lone
-constraint of whole weights under a linear objective, that is the dynamic programme, and nothing is left to fit.
+The table sums over the later spins as if nothing but the constraint tied them together. For a lone constraint of whole
+weights under a linear objective, that is the dynamic programme, and nothing is left to fit.
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
-from scipy.optimize import brentq
-from scipy.sparse.linalg import lsqr
 
-from orderopt.deriving.constraints.finding import Constraint, other_couplings, weight_matrix
-from orderopt.deriving.projection.eliminator import Eliminated, Eliminator, Fit
-from orderopt.deriving.projection.states import States
-from orderopt.models.conditionals import SumConditional
-from orderopt.models.conditionals.sums import Outlook, RunningSum
-from orderopt.models.ising import IsingModel
-from orderopt.models.words import Polynomial, linear
-from orderopt.ordering.elimination import EliminationTree
+from orderopt.deriving.constraints.finding import Constraint
+from orderopt.models.conditionals.lookahead import Outlook, RunningSum
+from orderopt.models.softplus import log_sum_exp
+from orderopt.models.words import Polynomial, constants, linear, sum_of
 
-_MAX_ENTRIES = 2**21
-"""A limit on memory: 16 MB of tables in one model. Past it, their steps are coarser."""
-_FEWEST_ENTRIES = 256
 _MOST_REAL_ENTRIES = 2**14
-"""Of one table, and of one for weights that are not whole. Not tuned: finer steps cost time in every pass."""
+"""Of a table for weights that are not whole. Not tuned: finer steps cost time in every pass."""
 _SURE_NATS = 40.0
 """Derived: a choice that loses this much is below the rounding of a double."""
 
 
-class SplitModel:
-    """A model's exponent as `rest`, less strength·((w·x − target)² − target² − Σ w²) / 2 for each constraint."""
+class SumTables:
+    """Of exp(−strength·((w·x − target)² − target² − w·w) / 2), whose spins are summed out from the last.
 
-    def __init__(self, ising: IsingModel, constraints: Sequence[Constraint]) -> None:
-        self.constraints = constraints
-        pulls = weight_matrix(constraints, ising.n).T @ sparse.diags_array([each.strength for each in constraints])
-        # Any targets would do. These leave the least fields, so the tables lie where the sums do.
-        self.targets = lsqr(pulls, ising.fields, atol=1e-12, btol=1e-12)[0]
-        pairs = sparse.triu(other_couplings(ising, constraints), format="coo")
-        fields = ising.fields - pulls @ self.targets
-        self.rest = IsingModel(fields, np.column_stack([pairs.row, pairs.col]), pairs.data).exponent
+    The spins are known by their ranks, and go a group at a time. A table has about `entries` entries at most.
+    """
 
-
-class _Sum:
-    """One constraint, whose spins are summed out from the last. `outlook` is that of those that have been."""
-
-    def __init__(self, constraint: Constraint, target: float, beta: float, ranks: np.ndarray, entries: int) -> None:
-        by_rank = np.argsort(ranks[constraint.spins])
-        self.ranks, self.weights = ranks[constraint.spins][by_rank], constraint.weights[by_rank]
-        self.outlook = Outlook(target, 0.0, beta * constraint.strength, first=0.0, spacing=1.0, table=np.zeros(1))
-        self._is_whole = bool((self.weights % 1 == 0).all())
+    def __init__(self, constraint: Constraint, target: float, entries: int) -> None:
+        self.ranks, self._weights, strength = constraint
+        self._outlook = Outlook(target, 0.0, strength, first=0.0, spacing=1.0, table=np.zeros(1))
+        self._constant = strength / 2 * (target**2 + self._weights @ self._weights)
+        self._is_whole = bool((self._weights % 1 == 0).all())
         self._entries = entries if self._is_whole else min(entries, _MOST_REAL_ENTRIES)
-        self._largest_field = 0.0
+        self._widest_odds = 0.0
 
-    def earlier(self, place: int) -> Polynomial:
-        return linear(self.ranks[:place], self.weights[:place])
+    def seen_from(self, rank: int, end: int, on: float) -> RunningSum:
+        """For a spin whose group ends before `end`."""
+        weights = np.zeros(end - rank)
+        is_ahead = (self.ranks >= rank) & (self.ranks < end)
+        weights[self.ranks[is_ahead] - rank] = self._weights[is_ahead]
+        so_far = sum_of([self._before(rank), constants([-on * weights.sum()])])
+        return RunningSum(
+            so_far, steps=2 * on * weights, after=self._outlook, before=self._outlook._replace(table=np.zeros(1))
+        )
 
-    def pulls(self, place: int, words: np.ndarray) -> np.ndarray:
-        """What the constraint adds to the spin's field in each state."""
-        sums, weight = self.earlier(place).values_at(words), self.weights[place]
-        return (self.outlook.at(sums + weight) - self.outlook.at(sums - weight)) / 2
-
-    def sum_out(self, place: int, field: float) -> RunningSum:
-        after, weight = self.outlook, float(self.weights[place])
-        self._largest_field = max(self._largest_field, abs(field))
-        if place:
-            reach = after.reach + abs(weight)
-            first, spacing, count = self._grid(place, reach)
-            sums = first + spacing * np.arange(count)
-            before = after._replace(reach=reach, first=first, spacing=spacing)
-            table = np.logaddexp(after.at(sums + weight) + field, after.at(sums - weight) - field)
-            self.outlook = before._replace(table=table + before.penalty_at(sums))
-        else:
+    def sum_out(self, rank: int, seen: RunningSum, log_odds: np.ndarray) -> RunningSum:
+        """The group that starts at `rank`, from the `log_odds` of its members. Returns `seen` with its `before`."""
+        after, idle = seen.after, float(seen.so_far.coefficients[-1])
+        steps = idle + np.append(0, seen.steps)
+        self._widest_odds = max(self._widest_odds, float(np.abs(log_odds).max()))
+        if rank <= self.ranks.min():
             # With no earlier spin to hand it to, the whole weight of the constraint joins that of the draw.
-            constant = after.strength / 2 * (after.target**2 + self.weights @ self.weights)
-            self.outlook = after._replace(strength=0.0, table=np.array([-constant]))
-        return RunningSum(self.earlier(place), weight, before=self.outlook, after=after)
+            return seen._replace(before=after._replace(strength=0.0, table=np.array([-self._constant])))
+        middle, spread = (steps.max() + steps.min()) / 2, (steps.max() - steps.min()) / 2
+        before = self._gridded(after._replace(target=after.target - middle, reach=after.reach + spread), rank)
+        sums = before.first + before.spacing * np.arange(len(before.table))
+        # Only differences matter here, and the tables stay small if the best option adds nothing.
+        options = np.append(0, log_odds) - max(0, log_odds.max())
+        table = log_sum_exp(after.at(sums + steps[:, None]) + options[:, None]) + before.penalty_at(sums)
+        self._outlook = before._replace(table=table)
+        return seen._replace(before=self._outlook.shifted(idle))
 
-    def _grid(self, place: int, reach: float) -> tuple[float, float, int]:
-        """Over the sums that can occur, up to where the later spins are all forced one way."""
-        sizes = np.abs(self.weights)
-        extent = float(sizes[:place].sum())
-        margin = (_SURE_NATS / 2 + self._largest_field) / (self.outlook.strength * sizes[place:].min())
-        first, last = np.clip(self.outlook.target + np.array([-1, 1]) * (reach + margin), -extent, extent).tolist()
+    def _before(self, rank: int) -> Polynomial:
+        return linear(self.ranks, self._weights).take(self.ranks < rank)
+
+    def _gridded(self, outlook: Outlook, rank: int) -> Outlook:
+        """With an empty table over the sums that can occur, up to where the later spins are all forced one way."""
+        sizes = np.abs(self._weights)
+        extent = float(sizes[self.ranks < rank].sum())
+        margin = (_SURE_NATS + self._widest_odds) / (2 * outlook.strength * sizes[self.ranks >= rank].min())
+        first, last = np.clip(outlook.target + np.array([-1, 1]) * (outlook.reach + margin), -extent, extent).tolist()
         if self._is_whole:
-            first -= (first + extent) % 2
-            first, spacing = round(first), 2.0 * max(1, math.ceil((last - first) / (2 * self._entries)))
+            first = 2 * math.floor((first + extent) / 2) - extent
+            spacing = 2.0 * max(1, math.ceil((last - first) / (2 * self._entries)))
         else:
             spacing = (last - first) / self._entries or 1.0
-        return first, spacing, 1 + math.ceil((last - first) / spacing)
-
-
-class SumEliminator(Eliminator):
-    def __init__(self, split: SplitModel, beta: float, tree: EliminationTree, states: States) -> None:
-        super().__init__(split.rest.scaled(beta), tree, states)
-        entries = max(_FEWEST_ENTRIES, _MAX_ENTRIES // sum(len(each.spins) for each in split.constraints))
-        self._places: dict[int, list[tuple[_Sum, int]]] = defaultdict(list)
-        for constraint, target in zip(split.constraints, split.targets.tolist(), strict=True):
-            running = _Sum(constraint, target, beta, tree.ranks, entries)
-            for place, rank in enumerate(running.ranks.tolist()):
-                self._places[rank].append((running, place))
-
-    def batches(self) -> list[list[int]]:
-        return self.one_by_one()
-
-    def eliminate(self, rank: int, fit: Fit) -> Eliminated:
-        places = self._places[rank]
-        if not places:
-            return super().eliminate(rank, fit)
-        words = self.states.words
-        field = self.buckets.pop(rank)
-        own = field.polynomial().trimmed()
-        pulls = [running.pulls(place, words) for running, place in places]
-        fields = own.values_at(words) + sum(pulls)
-        sums = [
-            running.sum_out(place, self._steady_field(fields, pull))
-            for (running, place), pull in zip(places, pulls, strict=True)
-        ]
-        conditional = SumConditional(rank, own, sums)
-        fitted, misfit = fit(self.buckets.as_candidates(own), conditional.weigh(words, np.float64)[1])
-        return Eliminated(conditional.renumbered(self.tree.order), self.by_node(fitted), fitted, fitted, misfit)
-
-    def _steady_field(self, fields: np.ndarray, pulls: np.ndarray) -> float:
-        """The one field that, beside a constraint's pulls, gives the spin the mean that all its `fields` do."""
-        weights = self.states.weights
-        means = np.tanh(fields)
-
-        def excess(field: float) -> float:
-            return float(weights @ (np.tanh(pulls + field) - means))
-
-        least, most = float((fields - pulls).min()), float((fields - pulls).max())
-        return brentq(excess, least, most, xtol=1e-3) if excess(least) < 0 < excess(most) else (least + most) / 2
+        return outlook._replace(first=first, spacing=spacing, table=np.empty(1 + math.ceil((last - first) / spacing)))

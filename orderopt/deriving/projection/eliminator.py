@@ -1,4 +1,4 @@
-"""Sums out one spin at a time. Penalty models have eliminators of their own."""
+"""Sums out one spin at a time. Penalty models extend this."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -47,10 +47,6 @@ class Eliminator:
             for first, end in pairwise([0, *level_starts, len(listed)])
             for start in range(first, end, _BATCH)
         ]
-
-    def one_by_one(self) -> list[list[int]]:
-        """The batches of an eliminator that carries more than the buckets from one spin to the next."""
-        return [[rank] for rank in reversed(range(len(self.tree.order)))]
 
     def eliminate(self, rank: int, fit: Fit) -> Eliminated:
         field = self.buckets.pop(rank)

@@ -10,7 +10,9 @@ from itertools import islice
 
 import numpy as np
 
-from orderopt.deriving.constraints.plans import Plan
+from orderopt.deriving.constraints.eliminator import ConstraintEliminator
+from orderopt.deriving.constraints.layout import Layout
+from orderopt.deriving.constraints.states import feasible_states
 from orderopt.deriving.cutoff import Cutoff, OutOfTimeError
 from orderopt.deriving.estimates import pooled
 from orderopt.deriving.projection.elimination import TICK, Build, project
@@ -96,13 +98,13 @@ class Passes:
     max_terms: int | None
     rng: np.random.Generator
     cutoff: Cutoff
-    plans: Mapping[str, Plan]
-    """For a penalty model. They race ahead of the first order, and take the place of the others."""
+    layout: Layout | None
+    """Of a penalty model. It races ahead of the first order, and takes the place of the others."""
 
     def run(self, trees: Mapping[str, EliminationTree], budget: Budget) -> list[Pass]:
         """The two passes with the highest bounds, the best first, or the only one. `OutOfTimeError` if none ends."""
-        if self.plans:
-            trees = {name: plan.tree for name, plan in self.plans.items()} | dict(islice(trees.items(), 1))
+        if self.layout:
+            trees = {"constraints": self.layout.tree} | dict(islice(trees.items(), 1))
         best = self._race(trees, budget)
         last = best[0]
         may_stall = not budget.timed and self.max_terms is None
@@ -177,8 +179,9 @@ class Passes:
         last = previous.build if previous else None
         count = min(max(_STATES_PER_TERM * size, _FEWEST_STATES), _MOST_STATES, _MAX_STATE_BITS // spins)
         conditionals = last.conditionals if last else ()
-        if name in self.plans:
-            eliminator = self.plans[name].eliminator(count, conditionals, self.rng)
+        if self.layout and tree is self.layout.tree:
+            states = feasible_states(self.source, count, tree.order, conditionals, self.rng)
+            eliminator: Eliminator = ConstraintEliminator(self.layout, self.source.beta, states)
         else:
             states = self.source.states(count, tree.order, conditionals, self.rng)
             eliminator = Eliminator(self.source.annealer.ising.exponent.scaled(self.source.beta), tree, states)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.models.words import Polynomial, padded, sum_of
+from orderopt.models.words import Polynomial, constants, padded, sum_of
 from orderopt.support.compiling import kernel
 
 MAX_DEGREE = 16
@@ -55,7 +55,7 @@ class Buckets:
     def as_candidates(self, polynomial: Polynomial) -> Terms:
         """A field whose products serve for a message that is not even in it. A large constant puts singles first."""
         sizes = np.minimum(np.abs(polynomial.coefficients), _SATURATING)
-        constant = Polynomial(np.zeros((1, 0), np.int32), np.array([_CONSTANT_LEAD * sizes.max(initial=0)]))
+        constant = constants([_CONSTANT_LEAD * sizes.max(initial=0)])
         return self.merged(sum_of([Polynomial(polynomial.members, sizes), constant]))
 
     def _divided(self, terms: Terms) -> tuple[np.ndarray, Terms]:

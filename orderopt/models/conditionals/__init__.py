@@ -8,10 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from orderopt.models.conditionals.choices import ChoiceConditional
 from orderopt.models.conditionals.interface import Conditional
+from orderopt.models.conditionals.lookahead import LookaheadConditional
 from orderopt.models.conditionals.polynomial import PolynomialConditional
-from orderopt.models.conditionals.sums import SumConditional
 from orderopt.models.conditionals.table import TableConditional
 from orderopt.models.conditionals.terms import TermConditional
 from orderopt.models.samples import Samples, block_length, pack
@@ -24,8 +23,7 @@ KINDS: dict[str, type[Conditional]] = {
     "table": TableConditional,
     "polynomial": PolynomialConditional,
     "terms": TermConditional,
-    "sums": SumConditional,
-    "choice": ChoiceConditional,
+    "lookahead": LookaheadConditional,
 }
 """By the names that model files use."""
 

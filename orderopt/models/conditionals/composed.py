@@ -16,17 +16,12 @@ from orderopt.support.errors import TooWideError, require
 DAMAGED = "a conditional of a penalty model is damaged"
 
 
-def reals_as_part(values: Sequence[float] | np.ndarray) -> Polynomial:
-    """Plain numbers are stored as terms with no spins."""
-    return Polynomial(np.zeros((len(values), 0), np.int32), np.asarray(values, float))
-
-
 class ComposedConditional(Conditional):
     needs_double = True
 
     @abstractmethod
     def parts(self) -> list[Polynomial]:
-        """All that it holds beside its node."""
+        """All that it holds beside its node. Plain numbers are `constants`."""
 
     @classmethod
     @abstractmethod
@@ -74,7 +69,7 @@ class ComposedConditional(Conditional):
 
     @classmethod
     def from_arrays(cls, node: int, parents: np.ndarray, integers: np.ndarray, reals: np.ndarray) -> Self:
-        require(len(integers) and 0 < 2 * integers[0] < len(integers), DAMAGED)
+        require(len(integers) and 0 < 2 * int(integers[0]) < len(integers), DAMAGED)
         header, members = np.split(integers[1:], [2 * integers[0]])
         shapes = header.reshape(-1, 2)
         sizes = shapes.prod(axis=1)
