@@ -2,7 +2,7 @@
 
 import math
 from functools import cache
-from itertools import combinations, product
+from itertools import combinations, permutations, product
 
 import networkx as nx
 import numpy as np
@@ -112,3 +112,27 @@ def tables_by_cliques(graph, order, cardinalities):
         left.remove(node)
         filled.add_edges_from(combinations(left.intersection(filled[node]), 2))
     return [math.prod(cardinalities[node] for node in clique) for clique in nx.find_cliques(filled)]
+
+
+def every_order(graph, first=()):
+    """Each order that begins with `first`."""
+    return ([*first, *rest] for rest in permutations(set(graph) - set(first)))
+
+
+def least_table_size(graph, cardinalities):
+    """Over every set of eliminated nodes. A bag has a table unless it lies within the neighbours of such a set."""
+
+    def around(nodes):
+        return nx.node_boundary(graph, nodes)
+
+    @cache
+    def best(eliminated):
+        sizes = []
+        for node in eliminated:
+            below = nx.node_connected_component(graph.subgraph(eliminated), node)
+            bag = around(below) | {node}
+            is_inside = any(around(part) == bag for part in nx.connected_components(graph.subgraph(below - {node})))
+            sizes.append(best(eliminated - {node}) + (not is_inside) * math.prod(cardinalities[each] for each in bag))
+        return min(sizes, default=0)
+
+    return best(frozenset(graph))

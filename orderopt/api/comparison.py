@@ -11,6 +11,7 @@ from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.api.reference import Reference, reference_from_model, reference_from_samples
 from orderopt.deriving.exact import exact_kl, exact_moments
 from orderopt.fitting.routes import Task, check_route, choose_route
+from orderopt.graphs.factors import has_tables
 from orderopt.learning.grise import check_fittable, check_settings, default_l1, fit_samples
 from orderopt.learning.rise import warn_of_constant_columns
 from orderopt.models.conditionals import Conditional, log_probabilities
@@ -95,6 +96,17 @@ def check_evaluation(options: EvaluationOptions) -> None:
     require(0 <= (options.holdout or 0) < 1, f"the held-out share must be from 0 to below 1, not {options.holdout}")
 
 
+def is_spin_model(graph: LabelledGraph) -> bool:
+    return graph.has_couplings and not has_tables(graph.source) and bool((graph.cardinalities == 2).all())
+
+
+def check_spins(graph: LabelledGraph, what: str, has_samples: bool) -> None:
+    """Fitting an order is for two-valued variables, with samples or couplings. Tables are neither."""
+    instead = "--objective size finds the order for exact inference, and derive gives the model's own conditionals"
+    require((graph.cardinalities == 2).all(), f"{what} is for variables with two values; {instead}")
+    require(has_samples or not has_tables(graph.source), f"{what} needs samples for a model with tables; {instead}")
+
+
 def compare(
     graph: Any,
     orders: Mapping[str, Order],
@@ -123,8 +135,7 @@ def compare(
         count: how many samples to generate for ε.
         progress: takes a line of text now and then.
 
-    >>> import networkx as nx
-    >>> import orderopt
+    >>>     >>> import orderopt
     >>> star = nx.star_graph(4)
     >>> nx.set_edge_attributes(star, 1.0, "coupling")
     >>> orders = {"hub first": [0, 1, 2, 3, 4], "hub last": [1, 2, 3, 4, 0]}
@@ -155,6 +166,7 @@ def evaluate_orders(
     """`compare`, for a caller that has indexed its graph and holds its options."""
     check_evaluation(options)
     require(orders, "there are no orders to compare")
+    check_spins(graph, "comparing orders", has_samples=samples is not None)
     require(
         samples is not None or graph.has_couplings or not graph.graph.edge_count,
         "comparing needs samples, or a graph with couplings",

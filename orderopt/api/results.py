@@ -1,13 +1,15 @@
 """What scoring and searching return."""
 
+import math
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
 
+from orderopt.ordering import tables
 from orderopt.ordering.criterion import Width, histogram_of, term_count, width_of
 from orderopt.ordering.elimination import EliminationTree
 from orderopt.support.errors import require
@@ -21,6 +23,17 @@ class Proved(NamedTuple):
 
     d: bool
     K: bool
+
+
+class ProvedSize(NamedTuple):
+    """What a search for the table size proved. So as not to pass for that proof, d and K are true only beside it."""
+
+    d: bool
+    K: bool
+    table_size: bool
+
+    def __bool__(self) -> bool:
+        return self.table_size
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +51,8 @@ class OrderScore:
     ((1, 2, 3, 4), [1, 2, 3, 0])
     >>> score.d, score.K, score.histogram, score.terms
     (2, 2, (1, 1, 2), 11)
+    >>> score.table_size, score.largest_table
+    (16, 8)
     """
 
     labels: tuple[Hashable, ...]
@@ -45,6 +60,8 @@ class OrderScore:
     model_order: int
     graph_name: str
     _tree: EliminationTree
+    _cardinalities: np.ndarray | None = field(default=None, kw_only=True)
+    """None for plain spins, whose reports leave the tables out."""
 
     @cached_property
     def _order(self) -> tuple[Hashable, ...]:
@@ -84,6 +101,25 @@ class OrderScore:
     def terms(self) -> int:
         """The number of parameters at `model_order`."""
         return term_count(self.histogram, self.model_order)
+
+    @cached_property
+    def table_size(self) -> int:
+        """The sum, over the maximal cliques of the filled graph, of the product of their cardinalities."""
+        return tables.table_size(self._tree, _values_of(self))
+
+    @cached_property
+    def largest_table(self) -> int:
+        """The greatest of those products."""
+        return tables.largest_table(self._tree, _values_of(self))
+
+    @cached_property
+    def log10_table_size(self) -> float:
+        """Quick even where `table_size` has thousands of digits."""
+        return tables.log_table_size(self._tree, _values_of(self)) / math.log(10)
+
+    @cached_property
+    def log10_largest_table(self) -> float:
+        return float(tables.log_bag_sizes(self._tree, _values_of(self)).max()) / math.log(10)
 
     @cached_property
     def _parents(self) -> dict[Hashable, tuple[Hashable, ...]]:
@@ -146,11 +182,25 @@ class SearchResult(OrderScore):
     """What a reader of the result should know, such as a step that could not run."""
     graph_was_learned: bool = False
     """Whether a command learned the graph from samples. The result's JSON then keeps the edges."""
+    table_size_bound: int | None = None
+    """No order has a smaller table size. None unless that was the objective."""
 
     @property
-    def optimal(self) -> Proved:
-        """Whether this run proved d, and K with it."""
-        return Proved(self.lower_bound.d == self.d, self.lower_bound == (self.d, self.K))
+    def optimal(self) -> Proved | ProvedSize:
+        """Whether this run proved d, and K with it. After a search for the table size, whether it proved that too.
+
+        >>> import orderopt
+        >>> orderopt.find_order("grid:3", objective="size").optimal.table_size
+        True
+        """
+        proved, bound = (
+            Proved(self.lower_bound.d == self.d, self.lower_bound == (self.d, self.K)),
+            self.table_size_bound,
+        )
+        if bound is None:
+            return proved
+        is_least = self.log10_table_size - math.log10(bound) < tables.LOG_ROUNDING and self.table_size == bound
+        return ProvedSize(proved.d and is_least, proved.K and is_least, table_size=is_least)
 
 
 class SearchInterrupted(KeyboardInterrupt):
@@ -172,6 +222,15 @@ class SearchInterrupted(KeyboardInterrupt):
     def __reduce__(self) -> tuple[type["SearchInterrupted"], tuple[SearchResult]]:
         """A process pool sends exceptions back by pickling them."""
         return type(self), (self.result,)
+
+
+def _values_of(score: OrderScore) -> np.ndarray:
+    return np.full(len(score.labels), 2) if score._cardinalities is None else score._cardinalities
+
+
+def is_about_tables(score: OrderScore) -> bool:
+    """Whether it is of a model with factors, many values or evidence, or of a search for the table size."""
+    return score._cardinalities is not None
 
 
 def tree_of(score: OrderScore) -> EliminationTree:

@@ -4,11 +4,13 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from orderopt.api.comparison import Comparison, OrderEvaluation
-from orderopt.api.results import OrderScore
+from orderopt.api.results import OrderScore, is_about_tables
 from orderopt.commands.terminal import format_table, listed
 
 _MOST_WRITTEN_OUT = 10**15
 """Larger counts would widen the table past a terminal."""
+_LONG_DIGITS = 20
+"""A size with more digits is never written out, so its logarithm serves."""
 _MISSING = "–"
 
 
@@ -18,18 +20,22 @@ class _Column(NamedTuple):
     cells: list[str]
 
 
-def order_table(scores: dict[str, OrderScore], comparison: Comparison | None) -> str:
+def order_table(scores: dict[str, OrderScore], comparison: Comparison | None, objective: str) -> str:
     """The columns that separate the orders come first."""
     first = next(iter(scores.values()))
+    terms = _Column(
+        "terms",
+        f"the model's parameters, at model order {first.model_order}",
+        [count_text(score.terms) for score in scores.values()],
+    )
+    # Terms are those of spins, and say little about a model with tables.
+    has_terms = not is_about_tables(first) or objective in ("terms", "fit") or comparison
     columns = [
+        *(_table_columns(list(scores.values())) if is_about_tables(first) else []),
         _Column("d", "the most parents that any variable has", [str(score.d) for score in scores.values()]),
         _Column("K", "how many variables have d parents", [str(score.K) for score in scores.values()]),
         *(_likelihood_columns(comparison) if comparison else []),
-        _Column(
-            "terms",
-            f"the model's parameters, at model order {first.model_order}",
-            [count_text(score.terms) for score in scores.values()],
-        ),
+        *([terms] if has_terms else []),
         *(_epsilon_columns(comparison) if comparison else []),
     ]
     rows = [["order", *(column.heading for column in columns)]]
@@ -43,6 +49,32 @@ def order_table(scores: dict[str, OrderScore], comparison: Comparison | None) ->
 
 def count_text(count: int) -> str:
     return f"{count:,}" if count < _MOST_WRITTEN_OUT else f"{Decimal(count):.2e}"
+
+
+def table_size_text(score: OrderScore) -> str:
+    return (
+        count_text(score.table_size) if score.log10_table_size < _LONG_DIGITS else _power_text(score.log10_table_size)
+    )
+
+
+def _power_text(log10: float) -> str:
+    """Like `count_text`, for a number that would take long to work out in full."""
+    exponent = int(log10)
+    mantissa, _, carry = f"{10 ** (log10 - exponent):.2e}".partition("e")
+    return f"{mantissa}e+{exponent + int(carry)}"
+
+
+def _table_columns(scores: list[OrderScore]) -> list[_Column]:
+    largest = [
+        count_text(score.largest_table)
+        if score.log10_largest_table < _LONG_DIGITS
+        else _power_text(score.log10_largest_table)
+        for score in scores
+    ]
+    return [
+        _Column("table size", "the entries of all tables of exact inference", list(map(table_size_text, scores))),
+        _Column("largest", "the entries of the largest table", largest),
+    ]
 
 
 def _likelihood_columns(comparison: Comparison) -> list[_Column]:

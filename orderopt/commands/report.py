@@ -54,7 +54,7 @@ def report(scores: dict[str, OrderScore], notes: Sequence[str], comparison: Comp
         notes = [*notes, *_evaluation_notes(comparison)]
     sections = [
         f"{printable(score.graph_name)}: {graph.n:,} nodes, {graph.edge_count:,} edges",
-        order_table(scores, comparison),
+        order_table(scores, comparison, objective),
         _wrapped([*details, *(f"Note: {printable(note)}." for note in notes)]),
     ]
     if isinstance(score, SearchResult):

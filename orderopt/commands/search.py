@@ -37,6 +37,6 @@ def _note_unused_flags(arguments: Namespace, settings: Settings) -> None:
         note_no_effect(arguments, "--count", because="it needs --evaluate")
         if settings.objective != "fit":
             note_no_effect(arguments, "--conditionals", because="it needs --evaluate or --objective fit")
-        if settings.objective == "terms" or (settings.objective == "dk" and settings.no_tie_break):
+        if settings.objective in ("terms", "size") or (settings.objective == "dk" and settings.no_tie_break):
             unused = ["--l1"] if settings.samples else ["--l1", "--train-count", "--holdout", "--couplings"]
             note_no_effect(arguments, *unused, because="nothing is fitted without --evaluate")

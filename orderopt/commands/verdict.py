@@ -1,20 +1,35 @@
 """The last lines of a search's report: what was proved, and which order is best."""
 
+from decimal import ROUND_DOWN, localcontext
+
 from orderopt.api.comparison import Comparison
-from orderopt.api.results import OrderScore, SearchResult
-from orderopt.commands.order_table import count_text
+from orderopt.api.results import OrderScore, ProvedSize, SearchResult, is_about_tables
+from orderopt.commands.order_table import count_text, table_size_text
 from orderopt.jobs.advice import Lead, lead_over_found
 
 
 def proof_sentence(result: SearchResult) -> str:
     lower, width = result.lower_bound, _width(result)
-    if result.optimal.K:
+    if result.table_size_bound is not None:
+        proof = _about_size(result, result.table_size_bound)
+    elif result.optimal.K and is_about_tables(result):
+        proof = f"{width}: d and K are both proved least. That proves nothing about the table size."
+    elif result.optimal.K:
         proof = f"{width}, optimal: d and K are both proved."
     elif result.optimal.d:
         proof = f"{width}: d is proved; K is open, at least {lower.K}."
     else:
         proof = f"{width}: d is open, at least {lower.d}; K is open, at least {lower.K}."
     return f"{proof} Searched for {result.seconds:.1f} s."
+
+
+def _about_size(result: SearchResult, bound: int) -> str:
+    if isinstance(result.optimal, ProvedSize) and result.optimal.table_size:
+        return f"Table size {table_size_text(result)}, optimal: it is proved least."
+    # A bound is rounded down, so that what is printed holds.
+    with localcontext(rounding=ROUND_DOWN):
+        least = count_text(bound)
+    return f"Table size {table_size_text(result)}: the least is open, at least {least}."
 
 
 def verdict(result: SearchResult, comparison: Comparison | None, objective: str) -> str:
@@ -27,6 +42,8 @@ def verdict(result: SearchResult, comparison: Comparison | None, objective: str)
         return sentence if len(measured) == len(leads) else f"Of the orders that could be fitted, {_lowered(sentence)}"
     if objective == "terms":
         return _by_terms(result)
+    if objective == "size":
+        return _by_table_size(result)
     if objective == "fit":
         return "The found order has the least estimated loss that the search met; --evaluate measures by how much."
     return _by_width(result)
@@ -48,6 +65,14 @@ def _by_terms(result: SearchResult) -> str:
     if rival.terms <= result.terms:
         return f"The found order is no better than {name}, which has {count_text(rival.terms)} terms."
     return f"The found order is best: {count_text(result.terms)} terms, against {count_text(rival.terms)} for {name}."
+
+
+def _by_table_size(result: SearchResult) -> str:
+    name, rival = min(result.baselines.items(), key=lambda item: item[1].log10_table_size)
+    ours, theirs = table_size_text(result), table_size_text(rival)
+    if ours == theirs:
+        return f"The found order is level with {name}, which has a table size of {theirs} too."
+    return f"The found order is best: a table size of {ours}, against {theirs} for {name}."
 
 
 def _by_width(result: SearchResult) -> str:

@@ -43,10 +43,11 @@ def _spins(reads: int, count: int) -> np.ndarray:
 def search_graphs() -> None:
     find_order("torus:5", steps=2_000_000)
     find_order("torus:12", method="local", steps=20_000_000)
+    find_order("torus:5", method="local", objective="size", steps=1_000_000)
     # A search calls the rest only on graphs that would take seconds.
     graph, _ = index_graph(named_graph("grid:3"))
     tree = eliminate(graph, peel(graph)[0])
-    crossover(tree, tree, np.ones(graph.n), np.random.default_rng(0))
+    crossover(tree, tree, lambda tree: tree.sizes, np.random.default_rng(0))
     blocks = BlockSearch(graph, d=3, k_limit=ANY_K, memory_mb=10)
     blocks.advance(1_000_000)
     blocks.order()

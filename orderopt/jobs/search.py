@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from orderopt.api.comparison import Comparison, check_evaluation, evaluate_orders
+from orderopt.api.comparison import Comparison, check_evaluation, check_spins, evaluate_orders
 from orderopt.api.finding import check_search, search_orders
 from orderopt.api.labelled import LabelledGraph
 from orderopt.api.results import SearchInterrupted, SearchResult
 from orderopt.jobs.advice import advice
-from orderopt.jobs.inputs import Inputs, Progress, load_inputs, load_order, split_labels
+from orderopt.jobs.inputs import Inputs, Progress, load_given, load_inputs, load_order, split_labels
 from orderopt.ordering.objectives import OBJECTIVES
 from orderopt.support.cores import cores
 from orderopt.support.settings import DEFAULT_HOLDOUT
@@ -32,11 +32,14 @@ def run_search(settings: Settings, progress: Progress = None) -> Finished:
     needs_model = settings.evaluate or OBJECTIVES[settings.objective].needs_loss
     inputs = load_inputs(settings, progress, seed=settings.seed, holdout=holdout, needs_model=needs_model)
     graph = LabelledGraph.of(inputs.graph)
+    given = load_given(settings, inputs.graph)
+    if settings.evaluate:
+        check_spins(graph, "--evaluate", has_samples=inputs.train is not None)
     start = load_order(settings.start, inputs.graph) if settings.start else None
     # The order should suit the reads that are left to fit it to.
     options = replace(settings, train_count=max(1, round(settings.train_count * (1 - holdout))))
     try:
-        result = search_orders(graph, options, start, split_labels(settings.first), inputs.train, progress)
+        result = search_orders(graph, options, start, split_labels(settings.first), inputs.train, progress, given)
     except SearchInterrupted as interruption:
         return Finished(replace(interruption.result, graph_was_learned=not settings.graph), interrupted=True)
     result = replace(result, graph_was_learned=not settings.graph)

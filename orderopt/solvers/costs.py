@@ -26,6 +26,10 @@ def proposal(n: int) -> float:
     return 1 + n / 1000
 
 
+def table_proposal(n: int) -> float:
+    return 1.5 * proposal(n)
+
+
 def scoring(graph: Graph) -> int:
     """One elimination tree with its sizes, or any other pass over the graph."""
     return 1_000 + int((2 * graph.n + graph.edge_count / 3) * _cache_misses(graph))
@@ -81,6 +85,15 @@ def flow_pass(n: int, free_entries: int) -> int:
 
 def contraction(n: int) -> int:
     return 5_000 + n * n // 30
+
+
+def weighted_bound(graph: Graph) -> int:
+    return 20_000 + 4 * scoring(graph) + contraction(min(graph.n, 4096))
+
+
+def table_block(nodes: int, candidates: int) -> int:
+    """Trying each candidate as the first node of a block, in Python."""
+    return 100 + candidates * (100 + 6 * nodes)
 
 
 def atom(nodes: int) -> int:

@@ -5,11 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from orderopt.ordering.objectives.size import SmallestTables
 from orderopt.solvers.local.recipes import GREEDY_TUNING, Tuning
 from orderopt.solvers.local.search import LocalSearch
 from orderopt.solvers.pacing import PATIENCE, ProofShare, Stall, Step, Turns
 from orderopt.solvers.problem import OUT_OF_MEMORY, Problem, Solution, Solver
 from orderopt.solvers.proof.prover import Prover
+from orderopt.solvers.proof.tables import MAX_PROVED_NODES, TableProver
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 
 # The constants here are judgements, not tuned. They share out the time, and never decide what is claimed.
@@ -25,8 +27,12 @@ _TINY_PROOF_SHARE = 0.5
 _TINY_PROOF_STEPS = 2_000_000
 """Up to this size a proof is tried first, for a tenth of a second or half of the budget."""
 _TERMS_SEARCH_SHARE = 0.3
-_TERMS_PROOF_STEPS = 10 * STEPS_PER_SECOND
-"""The search's share before CP-SAT bounds the terms, and what CP-SAT gets with no budget, since it seldom finishes."""
+"""The search's share before CP-SAT bounds the terms."""
+_SLOW_PROOF_STEPS = 10 * STEPS_PER_SECOND
+"""What CP-SAT gets for the terms or the table size with no budget, since it seldom finishes."""
+_NEAR_SIZE_FACTOR = 20
+_NEAR_SIZE_PROOF_SHARE, _FAR_SIZE_PROOF_SHARE = 0.4, 0.05
+"""Of the work on the table size, while it is within that factor of its bound, and while it is not."""
 
 
 def _repeat(step: Step, solution: Solution, budget: Budget, patience: int = PATIENCE) -> Solution:
@@ -36,11 +42,21 @@ def _repeat(step: Step, solution: Solution, budget: Budget, patience: int = PATI
     return solution
 
 
+def _is_proved(solution: Solution) -> bool:
+    return solution.proved if solution.least_size is None else solution.size_is_proved
+
+
+def _table_prover(solution: Solution) -> TableProver:
+    objective = solution.problem.objective
+    assert isinstance(objective, SmallestTables)
+    return TableProver(solution, objective.cardinalities)
+
+
 def _warm_start(solution: Solution, budget: Budget, rng: np.random.Generator) -> LocalSearch:
     """A short local search, for the incumbent that a proof is pruned or hinted by."""
     search = LocalSearch(solution, rng)
     share = budget.part(_WARM_START_SHARE, steps=_WARM_START_PER_NODE * solution.problem.graph.n)
-    while not (share.exhausted() or solution.proved):
+    while not (share.exhausted() or _is_proved(solution)):
         search.run_round(share)
     return search
 
@@ -63,6 +79,8 @@ def local(
 
 
 def auto(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
+    if problem.least_size:
+        return _auto_on_tables(problem, budget, starts, rng)
     solution = Solution(problem, starts)
     is_tiny = problem.graph.n <= _TINY_NODES
     search = LocalSearch(solution, rng)
@@ -79,13 +97,27 @@ def auto(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.ran
         return _repeat(turns.take, solution, budget)
 
 
+def _auto_on_tables(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
+    solution = Solution(problem, starts)
+    search = LocalSearch(solution, rng)
+
+    def proof_share() -> float:
+        is_near = solution.key[0] <= _NEAR_SIZE_FACTOR * (solution.least_size or 0)
+        return _NEAR_SIZE_PROOF_SHARE if is_near else _FAR_SIZE_PROOF_SHARE
+
+    with search.on_other_cores(budget):
+        return _repeat(Turns(search.run_round, _table_prover(solution).run, proof_share).take, solution, budget)
+
+
 def exact(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
+    if problem.least_size and problem.graph.n > MAX_PROVED_NODES:
+        return _instead(auto(problem, budget, starts, rng), f"the proof of a table size takes {MAX_PROVED_NODES}")
     solution = Solution(problem, starts)
     search = _warm_start(solution, budget, rng)
-    prover = Prover(solution, rng.spawn(1)[0])
+    prover = _table_prover(solution) if problem.least_size else Prover(solution, rng.spawn(1)[0])
     turns = Turns(search.run_round, prover.run, proof_share=lambda: _EXACT_PROOF_SHARE)
     with search.on_other_cores(budget):
-        while not (budget.exhausted() or solution.proved or prover.finished):
+        while not (budget.exhausted() or _is_proved(solution) or prover.finished):
             turns.take(budget)
         if OUT_OF_MEMORY in solution.notes:
             _repeat(search.run_round, solution, budget)
@@ -96,13 +128,33 @@ def cpsat(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.ra
     from orderopt.solvers.proof.cpsat import MAX_WHOLE_NODES
 
     if problem.graph.n <= MAX_WHOLE_NODES:
-        solver = _cpsat_on_width if problem.objective.width_first else _cpsat_on_terms
-        return solver(problem, budget, starts, rng)
-    solution = (auto if problem.objective.width_first else local)(problem, budget, starts, rng)
-    solution.note(
-        f"{problem.graph.n:,} nodes are left after reductions, and CP-SAT takes {MAX_WHOLE_NODES}, "
-        "so the default method ran instead"
-    )
+        on_costs = _cpsat_on_tables if problem.least_size else _cpsat_on_terms
+        return (_cpsat_on_width if problem.objective.width_first else on_costs)(problem, budget, starts, rng)
+    default = auto if problem.objective.width_first or problem.least_size else local
+    return _instead(default(problem, budget, starts, rng), f"CP-SAT takes {MAX_WHOLE_NODES}")
+
+
+def _instead(solution: Solution, limit: str) -> Solution:
+    left = solution.problem.graph.n
+    solution.note(f"{left:,} nodes are left after reductions, and {limit}, so the default method ran instead")
+    return solution
+
+
+def _cpsat_on_tables(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
+    from orderopt.solvers.proof.cpsat import MAX_TABLE_SIZE, bound_table_size
+
+    assert isinstance(problem.objective, SmallestTables)
+    solution = Solution(problem, starts)
+    _warm_start(solution, budget, rng)
+    if solution.key[0] > MAX_TABLE_SIZE:
+        solution = auto(problem, budget, [solution.order], rng)
+        solution.note(f"CP-SAT takes table sizes up to {MAX_TABLE_SIZE:,}, so the default method ran instead")
+    elif not solution.size_is_proved:
+        rest = budget.part(steps=_SLOW_PROOF_STEPS if budget.until_stalled else math.inf)
+        try:
+            bound_table_size(solution, problem.objective.cardinalities, rng, rest)
+        except MemoryError:
+            solution.note(OUT_OF_MEMORY)
     return solution
 
 
@@ -126,7 +178,7 @@ def _cpsat_on_terms(problem: Problem, budget: Budget, starts: list[np.ndarray], 
     from orderopt.solvers.proof.cpsat import bound_terms
 
     solution = local(problem, replace(budget.part(_TERMS_SEARCH_SHARE), until_stalled=True), starts, rng)
-    rest = budget.part(steps=_TERMS_PROOF_STEPS if budget.until_stalled else math.inf)
+    rest = budget.part(steps=_SLOW_PROOF_STEPS if budget.until_stalled else math.inf)
     try:
         least = bound_terms(solution, problem.objective.model_order, rng, rest)
     except MemoryError:

@@ -53,6 +53,8 @@ class Stall:
 
     def has_come(self) -> bool:
         solution, spent = self._solution, self._budget.spent
+        if solution.size_is_proved:
+            return True
         if solution.key != self._key:
             # The first two entries of a key are what the objective is about, and the rest break ties.
             if solution.key[:2] != self._key[:2]:

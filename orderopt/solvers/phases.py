@@ -1,27 +1,35 @@
 """How an objective is searched for on the graph alone: on (d, K) first, and then on its own costs."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from orderopt.graphs.indexed import Graph
-from orderopt.ordering.criterion import NO_WIDTH
+from orderopt.ordering.criterion import NO_WIDTH, Width, width_of
 from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.ordering.objectives.interface import Objective
-from orderopt.ordering.tables import table_size
+from orderopt.ordering.objectives.size import NarrowTables, SmallestTables
 from orderopt.solvers.methods import METHODS
 from orderopt.solvers.pipeline import solve
 from orderopt.solvers.prepare.prefix import Prefix
-from orderopt.solvers.problem import Problem, Study
-from orderopt.solvers.seeds.greedy import FILL, greedy_order
+from orderopt.solvers.problem import Problem, Solution, Study
+from orderopt.solvers.table_pipeline import prove_settled, settle, solve_tables
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.settings.search import SearchOptions
 
 _WIDTH_SHARE = 0.2
 """The most that (d, K) gets before another objective. Not tuned: a start and the bounds need little."""
+_SETTLING_SHARE = 0.1
+"""For the whole graph, after a search that left out the variables of one value. Not tuned."""
+_TIE_BREAK_SHARE = 0.25
+_TIE_BREAK_STEPS_PER_NODE = 40_000
+_MOST_TIE_BREAK_STEPS = 2 * STEPS_PER_SECOND
+"""What ties in (d, K) get for the table size: that share of a budget, and with none, these steps. Not tuned."""
 _NARROW_STEPS = STEPS_PER_SECOND
 _NARROW_STEPS_PER_NODE = 10_000
-"""The most for `narrow_order` with no deadline. Not tuned: about a second, and a few runs on a large graph."""
+"""The most for `narrow_order` and `small_table_order` with no deadline.
+Not tuned: about a second, and a few runs on a large graph."""
 
 
 class GraphSearch:
@@ -32,6 +40,8 @@ class GraphSearch:
         self.prefix = prefix
         self.rng = np.random.default_rng(options.seed)
         self.lower = NO_WIDTH
+        self.least_size: int | None = None
+        """No order has a smaller table size. None unless that was the objective."""
         self.notes: list[str] = []
         self._problem = Problem(graph, memory_mb=options.memory, study=Study(options.storage, options.study))
 
@@ -39,13 +49,14 @@ class GraphSearch:
         """The best order found."""
         if objective.width_first:
             return self.narrowest(starts, budget)
+        if isinstance(objective, SmallestTables):
+            is_varied = objective.cardinalities.min() > 1
+            return (self._smallest if is_varied else self._smallest_with_constants)(objective, starts, budget)
         options = self.options
         narrowest = self.opening(starts, budget)
         # The block search proves only (d, K), so the methods that rest on it leave the rest to the local search.
         method = options.method if options.method in ("greedy", "optuna", "cpsat") else "local"
-        study = Study(options.storage, options.study and f"{options.study}-{options.objective}")
-        problem = replace(self._problem, objective=objective, study=study)
-        return self._solve(method, problem, [narrowest, *starts], budget)
+        return self._solve(method, self._problem_of(objective), [narrowest, *starts], budget)
 
     def narrowest(self, starts: list[EliminationTree], budget: Budget) -> EliminationTree:
         """The best order by (d, K)."""
@@ -55,23 +66,90 @@ class GraphSearch:
         """A short search on (d, K), which gives the other objectives a start, and the bounds."""
         return self.narrowest(starts, replace(budget.part(_WIDTH_SHARE), until_stalled=True))
 
+    def narrowest_with_small_tables(
+        self, cardinalities: np.ndarray, starts: list[EliminationTree], budget: Budget
+    ) -> EliminationTree:
+        """The best order by (d, K), and of those the one with the least table size."""
+        narrowest = self.narrowest(starts, budget.part(1 - _TIE_BREAK_SHARE))
+        objective = NarrowTables(cardinalities=cardinalities, d=width_of(narrowest.sizes).d)
+        problem = replace(self._problem, objective=objective)
+        steps = _TIE_BREAK_STEPS_PER_NODE * problem.graph.n
+        rest = budget.part(steps=min(steps, _MOST_TIE_BREAK_STEPS) if budget.until_stalled else math.inf)
+        rest.until_stalled = True
+        has_constants = cardinalities.min() == 1
+        searched = rest.part(1 - _SETTLING_SHARE * has_constants)
+        solver = METHODS["greedy" if self.options.method == "greedy" else "local"]
+        solution = solve_tables(solver, problem, self.prefix, searched, [narrowest, *starts], self.rng)
+        if has_constants:
+            settle(solution, self.prefix, rest, self.rng)
+        return solution.tree
+
+    def _smallest(self, objective: SmallestTables, starts: list[EliminationTree], budget: Budget) -> EliminationTree:
+        """The least table size, where every variable has two values or more."""
+        starts = [self.opening(starts, budget), *starts]
+        problem = replace(self._problem_of(objective), lower=self.lower)
+        solution = solve_tables(METHODS[self.options.method], problem, self.prefix, budget, starts, self.rng)
+        self.least_size = solution.least_size
+        self._take_notes(solution.notes)
+        return solution.tree
+
+    def _smallest_with_constants(
+        self, objective: SmallestTables, starts: list[EliminationTree], budget: Budget
+    ) -> EliminationTree:
+        """Search without the variables of one value, put those first, and then settle the whole."""
+        graph, is_varied = self._problem.graph, objective.cardinalities > 1
+        varied, least = np.flatnonzero(is_varied), 1
+
+        def restricted(order: np.ndarray) -> np.ndarray:
+            return np.searchsorted(varied, order[is_varied[order]])
+
+        if len(varied):
+            rest = graph.subgraph(varied)
+            search = GraphSearch(rest, self.options, Prefix(rest, restricted(self.prefix.first)))
+            trees = [eliminate(rest, restricted(start.order)) for start in starts]
+            found = search.run(objective.on(varied), trees, budget.part(1 - _SETTLING_SHARE))
+            order = np.concatenate([np.flatnonzero(~is_varied), varied[found.order]])
+            starts = [eliminate(graph, self.prefix.constrain(order)), *starts]
+            self.lower, least = Width(search.lower.d, 1), search.least_size or 1
+            self._take_notes(search.notes)
+        solution = Solution(replace(self._problem, objective=objective, least_size=least), starts)
+        settle(solution, self.prefix, budget.part(0.5), self.rng)
+        if self.options.method in ("auto", "exact", "cpsat"):
+            prove_settled(solution, self.prefix, budget)
+        self.least_size = solution.least_size
+        self._take_notes(solution.notes)
+        return solution.tree
+
+    def _problem_of(self, objective: Objective) -> Problem:
+        options = self.options
+        study = Study(options.storage, options.study and f"{options.study}-{options.objective}")
+        return replace(self._problem, objective=objective, study=study)
+
+    def _take_notes(self, notes: list[str]) -> None:
+        self.notes += [note for note in notes if note not in self.notes]
+
     def _solve(self, method: str, problem: Problem, starts: list[EliminationTree], budget: Budget) -> EliminationTree:
         solution = solve(METHODS[method], problem, self.prefix, budget, starts, self.rng)
         self.lower = max(self.lower, solution.lower)
-        self.notes += [note for note in solution.notes if note not in self.notes]
+        self._take_notes(solution.notes)
         return solution.tree
+
+
+def _side_budget(graph: Graph, budget: Budget) -> Budget:
+    return replace(budget.part(untimed_steps=_NARROW_STEPS + _NARROW_STEPS_PER_NODE * graph.n), until_stalled=True)
 
 
 def narrow_order(graph: Graph, seed: int, budget: Budget) -> np.ndarray:
     """A sampling order with a low (d, K), for a job whose time goes mainly to something else."""
-    part = replace(budget.part(untimed_steps=_NARROW_STEPS + _NARROW_STEPS_PER_NODE * graph.n), until_stalled=True)
     prefix = Prefix(graph, first=np.zeros(0, np.int64))
     rng = np.random.default_rng(seed)
-    return solve(METHODS["local"], Problem(graph), prefix, part, [np.arange(graph.n)], rng).order
+    return solve(METHODS["local"], Problem(graph), prefix, _side_budget(graph, budget), [np.arange(graph.n)], rng).order
 
 
 def small_table_order(graph: Graph, cardinalities: np.ndarray, seed: int, budget: Budget) -> np.ndarray:
     """The same for a low table size, given each node's number of values."""
-    weighted = greedy_order(graph, FILL, 0, np.random.default_rng(seed), budget.part(0.5), cardinalities)
-    orders = [narrow_order(graph, seed, budget), weighted]
-    return min(orders, key=lambda order: table_size(eliminate(graph, order), cardinalities))
+    if not graph.n:
+        return np.zeros(0, np.int64)
+    search = GraphSearch(graph, SearchOptions(method="local", seed=seed), Prefix(graph, first=np.zeros(0, np.int64)))
+    objective = SmallestTables(cardinalities=np.asarray(cardinalities, np.int64))
+    return search.run(objective, [eliminate(graph, np.arange(graph.n))], _side_budget(graph, budget)).order

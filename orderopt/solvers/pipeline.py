@@ -10,7 +10,7 @@ from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.solvers import costs
 from orderopt.solvers.local.runs import MAX_ANNEALED_NODES
 from orderopt.solvers.prepare.prefix import Prefix
-from orderopt.solvers.prepare.reduction import reduce_graph
+from orderopt.solvers.prepare.reduction import reduce_graph, reduction_share
 from orderopt.solvers.problem import Problem, Solution, Solver, Start
 from orderopt.solvers.proof.contraction import contract
 from orderopt.solvers.seeds.linear import most_drawn_neighbours, peel
@@ -23,10 +23,6 @@ from orderopt.support.budget import STEPS_PER_SECOND, Budget
 _POLISH = Cooling(steepness=0.7, hot=1e-3, cold=1e-5)
 _POLISH_STEPS = 200_000
 """A hundredth of a second, so cold that it moves only the sizes well below d."""
-_REDUCTION_SHARE = 0.25
-"""The reductions run in Python, and on a large graph would leave the search no time."""
-_STORED_REDUCTION_SHARE = 0.9
-"""A stored study relies on getting the same core in every run, so its reductions should finish."""
 _RECONTRACTED_AFTER = 10
 """The core may give a better bound than the graph did, if more than one node in this many was removed."""
 _LARGE_NODES = 1000
@@ -80,8 +76,7 @@ def _solve_pieces(
     problem, pieces = solution.problem, prefix.pieces
     # The seed is fixed, so that a stored study gets the same core in every run.
     lower_d = contract(pieces, np.random.default_rng(0)).bound
-    share = budget.part(_STORED_REDUCTION_SHARE if problem.study.storage else _REDUCTION_SHARE)
-    reduction = reduce_graph(pieces, lower_d if problem.objective.width_first else 0, share)
+    reduction = reduce_graph(pieces, lower_d if problem.objective.width_first else 0, reduction_share(problem, budget))
     settled = joint_width([prefix.settled, reduction.settled])
 
     order = np.zeros(0, np.int64)

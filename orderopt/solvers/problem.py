@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from decimal import Decimal
 from threading import Lock
 
 import numpy as np
@@ -41,6 +42,8 @@ class Problem:
     """The (d, K) of the variables that were placed before the search, and are not in `graph`."""
     memory_mb: int = DEFAULT_MEMORY_MB
     study: Study = field(default_factory=Study)
+    least_size: int | None = None
+    """Where the objective is the table size, and only there, a size that no order of `graph` is below."""
 
 
 class Solution:
@@ -49,6 +52,7 @@ class Solution:
     def __init__(self, problem: Problem, starts: Iterable[Start]) -> None:
         self.problem = problem
         self.lower = problem.lower
+        self.least_size = problem.least_size
         self.notes: list[str] = []
         trees = (start if isinstance(start, EliminationTree) else eliminate(problem.graph, start) for start in starts)
         self.tree: EliminationTree = min(trees, key=self.rank)
@@ -67,6 +71,11 @@ class Solution:
         """Whether no order has a better (d, K), the settled variables included."""
         settled = self.problem.settled
         return joint_width([self.lower, settled]) >= joint_width([self.width, settled])
+
+    @property
+    def size_is_proved(self) -> bool:
+        """Whether the objective is the table size, and no order has a smaller one."""
+        return self.key[0] == self.least_size
 
     def rank(self, tree: EliminationTree) -> Key:
         return self.problem.objective.rank(tree)
@@ -88,6 +97,10 @@ class Solution:
         with _offering:
             self.lower = max(self.lower, lower)
 
+    def raise_least_size(self, least: int) -> None:
+        with _offering:
+            self.least_size = max(self.least_size or 0, least)
+
     def note(self, text: str) -> None:
         """Tell the user something, once."""
         with _offering:
@@ -95,6 +108,8 @@ class Solution:
                 self.notes.append(text)
 
     def status(self) -> str:
+        if self.least_size:
+            return f"best table size {Decimal(self.key[0]):.3g}, at least {Decimal(self.least_size):.3g}"
         settled = self.problem.settled
         d, count = joint_width([self.width, settled])
         return f"best ({d}, {count}), d ≥ {max(self.lower.d, settled.d)}"

@@ -8,13 +8,16 @@ import pytest
 import orderopt
 from orderopt.graphs.indexed import Graph
 from orderopt.ordering.elimination import eliminate
-from orderopt.solvers.local.recipes import STARTS
+from orderopt.ordering.objectives.dk import LeastWidth
+from orderopt.solvers.local.recipes import starts_for
 from orderopt.solvers.methods import METHODS
 from orderopt.solvers.pipeline import solve
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.solvers.problem import Problem
 from orderopt.support import budget as budget_module
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
+
+STARTS = starts_for(LeastWidth())
 
 
 def hubs(count, leaves):

@@ -13,8 +13,8 @@ NewCommand = Callable[[str, str], ArgumentParser]
 """Takes a command's name and purpose."""
 Flags = _ActionsContainer
 """A parser, or one of its groups."""
-_ORDER_OUT = "write the order as .json, .txt or .csv (a label a line), .npz or .td (default: none)"
-ORDER_IN = "sequential, checkerboard, diagonal, cross, closed-form, or a JSON, list, .npz or .td file"
+_ORDER_OUT = "write the order as .json, .txt or .csv (a label a line), .elim, .npz or .td (default: none)"
+ORDER_IN = "sequential, checkerboard, diagonal, cross, closed-form, or a JSON, list, .elim, .npz or .td file"
 
 
 def whole_number(text: str) -> int:

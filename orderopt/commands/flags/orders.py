@@ -32,7 +32,7 @@ def add_commands(command: NewCommand) -> None:
     add_graph_reading(search)
     add_sample_reading(search, "penalty")
 
-    score = command("score", "report (d, K) and the term count of an order")
+    score = command("score", "report (d, K), the term count and the table size of an order")
     score.usage = "%(prog)s --graph NAME|FILE [--order NAME|FILE] [options]"
     add_settings(score, "graph", required=True)
     score.add_argument("--order", default="sequential", metavar="NAME|FILE", help=f"{ORDER_IN} (default: sequential)")

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -21,7 +22,9 @@ from orderopt.graphs.indexed import index_order, sorted_labels
 from orderopt.support.errors import InputError, printable, require
 
 RESULT_FORMAT = 1
-ORDER_SUFFIXES = (".json", ".txt", ".csv", ".npz", ".td")
+ORDER_SUFFIXES = (".json", ".txt", ".csv", ".elim", ".npz", ".td")
+_JSON_DIGITS = 300
+"""Many readers of JSON hold a number as a float, which ends at 10³⁰⁸. A larger size has only its logarithm."""
 _MAX_JSON_PARENTS = 1_000_000
 """A stated limit, not tuned: it keeps a result to a few megabytes. An `.npz` always has the parents."""
 
@@ -37,14 +40,16 @@ def result_json(score: OrderScore, comparison: Comparison | None = None) -> dict
         "histogram": list(score.histogram),
         "model_order": score.model_order,
         "terms": score.terms,
+        **_table_keys(score),
     }
     if isinstance(score, SearchResult):
         content |= {
-            "lower_bound": score.lower_bound._asdict(),
+            "lower_bound": score.lower_bound._asdict() | _bound_keys(score.table_size_bound),
             "optimal": score.optimal._asdict(),
             "seconds": round(score.seconds, 4),
             "baselines": {
-                name: {"d": other.d, "K": other.K, "terms": other.terms} for name, other in score.baselines.items()
+                name: {"d": other.d, "K": other.K, "terms": other.terms, **_table_keys(other)}
+                for name, other in score.baselines.items()
             },
             "notes": list(score.notes),
         }
@@ -56,11 +61,29 @@ def result_json(score: OrderScore, comparison: Comparison | None = None) -> dict
     return content
 
 
+def _table_keys(score: OrderScore) -> dict[str, float]:
+    keys = {"log10_table_size": round(score.log10_table_size, 6)}
+    # The logarithms are asked first, since the numbers themselves may have thousands of digits.
+    if score.log10_table_size < _JSON_DIGITS + 1 and score.table_size < 10**_JSON_DIGITS:
+        keys["table_size"] = score.table_size
+    if score.log10_largest_table < _JSON_DIGITS + 1 and score.largest_table < 10**_JSON_DIGITS:
+        keys["largest_table"] = score.largest_table
+    return keys
+
+
+def _bound_keys(bound: int | None) -> dict[str, float]:
+    if bound is None:
+        return {}
+    return {"log10_table_size": round(math.log10(bound), 6)} | (
+        {"table_size": bound} if bound < 10**_JSON_DIGITS else {}
+    )
+
+
 def write_order(score: OrderScore, path: PathLike, comparison: Comparison | None = None) -> None:
     """Save a result of `find_order` or `score_order`. The file is replaced whole, or not at all.
 
-    The suffix of `path` chooses the format: `.json`, `.txt` or `.csv` (a label a line), `.npz` or `.td`.
-    Only `.json` keeps the bounds and the `comparison`.
+    The suffix of `path` chooses the format: `.json`, `.txt` or `.csv` (a label a line), `.elim` (the elimination order
+    on one line), `.npz` or `.td`. Only `.json` keeps the bounds and the `comparison`.
 
     >>> import orderopt
     >>> orderopt.write_order(orderopt.score_order("grid:2", [4, 1, 2, 3]), "order.txt")
@@ -78,6 +101,8 @@ def write_order(score: OrderScore, path: PathLike, comparison: Comparison | None
             np.savez_compressed(file, **_arrays(score))
         elif suffix == ".td":
             _write_decomposition(score, file)
+        elif suffix == ".elim":
+            csv.writer(file, delimiter=" ", lineterminator="\n").writerow(map(str, score.elimination_order))
         else:
             csv.writer(file, lineterminator="\n").writerows([access.as_cell(label)] for label in score.order)
 
@@ -129,6 +154,8 @@ def read_order(path: PathLike, graph: GraphLike) -> list[Hashable]:
             access.check_format(arrays["format"].tolist() if "format" in arrays else 1, RESULT_FORMAT)
             require("order" in arrays or len(arrays) == 1, "it holds no array named 'order'")
             order = arrays.get("order", next(iter(arrays.values()))).ravel().tolist()
+        elif suffix == ".elim":
+            order = _read_line(file, labels)[::-1]
         elif suffix == ".json":
             order = _read_result(file)["order"]
         else:
@@ -159,6 +186,13 @@ def _read_result(path: Path) -> dict[str, Any]:
     access.check_format(content.get("format", 1), RESULT_FORMAT)
     require(isinstance(content.get("order"), list), "it holds no list named 'order'")
     return content | {"order": [access.label_from_json(label) for label in content["order"]]}
+
+
+def _read_line(path: Path, labels: Sequence[Hashable]) -> list[Hashable]:
+    """Labels between spaces, in quotes where they hold one. Any other list will do too."""
+    with access.open_text(path) as file, access.parsing("CSV"):
+        cells: list[Hashable] = [cell for row in csv.reader(file, delimiter=" ") for cell in row if cell]
+    return cells if {str(label) for label in labels}.issuperset(cells) else _read_list(path, labels)
 
 
 def _read_list(path: Path, labels: Sequence[Hashable]) -> list[Hashable]:

@@ -3,13 +3,12 @@
 import numpy as np
 
 from orderopt.ordering.elimination import EliminationTree, eliminate, path_sums
+from orderopt.ordering.objectives.interface import Pricing
 from orderopt.support.compiling import kernel
 
 
-def crossover(
-    left: EliminationTree, right: EliminationTree, weights: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """An order whose sum of `weights[size]` is no greater than that of either.
+def crossover(left: EliminationTree, right: EliminationTree, pricing: Pricing, rng: np.random.Generator) -> np.ndarray:
+    """An order whose sum of costs is no greater than that of either.
 
     Seen from one root, the subtrees that hold the same nodes in both cut the graph into regions. How one region
     is ordered changes no parent set in another, so each takes the cheaper of its two orders.
@@ -22,7 +21,7 @@ def crossover(
     marks = rng.integers(2**63, size=graph.n).astype(np.uint64)
     is_top = np.isin(_subtree_sums(first, marks), _subtree_sums(second, marks), assume_unique=True)
     region = path_sums(np.where(is_top, -1, first.up), is_top * np.arange(graph.n))
-    saving = np.bincount(region, weights[first.sizes] - weights[second.sizes])
+    saving = np.bincount(region, pricing(first) - pricing(second))
     rank_in_region = np.where(saving[region] >= 0, second.ranks, first.ranks)
     return np.lexsort((rank_in_region, first.ranks[region]))
 

@@ -58,6 +58,7 @@ class BagPool:
             children=untouched_zeros((_CHILDREN,), np.int32),
             used=np.zeros(2, np.int64),
         )
+        self._log_sizes = np.zeros(0)
 
     @property
     def bag_count(self) -> int:
@@ -70,12 +71,19 @@ class BagPool:
     def bags(self) -> np.ndarray:
         return self._store.bags[1 : self.bag_count + 1]
 
+    def log_sizes(self, cardinalities: np.ndarray) -> np.ndarray:
+        """The natural logarithm of each bag's table. Every call must give the same cardinalities."""
+        rows, nodes = np.nonzero(bits.unpacked(new := self.bags()[len(self._log_sizes) :], self._graph.n))
+        self._log_sizes = np.append(self._log_sizes, np.bincount(rows, np.log(cardinalities)[nodes], len(new)))
+        return self._log_sizes
+
     def add(self, bags: np.ndarray, d: int) -> bool:
         """Keep the maximal cliques of a minimal triangulation, up to width `d`. False if the pool is full."""
         return _add_bags(self._store, self._graph.bit_rows, bags, d, self._parts, self._borders, self._part_numbers)
 
-    def best_order(self, weights: np.ndarray) -> np.ndarray | None:
-        """The order with the least sum of `weights[size]`, or None if the bags make no whole order."""
+    def best_order(self, weights: np.ndarray, bag_costs: np.ndarray | None = None) -> np.ndarray | None:
+        """The order with the least sum of `weights[size]` and of its bags' costs. None if they make no whole order."""
+        bag_costs = np.zeros(self.bag_count) if bag_costs is None else bag_costs
         store = self._store
         rules = store.rules[: self.rule_count]
         by_size = np.argsort(rules[:, _BLOCK_SIZE].astype(np.uint16), kind="stable")
@@ -83,7 +91,7 @@ class BagPool:
         costs = np.full(blocks, np.inf)
         choices = np.zeros(blocks, np.int64)
         cumulative = np.append(0.0, np.cumsum(weights))
-        _choose_rules(rules, store.children, by_size, cumulative, costs, choices)
+        _choose_rules(rules, store.children, by_size, cumulative, bag_costs, costs, choices)
         if costs[_WHOLE_GRAPH] == np.inf:
             return None
         chosen = [rules[choices[_WHOLE_GRAPH]].tolist()]
@@ -149,13 +157,14 @@ def _choose_rules(
     children: np.ndarray,
     by_size: np.ndarray,
     cumulative: np.ndarray,
+    bag_costs: np.ndarray,
     costs: np.ndarray,
     choices: np.ndarray,
 ) -> None:
     """Find each block's cheapest rule, small blocks first. `cumulative[s]` sums the weights of the sizes below s."""
     for number in by_size:
         rule = rules[number]
-        cost = cumulative[rule[_BAG_SIZE]] - cumulative[rule[_BORDER_SIZE]]
+        cost = cumulative[rule[_BAG_SIZE]] - cumulative[rule[_BORDER_SIZE]] + bag_costs[rule[_BAG] - 1]
         for child in range(rule[_START], rule[_END]):
             cost += costs[children[child]]
         # Of equal rules the newest wins, so that the search drifts along plateaus.

@@ -1,24 +1,33 @@
 """What one run of the local search does, and how runs are drawn when nothing else chooses them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from orderopt.ordering.objectives.interface import Objective
+from orderopt.ordering.objectives.size import SmallestTables
 from orderopt.solvers.local.window import refill
-from orderopt.solvers.seeds.seeders import SEEDERS, Seeder, recut
+from orderopt.solvers.seeds.seeders import SEEDERS, WEIGHTED_SEEDERS, Seeder, recut
 from orderopt.solvers.trees.annealing import MOMENTUM, Cooling
 
 BEST = "best"
 """The start of a run that carries on from the best order, in place of a kind of seed."""
 RECUT, REFILL = "recut", "refill"
-STARTS: dict[str, Seeder] = {**SEEDERS, RECUT: recut, REFILL: refill}
 
 _LENGTHS = {RECUT: 2, REFILL: 0.5}
 """Times the usual sweeps. Not tuned: a new separator leaves wide bags all along it, and a refill is local."""
 _QUENCH = Cooling(steepness=1.2, hot=0.5, cold=0.06)
 _QUENCH_WINDOW = 12
 """The centres of a quench. Not tuned: cold and steep enough to keep d, over several of the widest bags."""
+
+
+def starts_for(objective: Objective) -> dict[str, Seeder]:
+    starts: dict[str, Seeder] = {**SEEDERS, RECUT: recut, REFILL: partial(refill, objective)}
+    if isinstance(objective, SmallestTables):
+        starts |= {name: partial(seeder, objective.cardinalities) for name, seeder in WEIGHTED_SEEDERS.items()}
+    return starts
 
 
 @dataclass(frozen=True)
@@ -71,6 +80,12 @@ class Tuning:
     momentum: float = MOMENTUM
     seeds: tuple[str, ...] = tuple(SEEDERS)
     recombine: bool = True
+
+    def suited_to(self, objective: Objective) -> "Tuning":
+        """The table size has more kinds of seed, unless all variables have as many values."""
+        if isinstance(objective, SmallestTables) and np.ptp(objective.cardinalities):
+            return replace(self, seeds=(*WEIGHTED_SEEDERS, *self.seeds))
+        return self
 
     def draw(self, start: str, d: int, rng: np.random.Generator) -> Recipe:
         if rng.random() < (self.quench_share if start == BEST else self.seed_quench_share):

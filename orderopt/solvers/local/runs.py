@@ -7,12 +7,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from orderopt.ordering.elimination import EliminationTree, eliminate
+from orderopt.ordering.objectives.interface import Objective
+from orderopt.ordering.objectives.size import SmallestTables
 from orderopt.solvers import costs
 from orderopt.solvers.local.crossover import crossover
-from orderopt.solvers.local.recipes import BEST, RECUT, STARTS, Recipe
+from orderopt.solvers.local.recipes import BEST, RECUT, Recipe, starts_for
 from orderopt.solvers.local.window import widest_window
 from orderopt.solvers.problem import Problem
 from orderopt.solvers.trees.annealing import Annealer
+from orderopt.solvers.trees.table_annealing import TableAnnealer
 from orderopt.solvers.trees.triangulation import minimal_triangulation
 from orderopt.support.budget import Budget
 
@@ -49,8 +52,8 @@ class Run:
 @dataclass(eq=False)
 class Outcome:
     run: Run
-    start_d: int
-    """Before annealing. It is the number of nodes if the seed gave up."""
+    start_d: float
+    """The greatest of the objective's widths before annealing. It is the number of nodes if the seed gave up."""
     tree: EliminationTree
     ended: EliminationTree | None = None
     """Where annealing stopped, which says more about a recipe than the best order on the way."""
@@ -65,7 +68,8 @@ def carry_out(problem: Problem, run: Run, budget: Budget) -> Outcome | None:
     graph = problem.graph
     spent_before = budget.spent
     start = run.best if run.recipe.start == BEST else _start(problem, run, budget)
-    outcome = Outcome(run, start_d=int(start.sizes.max()) if start else graph.n, tree=start or run.best)
+    start_d = float(problem.objective.widths(start).max()) if start else graph.n
+    outcome = Outcome(run, start_d=start_d, tree=start or run.best)
     budget.charge(costs.scoring(graph))
     if start and outcome.start_d <= run.widest_start:
         _anneal(problem, outcome, budget)
@@ -84,9 +88,9 @@ def _start(problem: Problem, run: Run, budget: Budget) -> EliminationTree | None
     until: float = budget.spent
     if not run.pooled and recipe.start != RECUT:
         until += _REDRAWN_SHARE * min(run.limit, recipe.sweeps * graph.n)
-    start = None
+    start, seeder = None, starts_for(problem.objective)[recipe.start]
     while True:
-        order = STARTS[recipe.start](run.best, run.rng, budget)
+        order = seeder(run.best, run.rng, budget)
         budget.charge(costs.scoring(graph))
         if order is not run.best.order:
             tree = eliminate(graph, order)
@@ -97,9 +101,8 @@ def _start(problem: Problem, run: Run, budget: Budget) -> EliminationTree | None
 
 def mixed(problem: Problem, left: EliminationTree, right: EliminationTree, rng: np.random.Generator) -> EliminationTree:
     """The crossover of two trees, or the better of them where rounding hid the difference."""
-    widths = [int(tree.sizes.max()) for tree in (left, right)]
-    weights = problem.objective.size_costs(problem.graph.n, d=min(widths), sizes=max(widths) + 1)
-    return min(eliminate(problem.graph, crossover(left, right, weights, rng)), left, right, key=problem.objective.rank)
+    order = crossover(left, right, problem.objective.pricing(left, right), rng)
+    return min(eliminate(problem.graph, order), left, right, key=problem.objective.rank)
 
 
 def _pool(outcome: Outcome, order: np.ndarray, budget: Budget) -> np.ndarray:
@@ -111,10 +114,16 @@ def _pool(outcome: Outcome, order: np.ndarray, budget: Budget) -> np.ndarray:
     return order
 
 
+def _annealer(objective: Objective, start: EliminationTree, rng: np.random.Generator) -> Annealer | TableAnnealer:
+    if isinstance(objective, SmallestTables):
+        return TableAnnealer(objective, start, rng)
+    return Annealer(objective, start, rng)
+
+
 def _anneal(problem: Problem, outcome: Outcome, budget: Budget) -> None:
     """Anneal the outcome's tree, whole or in a window, if the run is long enough for one sweep."""
-    graph, run = problem.graph, outcome.run
-    start, d = outcome.tree, outcome.start_d
+    graph, objective, run = problem.graph, problem.objective, outcome.run
+    start, d = outcome.tree, int(outcome.tree.sizes.max())
     size = int(min(graph.n, run.recipe.window * (d + 1) + _WINDOW_MARGIN, MAX_ANNEALED_NODES))
     steps = min(run.recipe.sweeps * size, run.limit, budget.steps_in_time())
     if steps < size:
@@ -123,14 +132,15 @@ def _anneal(problem: Problem, outcome: Outcome, budget: Budget) -> None:
     if size == graph.n:
         inner = eliminate(graph, start.rerooted(run.rng.integers(graph.n, size=1)))
     elif size > d + 1 and budget.has_time_for(costs.window(graph, graph) + size * d):
-        window = widest_window(start, size, run.rng)
+        window = widest_window(objective, start, size, run.rng)
+        objective = objective.on(window.nodes)
         inner = eliminate(window.graph, np.arange(size))
         splice = window.splice
         budget.charge(costs.window(graph, window.graph))
     else:
         return
 
-    annealer = Annealer(problem.objective, inner, run.rng)
+    annealer = _annealer(objective, inner, run.rng)
     pooled_at = _POOLED_AFTER
     interval = _ANNEALED_PER_POOLED_STEP * costs.minimal_triangulation(graph) / steps
     for done in annealer.cool(run.recipe.cooling, steps, budget):

@@ -9,6 +9,7 @@ from threading import Lock
 
 import numpy as np
 
+from orderopt.ordering.objectives.size import SmallestTables
 from orderopt.solvers import costs
 from orderopt.solvers.local.extension import Extension
 from orderopt.solvers.local.pool import BagPool
@@ -63,7 +64,7 @@ class LocalSearch:
     def __init__(self, solution: Solution, rng: np.random.Generator, tuning: Tuning | None = None) -> None:
         self.solution = solution
         self.rng = rng
-        self.tuning = tuning or Tuning()
+        self.tuning = (tuning or Tuning()).suited_to(solution.problem.objective)
         self.spent = 0
         """The steps of the runs, without those of recombination and the extension."""
         self._untried = _in_trying_order(self.tuning.seeds, solution.problem.graph.n)
@@ -224,9 +225,11 @@ class LocalSearch:
     def _recombine(self, budget: Budget) -> None:
         if self._pool is None or self.spent < self._recombine_at or budget.expired():
             return
-        problem = self.solution.problem
-        n = problem.graph.n
-        order = self._pool.best_order(problem.objective.size_costs(n, d=self.solution.width.d, sizes=n))
+        objective, n = self.solution.problem.objective, self.solution.problem.graph.n
+        bag_costs = None
+        if isinstance(objective, SmallestTables):
+            bag_costs = objective.table_costs(self._pool.log_sizes(objective.cardinalities), self.solution.tree)
+        order = self._pool.best_order(objective.size_costs(n, d=self.solution.width.d, sizes=n), bag_costs)
         if order is not None:
             self.solution.offer(order)
         cost = costs.recombination(n, self._pool.rule_count)

@@ -6,8 +6,10 @@ import numpy as np
 
 from orderopt.graphs.indexed import Graph
 from orderopt.ordering.elimination import EliminationTree, eliminate, path_sums
+from orderopt.ordering.objectives.interface import Objective
+from orderopt.ordering.objectives.size import SmallestTables
 from orderopt.solvers import costs
-from orderopt.solvers.seeds.seeders import min_fill
+from orderopt.solvers.seeds.seeders import min_fill, weighted_fill
 from orderopt.support.budget import Budget
 
 # The constants here are judgements, not tuned.
@@ -31,24 +33,27 @@ class Window:
     graph: Graph
     """Numbered as in `whole`, so that 0, 1, 2, … is the current order."""
 
+    @property
+    def nodes(self) -> np.ndarray:
+        return self.whole[: self.graph.n]
+
     def splice(self, order: np.ndarray) -> np.ndarray:
         return np.concatenate([self.whole[order], self.whole[self.graph.n :]])
 
 
-def widest_window(tree: EliminationTree, size: int, rng: np.random.Generator) -> Window:
+def widest_window(objective: Objective, tree: EliminationTree, size: int, rng: np.random.Generator) -> Window:
     """`size` nodes around one of the widest parent sets, reaching farthest along the wide branches."""
     graph = tree.graph
-    d = int(tree.sizes.max())
-    centre = rng.choice(np.flatnonzero(tree.sizes == d), 1)
+    centre = objective.costly_node(tree, rng)
     rooted = eliminate(graph, tree.rerooted(centre))
-    slack = d + 1.0 - rooted.sizes
+    slack = objective.widths(tree).max() + 1.0 - objective.widths(rooted)
     lengths = slack ** rng.uniform(0, _STEEPEST_PREFERENCE) * rng.uniform(0.5, 1.5, graph.n)
-    lengths[rooted.order[: d + 1]] = _NEXT_TO_NOTHING
+    lengths[rooted.order[: tree.sizes[centre[0]] + 1]] = _NEXT_TO_NOTHING
     whole = np.lexsort((rooted.ranks, path_sums(rooted.up, lengths)))
     return Window(whole, graph.torso(whole[:size]))
 
 
-def refill(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
+def refill(objective: Objective, best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
     """The best order, with a window round its widest part ordered afresh by min-fill."""
     graph = best.graph
     bag = int(best.sizes.max()) + 1
@@ -56,5 +61,8 @@ def refill(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> n
     size = int(min(bag * bags, _MOST_REFILLED_SHARE * graph.n, _MAX_REFILLED_NODES))
     if size <= bag or not budget.spend(costs.window(graph, graph) + size * bag):
         return best.order
-    window = widest_window(best, size, rng)
-    return window.splice(min_fill(eliminate(window.graph, np.arange(size)), rng, budget))
+    window = widest_window(objective, best, size, rng)
+    inner = eliminate(window.graph, np.arange(size))
+    if isinstance(objective, SmallestTables):
+        return window.splice(weighted_fill(objective.cardinalities[window.nodes], inner, rng, budget))
+    return window.splice(min_fill(inner, rng, budget))

@@ -5,6 +5,7 @@ which cannot be worse, and make only parent sets below a known bound on d, which
 Stored Optuna studies are keyed by the core, so the rules and the sequence in which they fire must stay as they are.
 """
 
+import math
 from collections import deque
 from dataclasses import dataclass
 from itertools import count
@@ -14,8 +15,13 @@ import numpy as np
 from orderopt.graphs.indexed import Graph
 from orderopt.ordering.criterion import NO_WIDTH, Width, width_of
 from orderopt.solvers import costs
+from orderopt.solvers.problem import Problem
 from orderopt.support.budget import Budget
 
+_SHARE = 0.25
+"""The reductions run in Python, and on a large graph would leave the search no time. Not tuned."""
+_STORED_SHARE = 0.9
+"""A stored study relies on getting the same core in every run, so its reductions should finish. Not tuned."""
 _NODES_PER_LOOK_AT_THE_CLOCK = 64
 """Not tuned: a look costs about as much as a node of low degree, and a dense one takes milliseconds."""
 
@@ -37,6 +43,54 @@ class Reduction:
 
     def lift(self, order: np.ndarray) -> np.ndarray:
         return np.concatenate([self.kept[order], self.removed])
+
+
+@dataclass(frozen=True, eq=False)
+class TableReduction(Reduction):
+    """A maximal clique of the core needs no table of its own if it lies in a removed node's bag.
+
+    So that the search knows of it, one such node stays in the core as the clique's cover. Covers are `removed` too.
+    """
+
+    covers: np.ndarray
+    """Their indices in the core."""
+
+    def lift(self, order: np.ndarray) -> np.ndarray:
+        return super().lift(order[~np.isin(order, self.covers)])
+
+    def covering_size(self, cardinalities: np.ndarray) -> int:
+        """The entries of the covers' tables in the core. `cardinalities` are those of the original graph."""
+        bags = (np.append(self.core.neighbours(cover), cover) for cover in self.covers)
+        return sum(math.prod(cardinalities[self.kept[bag]].tolist()) for bag in bags)
+
+
+def reduction_share(problem: Problem, budget: Budget) -> Budget:
+    return budget.part(_STORED_SHARE if problem.study.storage else _SHARE)
+
+
+def reduce_for_tables(graph: Graph, budget: Budget) -> TableReduction:
+    """Only the simplicial rule keeps the least table size."""
+    # Finding the covers cannot be cut short, and takes no longer than the rule.
+    plain = reduce_graph(graph, 0, budget.part(0.5))
+    contacts = graph.matrix[plain.removed][:, plain.kept]
+    flat, ends = contacts.indices.tolist(), contacts.indptr.tolist()
+    touching = np.flatnonzero(np.diff(contacts.indptr)).tolist()
+    cliques = {frozenset(flat[ends[row] : ends[row + 1]]): plain.removed[row] for row in touching}
+    around = {node: set(plain.core.neighbours(node).tolist()) for node in set(flat)}
+    covers = [
+        node
+        for clique, node in cliques.items()
+        if not set.intersection(*sorted((around[member] for member in clique), key=len))
+    ]
+    kept = np.union1d(plain.kept, np.array(covers, np.int64))
+    return TableReduction(
+        core=graph.subgraph(kept) if covers else plain.core,
+        kept=kept,
+        removed=plain.removed,
+        settled=plain.settled,
+        added_fill=False,
+        covers=np.searchsorted(kept, covers),
+    )
 
 
 def reduce_graph(graph: Graph, lower_d: int, budget: Budget) -> Reduction:

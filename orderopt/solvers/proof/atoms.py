@@ -48,8 +48,8 @@ def _atom_numbers(tree: EliminationTree, parent_sets: np.ndarray) -> np.ndarray:
     """A node starts an atom where its parents are a clique that separates it from another node."""
     up = tree.up.tolist()
     sizes = tree.sizes.tolist()
-    adjacent = _as_integers(tree.graph.bit_rows)
-    parents = _as_integers(parent_sets)
+    adjacent = as_integers(tree.graph.bit_rows)
+    parents = as_integers(parent_sets)
     numbers = tree.ranks.tolist()
     for node in tree.order.tolist():
         above = up[node]
@@ -58,7 +58,7 @@ def _atom_numbers(tree: EliminationTree, parent_sets: np.ndarray) -> np.ndarray:
     return np.array(numbers)
 
 
-def _as_integers(sets: np.ndarray) -> list[int]:
+def as_integers(sets: np.ndarray) -> list[int]:
     return [int.from_bytes(bytes(row), "little") for row in sets]
 
 

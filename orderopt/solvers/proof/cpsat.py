@@ -1,4 +1,4 @@
-"""A CP-SAT model of the filled graph, which minimises d and then K, or bounds the number of terms.
+"""A CP-SAT model of the filled graph, which minimises d and then K, or the table size, or bounds the terms.
 
 One Boolean for each ordered pair says "is a parent of". Two parents of a node must be joined, and
 pairwise precedences, kept transitive, rule out cycles (after Samer and Veith).
@@ -22,6 +22,8 @@ with start_up():
 
 MAX_WHOLE_NODES = 64
 """The model grows with the cube of this. Not tuned: it holds the paper's D-Wave patch, which has 62."""
+MAX_TABLE_SIZE = 2**30
+"""With a larger size, a float's rounding of CP-SAT's bound could come near `_ROUNDING`."""
 _POLL_SECONDS = 0.02
 """Not tuned: far below the half second by which a limit may be overrun."""
 _ROUNDING = 1e-6
@@ -60,6 +62,17 @@ def bound_terms(solution: Solution, model_order: int, rng: np.random.Generator, 
     size, larger = divmod(max(0, total - d * (d + 1) // 2), max(others, 1))
     sizes = [*range(d + 1), *(size + (node < larger) for node in range(others))]
     return sum(terms_of_size(size, model_order) for size in sizes)
+
+
+def bound_table_size(solution: Solution, cardinalities: np.ndarray, rng: np.random.Generator, budget: Budget) -> None:
+    """Improve the order and the bound on its table size. Every variable must have two values or more."""
+    encoding = _Encoding(solution.problem.graph)
+    if encoding.build(solution.tree, budget):
+        order, bound = encoding.minimise_tables(
+            solution.tree, cardinalities.tolist(), int(solution.key[0]), rng, budget
+        )
+        solution.offer(order)
+        solution.raise_least_size(bound)
 
 
 class _Encoding:
@@ -131,6 +144,34 @@ class _Encoding:
                     model.add_bool_or(is_added, added[other])
         model.minimize(sum(added.values()))
         return self._solve(hint, rng, budget, by_cores=True)
+
+    def minimise_tables(
+        self, hint: EliminationTree, cardinalities: list[int], most: int, rng: np.random.Generator, budget: Budget
+    ) -> tuple[np.ndarray, int]:
+        """The least table size, given that it is at most `most`."""
+        model, is_parent, tables = self._model, self._is_parent, []
+        budget.charge(costs.encoding(self._graph.n))
+        for node, values in enumerate(cardinalities):
+            if budget.expired():
+                return hint.order, 0
+            others = [other for other in range(self._graph.n) if other != node]
+            # The bag's entries are multiplied up one possible parent at a time.
+            entries = model.new_constant(values)
+            for other in others:
+                before, entries = entries, model.new_int_var(values, most, "")
+                model.add(entries >= before)
+                model.add(entries >= cardinalities[other] * before).only_enforce_if(is_parent[other, node])
+            # A bag needs no table if all of it is among another node's parents.
+            is_inside = {child: model.new_bool_var("") for child in others}
+            for child, inside in is_inside.items():
+                model.add_implication(inside, is_parent[node, child])
+                for other in set(others) - {child}:
+                    model.add_bool_or(~inside, ~is_parent[other, node], is_parent[other, child])
+            tables.append(model.new_int_var(0, most, ""))
+            model.add(tables[-1] >= entries).only_enforce_if([~inside for inside in is_inside.values()])
+        model.add(sum(tables) <= most)
+        model.minimize(sum(tables))
+        return self._solve(hint, rng, budget)
 
     def _hint(self, tree: EliminationTree) -> None:
         tree = eliminate(self._graph, tree.rerooted(self._clique))

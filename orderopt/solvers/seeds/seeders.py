@@ -23,6 +23,8 @@ _FILL_NOISES = 0, 0, 0.1, 0.4
 """With no noise only ties are broken at random, which is usually best. More gives the pool other bags."""
 _PLAIN_FILL_CHANCE = 0.4
 """Otherwise the fill is divided by the degree."""
+_PARTS_OF_A_BIT = 16
+"""Greedy weights are whole numbers, so logarithms are rounded to this."""
 _LEAST_IMBALANCE, _MOST_IMBALANCE = 30, 700
 """In thousandths. A low width often needs lopsided cuts."""
 _MOST_UNBROKEN_DISSECTION = STEPS_PER_SECOND
@@ -44,6 +46,27 @@ def min_degree(best: EliminationTree, rng: np.random.Generator, budget: Budget) 
 def min_fill(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
     rule = greedy.FILL if rng.random() < _PLAIN_FILL_CHANCE else greedy.FILL_PER_NEIGHBOUR
     return greedy.greedy_order(best.graph, rule, rng.choice(_FILL_NOISES), rng, budget)
+
+
+def weighted_fill(
+    cardinalities: np.ndarray, best: EliminationTree, rng: np.random.Generator, budget: Budget
+) -> np.ndarray:
+    """A fill edge counts as the product of its ends' cardinalities, or of their logarithms."""
+    weights = cardinalities if rng.random() < 0.5 else _rounded_logs(cardinalities)
+    rule = greedy.FILL if rng.random() < 0.5 else greedy.FILL_PER_NEIGHBOUR
+    return greedy.greedy_order(best.graph, rule, rng.choice(_FILL_NOISES), rng, budget, weights)
+
+
+def min_weight(
+    cardinalities: np.ndarray, best: EliminationTree, rng: np.random.Generator, budget: Budget
+) -> np.ndarray:
+    """Eliminate the node whose neighbours have the fewest joint values."""
+    noise = rng.choice(_DEGREE_NOISES)
+    return greedy.greedy_order(best.graph, greedy.DEGREE, noise, rng, budget, _rounded_logs(cardinalities))
+
+
+def _rounded_logs(cardinalities: np.ndarray) -> np.ndarray:
+    return np.rint(_PARTS_OF_A_BIT * np.log2(cardinalities)).astype(np.int64)
 
 
 def cardinality(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
@@ -205,3 +228,5 @@ SEEDERS: dict[str, Seeder] = {
     **({"dissection": dissection} if find_spec("pymetis") else {}),
 }
 """In the sequence in which a search first tries them. One that runs out of time returns `best.order` itself."""
+WEIGHTED_SEEDERS = {"weighted_fill": weighted_fill, "min_weight": min_weight}
+"""For the table size. Given the cardinalities, each is a `Seeder`."""

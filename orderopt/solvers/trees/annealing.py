@@ -36,6 +36,10 @@ class Cooling:
     momentum: float = MOMENTUM
 
 
+def stage_count(steps: float) -> int:
+    return int(max(min(steps // _SHORTEST_STAGE, _USUAL_STAGES), steps // _LONGEST_STAGE, _FEWEST_STAGES))
+
+
 class Annealer:
     """The order that is being rotated, and the best that it has been, which is never worse than the start."""
 
@@ -60,7 +64,7 @@ class Annealer:
         """Yields the share that is done after each stage. The temperatures refer to `d`, or to the best so far."""
         proposals = int(steps / costs.proposal(self._n))
         by_sum = not self._objective.width_first
-        stages = int(max(min(steps // _SHORTEST_STAGE, _USUAL_STAGES), steps // _LONGEST_STAGE, _FEWEST_STAGES))
+        stages = stage_count(steps)
         d = int(self._tree.sizes.max()) if d is None else d
         energy = self._energy(cooling, d)
         for stage in range(stages):

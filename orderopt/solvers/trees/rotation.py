@@ -16,7 +16,7 @@ _ROUNDING = 1e-9
 """A fall in energy smaller than this may be the rounding of a long sum."""
 _HOPELESS_RISE = 20
 """In temperatures. Such a rise is accepted twice in 10⁹ tries, so it is refused without drawing a number."""
-_CHILDREN_PER_STEP = 8
+CHILDREN_PER_STEP = 8
 """A hub's thousands of children are charged too, so that they cannot stall the caller's clock. A rough estimate."""
 
 
@@ -170,6 +170,12 @@ def random_child(tree: Tree, node: int, random: np.ndarray) -> int:
 
 
 @helper
+def is_refused(rise: float, temperature: float, random: np.ndarray) -> bool:
+    """Metropolis's rule."""
+    return rise > 0 and (rise > _HOPELESS_RISE * temperature or bits.random_unit(random) > np.exp(-rise / temperature))
+
+
+@helper
 def _beats_record(record: Record, by_energy: bool) -> bool:
     if by_energy:
         return record.excess[0] < -_ROUNDING
@@ -218,9 +224,9 @@ def anneal(
             continue
         old = tree.sizes[node]
         new, children = propose_set(tree, node)
-        steps -= children // _CHILDREN_PER_STEP
+        steps -= children // CHILDREN_PER_STEP
         rise = energy[new] - energy[old]
-        if rise > 0 and (rise > _HOPELESS_RISE * temperature or bits.random_unit(random) > np.exp(-rise / temperature)):
+        if is_refused(rise, temperature, random):
             node = -1
             continue
         apply_rotation(tree, node, new)

@@ -30,13 +30,15 @@ class ModelOptions(Options):
 @dataclass(frozen=True)
 class SearchOptions(ModelOptions):
     method: str = setting(str, "auto", "NAME", "auto, greedy, local, cpsat, exact or optuna")
-    objective: str = setting(str, "dk", "NAME", "dk for (d, K), terms for the term count, or fit for held-out loss")
+    objective: str = setting(
+        str, "dk", "NAME", "dk for (d, K), terms for the term count, size for table size, or fit for held-out loss"
+    )
     time_limit: float | None = setting(
         float, None, "S", "seconds of search", "until it stalls; exact and cpsat, until proved"
     )
     steps: int | None = setting(int, None, "N", "a repeatable budget; about 20 million steps take a second")
     jobs: int = setting(int, 1, "N", "cores to use, or -1 for all")
-    no_tie_break: bool = setting(bool, False, "", "do not break ties in (d, K) on the fit to the samples or couplings")
+    no_tie_break: bool = setting(bool, False, "", "do not break ties in (d, K) on the fit or on the table size")
     max_d: int | None = setting(
         int, None, "D", "the largest parent set that --objective fit may use", "the least d found"
     )
@@ -57,6 +59,8 @@ class EvaluationOptions(ModelOptions):
 class Settings(EvaluationOptions, SearchOptions, InputSettings):
     """The flags of `search`, and the keys of a batch file."""
 
-    start: str | None = setting(str, None, "FILE", "an order to start from, by name or as JSON, a list, .npz or .td")
+    start: str | None = setting(
+        str, None, "FILE", "an order to start from, by name or as JSON, a list, .elim, .npz or .td"
+    )
     first: str | None = setting(str, None, "A,B", "variables to sample first, in this sequence")
     evaluate: bool = setting(bool, False, "", "fit and sample each order, and report its error")

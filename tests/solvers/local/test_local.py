@@ -9,6 +9,7 @@ import orderopt
 from evaluation.instances import load
 from orderopt.graphs.indexed import index_graph
 from orderopt.ordering.elimination import eliminate
+from orderopt.ordering.objectives.dk import LeastWidth
 from orderopt.solvers.local.crossover import crossover
 from orderopt.solvers.local.extension import Extension
 from orderopt.solvers.local.pool import BagPool
@@ -72,14 +73,14 @@ def test_crossover_joins_the_good_halves_of_two_orders():
     graph, orders = two_grids_ordered_well_on_one_side()
     trees, rng = [eliminate(graph, order) for order in orders], np.random.default_rng(0)
     for _ in range(10):
-        assert eliminate(graph, crossover(*trees, 3.0 ** np.arange(graph.n), rng)).sizes.max() == 3
+        assert eliminate(graph, crossover(*trees, lambda tree: 3.0**tree.sizes, rng)).sizes.max() == 3
 
 
 @given(ordered_graphs(14))
 def test_crossover_is_no_worse_than_either_order(case):
     graph, rng, weights = index_graph(case[0])[0], np.random.default_rng(0), 3.0 ** np.arange(14)
     trees = [eliminate(graph, order) for order in (np.array(case[1]), rng.permutation(graph.n))]
-    child = eliminate(graph, crossover(*trees, weights, rng))
+    child = eliminate(graph, crossover(*trees, lambda tree: weights[tree.sizes], rng))
     assert sorted(child.order) == list(range(graph.n))
     assert weights[child.sizes].sum() <= min(weights[tree.sizes].sum() for tree in trees)
 
@@ -97,7 +98,7 @@ def test_extension_narrows_an_order_or_proves_that_none_can(case):
 def test_reordering_a_window_changes_nothing_outside_it(case):
     indexed, rng = index_graph(case[0])[0], np.random.default_rng(0)
     size = indexed.n // 2 + 1
-    window = widest_window(eliminate(indexed, np.array(case[1])), size, rng)
+    window = widest_window(LeastWidth(), eliminate(indexed, np.array(case[1])), size, rng)
     inner = rng.permutation(size)
     before, after = eliminate(indexed, window.whole).sizes, eliminate(indexed, window.splice(inner)).sizes
     assert after[window.whole].tolist() == [*eliminate(window.graph, inner).sizes, *before[window.whole[size:]]]

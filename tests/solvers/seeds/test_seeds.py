@@ -11,13 +11,16 @@ from hypothesis import given, settings
 from evaluation.instances import load
 from orderopt.graphs.indexed import index_graph
 from orderopt.ordering.elimination import eliminate
-from orderopt.solvers.local.recipes import STARTS
+from orderopt.ordering.objectives.dk import LeastWidth
+from orderopt.solvers.local.recipes import starts_for
 from orderopt.solvers.seeds import seeders, sweeps
 from orderopt.solvers.seeds.flows import FREE, SINK, SOURCE, smallest_cut
 from orderopt.solvers.seeds.greedy import DEGREE, FILL, FILL_PER_NEIGHBOUR, greedy_order
 from orderopt.solvers.seeds.linear import distances_from, most_drawn_neighbours, peel
 from orderopt.support.budget import Budget
 from tests.oracles import graphs
+
+STARTS = starts_for(LeastWidth())
 
 
 @pytest.mark.parametrize("kind", STARTS)
