@@ -1,33 +1,43 @@
-"""A model that was derived from couplings, and so knows the distribution that it stands for."""
+"""A model that was derived from couplings or tables, and so knows the distribution that it stands for."""
 
 import logging
+import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from orderopt.api.averaging import Observed, plain_average, weighted_average
 from orderopt.api.inputs import as_samples
 from orderopt.api.model import AutoregressiveModel
-from orderopt.deriving.thermodynamics import Average, Thermodynamics, jackknife
-from orderopt.models.conditionals import column_blocks
-from orderopt.models.ising import IsingModel, exponents_of_rows
-from orderopt.models.samples import encode
+from orderopt.deriving.discrete.given import marginals_of
+from orderopt.deriving.exact import bag_tables
+from orderopt.deriving.point import Target, exact_marginals
+from orderopt.deriving.thermodynamics import Average, Thermodynamics
+from orderopt.models.conditionals import TableConditional
+from orderopt.models.factors import ImpossibleError
+from orderopt.models.ising import exponents_of_rows
+from orderopt.models.samples import Samples, encode
 from orderopt.models.seeds import generator_of
-from orderopt.models.weighted import WeightedSampler
-from orderopt.models.words import Polynomial
+from orderopt.models.weighted import GROUPS, WeightedSampler
+from orderopt.models.words import Polynomial, to_words
 from orderopt.support.arguments import whole_number
 from orderopt.support.errors import ConvergenceWarning, require
+from orderopt.support.settings import DEFAULT_COUNT
 
+_FEWEST_DRAWS = 64 * GROUPS
+"""Derived: a word for each group."""
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class DerivedModel(AutoregressiveModel):
-    """An `AutoregressiveModel` of p(x) ∝ exp(β Σ J x x + β Σ h x), from `derive` or `read_model`.
+    """A model of p(x) ∝ exp(β Σ J x x + β Σ h x), or of a product of tables, from `derive` or `read_model`.
 
-    It samples ±1, with its columns in sorted label order. `report` holds its `Thermodynamics`.
+    It samples ±1, or the tables' values, with its columns in sorted label order. `report` holds its `Thermodynamics`.
 
     >>> import networkx as nx, orderopt
     >>> model = orderopt.derive(nx.Graph([("a", "b", {"coupling": 0.5})]), beta=2)
@@ -36,9 +46,9 @@ class DerivedModel(AutoregressiveModel):
     """
 
     report: Thermodynamics = field(repr=False)
-    _ising: IsingModel = field(repr=False)
-    _fitted_messages: Sequence[Polynomial] = field(repr=False)
-    """In sampling order, and none for an exact model."""
+    _target: Target | None = field(repr=False)
+    """None for an exact model of tables."""
+    _measured_marginals: Average | None = field(repr=False)
 
     @property
     def beta(self) -> float:
@@ -47,25 +57,78 @@ class DerivedModel(AutoregressiveModel):
     def log_weights(self, samples: object) -> np.ndarray:
         """β (Σ J x x + Σ h x) − log q(x) for each of (rows, variables). Over plain draws, the weights average Z.
 
+        A row that is impossible, or that goes against the evidence, has −inf.
+
         >>> import networkx as nx, orderopt
         >>> model = orderopt.derive(nx.Graph([("a", "b", {"coupling": 0.5})]))
         >>> model.log_weights([[1, 1], [1, -1]]).round(4).tolist()
         [1.5064, 1.5064]
         """
-        matched = as_samples(samples).matched(self.labels, "the model")
-        return self.beta * exponents_of_rows(self._ising, matched) - self.log_prob(matched)
+        require(self.beta < math.inf, "at β = inf a model has no weights")
+        target = self._target
+        if target is None:
+            assert self.report.log_z is not None
+            return np.where(self.log_prob(samples) > -np.inf, self.report.log_z, -np.inf)
+        if self._value_names:
+            bits = self._value_names.codes_of(samples) > 0
+            exponents = target.ising.exponent.values_at(to_words(bits))[: bits.shape[1]]
+        else:
+            samples = as_samples(samples).matched(self.labels, "the model")
+            exponents = exponents_of_rows(target.ising, samples)
+        log_q = self.log_prob(samples)
+        return np.where(log_q > -np.inf, self.beta * (exponents + target.constant) - log_q, -np.inf)
+
+    def marginals(self) -> dict[Hashable, dict[Hashable, float]]:
+        """From each label to {value: probability}, given the evidence. They are exact for an exact model.
+
+        >>> import orderopt
+        >>> orderopt.derive(orderopt.factor_graph([(["die"], [1, 0, 1])])).marginals()
+        {'die': {0: 0.5, 1: 0.0, 2: 0.5}}
+        """
+        self._warn_unless_converged("the marginals")
+        return self._names.by_value(np.asarray(self._marginals.mean))
+
+    def marginal_errors(self) -> dict[Hashable, dict[Hashable, float]]:
+        """The standard error of each of the `marginals`, in the same form.
+
+        >>> import orderopt
+        >>> orderopt.derive(orderopt.factor_graph([(["coin"], [1, 3])])).marginal_errors()
+        {'coin': {0: 0.0, 1: 0.0}}
+        """
+        return self._names.by_value(np.asarray(self._marginals.error))
+
+    @cached_property
+    def _marginals(self) -> Average:
+        """Those that the derivation had no time for, or that an older file lacks, are worked out now."""
+        measured = self._measured_marginals
+        if measured and not (self.report.exact and np.any(measured.error)):
+            return measured
+        if self._categorical:
+            return exact_marginals(marginals_of(self._categorical))
+        self._require_distribution("marginals")
+        tables = [each for each in self._conditionals if isinstance(each, TableConditional)]
+        if self.report.exact and len(tables) == len(self.labels):
+            bags = bag_tables(tables)
+            return exact_marginals([bags[node].reshape(2, -1).sum(axis=1) for node in range(len(bags))])
+        if measured:
+            return measured
+        populations = self._weighted_sampler().in_groups(DEFAULT_COUNT, np.random.default_rng(0))
+        down, errors = weighted_average(Observed(np.asarray), populations, rows_of=np.transpose)
+        return Average(np.column_stack([1 - down, down]).ravel(), np.repeat(errors, 2))
 
     def average(
-        self, function: Callable[[np.ndarray], ArrayLike], count: int = 100_000, seed: int | None = None
+        self, function: Callable[[np.ndarray], ArrayLike], count: int = DEFAULT_COUNT, seed: int | None = None
     ) -> Average:
-        """The Boltzmann average of a function of the spins, with its standard error.
+        """The Boltzmann average of a function of the variables, with its standard error.
 
         Args:
-            function: Takes (rows, variables) spins as ±1 floats, and returns (rows,) or (rows, …) values.
+            function: Takes (rows, variables) ±1 floats, or named values, and returns (rows,) or (rows, …) values.
             count: About how many weighted draws to use, and at least 2,048.
             seed: Fixes the draws.
 
         The error is from independent populations, and holds where `report.converged` does. Elsewhere it warns.
+        On an exact model of spins, a function that is linear on all the draws gets its mean from the exact marginals.
+        The error is never 0, since draws cannot show what a function does on rarer states.
 
         >>> import networkx as nx, orderopt
         >>> model = orderopt.derive(nx.Graph([("a", "b", {"coupling": 0.5})]))
@@ -77,18 +140,45 @@ class DerivedModel(AutoregressiveModel):
         require(count > 0, f"the count must be 1 or more, not {count}")
         require(callable(function), f"the function must be callable, not {function!r}")
         rng = generator_of(seed)
+        self._require_distribution("averages")
+        self._warn_unless_converged("the average")
+        names = self._value_names
+        if not self.report.exact:
+            populations = self._weighted_sampler().in_groups(count, rng)
+            return weighted_average(Observed(function), populations, names.rows_of if names else _float_spins)
+        blocks = self.sample_blocks(max(count, _FEWEST_DRAWS), int(rng.integers(2**63)))
+        if names:
+            return plain_average(Observed(function), blocks, spin_means=None)
+        spin_means = np.reshape(self._marginals.mean, (-1, 2)) @ [1, -1]
+        return plain_average(Observed(function), (rows.astype(float) for rows in blocks), spin_means)
+
+    def _weighted_sampler(self) -> WeightedSampler:
+        assert self._target is not None
+        return WeightedSampler(self._conditionals, self._target.messages)
+
+    def _require_distribution(self, what: str) -> None:
+        is_one_state = self.beta == math.inf and not self.report.exact
+        require(not is_one_state, f"at β = inf this model is one lowest state, so it has no {what}; give a finite β")
+
+    def _warn_unless_converged(self, what: str) -> None:
         if not self.report.converged and not self.report.exact:
-            warnings.warn("the model has not converged, so the average may be biased", ConvergenceWarning, stacklevel=2)
-        log_means = []
-        means = []
-        for population in WeightedSampler(self._conditionals, self._fitted_messages).in_groups(count, rng):
-            groups = np.split(population.words, len(population.log_weights), axis=1)
-            log_means += population.log_means().tolist()
-            means += [
-                _weighted_sum(function, words, shares)
-                for words, shares in zip(groups, population.shares(), strict=True)
-            ]
-        return jackknife(np.array(log_means), np.array(means))
+            warnings.warn(f"the model has not converged, so {what} may be biased", ConvergenceWarning, stacklevel=3)
+
+    def _log_prob_of_spins(self, matched: Samples) -> np.ndarray:
+        values = super()._log_prob_of_spins(matched)
+        for spin, bit in self._given.items():
+            values[matched.column(spin) != bit] = -np.inf
+        return values
+
+    def _fixed_codes(self, given: Mapping[Hashable, object]) -> dict[int, int]:
+        codes = super()._fixed_codes(given)
+        if any(self._given.get(node, code) != code for node, code in codes.items()):
+            raise ImpossibleError(has_evidence=True)
+        return codes
+
+    @property
+    def _given(self) -> Mapping[int, int]:
+        return self._target.given if self._target else {}
 
     def _messages(self, corrected: bool) -> Sequence[Polynomial]:
         if corrected and self.report.exact:
@@ -96,28 +186,24 @@ class DerivedModel(AutoregressiveModel):
         elif corrected and not self.report.converged:
             message = "the model has not converged, so even corrected draws may be biased"
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
-        return self._fitted_messages if corrected else ()
+        return self._target.messages if corrected and self._target else ()
+
+
+def _float_spins(columns: np.ndarray) -> np.ndarray:
+    return encode(columns, "spin").astype(float)
 
 
 def derived_model(
-    model: AutoregressiveModel, report: Thermodynamics, ising: IsingModel, messages: Sequence[Polynomial]
+    model: AutoregressiveModel, report: Thermodynamics, target: Target | None, marginals: Average | None
 ) -> DerivedModel:
     shared = {member.name: getattr(model, member.name) for member in fields(AutoregressiveModel)}
-    return DerivedModel(**shared, report=report, _ising=ising, _fitted_messages=messages)
+    return DerivedModel(**shared, report=report, _target=target, _measured_marginals=marginals)
 
 
-def target_of(model: DerivedModel) -> tuple[IsingModel, Sequence[Polynomial]]:
-    """Its couplings and messages. This is a function so that they stay out of the model's public attributes."""
-    return model._ising, model._fitted_messages
+def target_of(model: DerivedModel) -> Target | None:
+    """This and the next are functions so that they stay out of the model's public attributes."""
+    return model._target
 
 
-def _weighted_sum(function: Callable[[np.ndarray], ArrayLike], words: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    total = np.zeros(())
-    start = 0
-    for columns in column_blocks(words, len(shares)):
-        rows = columns.shape[1]
-        values = np.asarray(function(encode(columns, "spin").astype(float)), float)
-        require(values.shape[:1] == (rows,), f"the function must return one value a row, not the shape {values.shape}")
-        total = total + np.tensordot(shares[start : start + rows], values, 1)
-        start += rows
-    return total
+def measured_marginals_of(model: DerivedModel) -> Average | None:
+    return model._measured_marginals

@@ -1,40 +1,27 @@
-"""`derive`: from a graph's couplings to a sampler, log Z and thermal averages."""
+"""`derive`: from a graph's couplings or factors to a sampler, log Z, thermal averages and the lowest state."""
 
-import math
 import warnings
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from threading import Event
 from typing import overload
 
-import numpy as np
-
-from orderopt.api.derived_model import DerivedModel, derived_model
+from orderopt.api.derivable import Derivable
+from orderopt.api.derived_model import DerivedModel
 from orderopt.api.labelled import LabelledGraph, Order
-from orderopt.api.model import model_of
-from orderopt.deriving.derivation import derive_model
-from orderopt.deriving.measuring import measure
-from orderopt.deriving.orders import candidate_orders, uncoupled_tree, without_zeros
 from orderopt.deriving.projection.passes import MAX_TERMS
-from orderopt.ordering.elimination import eliminate
 from orderopt.support.arguments import real_number, seed_of
 from orderopt.support.budget import Budget, Progress
 from orderopt.support.compiling import clock
 from orderopt.support.cores import cores
 from orderopt.support.errors import ConvergenceWarning, require
 from orderopt.support.interrupts import stopping_on_interrupt
-from orderopt.support.settings.deriving import DeriveOptions
-
-_BUILDING_SHARE = 0.84
-"""The rest is for measuring. Chosen on the TwoBo glasses that docs/results.md names."""
-_CLOSING_SECONDS_PER_NODE = 3e-4
-"""What the least measurement takes. A rough figure."""
-_MAX_EXPONENT = 1e12
-"""A stated limit: a double then still holds log Z to about 10⁻⁴."""
+from orderopt.support.settings.deriving import DEFAULT_TABLE_MB, DeriveOptions
 
 
 class DerivationInterrupted(KeyboardInterrupt):
     """Ctrl-C during `derive`. `models` holds one for each β that was begun, and the last is the best so far.
+
+    Exact tables of factors are of no use until they are whole, so their β may have no model.
 
     >>> import networkx as nx, orderopt
     >>> try:
@@ -56,9 +43,11 @@ def derive(
     graph: object,
     *,
     beta: float = ...,
+    given: Mapping[Hashable, Hashable] | None = ...,
     order: Order | None = ...,
     max_terms: int | None = ...,
     time_limit: float | None = ...,
+    table_memory: int = ...,
     seed: int | None = ...,
     jobs: int = ...,
     progress: Progress | None = ...,
@@ -68,9 +57,11 @@ def derive(
     graph: object,
     *,
     beta: Iterable[float],
+    given: Mapping[Hashable, Hashable] | None = ...,
     order: Order | None = ...,
     max_terms: int | None = ...,
     time_limit: float | None = ...,
+    table_memory: int = ...,
     seed: int | None = ...,
     jobs: int = ...,
     progress: Progress | None = ...,
@@ -79,24 +70,29 @@ def derive(
     graph: object,
     *,
     beta: float | Iterable[float] = 1.0,
+    given: Mapping[Hashable, Hashable] | None = None,
     order: Order | None = None,
     max_terms: int | None = None,
     time_limit: float | None = None,
+    table_memory: int = DEFAULT_TABLE_MB,
     seed: int | None = 0,
     jobs: int = 1,
     progress: Progress | None = None,
 ) -> DerivedModel | list[DerivedModel]:
-    """A sampler of p(x) ∝ exp(β Σ J x x + β Σ h x), with log Z and thermal averages in its `report`.
+    """A sampler of p(x) ∝ exp(β Σ J x x + β Σ h x), or of a product of tables, each to the power β.
 
-    It is exact where the tables fit. A result that has not converged gives a `ConvergenceWarning`, and Ctrl-C raises
-    `DerivationInterrupted`.
+    Its `report` has log Z, the thermal averages and the lowest state. It is exact where the tables fit. A result that
+    has not converged gives a `ConvergenceWarning`, and Ctrl-C raises `DerivationInterrupted`.
 
     Args:
-        graph: anything that `find_order` takes, with J as the edges' `coupling` and h as the nodes' `field`.
-        beta: one inverse temperature for one model, or several for a list of models.
+        graph: anything that `find_order` takes, with J as the edges' `coupling` and h as the nodes' `field`; or
+            the graph of `factor_graph`, or of a file with factors.
+        beta: one inverse temperature for one model, or several for a list of models. inf seeks the lowest state.
+        given: {label: value} of the observed variables. log Z is then that of the states that agree.
         order: a baseline's name, a result, or labels in sampling order. With none, it is searched for.
         max_terms: the most terms in one message. Larger tables are then projected too.
         time_limit: seconds for all the work of one β. With none it stops when it stalls, and `seed` fixes the result.
+        table_memory: the most megabytes for the exact tables of a model with factors.
         seed: None takes a fresh one.
         jobs: threads, or −1 for one a core.
         progress: takes a line of text now and then.
@@ -111,10 +107,14 @@ def derive(
     started = clock()
     several = _several(beta)
     betas = [real_number(each, "β") for each in ([beta] if several is None else several)]
-    options = DeriveOptions(max_terms=max_terms, time_limit=time_limit, seed=seed_of(seed), jobs=jobs)
+    options = DeriveOptions(
+        max_terms=max_terms, time_limit=time_limit, table_memory=table_memory, seed=seed_of(seed), jobs=jobs
+    )
     models: list[DerivedModel] = []
     labelled = LabelledGraph.of(graph)
-    if derive_each(labelled, betas, order, options, started=started, progress=progress, receive=models.append):
+    if derive_each(
+        labelled, betas, order, options, given=given, started=started, progress=progress, receive=models.append
+    ):
         raise DerivationInterrupted(models)
     for model in models:
         if not model.report.converged:
@@ -132,7 +132,8 @@ def _several(beta: object) -> list[object] | None:
 def check_derivation(betas: Sequence[float], options: DeriveOptions) -> None:
     require(betas, "give at least one β")
     for beta in betas:
-        require(0 <= beta < math.inf, f"β must be a finite number, 0 or more, not {beta}")
+        require(beta >= 0, f"β must be a finite number, 0 or more, or inf, not {beta}")
+    require(options.table_memory > 0, f"the memory for tables must be 1 MB or more, not {options.table_memory}")
     terms = options.max_terms
     require(terms is None or 0 < terms <= MAX_TERMS, f"the most terms must be from 1 to {MAX_TERMS:,}, not {terms}")
 
@@ -143,6 +144,7 @@ def derive_each(
     order: Order | None,
     options: DeriveOptions,
     *,
+    given: Mapping[Hashable, Hashable] | None,
     started: float,
     progress: Progress | None,
     receive: Callable[[DerivedModel], None],
@@ -152,34 +154,16 @@ def derive_each(
     The time of the first β counts from `started`, on `clock`.
     """
     check_derivation(betas, options)
-    require(
-        graph.has_couplings or not graph.graph.edge_count,
-        "the graph has no couplings: give its edges weights, or choose --couplings ferromagnet, glass or uniform-glass",
-    )
-    ising = without_zeros(graph.model)
-    require(
-        max(1, *betas) * ising.strength < _MAX_EXPONENT,
-        f"the couplings, times β, must add up to under {_MAX_EXPONENT:g}",
-    )
-    given = None if order is None else graph.indices_of(order)
-    trees = {} if given is None else {"given": eliminate(ising.graph, given)}
+    derivable = Derivable(graph, given, order, betas, options)
     stop = Event()
     with stopping_on_interrupt(stop):
         for beta in betas:
             seconds = _seconds_left(options.time_limit, started)
             budget = Budget.of(seconds, jobs=cores(options.jobs), stop=stop, progress=progress)
-            if beta:
-                trees = trees or candidate_orders(ising, options.seed, budget)
-                orders = trees
-            else:
-                # Nothing is coupled, so the tables fit at any width.
-                orders = {"sequential" if given is None else "given": uncoupled_tree(ising.n, given)}
-            rng = np.random.default_rng(options.seed)
-            building = budget.sparing(_CLOSING_SECONDS_PER_NODE * ising.n).part(_BUILDING_SHARE)
-            derivation = derive_model(ising, beta, orders, options.max_terms, rng, building)
-            report = measure(derivation, rng, budget).report
-            model = model_of(derivation.conditionals, graph.labels, named=True)
-            receive(derived_model(model, replace(report, seconds=clock() - started), ising, derivation.messages))
+            if model := derivable.model_at(beta, budget, started):
+                receive(model)
+            # Its tables may take most of the memory, and the next β needs as much.
+            del model
             if stop.is_set():
                 return True
             started = clock()

@@ -1,27 +1,45 @@
 """An autoregressive model, fitted or derived."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import TypeVar, overload
+from typing import TYPE_CHECKING, TypeVar, overload
 
 import numpy as np
 
 from orderopt.api.inputs import as_samples
+from orderopt.api.value_names import IMPOSSIBLE, ValueNames
+from orderopt.deriving.discrete.given import draws_given
 from orderopt.deriving.given import conditioned
 from orderopt.graphs.indexed import index_nodes
 from orderopt.models.blocks import Blocks, plain_blocks, resampled_blocks
-from orderopt.models.conditionals import Conditional, PolynomialConditional, log_probabilities
+from orderopt.models.conditionals import (
+    AnyConditional,
+    Conditional,
+    PolynomialConditional,
+    log_probabilities,
+    log_probabilities_at,
+)
+from orderopt.models.conditionals.categorical import log_probabilities_of
+from orderopt.models.conditionals.interface import CategoricalConditional
 from orderopt.models.conditionals.polynomial import expanded, full_polynomials
+from orderopt.models.factors import ImpossibleError
+from orderopt.models.samples import Samples
 from orderopt.models.seeds import generator_of
 from orderopt.models.weighted import WeightedSampler
-from orderopt.models.words import Polynomial
+from orderopt.models.words import Polynomial, to_words
 from orderopt.support.arguments import whole_number
-from orderopt.support.errors import require
+from orderopt.support.errors import InputError, require
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_ARRAY_BYTES = 4 * 2**30
 """A stated limit."""
+
+NAMED = "named"
+"""The coding of a model whose variables have values of their own."""
 
 Item = TypeVar("Item")
 
@@ -29,7 +47,7 @@ Item = TypeVar("Item")
 class _OnDemand(Sequence[Item]):
     """Makes a variable's entry when it is asked for, since all of them together may not fit in memory."""
 
-    def __init__(self, make: Callable[[Conditional], Item], conditionals: Sequence[Conditional]) -> None:
+    def __init__(self, make: Callable[[Conditional], Item], conditionals: Sequence[AnyConditional]) -> None:
         self._make = make
         self._by_node = sorted(conditionals, key=lambda conditional: conditional.node)
 
@@ -42,21 +60,41 @@ class _OnDemand(Sequence[Item]):
     def __getitem__(self, index: slice) -> Sequence[Item]: ...
     def __getitem__(self, index: int | slice) -> Item | Sequence[Item]:
         if isinstance(index, slice):
-            return tuple(map(self._make, self._by_node[index]))
-        return self._make(self._by_node[index])
+            return tuple(map(self._entry, self._by_node[index]))
+        return self._entry(self._by_node[index])
+
+    def _entry(self, conditional: AnyConditional) -> Item:
+        if not isinstance(conditional, Conditional):
+            raise InputError("only a model of spins has coefficients and terms; this one is made of tables")
+        return self._make(conditional)
 
 
 class _Expanded(_OnDemand[np.ndarray]):
     """The `coefficients` of a model that is kept as tables or lists of terms."""
 
-    def __init__(self, conditionals: Sequence[Conditional], model_order: int) -> None:
+    def __init__(self, conditionals: Sequence[AnyConditional], model_order: int) -> None:
         super().__init__(partial(expanded, model_order=model_order), conditionals)
         self.conditionals = list(conditionals)
 
 
+class _NamedBlocks(Blocks):
+    """Its blocks of codes become rows of values."""
+
+    def __init__(self, counted: Iterator[tuple[np.ndarray, float]], names: ValueNames) -> None:
+        super().__init__(counted, NAMED)
+        self._names = names
+
+    def __next__(self) -> np.ndarray:
+        codes, effective = next(self._counted)
+        self.effective += effective
+        return self._names.rows_of(codes)
+
+
 @dataclass(frozen=True, eq=False)
 class AutoregressiveModel:
-    """One conditional p(x | parents) ∝ exp(x·h) over ±1 spins for each variable. `fit` and `read_model` return one.
+    """One conditional for each variable. `fit` and `read_model` return one.
+
+    A spin has p(x | parents) ∝ exp(x·h). A model made of tables has named `values`, and no `coefficients` or `terms`.
 
     Attributes:
         labels: The variables' labels. Every index, and the columns of samples, follow them.
@@ -82,12 +120,37 @@ class AutoregressiveModel:
     coding: str = "spin"
     named: bool = True
     """Whether the training data had column names, which a CSV of samples then repeats."""
+    _value_names: ValueNames | None = field(default=None, repr=False, kw_only=True)
+    """None where `coding` says what the values are."""
+
+    @cached_property
+    def _any_conditionals(self) -> Sequence[AnyConditional]:
+        if isinstance(self.coefficients, _Expanded):
+            return self.coefficients.conditionals
+        return full_polynomials(self.order, self.parents, self.coefficients, self.model_order)
 
     @cached_property
     def _conditionals(self) -> list[Conditional]:
-        if isinstance(self.coefficients, _Expanded):
-            return self.coefficients.conditionals
-        return list(full_polynomials(self.order, self.parents, self.coefficients, self.model_order))
+        """A model has these or `_categorical`, and never both."""
+        return [each for each in self._any_conditionals if isinstance(each, Conditional)]
+
+    @cached_property
+    def _categorical(self) -> list[CategoricalConditional]:
+        return [each for each in self._any_conditionals if isinstance(each, CategoricalConditional)]
+
+    @cached_property
+    def _names(self) -> ValueNames:
+        return self._value_names or ValueNames.of_spins(self.labels, self.coding)
+
+    @property
+    def values(self) -> dict[Hashable, tuple[Hashable, ...]]:
+        """From each label to the values that its variable has.
+
+        >>> import orderopt
+        >>> orderopt.fit([[1, 0], [0, 0], [1, 1]], "grid:1x2", "sequential").values
+        {1: (0, 1), 2: (0, 1)}
+        """
+        return dict(zip(self.labels, self._names.names, strict=True))
 
     @cached_property
     def terms(self) -> Sequence[dict[tuple[int, ...], float]]:
@@ -98,7 +161,7 @@ class AutoregressiveModel:
         >>> {term: round(value, 3) for term, value in model.terms[1].items()}
         {(0,): 0.693}
         """
-        return _OnDemand(_term_dictionary, self._conditionals)
+        return _OnDemand(_term_dictionary, self._any_conditionals)
 
     def sample(
         self,
@@ -108,7 +171,7 @@ class AutoregressiveModel:
         *,
         corrected: bool = False,
     ) -> np.ndarray:
-        """Draw (count, variables) samples, in the coding of the training data.
+        """Draw (count, variables) samples, in the coding of the training data, or with the values as they were named.
 
         Args:
             count: The number of rows.
@@ -123,14 +186,36 @@ class AutoregressiveModel:
         [-1, -1, -1]
         """
         count = whole_number(count, "the count")
-        require(count * len(self.labels) <= MAX_ARRAY_BYTES, "that is over 4 GB of samples; use sample_blocks")
+        dtype = sample_dtype(self)
+        size = count * len(self.labels) * dtype.itemsize
+        require(size <= MAX_ARRAY_BYTES, "that is over 4 GB of samples; use sample_blocks")
         blocks = self.sample_blocks(count, seed, given, corrected=corrected)
-        rows = np.empty((count, len(self.labels)), bool if self.coding == "bool" else np.int8)
+        rows = np.empty((count, len(self.labels)), dtype)
         start = 0
         for block in blocks:
             rows[start : start + len(block)] = block
             start += len(block)
         return rows
+
+    def sample_frame(
+        self,
+        count: int,
+        seed: int | None = None,
+        given: Mapping[Hashable, object] | None = None,
+        *,
+        corrected: bool = False,
+    ) -> "pd.DataFrame":
+        """The rows of `sample` as a DataFrame, with a column for each label. It needs pandas.
+
+        >>> import orderopt
+        >>> model = orderopt.derive(orderopt.factor_graph([(["sky"], [0, 1])], {"sky": ["grey", "blue"]}))
+        >>> model.sample_frame(2)["sky"].tolist()
+        ['blue', 'blue']
+        """
+        import pandas as pd
+
+        columns = pd.Index(self.labels, tupleize_cols=False)
+        return pd.DataFrame(self.sample(count, seed, given, corrected=corrected), columns=columns).infer_objects()
 
     def sample_blocks(
         self,
@@ -152,23 +237,38 @@ class AutoregressiveModel:
         count = whole_number(count, "the count")
         require(count >= 0, f"the count must be 0 or more, not {count}")
         rng = generator_of(seed)
-        fixed = {} if given is None else self._fixed_bits(given)
+        fixed = {} if given is None else self._fixed_codes(given)
         messages = self._messages(corrected)
-        exact = None if messages else conditioned(self._conditionals, fixed)
-        if exact is None:
-            sampler = WeightedSampler(self._conditionals, messages, fixed)
-            return Blocks(resampled_blocks(sampler, count, rng), self.coding)
-        return Blocks(plain_blocks(exact, fixed, count, rng), self.coding)
+        counted: Iterator[tuple[np.ndarray, float]]
+        if self._categorical:
+            counted = ((codes, codes.shape[1]) for codes in draws_given(self._categorical, fixed, count, rng))
+        elif messages or (exact := conditioned(self._conditionals, fixed)) is None:
+            counted = resampled_blocks(WeightedSampler(self._conditionals, messages, fixed), count, rng)
+        else:
+            counted = plain_blocks(exact, fixed, count, rng)
+        return _NamedBlocks(counted, self._value_names) if self._value_names else Blocks(counted, self.coding)
 
     def log_prob(self, samples: object) -> np.ndarray:
         """The natural logarithm of the probability of each of (rows, variables). Named columns are matched by label.
+
+        A row that is impossible has −inf. A model with named values also takes a mapping from label to value as a row.
 
         >>> import orderopt
         >>> model = orderopt.fit([[1, 1], [-1, -1], [1, -1], [-1, 1]], "grid:1x2", "sequential")
         >>> np.exp(model.log_prob([[1, -1]])).round(3).tolist()
         [0.25]
         """
-        return log_probabilities(self._conditionals, as_samples(samples).matched(self.labels, "the model"))
+        if self._value_names is None:
+            return self._log_prob_of_spins(as_samples(samples).matched(self.labels, "the model"))
+        codes = self._value_names.codes_of(samples)
+        if self._categorical:
+            values = log_probabilities_of(self._categorical, codes.clip(0))
+        else:
+            values = log_probabilities_at(self._conditionals, to_words(codes > 0))[: codes.shape[1]]
+        return np.where((codes == IMPOSSIBLE).any(axis=0), -np.inf, values)
+
+    def _log_prob_of_spins(self, matched: Samples) -> np.ndarray:
+        return log_probabilities(self._conditionals, matched)
 
     def _messages(self, corrected: bool) -> Sequence[Polynomial]:
         """What a `WeightedSampler` needs for corrected draws."""
@@ -177,10 +277,15 @@ class AutoregressiveModel:
         )
         return ()
 
-    def _fixed_bits(self, given: Mapping[Hashable, object]) -> dict[int, int]:
+    def _fixed_codes(self, given: Mapping[Hashable, object]) -> dict[int, int]:
         require(hasattr(given, "items") or given in ((), []), "the given values must be a mapping from label to value")
         given = dict(given)
         nodes = index_nodes(given, self.labels, "the list of given values").tolist()
+        if self._value_names:
+            codes = [self._value_names.code_of(node, value) for node, value in zip(nodes, given.values(), strict=True)]
+            if IMPOSSIBLE in codes:
+                raise ImpossibleError(has_evidence=True)
+            return dict(zip(nodes, codes, strict=True))
         down = -1 if self.coding == "spin" else 0
         for label, value in given.items():
             is_valid = np.ndim(np.asarray(value, object)) == 0 and value in (1, down)
@@ -197,11 +302,12 @@ def _term_dictionary(conditional: Conditional) -> dict[tuple[int, ...], float]:
 
 
 def model_of(
-    conditionals: Sequence[Conditional],
+    conditionals: Sequence[AnyConditional],
     labels: tuple[Hashable, ...],
     l1: float = 0.0,
     coding: str = "spin",
     named: bool = True,
+    value_names: ValueNames | None = None,
 ) -> AutoregressiveModel:
     """From conditionals of any kinds, in sampling order."""
     model_order = max(conditional.model_order for conditional in conditionals)
@@ -215,8 +321,9 @@ def model_of(
         coefficients=_Expanded(conditionals, model_order),
         model_order=model_order,
         l1=l1,
-        coding=coding,
+        coding=NAMED if value_names else coding,
         named=named,
+        _value_names=value_names,
     )
 
 
@@ -236,6 +343,19 @@ def polynomial_model(
 def conditionals_of(model: AutoregressiveModel) -> list[Conditional]:
     """In sampling order. This is a function so that it stays out of the model's public methods."""
     return model._conditionals
+
+
+def any_conditionals_of(model: AutoregressiveModel) -> Sequence[AnyConditional]:
+    """The same, also where they are not of spins."""
+    return model._any_conditionals
+
+
+def value_names_of(model: AutoregressiveModel) -> ValueNames:
+    return model._names
+
+
+def sample_dtype(model: AutoregressiveModel) -> np.dtype:
+    return np.dtype(np.int8) if model.coding in ("spin", "binary") else model._names.dtype
 
 
 def has_full_polynomials(model: AutoregressiveModel) -> bool:

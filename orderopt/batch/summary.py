@@ -34,10 +34,10 @@ def _point_figures(result: Result) -> dict[str, object]:
     """A job with several β has columns for each, such as `log_z@0.5`."""
     points = result["points"]
     figures = {
-        key if len(points) == 1 else f"{key}@{point['beta']:g}": value
+        key if len(points) == 1 else f"{key}@{float(point['beta']):g}": value
         for point in points
         for key, value in point.items()
-        if key not in ("notes", "order", "seconds")
+        if key not in ("notes", "order", "seconds", "lowest_state")
     }
     return figures | {"seconds": sum(point["seconds"] for point in points)}
 

@@ -80,18 +80,23 @@ def _disorder_averages(jobs: list[Job], tasks: list[Task], batch: Run) -> str:
     for job, task in zip(jobs, tasks, strict=True):
         if isinstance(job, DeriveSettings) and (result := batch.results.get(task.file_name)):
             for point in result["points"]:
-                groups.setdefault((result["graph"]["name"], point["beta"], replace(job, seed=0)), []).append(point)
+                groups.setdefault((result["graph"]["name"], float(point["beta"]), replace(job, seed=0)), []).append(
+                    point
+                )
     rows: list[list[object]] = [
-        ["graph", "couplings", "β", "jobs", "not converged", "log Z", "energy", "heat capacity"]
+        ["graph", "couplings", "β", "jobs", "not converged", "log Z", "energy", "heat capacity", "lowest energy"]
     ]
     for (name, beta, job), points in groups.items():
         doubtful = sum(not point["converged"] for point in points)
-        means = [_mean(points, key) for key in ("log_z", "energy", "heat_capacity")]
+        means = [_mean(points, key) for key in ("log_z", "energy", "heat_capacity", "lowest_energy")]
         rows.append([name, job.couplings or "its own", f"{beta:g}", len(points), doubtful, *means])
     return format_table(rows, left=[0, 1])
 
 
 def _mean(points: list[dict], key: str) -> str:
+    """Empty where a figure does not apply, or a result is too old to have it."""
+    if any(key not in point for point in points):
+        return ""
     values = [point[key] for point in points]
-    error = statistics.stdev(values) / math.sqrt(len(values)) if len(values) > 1 else points[0][f"{key}_error"]
+    error = statistics.stdev(values) / math.sqrt(len(values)) if len(values) > 1 else points[0].get(f"{key}_error")
     return with_error(statistics.fmean(values), error)

@@ -2,39 +2,65 @@ import json
 import math
 import textwrap
 from argparse import Namespace
+from collections.abc import Sequence
 
+from orderopt.api.derived_model import DerivedModel
 from orderopt.commands.flags.common import settings_of
 from orderopt.commands.main import INTERRUPTED
 from orderopt.commands.terminal import Progress, format_table, say
 from orderopt.deriving.thermodynamics import Thermodynamics
-from orderopt.files.access import PLOT_SUFFIXES, check_output, write_figure
+from orderopt.files.access import PLOT_SUFFIXES, check_output, write_csv, write_figure
 from orderopt.files.stored.models import write_model
 from orderopt.jobs.derive import Derived, betas_in, run_derivation
 from orderopt.support.errors import printable, require
 from orderopt.support.settings.deriving import DeriveSettings
 
+_AVERAGES = ("energy", "heat capacity", "entropy", "|magnetisation|", "susceptibility", "Binder ratio")
+_SHOWN_VARIABLES = 40
+"""A larger lowest state is left to the JSON. A matter of taste: this takes a few lines."""
+
 
 def run(arguments: Namespace) -> int:
     if arguments.plot:
         check_output(arguments.plot, PLOT_SUFFIXES)
-    if arguments.out:
-        check_output(arguments.out, [".npz"])
-        require(len(betas_in(arguments.beta)) < 2, "--out saves the model of one β; give one, or drop --out")
+        require(min(betas_in(arguments.beta), default=0) < math.inf, "--plot needs a finite β")
+    for flag, path, suffix in ("--out", arguments.out, ".npz"), ("--marginals", arguments.marginals, ".csv"):
+        if path:
+            check_output(path, [suffix])
+            require(len(betas_in(arguments.beta)) < 2, f"{flag} is for the model of one β; give one, or drop {flag}")
     with Progress() as progress:
-        derived = run_derivation(settings_of(arguments, DeriveSettings), progress)
+        keeps_model = bool(arguments.out or arguments.marginals)
+        derived = run_derivation(settings_of(arguments, DeriveSettings), progress, keeps_model=keeps_model)
+    if not derived.points:
+        say("interrupted before the exact tables were filled, so there is no result")
+        return INTERRUPTED
     if derived.interrupted:
         say("interrupted: this is the best model so far")
     try:
         if arguments.out and derived.model:
             write_model(derived.model, arguments.out)
+        if arguments.marginals and derived.model:
+            _write_marginals(derived.model, arguments.marginals, is_interrupted=derived.interrupted)
     finally:
-        print(json.dumps(derived.json()) if arguments.json else _report(derived), flush=True)
-    if arguments.plot:
+        print(json.dumps(derived.json(), allow_nan=False) if arguments.json else _report(derived), flush=True)
+    if arguments.plot and (finite := [point for point in derived.points if point.beta < math.inf]):
         from orderopt.files.plots.thermal import thermal_figure
 
-        figure = thermal_figure(derived.points, derived.graph.name, derived.graph.graph.n)
-        write_figure(figure, arguments.plot)
+        write_figure(thermal_figure(finite, derived.graph.name, derived.graph.graph.n), arguments.plot)
     return INTERRUPTED if derived.interrupted else 0
+
+
+def _write_marginals(model: DerivedModel, path: str, *, is_interrupted: bool) -> None:
+    if is_interrupted and not model.report.converged:
+        say(f"{path} is not written, since the marginals were cut short")
+        return
+    errors = model.marginal_errors()
+    rows = [
+        {"variable": label, "value": value, "probability": probability, "error": errors[label][value]}
+        for label, probabilities in model.marginals().items()
+        for value, probability in probabilities.items()
+    ]
+    write_csv(path, rows)
 
 
 def with_error(value: float | None, error: float | None) -> str:
@@ -50,41 +76,82 @@ def with_error(value: float | None, error: float | None) -> str:
 def _status(point: Thermodynamics) -> str:
     if not point.converged:
         return "not converged"
+    if point.beta == math.inf:
+        return "proved" if point.lowest_proved else "best found"
     return "exact" if point.exact else "converged"
 
 
 def _cells(point: Thermodynamics) -> dict[str, str]:
+    """What does not apply is empty."""
+
+    def shown(value: float | None, form: str) -> str:
+        return "" if value is None else format(value, form)
+
+    is_finite = point.beta < math.inf
     return {
         "β": f"{point.beta:g}",
         "status": _status(point),
         "log Z": with_error(point.log_z, point.log_z_error),
-        "bound": f"{point.log_z_bound:.3f}",
-        "KL": f"{point.kl:.3g}",
-        "effective share": f"{point.ess:.2g}",
+        "bound": shown(point.log_z_bound, "z.3f"),
+        "KL": shown(point.kl, ".3g"),
+        "effective share": shown(point.ess, ".2g"),
         "energy": with_error(point.energy, point.energy_error),
         "heat capacity": with_error(point.heat_capacity, point.heat_capacity_error),
+        "entropy": with_error(point.entropy, point.entropy_error),
         "|magnetisation|": with_error(point.abs_magnetisation, point.abs_magnetisation_error),
-        "terms": f"{point.terms:,}",
+        "susceptibility": with_error(point.susceptibility, point.susceptibility_error),
+        "Binder ratio": with_error(point.binder, point.binder_error),
+        "lowest energy": shown(point.lowest_energy, "z.12g")
+        + (" (proved)" if point.lowest_proved else " (not proved)"),
+        "terms": f"{point.terms:,}" if is_finite else "",
         "order": point.order,
         "seconds": f"{point.seconds:.1f}",
     }
 
 
+def _table(points: Sequence[Thermodynamics]) -> str:
+    cells = [_cells(point) for point in points]
+    names = [name for name in cells[0] if any(row[name] for row in cells)]
+    if len(cells) == 1:
+        return format_table([(name, cells[0][name]) for name in names], left=[0, 1])
+    # One table of all the columns would be too wide for a terminal.
+    averages = [name for name in names if name in _AVERAGES]
+    parts = [[name for name in names if name not in averages], *([["β", *averages]] if averages else [])]
+    tables = ([part, *([row[name] for name in part] for row in cells)] for part in parts)
+    return "\n\n".join(format_table(rows, left=[0, 1] if "status" in rows[0] else [0]) for rows in tables)
+
+
+def _lowest_state(point: Thermodynamics) -> str:
+    state = point.lowest_state or {}
+    if len(state) > _SHOWN_VARIABLES:
+        return "The lowest energy is a total, at β = 1. --json has its state."
+    pairs = ", ".join(f"{label}={value}" for label, value in state.items())
+    return f"The lowest energy is a total, at β = 1. Its state is {printable(pairs)}."
+
+
 def _report(derived: Derived) -> str:
     graph = derived.graph
-    cells = [_cells(point) for point in derived.points]
-    if len(cells) == 1:
-        table = format_table(list(cells[0].items()), left=[0, 1])
-    else:
-        table = format_table([list(cells[0]), *(list(row.values()) for row in cells)], left=[0, 1])
     notes = [*graph.notes, *(f"at β = {point.beta:g}, {note}" for point in derived.points for note in point.notes)]
-    if offset := derived.energy_offset:
-        notes.append(f"for the file's own energy, add {-offset:.10g}·β to log Z, and {offset:.10g} / N to the energy")
-    paragraphs = ["Averages are for each spin. Errors are one standard error, and KL is KL(model ‖ Boltzmann)."]
+    paragraphs = [_lowest_state(derived.points[-1])]
+    if any(point.log_z is not None for point in derived.points):
+        paragraphs.insert(
+            0, "Averages are for each variable. Errors are one standard error, and KL is KL(model ‖ Boltzmann)."
+        )
+        if offset := derived.energy_offset:
+            notes.append(
+                f"for the file's own energy, add {-offset:.10g}·β to log Z, and {offset:.10g} / N to the energy; "
+                "the lowest energy has it already"
+            )
     paragraphs += [f"Note: {printable(note)}." for note in notes]
     if not all(point.converged for point in derived.points):
         paragraphs.append("Where it has not converged, the errors cannot be trusted. A longer --time-limit may help.")
     heading = f"{printable(graph.name)}: {graph.graph.n:,} nodes, {graph.graph.edge_count:,} edges"
     return "\n".join(
-        [heading, "", table, "", *(textwrap.fill(text, 100, subsequent_indent="  ") for text in paragraphs)]
+        [
+            heading,
+            "",
+            _table(derived.points),
+            "",
+            *(textwrap.fill(text, 100, break_on_hyphens=False, subsequent_indent="  ") for text in paragraphs),
+        ]
     )

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator
 
 import numpy as np
 
+from orderopt.api.model import NAMED
 from orderopt.commands.terminal import Progress, say
 from orderopt.files.access import check_output, replacing
 from orderopt.files.samples.writing import write_samples_csv, write_samples_npy
@@ -19,9 +20,11 @@ def run(arguments: Namespace) -> int:
     require(arguments.count > 0, f"the count must be 1 or more, not {arguments.count}")
     require(arguments.seed >= 0, f"the seed must be 0 or more, not {arguments.seed}")
     model = read_model(arguments.model)
-    say(f"read {arguments.model}: model, {len(model.labels):,} spins, {CODINGS[model.coding]}")
+    is_named = model.coding == NAMED
+    kind = "variables with named values" if is_named else f"spins, {CODINGS[model.coding]}"
+    say(f"read {arguments.model}: model, {len(model.labels):,} {kind}")
     with Progress() as progress:
-        given = _given(arguments.given)
+        given = _given(arguments.given, is_named=is_named)
         drawn = model.sample_blocks(arguments.count, arguments.seed, given, corrected=arguments.corrected)
         blocks = _reported(drawn, arguments.count, progress)
         if not suffix:
@@ -35,13 +38,15 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _given(text: str | None) -> dict[Hashable, float | None]:
-    given: dict[Hashable, float | None] = {}
+def _given(text: str | None, *, is_named: bool) -> dict[Hashable, object]:
+    """A named value stays text. It may hold an equals sign, as ">=7" does, and a spin's label may too."""
+    given: dict[Hashable, object] = {}
     for item in split_labels(text):
-        label, _, value = (part.strip() for part in item.rpartition("="))
-        require(label and number_in(value) is not None, f"--given takes LABEL=VALUE pairs, not {item!r}")
+        label, _, value = (part.strip() for part in (item.partition("=") if is_named else item.rpartition("=")))
+        is_valid = value if is_named else number_in(value) is not None
+        require(label and is_valid, f"--given takes LABEL=VALUE pairs, not {item!r}")
         require(label not in given, f"--given repeats {label!r}")
-        given[label] = number_in(value)
+        given[label] = value if is_named else number_in(value)
     return given
 
 

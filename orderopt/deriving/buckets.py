@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from orderopt.models.conditionals import TableConditional
+from orderopt.models.factors import Table
 from orderopt.models.softplus import DOUBLE_CLIP
 
 _FEW_ENTRIES = 1024
@@ -14,12 +14,6 @@ _FEW_ENTRIES = 1024
 _CHUNK_ENTRIES = 2**15
 """Derived: 256 kB, so that a chunk stays in the second-level cache."""
 _LOWEST = np.finfo(np.float64).min
-
-
-class Table(NamedTuple):
-    scope: tuple[int, ...]
-    log_weights: np.ndarray
-    """With an axis for each variable of the scope. −inf is a weight of 0."""
 
 
 class TableBuckets:
@@ -35,11 +29,7 @@ class TableBuckets:
 
     def add(self, table: Table) -> None:
         """Its scope may be in any sequence."""
-        latest_first = tuple(sorted(table.scope, key=self._ranks.__getitem__, reverse=True))
-        if latest_first != table.scope:
-            axes = [table.scope.index(variable) for variable in latest_first]
-            table = Table(latest_first, table.log_weights.transpose(axes))
-        self._put(table)
+        self._put(table.latest_first(self._ranks))
 
     def sum_out(self, bag: tuple[int, ...]) -> Table:
         """Eliminate `bag[0]`, and return the product of its bucket, which is its conditional but for normalisation.

@@ -62,19 +62,20 @@ def exact_conditionals(
         row = slice(starts[node], starts[node + 1])
         couplings = dict(zip(matrix.indices[row].tolist(), matrix.data[row].tolist(), strict=True))
         neighbours = [parent for parent in parents.tolist() if parent in couplings]
-        own_terms = _own_terms(model.fields[node], [couplings[neighbour] for neighbour in neighbours])
-        buckets.add(spin_table([*neighbours, node], own_terms))
+        terms = own_terms(model.fields[node], [couplings[neighbour] for neighbour in neighbours])
+        buckets.add(spin_table([*neighbours, node], terms))
         conditionals.append(sum_out_spin(buckets, node, parents))
     return conditionals[::-1], buckets.log_z
 
 
 def higher_tables(model: IsingModel) -> list[Table]:
-    """One for each term of three or more spins."""
-    terms = zip(model.higher.scopes(), model.higher.coefficients.tolist(), strict=True)
+    """One for each term of three or more spins. At β = 0 they are all 0, and no bag need hold them."""
+    higher = model.higher.take(model.higher.coefficients != 0)
+    terms = zip(higher.scopes(), higher.coefficients.tolist(), strict=True)
     return [spin_table(scope, coupling * (1 - 2 * (subset_sums(np.ones(len(scope))) % 2))) for scope, coupling in terms]
 
 
-def _own_terms(field: float, couplings: list[float]) -> np.ndarray:
+def own_terms(field: float, couplings: list[float]) -> np.ndarray:
     """x·(field + Σ J y) for each pattern of the neighbours y and then the spin x."""
     fields = subset_sums(np.array([-2.0 * coupling for coupling in couplings]))
     fields += field + sum(couplings)

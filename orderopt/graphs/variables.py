@@ -38,7 +38,7 @@ def index_evidence(graph: nx.Graph, labels: Sequence[Hashable], given: Mapping[H
     require(isinstance(given, Mapping), f"the given values must be a dictionary from label to value, not {given!r}")
     nodes = index_nodes(given, labels, "the list of given values").tolist()
     return {
-        node: _place_of(value, values_of(graph, labels[node]), labels[node])
+        node: place_of(value, values_of(graph, labels[node]), labels[node])
         for node, value in zip(nodes, given.values(), strict=True)
     }
 
@@ -61,7 +61,7 @@ def _cardinality(label: Hashable, node: Mapping[str, object]) -> int:
     return count
 
 
-def _place_of(value: Hashable, values: Sequence[Hashable], label: Hashable) -> int:
+def place_of(value: Hashable, values: Sequence[Hashable], label: Hashable) -> int:
     """Text stands for the value that prints so, in any letter case unless case tells two values apart."""
     text = str(value).strip()
     if isinstance(values, range):

@@ -15,6 +15,7 @@ from orderopt.api.paths import find_path
 from orderopt.deriving.least import least_draws
 from orderopt.deriving.lowest import lowest_state
 from orderopt.deriving.metropolis import Metropolis
+from orderopt.graphs.factors import factor_graph
 from orderopt.graphs.indexed import index_graph
 from orderopt.graphs.named import named_graph
 from orderopt.models.ising import IsingModel, paper_model
@@ -71,6 +72,7 @@ def derive_models() -> None:
         model.sample(100, given={16: 1})
     torus = IsingModel.from_networkx(_glass("torus:4"))
     lowest_state(torus, [], None, np.random.default_rng(0), Budget(steps=1_000_000))
+    derive(factor_graph([([1, 2], np.ones((2, 3)) + np.eye(2, 3))]))
     # A derivation calls this only when it is out of time.
     least_draws(IsingModel.from_networkx(_glass("grid:2")), 1.0, np.arange(4), np.random.default_rng(0))
     three_spins = Polynomial(np.array([[0, 1, 2]], np.int32), np.ones(1))

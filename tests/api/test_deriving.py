@@ -13,7 +13,7 @@ import orderopt
 from evaluation.derive.exact_answers import kac_ward, kaufman
 from evaluation.derive.tasks import CRITICAL, graph_of
 from orderopt.api.derived_model import target_of
-from orderopt.deriving import cutoff, derivation, measuring, orders
+from orderopt.deriving import cutoff, derivation, measuring, orders, spin_run
 from orderopt.deriving.projection import passes
 from orderopt.models.conditionals import TermConditional
 from orderopt.models.ising import IsingModel
@@ -129,7 +129,7 @@ def test_infinite_temperature_is_exact_at_any_width():
 def test_the_seed_fixes_the_result_whatever_the_jobs():
     one, two = (orderopt.derive(GLASS, max_terms=3, seed=5, jobs=jobs) for jobs in (1, 2))
     assert (one.report.log_z, list(one.terms)) == (two.report.log_z, list(two.terms))
-    assert max(len(message.coefficients) for message in target_of(one)[1]) == 3
+    assert max(len(message.coefficients) for message in target_of(one).messages) == 3
 
 
 def test_ctrl_c_keeps_the_best_model_so_far():
@@ -163,7 +163,7 @@ def cut_off_at(monkeypatch, words):
         ("annealing", 3, "before one pass"),
         ("fitting messages", 3, "before one pass"),
         ("measuring", 3, "before the model was measured"),
-        ("measuring", None, "the averages were cut short"),
+        ("finding the exact averages", None, "the averages were cut short"),
     ],
 )
 def test_work_that_is_cut_short_warns_and_leaves_a_whole_model(stage, max_terms, note, monkeypatch, tmp_path):
@@ -192,6 +192,7 @@ def test_work_that_is_cut_short_warns_and_leaves_a_whole_model(stage, max_terms,
 def test_the_draws_so_far_are_kept_when_measuring_is_cut_short(max_terms, monkeypatch):
     monkeypatch.setattr(measuring, "_MOST_DRAWS", 2**16)
     monkeypatch.setattr(measuring, "_PLAIN_IS_ENOUGH", np.inf)
+    monkeypatch.setattr(spin_run.SpinRun, "_exact_averages", lambda *_: None)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", orderopt.ConvergenceWarning)
         report = orderopt.derive(GLASS, max_terms=max_terms, progress=cut_off_at(monkeypatch, "32,768 draws")).report

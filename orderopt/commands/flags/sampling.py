@@ -6,13 +6,16 @@ from orderopt.support.settings.deriving import DeriveSettings
 
 
 def add_commands(command: NewCommand) -> None:
-    derive = command("derive", "derive a sampler, log Z and thermal averages from a graph's couplings")
+    derive = command("derive", "derive a sampler, log Z, averages and the lowest state from couplings or factors")
     derive.usage = "%(prog)s --graph NAME|FILE [options]"
     add_settings(derive, "graph", required=True, of=DeriveSettings)
     add_settings(derive, "couplings", "beta", "order", "max_terms", "time_limit", "seed", "jobs", of=DeriveSettings)
-    add_settings(derive, "given", "evidence", of=DeriveSettings)
+    add_settings(derive, "given", "evidence", "table_memory", of=DeriveSettings)
     add_graph_reading(derive)
     derive.add_argument("--out", metavar="FILE.npz", help="write the model, of one β (default: none)")
+    derive.add_argument(
+        "--marginals", metavar="FILE.csv", help="write the probability of each value, at one β (default: none)"
+    )
     derive.add_argument(
         "--plot", metavar="FILE", help="draw the averages against β as .png, .svg or .pdf (default: none)"
     )
@@ -28,7 +31,7 @@ def add_commands(command: NewCommand) -> None:
         help=f"samples to draw (default: {DEFAULT_COUNT})",
     )
     add_settings(sample, "seed")
-    sample.add_argument("--given", metavar="A=1,B=-1", help="condition on any variables (default: none)")
+    sample.add_argument("--given", metavar="A=1,B=yes", help="condition on any variables (default: none)")
     sample.add_argument(
         "--corrected",
         action="store_true",

@@ -7,27 +7,36 @@ from typing import IO
 
 import numpy as np
 
-from orderopt.api.model import AutoregressiveModel
+from orderopt.api.model import NAMED, AutoregressiveModel, sample_dtype
 from orderopt.files import access
 
+_as_text = np.frompyfunc(str, 1, 1)
 _CELLS = {"spin": ("-1", "1"), "binary": ("0", "1"), "bool": ("False", "True")}
 """How each coding writes a spin that is down, and one that is up."""
 
 
 def write_samples_npy(model: AutoregressiveModel, blocks: Iterable[np.ndarray], count: int, file: IO[bytes]) -> None:
-    dtype = np.dtype(bool if model.coding == "bool" else np.int8)
+    """Values that are not all numbers become text, since an array of objects would be a pickle."""
+    dtype = sample_dtype(model)
+    if dtype.hasobject:
+        dtype = np.array([str(value) for values in model.values.values() for value in values]).dtype
     np.lib.format.write_array_header_1_0(
         file, {"descr": dtype.str, "fortran_order": False, "shape": (count, len(model.labels))}
     )
     for block in blocks:
-        file.write(block.tobytes())
+        file.write((_as_text(block) if block.dtype.hasobject else block).astype(dtype, copy=False).tobytes())
 
 
 def write_samples_csv(model: AutoregressiveModel, blocks: Iterable[np.ndarray], file: IO[bytes]) -> None:
     if model.named:
-        header = io.StringIO()
-        csv.writer(header, lineterminator="\n").writerow(map(access.as_cell, model.labels))
-        file.write(header.getvalue().encode())
+        _write_rows([map(access.as_cell, model.labels)], file)
+    if model.coding == NAMED:
+        guarded = {value: access.as_cell(value) for values in model.values.values() for value in values}
+        guarded = {value: cell for value, cell in guarded.items() if cell is not value}
+        for block in blocks:
+            rows = block.tolist()
+            _write_rows((map(guarded.get, row, row) for row in rows) if guarded else rows, file)
+        return
     # Cells of one fixed width, padded with zero bytes that are then dropped, avoid a Python call for each value.
     cells = np.array([[f"{cell}{end}" for cell in _CELLS[model.coding]] for end in ",\n"], "S")
     for block in blocks:
@@ -35,3 +44,9 @@ def write_samples_csv(model: AutoregressiveModel, blocks: Iterable[np.ndarray], 
         text = cells[0].take(is_up)
         text[:, -1] = cells[1].take(is_up[:, -1])
         file.write(text.tobytes().replace(b"\0", b""))
+
+
+def _write_rows(rows: Iterable[Iterable[object]], file: IO[bytes]) -> None:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    file.write(text.getvalue().encode())

@@ -1,4 +1,4 @@
-"""The kinds of conditional, and ancestral sampling from a list of them.
+"""The kinds of conditional, and ancestral sampling from a list of those of spins. `categorical` has the rest.
 
 A random number depends only on the seed, the spin and the row, so the samples do not depend on how they are cut
 into blocks.
@@ -8,10 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from orderopt.models.conditionals.interface import Conditional
+from orderopt.models.conditionals.interface import AnyConditional, Conditional
 from orderopt.models.conditionals.lookahead import LookaheadConditional
 from orderopt.models.conditionals.polynomial import PolynomialConditional
 from orderopt.models.conditionals.table import TableConditional
+from orderopt.models.conditionals.table_product import TableProduct
 from orderopt.models.conditionals.terms import TermConditional
 from orderopt.models.samples import Samples, block_length, pack
 from orderopt.models.softplus import surprises
@@ -19,11 +20,12 @@ from orderopt.models.words import constant_word, to_columns, to_words, whole_wor
 from orderopt.support import bits
 from orderopt.support.compiling import kernel
 
-KINDS: dict[str, type[Conditional]] = {
+KINDS: dict[str, type[AnyConditional]] = {
     "table": TableConditional,
     "polynomial": PolynomialConditional,
     "terms": TermConditional,
     "lookahead": LookaheadConditional,
+    "table product": TableProduct,
 }
 """By the names that model files use."""
 

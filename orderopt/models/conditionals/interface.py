@@ -1,40 +1,27 @@
 """What every kind of conditional answers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 
+from orderopt.models.factors import Table
 from orderopt.models.patterns import masks_of, walsh_transform
 from orderopt.models.softplus import log_two_cosh
 from orderopt.models.words import Polynomial
 
 
-class Conditional(ABC):
-    """p(x | parents) ∝ exp(x·h) for one ±1 variable. `node` and `parents` are indices."""
+class AnyConditional(ABC):
+    """The distribution of one variable, given its parents. `node` and `parents` are indices."""
 
     node: int
     parents: np.ndarray
-    needs_double = False
-    """Whether `weigh` takes small differences of large numbers, whatever the messages are."""
-
-    @property
-    @abstractmethod
-    def terms(self) -> Polynomial:
-        """The terms of h that are not 0."""
 
     @property
     @abstractmethod
     def model_order(self) -> int:
         """No term has more than `model_order` − 1 parents."""
-
-    @abstractmethod
-    def fields_at(self, words: np.ndarray, dtype: type[np.floating] = np.float64) -> np.ndarray:
-        """h for each draw of (spins, words) packed spins, at least as precise as `dtype`."""
-
-    @abstractmethod
-    def renumbered(self, new: np.ndarray) -> Self:
-        """With variable i called `new[i]`."""
 
     @abstractmethod
     def to_arrays(self) -> tuple[np.ndarray, np.ndarray]:
@@ -44,6 +31,44 @@ class Conditional(ABC):
     @abstractmethod
     def from_arrays(cls, node: int, parents: np.ndarray, integers: np.ndarray, reals: np.ndarray) -> Self:
         """The reverse of `to_arrays`. The kernels check no index, so this must refuse any that is damaged."""
+
+
+class CategoricalConditional(AnyConditional):
+    """A softmax over the codes 0 to `cardinality` − 1 of a variable with any number of values."""
+
+    cardinality: int
+
+    @abstractmethod
+    def log_weights_at(self, codes: np.ndarray) -> np.ndarray:
+        """A new array of (cardinality, rows) logits, from (variables, rows) codes. −inf is a probability of 0."""
+
+    @abstractmethod
+    def factors(self) -> list[Table]:
+        """Tables whose product, over all the conditionals of a model, is in proportion to the model's distribution."""
+
+    @abstractmethod
+    def fits(self, cardinalities: Sequence[int]) -> bool:
+        """Whether it is made for variables with these numbers of values."""
+
+
+class Conditional(AnyConditional):
+    """p(x | parents) ∝ exp(x·h) for one ±1 variable, on packed draws."""
+
+    needs_double = False
+    """Whether `weigh` takes small differences of large numbers, whatever the messages are."""
+
+    @property
+    @abstractmethod
+    def terms(self) -> Polynomial:
+        """The terms of h that are not 0."""
+
+    @abstractmethod
+    def fields_at(self, words: np.ndarray, dtype: type[np.floating] = np.float64) -> np.ndarray:
+        """h for each draw of (spins, words) packed spins, at least as precise as `dtype`."""
+
+    @abstractmethod
+    def renumbered(self, new: np.ndarray) -> Self:
+        """With variable i called `new[i]`."""
 
     @property
     def term_count(self) -> int:

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from orderopt.support.settings import Options, setting
 from orderopt.support.settings.inputs import InputSettings
 
+DEFAULT_TABLE_MB = 3500
+"""A stated limit, which keeps the whole process within 4 GB."""
+
 
 @dataclass(frozen=True)
 class DeriveOptions(Options):
@@ -12,6 +15,9 @@ class DeriveOptions(Options):
         int, None, "T", "the most terms in one message; larger tables are then projected too", "from the time"
     )
     time_limit: float | None = setting(float, None, "S", "seconds for all the work of one β", "until it stalls")
+    table_memory: int = setting(
+        int, DEFAULT_TABLE_MB, "MB", "the most memory for the exact tables of a model with factors"
+    )
     seed: int = setting(int, 0, "N", "the random seed")
     jobs: int = setting(int, 1, "N", "cores to use, or -1 for all")
 
@@ -20,7 +26,9 @@ class DeriveOptions(Options):
 class DeriveSettings(DeriveOptions, InputSettings):
     """The flags of `derive`, and the keys of its jobs in a batch file."""
 
-    beta: str = setting(str, "1", "B[,B…]", "inverse temperatures, which multiply couplings and fields alike")
+    beta: str = setting(
+        str, "1", "B[,B…]", "inverse temperatures, which multiply the whole energy; inf seeks the lowest state"
+    )
     couplings: str | None = setting(
         str, None, "NAME", "draw couplings from the seed: ferromagnet, glass or uniform-glass", "the graph's own"
     )

@@ -1,0 +1,121 @@
+"""The average of a caller's function over a derived model's draws, with an error that is never 0."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from orderopt.deriving.thermodynamics import Average, jackknife
+from orderopt.models.conditionals import column_blocks
+from orderopt.models.population import Population
+from orderopt.support.errors import require
+
+_MOST_PROBED_ENTRIES = 2**22
+_MOST_SLOPES_PER_SPIN = 8
+"""Not tuned: they keep the test for a linear function far cheaper than the draws."""
+_ROUNDING = 1e-12
+"""Beside a function's size. Derived: it allows for sums of thousands of terms."""
+
+
+class Observed:
+    """A caller's function, with the least and the greatest that it has given."""
+
+    def __init__(self, function: Callable[[np.ndarray], ArrayLike]) -> None:
+        self.function = function
+        self._least: np.ndarray | float = np.inf
+        self._greatest: np.ndarray | float = -np.inf
+        self._rows = 0
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        values = _values(self.function, rows)
+        self._least = np.minimum(self._least, values.min(axis=0))
+        self._greatest = np.maximum(self._greatest, values.max(axis=0))
+        self._rows += len(rows)
+        return values
+
+    def within_range(self, mean: np.ndarray | float) -> np.ndarray:
+        """Rounding must not carry a mean of equal values past them."""
+        return np.clip(mean, self._least, self._greatest)
+
+    def widened(self, error: np.ndarray | float) -> np.ndarray:
+        """By one row that was too rare to be drawn. Where all values were equal, it is taken to have the other sign."""
+        span = np.subtract(self._greatest, self._least)
+        size = np.maximum(1, np.abs(self._greatest))
+        return np.hypot(error, np.where(span > _ROUNDING * np.abs(self._greatest), span, 2 * size) / self._rows)
+
+
+def _values(function: Callable[[np.ndarray], ArrayLike], rows: np.ndarray) -> np.ndarray:
+    values = np.asarray(function(rows), float)
+    require(values.shape[:1] == (len(rows),), f"the function must return one value a row, not the shape {values.shape}")
+    return values
+
+
+def weighted_average(
+    observed: Observed, populations: Iterable[Population], rows_of: Callable[[np.ndarray], np.ndarray]
+) -> Average:
+    """`rows_of` turns (spins, rows) bits into what the function takes."""
+    log_means = []
+    means = []
+    for population in populations:
+        log_means += population.log_means().tolist()
+        groups = np.split(population.words, len(population.log_weights), axis=1)
+        for words, shares in zip(groups, population.shares(), strict=True):
+            total = np.zeros(())
+            start = 0
+            for columns in column_blocks(words, len(shares)):
+                end = start + columns.shape[1]
+                total = total + np.tensordot(shares[start:end], observed(rows_of(columns)), 1)
+                start = end
+            means.append(total)
+    mean, error = jackknife(np.array(log_means), np.array(means))
+    return Average(observed.within_range(mean), observed.widened(error))
+
+
+def plain_average(observed: Observed, blocks: Iterable[np.ndarray], spin_means: np.ndarray | None) -> Average:
+    """Over independent rows. With the exact `spin_means`, a value that is linear in the spins gets its exact mean."""
+    count = 0
+    total = squares = np.zeros(())
+    tangent = None
+    for rows in blocks:
+        values = observed(rows)
+        if not count:
+            centre = values.mean(axis=0)
+            if spin_means is not None and rows.shape[1] * max(rows.shape[1], centre.size) <= _MOST_PROBED_ENTRIES:
+                tangent = _Tangent(observed.function, rows[0], values[0], spin_means)
+        if tangent:
+            tangent.compare(rows, values)
+        count += len(rows)
+        total = total + (values - centre).sum(axis=0)
+        squares = squares + ((values - centre) ** 2).sum(axis=0)
+    mean = observed.within_range(centre + total / count)
+    error = np.sqrt(np.maximum(squares - total**2 / count, 0) / (count * (count - 1)))
+    if tangent:
+        mean = np.where(tangent.holds, tangent.mean, mean)[()]
+        error = np.where(tangent.holds, 0.0, error)
+    return Average(mean, observed.widened(error))
+
+
+class _Tangent:
+    """The linear function that agrees with the caller's on one row, and on each of its single flips."""
+
+    def __init__(
+        self, function: Callable[[np.ndarray], ArrayLike], row: np.ndarray, value: np.ndarray, spin_means: np.ndarray
+    ) -> None:
+        self._row = row
+        self._value = value
+        # A spin that never leaves its value is not flipped, since the function need not be defined there.
+        flipped = _values(function, row - np.diag(2 * row * (spin_means != row)))
+        slopes = (value - flipped).reshape(len(row), -1) / (2 * row[:, None])
+        self.holds = np.full(value.shape, np.count_nonzero(slopes) <= _MOST_SLOPES_PER_SPIN * len(row))
+        """For each of the function's values, whether every row so far has agreed."""
+        self._slopes = sparse.csr_array(slopes)
+        self._tolerance = _ROUNDING * np.abs(flipped).max(axis=0)
+        self.mean = self._at(spin_means[None])[0]
+
+    def _at(self, rows: np.ndarray) -> np.ndarray:
+        return self._value + ((rows - self._row) @ self._slopes).reshape(len(rows), *self._value.shape)
+
+    def compare(self, rows: np.ndarray, values: np.ndarray) -> None:
+        if self.holds.any():
+            self.holds &= (np.abs(values - self._at(rows)) <= self._tolerance).all(axis=0)

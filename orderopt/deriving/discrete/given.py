@@ -1,0 +1,40 @@
+"""Exact answers from conditionals over many values, by eliminating their factors again in the same order."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from orderopt.deriving.discrete.plan import Plan
+from orderopt.deriving.discrete.sweeps import Summed, sum_up
+from orderopt.models.conditionals.categorical import draw_codes
+from orderopt.models.conditionals.interface import CategoricalConditional
+from orderopt.models.factors import FactorModel, ImpossibleError, narrowed
+from orderopt.models.weighted import carry_on
+
+
+def draws_given(
+    conditionals: Sequence[CategoricalConditional], given: Mapping[int, int], count: int, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Blocks of (variables, rows) codes. Given codes of probability 0 are refused before the first is asked for."""
+    if not given:
+        return draw_codes(conditionals, count, rng)
+    model, kept = narrowed(_factor_model(conditionals), given, carry_on)
+    summed = _summed(model, conditionals)
+    if summed.log_z == -np.inf:
+        raise ImpossibleError(has_evidence=True)
+    blocks = draw_codes(summed.conditionals(), count, rng)
+    return (np.array([old[codes] for old, codes in zip(kept, block, strict=True)]) for block in blocks)
+
+
+def marginals_of(conditionals: Sequence[CategoricalConditional]) -> list[np.ndarray]:
+    return _summed(_factor_model(conditionals), conditionals).marginals(carry_on).probabilities
+
+
+def _factor_model(conditionals: Sequence[CategoricalConditional]) -> FactorModel:
+    cardinalities = [each.cardinality for each in sorted(conditionals, key=lambda each: each.node)]
+    return FactorModel(cardinalities, [table for conditional in conditionals for table in conditional.factors()])
+
+
+def _summed(model: FactorModel, conditionals: Sequence[CategoricalConditional]) -> Summed:
+    order = np.array([conditional.node for conditional in conditionals])
+    return sum_up(Plan(model, order, carry_on), 1.0, carry_on)
