@@ -12,7 +12,7 @@ from orderopt.api.value_names import ValueNames
 from orderopt.deriving.discrete.run import FactorRun
 from orderopt.deriving.point import Target, check_strength
 from orderopt.deriving.spin_run import SpinRun
-from orderopt.graphs.factors import Clause, Factor, factors_of
+from orderopt.graphs.factors import Clause, Factor, factors_of, has_tables
 from orderopt.graphs.variables import values_of
 from orderopt.models.factors import Ban, FactorModel, Table
 from orderopt.support.budget import Budget
@@ -37,8 +37,8 @@ class Derivable:
         evidence = graph.evidence(given)
         indices = None if order is None else graph.indices_of(order)
         self._run: FactorRun | SpinRun
-        if factors := factors_of(graph.source):
-            self._run = FactorRun(_factor_model(graph, factors), evidence, indices, betas, options)
+        if has_tables(graph.source):
+            self._run = FactorRun(_factor_model(graph, factors_of(graph.source)), evidence, indices, betas, options)
         else:
             _check_spins(graph)
             check_strength(graph.model.strength, betas, "the couplings")

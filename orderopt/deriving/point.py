@@ -1,8 +1,8 @@
 """What a derivation gives at one β, whatever the kind of model. Nothing here knows labels or the names of values."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -79,8 +79,8 @@ def with_exact(report: Thermodynamics, figures: Mapping[str, float | None]) -> T
     return with_figures(report, changes)
 
 
-def with_figures(report: Thermodynamics, figures: Mapping[str, float | None]) -> Thermodynamics:
-    return Thermodynamics(**(vars(report) | dict(figures)))
+def with_figures(report: Thermodynamics, figures: Mapping[str, Any]) -> Thermodynamics:
+    return replace(report, **figures)
 
 
 def exact_marginals(probabilities: Sequence[np.ndarray]) -> Average:

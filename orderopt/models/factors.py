@@ -72,7 +72,7 @@ class FactorModel:
 
     @cached_property
     def graph(self) -> Graph:
-        scopes = {factor.scope for factor in [*self.tables, *self.bans]}
+        scopes = {table.scope for table in self.tables} | {ban.scope for ban in self.bans}
         return Graph.from_edges(self.n, sorted({pair for scope in scopes for pair in combinations(scope, 2)}))
 
     @cached_property

@@ -54,7 +54,7 @@ class Plan:
 
         for table in [*model.tables, *(ban.table() for ban in model.bans)]:
             scope, log_weights = table.latest_first(self._ranks)
-            put(Table(scope, np.require(log_weights, float, "CW")))
+            put(Table(scope, np.require(log_weights, float, ["C_CONTIGUOUS", "WRITEABLE"])))
         for variable in order[::-1].tolist():
             checkpoint()
             if variable in buckets or self.cardinalities[variable] > 1:

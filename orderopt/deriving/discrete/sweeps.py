@@ -90,8 +90,8 @@ class Summed:
                     window.collect(joint, chunk, table)
                 if own:
                     unscaled = np.zeros(bag.shape)
-                    for window, table in own:
-                        window.spread(table, chunk, unscaled)
+                    for window, finite_part in own:
+                        window.spread(finite_part, chunk, unscaled)
                     mean_log_weight += float(np.einsum("ij,ij", joint, unscaled))
             if bag.variable is not None:
                 probabilities[bag.variable] = marginal / marginal.sum()

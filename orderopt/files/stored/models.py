@@ -127,10 +127,10 @@ def _value_arrays(names: ValueNames) -> Arrays:
 
 def _report_arrays(model: DerivedModel) -> Arrays:
     figures = vars(model.report) | {"beta": "inf" if model.beta == math.inf else model.beta}
-    state = figures.pop("lowest_state")
+    del figures["lowest_state"]
     first = {key: figures.pop(key) for key in list(figures) if key in _REPORT_OF_FORMAT_2}
     arrays = {"beta": model.beta, "report": json.dumps(first), "more_report": json.dumps(figures)}
-    if state:
+    if state := model.report.lowest_state:
         arrays["lowest_places"] = [values.index(state[label]) for label, values in model.values.items()]
     if marginals := measured_marginals_of(model):
         arrays |= {"marginals": marginals.mean, "marginal_errors": marginals.error}
