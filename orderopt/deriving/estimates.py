@@ -39,6 +39,7 @@ class Draws:
     """What is kept of a run of independent groups of equal size. Each list has an entry for each group."""
 
     exponent: Polynomial
+    held_total: int = 0
     """Σ J x x + Σ h x."""
     count: int = 0
     log_z: list[float] = field(default_factory=list)
@@ -65,7 +66,7 @@ class Draws:
         spins = len(population.words)
         total_spin = Polynomial(np.arange(spins)[:, None], np.ones(spins))
         totals = total_spin.values_at(population.words, np.float32).reshape(shares.shape)
-        sizes = np.abs(totals, dtype=float) / spins
+        sizes = np.abs(totals + self.held_total, dtype=float) / spins
         squares = sizes**2
         self.magnetisations += list(np.column_stack([(shares * x).sum(axis=1) for x in (sizes, squares, squares**2)]))
         self.down_shares += list(_down_shares(population.words, shares))

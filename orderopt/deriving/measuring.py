@@ -62,8 +62,9 @@ class _Findings(NamedTuple):
     doubts: list[str]
 
 
-def measure(derivation: Derivation, rng: np.random.Generator, budget: Budget) -> Measured:
-    findings = _Measurement(derivation, rng, budget).findings()
+def measure(derivation: Derivation, rng: np.random.Generator, budget: Budget, held_total: int = 0) -> Measured:
+    """`held_total` is Σ x of spins outside the model. The magnetisation counts it, but not their number."""
+    findings = _Measurement(derivation, rng, budget, held_total).findings()
     if derivation.is_exact:
         terms = sum(1 << len(conditional.parents) for conditional in derivation.conditionals)
     else:
@@ -101,7 +102,8 @@ def measure(derivation: Derivation, rng: np.random.Generator, budget: Budget) ->
 
 
 class _Measurement:
-    def __init__(self, derivation: Derivation, rng: np.random.Generator, budget: Budget) -> None:
+    def __init__(self, derivation: Derivation, rng: np.random.Generator, budget: Budget, held_total: int) -> None:
+        self._held_total = held_total
         self._derivation = derivation
         self._rng = rng
         self._budget = budget
@@ -191,7 +193,7 @@ class _Measurement:
         def population(rng: np.random.Generator) -> Population:
             return sampler.draw(groups=groups, size=size, rng=rng, resampling=resampling)
 
-        draws = Draws(self._derivation.ising.exponent)
+        draws = Draws(self._derivation.ising.exponent, self._held_total)
         seconds_per_round = 0.0
         while not draws.count or (draws.count < count and budget.seconds_left() > seconds_per_round):
             budget.report(f"measuring: {draws.count:,} draws")
@@ -213,7 +215,7 @@ class _Measurement:
         return self._summary(least_draws(self._derivation.ising, self._derivation.beta, order, self._rng))
 
     def _summary(self, population: Population) -> Draws:
-        draws = Draws(self._derivation.ising.exponent)
+        draws = Draws(self._derivation.ising.exponent, self._held_total)
         draws.add(population)
         return draws
 
