@@ -135,7 +135,7 @@ def compare(
         count: how many samples to generate for ε.
         progress: takes a line of text now and then.
 
-    >>>     >>> import orderopt
+    >>> import networkx as nx, orderopt
     >>> star = nx.star_graph(4)
     >>> nx.set_edge_attributes(star, 1.0, "coupling")
     >>> orders = {"hub first": [0, 1, 2, 3, 4], "hub last": [1, 2, 3, 4, 0]}

@@ -82,7 +82,7 @@ def test_a_saved_model_is_the_same_model(tmp_path, model):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 3}, "newer"),
+        ({"format": 99}, "newer"),
         ({"parents": [9, 9]}, "not valid"),
         ({"coefficients": [0.0]}, "do not match"),
         ({"order": [0, 0, 1, 2]}, "permutation"),
