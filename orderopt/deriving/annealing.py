@@ -10,7 +10,7 @@ from orderopt.deriving.metropolis import Metropolis
 from orderopt.models.ising import IsingModel
 from orderopt.models.population import Population
 from orderopt.models.weighted import carry_on
-from orderopt.models.words import whole_words
+from orderopt.models.words import thinned, whole_words
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 
@@ -41,6 +41,12 @@ class Annealed(NamedTuple):
     cold: list[np.ndarray]
     warm: list[np.ndarray]
     log_z: np.ndarray
+
+    def population(self, most_words: int, first_group: int = 0) -> Population:
+        """The states at β, with at least a word of each group from that one on."""
+        groups = [thinned(words, max(1, most_words // (GROUPS - first_group))) for words in self.cold[first_group:]]
+        log_weights = np.repeat(self.log_z[first_group:, None], 64 * groups[0].shape[1], axis=1)
+        return Population.of(np.concatenate(groups, axis=1), log_weights)
 
 
 class _Cooled(NamedTuple):

@@ -1,101 +1,91 @@
-"""Whether an estimate of log Z can be trusted.
+"""Which estimate to report, and whether it can be trusted.
 
 A model that has lost a valley never draws it, so the spread of its own draws cannot show the loss. Every estimate here
-is unbiased for Z, and so is seldom far too high: it is another estimate that lies above ours that counts against it.
+is unbiased for Z, and so is seldom far too high: it is another estimate that lies above one that counts against it.
 
 The thresholds are judgements, between false alarms and missed faults. docs/results.md has the coverage that they give.
 """
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
+from orderopt.deriving.estimates import Estimate, Figures
 
-from orderopt.deriving.annealing import Annealed
-from orderopt.deriving.estimates import Draws, Estimate, pooled
-from orderopt.deriving.projection.states import FITTING_GROUPS
-from orderopt.models.softplus import DOUBLE_CLIP
-from orderopt.models.weighted import WeightedSampler
-
-FEW_DRAWS = "a few draws carry most of the weight"
-_CLEAR = 4.0
+CLEAR = 4.0
 """Standard errors by which two estimates must differ to contradict each other."""
+NEGLIGIBLE = 0.01
+"""Nats."""
 _SUSPECT = 2.5
 """Standard errors beyond which their difference widens the error."""
-_NEGLIGIBLE = 0.01
-"""Nats."""
-_LARGEST_ERROR = 0.3
+LARGEST_ERROR = 0.3
 """Beyond this the logarithm of a mean is far from linear, and its error no longer means what it says."""
-_HEAVY_TAIL = 0.1
-_HEAVY_TAIL_NATS = 4.0
-"""Skewed weights make the spread of the groups too small: by about a tenth for each nat of KL, up to four."""
-_REACH_QUANTILE = 0.995
-_REACH_MARGIN = 1.0
-"""The model's draws are taken to reach this many nats beyond that quantile of their log-weights."""
-_COMPARED_WORDS = 128
-"""About how many words of drawn states, and of annealed ones, are weighed. Not tuned: more take longer."""
-_ROUNDING = {np.float32: 2e-7, np.float64: 1e-15}
-"""Derived: a few units in the last place."""
+_NEAR = 1.0
+"""Nats, beyond their noise, within which a lower estimate still confirms a higher one."""
+
+
+@dataclass(frozen=True)
+class Witness:
+    """One independent way of estimating the figures."""
+
+    name: str
+    figures: Figures
+    faults: tuple[str, ...] = ()
+    """What is known against it, whatever the others say."""
+    handicap: float = 1.0
+    """It is preferred to another only if its error is smaller by this factor."""
+    needs_support: bool = False
+    """Whether it is trusted only if another comes near it."""
+
+    @property
+    def log_z(self) -> Estimate:
+        return self.figures.log_z
 
 
 class Verdict(NamedTuple):
-    log_z: Estimate
+    figures: Figures
+    source: str
+    """The name of the witness that gave them."""
+    is_sound: bool
+    """Whether nothing speaks against that witness."""
     doubts: list[str]
-    """Why the estimate has not converged. With none, it has."""
+    """What speaks against the model. With none, it has converged."""
 
 
-def judge(
-    sampler: WeightedSampler, draws: Draws, *, beta: float, spread: float, second: Draws | None, annealed: Annealed
-) -> Verdict:
-    """The log Z of `draws`, with its error widened by what a `second` build and the annealed population show.
-
-    `spread` is half the variance of the sampler's log-weights.
-    """
-    log_z, error = pooled(draws.log_z)
-    error *= 1 + _HEAVY_TAIL * min(spread, _HEAVY_TAIL_NATS)
-    # Draws with equal weights say nothing of states that are rarer than one in their number.
-    unseen = 2 / draws.count
-    rounding = _ROUNDING[sampler.precision] * abs(log_z) / math.sqrt(sampler.n)
-    error = math.hypot(error, unseen, rounding)
-
-    doubts = []
-    widening = _lost_share(sampler, draws, annealed, beta=beta, log_z=log_z)
-    if widening > max(_NEGLIGIBLE, _CLEAR * error):
-        doubts.append("the annealed population holds states that the model all but never draws")
-    rivals = {"the annealed population": pooled(annealed.log_z)}
-    if second:
-        rivals["a second build"] = pooled(second.log_z)
-    for name, rival in rivals.items():
-        excess = rival.value - log_z
-        # However noisy, an unbiased estimate is e^k times too high with a chance below e^−k.
-        noise = math.hypot(error, min(rival.error, 1.0))
-        widening = max(widening, excess - _SUSPECT * noise)
-        if excess > max(_NEGLIGIBLE, _CLEAR * noise):
-            doubts.append(f"{name} gives the higher log Z = {rival.value:.3f} ± {rival.error:.3f}")
-    if error > _LARGEST_ERROR or draws.rests_on_few_groups():
-        doubts.append(FEW_DRAWS)
-    return Verdict(Estimate(log_z, math.hypot(error, widening)), doubts)
+def judge(witnesses: Sequence[Witness], floor: float) -> Verdict:
+    """The best figures of any witness. The first is the model, and log Z is known to be at least `floor`."""
+    doubts = [_doubts(witness, witnesses, floor) for witness in witnesses]
+    sound = [witness for witness, against in zip(witnesses, doubts, strict=True) if not against]
+    if sound:
+        best = min(sound, key=lambda witness: witness.handicap * witness.log_z.error)
+        widening = max(_excess(best, other, _SUSPECT) for other in witnesses)
+    else:
+        best = max(witnesses, key=lambda witness: witness.log_z.value - min(witness.log_z.error, 1.0))
+        # What the next best has missed is the only measure of what the best may have missed.
+        others = [abs(best.log_z.value - other.log_z.value) for other in witnesses if other is not best]
+        widening = max(min(others, default=0.0), LARGEST_ERROR)
+    lift = max(0.0, floor - best.log_z.value)
+    figures = best.figures.with_log_z(lift=lift, widening=max(widening, lift))
+    return Verdict(figures, best.name, is_sound=bool(sound), doubts=doubts[0])
 
 
-def _lost_share(sampler: WeightedSampler, draws: Draws, annealed: Annealed, *, beta: float, log_z: float) -> float:
-    """What log Z lacks in states whose weights lie beyond those of the corrected draws.
-
-    It is measured on groups of the annealed population that no message was fitted on.
-    """
-    assert draws.last is not None
-    draws.last.resample()
-    own = _thinned(draws.last.words, _COMPARED_WORDS)
-    groups = annealed.cold[FITTING_GROUPS:]
-    words = np.concatenate([own, *(_thinned(group, _COMPARED_WORDS // len(groups)) for group in groups)], axis=1)
-    log_weights = beta * draws.exponent.values_at(words) - sampler.log_probabilities_at(words)
-    own_weights, held_out = np.split(log_weights, [64 * own.shape[1]])
-
-    reach = max(log_z, float(np.quantile(own_weights, _REACH_QUANTILE))) + _REACH_MARGIN
-    shares_beyond = (held_out.reshape(len(groups), -1) > reach).mean(axis=1)
-    group_weights = np.exp(np.minimum(annealed.log_z[FITTING_GROUPS:] - log_z, DOUBLE_CLIP))
-    mass_beyond = group_weights @ shares_beyond / len(groups)
-    return math.log1p(max(0.0, mass_beyond - (own_weights > reach).mean()))
+def _doubts(witness: Witness, witnesses: Sequence[Witness], floor: float) -> list[str]:
+    value, error = witness.log_z
+    others = [other for other in witnesses if other is not witness]
+    doubts = list(witness.faults)
+    for other in others:
+        if _excess(witness, other, CLEAR) > 0 and other.log_z.value - value > NEGLIGIBLE:
+            doubts.append(f"{other.name} gave a log Z {other.log_z.value - value:.3f} above that of {witness.name}")
+    if floor - value > max(NEGLIGIBLE, CLEAR * min(error, 1.0)):
+        doubts.append(f"the lowest states alone give a log Z {floor - value:.3f} above that of {witness.name}")
+    if witness.needs_support and not doubts and all(_excess(other, witness, CLEAR) > _NEAR for other in others):
+        doubts.append("no other estimate of log Z comes near, so each of them has lost valleys, and this one may too")
+    return doubts
 
 
-def _thinned(words: np.ndarray, most: int) -> np.ndarray:
-    return words[:, :: 1 + words.shape[1] // most]
+def _excess(witness: Witness, other: Witness, errors: float) -> float:
+    """How far the other's log Z lies above the witness's, beyond that many of their errors."""
+    # However noisy, an unbiased estimate is e^k times too high with a chance below e^−k.
+    noise = math.hypot(min(witness.log_z.error, 1.0), min(other.log_z.error, 1.0))
+    return other.log_z.value - witness.log_z.value - errors * noise

@@ -4,6 +4,8 @@ Each stage plans to end within its share of the budget. But a pass over the spin
 goes on past its share, and is only abandoned here, when the time limit itself is at stake.
 """
 
+from copy import copy
+
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 
@@ -34,6 +36,14 @@ class Cutoff:
         self._stop = budget.stop
         self._closing = _CLOSING_SECONDS_PER_SPIN * spins
         self._deadline = max(budget.deadline + stage * overrun, clock() + _LEAST_SECONDS)
+
+    def no_later_than(self, deadline: float) -> "Cutoff":
+        earlier = copy(self)
+        earlier._deadline = min(self._deadline, deadline + self._closing)
+        return earlier
+
+    def seconds_left(self) -> float:
+        return max(0.0, self._deadline - self._closing - clock())
 
     def check(self, seconds_needed: float = 0.0) -> None:
         """Raises `OutOfTimeError` unless there is that much time before the closing work must start."""

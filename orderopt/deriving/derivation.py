@@ -2,19 +2,24 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from orderopt.deriving.annealing import Annealed, Annealer
+from orderopt.deriving.candidates import Candidate
 from orderopt.deriving.constraints.layout import layout_of
 from orderopt.deriving.cutoff import BUILDING, Cutoff, OutOfTimeError
 from orderopt.deriving.exact import exact_conditionals, table_entries, tables_fit
 from orderopt.deriving.least import least_conditionals
 from orderopt.deriving.metropolis import Metropolis
-from orderopt.deriving.projection.passes import Pass, Passes
+from orderopt.deriving.projection.passes import Passes
 from orderopt.deriving.projection.states import StateSource
 from orderopt.deriving.projection.terms import NO_TERMS
+from orderopt.deriving.valleys.mixture import mixture_of
+from orderopt.deriving.valleys.search import Valleys, find_valleys
+from orderopt.deriving.valleys.valley import Target
 from orderopt.models.conditionals import Conditional, column_blocks
 from orderopt.models.ising import IsingModel
 from orderopt.models.weighted import WeightedSampler
@@ -33,6 +38,11 @@ _SECONDS_PER_ENTRY = 1e-7
 _SPARE_SECONDS = 0.2
 """Tables that take this long are filled however little time is left. Derived: a `Cutoff` always allows it."""
 _ANNEALING_SHARE = 0.2
+_VALLEYS_SHARE = 0.4
+"""The most of what is left then. Not tuned: it is only used up where a few valleys hold all the weight."""
+_GOOD_MIXTURE = 0.1
+_SHARE_BESIDE_MIXTURE = 0.6
+"""For the passes, where a mixture of valleys is within that many nats. Not tuned: its draws are slow to measure."""
 _TIMED_SWEEPS = 4000
 _UNTIMED_SWEEPS = 400
 """Chosen on the TwoBo glasses."""
@@ -42,7 +52,7 @@ _PARTING_SWEEPS = 10
 
 @dataclass(frozen=True, eq=False)
 class Derivation:
-    """An exact model has `exact_log_z`, and a projected one `passes` and `annealed`. The least model has neither."""
+    """An exact model has `exact_log_z`, and any other `candidates`, unless it is the least model."""
 
     ising: IsingModel
     beta: float
@@ -50,9 +60,12 @@ class Derivation:
     conditionals: Sequence[Conditional]
     messages: Sequence[Polynomial] = ()
     exact_log_z: float = math.nan
-    passes: Sequence[Pass] = ()
+    candidates: Sequence[Candidate] = ()
     """The best, which is this model, and perhaps the second best."""
     annealed: Annealed | None = None
+    valleys: Valleys | None = None
+    """None if there was no time to look for any."""
+    metropolis: Metropolis | None = None
 
     @property
     def is_exact(self) -> bool:
@@ -61,11 +74,19 @@ class Derivation:
     @property
     def is_least(self) -> bool:
         """Whether the time ran out before any pass over the spins was whole. The model is then a poor one."""
-        return not self.is_exact and not self.passes
+        return not self.is_exact and not self.candidates
+
+    @property
+    def met(self) -> list[np.ndarray]:
+        """Packed states at β from every source, for a search of the lowest."""
+        met = [candidate.scored.words for candidate in self.candidates]
+        if self.valleys and self.valleys.population:
+            met.append(self.valleys.population.words)
+        return met + (self.annealed.cold if self.annealed else [])
 
     def boltzmann_blocks(self, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
         """Corrected draws as (spins, rows) bits. A few sweeps part the copies that resampling makes."""
-        metropolis = Metropolis(self.ising)
+        metropolis = self.metropolis or Metropolis(self.ising)
         for population, rows in WeightedSampler(self.conditionals, self.messages).equally_weighted(count, rng):
             metropolis.sweep(population.words, self.beta, _PARTING_SWEEPS, rng)
             yield from column_blocks(population.words, rows)
@@ -89,28 +110,66 @@ def derive_model(
         raise TooWideError(TOO_LARGE)
     has_time_for_tables = table_entries(tree) * _SECONDS_PER_ENTRY < budget.seconds_left() + _SPARE_SECONDS
     cutoff = Cutoff(budget, ising.n, BUILDING)
+    annealed = valleys = None
     try:
         cutoff.check(seconds_needed=_LEAST_SECONDS_PER_SPIN * ising.n)
         if may_tabulate and (has_time_for_tables or not may_project):
             budget.report("eliminating exactly")
-            scaled = ising.scaled(beta)
-            tables, log_z = exact_conditionals(scaled, tree, cutoff.check)
+            tables, log_z = exact_conditionals(ising.scaled(beta), tree, cutoff.check)
             return Derivation(ising, beta, name, tables, exact_log_z=log_z)
         annealer = Annealer(ising, cutoff.check)
         sweeps = _TIMED_SWEEPS if budget.timed else _UNTIMED_SWEEPS
         annealed = annealer.anneal(beta, rng, budget.part(_ANNEALING_SHARE), sweeps=sweeps)
-        source = StateSource(annealer, annealed, beta, cutoff)
-        # A caller's own order is kept, and the constraints need one of their own.
-        constraints = [] if "given" in trees else annealer.metropolis.constraints
-        layout = layout_of(ising, constraints, beta, annealed.cold[0], rng, budget) if constraints else None
-        passes = Passes(source, max_terms, rng, cutoff, layout).run(trees, budget)
+        target = Target(ising, beta, annealer.metropolis, cutoff.check)
+        valleys = find_valleys(target, annealed, rng, budget.part(_VALLEYS_SHARE))
+        models = _candidates(StateSource(annealer, annealed, valleys, beta, cutoff), trees, max_terms, rng, budget)
     except OutOfTimeError:
-        no_messages = [NO_TERMS.polynomial()] * ising.n
-        return Derivation(ising, beta, name, least_conditionals(ising, beta, tree.order), no_messages)
-    best = passes[0]
+        least, no_messages = least_conditionals(ising, beta, tree.order), [NO_TERMS.polynomial()] * ising.n
+        return Derivation(ising, beta, name, least, no_messages, annealed=annealed, valleys=valleys)
+    best = models[0]
     return Derivation(
-        ising, beta, best.order_name, best.build.conditionals, best.build.messages, passes=passes, annealed=annealed
+        ising,
+        beta,
+        best.order_name,
+        best.conditionals,
+        best.messages,
+        candidates=models,
+        annealed=annealed,
+        valleys=valleys,
+        metropolis=annealer.metropolis,
     )
+
+
+def _candidates(
+    source: StateSource,
+    trees: Mapping[str, EliminationTree],
+    max_terms: int | None,
+    rng: np.random.Generator,
+    budget: Budget,
+) -> list[Candidate]:
+    """The two best passes, or the mixture of the valleys if that is better."""
+
+    def projected(source: StateSource, budget: Budget, to_beat: float) -> list[Candidate]:
+        layout = layout_of(ising, constraints, beta, source.annealed.cold[0], rng, budget) if constraints else None
+        return Passes(source, max_terms, rng, source.cutoff, layout).run(trees, budget, to_beat)
+
+    ising, beta, valleys = source.annealer.ising, source.beta, source.valleys
+    exponent = ising.exponent.scaled(beta)
+    # A caller's own order is kept. Constraints and mixtures need one of their own, and a mixture has no cap on terms.
+    constraints = [] if "given" in trees else source.annealer.metropolis.constraints
+    may_mix = max_terms is None and "given" not in trees
+    if not (valleys and may_mix and (mixture := mixture_of(valleys, exponent, rng, source.cutoff))):
+        return projected(source, budget, to_beat=-math.inf)
+    part = budget if mixture.spread > _GOOD_MIXTURE else budget.part(_SHARE_BESIDE_MIXTURE)
+    # With a model to fall back on, a late pass need not be finished.
+    with suppress(OutOfTimeError):
+        passes = projected(replace(source, cutoff=source.cutoff.no_later_than(part.deadline)), part, mixture.bound)
+        # Losing a valley with a tenth of the weight costs the bound only a tenth of a nat, so that is looked at too.
+        states = passes[0].scored.words
+        is_lacking = valleys.lacking(states, exponent.values_at(states), passes[0].bound)
+        if passes[0].bound > mixture.bound and not (is_lacking & valleys.is_heavy).any():
+            return passes
+    return [mixture]
 
 
 def _keeps_to(max_terms: int | None, tree: EliminationTree) -> bool:

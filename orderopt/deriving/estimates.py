@@ -1,19 +1,21 @@
-"""log Z and the thermal averages from a model's weighted draws, with errors from independent populations."""
+"""log Z and the thermal averages from weighted draws, with errors from independent populations."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import logsumexp
 
 from orderopt.deriving.thermodynamics import LEAST_LOG_WEIGHT, Average, jackknife
 from orderopt.models.population import Population
-from orderopt.models.words import Polynomial, to_columns
+from orderopt.models.words import Polynomial, state_at, to_columns
 
 _FEWEST_GROUPS = 8
-"""Effective groups below which their spread says little. Not tuned: a quarter of the fewest that are drawn."""
+"""Effective groups below which their spread says little. Not tuned: a quarter of the fewest that a model draws."""
+_QUICK_OPERATIONS = 2**24
+"""On a spin of a draw, or a term of a word. Derived: they take about a tenth of a second."""
 _UNPACKED_BITS = 2**18
 """Derived: as single-precision numbers they stay in a second-level cache."""
 
@@ -33,6 +35,71 @@ class Averages(NamedTuple):
     susceptibility: Estimate
     binder: Estimate
 
+    @classmethod
+    def of(cls, values: np.ndarray, errors: np.ndarray) -> Self:
+        return cls._make(map(Estimate, values.tolist(), errors.tolist()))
+
+    @property
+    def values(self) -> np.ndarray:
+        return np.array([estimate.value for estimate in self])
+
+    @property
+    def errors(self) -> np.ndarray:
+        return np.array([estimate.error for estimate in self])
+
+
+@dataclass(frozen=True, eq=False)
+class Figures:
+    """All that one set of draws says."""
+
+    log_z: Estimate
+    averages: Averages
+    down: Average
+    """The probability of −1 for each spin."""
+
+    @property
+    def _spins(self) -> int:
+        return np.size(self.down.mean)
+
+    def times_errors(self, factor: float) -> "Figures":
+        return Figures(
+            Estimate(self.log_z.value, factor * self.log_z.error),
+            Averages.of(self.averages.values, factor * self.averages.errors),
+            Average(self.down.mean, factor * self.down.error),
+        )
+
+    def with_log_z(self, *, lift: float = 0.0, widening: float) -> "Figures":
+        """With log Z raised and its error widened, and the entropy's with them."""
+
+        def moved(estimate: Estimate, scale: float) -> Estimate:
+            return Estimate(estimate.value + scale * lift, math.hypot(estimate.error, scale * max(0.0, widening)))
+
+        entropy = moved(self.averages.entropy, 1 / self._spins)
+        return Figures(moved(self.log_z, 1.0), self.averages._replace(entropy=entropy), self.down)
+
+    def allowing_for(self, missed: "Figures", share: float, beta: float) -> "Figures":
+        """With errors that take in the change from mixing in that share of states that these draws lack."""
+        both = np.array([self._moments(beta, self), missed._moments(beta, self)])
+        own, mixed = _statistics(np.array([both[0], [1 - share, share] @ both]), beta, self._spins)
+        down_error = np.hypot(self.down.error, share * (missed.down.mean - self.down.mean))
+        averages = Averages.of(self.averages.values, np.hypot(self.averages.errors, mixed - own))
+        return Figures(self.log_z, averages, Average(self.down.mean, down_error))
+
+    def _moments(self, beta: float, centre: "Figures") -> np.ndarray:
+        """The reverse of `_statistics`, with the exponent taken about that of `centre`."""
+        energy, heat_capacity, size, _, susceptibility, binder = self.averages.values
+        spins = self._spins
+        shift = spins * (centre.averages.energy.value - energy)
+        second = susceptibility / (beta * spins) + size**2
+        square = spins * heat_capacity / beta**2 + shift**2
+        return np.array([1.0, shift, square, size, second, 3 * (1 - binder) * second**2])
+
+    def spanning(self, least: np.ndarray, most: np.ndarray) -> "Figures":
+        """With errors of the averages that reach both of those limits, and of the marginals that reach 0 and 1."""
+        values = self.averages.values
+        down = Average(self.down.mean, np.maximum(self.down.mean, 1 - self.down.mean))
+        return replace(self, averages=Averages.of(values, np.maximum(values - least, most - values)), down=down)
+
 
 @dataclass
 class Draws:
@@ -40,7 +107,7 @@ class Draws:
 
     exponent: Polynomial
     held_total: int = 0
-    """Σ J x x + Σ h x."""
+    """Σ x of spins outside the model, which the magnetisation counts too."""
     count: int = 0
     log_z: list[float] = field(default_factory=list)
     mean_exponents: list[float] = field(default_factory=list)
@@ -56,22 +123,23 @@ class Draws:
     lowest: list[np.ndarray] = field(default_factory=list)
     """The bits of each population's lowest state."""
 
-    def add(self, population: Population) -> None:
+    def add(self, population: Population, swept: np.ndarray | None = None) -> None:
+        """The averages are taken on `swept`: the same draws, after moves that keep the target distribution."""
+        words = population.words if swept is None else swept
         shares = population.shares()
-        exponents = self.exponent.values_at(population.words).reshape(shares.shape)
+        exponents = self.exponent.values_at(words).reshape(shares.shape)
         means = (shares * exponents).sum(axis=1)
         self.mean_exponents += means.tolist()
         self.exponent_variances += (shares * (exponents - means[:, None]) ** 2).sum(axis=1).tolist()
+        self.lowest.append(state_at(words, int(exponents.argmax())))
 
-        spins = len(population.words)
+        spins = len(words)
         total_spin = Polynomial(np.arange(spins)[:, None], np.ones(spins))
-        totals = total_spin.values_at(population.words, np.float32).reshape(shares.shape)
+        totals = total_spin.values_at(words, np.float32).reshape(shares.shape)
         sizes = np.abs(totals + self.held_total, dtype=float) / spins
         squares = sizes**2
         self.magnetisations += list(np.column_stack([(shares * x).sum(axis=1) for x in (sizes, squares, squares**2)]))
-        self.down_shares += list(_down_shares(population.words, shares))
-        word, lane = divmod(int(exponents.argmax()), 64)
-        self.lowest.append(to_columns(population.words[:, [word]])[:, lane].copy())
+        self.down_shares += list(_down_shares(words, shares))
 
         log_means = population.log_means()
         self.log_z += log_means.tolist()
@@ -91,9 +159,20 @@ class Draws:
 
     def rests_on_few_groups(self) -> bool:
         weights = np.exp(np.subtract(self.log_z, max(self.log_z)))
-        return bool(weights.sum() ** 2 < _FEWEST_GROUPS * (weights**2).sum())
+        return bool(weights.sum() ** 2 < min(_FEWEST_GROUPS, 0.75 * len(weights)) * (weights**2).sum())
 
-    def averages(self, spins: int, beta: float) -> Averages:
+    def figures(self, beta: float) -> Figures:
+        """Each error allows for states that are too rare to have been drawn, which equal weights say nothing of."""
+        log_z = pooled(self.log_z)
+        down, errors = jackknife(np.array(self.log_z), np.array(self.down_shares))
+        return Figures(
+            Estimate(log_z.value, math.hypot(log_z.error, 2 / self.count)),
+            self._averages(beta),
+            Average(np.clip(down, 0, 1), np.hypot(errors, 1 / self.count)),
+        )
+
+    def _averages(self, beta: float) -> Averages:
+        spins = len(self.down_shares[0])
         # Taken about a value near the mean, so that the variance does not drown in rounding.
         centre = self.mean_exponents[np.argmax(self.log_z)]
         shifts = np.array(self.mean_exponents) - centre
@@ -102,30 +181,37 @@ class Draws:
         inverses = np.exp(-np.maximum(np.subtract(self.log_z, top), LEAST_LOG_WEIGHT))
         squares = np.array(self.exponent_variances) + shifts**2
         by_group = np.column_stack([inverses, shifts, squares, self.magnetisations])
-
-        def statistics(means: np.ndarray) -> np.ndarray:
-            inverse, shift, square, size, second, fourth = means.T
-            # Subtracting from 0.0 never gives −0.0.
-            energy = 0.0 - (centre + shift)
-            heat_capacity = beta**2 * (square - shift**2).clip(0)
-            entropy = top - np.log(inverse) + beta * energy
-            susceptibility = beta * spins * (second - size**2).clip(0)
-            binder = 1 - fourth / (3 * second**2).clip(np.finfo(float).tiny)
-            return np.column_stack(
-                [energy / spins, heat_capacity / spins, size, entropy / spins, susceptibility, binder]
-            )
-
-        values, errors = jackknife(np.array(self.log_z), by_group, statistics)
+        values, errors = jackknife(np.array(self.log_z), by_group, lambda means: _statistics(means, beta, spins))
+        origin = np.array([0.0 - centre, 0, 0, top - beta * centre, 0, 0]) / spins
         # A state that is too rare to have been drawn lies about log(count) / β above the others.
         gap = math.log(self.count)
-        rare = [gap / beta if beta > 1 else 0.0, gap**2 * min(1.0, beta) ** 2, 2, gap, 4 * beta, 2]
-        pairs = np.column_stack([values, np.hypot(errors, np.array(rare) / (spins * self.count))]).tolist()
-        return Averages._make(Estimate(value, error) for value, error in pairs)
+        _, _, size, _, susceptibility, binder = np.asarray(values)
+        # It has one more flip, which is all of m where that is 0.
+        rare_square = 4 * (size + 1 / spins)
+        second = max(susceptibility / (beta * spins or 1.0) + size**2, rare_square / (spins * self.count))
+        rare_binder = rare_square * (2 * (1 - binder) + 4 / (3 * spins**2 * second)) / second
+        unseen = np.array(
+            [gap / beta if beta > 1 else 0.0, gap**2 * min(1.0, beta) ** 2, 2, gap, 4 * beta, rare_binder]
+        )
+        return Averages.of(origin + values, np.hypot(errors, unseen / (spins * self.count)))
 
-    def marginals(self) -> Average:
-        """The probability of −1 for each spin."""
-        down, errors = jackknife(np.array(self.log_z), np.array(self.down_shares))
-        return Average(np.clip(down, 0, 1), np.hypot(errors, 1 / self.count))
+
+def quick_words(exponent: Polynomial, spins: int) -> int:
+    """The words of draws that `Draws.add` takes in without holding up an interrupt."""
+    return max(1, _QUICK_OPERATIONS // (64 * spins + len(exponent.coefficients)))
+
+
+def _statistics(moments: np.ndarray, beta: float, spins: int) -> np.ndarray:
+    """Rows of `Averages`, from rows of the means of 1 / Z, the exponent, its square, |m|, m² and m⁴."""
+    inverse, exponent, square, size, second, fourth = moments.T
+    heat_capacity = beta**2 * (square - exponent**2).clip(0)
+    entropy = -np.log(inverse) - beta * exponent
+    susceptibility = beta * spins * (second - size**2).clip(0)
+    # Where m is 0 in every draw, the ratio is that of any other constant.
+    ratio = np.divide(fourth, second**2, out=np.ones_like(fourth), where=second**2 > 0)
+    return np.column_stack(
+        [-exponent / spins, heat_capacity / spins, size, entropy / spins, susceptibility, 1 - ratio / 3]
+    )
 
 
 def _down_shares(words: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -1,17 +1,22 @@
 """Draws from a derived model, in the time that is left, and the report on them."""
 
 import math
-from contextlib import suppress
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logsumexp
 
-from orderopt.deriving.checks import FEW_DRAWS, judge
-from orderopt.deriving.cutoff import MEASURING, Cutoff, OutOfTimeError
+from orderopt.deriving.checks import Witness, judge
+from orderopt.deriving.cutoff import BUILDING, MEASURING, Cutoff, OutOfTimeError
 from orderopt.deriving.derivation import Derivation
-from orderopt.deriving.estimates import Averages, Draws, Estimate, pooled
+from orderopt.deriving.estimates import Draws, Estimate, Figures
 from orderopt.deriving.least import least_draws
 from orderopt.deriving.thermodynamics import Average, Thermodynamics
+from orderopt.deriving.valleys.search import valley_draws
+from orderopt.deriving.valleys.valley import Target
+from orderopt.deriving.witnesses import MODEL, Witnesses
 from orderopt.models.population import Population, population_size
 from orderopt.models.weighted import GROUPS, WeightedSampler
 from orderopt.models.words import to_words, whole_words
@@ -39,6 +44,12 @@ _EXACT_SHARE = 0.9
 _SECOND_SHARE = 0.15
 _PLAIN_SHARE = 0.1
 """Of the time that is left. Not tuned: the second build and the bound need less precision than log Z."""
+_MEASURING_SWEEPS = 4
+"""Not tuned: on a sparse model they take a small part of the time of a draw."""
+_COLD_NATS = 40.0
+"""Not tuned: a valley with more entropy than this is too wide to be weighed by a few draws."""
+_CHECK_CAUTION = 3
+"""The checks plan to take the time until the cutoff over this. Not tuned."""
 _CHECK_DRAWS = 2**15
 _CHECK_SECONDS_PER_SPIN = 1e-4
 """The checks take about as long as this many draws, and this for each spin. Rough figures."""
@@ -54,32 +65,41 @@ class Measured(NamedTuple):
 
 
 class _Findings(NamedTuple):
-    draws: Draws
-    log_z: Estimate
+    figures: Figures
     bound: float
     effective_share: float
-    averages: Averages
-    doubts: list[str]
+    doubts: Sequence[str] = ()
+    remarks: Sequence[str] = ()
 
 
-def measure(derivation: Derivation, rng: np.random.Generator, budget: Budget, held_total: int = 0) -> Measured:
-    """`held_total` is Σ x of spins outside the model. The magnetisation counts it, but not their number."""
-    findings = _Measurement(derivation, rng, budget, held_total).findings()
+def measure(
+    derivation: Derivation,
+    rng: np.random.Generator,
+    budget: Budget,
+    held_total: int = 0,
+    lowest: np.ndarray | None = None,
+) -> Measured:
+    """`held_total` is Σ x of spins outside the model. The magnetisation counts it, but not their number.
+
+    `lowest` is the bits of the lowest state that is known, which the figures are held to.
+    """
+    measurement = _Measurement(derivation, rng, budget, held_total, lowest)
+    findings = measurement.findings()
     if derivation.is_exact:
         terms = sum(1 << len(conditional.parents) for conditional in derivation.conditionals)
     else:
         terms = sum(conditional.term_count for conditional in derivation.conditionals)
-    bound = min(findings.bound, findings.log_z.value)
-    averages = findings.averages
+    log_z, averages = findings.figures.log_z, findings.figures.averages
+    bound = min(findings.bound, log_z.value)
     report = Thermodynamics(
         beta=derivation.beta,
         exact=derivation.is_exact,
         converged=not findings.doubts,
         terms=terms,
-        log_z=findings.log_z.value,
-        log_z_error=findings.log_z.error,
+        log_z=log_z.value,
+        log_z_error=log_z.error,
         log_z_bound=bound,
-        kl=findings.log_z.value - bound,
+        kl=log_z.value - bound,
         ess=findings.effective_share,
         energy=averages.energy.value,
         energy_error=averages.energy.error,
@@ -88,7 +108,7 @@ def measure(derivation: Derivation, rng: np.random.Generator, budget: Budget, he
         abs_magnetisation=averages.abs_magnetisation.value,
         abs_magnetisation_error=averages.abs_magnetisation.error,
         order=derivation.order_name,
-        notes=tuple(f"not converged: {doubt}" for doubt in findings.doubts),
+        notes=(*(f"not converged: {doubt}" for doubt in findings.doubts), *findings.remarks),
         entropy=averages.entropy.value,
         entropy_error=averages.entropy.error,
         susceptibility=averages.susceptibility.value,
@@ -96,71 +116,105 @@ def measure(derivation: Derivation, rng: np.random.Generator, budget: Budget, he
         binder=averages.binder.value,
         binder_error=averages.binder.error,
     )
-    states = np.unique(findings.draws.lowest, axis=0)
-    exponents = derivation.ising.exponent.values_at(to_words(states.T))[: len(states)]
-    return Measured(report, findings.draws.marginals(), states[np.argsort(-exponents, kind="stable")])
+    return Measured(report, findings.figures.down, measurement.lowest()[0])
 
 
 class _Measurement:
-    def __init__(self, derivation: Derivation, rng: np.random.Generator, budget: Budget, held_total: int) -> None:
-        self._held_total = held_total
+    def __init__(
+        self,
+        derivation: Derivation,
+        rng: np.random.Generator,
+        budget: Budget,
+        held_total: int,
+        lowest: np.ndarray | None,
+    ) -> None:
         self._derivation = derivation
         self._rng = rng
         self._budget = budget
+        self._held_total = held_total
         self._spins = derivation.ising.n
         self._cutoff = Cutoff(budget, self._spins, MEASURING)
         count = int(np.clip(_MOST_DRAWN_SPINS // self._spins, _MOST_DRAWS // _DRAWS_RANGE, _MOST_DRAWS))
         self._count = count * _DRAWS_RANGE if budget.timed else count
+        self._met = [] if lowest is None else [lowest.astype(np.uint8)]
+        """The lowest state of every population."""
+        self._witnesses = Witnesses(derivation, self._summary, self._around_lowest())
+
+    def _around_lowest(self) -> Population | None:
+        """Only where the model is so cold that one valley may count."""
+        derivation = self._derivation
+        if not (self._met and derivation.metropolis):
+            return None
+        states, exponents = self.lowest()
+        if derivation.beta * exponents[0] < derivation.candidates[0].bound - _COLD_NATS:
+            return None
+        # Its own cutoff leaves the rest of the overrun to the model's draws.
+        checkpoint = Cutoff(self._budget, self._spins, BUILDING).check
+        try:
+            target = Target(derivation.ising, derivation.beta, derivation.metropolis, checkpoint)
+            return valley_draws(states[0], target, self._rng)
+        except OutOfTimeError:
+            return None
 
     def findings(self) -> _Findings:
         derivation = self._derivation
         if derivation.is_least:
             doubt = "cut short before one pass over the spins, so each feels only its earlier neighbours"
-            return self._unchecked(self._least_draws(), doubt)
-        with suppress(OutOfTimeError):
-            return self._of_exact() if derivation.is_exact else self._of_projected()
+            return self._unchecked(self._least_draws(), doubt, self._witnesses.of_others())
         if derivation.is_exact:
-            draws = self._least_draws()
-            rough = self._widened(draws.averages(self._spins, derivation.beta))
-            return self._exact_findings(draws, rough, doubts=["log Z is exact, but the averages were cut short"])
-        scored = self._summary(derivation.passes[0].scored)
-        return self._unchecked(scored, "cut short before the model was measured and checked")
+            return self._of_exact()
+        others = self._witnesses.of_others()
+        try:
+            return self._of_projected(others)
+        except OutOfTimeError:
+            scored = self._summary(derivation.candidates[0].scored)
+            return self._unchecked(scored, "cut short before the model was measured and checked", others)
+
+    def lowest(self) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct states among those met, with their mirror images if those are as low, and their exponents."""
+        ising = self._derivation.ising
+        met = self._met + [1 - state for state in self._met if ising.is_symmetric]
+        states = np.array(list({state.tobytes(): state for state in met}.values()))
+        exponents = ising.exponent.values_at(to_words(states.T))[: len(states)]
+        by_energy = np.argsort(-exponents, kind="stable")
+        return states[by_energy], exponents[by_energy]
 
     def _of_exact(self) -> _Findings:
-        sampler = WeightedSampler(self._derivation.conditionals, checkpoint=self._cutoff.check)
-        draws = self._draw(
-            sampler,
-            self._budget.part(_EXACT_SHARE),
-            count=min(self._count, _MOST_EXACT_DRAWS),
-            seconds_per_draw=_SECONDS_PER_EXACT_SPIN * self._spins,
-            resampling=False,
-        )
-        return self._exact_findings(draws, draws.averages(self._spins, self._derivation.beta), doubts=[])
-
-    def _exact_findings(self, draws: Draws, averages: Averages, doubts: list[str]) -> _Findings:
-        log_z = self._derivation.exact_log_z
-        return _Findings(
-            draws, Estimate(log_z, 0.0), bound=log_z, effective_share=1.0, averages=averages, doubts=doubts
-        )
-
-    def _of_projected(self) -> _Findings:
         derivation = self._derivation
-        assert derivation.annealed is not None
+        doubts = []
+        try:
+            figures = self._draw(
+                WeightedSampler(derivation.conditionals, checkpoint=self._cutoff.check),
+                self._budget.part(_EXACT_SHARE),
+                count=min(self._count, _MOST_EXACT_DRAWS),
+                seconds_per_draw=_SECONDS_PER_EXACT_SPIN * self._spins,
+                resampling=False,
+            ).figures(derivation.beta)
+        except OutOfTimeError:
+            figures = self._spanning(self._least_draws().figures(derivation.beta))
+            doubts.append("log Z is exact, but the averages were cut short")
+        log_z = derivation.exact_log_z
+        figures = figures.with_log_z(lift=log_z - figures.log_z.value, widening=0.0)
+        return _Findings(replace(figures, log_z=Estimate(log_z, 0.0)), bound=log_z, effective_share=1.0, doubts=doubts)
+
+    def _of_projected(self, others: list[Witness]) -> _Findings:
+        derivation = self._derivation
         budget = self._budget
-        best = derivation.passes[0]
-        sampler = best.build.sampler(self._cutoff)
+        best = derivation.candidates[0]
+        sampler = best.sampler(self._cutoff)
         pace = best.seconds_per_draw
 
-        second = None
-        if len(derivation.passes) > 1 and budget.seconds_left():
-            other = derivation.passes[1]
+        if len(derivation.candidates) > 1 and budget.seconds_left():
+            other = derivation.candidates[1]
             second = self._draw(
-                other.build.sampler(self._cutoff),
+                other.sampler(self._cutoff),
                 budget.part(_SECOND_SHARE),
                 count=self._count // 4,
                 seconds_per_draw=other.seconds_per_draw,
                 resampling=True,
             )
+            witness = self._witnesses.of_draws("a second build", second, other.spread)
+            others.append(replace(witness, faults=("it is not checked",)))
         resampling = best.spread > _PLAIN_IS_ENOUGH
         plain = None
         if resampling:
@@ -171,13 +225,12 @@ class _Measurement:
         plain = plain or draws
 
         try:
-            verdict = judge(
-                sampler, draws, beta=derivation.beta, spread=best.spread, second=second, annealed=derivation.annealed
+            model = self._witnesses.of_model(
+                sampler, draws, best.spread, self._cutoff.seconds_left() / (_CHECK_CAUTION * pace)
             )
         except OutOfTimeError:
-            return self._unchecked(draws, "cut short before the checks", plain=plain)
-        averages = draws.averages(self._spins, derivation.beta)
-        return _Findings(draws, verdict.log_z, plain.bound(), plain.effective_share(), averages, verdict.doubts)
+            return self._unchecked(draws, "cut short before the checks", others, plain=plain)
+        return self._judged([model, *others], plain)
 
     def _draw(
         self, sampler: WeightedSampler, budget: Budget, *, count: int, seconds_per_draw: float, resampling: bool
@@ -190,8 +243,9 @@ class _Measurement:
         size = whole_words(min(planned / (2 * GROUPS), largest / 2))
         groups = int(min(largest, planned) // size)
 
-        def population(rng: np.random.Generator) -> Population:
-            return sampler.draw(groups=groups, size=size, rng=rng, resampling=resampling)
+        def population(rng: np.random.Generator) -> tuple[Population, np.ndarray]:
+            drawn = sampler.draw(groups=groups, size=size, rng=rng, resampling=resampling)
+            return drawn, self._swept(drawn)
 
         draws = Draws(self._derivation.ising.exponent, self._held_total)
         seconds_per_round = 0.0
@@ -205,10 +259,26 @@ class _Measurement:
                 if draws.count:
                     break
                 raise
-            for drawn in populations:
-                draws.add(drawn)
+            for drawn, swept in populations:
+                draws.add(drawn, swept)
             seconds_per_round = clock() - started
+        self._met += draws.lowest
         return draws
+
+    def _swept(self, population: Population) -> np.ndarray:
+        """A model draws some excitations far too seldom, and the few that it does draw have huge weights.
+
+        Sweeps make them as often as they should be, and leave the weights valid. Each group is swept apart, since
+        draws that share a sweep share some noise.
+        """
+        metropolis = self._derivation.metropolis
+        if metropolis is None:
+            return population.words
+        groups = [words.copy() for words in np.split(population.words, len(population.log_weights), axis=1)]
+        for words in groups:
+            self._cutoff.check()
+            metropolis.sweep(words, self._derivation.beta, _MEASURING_SWEEPS, population.rng)
+        return np.concatenate(groups, axis=1)
 
     def _least_draws(self) -> Draws:
         order = np.array([conditional.node for conditional in self._derivation.conditionals], np.int64)
@@ -217,33 +287,54 @@ class _Measurement:
     def _summary(self, population: Population) -> Draws:
         draws = Draws(self._derivation.ising.exponent, self._held_total)
         draws.add(population)
+        self._met += draws.lowest
         return draws
 
-    def _unchecked(self, draws: Draws, doubt: str, *, plain: Draws | None = None) -> _Findings:
-        """`plain` are needed if `draws` were resampled. Where a few dominate, their spread is far below their miss."""
-        plain = plain or draws
-        log_z = pooled(draws.log_z)
-        averages = draws.averages(self._spins, self._derivation.beta)
-        doubts = [doubt]
-        if draws.rests_on_few_groups():
-            doubts.append(f"{FEW_DRAWS}, so each error spans all the values that are possible")
-            uniform = self._spins * math.log(2)
-            log_z = _spanning(log_z, uniform, uniform + self._derivation.beta * self._derivation.ising.strength)
-            averages = self._widened(averages)
-        return _Findings(draws, log_z, plain.bound(), plain.effective_share(), averages, doubts)
+    def _unchecked(
+        self, draws: Draws, doubt: str, others: Sequence[Witness], *, plain: Draws | None = None
+    ) -> _Findings:
+        """`plain` are needed if `draws` were resampled."""
+        model = self._witnesses.of_draws(MODEL, draws)
+        findings = self._judged([replace(model, faults=(doubt, *model.faults)), *others], plain or draws)
+        if others:
+            return findings
+        # Nothing shows what these draws have missed, so log Z is only known to lie between its values at the limits.
+        uniform = self._spins * math.log(2)
+        most = uniform + self._derivation.beta * self._derivation.ising.strength
+        value = findings.figures.log_z.value
+        log_z = Estimate(value, max(value - uniform, most - value))
+        return findings._replace(figures=replace(findings.figures, log_z=log_z))
 
-    def _widened(self, averages: Averages) -> Averages:
-        """The exponent lies within ± the strength, and its mean is never below 0, its value at β = 0."""
-        strength = self._derivation.ising.strength
-        return Averages(
-            energy=_spanning(averages.energy, -strength / self._spins, 0.0),
-            heat_capacity=_spanning(averages.heat_capacity, 0.0, (self._derivation.beta * strength) ** 2 / self._spins),
-            abs_magnetisation=_spanning(averages.abs_magnetisation, 0.0, 1.0),
-            entropy=_spanning(averages.entropy, 0.0, math.log(2)),
-            susceptibility=_spanning(averages.susceptibility, 0.0, self._derivation.beta * self._spins / 4),
-            binder=_spanning(averages.binder, -1.0, 2 / 3),
-        )
+    def _judged(self, witnesses: Sequence[Witness], plain: Draws) -> _Findings:
+        derivation = self._derivation
+        if derivation.annealed and not derivation.valleys:
+            doubt = "cut short, with no time to look for valleys that annealing misses"
+            witnesses = [replace(witness, faults=(*witness.faults, doubt)) for witness in witnesses]
+        verdict = judge(witnesses, floor=float(logsumexp(derivation.beta * self.lowest()[1])))
+        figures = verdict.figures
+        remarks = [] if verdict.source == MODEL else [f"log Z and the averages are from {verdict.source}"]
+        if not verdict.is_sound:
+            figures = self._spanning(figures)
+            remarks.append(
+                "no estimate passed its checks, so each error spans all the values that its average can have"
+            )
+        return _Findings(figures, plain.bound(), plain.effective_share(), verdict.doubts, remarks)
 
+    def _spanning(self, figures: Figures) -> Figures:
+        """Draws that have missed a valley agree with each other far better than with the truth.
 
-def _spanning(estimate: Estimate, least: float, most: float) -> Estimate:
-    return Estimate(estimate.value, error=max(estimate.value - least, most - estimate.value))
+        The exponent lies within ± the strength, and its mean is never below 0, its value at β = 0. The Binder ratio has
+        no lower limit: the one here is that of a magnetisation that is 0 but for a share of one in N.
+        """
+        beta, strength, spins = self._derivation.beta, self._derivation.ising.strength, self._spins
+        largest = 1 + abs(self._held_total) / spins
+        ranges = [
+            (-strength / spins, 0.0),
+            (0.0, (beta * strength) ** 2 / spins),
+            (0.0, largest),
+            (0.0, math.log(2)),
+            (0.0, beta * spins * largest**2 / 4),
+            (1 - spins / 3, 2 / 3),
+        ]
+        least, most = np.transpose(ranges)
+        return figures.spanning(least, most)

@@ -58,9 +58,8 @@ class SpinRun:
         rng = np.random.default_rng(self._options.seed)
         derivation = self._derivation(beta, rng, budget)
         if not (self._lowest and self._lowest.proved):
-            met = derivation.annealed.cold if derivation.annealed else []
             part = budget.part(_LOWEST_SHARE)
-            self._keep(lowest_state(self._ising, met, self._narrowest(), self._side_rng(), part))
+            self._keep(lowest_state(self._ising, derivation.met, self._narrowest(), self._side_rng(), part))
         report, marginals = self._measured(derivation, rng, budget)
         target = replace(self._target, messages=self._clamped.whole_messages(derivation.messages))
         conditionals = self._clamped.whole_conditionals(derivation.conditionals)
@@ -100,7 +99,8 @@ class SpinRun:
             report = bare_report(derivation.beta, exact=True, terms=terms, order=derivation.order_name)
             report = with_exact(report, {"log_z": derivation.exact_log_z + derivation.beta * clamped.constant})
         else:
-            measured = measure(derivation, rng, budget, held_total=clamped.total)
+            assert self._lowest is not None
+            measured = measure(derivation, rng, budget, held_total=clamped.total, lowest=self._lowest.state < 0)
             report = clamped.whole_report(measured.report)
             self._keep_draw(measured.lowest[0])
         if exact:

@@ -1,5 +1,7 @@
 """Populations of weighted draws, which are resampled on the way: sequential Monte Carlo."""
 
+from typing import Self
+
 import numpy as np
 
 from orderopt.models.softplus import DOUBLE_CLIP
@@ -27,6 +29,14 @@ class Population:
         """A group's mean weight estimates the ratio of the target's normalisation to the start's, without bias."""
         self.founders = np.arange(groups * size)
         """The first draw that each draw descends from."""
+
+    @classmethod
+    def of(cls, words: np.ndarray, log_weights: np.ndarray) -> Self:
+        """From finished draws with (groups, size) log-weights. They are for measuring, so its seed is arbitrary."""
+        groups, size = log_weights.shape
+        population = cls(0, groups=groups, size=size, rng=np.random.default_rng(0))
+        population.words, population.log_weights = words, log_weights
+        return population
 
     def reweight(self, log_factors: np.ndarray) -> None:
         self.log_weights += log_factors.reshape(self.log_weights.shape)
@@ -64,6 +74,12 @@ class Population:
     def shuffle(self) -> None:
         """Part the copies of a single group that has just been resampled, so that any slice is a fair sample."""
         self._keep(self.rng.permutation(len(self.founders)))
+
+    def merged(self, most_words: int) -> np.ndarray:
+        """Packed states of equal weight, taken evenly from all the groups."""
+        count = 64 * min(most_words, self.words.shape[1])
+        ends = np.exp(np.maximum(self.log_weights - self.log_weights.max(), -DOUBLE_CLIP)).cumsum()
+        return take_draws(self.words, np.searchsorted(ends, ends[-1] * (np.arange(count) + 0.5) / count))
 
     def _keep(self, draws: np.ndarray) -> None:
         self.words = take_draws(self.words, draws)

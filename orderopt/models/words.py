@@ -40,6 +40,17 @@ def to_columns(words: np.ndarray, rows: int | None = None) -> np.ndarray:
     return np.unpackbits(words.view(np.uint8), axis=-1, count=rows, bitorder="little")
 
 
+def state_at(words: np.ndarray, draw: int) -> np.ndarray:
+    """One draw's bits."""
+    word, lane = divmod(draw, 64)
+    return (words[:, word] >> np.uint64(lane) & bits.ONE).astype(np.uint8)
+
+
+def thinned(words: np.ndarray, most: int) -> np.ndarray:
+    """At most that many words, evenly spaced."""
+    return words[:, :: -(-words.shape[1] // most)]
+
+
 def take_draws(words: np.ndarray, draws: np.ndarray) -> np.ndarray:
     """The words of the chosen draws, whose number is a multiple of 64."""
     taken = np.empty((len(words), len(draws) // 64), np.uint64)

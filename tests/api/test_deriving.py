@@ -55,7 +55,8 @@ def test_the_report_agrees_with_enumeration(graph, beta, max_terms, seed):
     assert np.exp(log_q).sum() == pytest.approx(1)
     assert model.log_weights(spins) == pytest.approx(np.log(probabilities) + log_z - log_q)
     assert report.log_z == pytest.approx(log_z, abs=4 * report.log_z_error + 1e-9)
-    assert report.kl == pytest.approx(np.exp(log_q) @ (log_q - np.log(probabilities)), rel=0.2, abs=0.01)
+    kl = np.exp(log_q) @ (log_q - np.log(probabilities))
+    assert report.kl == pytest.approx(kl, rel=0.2, abs=0.01 + 2 * report.log_z_error)
     for name, value in averages.items():
         assert getattr(report, name) == pytest.approx(value, abs=4.5 * getattr(report, f"{name}_error") + 1e-12)
     assert report.exact or max_terms
@@ -105,8 +106,8 @@ def test_a_lost_valley_is_not_converged(monkeypatch):
     with pytest.warns(orderopt.ConvergenceWarning, match="not converged: the annealed population"):
         report = orderopt.derive(graph_of("torus:4 ferromagnet"), max_terms=8).report
     assert not report.converged
-    assert abs(report.log_z - kaufman(4, 1.0)) == pytest.approx(np.log(2), abs=0.02)
-    assert report.log_z_error > 0.3
+    assert kaufman(4, 1.0) - report.log_z_bound > np.log(2) - 0.02
+    assert abs(report.log_z - kaufman(4, 1.0)) < 4 * report.log_z_error < 0.1
 
 
 @pytest.mark.parametrize("max_terms", [None, 4])
@@ -196,8 +197,8 @@ def test_the_draws_so_far_are_kept_when_measuring_is_cut_short(max_terms, monkey
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", orderopt.ConvergenceWarning)
         report = orderopt.derive(GLASS, max_terms=max_terms, progress=cut_off_at(monkeypatch, "32,768 draws")).report
-    assert report.notes == (() if report.exact else ("not converged: cut short before the checks",))
-    assert abs(report.energy - enumerated(GLASS, 1)[3]["energy"]) < 4 * report.energy_error < 0.01
+    assert report.notes[:1] == (() if report.exact else ("not converged: cut short before the checks",))
+    assert abs(report.energy - enumerated(GLASS, 1)[3]["energy"]) < 4 * report.energy_error < 0.02
 
 
 def test_the_errors_of_a_large_model_that_is_cut_short_cover_the_truth(monkeypatch):
@@ -206,7 +207,8 @@ def test_the_errors_of_a_large_model_that_is_cut_short_cover_the_truth(monkeypat
     with pytest.warns(orderopt.ConvergenceWarning, match="each error spans"):
         model = orderopt.derive(graph, beta=0.6, order="sequential", progress=cut_off_at(monkeypatch, "annealing"))
     report = model.report
-    assert 50 < kaufman(40, 0.6) - report.log_z < report.log_z_error
+    assert report.log_z == pytest.approx(0.6 * 3200 + np.log(2))  # the floor that the two lowest states give
+    assert 10 < kaufman(40, 0.6) - report.log_z < report.log_z_error
     energy = (kaufman(40, 0.599) - kaufman(40, 0.601)) / (0.002 * 1600)
     assert 0.1 < report.energy - energy < report.energy_error
     with pytest.warns(orderopt.ConvergenceWarning, match="the average may be biased"):

@@ -10,6 +10,7 @@ from itertools import islice
 
 import numpy as np
 
+from orderopt.deriving.candidates import Candidate
 from orderopt.deriving.constraints.eliminator import ConstraintEliminator
 from orderopt.deriving.constraints.layout import Layout
 from orderopt.deriving.constraints.states import feasible_states
@@ -19,8 +20,6 @@ from orderopt.deriving.projection.elimination import TICK, Build, project
 from orderopt.deriving.projection.eliminator import Eliminator
 from orderopt.deriving.projection.messages import Size
 from orderopt.deriving.projection.states import StateSource
-from orderopt.models.population import Population
-from orderopt.models.weighted import GROUPS
 from orderopt.ordering.elimination import EliminationTree
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
@@ -66,6 +65,7 @@ _MOST_OVERSTATEMENT = 5
 """The most by which the spread is taken to overstate the KL divergence."""
 _GOOD_ENOUGH = 1e-4
 """A KL divergence that no number of draws within reach could tell from 0."""
+_HOPELESS_NATS = 10.0
 _STALLED_GAIN = 0.01
 _STALLED_SPREAD = 0.1
 """With no time limit, passes end when one gains under the first, in nats, and under the second is left."""
@@ -73,23 +73,10 @@ _STALLED_SPREAD = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Pass:
-    order_name: str
+    model: Candidate
     build: Build
     size: int
-    scored: Population
-    """A few thousand plain draws."""
     seconds: float
-    seconds_per_draw: float
-
-    @property
-    def bound(self) -> float:
-        """The mean log-weight."""
-        return float(self.scored.log_weights.mean())
-
-    @property
-    def spread(self) -> float:
-        """Half the variance of the log-weights, which is about the KL divergence."""
-        return float(self.scored.log_weights.var() / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,23 +88,26 @@ class Passes:
     layout: Layout | None
     """Of a penalty model. It races ahead of the first order, and takes the place of the others."""
 
-    def run(self, trees: Mapping[str, EliminationTree], budget: Budget) -> list[Pass]:
-        """The two passes with the highest bounds, the best first, or the only one. `OutOfTimeError` if none ends."""
+    def run(self, trees: Mapping[str, EliminationTree], budget: Budget, to_beat: float) -> list[Candidate]:
+        """The two models with the highest bounds, the best first, or the only one. `OutOfTimeError` if no pass ends.
+
+        Passes that are hopelessly far below the bound `to_beat` do not grow.
+        """
         if self.layout:
             trees = {"constraints": self.layout.tree} | dict(islice(trees.items(), 1))
         best = self._race(trees, budget)
         last = best[0]
         may_stall = not budget.timed and self.max_terms is None
-        while size := self._next_size(last, budget):
+        while best[0].model.bound > to_beat - _HOPELESS_NATS and (size := self._next_size(last, budget)):
             new = self._next(last, size, budget)
             if new is None:
                 break
-            has_stalled = new.bound - best[0].bound < _STALLED_GAIN and new.spread < _STALLED_SPREAD
+            has_stalled = new.model.bound - best[0].model.bound < _STALLED_GAIN and new.model.spread < _STALLED_SPREAD
             best = _best_two([*best, new])
             if may_stall and has_stalled:
                 break
             last = new
-        return best
+        return [each.model for each in best]
 
     def _race(self, trees: Mapping[str, EliminationTree], budget: Budget) -> list[Pass]:
         """Later orders run if time allows."""
@@ -126,14 +116,14 @@ class Passes:
         started = clock()
         best = self._heat(first, trees[first], budget)
         for name in later:
-            if race.seconds_left() <= clock() - started or best[0].spread < _GOOD_ENOUGH:
+            if race.seconds_left() <= clock() - started or best[0].model.spread < _GOOD_ENOUGH:
                 break
             started = clock()
             try:
                 own = self._heat(name, trees[name], budget)
             except OutOfTimeError:
                 break
-            if own[0].bound - best[0].bound > _CLEAR_LEAD * self._divergence(best[0]):
+            if own[0].model.bound - best[0].model.bound > _CLEAR_LEAD * self._divergence(best[0]):
                 best = _best_two([*own, best[0]])
         return best
 
@@ -147,8 +137,8 @@ class Passes:
 
     def _divergence(self, finished: Pass) -> float:
         """Roughly. The spread overstates it when a few draws run off, and the annealed log Z is noisy."""
-        from_annealing = pooled(self.source.annealed.log_z).value - finished.bound
-        return float(np.clip(from_annealing, finished.spread / _MOST_OVERSTATEMENT, finished.spread))
+        from_annealing = pooled(self.source.annealed.log_z).value - finished.model.bound
+        return float(np.clip(from_annealing, finished.model.spread / _MOST_OVERSTATEMENT, finished.model.spread))
 
     def _next_size(self, last: Pass, budget: Budget) -> int | None:
         if self.max_terms:
@@ -160,7 +150,7 @@ class Passes:
         cost_per_second = (overhead + last.size**_COST_POWER) / last.seconds
         cost_allowed = cost_per_second * _PLANNED_SHARE * budget.seconds_left()
         affordable = max(0.0, cost_allowed - overhead) ** (1 / _COST_POWER)
-        if last.spread < _GOOD_ENOUGH or last.size >= largest or affordable < last.size:
+        if last.model.spread < _GOOD_ENOUGH or last.size >= largest or affordable < last.size:
             return None
         # Sizes double, but where a doubling would leave no time for another, one last pass takes all that is left.
         is_last = affordable < 3 * last.size
@@ -169,7 +159,7 @@ class Passes:
     def _next(self, last: Pass, size: int, budget: Budget) -> Pass | None:
         """None if it does not end in time."""
         try:
-            return self._pass(last.order_name, last.build.tree, size, previous=last, budget=budget)
+            return self._pass(last.model.order_name, last.build.tree, size, previous=last, budget=budget)
         except OutOfTimeError:
             return None
 
@@ -197,15 +187,13 @@ class Passes:
             budget=budget.part(_FITTING_SHARE),
             cutoff=self.cutoff,
         )
-        built = clock()
         draws = _SCORING_DRAWS if budget.seconds_left() else 64
-        scored = build.sampler(self.cutoff).draw(groups=GROUPS, size=draws // GROUPS, rng=self.rng, resampling=False)
-        ended = clock() + TICK
-        return Pass(name, build, size, scored, seconds=ended - started, seconds_per_draw=(ended - built) / draws)
+        model = Candidate.of(name, build.sampler(self.cutoff), draws, self.rng)
+        return Pass(model, build, size, seconds=clock() + TICK - started)
 
 
 def _best_two(passes: list[Pass]) -> list[Pass]:
     def safe_bound(each: Pass) -> float:
-        return each.bound - _BOUND_ERRORS * math.sqrt(2 * each.spread / _SCORING_DRAWS)
+        return each.model.bound - _BOUND_ERRORS * math.sqrt(2 * each.model.spread / _SCORING_DRAWS)
 
     return sorted(passes, key=safe_bound, reverse=True)[:2]

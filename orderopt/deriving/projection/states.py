@@ -3,21 +3,24 @@
 A message must be right where the model goes, and also where it would go after a wrong choice, since a conditional
 compares the two. So half of the states are the last model's draws with some choices forced wrong, and the rest of
 each draw carried on from there. The other half is from the annealed population, which keeps the valleys that the
-model has lost.
+model has lost, and from the valleys that the annealing has lost.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from orderopt.deriving.annealing import GROUPS, WARM, Annealed, Annealer
 from orderopt.deriving.cutoff import Cutoff
+from orderopt.deriving.estimates import pooled
+from orderopt.deriving.valleys.search import HEAVY_NATS, Valleys
 from orderopt.models.conditionals import Conditional
 from orderopt.models.weighted import draw_spin
-from orderopt.models.words import take_draws
+from orderopt.models.words import take_draws, thinned
 
 FITTING_GROUPS = GROUPS // 2
 """The other groups of the annealed population are kept for the check."""
@@ -27,6 +30,8 @@ _FLIP_BITS = 5
 """Warm states have one spin in 2⁵ flipped. Chosen on the TwoBo glasses."""
 _FRESHENING_SWEEPS = 4
 """They part the copies among annealed states. Not tuned."""
+_COMPARED_WORDS = 8
+"""Of each annealed group, that are looked for in the valleys. Derived: a heavy valley should hold two of them."""
 _EIGHTHS = (3, 2, 3)
 _SHIFTS = (2, 1, 0)
 """Three bands of states: their numbers, and their weights as powers of two. Chosen on the TwoBo glasses.
@@ -55,8 +60,30 @@ class States:
 class StateSource:
     annealer: Annealer
     annealed: Annealed
+    valleys: Valleys | None
     beta: float
     cutoff: Cutoff
+
+    @cached_property
+    def _lost(self) -> list[np.ndarray]:
+        """A word of states from each heavy valley that the annealed groups lack."""
+        if not self.valleys or not self.valleys.members:
+            return []
+        states = np.concatenate([thinned(words, _COMPARED_WORDS) for words in self.annealed.cold[:FITTING_GROUPS]], 1)
+        depths = self.beta * self.annealer.ising.exponent.values_at(states)
+        is_lost = self.valleys.lacking(states, depths, pooled(self.annealed.log_z).value)
+        return [valley.states for valley in compress(self.valleys.members, is_lost & self.valleys.is_heavy)]
+
+    def _pool(self, groups: list[np.ndarray]) -> np.ndarray:
+        """Lost valleys get half of the states, or all if the annealed ones are light beside them."""
+        annealed = np.concatenate(groups[:FITTING_GROUPS], axis=1)
+        if not self.valleys or not self._lost:
+            return annealed
+        lost = np.concatenate(self._lost, axis=1)
+        if pooled(self.annealed.log_z).value < self.valleys.log_z.max() - HEAVY_NATS:
+            return lost
+        copies = annealed.shape[1] / lost.shape[1]
+        return np.concatenate([np.tile(annealed, math.ceil(1 / copies)), np.tile(lost, math.ceil(copies))], axis=1)
 
     def states(self, count: int, order: np.ndarray, last: Sequence[Conditional], rng: np.random.Generator) -> States:
         """About `count` states. `last` is the last model in this order. With none, warm states take its place."""
@@ -72,8 +99,8 @@ class StateSource:
 
     def _fresh(self, groups: list[np.ndarray], words: int, beta: float, rng: np.random.Generator) -> np.ndarray:
         self.cutoff.check()
-        pooled = np.concatenate(groups[:FITTING_GROUPS], axis=1)
-        taken = take_draws(pooled, np.resize(rng.permutation(64 * pooled.shape[1]), 64 * words))
+        pool = self._pool(groups)
+        taken = take_draws(pool, np.resize(rng.permutation(64 * pool.shape[1]), 64 * words))
         self.annealer.metropolis.sweep(taken, beta, _FRESHENING_SWEEPS, rng)
         return taken
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from orderopt.models.conditionals.interface import AnyConditional, Conditional
 from orderopt.models.conditionals.lookahead import LookaheadConditional
+from orderopt.models.conditionals.mixture import MixtureConditional
 from orderopt.models.conditionals.polynomial import PolynomialConditional
 from orderopt.models.conditionals.table import TableConditional
 from orderopt.models.conditionals.table_product import TableProduct
@@ -25,6 +26,7 @@ KINDS: dict[str, type[AnyConditional]] = {
     "polynomial": PolynomialConditional,
     "terms": TermConditional,
     "lookahead": LookaheadConditional,
+    "mixture": MixtureConditional,
     "table product": TableProduct,
 }
 """By the names that model files use."""

@@ -1,4 +1,4 @@
-"""What the conditionals of penalty models share: each is made of a few polynomials, and is not one itself."""
+"""What the conditionals of penalty models and mixtures share: each is made of polynomials, and is not one itself."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from orderopt.models.conditionals.table import TableConditional
 from orderopt.models.words import Polynomial, to_words
 from orderopt.support.errors import TooWideError, require
 
-DAMAGED = "a conditional of a penalty model is damaged"
+DAMAGED = "a conditional of a penalty model or a mixture is damaged"
 
 
 class ComposedConditional(Conditional):
@@ -37,8 +37,8 @@ class ComposedConditional(Conditional):
     def terms(self) -> Polynomial:
         if len(self.parents) > MAX_TABLE_PARENTS:
             raise TooWideError(
-                f"a conditional that reads a constraint is listed as terms only up to {MAX_TABLE_PARENTS} parents, "
-                f"and this one has {len(self.parents)}"
+                "a conditional that reads a constraint or mixes valleys is listed as terms only up to "
+                f"{MAX_TABLE_PARENTS} parents, and this one has {len(self.parents)}"
             )
         return TableConditional(self.node, self.parents, self.table()).terms
 

@@ -1,0 +1,45 @@
+"""A model that a derivation may end with, scored on a few of its plain draws."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from orderopt.deriving.cutoff import Cutoff
+from orderopt.models.conditionals import Conditional
+from orderopt.models.population import Population
+from orderopt.models.weighted import GROUPS, WeightedSampler
+from orderopt.models.words import Polynomial
+from orderopt.support.compiling import clock
+
+_TICK = 1e-9
+"""Added to a measured time that is divided by."""
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    order_name: str
+    conditionals: Sequence[Conditional]
+    messages: Sequence[Polynomial]
+    scored: Population
+    seconds_per_draw: float
+
+    @classmethod
+    def of(cls, order_name: str, sampler: WeightedSampler, draws: int, rng: np.random.Generator) -> Self:
+        started = clock()
+        scored = sampler.draw(groups=GROUPS, size=draws // GROUPS, rng=rng, resampling=False)
+        return cls(order_name, sampler.conditionals, sampler.messages, scored, (clock() - started + _TICK) / draws)
+
+    @property
+    def bound(self) -> float:
+        """The mean log-weight."""
+        return float(self.scored.log_weights.mean())
+
+    @property
+    def spread(self) -> float:
+        """Half the variance of the log-weights, which is about the KL divergence."""
+        return float(self.scored.log_weights.var() / 2)
+
+    def sampler(self, cutoff: Cutoff) -> WeightedSampler:
+        return WeightedSampler(self.conditionals, self.messages, checkpoint=cutoff.check)

@@ -1,0 +1,61 @@
+"""The valleys' independent spins, mixed by their weights, as an autoregressive model.
+
+On a dense model each spin feels all the others weakly, which no short list of terms can hold. There this is all but
+exact, and projection is hundreds of nats off.
+"""
+
+import numpy as np
+from scipy.special import log_softmax
+
+from orderopt.deriving.candidates import Candidate
+from orderopt.deriving.cutoff import Cutoff
+from orderopt.deriving.projection.terms import NO_TERMS
+from orderopt.deriving.valleys.search import Valleys
+from orderopt.models.conditionals.mixture import MixtureConditional
+from orderopt.models.softplus import log_two_cosh
+from orderopt.models.weighted import WeightedSampler
+from orderopt.models.words import Polynomial
+
+ORDER_NAME = "valleys"
+_MAX_TERMS = 2**23
+"""As for a pass. Each spin has a term for each valley and each earlier spin."""
+_LIGHTEST_NATS = 12.0
+"""A valley this far below the heaviest would hardly ever be drawn."""
+_LARGEST_GAP = 4.0
+"""Nats by which independent spins may miss the valleys, on average. Not tuned: beyond it few draws carry weight."""
+_SCORING_DRAWS = 1024
+"""Not tuned: they give the bound to a thirtieth of the spread of the log-weights."""
+
+
+def mixture_of(valleys: Valleys, exponent: Polynomial, rng: np.random.Generator, cutoff: Cutoff) -> Candidate | None:
+    """`exponent` has β in it. None if the mixture would be poor, or too large."""
+    if not valleys.members:
+        return None
+    chosen = np.flatnonzero(valleys.log_z > valleys.log_z.max() - _LIGHTEST_NATS)
+    log_shares = log_softmax(valleys.log_z[chosen])
+    fields = np.array([valley.fields for valley in valleys.members])[chosen]
+    gaps = ([valley.ceiling for valley in valleys.members] - valleys.log_z)[chosen]
+    if np.exp(log_shares) @ gaps > _LARGEST_GAP or fields.size * fields.shape[1] / 2 > _MAX_TERMS:
+        return None
+
+    last = fields.shape[1] - 1
+    holds_last = (exponent.members == last).any(axis=1)
+    members = exponent.members[holds_last]
+    exact = Polynomial(-np.sort(-np.where(members == last, -1, members)), exponent.coefficients[holds_last])
+    rest = Polynomial(exponent.members[~holds_last], -exponent.coefficients[~holds_last])
+    nothing = NO_TERMS.polynomial().trimmed()
+    spins = np.arange(last, dtype=np.int32)[:, None]
+    normalisers = log_two_cosh(fields)
+    offsets = log_shares[:, None] - (normalisers.cumsum(axis=1) - normalisers)
+    conditionals = [
+        MixtureConditional(
+            node,
+            evidence=[Polynomial(spins[:node], row[:node]) for row in fields],
+            offsets=offsets[:, node],
+            fields=fields[:, node] if node < last else np.zeros(0),
+            exact=nothing if node < last else exact,
+        )
+        for node in range(last + 1)
+    ]
+    sampler = WeightedSampler(conditionals, [nothing] * last + [rest], checkpoint=cutoff.check)
+    return Candidate.of(ORDER_NAME, sampler, _SCORING_DRAWS, rng)
