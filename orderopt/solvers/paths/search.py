@@ -35,6 +35,8 @@ _RUNS_PER_DOUBLING = 12
 """Fresh runs start short and grow with the work done, so that any budget sees many of them."""
 _RUNS_PER_STAGE = 4
 """Also the runs in a repeatable round, and so the most cores that it can use."""
+_PASSES_PER_RUN = 7
+"""Building, cutting and scoring, in a fresh run on a large tree."""
 _FINISHING_PASSES = 2.5
 """What must be done after the deadline, in units of the time that the first tree took."""
 _RACE_STEPS_PER_TENSOR = 10_000
@@ -97,10 +99,10 @@ class TreeSearch:
                 return
 
     def _start_afresh(self, budget: Budget) -> None:
-        lanes = _lanes(budget)
+        lanes = self._lanes(budget)
         while not budget.exhausted():
             steps = _FIRST_STEPS_PER_TENSOR * self._network.n + self._fresh_steps / _RUNS_PER_DOUBLING
-            steps = min(steps, self._steps_in_reach(budget))
+            steps = min(steps, self._steps_in_reach(lanes, budget))
             runs = [partial(self._fresh_run, self._fresh_runs + lane) for lane in range(lanes)]
             self._field += self._carry_out(runs, steps, budget)
             self._fresh_runs += lanes
@@ -109,12 +111,12 @@ class TreeSearch:
 
     def _refine(self, count: int, budget: Budget) -> None:
         """Anneal the best `count` trees again. Each keeps its own place, so that no one start takes over."""
-        lanes = _lanes(budget)
+        lanes = self._lanes(budget)
         done = 0
         while not budget.exhausted():
             places = [(done + lane) % min(count, len(self._field)) for lane in range(lanes)]
             rounds_left = max(1, math.ceil((_RUNS_PER_STAGE - done) / lanes))
-            steps = self._steps_in_reach(budget) / rounds_left
+            steps = self._steps_in_reach(lanes, budget) / rounds_left
             runs = [partial(self._reheat, self._field[place]) for place in places]
             for place, tree in zip(places, self._carry_out(runs, steps, budget), strict=True):
                 self._field[place] = min(tree, self._field[place], key=self._rank)
@@ -146,7 +148,7 @@ class TreeSearch:
         network = self._network
         if budget.expired() or (graph := self._graph) is None:
             return None
-        part = budget.part(steps=_ORDER_SHARE * budget.steps)
+        part = budget.part(_ORDER_SHARE)
         if number % 2 and len(set(network.sizes)) > 1:
             cardinalities = np.array([min(size, _MAX_CARDINALITY) for size in network.sizes])
             order = small_table_order(graph, cardinalities, seed, part)
@@ -160,9 +162,16 @@ class TreeSearch:
     def _reheat(self, tree: Tree, rng: np.random.Generator, budget: Budget) -> Tree:
         return annealed(self._network, tree, _drawn_cooling(rng), budget.steps, rng, budget, self._max_size)
 
-    def _steps_in_reach(self, budget: Budget) -> float:
+    def _lanes(self, budget: Budget) -> int:
+        """The runs in a round. A repeatable round has fewer if its steps would all go to passes over the tree."""
+        if budget.timed:
+            return budget.jobs
+        affordable = budget.steps_left() / (_PASSES_PER_RUN * STEPS_PER_CONTRACTION * self._network.n)
+        return max(1, int(min(affordable, _RUNS_PER_STAGE)))
+
+    def _steps_in_reach(self, lanes: int, budget: Budget) -> float:
         """For one lane."""
-        return min(budget.steps_left() / _lanes(budget), budget.seconds_left() * self._steps_per_second)
+        return min(budget.steps_left() / lanes, budget.seconds_left() * self._steps_per_second)
 
     @cached_property
     def _graph(self) -> Graph | None:
@@ -179,8 +188,3 @@ class TreeSearch:
 
 def _drawn_cooling(rng: np.random.Generator) -> Cooling:
     return Cooling(hot=math.exp(rng.uniform(*np.log(_HOT_RANGE))), cold=0.0)
-
-
-def _lanes(budget: Budget) -> int:
-    """The runs in a round."""
-    return budget.jobs if budget.timed else _RUNS_PER_STAGE
