@@ -38,4 +38,6 @@ class PathOptimizer(paths.PathOptimizer):
         self, inputs: Iterable[Indices], output: Indices, size_dict: Mapping, memory_limit: int | None = None
     ) -> list[tuple[int, ...]]:
         limits = [limit for limit in (self._options.max_size, memory_limit) if limit is not None]
-        return search_path(inputs, output, size_dict, replace(self._options, max_size=min(limits, default=None))).path
+        # An empty axis is valid in einsum, and any path is right for it.
+        sizes = {index: size or 1 for index, size in size_dict.items()}
+        return search_path(inputs, output, sizes, replace(self._options, max_size=min(limits, default=None))).path
