@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 import orderopt
 from evaluation.harness import Experiment, Row, grouped
-from evaluation.paths import peer
+from evaluation.paths import extremes, peer
 from orderopt.files.access import read_json
 
 _SECONDS = [0.2, 1, 5]
@@ -84,8 +84,17 @@ def _figure(own: list[Row], rival: list[Row]) -> Figure:
     return figure
 
 
+def _extremes(experiment: Experiment) -> None:
+    expressions, tensors, limit, seeds = (7, 50, 0.02, [0]) if experiment.quick else (200, 100_000, 2, _SEEDS)
+    experiment.write("paths_few", experiment.run(extremes.few_tensors, [{"count": expressions}]))
+    shapes = ["tree"] if experiment.quick else ["chain", "tree"]
+    runs = [{"shape": shape, "tensors": tensors, "limit": limit, "seed": seed} for shape in shapes for seed in seeds]
+    experiment.write("paths_many", experiment.run(extremes.many_tensors, runs))
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     experiment = Experiment(__doc__, argv)
+    _extremes(experiment)
     files = sorted(experiment.data.glob("tensor-networks/*.json*"))
     networks = [{"path": str(file), "network": file.name.partition(".")[0]} for file in files]
     limits, seeds = _SECONDS, _SEEDS

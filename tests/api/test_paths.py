@@ -13,9 +13,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import orderopt
+from evaluation.paths.networks import (
+    graph_network,
+    least_flops,
+    literal_costs,
+    numbered,
+    random_network,
+    regular_network,
+)
 from orderopt.solvers.paths import search
 from orderopt.support.budget import Budget
-from tests.networks import graph_network, least_flops, literal_costs, numbered, random_network, regular_network
 
 SEEDS = st.integers(0, 10_000)
 
@@ -86,6 +93,11 @@ def test_other_libraries_agree_on_the_costs_and_the_value(count, seed):
 def test_odd_networks_past_the_exact_limit(network, flops):
     found = checked(network)
     assert (found.flops, found.optimal) == (flops, False)
+
+
+def test_opt_einsum_can_contract_an_empty_axis():
+    arrays = np.ones((2, 0)), np.ones((0, 3)), np.ones(3)
+    assert opt_einsum.contract("ab,bc,c", *arrays, optimize=orderopt.PathOptimizer()).tolist() == [0, 0]
 
 
 def test_an_index_on_thousands_of_tensors_and_thousands_of_open_indices():

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from evaluation.paths.networks import literal_costs
 from orderopt.commands.terminal import Progress
-from tests.networks import literal_costs
 
 STORED = Path(__file__).parents[1] / "formats" / "paths"
 RING = {

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evaluation.paths.networks import least_flops, literal_costs, numbered, random_network, regular_network
 from orderopt.ordering.elimination import eliminate
 from orderopt.solvers.paths import orders, pieces
 from orderopt.solvers.paths.annealing import Cooling, TreeAnnealer
@@ -14,7 +15,6 @@ from orderopt.solvers.paths.network import Network
 from orderopt.solvers.paths.peeling import peeled_tree
 from orderopt.solvers.paths.scoring import scored
 from orderopt.support.budget import Budget
-from tests.networks import least_flops, literal_costs, numbered, random_network, regular_network
 
 SEEDS = st.integers(0, 10_000)
 
