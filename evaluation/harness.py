@@ -59,8 +59,8 @@ class Experiment:
             for row in batch.results[task.file_name]["rows"]
         ]
 
-    def write(self, name: str, rows: Sequence[Row]) -> None:
-        rounded = [{key: _rounded(value) for key, value in row.items()} for row in rows]
+    def write(self, name: str, rows: Sequence[Row], digits: int = 6) -> None:
+        rounded = [{key: _rounded(value, digits) for key, value in row.items()} for row in rows]
         write_csv(self.options.out / f"{name}.csv", rounded)
         print(f"wrote {self.options.out / name}.csv")
 
@@ -81,8 +81,8 @@ class Experiment:
         return found
 
 
-def _rounded(value: object) -> object:
-    return float(f"{value:.6g}") if isinstance(value, float) else value
+def _rounded(value: object, digits: int) -> object:
+    return float(f"{value:.{digits}g}") if isinstance(value, float) else value
 
 
 def without(rows: Iterable[Row], *keys: str) -> list[Row]:

@@ -2,104 +2,95 @@
 
 import lzma
 import math
+import warnings
 from collections.abc import Sequence
 from csv import DictReader
 from pathlib import Path
-from threading import Event
 
 import dimod
 import numpy as np
 from dimod.serialization import coo
 from dwave.samplers import SimulatedAnnealingSampler
 
+import orderopt
 from evaluation.harness import Experiment, Row
 from evaluation.lowest.instances import GENERATED, Model
-from orderopt.deriving.lowest import seek_lowest
-from orderopt.graphs.indexed import sorted_labels
-from orderopt.graphs.terms import from_energies
-from orderopt.models.ising import IsingModel
-from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 
 _KNOWN_SECONDS = 30
 _GENERATED_SECONDS = 3
-_TOLERANCE = 1e-3
-"""The files round their couplings to six places, and different energies are at least 1/75 apart."""
+_DIGITS = 9
+"""Energies in the thousands differ by as little as 1/75."""
 _TIMING_SHARE = 0.03
 """Of the peer's time: a run this long is enough to tell the cost of a sweep."""
 
 
-def _ours(model: Model, seconds: float, seed: int, target: float = -math.inf) -> Row:
-    """The run is stopped, as a user would with Ctrl-C, when its progress shows the target."""
-    ising = IsingModel.from_networkx(from_energies(model))
-    stop = Event()
+def _model(instance: str, path: str | None) -> Model:
+    if path is None:
+        return GENERATED[instance](np.random.default_rng(0)).change_vartype(dimod.SPIN, inplace=False)
+    with lzma.open(path, "rt") as file:
+        return coo.load(file, vartype=dimod.SPIN)
+
+
+def lowest_derived(instance: str, seconds: float, path: str | None = None) -> Row:
+    """The energy is dimod's own, of the state reported."""
+    model = _model(instance, path)
+    started = clock()
+    gains = [started]
 
     def watch(line: str) -> None:
-        if line.startswith("lowest energy") and float(line.split()[-1]) < target + _TOLERANCE:
-            stop.set()
+        if line.startswith("lowest energy"):
+            gains.append(clock())
 
-    budget = Budget.of(seconds, stop=stop, progress=watch)
-    state = seek_lowest(ising, None, np.random.default_rng(seed), budget).state
-    taken = clock() - budget.started
-    energy = float(model.energy((state, sorted_labels(model.variables))))
-    return {"orderopt": _text(energy), "orderopt_seconds": round(taken, 1)}
+    with warnings.catch_warnings(action="ignore", category=orderopt.InputWarning):
+        report = orderopt.derive(model, beta=math.inf, time_limit=seconds, progress=watch).report
+    row = {
+        "orderopt": float(model.energy(dict(report.lowest_state or {}))),
+        "orderopt_last_gain": round(gains[-1] - started, 1),
+        "orderopt_seconds": round(clock() - started, 1),
+    }
+    return {"rows": [row]}
 
 
-def _annealing(model: Model, seconds: float, seed: int, target: float = -math.inf) -> Row:
+def lowest_annealed(instance: str, seconds: float, path: str | None = None) -> Row:
     """Single reads with its default range of β: ever longer until one can be timed, and then as long as will fit."""
+    model = _model(instance, path)
     sampler = SimulatedAnnealingSampler()
     # Finding the range is slow, and is left out of its time.
-    first = sampler.sample(model, num_sweeps=1, seed=seed)
+    first = sampler.sample(model, num_sweeps=1, seed=0)
     lowest, sweeps = first.first.energy, 100
     started = clock()
-    while lowest > target + _TOLERANCE and (left := seconds - (clock() - started)) > _TIMING_SHARE * seconds:
+    while (left := seconds - (clock() - started)) > _TIMING_SHARE * seconds:
         before = clock()
-        read = sampler.sample(model, num_sweeps=sweeps, beta_range=first.info["beta_range"], seed=seed + sweeps)
+        read = sampler.sample(model, num_sweeps=sweeps, beta_range=first.info["beta_range"], seed=sweeps)
         taken = clock() - before
         lowest = min(lowest, read.first.energy)
         # The clock's own time includes setting up, which would leave the next read short.
         sampling = taken * read.info["timing"]["sampling_ns"] / sum(read.info["timing"].values())
         is_timed = sampling > _TIMING_SHARE * seconds
         sweeps = max(1, int(sweeps * (left - taken) / sampling)) if is_timed else 4 * sweeps
-    return {"annealing": _text(lowest), "annealing_seconds": round(clock() - started, 1)}
+    return {"rows": [{"annealing": float(lowest), "annealing_seconds": round(clock() - started, 1)}]}
 
 
-def _text(energy: float) -> str:
-    """A table would round a number to six digits."""
-    return f"{energy:.3f}"
+def _compared(experiment: Experiment, cases: list[Row]) -> list[Row]:
+    annealed = experiment.run(lowest_annealed, cases)
+    return [ours | peer for ours, peer in zip(experiment.run(lowest_derived, cases), annealed, strict=True)]
 
 
-def known(path: str, instance: str, energy: str, seconds: float) -> Row:
-    with lzma.open(path, "rt") as file:
-        model = coo.load(file, vartype=dimod.SPIN)
-    return {"rows": [_ours(model, seconds, 0, float(energy)) | _annealing(model, seconds, 0, float(energy))]}
-
-
-def generated(instance: str, seconds: float) -> Row:
-    model = GENERATED[instance](np.random.default_rng(0))
-    spins = model.change_vartype(dimod.SPIN, inplace=False)
-    return {"rows": [_ours(spins, seconds, 0) | _annealing(spins, seconds, 0)]}
-
-
-def _known_cases(folder: Path) -> list[Row]:
+def _beside_known(experiment: Experiment, folder: Path) -> list[Row]:
     with (folder / "ground_states.csv").open() as file:
-        return [
-            {
-                "path": str(folder / f"{row['instance']}.coo.xz"),
-                "instance": row["instance"],
-                "energy": row["energy"],
-                "seconds": _KNOWN_SECONDS,
-            }
-            for row in DictReader(file)
-        ]
+        known = {row["instance"]: float(row["energy"]) for row in DictReader(file)}
+    cases = [{"instance": name, "seconds": _KNOWN_SECONDS, "path": str(folder / f"{name}.coo.xz")} for name in known]
+    return [row | {"known": known[row["instance"]]} for row in _compared(experiment, cases)]
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     experiment = Experiment(__doc__, argv)
     names, seconds = (["knapsack 60"], 0.1) if experiment.quick else (list(GENERATED), _GENERATED_SECONDS)
-    experiment.write("lowest", experiment.run(generated, [{"instance": name, "seconds": seconds} for name in names]))
+    cases = [{"instance": name, "seconds": seconds} for name in names]
+    experiment.write("lowest", _compared(experiment, cases), _DIGITS)
     if not experiment.quick and (folder := experiment.data / "chimera").is_dir():
-        experiment.write("lowest_known", experiment.run(known, _known_cases(folder)))
+        experiment.write("lowest_known", _beside_known(experiment, folder), _DIGITS)
 
 
 if __name__ == "__main__":

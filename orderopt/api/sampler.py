@@ -4,13 +4,12 @@ import math
 from typing import NamedTuple
 
 import dimod
-import networkx as nx
 import numpy as np
 
 from orderopt.api.deriving import check_derivation, derive
 from orderopt.api.model import MAX_ARRAY_BYTES
 from orderopt.deriving.lowest import seek_low_states
-from orderopt.graphs.terms import from_energies
+from orderopt.graphs.indexed import check_size
 from orderopt.models.ising import IsingModel
 from orderopt.support.arguments import real_number, seed_of, whole_number
 from orderopt.support.budget import Budget
@@ -81,24 +80,33 @@ class DerivedSampler(dimod.Sampler):
         require(count * bqm.num_variables <= MAX_ARRAY_BYTES, "that is over 4 GB of reads")
         beta = math.inf if beta is None else real_number(beta, "β")
         options = DeriveOptions(time_limit=time_limit, seed=seed_of(seed), jobs=jobs)
-        if beta != math.inf:
-            check_derivation([beta], options)
-        labels = list(bqm.variables)
-        # Whole numbers keep the columns in the model's own sequence, whatever its labels are.
-        graph = from_energies(dimod.BinaryQuadraticModel(bqm).relabel_variables_as_integers()[0])
-        spins, info = _lowest(graph, count, options) if beta == math.inf else _drawn(graph, count, beta, options)
+        check_derivation([beta], options)
+        budget = Budget.of(options.time_limit, jobs=cores(options.jobs))
+        ising, offset = _over_spins(bqm)
+        if beta == math.inf:
+            spins, info = _lowest(ising, count, options.seed, budget)
+        else:
+            spins, info = _drawn(ising, offset, count, beta, options)
         rows = spins if bqm.vartype is dimod.SPIN else (spins + 1) // 2
-        return dimod.SampleSet.from_samples_bqm((rows, labels), bqm, info={"beta": beta, **info})
+        return dimod.SampleSet.from_samples_bqm((rows, list(bqm.variables)), bqm, info={"beta": beta, **info})
 
 
-def _lowest(graph: nx.Graph, count: int, options: DeriveOptions) -> _Reads:
-    if not graph:
+def _over_spins(bqm: dimod.BinaryQuadraticModel) -> tuple[IsingModel, float]:
+    """The model with its variables in their own sequence, and the constant of its energy."""
+    check_size(bqm.num_variables, bqm.num_interactions)
+    # In single precision, the change to spins would round a small objective away beside a large penalty.
+    spin_model = dimod.BinaryQuadraticModel(bqm, dtype=np.float64).change_vartype(dimod.SPIN)
+    linear, (rows, columns, quadratic), offset = spin_model.to_numpy_vectors(list(bqm.variables))[:3]
+    ising = IsingModel(-linear, np.column_stack([rows, columns]).astype(np.int64), -quadratic)
+    require(ising.strength < _MAX_STRENGTH, f"the biases must be finite, and add up to under {_MAX_STRENGTH:g}")
+    return ising, float(offset)
+
+
+def _lowest(ising: IsingModel, count: int, seed: int, budget: Budget) -> _Reads:
+    if not ising.n:
         return _Reads(np.zeros((count, 0), np.int8), {"lowest_proved": True})
-    budget = Budget.of(options.time_limit, jobs=cores(options.jobs))
-    ising = IsingModel.from_networkx(graph)
-    require(ising.strength < _MAX_STRENGTH, f"the biases must add up to under {_MAX_STRENGTH:g}")
     with stopping_on_interrupt(budget.stop):
-        found = seek_low_states(ising, None, np.random.default_rng(options.seed), budget)[:count]
+        found = seek_low_states(ising, None, np.random.default_rng(seed), budget)[:count]
     if budget.stop.is_set():
         raise KeyboardInterrupt
     spins = np.tile(found[0].state, (count, 1))
@@ -106,14 +114,12 @@ def _lowest(graph: nx.Graph, count: int, options: DeriveOptions) -> _Reads:
     return _Reads(spins, {"lowest_proved": found[0].proved})
 
 
-def _drawn(graph: nx.Graph, count: int, beta: float, options: DeriveOptions) -> _Reads:
-    """A derived model's log Z is over ±1 spins, without the constant that the change to them leaves."""
-    constant = -beta * graph.graph.pop("energy_offset")
-    if not graph:
-        info = {"exact": True, "converged": True, "notes": (), "log_z": constant, "log_z_error": 0.0}
+def _drawn(ising: IsingModel, offset: float, count: int, beta: float, options: DeriveOptions) -> _Reads:
+    if not ising.n:
+        info = {"exact": True, "converged": True, "notes": (), "log_z": -beta * offset, "log_z_error": 0.0}
         return _Reads(np.zeros((count, 0), np.int8), info)
+    graph = ising.to_networkx(tuple(range(ising.n)))
     model = derive(graph, beta=beta, time_limit=options.time_limit, seed=options.seed, jobs=options.jobs)
-    report = model.report
-    info = {name: getattr(report, name) for name in ("exact", "converged", "notes", "log_z", "log_z_error")}
-    info["log_z"] += constant
+    info = {name: getattr(model.report, name) for name in ("exact", "converged", "notes", "log_z", "log_z_error")}
+    info["log_z"] -= beta * offset
     return _Reads(model.sample(count, options.seed, corrected=True), info)
