@@ -61,11 +61,20 @@ def _tour(cities: int, rng: np.random.Generator) -> Model:
     return model
 
 
-def _knapsack(items: int, rng: np.random.Generator) -> Model:
-    weights = rng.integers(1, 30, items).tolist()
+def _knapsack(items: int, rng: np.random.Generator, limits: int = 1) -> Model:
+    sizes = rng.integers(1, 30, (limits, items)).tolist()
     model = Model(dict(enumerate(-rng.uniform(1, 30, items))), {}, 0, "BINARY")
-    slack = [1, 2, 4, 8, 16]
-    model.add_linear_equality_constraint(list(enumerate(weights + slack)), 30, -(sum(weights) // 3))
+    for weights in sizes:
+        slack = [(model.num_variables + bit, 2**bit) for bit in range(5)]
+        model.add_linear_equality_constraint([*enumerate(weights), *slack], 30, -(sum(weights) // 3))
+    return model
+
+
+def _quadratic_knapsack(items: int, rng: np.random.Generator) -> Model:
+    """A quarter of the pairs of items are worth more together."""
+    model = _knapsack(items, rng)
+    pairs = [pair for pair in combinations(range(items), 2) if rng.random() < 0.25]
+    model.add_quadratic_from((u, v, -rng.uniform(0, 2)) for u, v in pairs)
     return model
 
 
@@ -86,4 +95,6 @@ GENERATED: dict[str, Callable[[np.random.Generator], Model]] = {
     "assignment 20": partial(_assignment, 20),
     "tour 16": partial(_tour, 16),
     "knapsack 60": partial(_knapsack, 60),
+    "knapsack 60, three limits": partial(_knapsack, 60, limits=3),
+    "quadratic knapsack 60": partial(_quadratic_knapsack, 60),
 }

@@ -120,6 +120,6 @@ def _drawn(ising: IsingModel, offset: float, count: int, beta: float, options: D
         return _Reads(np.zeros((count, 0), np.int8), info)
     graph = ising.to_networkx(tuple(range(ising.n)))
     model = derive(graph, beta=beta, time_limit=options.time_limit, seed=options.seed, jobs=options.jobs)
-    info = {name: getattr(model.report, name) for name in ("exact", "converged", "notes", "log_z", "log_z_error")}
-    info["log_z"] -= beta * offset
-    return _Reads(model.sample(count, options.seed, corrected=True), info)
+    figures = {name: getattr(model.report, name) for name in ("exact", "converged", "notes", "log_z", "log_z_error")}
+    figures["log_z"] -= beta * offset
+    return _Reads(model.sample(count, options.seed, corrected=True), figures)

@@ -9,6 +9,7 @@ import dimod
 import dimod.testing
 import numpy as np
 import pytest
+from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.special import logsumexp
 
 import orderopt
@@ -41,7 +42,8 @@ def random_model(variables, vartype, seed=0):
 def test_the_lowest_state_is_that_of_the_exact_solver(vartype):
     bqm = random_model(LABELS, vartype)
     before = bqm.copy()
-    reads = orderopt.DerivedSampler().sample(bqm, num_reads=3)
+    with warnings.catch_warnings(action="error"):
+        reads = orderopt.DerivedSampler().sample(bqm, num_reads=3)
     dimod.testing.assert_sampleset_energies(reads, bqm)
     assert reads.first.sample == dimod.ExactSolver().sample(bqm).first.sample
     assert (len(reads), reads.vartype, reads.info["lowest_proved"]) == (3, bqm.vartype, True)
@@ -69,6 +71,25 @@ def test_a_wide_model_gives_its_lowest_states_first_and_claims_no_proof():
     assert len(reads) == 20
     assert reads.record.energy[0] == pytest.approx(reads.record.energy.min())
     assert not reads.info["lowest_proved"]
+
+
+@pytest.mark.parametrize("limits", [1, 2])
+def test_a_knapsack_reaches_the_optimum_of_its_integer_program(limits):
+    rng = np.random.default_rng(5)
+    weights, values = rng.integers(1, 20, (limits, 28)), rng.uniform(1, 20, 28)
+    bqm = dimod.BQM(dict(enumerate(-values)), {}, 0, "BINARY")
+    for number, row in enumerate(weights.tolist()):
+        bqm.add_linear_inequality_constraint(list(enumerate(row)), 25, f"limit {number}", ub=90)
+    best = milp(-values, constraints=LinearConstraint(weights, ub=90), integrality=1, bounds=Bounds(0, 1)).fun
+    reads = orderopt.DerivedSampler().sample(bqm, seed=0)
+    assert reads.first.energy == pytest.approx(best)
+    assert reads.info["lowest_proved"] == (limits == 1)
+
+
+@pytest.mark.parametrize("bias", [math.nan, math.inf, 1e40])
+def test_biases_out_of_range_are_refused(bias):
+    with pytest.raises(orderopt.InputError, match="biases"):
+        orderopt.DerivedSampler().sample_ising({"a": bias}, {})
 
 
 def test_a_model_with_no_variables_has_its_offset():

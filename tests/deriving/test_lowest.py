@@ -10,11 +10,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from orderopt.deriving.constraints.finding import Constraint
 from orderopt.deriving.lowest import lowest_state, seek_lowest
 from orderopt.deriving.lowest.elimination import minimised
 from orderopt.deriving.lowest.joining import joined
 from orderopt.deriving.lowest.states import state_of
 from orderopt.deriving.lowest.subsets import narrow_subset
+from orderopt.deriving.lowest.sums import RunningSums
 from orderopt.deriving.orders import uncoupled_tree
 from orderopt.models.ising import IsingModel
 from orderopt.models.words import Polynomial, to_words
@@ -119,6 +121,25 @@ def test_a_join_is_no_higher_than_any_mixture_of_whole_regions(seed, n, count):
     child = joined(ising.exponent, [state_of(ising.exponent, bits) for bits in parents], rng)
     assert child.energy == pytest.approx(energy_of_bits(ising, child.bits))
     assert child.energy == pytest.approx(energies(ising, mixtures).min())
+
+
+@seeded
+@given(seeds, st.integers(3, 14), st.integers(1, 3))
+def test_running_sums_give_the_lowest_state_of_small_penalty_models(seed, n, count):
+    rng = np.random.default_rng(seed)
+    matrix = rng.standard_normal((n, n)) * (rng.random((n, n)) < 0.1 * rng.random())
+    constraints = []
+    for _ in range(count):
+        spins = rng.permutation(n)[: rng.integers(2, n + 1)]
+        constraints.append(Constraint(spins, rng.choice([-3.0, -1, 2, 5], len(spins)), rng.random()))
+        matrix[np.ix_(spins, spins)] -= constraints[-1].strength * np.outer(*[constraints[-1].weights] * 2)
+    edges = np.argwhere(np.triu(matrix, 1))
+    ising = IsingModel(5 * rng.standard_normal(n), edges, matrix[tuple(edges.T)])
+    sums = RunningSums.of(ising, constraints)
+    start = state_of(ising.exponent, rng.integers(0, 2, n, np.uint8))
+    found = sums.lowest() or sums.improved(start, rng, Budget())
+    assert found.energy == pytest.approx(energy_of_bits(ising, found.bits))
+    assert found.energy == pytest.approx(energies(ising, every_state(n)).min())
 
 
 @pytest.mark.parametrize("seed", range(8))

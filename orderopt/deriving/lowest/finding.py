@@ -10,7 +10,7 @@ from orderopt.deriving.cutoff import MEASURING, Cutoff, OutOfTimeError
 from orderopt.deriving.exact import MAX_SAMPLED_WIDTH, tables_fit
 from orderopt.deriving.lowest.elimination import minimised
 from orderopt.deriving.lowest.search import ENTRANTS, Search
-from orderopt.deriving.lowest.states import State, lowest_draws, lowest_of, satisfies_every_term, state_of
+from orderopt.deriving.lowest.states import State, lowest_draws, lowest_of, state_of
 from orderopt.deriving.lowest.subsets import narrow_subset
 from orderopt.deriving.orders import without_zeros
 from orderopt.models.ising import IsingModel
@@ -113,8 +113,9 @@ def _lowest_met(ising: IsingModel, met: Sequence[np.ndarray], budget: Budget) ->
 
 
 def _searched(ising: IsingModel, starts: Sequence[State], rng: np.random.Generator, budget: Budget) -> list[Lowest]:
-    states = Search(ising, rng, budget).run(starts)
-    return [_result(state, proved=satisfies_every_term(ising.exponent, state.bits)) for state in states]
+    search = Search(ising, rng, budget)
+    lowest, *others = search.run(starts)
+    return [_result(lowest, proved=search.is_proved), *(_result(state, proved=False) for state in others)]
 
 
 def _result(state: State, *, proved: bool) -> Lowest:

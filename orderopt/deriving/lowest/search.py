@@ -15,6 +15,7 @@ import numpy as np
 from orderopt.deriving.lowest.cooling import Cooler
 from orderopt.deriving.lowest.joining import joined_in_rounds
 from orderopt.deriving.lowest.states import State, lowest_of, satisfies_every_term
+from orderopt.deriving.lowest.sums import RunningSums
 from orderopt.deriving.lowest.walkers import LoneWalkers, PackedWalkers, Rows
 from orderopt.deriving.metropolis import Metropolis
 from orderopt.models.ising import IsingModel
@@ -52,6 +53,13 @@ class Search:
         self._kept: list[State] = []
         self._improved_at = 0
         self._steps_per_second: dict[Cooler, float] = {}
+        self._sums: RunningSums | None = None
+        self._is_minimised = False
+
+    @property
+    def is_proved(self) -> bool:
+        """Whether the lowest state so far is the lowest of all."""
+        return self._is_minimised or satisfies_every_term(self._ising.exponent, self._kept[0].bits)
 
     def run(self, starts: Sequence[State]) -> list[State]:
         """Some different states, the lowest first. `starts` are in that sequence too."""
@@ -59,7 +67,12 @@ class Search:
             self._admit(starts)
             if self._is_done():
                 return self._kept
-        turns = _turns(self._ising)
+        metropolis = Metropolis(self._ising)
+        self._sums = RunningSums.of(self._ising, metropolis.constraints)
+        if self._sums and (lowest := self._sums.lowest()):
+            self._kept, self._is_minimised = [lowest], True
+            return self._kept
+        turns = _turns(self._ising, metropolis)
         for cooler in dict.fromkeys(turn.cooler for turn in turns):
             if not self._is_done():
                 self._calibrate(cooler)
@@ -76,7 +89,7 @@ class Search:
             return False
         budget = self._budget
         has_stalled = budget.until_stalled and budget.spent > max(_LEAST_STEPS, _STALL_FACTOR * self._improved_at)
-        return has_stalled or budget.exhausted() or satisfies_every_term(self._ising.exponent, self._kept[0].bits)
+        return has_stalled or budget.exhausted() or self.is_proved
 
     def _calibrate(self, cooler: Cooler) -> None:
         budget = self._budget.part()
@@ -98,7 +111,8 @@ class Search:
 
         def anneal(run: int) -> State:
             walkers = turn.cooler.anneal(steps, start, rngs[run], workers[run])
-            return joined_in_rounds(self._ising.exponent, walkers.lowest(ENTRANTS), rngs[run], workers[run])
+            state = joined_in_rounds(self._ising.exponent, walkers.lowest(ENTRANTS), rngs[run], workers[run])
+            return self._sums.improved(state, rngs[run], workers[run]) if self._sums else state
 
         winners = budget.map(anneal, range(len(workers)))
         budget.charge(sum(worker.spent for worker in workers))
@@ -120,8 +134,7 @@ class Search:
             self._budget.report(f"lowest energy, without any constant: {self._kept[0].energy:.12g}")
 
 
-def _turns(ising: IsingModel) -> list[_Turn]:
-    metropolis = Metropolis(ising)
+def _turns(ising: IsingModel, metropolis: Metropolis) -> list[_Turn]:
     packed = Cooler(partial(PackedWalkers, ising, metropolis), metropolis.typical_field)
     if ising.has_higher_terms:
         return [_Turn(packed, rewarms=False), _Turn(packed, rewarms=True)]
