@@ -3,10 +3,12 @@
 The energy is b'Qb + P Σ (w·b − t)² over bits b. Each kind gives log Z for every number of ones, at any β.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import permutations
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -15,6 +17,8 @@ from scipy.special import logsumexp, softmax
 ByCount = Callable[[float], np.ndarray]
 _HARD = 40.0
 """β·P where an answer counts only the feasible states. The others then weigh under 10⁻⁹ of them."""
+_GRAIN = 8
+"""The couplings of a file with one constraint are multiples of one over this."""
 _STEP = 1e-3
 """Relative, of the differences in β that give the energy and the heat capacity."""
 
@@ -30,7 +34,7 @@ class PenaltyModel:
     beta: float
     by_count: ByCount
 
-    def _spin_terms(self) -> tuple[np.ndarray, np.ndarray, float]:
+    def spin_terms(self) -> tuple[np.ndarray, np.ndarray, float]:
         """J, h and the constant of the energy, over x = 2b − 1."""
         quadratic = (self.objective + self.objective.T) / 2 + self.penalty * self.weights.T @ self.weights
         linear = np.diag(quadratic) - 2 * self.penalty * self.targets @ self.weights
@@ -40,7 +44,7 @@ class PenaltyModel:
 
     def graph(self, rng: np.random.Generator) -> nx.Graph:
         """With the spins shuffled."""
-        couplings, fields, _ = self._spin_terms()
+        couplings, fields, _ = self.spin_terms()
         shuffled = rng.permutation(len(fields))
         graph = nx.from_numpy_array(couplings[np.ix_(shuffled, shuffled)], edge_attr="coupling")
         nx.set_node_attributes(graph, dict(enumerate(fields[shuffled].tolist())), "field")
@@ -48,7 +52,7 @@ class PenaltyModel:
 
     def answers(self) -> dict[str, float]:
         """For the graph, which lacks the constant."""
-        n, beta, constant = len(self.objective), self.beta, self._spin_terms()[2]
+        n, beta, constant = len(self.objective), self.beta, self.spin_terms()[2]
         by_count = self.by_count(beta)
         log_z = logsumexp(by_count)
         warmer, colder = (logsumexp(self.by_count(beta * (1 + step))) for step in (-_STEP, _STEP))
@@ -61,6 +65,7 @@ class PenaltyModel:
             "abs_magnetisation": shares @ sizes,
             "entropy": (log_z + beta * energy) / n,
             "susceptibility": beta * n * shares @ (sizes - shares @ sizes) ** 2,
+            "binder": 1 - shares @ sizes**4 / (3 * (shares @ sizes**2) ** 2),
         }
 
 
@@ -181,6 +186,49 @@ def budget(rng: np.random.Generator, n: int = 26) -> PenaltyModel:
     return enumerated(np.diag(rng.normal(size=n)), prices, prices.sum(axis=1) / 3, 20, 1)
 
 
+def choose_many(rng: np.random.Generator) -> PenaltyModel:
+    return choose(rng, n=400, penalty=50, beta=6)
+
+
+def heavy_knapsack(rng: np.random.Generator, items: int = 24, capacity: int = 3000) -> PenaltyModel:
+    """Its last slack bit is cut down, so that all add up to the capacity."""
+    slack = 2 ** np.arange(capacity.bit_length())
+    slack[-1] -= slack.sum() - capacity
+    values = np.append(rng.uniform(1, 5, items), np.zeros(len(slack)))
+    return _swept(np.diag(-values), np.append(rng.integers(100, 600, items), slack), capacity, 6, 1)
+
+
+def one_hot_slack(rng: np.random.Generator, items: int = 12, capacity: int = 12) -> PenaltyModel:
+    """A knapsack with one bit for each load."""
+    load = np.append(rng.integers(1, 6, items), -np.arange(1, capacity + 1))
+    values = np.append(rng.uniform(0, 3, items), np.zeros(capacity))
+    return enumerated(np.diag(-values), np.vstack([load, load < 0]), np.array([0, 1]), 12, 1)
+
+
+def count_and_budget(rng: np.random.Generator, n: int = 50) -> PenaltyModel:
+    objective, weights = np.diag(rng.normal(size=n)), np.vstack([np.ones(n), rng.integers(1, 12, n)])
+    targets = np.array([n // 5, n])
+    return PenaltyModel(objective, weights, targets, 10, 1, _banded(objective, weights, targets, 10))
+
+
+def exact_cover(rng: np.random.Generator, sets: int = 24, elements: int = 12) -> PenaltyModel:
+    """Three covers are planted among random sets."""
+    planted = [np.eye(4)[rng.permutation(elements) % 4] for _ in range(3)]
+    holds = np.hstack([*planted, rng.random((elements, sets - 12)) < 0.25])
+    return enumerated(np.diag(rng.normal(size=sets)), holds, np.ones(elements), 15, 1)
+
+
+def soft_assignment(rng: np.random.Generator, size: int = 5) -> PenaltyModel:
+    return enumerated(np.diag(rng.random(size**2)), rows_and_columns(size), np.ones(2 * size), 1.5, 2)
+
+
+def number_partition(rng: np.random.Generator, n: int = 40) -> PenaltyModel:
+    """It has no fields at all."""
+    objective, weights = np.zeros((n, n)), rng.integers(1, 200, (1, n))
+    targets = weights.sum(axis=1) / 2
+    return PenaltyModel(objective, weights, targets, 1, 1, _banded(objective, weights, targets, 1))
+
+
 def multiple_choice(rng: np.random.Generator, groups: int = 5, size: int = 4) -> PenaltyModel:
     """A knapsack that takes one item of each group."""
     items = groups * size
@@ -260,6 +308,34 @@ def colouring(rng: np.random.Generator, side: int = 7, colours: int = 4) -> Pena
     return _one_hot(np.kron(clashes, np.eye(colours)), np.kron(np.eye(n), np.ones(colours)), n, 2, log_z)
 
 
+def of_file(path: Path, beta: float) -> PenaltyModel:
+    """From `i,j,J` rows, where i = j is a field. They are an assignment, or one constraint with whole weights."""
+    rows = np.loadtxt(path, delimiter=",", skiprows=1)
+    first, second = rows[:, :2].T.astype(int)
+    n = second.max() + 1
+    terms = np.zeros((n, n))
+    terms[first, second] = terms[second, first] = rows[:, 2]
+    fields = terms.diagonal()
+    couplings = terms - np.diag(fields)
+    if np.count_nonzero(couplings) == n * (n - 1):
+        ratios = np.append(couplings[0, 2] / couplings[1, 2] * couplings[0, 1], couplings[0, 1:])
+        weights = (ratios / np.gcd.reduce(np.rint(_GRAIN * ratios).astype(int)) * -_GRAIN).round()[None]
+        targets = weights.sum(axis=1) // 2
+    else:
+        weights = rows_and_columns(math.isqrt(n))
+        targets = np.ones(len(weights))
+    penalty = -2 * couplings[0, 1] / (weights[:, 0] @ weights[:, 1])
+    costs = penalty * (2 * targets - weights.sum(axis=1)) @ weights - 2 * fields
+    if len(weights) == 1:
+        model = _swept(np.diag(costs), weights, targets[0], penalty, beta)
+    else:
+        size = math.isqrt(n)
+        model = _one_hot(np.diag(costs), weights, size, beta, partial(_log_permanent, costs.reshape(size, size)))
+        model = replace(model, penalty=penalty)
+    assert np.allclose(np.column_stack(model.spin_terms()[:2]), np.column_stack([couplings, fields]))
+    return model
+
+
 KINDS: dict[str, Callable[[np.random.Generator], PenaltyModel]] = {
     kind.__name__.replace("_", " "): kind
     for kind in (
@@ -270,6 +346,13 @@ KINDS: dict[str, Callable[[np.random.Generator], PenaltyModel]] = {
         quadratic_knapsack,
         two_knapsacks,
         budget,
+        choose_many,
+        heavy_knapsack,
+        one_hot_slack,
+        count_and_budget,
+        exact_cover,
+        soft_assignment,
+        number_partition,
         multiple_choice,
         assignment,
         tour,

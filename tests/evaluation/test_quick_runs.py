@@ -23,6 +23,7 @@ from orderopt.batch.plan import read_plan
         ("evaluation.paper.found", "found_orders"),
         ("evaluation.speed", "speed"),
         ("evaluation.derive.__main__", "derive"),
+        ("evaluation.energies.__main__", "energies"),
         ("evaluation.lowest.__main__", "lowest"),
         ("evaluation.density.__main__", "density_lattices"),
         ("searches.tune", "tuning"),

@@ -1,0 +1,109 @@
+"""Penalty models and terms of three or more spins, through the command, against exact answers."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import redirect_stdout
+from functools import partial
+from io import StringIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from evaluation.energies import penalties
+from evaluation.energies.parities import ParityModel, random_parities
+from evaluation.harness import Experiment, Row
+from orderopt.commands.main import main as command
+
+_FULL_SECONDS = 20
+_BRIEF_SECONDS = 5
+_SEED = 7
+"""No constant was chosen on the models of this seed."""
+_FILES = {"choose-20-of-60": 1, "assignment-8": 2, "knapsack-40": 1}
+"""With their β."""
+_PARITIES: dict[str, Callable[[np.random.Generator], ParityModel]] = {
+    "240 triples": partial(random_parities, n=300, terms=240, degree=3, beta=0.6),
+    "240 triples with a core": partial(random_parities, n=300, terms=240, degree=3, beta=0.6, independent_core=True),
+    "290 triples": partial(random_parities, n=300, terms=290, degree=3, beta=0.6),
+    "170 terms of five": partial(random_parities, n=200, terms=170, degree=5, beta=0.6),
+    "270 cold triples": partial(random_parities, n=300, terms=270, degree=3, beta=2),
+}
+_TRUTH_ERROR = 1e-7
+"""Of the exact averages, some of which are differences in β."""
+
+
+def _judged(path: Path, beta: float, seconds: float, answers: Mapping[str, float]) -> Row:
+    with redirect_stdout(StringIO()) as printed:
+        command(["derive", f"--graph={path}", f"--beta={beta}", f"--time-limit={seconds}", "--jobs=1", "--json"])
+    result = json.loads(printed.getvalue())
+    (point,) = result["points"]
+    misses = {
+        key: abs(point[key] - value) / np.hypot(point[f"{key}_error"], _TRUTH_ERROR) for key, value in answers.items()
+    }
+    worst = max(misses, key=lambda key: misses[key])
+    row = {
+        "beta": beta,
+        "exact_log_z": f"{answers['log_z']:.5f}",
+        "log_z_miss": point["log_z"] - answers["log_z"],
+        "log_z_error": point["log_z_error"],
+        "kl": point["kl"],
+        "worst": worst,
+        "worst_in_errors": misses[worst],
+        "converged": point["converged"],
+        "order": point["order"],
+        "taken": round(point["seconds"], 1),
+    }
+    return {"rows": [row]}
+
+
+def _judged_table(rows: Iterable[Sequence[object]], beta: float, seconds: float, answers: Mapping[str, float]) -> Row:
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "model.csv"
+        path.write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+        return _judged(path, beta, seconds, answers)
+
+
+def penalty_file(path: str, model: str, seconds: float) -> Row:
+    return _judged(Path(path), _FILES[model], seconds, penalties.of_file(Path(path), _FILES[model]).answers())
+
+
+def penalty_kind(model: str, seconds: float, seed: int = _SEED) -> Row:
+    rng = np.random.default_rng(seed)
+    truth = penalties.KINDS[model](rng)
+    graph = truth.graph(rng)
+    fields = [(spin, spin, field) for spin, field in graph.nodes(data="field")]
+    rows = [("i", "j", "J"), *fields, *graph.edges(data="coupling")]
+    return _judged_table(rows, truth.beta, seconds, truth.answers())
+
+
+def parity_kind(model: str, seconds: float, seed: int = _SEED) -> Row:
+    truth = _PARITIES[model](np.random.default_rng(seed))
+    degree = len(truth.scopes[0])
+    # A field of 0 keeps the spins that are in no term.
+    rows = [
+        (*"ijklm"[:degree], "J"),
+        *((spin, *[""] * (degree - 1), 0) for spin in range(truth.n)),
+        *((*scope, coupling) for scope, coupling in zip(truth.scopes, truth.couplings, strict=True)),
+    ]
+    return _judged_table(rows, truth.beta, seconds, truth.answers())
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    experiment = Experiment(__doc__, argv)
+    if experiment.quick:
+        experiment.write("energies", experiment.run(penalty_kind, [{"model": "choose", "seconds": 0.2}]))
+        return
+    paths = {name: experiment.data.parent / "cases" / f"{name}.csv" for name in _FILES}
+    files = [
+        {"path": str(path), "model": name, "seconds": _FULL_SECONDS} for name, path in paths.items() if path.is_file()
+    ]
+    kinds = [{"model": name, "seconds": _BRIEF_SECONDS} for name in penalties.KINDS]
+    parities = [
+        {"model": name, "seconds": _FULL_SECONDS if name.startswith("240") else _BRIEF_SECONDS} for name in _PARITIES
+    ]
+    runs = (penalty_file, files), (penalty_kind, kinds), (parity_kind, parities)
+    experiment.write("energies", [row for function, cases in runs for row in experiment.run(function, cases)])
+
+
+if __name__ == "__main__":
+    main()
