@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import redirect_stdout
+from csv import DictReader
 from functools import partial
 from io import StringIO
 from pathlib import Path
@@ -28,15 +29,18 @@ _PARITIES: dict[str, Callable[[np.random.Generator], ParityModel]] = {
     "170 terms of five": partial(random_parities, n=200, terms=170, degree=5, beta=0.6),
     "270 cold triples": partial(random_parities, n=300, terms=270, degree=3, beta=2),
 }
+_UAI = ("Alchemy_11", "DBN_11", "Grids_15", "Segmentation_11")
+"""Binary, with positive tables. They are denied the memory for exact tables, so that published values can judge."""
 _TRUTH_ERROR = 1e-7
 """Of the exact averages, some of which are differences in β."""
 
 
-def _judged(path: Path, beta: float, seconds: float, answers: Mapping[str, float]) -> Row:
+def _judged(path: Path, beta: float, seconds: float, answers: Mapping[str, float], *flags: str) -> Row:
     with redirect_stdout(StringIO()) as printed:
-        command(["derive", f"--graph={path}", f"--beta={beta}", f"--time-limit={seconds}", "--jobs=1", "--json"])
-    result = json.loads(printed.getvalue())
-    (point,) = result["points"]
+        command(
+            ["derive", f"--graph={path}", f"--beta={beta}", f"--time-limit={seconds}", "--jobs=1", "--json", *flags]
+        )
+    (point,) = json.loads(printed.getvalue())["points"]
     misses = {
         key: abs(point[key] - value) / np.hypot(point[f"{key}_error"], _TRUTH_ERROR) for key, value in answers.items()
     }
@@ -88,20 +92,29 @@ def parity_kind(model: str, seconds: float, seed: int = _SEED) -> Row:
     return _judged_table(rows, truth.beta, seconds, truth.answers())
 
 
+def uai_file(path: str, model: str, seconds: float) -> Row:
+    with Path(path).with_name("answers.csv").open() as file:
+        published = next(row["log10_z"] for row in DictReader(file) if row["instance"] == model)
+    return _judged(Path(path), 1, seconds, {"log_z": float(published) * np.log(10)}, "--table-memory=1")
+
+
+def _present(folder: Path, names: Iterable[str], suffix: str, seconds: float) -> list[Row]:
+    paths = {name: folder / f"{name}{suffix}" for name in names}
+    return [{"path": str(path), "model": name, "seconds": seconds} for name, path in paths.items() if path.is_file()]
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     experiment = Experiment(__doc__, argv)
     if experiment.quick:
         experiment.write("energies", experiment.run(penalty_kind, [{"model": "choose", "seconds": 0.2}]))
         return
-    paths = {name: experiment.data.parent / "cases" / f"{name}.csv" for name in _FILES}
-    files = [
-        {"path": str(path), "model": name, "seconds": _FULL_SECONDS} for name, path in paths.items() if path.is_file()
-    ]
+    files = _present(experiment.data.parent / "cases", _FILES, ".csv", _FULL_SECONDS)
+    factors = _present(experiment.data / "uai", _UAI, ".uai.xz", _BRIEF_SECONDS)
     kinds = [{"model": name, "seconds": _BRIEF_SECONDS} for name in penalties.KINDS]
     parities = [
         {"model": name, "seconds": _FULL_SECONDS if name.startswith("240") else _BRIEF_SECONDS} for name in _PARITIES
     ]
-    runs = (penalty_file, files), (penalty_kind, kinds), (parity_kind, parities)
+    runs = (penalty_file, files), (penalty_kind, kinds), (parity_kind, parities), (uai_file, factors)
     experiment.write("energies", [row for function, cases in runs for row in experiment.run(function, cases)])
 
 

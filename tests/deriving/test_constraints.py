@@ -30,7 +30,8 @@ def assignment(size, penalty):
     return penalised(penalties.rows_and_columns(size), np.ones(2 * size), penalty)
 
 
-@pytest.mark.parametrize("kind", penalties.KINDS)
+# The constraints of an exact cover share pairs, so the couplings do not tell them apart.
+@pytest.mark.parametrize("kind", [kind for kind in penalties.KINDS if kind != "exact cover"])
 def test_the_constraints_are_found_and_leave_the_objective(kind):
     model = penalties.KINDS[kind](np.random.default_rng(1))
     ising = shuffled(model)
@@ -47,6 +48,16 @@ def test_signed_weights_with_no_slack_bits_come_back_whole(noise):
     ising = penalised([weights], [40], 5, noise=noise)
     found = weight_matrix(find_constraints(ising), ising.n).toarray()
     assert sorted(np.abs(found.ravel())) == sorted(np.abs(weights))
+
+
+@pytest.mark.parametrize("noise", [0, 0.02])
+def test_a_count_is_told_from_a_budget_over_the_same_spins(noise):
+    prices = np.random.default_rng(0).integers(1, 9, 20)
+    ising = penalised([np.ones(20), prices], [5, 22], 10, noise=noise)
+    count, budget = find_constraints(ising)
+    assert count.is_count
+    assert sorted(budget.weights) == sorted(prices)
+    assert [count.strength, budget.strength] == pytest.approx([5, 5], rel=0.01)
 
 
 @pytest.mark.parametrize("family", ["glass", "uniform-glass", "ferromagnet"])

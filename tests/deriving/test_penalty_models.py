@@ -43,6 +43,11 @@ def built(ising):
 CASES = {
     "knapsack": (penalised(WEIGHTS, [33], 0.4, noise=0), 1e-9),
     "real weights": (penalised(np.sqrt(WEIGHTS), [11], 2, noise=0), 1e-6),
+    "count and budget": (penalised(np.vstack([np.ones(12), WEIGHTS]), [5, 33], 10, noise=0), 1e-9),
+    "signed budget": (
+        penalised(np.vstack([np.ones(12), WEIGHTS * np.resize([1, 1, -1], 12)]), [5, 9], 1, noise=0),
+        1e-9,
+    ),
     "choose": (penalised(np.ones((1, 12)), [4], 8, noise=0.3), 0.1),
     "assignment": (assignment(3, 10), 0.05),
     "assignment of zeros": (mirrored(assignment(3, 10)), 0.05),

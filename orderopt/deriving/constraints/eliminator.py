@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from orderopt.deriving.constraints.layout import Layout
-from orderopt.deriving.constraints.sums import SumTables
+from orderopt.deriving.constraints.sums import SumTables, tables_of
 from orderopt.deriving.projection.eliminator import Eliminated, Eliminator, Fit
 from orderopt.deriving.projection.states import States
 from orderopt.deriving.projection.terms import NO_TERMS
@@ -19,9 +19,6 @@ from orderopt.models.conditionals.lookahead import RunningSum
 from orderopt.models.softplus import DOUBLE_CLIP, log_sum_exp
 from orderopt.models.words import Polynomial, linear, sum_of
 
-_MAX_ENTRIES = 2**21
-_FEWEST_ENTRIES = 256
-"""A limit on memory: 16 MB of tables in one model. Past it their steps are coarser, down to this many in each."""
 _MATCHING_ROUNDS = 6
 _MATCHED_WORDS = 32
 _RARE = 1e-4
@@ -39,10 +36,11 @@ class ConstraintEliminator(Eliminator):
             self._blocks |= dict.fromkeys(members, (members, group.on))
         self._tables: dict[int, list[SumTables]] = defaultdict(list)
         """By the first rank of each group that they touch."""
-        entries = _MAX_ENTRIES // max(1, sum(len(constraint.spins) for constraint, _ in layout.summed))
-        for constraint, target in layout.summed:
-            by_rank = constraint._replace(spins=ranks[constraint.spins], strength=beta * constraint.strength)
-            tables = SumTables(by_rank, target, max(entries, _FEWEST_ENTRIES))
+        by_rank = [
+            (constraint._replace(spins=ranks[constraint.spins], strength=beta * constraint.strength), target)
+            for constraint, target in layout.summed
+        ]
+        for tables in tables_of(by_rank):
             for first in {self._group_of(rank)[0].start for rank in tables.ranks.tolist()}:
                 self._tables[first].append(tables)
         self._unseen: dict[int, list[Polynomial]] = defaultdict(list)

@@ -30,6 +30,9 @@ _POLISHES = 4
 _UNEXPLAINED = 0.25
 _UNEXPLAINED_BY_REALS = 0.02
 """The most that may be left of the median coupling, by whole weights and by others."""
+_QUARTETS = 256
+_LEAST_TELLING_SHARE = 0.15
+"""Of sets of four spins. Those with equal weights say nothing: three in four, if there are two values."""
 _NEARLY_EQUAL = 0.15
 _NOISE_ERRORS = 12.0
 _MOST_UNITS = 4096
@@ -124,6 +127,8 @@ def _dense(couplings: sparse.csr_array) -> Constraint | None:
     values, vectors = eigsh(products, k=1, which="LA", tol=0.01, v0=np.random.default_rng(0).uniform(1, 2, len(spins)))
     if values[0] ** 2 < _OUTLYING * (products**2).sum() / len(spins):
         return None
+    if strength := _count_beside_weights(products):
+        return Constraint(spins, np.ones(len(spins)), strength)
     weights = _polished(products, vectors[:, 0])
     strength, left = _explained(products, weights)
     if strength <= 0:
@@ -138,6 +143,24 @@ def _dense(couplings: sparse.csr_array) -> Constraint | None:
     if strength <= 0 or left > allowed * np.median(np.abs(products)) or np.count_nonzero(weights) < _FEWEST_DENSE:
         return None
     return Constraint(spins[weights != 0], weights[weights != 0], strength)
+
+
+def _count_beside_weights(products: np.ndarray) -> float:
+    """The strength a of a count, if the products are a + w·w, as for k items within a budget. Otherwise 0.
+
+    Any four spins give it, since (ij − a)(kl − a) = (il − a)(kj − a).
+    """
+    rng = np.random.default_rng(0)
+    quartets = rng.permuted(np.tile(np.arange(len(products)), (_QUARTETS, 1)), axis=1)[:, :4].T
+    ij, kl, il, kj = products[quartets[[0, 2, 0, 2]], quartets[[1, 3, 3, 1]]]
+    slopes = ij + kl - il - kj
+    is_telling = np.abs(slopes) > _WHOLE * np.abs(products).max()
+    if is_telling.mean() < _LEAST_TELLING_SHARE:
+        return 0.0
+    estimates = (ij * kl - il * kj)[is_telling] / slopes[is_telling]
+    strength = float(np.median(estimates))
+    scatter = np.median(np.abs(estimates - strength)) + _WHOLE * np.abs(products).max()
+    return strength if scatter < _UNEXPLAINED * min(strength, _UNEXPLAINED * np.median(np.abs(slopes))) else 0.0
 
 
 def _weighted_medians(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -5,14 +5,24 @@ weights under a linear objective, that is the dynamic programme, and nothing is 
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
-from orderopt.deriving.constraints.finding import Constraint
+from orderopt.deriving.constraints.finding import Constraint, weight_matrix
 from orderopt.models.conditionals.lookahead import Outlook, RunningSum
 from orderopt.models.softplus import log_sum_exp
 from orderopt.models.words import Polynomial, constants, linear, sum_of
 
+Held = tuple[Constraint, float]
+"""A constraint and its target."""
+
+_MAX_ENTRIES = 2**21
+_FEWEST_ENTRIES = 256
+"""A limit on memory: 16 MB of tables in one model. Past it their steps are coarser, down to this many in each."""
+_MAX_JOINT_ENTRIES = 2**22
+"""The same for joint tables. Past it the constraints have tables of their own."""
 _MOST_REAL_ENTRIES = 2**14
 """Of a table for weights that are not whole. Not tuned: finer steps cost time in every pass."""
 _SURE_NATS = 40.0
@@ -75,3 +85,55 @@ class SumTables:
         else:
             spacing = (last - first) / self._entries or 1.0
         return outlook._replace(first=first, spacing=spacing, table=np.empty(1 + math.ceil((last - first) / spacing)))
+
+
+class JointTables(SumTables):
+    """Of several constraints with whole weights, whose sums are the digits of one number.
+
+    Tables of their own would each count on the last spins, which cannot then meet them all.
+    """
+
+    def __init__(self, held: Sequence[Held]) -> None:
+        weights = np.zeros(1 + max(constraint.spins.max() for constraint, _ in held))
+        table, first, constant = np.zeros(1), 0.0, 0.0
+        for constraint, target in held:
+            extent = int(np.abs(constraint.weights).sum())
+            weights[constraint.spins] += len(table) * constraint.weights
+            first -= len(table) * extent
+            penalties = constraint.strength / 2 * (np.arange(-extent, extent + 1, 2) - target) ** 2
+            table = np.add.outer(-penalties, table).ravel()
+            constant += constraint.strength / 2 * (target**2 + constraint.weights @ constraint.weights)
+        super().__init__(Constraint(np.flatnonzero(weights), weights[weights != 0], 0.0), 0.0, len(table))
+        self._outlook = self._outlook._replace(first=first, spacing=2.0, table=table)
+        self._constant = constant
+
+    def _gridded(self, outlook: Outlook, rank: int) -> Outlook:
+        extent = int(np.abs(self._weights[self.ranks < rank]).sum())
+        return outlook._replace(first=-extent, table=np.empty(extent + 1))
+
+
+def tables_of(held: Sequence[Held]) -> list[SumTables]:
+    """Constraints that share spins share tables too, where all of them fit. Their spins are ranks."""
+    if not held:
+        return []
+    constraints = [constraint for constraint, _ in held]
+    holds = abs(weight_matrix(constraints, 1 + max(each.spins.max() for each in constraints)))
+    count, labels = connected_components(holds @ holds.T)
+    entries = max(_MAX_ENTRIES // holds.nnz, _FEWEST_ENTRIES)
+    tables: list[SumTables] = []
+    for label in range(count):
+        linked = [held[number] for number in np.flatnonzero(labels == label)]
+        allowed = _MAX_JOINT_ENTRIES * len(linked) / len(held)
+        if len(linked) > 1 and _joint_entries([each for each, _ in linked]) <= allowed:
+            tables.append(JointTables(linked))
+        else:
+            tables += [SumTables(constraint, target, entries) for constraint, target in linked]
+    return tables
+
+
+def _joint_entries(constraints: Sequence[Constraint]) -> float:
+    """Of all the spins' tables, which are half of the last one's size on average."""
+    if any((each.weights % 1).any() for each in constraints):
+        return math.inf
+    spins = len(np.unique(np.concatenate([each.spins for each in constraints])))
+    return spins / 2 * math.prod(float(np.abs(each.weights).sum()) + 1 for each in constraints)
