@@ -30,19 +30,21 @@ _PARITIES: dict[str, Callable[[np.random.Generator], ParityModel]] = {
     "270 cold triples": partial(random_parities, n=300, terms=270, degree=3, beta=2),
 }
 _UAI = ("Alchemy_11", "DBN_11", "Grids_15", "Segmentation_11")
-"""Binary, with positive tables. They are denied the memory for exact tables, so that published values can judge."""
+"""Binary, with positive tables. A cap on terms denies them exact tables, so that published values can judge."""
 _TRUTH_ERROR = 1e-7
 """Of the exact averages, some of which are differences in β."""
 
 
-def _judged(path: Path, beta: float, seconds: float, answers: Mapping[str, float], *flags: str) -> Row:
+def _judged(
+    path: Path, beta: float, seconds: float, answers: Mapping[str, float], *flags: str, rounding: float = _TRUTH_ERROR
+) -> Row:
     with redirect_stdout(StringIO()) as printed:
         command(
             ["derive", f"--graph={path}", f"--beta={beta}", f"--time-limit={seconds}", "--jobs=1", "--json", *flags]
         )
     (point,) = json.loads(printed.getvalue())["points"]
     misses = {
-        key: abs(point[key] - value) / np.hypot(point[f"{key}_error"], _TRUTH_ERROR) for key, value in answers.items()
+        key: abs(point[key] - value) / np.hypot(point[f"{key}_error"], rounding) for key, value in answers.items()
     }
     worst = max(misses, key=lambda key: misses[key])
     row = {
@@ -95,7 +97,11 @@ def parity_kind(model: str, seconds: float, seed: int = _SEED) -> Row:
 def uai_file(path: str, model: str, seconds: float) -> Row:
     with Path(path).with_name("answers.csv").open() as file:
         published = next(row["log10_z"] for row in DictReader(file) if row["instance"] == model)
-    return _judged(Path(path), 1, seconds, {"log_z": float(published) * np.log(10)}, "--table-memory=1")
+    # The spread of a uniform error in its last digit.
+    rounding = 10.0 ** -len(published.partition(".")[2]) * np.log(10) / np.sqrt(12)
+    return _judged(
+        Path(path), 1, seconds, {"log_z": float(published) * np.log(10)}, "--max-terms=256", rounding=rounding
+    )
 
 
 def _present(folder: Path, names: Iterable[str], suffix: str, seconds: float) -> list[Row]:

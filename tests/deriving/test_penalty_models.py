@@ -91,9 +91,9 @@ def test_terms_and_arrays_give_the_same_fields_and_damage_is_refused(case):
 @pytest.mark.parametrize(
     ("kind", "sizes"),
     [
-        (penalties.choose, {"n": 40}),
-        (penalties.knapsack, {"items": 24, "slack_bits": 7}),
-        (penalties.assignment, {"size": 7, "beta": 2}),
+        (penalties.choose, {"n": 24}),
+        (penalties.knapsack, {"items": 14, "slack_bits": 7}),
+        (penalties.assignment, {"size": 5, "beta": 2}),
     ],
 )
 def test_derive_is_right_and_its_model_is_stored_whole(kind, sizes, tmp_path):

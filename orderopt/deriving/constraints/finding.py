@@ -30,7 +30,7 @@ _POLISHES = 4
 _UNEXPLAINED = 0.25
 _UNEXPLAINED_BY_REALS = 0.02
 """The most that may be left of the median coupling, by whole weights and by others."""
-_QUARTETS = 256
+_QUARTETS = 8192
 _LEAST_TELLING_SHARE = 0.15
 """Of sets of four spins. Those with equal weights say nothing: three in four, if there are two values."""
 _NEARLY_EQUAL = 0.15
@@ -150,15 +150,15 @@ def _count_beside_weights(products: np.ndarray) -> float:
 
     Any four spins give it, since (ij − a)(kl − a) = (il − a)(kj − a).
     """
-    rng = np.random.default_rng(0)
-    quartets = rng.permuted(np.tile(np.arange(len(products)), (_QUARTETS, 1)), axis=1)[:, :4].T
+    quartets = np.random.default_rng(0).integers(len(products), size=(4, _QUARTETS))
+    quartets = quartets[:, np.diff(np.sort(quartets, axis=0), axis=0).all(axis=0)]
     ij, kl, il, kj = products[quartets[[0, 2, 0, 2]], quartets[[1, 3, 3, 1]]]
     slopes = ij + kl - il - kj
     is_telling = np.abs(slopes) > _WHOLE * np.abs(products).max()
     if is_telling.mean() < _LEAST_TELLING_SHARE:
         return 0.0
     estimates = (ij * kl - il * kj)[is_telling] / slopes[is_telling]
-    strength = float(np.median(estimates))
+    strength = float(_weighted_medians(estimates, np.abs(slopes[is_telling])))
     scatter = np.median(np.abs(estimates - strength)) + _WHOLE * np.abs(products).max()
     return strength if scatter < _UNEXPLAINED * min(strength, _UNEXPLAINED * np.median(np.abs(slopes))) else 0.0
 
