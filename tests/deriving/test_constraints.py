@@ -60,6 +60,15 @@ def test_a_count_is_told_from_a_budget_over_the_same_spins(noise):
     assert [count.strength, budget.strength] == pytest.approx([5, 5], rel=0.01)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_large_weights_come_back_whole_under_a_sparse_objective(seed):
+    rng = np.random.default_rng(seed)
+    weights = np.append(1, rng.integers(2, 1000, 19))
+    objective = np.diag(rng.normal(size=20)) + np.diag(rng.normal(size=19), 1)
+    (found,) = find_constraints(shuffled(penalties.enumerated(objective, weights[None], np.array([3000]), 10, beta=1)))
+    assert sorted(found.weights) == sorted(weights)
+
+
 @pytest.mark.parametrize("family", ["glass", "uniform-glass", "ferromagnet"])
 @pytest.mark.parametrize("field", [0, 1])
 @pytest.mark.parametrize(

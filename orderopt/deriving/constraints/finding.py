@@ -26,7 +26,7 @@ _ADJACENT_SHARE = 0.6
 """A member is coupled to this share of the others. A row of an assignment reaches under half of a row and a column."""
 _OUTLYING = 8.0
 """Its eigenvalue's square over the mean square of a row. Derived: twice the most that a dense glass has."""
-_POLISHES = 4
+_POLISHES = 3
 _UNEXPLAINED = 0.25
 _UNEXPLAINED_BY_REALS = 0.02
 """The most that may be left of the median coupling, by whole weights and by others."""
@@ -174,8 +174,11 @@ def _weighted_medians(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def _polished(products: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Weights that fit the products with the least absolute error, but for a factor. The largest is 1."""
     off_diagonal = 1 - np.eye(len(weights))
-    for _ in range(_POLISHES):
-        weights = _weighted_medians(products / np.where(weights, weights, 1), np.abs(weights) * off_diagonal)
+    is_even = np.arange(len(weights)) % 2 == 0
+    # Judged by all the others from the start, the spins may split for good into halves that err in opposite ways.
+    for is_judge in [is_even, ~is_even, *[np.True_] * _POLISHES]:
+        votes = np.abs(weights) * off_diagonal * is_judge
+        weights = _weighted_medians(products / np.where(weights, weights, 1), votes)
     return weights / (weights[np.abs(weights).argmax()] or 1)
 
 

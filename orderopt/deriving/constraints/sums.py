@@ -122,7 +122,7 @@ def tables_of(held: Sequence[Held]) -> list[SumTables]:
     entries = max(_MAX_ENTRIES // holds.nnz, _FEWEST_ENTRIES)
     tables: list[SumTables] = []
     for label in range(count):
-        linked = [held[number] for number in np.flatnonzero(labels == label)]
+        linked = [held[number] for number in np.flatnonzero(labels == label).tolist()]
         allowed = _MAX_JOINT_ENTRIES * len(linked) / len(held)
         if len(linked) > 1 and _joint_entries([each for each, _ in linked]) <= allowed:
             tables.append(JointTables(linked))
