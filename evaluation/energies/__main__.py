@@ -17,14 +17,14 @@ from evaluation.harness import Experiment, Row
 from orderopt.commands.main import main as command
 
 _FULL_SECONDS = 20
-_BRIEF_SECONDS = 5
+_BRIEF_SECONDS = 4
 _SEED = 7
 """No constant was chosen on the models of this seed."""
 _FILES = {"choose-20-of-60": 1, "assignment-8": 2, "knapsack-40": 1}
 """With their β."""
 _PARITIES: dict[str, Callable[[np.random.Generator], ParityModel]] = {
-    "240 triples": partial(random_parities, n=300, terms=240, degree=3, beta=0.6),
-    "240 triples with a core": partial(random_parities, n=300, terms=240, degree=3, beta=0.6, independent_core=True),
+    "240 triples": partial(random_parities, n=300, terms=240, degree=3, beta=0.6, has_core=False),
+    "240 triples with a core": partial(random_parities, n=300, terms=240, degree=3, beta=0.6, has_core=True),
     "290 triples": partial(random_parities, n=300, terms=290, degree=3, beta=0.6),
     "170 terms of five": partial(random_parities, n=200, terms=170, degree=5, beta=0.6),
     "270 cold triples": partial(random_parities, n=300, terms=270, degree=3, beta=2),

@@ -68,11 +68,11 @@ class ParityModel:
 
 
 def random_parities(
-    rng: np.random.Generator, n: int, terms: int, degree: int, beta: float, *, independent_core: bool = False
+    rng: np.random.Generator, n: int, terms: int, degree: int, beta: float, *, has_core: bool | None = None
 ) -> ParityModel:
-    """With `independent_core`, models are drawn until the terms are independent and cannot all be peeled off."""
+    """With `has_core`, models are drawn until the terms are independent, and have a core or none as asked."""
     while True:
         scopes = [tuple(rng.choice(n, degree, replace=False).tolist()) for _ in range(terms)]
         model = ParityModel(scopes, rng.choice([-1.0, 1.0], terms), n, beta)
-        if not independent_core or (model.core and not model.cancelling()):
+        if has_core is None or (bool(model.core) == has_core and not model.cancelling()):
             return model

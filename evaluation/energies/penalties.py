@@ -211,6 +211,13 @@ def count_and_budget(rng: np.random.Generator, n: int = 50) -> PenaltyModel:
     return PenaltyModel(objective, weights, targets, 10, 1, _banded(objective, weights, targets, 10))
 
 
+def portfolio(rng: np.random.Generator, n: int = 36) -> PenaltyModel:
+    """A count and a budget, under a quadratic objective."""
+    objective = sum(np.diag(rng.normal(size=n - gap), gap) for gap in range(3))
+    weights, targets = np.vstack([np.ones(n), rng.integers(1, 15, n)]), np.array([n // 4, 2 * n])
+    return PenaltyModel(objective, weights, targets, 20, 2, _banded(objective, weights, targets, 20))
+
+
 def exact_cover(rng: np.random.Generator, sets: int = 24, elements: int = 12) -> PenaltyModel:
     """Three covers are planted among random sets."""
     planted = [np.eye(4)[rng.permutation(elements) % 4] for _ in range(3)]
@@ -350,6 +357,7 @@ KINDS: dict[str, Callable[[np.random.Generator], PenaltyModel]] = {
         heavy_knapsack,
         one_hot_slack,
         count_and_budget,
+        portfolio,
         exact_cover,
         soft_assignment,
         number_partition,
