@@ -94,12 +94,17 @@ class DerivedSampler(dimod.Sampler):
 def _over_spins(bqm: dimod.BinaryQuadraticModel) -> tuple[IsingModel, float]:
     """The model with its variables in their own sequence, and the constant of its energy."""
     check_size(bqm.num_variables, bqm.num_interactions)
-    # In single precision, the change to spins would round a small objective away beside a large penalty.
-    spin_model = dimod.BinaryQuadraticModel(bqm, dtype=np.float64).change_vartype(dimod.SPIN)
-    linear, (rows, columns, quadratic), offset = spin_model.to_numpy_vectors(list(bqm.variables))[:3]
-    ising = IsingModel(-linear, np.column_stack([rows, columns]).astype(np.int64), -quadratic)
+    # dimod's own change to spins keeps the model's precision, which may round an objective away beside a penalty.
+    linear, (rows, columns, quadratic), offset = bqm.to_numpy_vectors(list(bqm.variables))[:3]
+    linear, quadratic, offset = linear.astype(float), quadratic.astype(float), float(offset)
+    edges = np.column_stack([rows, columns]).astype(np.int64)
+    if bqm.vartype is dimod.BINARY:
+        linear, quadratic = linear / 2, quadratic / 4
+        offset += linear.sum() + quadratic.sum()
+        linear += np.bincount(edges.ravel(), quadratic.repeat(2), len(linear))
+    ising = IsingModel(-linear, edges, -quadratic)
     require(ising.strength < _MAX_STRENGTH, f"the biases must be finite, and add up to under {_MAX_STRENGTH:g}")
-    return ising, float(offset)
+    return ising, offset
 
 
 def _lowest(ising: IsingModel, count: int, seed: int, budget: Budget) -> _Reads:

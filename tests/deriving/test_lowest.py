@@ -162,6 +162,15 @@ def test_a_planted_state_is_found_but_not_called_proved():
     assert (found.energy, found.proved) == (least, False)
 
 
+def test_the_scale_of_the_couplings_does_not_matter():
+    glass = dense_glass(100, 1)
+    usual, tiny = (
+        lowest_state(glass.scaled(scale), [], None, np.random.default_rng(0), Budget(steps=500_000)).energy / scale
+        for scale in (1, 2.0**-200)
+    )
+    assert tiny == pytest.approx(usual)
+
+
 def test_a_state_that_satisfies_every_term_is_proved_at_any_width():
     glass = dense_glass(60, 0)
     magnet = IsingModel(np.full(60, -0.1), glass.edges, np.abs(glass.couplings))

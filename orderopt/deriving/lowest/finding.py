@@ -76,9 +76,11 @@ def seek_low_states(
 
 def _narrow_tree(ising: IsingModel, rng: np.random.Generator, budget: Budget) -> EliminationTree | None:
     """None for a graph with more edges than any whose tables fit."""
-    graph = ising.graph
-    if graph.edge_count > MAX_SAMPLED_WIDTH * graph.n:
+    # The pairs are counted first, as a dense model's graph is slow to build.
+    most_edges = MAX_SAMPLED_WIDTH * ising.n
+    if len(ising.edges) > most_edges or ising.graph.edge_count > most_edges:
         return None
+    graph = ising.graph
     if budget.has_time_for(_GREEDY_STEPS_PER_MEMBER * ising.exponent.members.size):
         free = narrow_subset(ising.exponent, ising.n, _GREEDY_WIDTH, rng)
         if len(free) == ising.n:

@@ -138,7 +138,7 @@ def _turns(ising: IsingModel, metropolis: Metropolis) -> list[_Turn]:
     packed = Cooler(partial(PackedWalkers, ising, metropolis), metropolis.typical_field)
     if ising.has_higher_terms:
         return [_Turn(packed, rewarms=False), _Turn(packed, rewarms=True)]
-    lone = Cooler(partial(LoneWalkers, ising, Rows.of(ising)), metropolis.typical_field)
+    lone = Cooler(partial(LoneWalkers, ising, Rows.of(ising, metropolis.typical_field)), metropolis.typical_field)
     if 2 * len(ising.edges) > _DENSE_DEGREE * ising.n and not metropolis.constraints:
         return [_Turn(lone, rewarms=False), _Turn(lone, rewarms=True)]
     return [_Turn(packed, rewarms=False), _Turn(packed, rewarms=True), _Turn(lone, rewarms=True)]

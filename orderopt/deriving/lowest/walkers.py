@@ -74,13 +74,15 @@ class Rows(NamedTuple):
     indptr: np.ndarray
     indices: np.ndarray
     couplings: np.ndarray
+    unit: float
+    """Of the couplings, so that single precision holds those of any scale."""
 
     @classmethod
-    def of(cls, ising: IsingModel) -> "Rows":
-        matrix = ising.matrix.astype(np.float32)
+    def of(cls, ising: IsingModel, unit: float) -> "Rows":
+        matrix = (ising.matrix / unit).astype(np.float32)
         if _FULL_ROW_SPEED_UP * matrix.nnz > ising.n**2:
-            return cls(ising.n * np.arange(ising.n + 1), np.zeros(0, np.uint32), matrix.toarray().ravel())
-        return cls(matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data)
+            return cls(ising.n * np.arange(ising.n + 1), np.zeros(0, np.uint32), matrix.toarray().ravel(), unit)
+        return cls(matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data, unit)
 
 
 class LoneWalkers:
@@ -123,7 +125,7 @@ def _sweep(
     random: np.ndarray,
 ) -> int:
     """Returns the number of flips."""
-    indptr, indices, couplings = rows
+    indptr, indices, couplings, unit = rows
     state = next_random(random)
     flips = 0
     for _ in range(sweeps):
@@ -131,7 +133,7 @@ def _sweep(
             state = state * np.uint64(_MULTIPLIER) + GOLDEN
             if scale * spins[node] * fields[node] < thresholds[state >> np.uint64(64 - _THRESHOLD_BITS)]:
                 spins[node] = -spins[node]
-                change = 2.0 * spins[node]
+                change = 2.0 * unit * spins[node]
                 flips += 1
                 if len(indices):
                     for entry in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
