@@ -70,8 +70,9 @@ def derive_models() -> None:
         model = derive(_glass("torus:4"), beta=0.3, order="sequential", max_terms=max_terms, time_limit=0.3)
         model.log_prob(model.sample(100, corrected=True))
         model.sample(100, given={16: 1})
-    torus = IsingModel.from_networkx(_glass("torus:4"))
-    lowest_state(torus, [], None, np.random.default_rng(0), Budget(steps=1_000_000))
+    for graph in named_graph("torus:4"), nx.complete_graph(48):
+        glass = paper_model(index_graph(graph)[0], "glass", np.random.default_rng(0))
+        lowest_state(glass, [], None, np.random.default_rng(0), Budget(steps=1_000_000))
     derive(factor_graph([([1, 2], np.ones((2, 3)) + np.eye(2, 3))]))
     # A derivation calls this only when it is out of time.
     least_draws(IsingModel.from_networkx(_glass("grid:2")), 1.0, np.arange(4), np.random.default_rng(0))

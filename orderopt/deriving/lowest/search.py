@@ -8,7 +8,6 @@ import math
 from collections.abc import Sequence
 from functools import partial
 from itertools import cycle
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from orderopt.deriving.lowest.cooling import Cooler
 from orderopt.deriving.lowest.joining import joined_in_rounds
 from orderopt.deriving.lowest.states import State, lowest_of, satisfies_every_term
 from orderopt.deriving.lowest.sums import RunningSums
-from orderopt.deriving.lowest.walkers import LoneWalkers, PackedWalkers, Rows
+from orderopt.deriving.lowest.walkers import Launch, LoneWalkers, PackedWalkers, Rows
 from orderopt.deriving.metropolis import Metropolis
 from orderopt.models.ising import IsingModel
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
@@ -40,11 +39,6 @@ _LEAST_STEPS = 2 * STEPS_PER_SECOND
 """A search has stalled at this multiple of the work behind its last gain, but no sooner than this. Not tuned."""
 
 
-class _Turn(NamedTuple):
-    cooler: Cooler
-    rewarms: bool
-
-
 class Search:
     def __init__(self, ising: IsingModel, rng: np.random.Generator, budget: Budget) -> None:
         self._ising = ising
@@ -52,7 +46,7 @@ class Search:
         self._budget = budget
         self._kept: list[State] = []
         self._improved_at = 0
-        self._steps_per_second: dict[Cooler, float] = {}
+        self._steps_per_second: float = STEPS_PER_SECOND
         self._sums: RunningSums | None = None
         self._is_minimised = False
 
@@ -72,15 +66,14 @@ class Search:
         if self._sums and (lowest := self._sums.lowest()):
             self._kept, self._is_minimised = [lowest], True
             return self._kept
-        turns = _turns(self._ising, metropolis)
-        for cooler in dict.fromkeys(turn.cooler for turn in turns):
-            if not self._is_done():
-                self._calibrate(cooler)
-        steps = _FIRST_SWEEPS * min(turn.cooler.steps_per_sweep for turn in turns)
-        for turn in cycle(turns):
+        cooler = Cooler(_launch(self._ising, metropolis), metropolis.typical_field)
+        if not self._is_done():
+            self._calibrate(cooler)
+        steps = _FIRST_SWEEPS * cooler.steps_per_sweep
+        for rewarms in cycle([False, True]):
             if self._is_done():
                 break
-            self._round(turn, steps)
+            self._round(cooler, steps, rewarms=rewarms)
             steps *= _GROWTH
         return self._kept
 
@@ -96,32 +89,32 @@ class Search:
         walkers = cooler.quenched(self._rng, budget)
         states = walkers.lowest(1)
         cooler.calibrate(walkers, budget)
-        self._record_pace(cooler, budget.spent, budget.started)
+        self._record_pace(budget.spent, budget.started)
         self._admit(states)
 
-    def _round(self, turn: _Turn, steps: float) -> None:
+    def _round(self, cooler: Cooler, steps: float, *, rewarms: bool) -> None:
         budget = self._budget
         started = clock()
         workers = [budget.for_worker() for _ in range(budget.jobs if budget.timed else _UNTIMED_RUNS)]
         rngs = self._rng.spawn(len(workers))
         steps = min(steps, budget.steps_left() / len(workers))
         if budget.timed:
-            steps = min(steps, _FILLED_SHARE * budget.seconds_left() * self._steps_per_second[turn.cooler])
-        start = self._kept[0].bits if turn.rewarms else None
+            steps = min(steps, _FILLED_SHARE * budget.seconds_left() * self._steps_per_second)
+        start = self._kept[0].bits if rewarms else None
 
         def anneal(run: int) -> State:
-            walkers = turn.cooler.anneal(steps, start, rngs[run], workers[run])
+            walkers = cooler.anneal(steps, start, rngs[run], workers[run])
             state = joined_in_rounds(self._ising.exponent, walkers.lowest(ENTRANTS), rngs[run], workers[run])
             return self._sums.improved(state, rngs[run], workers[run]) if self._sums else state
 
         winners = budget.map(anneal, range(len(workers)))
         budget.charge(sum(worker.spent for worker in workers))
         self._admit(winners)
-        self._record_pace(turn.cooler, steps, started)
+        self._record_pace(steps, started)
 
-    def _record_pace(self, cooler: Cooler, steps: float, started: float) -> None:
+    def _record_pace(self, steps: float, started: float) -> None:
         seconds = clock() - started
-        self._steps_per_second[cooler] = steps / seconds if seconds else STEPS_PER_SECOND
+        self._steps_per_second = steps / seconds if seconds else STEPS_PER_SECOND
 
     def _admit(self, states: Sequence[State]) -> None:
         before = self._kept[0].energy if self._kept else math.inf
@@ -134,11 +127,9 @@ class Search:
             self._budget.report(f"lowest energy, without any constant: {self._kept[0].energy:.12g}")
 
 
-def _turns(ising: IsingModel, metropolis: Metropolis) -> list[_Turn]:
-    packed = Cooler(partial(PackedWalkers, ising, metropolis), metropolis.typical_field)
-    if ising.has_higher_terms:
-        return [_Turn(packed, rewarms=False), _Turn(packed, rewarms=True)]
-    lone = Cooler(partial(LoneWalkers, ising, Rows.of(ising, metropolis.typical_field)), metropolis.typical_field)
-    if 2 * len(ising.edges) > _DENSE_DEGREE * ising.n and not metropolis.constraints:
-        return [_Turn(lone, rewarms=False), _Turn(lone, rewarms=True)]
-    return [_Turn(packed, rewarms=False), _Turn(packed, rewarms=True), _Turn(lone, rewarms=True)]
+def _launch(ising: IsingModel, metropolis: Metropolis) -> Launch:
+    """Only packed walkers know of higher terms and exchanges."""
+    is_dense = 2 * len(ising.edges) > _DENSE_DEGREE * ising.n
+    if is_dense and not (ising.has_higher_terms or metropolis.constraints):
+        return partial(LoneWalkers, ising, Rows.of(ising, metropolis.typical_field))
+    return partial(PackedWalkers, ising, metropolis)
