@@ -9,6 +9,7 @@ from scipy.special import logsumexp
 
 from orderopt.deriving.clamping import ising_of
 from orderopt.deriving.cutoff import MEASURING, Cutoff, OutOfTimeError
+from orderopt.deriving.discrete.order import order_worth_finding
 from orderopt.deriving.discrete.plan import Plan
 from orderopt.deriving.discrete.sweeps import Checkpoint, heaviest_state, seconds_needed, sum_up
 from orderopt.deriving.discrete.tallies import surprise_cumulants
@@ -19,14 +20,13 @@ from orderopt.models.conditionals.categorical import likely_codes
 from orderopt.models.factors import FactorModel, ImpossibleError, Table, narrowed
 from orderopt.models.patterns import walsh_transform
 from orderopt.ordering.elimination import EliminationTree, eliminate
-from orderopt.ordering.tables import is_maximal, log_bag_sizes
-from orderopt.solvers.phases import small_table_order
+from orderopt.ordering.tables import log_bag_sizes, log_table_size
 from orderopt.support.budget import Budget
 from orderopt.support.errors import InputError, TooWideError
 from orderopt.support.settings.deriving import DeriveOptions
 
 _SEARCH_SHARE = 0.25
-"""The most for the order. Not tuned: the search ends sooner when it stalls."""
+"""The most for the order. Not tuned: the search ends sooner where the tables are small."""
 _MOST_UNTIMED_SECONDS = 60
 """A stated limit on the predicted time, where the caller has set none."""
 _FIRST_SWEEP_SHARE = 0.3
@@ -103,7 +103,7 @@ class FactorRun:
         cardinalities = np.array(model.cardinalities)
         order = self._order
         if order is None:
-            order = small_table_order(model.graph, cardinalities, self._options.seed, budget.part(_SEARCH_SHARE))
+            order = order_worth_finding(model.graph, cardinalities, self._options.seed, budget.part(_SEARCH_SHARE))
         # A variable with one value is in no factor, and it comes first as evidence does in a search.
         order = order[np.argsort(cardinalities[order] > 1, kind="stable")]
         size = _Size(eliminate(model.graph, order), cardinalities, is_given=self._order is not None)
@@ -160,9 +160,8 @@ class _Size:
     """Of an order's tables, in logarithms, since it may be far beyond any float."""
 
     def __init__(self, tree: EliminationTree, cardinalities: np.ndarray, *, is_given: bool) -> None:
-        log_bags = log_bag_sizes(tree, cardinalities)
-        self._log_table_size = logsumexp(log_bags[is_maximal(tree)])
-        self.log_message_entries = logsumexp(log_bags - np.log(cardinalities))
+        self._log_table_size = log_table_size(tree, cardinalities)
+        self.log_message_entries = logsumexp(log_bag_sizes(tree, cardinalities) - np.log(cardinalities))
         self._whose = "the given order" if is_given else "the best order found"
 
     def check_memory(self, log_bytes: float, megabytes: int) -> None:
