@@ -26,6 +26,8 @@ _TIMED_SPINS = (0, 30, 61)
 class Finished(NamedTuple):
     cost: Row
     output: str
+    error: str
+    """The last line of standard error, if it refused its input."""
 
 
 def _seconds(work: Callable[[], object], repeats: int = 1) -> float:
@@ -38,22 +40,24 @@ def _seconds(work: Callable[[], object], repeats: int = 1) -> float:
     return min(times)
 
 
-def run_command(*arguments: object, cache: Path | None = None) -> Finished:
+def run_command(*arguments: object, cache: Path | None = None, may_refuse: bool = False) -> Finished:
     """The wall time, CPU time and peak memory of one whole command, and its output."""
     # A child's peak memory starts from that of its parent, so a small process stands between.
     script = (
-        "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
-        "u = r.getrusage(-1); print(u.ru_maxrss, u.ru_utime + u.ru_stime)"
+        "import resource as r, subprocess as s, sys; code = s.run(sys.argv[1:]).returncode; "
+        "u = r.getrusage(-1); print(u.ru_maxrss, u.ru_utime + u.ru_stime); sys.exit(code)"
     )
     environment = os.environ | ({"NUMBA_CACHE_DIR": str(cache)} if cache else {})
     command = [sys.executable, "-c", script, sys.executable, "-m", "orderopt", *map(str, arguments)]
     started = time.perf_counter()
-    *output, usage = subprocess.run(
-        command, capture_output=True, text=True, check=True, env=environment
-    ).stdout.splitlines()
+    finished = subprocess.run(command, capture_output=True, text=True, check=False, env=environment)
+    is_refused = may_refuse and finished.returncode == 2
+    if not is_refused:
+        finished.check_returncode()
+    *output, usage = finished.stdout.splitlines()
     seconds, (peak, cpu) = time.perf_counter() - started, usage.split()
     cost = {"seconds": seconds, "cpu_seconds": float(cpu), "peak_mb": int(peak) // 1024}
-    return Finished(cost, output="\n".join(output))
+    return Finished(cost, output="\n".join(output), error=finished.stderr.splitlines()[-1] if is_refused else "")
 
 
 def learning(path: str) -> Row:

@@ -64,11 +64,11 @@ def _write_marginals(model: DerivedModel, path: str, *, is_interrupted: bool) ->
 
 
 def with_error(value: float | None, error: float | None) -> str:
-    """To the error's second digit."""
+    """To the error's second digit. An exact value loses only the noise of rounding."""
     if value is None:
         return ""
     if not error:
-        return f"{value:.10g}"
+        return f"{round(value, 15):z.10g}"
     decimals = min(10, max(0, 1 - math.floor(math.log10(error))))
     return f"{value:z.{decimals}f} ± {error:.{decimals}f}"
 

@@ -24,6 +24,7 @@ from orderopt.batch.plan import read_plan
         ("evaluation.speed", "speed"),
         ("evaluation.derive.__main__", "derive"),
         ("evaluation.energies.__main__", "energies"),
+        ("evaluation.discrete", "discrete"),
         ("evaluation.lowest.__main__", "lowest"),
         ("evaluation.density.__main__", "density_lattices"),
         ("searches.tune", "tuning"),

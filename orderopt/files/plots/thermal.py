@@ -20,7 +20,7 @@ _PANELS = {
     "kl": "KL(model ‖ Boltzmann), nats",
     "ess": "effective share of plain draws",
 }
-_COLUMNS = 3
+_OF_INEXACT_MODELS = ("kl", "ess")
 _LINEAR_SPAN = 50
 """Values of β that span a larger factor get a logarithmic axis. Chosen by eye."""
 
@@ -30,11 +30,14 @@ def thermal_figure(points: Sequence[Thermodynamics], name: str, variables: int) 
     points = sorted(points, key=lambda point: point.beta)
     betas, doubtful = np.array([point.beta for point in points]), np.array([not point.converged for point in points])
     keys = [key for key in _PANELS if any(getattr(point, key) is not None for point in points)]
-    rows = -(-len(keys) // _COLUMNS)
-    figure = Figure(figsize=(11, 2.9 * rows), layout="constrained")
+    if all(point.exact for point in points):
+        keys = [key for key in keys if key not in _OF_INEXACT_MODELS]
+    rows = 3 if len(keys) > 8 else 2
+    columns = -(-len(keys) // rows)
+    figure = Figure(figsize=(3.7 * columns, 2.9 * rows), layout="constrained")
     first = None
     for number, key in enumerate(keys, 1):
-        axes = figure.add_subplot(rows, _COLUMNS, number, sharex=first)
+        axes = figure.add_subplot(rows, columns, number, sharex=first)
         first = first or axes
         scale = variables if key == "log_z" else 1
         # None becomes NaN, which is not drawn.
@@ -44,7 +47,7 @@ def thermal_figure(points: Sequence[Thermodynamics], name: str, variables: int) 
         axes.plot(betas[doubtful], values[doubtful], "x", color=RED, markersize=10, label="not converged", zorder=3)
         axes.set_ylabel(_PANELS[key])
         axes.grid(alpha=0.3)
-        if number > len(keys) - _COLUMNS:
+        if number > len(keys) - columns:
             axes.set_xlabel("β")
         if key in ("abs_magnetisation", "kl", "ess"):
             axes.set_ylim(0, 1.05 if key == "ess" else None)
