@@ -23,6 +23,15 @@ from orderopt.support.settings.search import Settings
 
 SOME_FAILED = 1
 """The exit status when the batch itself ran. Bad input exits 2."""
+_AVERAGED = {
+    "log_z": "log Z",
+    "energy": "energy",
+    "heat_capacity": "heat capacity",
+    "entropy": "entropy",
+    "susceptibility": "susceptibility",
+    "binder": "Binder ratio",
+    "lowest_energy": "lowest energy",
+}
 
 
 def run(arguments: Namespace) -> int:
@@ -80,15 +89,13 @@ def _disorder_averages(jobs: list[Job], tasks: list[Task], batch: Run) -> str:
     for job, task in zip(jobs, tasks, strict=True):
         if isinstance(job, DeriveSettings) and (result := batch.results.get(task.file_name)):
             for point in result["points"]:
-                groups.setdefault((result["graph"]["name"], float(point["beta"]), replace(job, seed=0)), []).append(
-                    point
-                )
-    rows: list[list[object]] = [
-        ["graph", "couplings", "β", "jobs", "not converged", "log Z", "energy", "heat capacity", "lowest energy"]
-    ]
+                group = (result["graph"]["name"], float(point["beta"]), replace(job, seed=0))
+                groups.setdefault(group, []).append(point)
+    keys = [key for key in _AVERAGED if any(key in point for points in groups.values() for point in points)]
+    rows: list[list[object]] = [["graph", "couplings", "β", "jobs", "not converged", *(_AVERAGED[key] for key in keys)]]
     for (name, beta, job), points in groups.items():
         doubtful = sum(not point["converged"] for point in points)
-        means = [_mean(points, key) for key in ("log_z", "energy", "heat_capacity", "lowest_energy")]
+        means = [_mean(points, key) for key in keys]
         rows.append([name, job.couplings or "its own", f"{beta:g}", len(points), doubtful, *means])
     return format_table(rows, left=[0, 1])
 

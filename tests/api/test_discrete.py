@@ -18,7 +18,10 @@ import orderopt
 from evaluation.derive.tasks import graph_of
 from orderopt.deriving import cutoff, derivation, measuring
 from orderopt.deriving.discrete import bags, plan, spin_averages
+from orderopt.deriving.discrete.order import order_worth_finding
 from orderopt.graphs.factors import Clause, Factor, SpinTerm, add_cliques, graph_of_factors
+from orderopt.graphs.indexed import index_graph
+from orderopt.support.budget import Budget
 
 WEATHER = orderopt.factor_graph(
     [(["rain"], [0.8, 0.2]), (["rain", "grass"], [[0.7, 0.3, 0.0], [0.0, 0.3, 0.7]])],
@@ -337,3 +340,11 @@ def test_at_infinite_beta_a_model_of_spins_is_its_lowest_state(tmp_path):
     assert list(report.lowest_state.values()) == model.sample(1)[0].tolist() == states[probabilities.argmax()].tolist()
     with pytest.raises(orderopt.InputError, match="finite β"):
         model.marginals()
+
+
+@pytest.mark.parametrize(("values", "is_searched"), [(2, False), (7, True)])
+def test_only_large_tables_are_worth_a_search_for_their_order(values, is_searched):
+    grid, _ = index_graph(nx.grid_2d_graph(7, 7))
+    budget = Budget(steps=500_000)
+    assert sorted(order_worth_finding(grid, np.full(grid.n, values), 0, budget)) == list(range(grid.n))
+    assert (budget.spent > 100_000) == is_searched
