@@ -20,8 +20,8 @@ def competition(path: str, instance: str, log10_z: str, log10_largest_weight: st
         flags = ["--graph", f"{stem}.xz", "--evidence", f"{stem}.evid", "--marginals", written, "--json"]
         finished = run_command("derive", *flags, may_refuse=True)
         row = {"cpu_seconds": round(finished.cost["cpu_seconds"], 1), "peak_mb": finished.cost["peak_mb"]}
-        if finished.error:
-            return {"rows": [row | {"refusal": finished.error}]}
+        if refusal := finished.cost.get("refusal"):
+            return {"rows": [row | {"refusal": refusal}]}
         (point,) = json.loads(finished.output)["points"]
         row |= {
             "exact": point["exact"],

@@ -26,8 +26,6 @@ _TIMED_SPINS = (0, 30, 61)
 class Finished(NamedTuple):
     cost: Row
     output: str
-    error: str
-    """The last line of standard error, if it refused its input."""
 
 
 def _seconds(work: Callable[[], object], repeats: int = 1) -> float:
@@ -41,7 +39,7 @@ def _seconds(work: Callable[[], object], repeats: int = 1) -> float:
 
 
 def run_command(*arguments: object, cache: Path | None = None, may_refuse: bool = False) -> Finished:
-    """The wall time, CPU time and peak memory of one whole command, and its output."""
+    """The wall time, CPU time and peak memory of one whole command, with any `refusal` of its input, and its output."""
     # A child's peak memory starts from that of its parent, so a small process stands between.
     script = (
         "import resource as r, subprocess as s, sys; code = s.run(sys.argv[1:]).returncode; "
@@ -57,7 +55,8 @@ def run_command(*arguments: object, cache: Path | None = None, may_refuse: bool 
     *output, usage = finished.stdout.splitlines()
     seconds, (peak, cpu) = time.perf_counter() - started, usage.split()
     cost = {"seconds": seconds, "cpu_seconds": float(cpu), "peak_mb": int(peak) // 1024}
-    return Finished(cost, output="\n".join(output), error=finished.stderr.splitlines()[-1] if is_refused else "")
+    refusal = {"refusal": finished.stderr.splitlines()[-1]} if is_refused else {}
+    return Finished(cost | refusal, output="\n".join(output))
 
 
 def learning(path: str) -> Row:
