@@ -20,8 +20,11 @@ def blocks(page, language):
 @pytest.mark.parametrize(
     "code", [code for page in PAGES for code in blocks(page, "python")], ids=lambda code: code.split()[-1]
 )
-def test_python_examples(code):
+def test_python_examples(code, tmp_path, monkeypatch):
     assert "assert " in code
+    for peer in re.findall(r"^(?:from|import) (pgmpy|pyagrum|pytoulbar2)", code, re.MULTILINE):
+        pytest.importorskip(peer)
+    monkeypatch.chdir(tmp_path)
     exec(code, {})
 
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from orderopt.ordering.objectives.size import SmallestTables
-from orderopt.solvers.local.recipes import GREEDY_TUNING, Tuning
-from orderopt.solvers.local.search import LocalSearch
+from orderopt.solvers.local.recipes import EXPLORING_TUNING, GREEDY_TUNING, Tuning
+from orderopt.solvers.local.search import MAX_POOLED_NODES, LocalSearch
 from orderopt.solvers.pacing import PATIENCE, ProofShare, Stall, Step, Turns
 from orderopt.solvers.problem import OUT_OF_MEMORY, Problem, Solution, Solver
 from orderopt.solvers.proof.prover import Prover
@@ -76,6 +76,11 @@ def local(
     search = LocalSearch(Solution(problem, starts), rng, tuning)
     with search.on_other_cores(budget):
         return _repeat(search.run_round, search.solution, budget, patience)
+
+
+def exploring(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
+    """`local`, with most of its work in long runs from new seeds wherever a pool can mix them."""
+    return local(problem, budget, starts, rng, EXPLORING_TUNING if problem.graph.n <= MAX_POOLED_NODES else None)
 
 
 def auto(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:

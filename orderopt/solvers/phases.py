@@ -10,16 +10,18 @@ from orderopt.ordering.criterion import NO_WIDTH, Width, width_of
 from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.ordering.objectives.interface import Objective
 from orderopt.ordering.objectives.size import NarrowTables, SmallestTables
-from orderopt.solvers.methods import METHODS
+from orderopt.solvers.methods import METHODS, exploring
 from orderopt.solvers.pipeline import solve
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.solvers.problem import Problem, Solution, Study
-from orderopt.solvers.table_pipeline import prove_settled, settle, solve_tables
+from orderopt.solvers.table_pipeline import explore, prove_settled, settle, solve_tables
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.settings.search import SearchOptions
 
 _WIDTH_SHARE = 0.2
 """The most that (d, K) gets before another objective. Not tuned: a start and the bounds need little."""
+_EXPLORING_SHARE = 0.65
+"""Of what is left then, for the table size on a roughly reduced graph. Not tuned."""
 _SETTLING_SHARE = 0.1
 """For the whole graph, after a search that left out the variables of one value. Not tuned."""
 _TIE_BREAK_SHARE = 0.25
@@ -88,6 +90,8 @@ class GraphSearch:
         """The least table size, where every variable has two values or more."""
         starts = [self.opening(starts, budget), *starts]
         problem = replace(self._problem_of(objective), lower=self.lower)
+        if self.options.method != "greedy":
+            starts.insert(0, explore(exploring, problem, self.prefix, budget.part(_EXPLORING_SHARE), starts, self.rng))
         solution = solve_tables(METHODS[self.options.method], problem, self.prefix, budget, starts, self.rng)
         self.least_size = solution.least_size
         self._take_notes(solution.notes)

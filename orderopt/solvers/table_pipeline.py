@@ -1,4 +1,4 @@
-"""What surrounds a solver of the table size: the prefix, the one safe reduction, and the bound."""
+"""What surrounds a solver of the table size: the prefix, the reductions, and the bound."""
 
 import math
 from dataclasses import replace
@@ -8,11 +8,11 @@ import numpy as np
 from orderopt.ordering.criterion import NO_WIDTH, joint_width
 from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.ordering.objectives.size import NarrowTables, SmallestTables
-from orderopt.ordering.tables import table_size
+from orderopt.ordering.tables import log_table_size, table_size
 from orderopt.solvers import costs
 from orderopt.solvers.local.runs import MAX_ANNEALED_NODES
 from orderopt.solvers.prepare.prefix import Prefix
-from orderopt.solvers.prepare.reduction import reduce_for_tables, reduction_share
+from orderopt.solvers.prepare.reduction import reduce_for_tables, reduce_roughly, reduction_share
 from orderopt.solvers.problem import Problem, Solution, Solver
 from orderopt.solvers.proof.tables import TableProver, least_table_of_width, quick_bound
 from orderopt.solvers.trees.annealing import Cooling
@@ -24,6 +24,8 @@ from orderopt.support.budget import STEPS_PER_SECOND, Budget
 _PASSES_AROUND_A_SEARCH = 4
 """What the starts, the bound and carrying the result back take together, as charged."""
 _BOUND_SHARE = 0.05
+_FEWEST_EXPLORED_NODES = 100
+"""A smaller graph anneals well as it is, and its time is better kept for a proof."""
 _SETTLING_RUNS = 12
 _SETTLING_SWEEPS = 1500
 _LEAST_SETTLING_HEAT, _MOST_SETTLING_HEAT = 1e-3, 1.0
@@ -86,6 +88,35 @@ def solve_tables(
         least += table_size(lifted, objective.cardinalities, reduction.removed)
         solution.raise_least_size(least - reduction.covering_size(objective.cardinalities))
     return solution
+
+
+def explore(
+    solver: Solver,
+    problem: Problem,
+    prefix: Prefix,
+    budget: Budget,
+    starts: list[EliminationTree],
+    rng: np.random.Generator,
+) -> EliminationTree:
+    """A start for `solve_tables`, from a core that has lost its small tables too, and so anneals far better."""
+    whole = problem.objective
+    assert isinstance(whole, SmallestTables)
+    solution, pieces = Solution(problem, starts), prefix.pieces
+    is_chordal = solution.tree.sizes.sum() == problem.graph.edge_count
+    if is_chordal or pieces.n < _FEWEST_EXPLORED_NODES or budget.exhausted():
+        return solution.tree
+    if not budget.has_time_for(2 * _PASSES_AROUND_A_SEARCH * costs.scoring(pieces)):
+        return solution.tree
+    objective = whole.on(prefix.originals)
+    log_limit = log_table_size(solution.tree, whole.cardinalities) - math.log(pieces.n)
+    reduction = reduce_roughly(pieces, objective.cardinalities, log_limit, reduction_share(problem, budget))
+    order = np.zeros(0, np.int64)
+    if reduction.core.n:
+        core = Problem(reduction.core, objective.on(reduction.kept))
+        budget = replace(budget.part(), until_stalled=budget.until_stalled or core.graph.n < _FEWEST_EXPLORED_NODES)
+        order = solver(core, budget, [reduction.restrict(prefix.restrict(solution.order))], rng).order
+    solution.offer(prefix.lift(reduction.lift(order)))
+    return solution.tree
 
 
 def settle(solution: Solution, prefix: Prefix, budget: Budget, rng: np.random.Generator) -> None:

@@ -15,6 +15,7 @@ from orderopt.solvers.local.crossover import crossover
 from orderopt.solvers.local.pool import BagPool
 from orderopt.solvers.methods import METHODS
 from orderopt.solvers.phases import small_table_order
+from orderopt.solvers.prepare.reduction import reduce_roughly
 from orderopt.solvers.problem import Problem, Solution
 from orderopt.solvers.proof.tables import TableProver
 from orderopt.solvers.seeds.greedy import FILL, greedy_order
@@ -161,6 +162,23 @@ def test_steps_fix_the_result_on_any_number_of_cores(objective):
     graph, _ = with_values(nx.random_regular_graph(3, 70, 1), 1, choices=(1, 2, 3, 5, 9))
     one, three = (orderopt.find_order(graph, objective=objective, steps=3_000_000, jobs=jobs) for jobs in (1, 3))
     assert one.order == three.order
+
+
+def test_a_rough_reduction_never_joins_many_values_through_few():
+    ring = index_graph(nx.cycle_graph(6))[0]
+    assert reduce_roughly(ring, np.full(6, 3), np.log(100), Budget()).core.n == 0
+    assert reduce_roughly(ring, np.full(6, 3), np.log(20), Budget()).core.n == 6
+    hubs = index_graph(nx.complete_bipartite_graph(2, 3))[0]
+    assert reduce_roughly(hubs, np.array([50, 50, 2, 2, 2]), np.log(10**6), Budget()).core.n == 5
+
+
+def test_exploring_keeps_the_prefix_and_a_true_bound():
+    """Separate copies of one graph are enough nodes to explore, and their least size is known."""
+    part, cardinalities = with_values(sparse_graph(3), 3)
+    graph = nx.disjoint_union_all([part] * 12)
+    result = orderopt.find_order(graph, objective="size", first=[40, 5], steps=5_000_000)
+    assert result.order[:2] == [40, 5]
+    assert result.table_size_bound <= result.table_size == 12 * least_table_size(part, cardinalities.tolist())
 
 
 def test_a_start_is_never_lost():

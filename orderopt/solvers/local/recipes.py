@@ -120,3 +120,7 @@ def _around(centre: float, rng: np.random.Generator, spread: float) -> float:
 
 
 GREEDY_TUNING = Tuning(fresh_share=1, sweeps=0, seeds=("min_degree", "min_fill"), recombine=False)
+EXPLORING_TUNING = Tuning(
+    fresh_share=0.85, sweeps=1500, seed_sweeps=3000, seed_quench_share=0, hot=8, cold=1, worth_pooling=1.6
+)
+"""For the table size, whose best basin a seed shows only after a long run. The best of four tried on `linkage_23`."""

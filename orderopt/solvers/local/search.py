@@ -22,7 +22,7 @@ from orderopt.solvers.trees.triangulation import minimal_triangulation
 from orderopt.support.budget import Budget, no_progress
 
 # The constants here are judgements, not tuned.
-_MAX_POOLED_NODES = 1500
+MAX_POOLED_NODES = 1500
 """Pooling an order takes cubic time, so larger graphs use the crossover."""
 _POOL_DELAY = 8
 """Pooling starts after this many times the cost of pooling one order, so that it does not hold up the first runs."""
@@ -152,13 +152,13 @@ class LocalSearch:
             limit=min(_FIRST_RUN_STEPS + self.spent * tuning.run_share, steps_left),
             widest_start=widest,
             pooled=self._pool is not None,
-            crossed=tuning.recombine and self.solution.problem.graph.n > _MAX_POOLED_NODES,
+            crossed=tuning.recombine and self.solution.problem.graph.n > MAX_POOLED_NODES,
         )
 
     def _open_pool_if_due(self) -> None:
         problem, tuning = self.solution.problem, self.tuning
         graph = problem.graph
-        if not tuning.recombine or graph.n > _MAX_POOLED_NODES:
+        if not tuning.recombine or graph.n > MAX_POOLED_NODES:
             return
         tried = len(tuning.seeds) - len(self._untried)
         if tried < _SEEDS_BEFORE_POOLING or self.spent <= _POOL_DELAY * costs.minimal_triangulation(graph):

@@ -7,7 +7,9 @@ Stored Optuna studies are keyed by the core, so the rules and the sequence in wh
 
 import math
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -93,13 +95,26 @@ def reduce_for_tables(graph: Graph, budget: Budget) -> TableReduction:
     )
 
 
+def reduce_roughly(graph: Graph, cardinalities: np.ndarray, log_limit: float, budget: Budget) -> Reduction:
+    """Remove nodes whose tables have logarithms below the limit, and which leave no other table larger.
+
+    The least table size may rise by those small tables, so this serves a search, and never a bound.
+    """
+    logs = np.log(cardinalities).tolist()
+    return _reduce(graph, partial(_WeightedReducer, logs=logs, log_limit=log_limit), budget)
+
+
 def reduce_graph(graph: Graph, lower_d: int, budget: Budget) -> Reduction:
     """Apply the rules until none fits. A `lower_d` of 0 leaves only the simplicial rule."""
+    return _reduce(graph, partial(_Reducer, lower_d=lower_d), budget)
+
+
+def _reduce(graph: Graph, new_reducer: Callable[[Graph, list[set[int]]], "_Reducer"], budget: Budget) -> Reduction:
     neighbours = _neighbour_sets(graph, budget) if costs.reduction(graph) <= budget.steps_in_time() else None
     if neighbours is None:
         nothing = np.zeros(0, np.int64)
         return Reduction(core=graph, kept=np.arange(graph.n), removed=nothing, settled=NO_WIDTH, added_fill=False)
-    reducer = _Reducer(graph, neighbours, lower_d)
+    reducer = new_reducer(graph, neighbours)
     reducer.run(budget)
     removed = np.array(list(reducer.sizes)[::-1], np.int64)
     kept = np.setdiff1d(np.arange(graph.n), removed, assume_unique=True)
@@ -214,3 +229,23 @@ class _Reducer:
             if not self.queued[member]:
                 self.queued[member] = True
                 self.queue.append(member)
+
+
+class _WeightedReducer(_Reducer):
+    """An almost simplicial node is merged only into a neighbour that has no more values. Twins stay."""
+
+    def __init__(self, graph: Graph, neighbours: list[set[int]], logs: list[float], log_limit: float) -> None:
+        super().__init__(graph, neighbours, lower_d=int(log_limit / math.log(2)))
+        self.logs = logs
+        self.log_limit = log_limit
+
+    def _is_almost_simplicial(self, node: int) -> bool:
+        around, logs = self.neighbours[node], self.logs
+        return (
+            super()._is_almost_simplicial(node)
+            and logs[node] + sum(logs[member] for member in around) < self.log_limit
+            and any(logs[member] <= logs[node] and self._is_clique(around - {member}) for member in around)
+        )
+
+    def _eliminate_twins(self, budget: Budget) -> bool:
+        return False

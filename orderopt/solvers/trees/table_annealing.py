@@ -20,9 +20,8 @@ from orderopt.support import bits
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import helper, kernel
 
-HEAT = 0.3
-COLD = 0.3
-POWER = 1.0
+_HEAT = 0.3
+"""Times a recipe's temperatures, which are meant for parent sets, of which a table stands for several. A judgement."""
 _QUENCH = 0.02, 1e-4, 1e-9
 """The last stages anneal the true size, at these shares of the coldest temperature, to settle the small tables."""
 _LEAST_STRICTNESS, _MOST_STRICTNESS = 0.5, 30.0
@@ -69,7 +68,7 @@ class TableAnnealer:
         """Yields the share that is done after each stage. A table's energy is a power of its size over the largest."""
         proposals = int(steps / costs.table_proposal(len(self._tree.up)))
         stages = stage_count(steps)
-        temperatures = np.geomspace(HEAT * cooling.hot, COLD * cooling.cold, stages - len(_QUENCH))
+        temperatures = np.geomspace(_HEAT * cooling.hot, _HEAT * cooling.cold, stages - len(_QUENCH))
         temperatures = np.append(temperatures, temperatures[-1] * np.array(_QUENCH))
         strictness = np.geomspace(self._strictness, _MOST_STRICTNESS, stages)
         size_energy = np.cumsum(np.minimum(np.diff(self._size_costs, prepend=0), _MOST_STRICT_COST))
@@ -77,7 +76,7 @@ class TableAnnealer:
             if budget.expired():
                 return
             # The steepness is for one parent, which is on average this share of the largest table's logarithm.
-            power = min(POWER * cooling.steepness * self._widest_bag * LOG_UNIT / max(self._log_largest, 1), 1.0)
+            power = min(cooling.steepness * self._widest_bag * LOG_UNIT / max(self._log_largest, 1), 1.0)
             _anneal(
                 tree=self._tree,
                 tables=self._tables,

@@ -1,0 +1,1 @@
+"""Table sizes beside pyAgrum and weighted min-fill."""
