@@ -213,7 +213,7 @@ def count_and_budget(rng: np.random.Generator, n: int = 50) -> PenaltyModel:
 
 def portfolio(rng: np.random.Generator, n: int = 36) -> PenaltyModel:
     """A count and a budget, under a quadratic objective."""
-    objective = sum(np.diag(rng.normal(size=n - gap), gap) for gap in range(3))
+    objective = np.sum([np.diag(rng.normal(size=n - gap), gap) for gap in range(3)], axis=0)
     weights, targets = np.vstack([np.ones(n), rng.integers(1, 15, n)]), np.array([n // 4, 2 * n])
     return PenaltyModel(objective, weights, targets, 20, 2, _banded(objective, weights, targets, 20))
 
