@@ -3,12 +3,14 @@
 import resource
 import warnings
 from pathlib import Path
+from typing import Any
 
 import networkx as nx
 import numpy as np
 
 import orderopt
 from evaluation.derive.exact_answers import kac_ward, kaufman
+from evaluation.derive.first_order import TWO_PATTERNS, near_transition
 from orderopt.api.labelled import Order
 from orderopt.batch.runner import Result
 from orderopt.deriving.annealing import Annealer
@@ -20,6 +22,7 @@ from orderopt.support.compiling import clock
 
 CRITICAL = 0.4406868
 """Onsager's β for the square lattice, ln(1 + √2) / 2."""
+FIGURES = ("log_z", "energy", "heat_capacity", "entropy", "abs_magnetisation", "susceptibility", "binder")
 REFERENCE_LOG_Z = {
     ("2D_EA_PM_L16_0", 1.0): 379.828,
     ("2D_EA_PM_L16_0", 3.0): 1058.96,
@@ -57,20 +60,10 @@ def _closed_form(name: str, graph: nx.Graph, beta: float) -> float | None:
     return REFERENCE_LOG_Z.get((name, beta))
 
 
-def _derived(
-    graph: nx.Graph,
-    beta: float,
-    *,
-    time_limit: float | None,
-    max_terms: int | None = None,
-    seed: int = 0,
-    order: Order | None = None,
-) -> orderopt.Thermodynamics:
+def _model(graph: nx.Graph, beta: float, **options: Any) -> orderopt.DerivedModel:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", orderopt.ConvergenceWarning)
-        return orderopt.derive(
-            graph, beta=beta, order=order, max_terms=max_terms, time_limit=time_limit, seed=seed
-        ).report
+        return orderopt.derive(graph, beta=beta, **options)
 
 
 def _row(point: orderopt.Thermodynamics, reference: float | None) -> Result:
@@ -101,7 +94,7 @@ def accuracy(
     path: str = "",
 ) -> Result:
     graph = graph_of(name, path, instance)
-    point = _derived(graph, beta, time_limit=seconds, max_terms=max_terms, seed=seed)
+    point = _model(graph, beta, time_limit=seconds, max_terms=max_terms, seed=seed).report
     peak = {"peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} if len(graph) > 1024 else {}
     return {"rows": [_row(point, _closed_form(name, graph, beta)) | peak]}
 
@@ -119,14 +112,36 @@ def annealing(name: str, beta: float, seconds: float, seed: int, size: int, path
 def coverage(name: str, beta: float, instance: int, max_terms: int, seconds: float) -> Result:
     """A run that is forced onto the approximate path, beside the exact answer. Misses are in stated errors."""
     graph = graph_of(name, instance=instance)
-    exact = _derived(graph, beta, time_limit=seconds / 2)
-    point = _derived(graph, beta, max_terms=max_terms, time_limit=seconds, seed=instance)
-    assert exact.exact and not point.exact
-    row = _row(point, exact.log_z)
-    for key in "log_z", "energy", "heat_capacity", "abs_magnetisation":
-        noise = np.hypot(getattr(point, f"{key}_error"), getattr(exact, f"{key}_error"))
-        row[f"{key}_miss"] = float((getattr(point, key) - getattr(exact, key)) / noise)
-    return {"rows": [row]}
+    exact = _model(graph, beta, time_limit=seconds)
+    model = _model(graph, beta, max_terms=max_terms, time_limit=seconds, seed=instance)
+    truth, point = exact.report, model.report
+    assert truth.exact and not point.exact
+    row = _row(point, truth.log_z)
+    for key in FIGURES:
+        noise = np.hypot(getattr(point, f"{key}_error"), getattr(truth, f"{key}_error"))
+        row[f"{key}_miss"] = float((getattr(point, key) - getattr(truth, key)) / noise)
+    # One spin a run, so that the marginals are counted as any other average.
+    spin = model.labels[np.random.default_rng(instance).integers(len(graph))]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", orderopt.ConvergenceWarning)
+        miss = model.marginals()[spin][1] - exact.marginals()[spin][1]
+    return {"rows": [row | {"marginal_miss": miss / model.marginal_errors()[spin][1]}]}
+
+
+def first_order(kind: str, seconds: float, seed: int) -> Result:
+    """`kind` is one of `KINDS`, or "fixed" for `TWO_PATTERNS`. Misses are in stated errors."""
+    rng = np.random.default_rng(seed)
+    blocks = TWO_PATTERNS if kind == "fixed" else near_transition(kind, rng)
+    answers = blocks.answers()
+    point = _model(blocks.graph(rng), blocks.beta, time_limit=seconds, seed=seed).report
+    misses = {f"{key}_miss": (getattr(point, key) - answers[key]) / getattr(point, f"{key}_error") for key in FIGURES}
+    return {"rows": [{"spins": int(blocks.sizes.sum()), "beta": blocks.beta} | _row(point, answers["log_z"]) | misses]}
+
+
+def cold(name: str, beta: float, seconds: float, seed: int, path: str) -> Result:
+    """A file of the Chimera data."""
+    point = _model(orderopt.read_graph(Path(path, f"{name}.coo.xz")), beta, time_limit=seconds, seed=seed).report
+    return {"rows": [_row(point, None) | {"lowest_energy": f"{point.lowest_energy:.5f}"}]}
 
 
 def by_order(name: str, beta: float, order: str, max_terms: int, seconds: float, path: str = "") -> Result:
@@ -137,5 +152,5 @@ def by_order(name: str, beta: float, order: str, max_terms: int, seconds: float,
         chosen = orderopt.find_order(graph, method="local", steps=10_000_000, tie_break=False)
     elif order == "random":
         chosen = np.random.default_rng(0).permutation(list(graph)).tolist()
-    point = _derived(graph, beta, order=chosen, max_terms=max_terms, time_limit=seconds)
+    point = _model(graph, beta, order=chosen, max_terms=max_terms, time_limit=seconds).report
     return {"rows": [_row(point, _closed_form(name, graph, beta))]}

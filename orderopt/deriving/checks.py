@@ -62,9 +62,10 @@ def judge(witnesses: Sequence[Witness], floor: float) -> Verdict:
         widening = max(_excess(best, other, _SUSPECT) for other in witnesses)
     else:
         best = max(witnesses, key=lambda witness: witness.log_z.value - min(witness.log_z.error, 1.0))
-        # What the next best has missed is the only measure of what the best may have missed.
-        others = [abs(best.log_z.value - other.log_z.value) for other in witnesses if other is not best]
-        widening = max(min(others, default=0.0), LARGEST_ERROR)
+        # What the next best has missed is the only measure of what the best may have missed. Those that agree with
+        # it do not count, since they may rest on the same states.
+        gaps = [abs(best.log_z.value - other.log_z.value) for other in witnesses]
+        widening = min((gap for gap in gaps if gap > _NEAR), default=_NEAR)
     lift = max(0.0, floor - best.log_z.value)
     figures = best.figures.with_log_z(lift=lift, widening=max(widening, lift))
     return Verdict(figures, best.name, is_sound=bool(sound), doubts=doubts[0])

@@ -43,6 +43,10 @@ _VALLEYS_SHARE = 0.4
 _GOOD_MIXTURE = 0.1
 _SHARE_BESIDE_MIXTURE = 0.6
 """For the passes, where a mixture of valleys is within that many nats. Not tuned: its draws are slow to measure."""
+_DENSE_DEGREE = 64
+"""With more neighbours than this, no pass is tried beside such a mixture. Derived: a first pass has fewer terms."""
+_MIXTURE_LEAD = 0.02
+"""Nats by which a mixture must beat a pass, which is smaller, quicker, and can list its terms. Not tuned."""
 _TIMED_SWEEPS = 4000
 _UNTIMED_SWEEPS = 400
 """Chosen on the TwoBo glasses."""
@@ -160,14 +164,17 @@ def _candidates(
     may_mix = max_terms is None and "given" not in trees
     if not (valleys and may_mix and (mixture := mixture_of(valleys, exponent, rng, source.cutoff))):
         return projected(source, budget, to_beat=-math.inf)
-    part = budget if mixture.spread > _GOOD_MIXTURE else budget.part(_SHARE_BESIDE_MIXTURE)
+    is_good = mixture.spread < _GOOD_MIXTURE
+    if is_good and valleys.is_whole and not constraints and 2 * len(ising.edges) > _DENSE_DEGREE * ising.n:
+        return [mixture]
+    part = budget.part(_SHARE_BESIDE_MIXTURE) if is_good else budget
     # With a model to fall back on, a late pass need not be finished.
     with suppress(OutOfTimeError):
         passes = projected(replace(source, cutoff=source.cutoff.no_later_than(part.deadline)), part, mixture.bound)
         # Losing a valley with a tenth of the weight costs the bound only a tenth of a nat, so that is looked at too.
         states = passes[0].scored.words
         is_lacking = valleys.lacking(states, exponent.values_at(states), passes[0].bound)
-        if passes[0].bound > mixture.bound and not (is_lacking & valleys.is_heavy).any():
+        if passes[0].bound > mixture.bound - _MIXTURE_LEAD and not (is_lacking & valleys.is_heavy).any():
             return passes
     return [mixture]
 

@@ -109,6 +109,8 @@ class Draws:
     held_total: int = 0
     """Σ x of spins outside the model, which the magnetisation counts too."""
     count: int = 0
+    effective_count: float = 0.0
+    """Under the weights within each group."""
     log_z: list[float] = field(default_factory=list)
     mean_exponents: list[float] = field(default_factory=list)
     exponent_variances: list[float] = field(default_factory=list)
@@ -146,6 +148,7 @@ class Draws:
         self.mean_log_weights += population.log_weights.mean(axis=1).tolist()
         self.log_mean_squares += (2 * log_means + np.log(shares.shape[1] * (shares**2).sum(axis=1))).tolist()
         self.count += shares.size
+        self.effective_count += float((1 / (shares**2).sum(axis=1)).sum())
         self.last = population
 
     def bound(self) -> float:
@@ -168,7 +171,7 @@ class Draws:
         return Figures(
             Estimate(log_z.value, math.hypot(log_z.error, 2 / self.count)),
             self._averages(beta),
-            Average(np.clip(down, 0, 1), np.hypot(errors, 1 / self.count)),
+            Average(np.clip(down, 0, 1), np.hypot(errors, 1 / self.effective_count)),
         )
 
     def _averages(self, beta: float) -> Averages:
@@ -184,16 +187,17 @@ class Draws:
         values, errors = jackknife(np.array(self.log_z), by_group, lambda means: _statistics(means, beta, spins))
         origin = np.array([0.0 - centre, 0, 0, top - beta * centre, 0, 0]) / spins
         # A state that is too rare to have been drawn lies about log(count) / β above the others.
-        gap = math.log(self.count)
+        count = self.effective_count
+        gap = math.log(count)
         _, _, size, _, susceptibility, binder = np.asarray(values)
         # It has one more flip, which is all of m where that is 0.
         rare_square = 4 * (size + 1 / spins)
-        second = max(susceptibility / (beta * spins or 1.0) + size**2, rare_square / (spins * self.count))
+        second = max(susceptibility / (beta * spins or 1.0) + size**2, rare_square / (spins * count))
         rare_binder = rare_square * (2 * (1 - binder) + 4 / (3 * spins**2 * second)) / second
         unseen = np.array(
             [gap / beta if beta > 1 else 0.0, gap**2 * min(1.0, beta) ** 2, 2, gap, 4 * beta, rare_binder]
         )
-        return Averages.of(origin + values, np.hypot(errors, unseen / (spins * self.count)))
+        return Averages.of(origin + values, np.hypot(errors, unseen / (spins * count)))
 
 
 def quick_words(exponent: Polynomial, spins: int) -> int:

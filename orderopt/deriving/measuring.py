@@ -44,8 +44,8 @@ _EXACT_SHARE = 0.9
 _SECOND_SHARE = 0.15
 _PLAIN_SHARE = 0.1
 """Of the time that is left. Not tuned: the second build and the bound need less precision than log Z."""
-_MEASURING_SWEEPS = 4
-"""Not tuned: on a sparse model they take a small part of the time of a draw."""
+_MOST_SWEEPS = 4
+"""Of each draw. Not tuned: on a sparse model they take a small part of its time, and a dense one gets fewer."""
 _COLD_NATS = 40.0
 """Not tuned: a valley with more entropy than this is too wide to be weighed by a few draws."""
 _CHECK_CAUTION = 3
@@ -136,9 +136,19 @@ class _Measurement:
         self._cutoff = Cutoff(budget, self._spins, MEASURING)
         count = int(np.clip(_MOST_DRAWN_SPINS // self._spins, _MOST_DRAWS // _DRAWS_RANGE, _MOST_DRAWS))
         self._count = count * _DRAWS_RANGE if budget.timed else count
+        self._sweeps, self._seconds_per_sweeps = self._plan_sweeps()
         self._met = [] if lowest is None else [lowest.astype(np.uint8)]
         """The lowest state of every population."""
         self._witnesses = Witnesses(derivation, self._summary, self._around_lowest())
+
+    def _plan_sweeps(self) -> tuple[int, float]:
+        """How many each draw gets, and their time."""
+        derivation = self._derivation
+        if derivation.metropolis is None:
+            return 0, 0.0
+        terms = sum(conditional.term_count for conditional in derivation.conditionals)
+        sweeps = int(np.clip(terms / max(1, len(derivation.ising.exponent.coefficients)), 1, _MOST_SWEEPS))
+        return sweeps, sweeps * derivation.metropolis.seconds_per_sweep(self._rng) if self._budget.timed else 0.0
 
     def _around_lowest(self) -> Population | None:
         """Only where the model is so cold that one valley may count."""
@@ -236,7 +246,9 @@ class _Measurement:
         self, sampler: WeightedSampler, budget: Budget, *, count: int, seconds_per_draw: float, resampling: bool
     ) -> Draws:
         """About `count` draws, or as many as the time allows. `OutOfTimeError` if there is time for none."""
-        affordable = budget.jobs * budget.seconds_left() / (_FASTER_IN_BULK * seconds_per_draw)
+        affordable = (
+            budget.jobs * budget.seconds_left() / (_FASTER_IN_BULK * seconds_per_draw + self._seconds_per_sweeps)
+        )
         planned = max(_FEWEST_DRAWS, min(count, affordable) if budget.timed else count)
         largest = population_size(self._spins)
         # Twice the groups that are needed are planned for, in case the draws are slower than expected.
@@ -277,7 +289,7 @@ class _Measurement:
         groups = [words.copy() for words in np.split(population.words, len(population.log_weights), axis=1)]
         for words in groups:
             self._cutoff.check()
-            metropolis.sweep(words, self._derivation.beta, _MEASURING_SWEEPS, population.rng)
+            metropolis.sweep(words, self._derivation.beta, self._sweeps, population.rng)
         return np.concatenate(groups, axis=1)
 
     def _least_draws(self) -> Draws:

@@ -4,6 +4,8 @@ On a dense model each spin feels all the others weakly, which no short list of t
 exact, and projection is hundreds of nats off.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.special import log_softmax
 
@@ -11,6 +13,7 @@ from orderopt.deriving.candidates import Candidate
 from orderopt.deriving.cutoff import Cutoff
 from orderopt.deriving.projection.terms import NO_TERMS
 from orderopt.deriving.valleys.search import Valleys
+from orderopt.deriving.valleys.valley import Valley
 from orderopt.models.conditionals.mixture import MixtureConditional
 from orderopt.models.softplus import log_two_cosh
 from orderopt.models.weighted import WeightedSampler
@@ -21,8 +24,8 @@ _MAX_TERMS = 2**23
 """As for a pass. Each spin has a term for each valley and each earlier spin."""
 _LIGHTEST_NATS = 12.0
 """A valley this far below the heaviest would hardly ever be drawn."""
-_LARGEST_GAP = 4.0
-"""Nats by which independent spins may miss the valleys, on average. Not tuned: beyond it few draws carry weight."""
+_LARGEST_GAP = 8.0
+"""KL(independent spins ‖ valley), on average. Not tuned: beyond it no draw carries weight."""
 _SCORING_DRAWS = 1024
 """Not tuned: they give the bound to a thirtieth of the spread of the log-weights."""
 
@@ -33,11 +36,25 @@ def mixture_of(valleys: Valleys, exponent: Polynomial, rng: np.random.Generator,
         return None
     chosen = np.flatnonzero(valleys.log_z > valleys.log_z.max() - _LIGHTEST_NATS)
     log_shares = log_softmax(valleys.log_z[chosen])
-    fields = np.array([valley.fields for valley in valleys.members])[chosen]
-    gaps = ([valley.ceiling for valley in valleys.members] - valleys.log_z)[chosen]
-    if np.exp(log_shares) @ gaps > _LARGEST_GAP or fields.size * fields.shape[1] / 2 > _MAX_TERMS:
+    members = [valleys.members[index] for index in chosen.tolist()]
+    fields = np.array([valley.fields for valley in members])
+    if fields.size * fields.shape[1] / 2 > _MAX_TERMS:
         return None
+    gaps = valleys.log_z[chosen] - [_bound(valley, exponent, rng) for valley in members]
+    if np.exp(log_shares) @ gaps > _LARGEST_GAP:
+        return None
+    return Candidate.of(ORDER_NAME, mixture_sampler(fields, log_shares, exponent, cutoff.check), _SCORING_DRAWS, rng)
 
+
+def _bound(valley: Valley, exponent: Polynomial, rng: np.random.Generator) -> float:
+    words = valley.independent_draws(1, rng)
+    return float((exponent.values_at(words) - valley.log_probabilities_at(words)).mean())
+
+
+def mixture_sampler(
+    fields: np.ndarray, log_shares: np.ndarray, exponent: Polynomial, checkpoint: Callable[[], None]
+) -> WeightedSampler:
+    """From (valleys, spins) fields. Its weights lead to exp(`exponent`)."""
     last = fields.shape[1] - 1
     holds_last = (exponent.members == last).any(axis=1)
     members = exponent.members[holds_last]
@@ -57,5 +74,4 @@ def mixture_of(valleys: Valleys, exponent: Polynomial, rng: np.random.Generator,
         )
         for node in range(last + 1)
     ]
-    sampler = WeightedSampler(conditionals, [nothing] * last + [rest], checkpoint=cutoff.check)
-    return Candidate.of(ORDER_NAME, sampler, _SCORING_DRAWS, rng)
+    return WeightedSampler(conditionals, [nothing] * last + [rest], checkpoint=checkpoint)

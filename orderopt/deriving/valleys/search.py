@@ -137,10 +137,10 @@ class _Search:
         is_stray = self._explain(states, depths, budget)
 
         total = logsumexp([each.log_z for each in self._found]) if self._found else -math.inf
-        if total < self._annealed_log_z - _RIVAL_NATS:
+        annealed_count = 64 * self._annealed.shape[1]
+        if total < self._annealed_log_z - _RIVAL_NATS or self._is_known_glass(depths[:annealed_count]):
             return Valleys()
         kept = [each for each in self._found if each.log_z > total - _NEGLIGIBLE_NATS]
-        annealed_count = 64 * self._annealed.shape[1]
         heavy = [each for each in kept if each.log_z > total - HEAVY_NATS]
         shallowest = min(each.valley.depths.mean() for each in heavy)
         is_whole = not (
@@ -149,6 +149,18 @@ class _Search:
             or (is_stray[:annealed_count].mean() > _MOST_STRAYS and self._annealed_log_z > total - _LIGHT_NATS)
         )
         return self._drawn(kept, is_whole=is_whole)
+
+    @property
+    def _is_glass(self) -> bool:
+        return sum(each.is_rugged for each in self._found) >= _MOST_RUGGED
+
+    def _is_known_glass(self, annealed_depths: np.ndarray) -> bool:
+        """Whether the valleys are too rugged to be weighed well, and the annealing has all those that count."""
+        if not self._is_glass:
+            return False
+        pilot = Valleys([each.valley for each in self._found], np.array([each.log_z for each in self._found]))
+        is_lacking = pilot.lacking(self._annealed, annealed_depths, self._annealed_log_z)
+        return bool((pilot.log_z[is_lacking] < self._annealed_log_z - _RIVAL_NATS).all())
 
     def _explain(self, states: np.ndarray, depths: np.ndarray, budget: Budget) -> np.ndarray:
         """Make a valley of the lowest state that none holds, and so on. Returns which states are left.
@@ -166,7 +178,7 @@ class _Search:
             if valley.ceiling > best - _NEGLIGIBLE_NATS:
                 self._found.append(self._weighed(valley, budget, is_light=valley.ceiling < best - _LIGHT_NATS))
             is_late = count >= _FEWEST_VALLEYS and not budget.seconds_left()
-            if is_late or not is_stray.any() or sum(each.is_rugged for each in self._found) >= _MOST_RUGGED:
+            if is_late or not is_stray.any() or self._is_glass:
                 break
             seed = int(np.where(is_stray, depths, -np.inf).argmax())
         return is_stray
