@@ -47,6 +47,8 @@ _DENSE_DEGREE = 64
 """With more neighbours than this, no pass is tried beside such a mixture. Derived: a first pass has fewer terms."""
 _MIXTURE_LEAD = 0.02
 """Nats by which a mixture must beat a pass, which is smaller, quicker, and can list its terms. Not tuned."""
+_LEAD_OF_LACKING = 3.0
+"""Nats by which a pass that lacks a valley must beat a mixture. Not tuned: such a mixture seldom converges."""
 _TIMED_SWEEPS = 4000
 _UNTIMED_SWEEPS = 400
 """Chosen on the TwoBo glasses."""
@@ -174,7 +176,8 @@ def _candidates(
         # Losing a valley with a tenth of the weight costs the bound only a tenth of a nat, so that is looked at too.
         states = passes[0].scored.words
         is_lacking = valleys.lacking(states, exponent.values_at(states), passes[0].bound)
-        if passes[0].bound > mixture.bound - _MIXTURE_LEAD and not (is_lacking & valleys.is_heavy).any():
+        needed_lead = _LEAD_OF_LACKING if (is_lacking & valleys.is_heavy).any() else -_MIXTURE_LEAD
+        if passes[0].bound - mixture.bound > needed_lead:
             return passes
     return [mixture]
 

@@ -14,6 +14,8 @@ from orderopt.models.words import Polynomial, state_at, to_columns
 
 _FEWEST_GROUPS = 8
 """Effective groups below which their spread says little. Not tuned: a quarter of the fewest that a model draws."""
+_UNSEEN = 2
+"""Rare draws that each error allows for. Derived: four errors are then eight, of which none turns up once in 3,000."""
 _QUICK_OPERATIONS = 2**24
 """On a spin of a draw, or a term of a word. Derived: they take about a tenth of a second."""
 _UNPACKED_BITS = 2**18
@@ -169,9 +171,9 @@ class Draws:
         log_z = pooled(self.log_z)
         down, errors = jackknife(np.array(self.log_z), np.array(self.down_shares))
         return Figures(
-            Estimate(log_z.value, math.hypot(log_z.error, 2 / self.count)),
+            Estimate(log_z.value, math.hypot(log_z.error, _UNSEEN / self.count)),
             self._averages(beta),
-            Average(np.clip(down, 0, 1), np.hypot(errors, 1 / self.effective_count)),
+            Average(np.clip(down, 0, 1), np.hypot(errors, _UNSEEN / self.effective_count)),
         )
 
     def _averages(self, beta: float) -> Averages:
@@ -197,7 +199,7 @@ class Draws:
         unseen = np.array(
             [gap / beta if beta > 1 else 0.0, gap**2 * min(1.0, beta) ** 2, 2, gap, 4 * beta, rare_binder]
         )
-        return Averages.of(origin + values, np.hypot(errors, unseen / (spins * count)))
+        return Averages.of(origin + values, np.hypot(errors, _UNSEEN * unseen / (spins * count)))
 
 
 def quick_words(exponent: Polynomial, spins: int) -> int:
