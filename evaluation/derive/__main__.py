@@ -1,4 +1,4 @@
-"""Measures `derive` on one core: its KL divergence, its error bars, its scale, and what the order adds."""
+"""Measures `derive` on one core: its KL divergence, its error bars, hard models, its scale, and what the order adds."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from evaluation.derive import tasks
-from evaluation.derive.tasks import CRITICAL
+from evaluation.derive.first_order import KINDS
+from evaluation.derive.tasks import CRITICAL, FIGURES
 from evaluation.harness import Experiment, Row, grouped
 
 _FORCING_TERMS = 2048
@@ -36,6 +37,10 @@ _WITH_EXACT_ANSWER = [
     ("cubic:3 uniform-glass 1", 2.0),
     ("chimera:3 glass", 1.5),
 ]
+_FIRST_ORDER_SECONDS = [2] * 7 + [3] * 4 + [5] * 3 + [10] * 5 + [15]
+"""For each kind of model."""
+_FIRST_SEED = 1000
+"""Nothing was tuned on these seeds."""
 _ORDERED = [
     ("2D_EA_PM_L16_0", 1.0),
     ("torus:16 ferromagnet", CRITICAL),
@@ -50,6 +55,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     path = experiment.data / "twobo"
     on_files = {"path": str(path)} if path.is_dir() and not experiment.quick else None
     _coverage(experiment)
+    _first_order(experiment)
     if experiment.quick:
         cases = [{"name": "grid:6 glass", "beta": 1.0, "seconds": 0.2, "max_terms": 8}]
         experiment.write("derive", experiment.run(tasks.accuracy, cases, workers=1))
@@ -58,6 +64,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     else:
         for part in _accuracy, _scale, _orders, _race:
             part(experiment, on_files)
+        _hard_models(experiment)
 
 
 def _accuracy(experiment: Experiment, on_files: Row) -> None:
@@ -116,7 +123,7 @@ def _coverage(experiment: Experiment) -> None:
     rows = experiment.run(tasks.coverage, cases[:1] if experiment.quick else cases, workers=1)
     converged = [row for row in rows if row["converged"]]
     summary = []
-    for key in "log_z_miss", "energy_miss", "heat_capacity_miss", "abs_magnetisation_miss":
+    for key in (f"{figure}_miss" for figure in (*FIGURES, "marginal")):
         misses = np.abs([row[key] for row in rows])
         summary.append(
             {
@@ -129,6 +136,25 @@ def _coverage(experiment: Experiment) -> None:
             }
         )
     experiment.write("derive_coverage", summary)
+
+
+def _first_order(experiment: Experiment) -> None:
+    runs = [(kind, seconds) for kind in KINDS for seconds in _FIRST_ORDER_SECONDS]
+    cases = [{"name": kind, "seconds": seconds, "seed": seed} for seed, (kind, seconds) in enumerate(runs, _FIRST_SEED)]
+    if experiment.quick:
+        cases = [cases[0] | {"seconds": 0.3}]
+    experiment.write("derive_first_order", experiment.run(tasks.first_order, cases, workers=1))
+
+
+def _hard_models(experiment: Experiment) -> None:
+    cases = [{"name": "fixed patterns", "seconds": 15, "seed": seed} for seed in (0, 2)]
+    rows = experiment.run(tasks.first_order, cases, workers=1)
+    if (path := experiment.data / "chimera").is_dir():
+        cases = [
+            {"name": "droplet_2048_1", "beta": 20, "seconds": 28, "seed": seed, "path": str(path)} for seed in (0, 1)
+        ]
+        rows += experiment.run(tasks.cold, cases, workers=1)
+    experiment.write("derive_hard", rows)
 
 
 def _orders(experiment: Experiment, on_files: Row) -> None:

@@ -128,10 +128,10 @@ def coverage(name: str, beta: float, instance: int, max_terms: int, seconds: flo
     return {"rows": [row | {"marginal_miss": miss / model.marginal_errors()[spin][1]}]}
 
 
-def first_order(kind: str, seconds: float, seed: int) -> Result:
-    """`kind` is one of `KINDS`, or "fixed" for `TWO_PATTERNS`. Misses are in stated errors."""
+def first_order(name: str, seconds: float, seed: int) -> Result:
+    """`name` is one of `KINDS`, or "fixed patterns" for `TWO_PATTERNS`. Misses are in stated errors."""
     rng = np.random.default_rng(seed)
-    blocks = TWO_PATTERNS if kind == "fixed" else near_transition(kind, rng)
+    blocks = TWO_PATTERNS if name == "fixed patterns" else near_transition(name, rng)
     answers = blocks.answers()
     point = _model(blocks.graph(rng), blocks.beta, time_limit=seconds, seed=seed).report
     misses = {f"{key}_miss": (getattr(point, key) - answers[key]) / getattr(point, f"{key}_error") for key in FIGURES}

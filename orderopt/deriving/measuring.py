@@ -328,7 +328,7 @@ class _Measurement:
         if not verdict.is_sound:
             figures = self._spanning(figures)
             remarks.append(
-                "no estimate passed its checks, so each error spans all the values that its average can have"
+                "no estimate passed its checks, so each error spans the whole range of its average"
             )
         return _Findings(figures, plain.bound(), plain.effective_share(), verdict.doubts, remarks)
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from orderopt.deriving.checks import CLEAR, LARGEST_ERROR, NEGLIGIBLE, Witness
 from orderopt.deriving.derivation import Derivation
-from orderopt.deriving.estimates import Draws, Figures, quick_words
+from orderopt.deriving.estimates import Draws, Figures, pooled, quick_words
 from orderopt.deriving.projection.states import FITTING_GROUPS
-from orderopt.deriving.valleys.search import Valleys
+from orderopt.deriving.valleys.search import RIVAL_NATS, Valleys
 from orderopt.models.population import Population
 from orderopt.models.softplus import DOUBLE_CLIP
 from orderopt.models.weighted import WeightedSampler
@@ -70,7 +70,16 @@ class Witnesses:
             figures, lost = self._held_to(derivation.valleys, figures, own)
             if lost > tolerance:
                 faults += ("a valley was found that the model all but never draws",)
+            if self._rests_on_unfinished_search(derivation.valleys, log_z):
+                faults += ("annealing missed the valleys that count, and there are more of them than were weighed",)
         return Witness(MODEL, figures, faults, needs_support=True)
+
+    def _rests_on_unfinished_search(self, valleys: Valleys, log_z: float) -> bool:
+        """A model that knows little more than the valleys lacks what they lack, and nothing else could show it."""
+        assert self.derivation.annealed is not None
+        total = np.logaddexp.reduce(valleys.log_z)
+        is_lost = total > pooled(self.derivation.annealed.log_z).value + RIVAL_NATS
+        return bool(not valleys.is_whole and is_lost and total > log_z - RIVAL_NATS)
 
     def of_others(self) -> list[Witness]:
         ising, annealed, valleys = self.derivation.ising, self.derivation.annealed, self.derivation.valleys
@@ -102,7 +111,7 @@ class Witnesses:
         is_lacking = valleys.lacking(states, depths, figures.log_z.value)
         if not is_lacking.any():
             return figures, 0.0
-        lost = float(np.logaddexp(0, np.logaddexp.reduce(valleys.log_z[is_lacking]) - figures.log_z.value))
+        lost = float(np.logaddexp(0, np.logaddexp.reduce(valleys.log_held[is_lacking]) - figures.log_z.value))
         missed = self.summary(valleys.draws_of(is_lacking))
         return figures.with_log_z(widening=lost).allowing_for(missed.figures(beta), -math.expm1(-lost), beta), lost
 

@@ -1,4 +1,4 @@
-"""Models of format 2, and a batch of derivations of format 1. They must open for ever: never regenerate them."""
+"""Models of formats 2 and 3, and a batch of derivations of format 1. They must open for ever: never regenerate them."""
 
 import shutil
 from pathlib import Path
@@ -21,6 +21,14 @@ def test_models(name):
     weights = np.exp(model.log_weights(model.sample(20_000, seed=0)))
     assert np.log(weights.mean()) == pytest.approx(model.report.log_z, abs=0.01)
     assert model.sample(8, seed=0, corrected=True).shape == (8, 9)
+
+
+def test_a_mixture_of_valleys():
+    model = orderopt.read_model(STORED / "mixture_v3.npz")
+    rows, log_probabilities = np.hsplit(np.loadtxt(STORED / "mixture_v3.csv", delimiter=","), [-1])
+    assert (model.sample(8, seed=0) == rows).all()
+    assert model.log_prob(rows) == pytest.approx(log_probabilities.ravel())
+    assert model.log_weights(rows) == pytest.approx(model.report.log_z, abs=0.5)
 
 
 def test_batch_folders(cli, tmp_path):

@@ -24,10 +24,11 @@ _LIGHT_NATS = 14.0
 """One this far below gets only a few direct draws."""
 _NEGLIGIBLE_NATS = 30.0
 """Even a valley nearly this far below decides the Binder ratio, if it is magnetised and the others are not."""
-_RIVAL_NATS = 3.0
+RIVAL_NATS = 3.0
 """Valleys that add up to this much less than the annealed log Z have nothing to add to it."""
 _LACKING_FACTOR = 3
 """States lack a valley if it holds this many times fewer of them than it should."""
+_MEDIAN_PARTS = 4
 _MOST_STRAYS = 0.02
 """The share of annealed states that may lie in no valley."""
 
@@ -62,6 +63,7 @@ _SECONDS_PER_BATCH = 2e-4
 class _Weighed(NamedTuple):
     valley: Valley
     log_z: float
+    log_held: float
     steps: int
     """What its path should have."""
     is_rugged: bool
@@ -74,6 +76,8 @@ class Valleys:
     members: Sequence[Valley] = ()
     log_z: np.ndarray = field(default_factory=lambda: np.zeros(0))
     """Of each."""
+    log_held: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    """The same, of only the states that each `holds`, and on the low side where the weights are uneven."""
     population: Population | None = None
     """Weighted draws of all of them, whose groups each estimate their total Z."""
     homes: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
@@ -88,7 +92,7 @@ class Valleys:
     def lacking(self, states: np.ndarray, depths: np.ndarray, log_z: float) -> np.ndarray:
         """Which valleys hold far fewer of the packed states than they should. The states stand for that log Z."""
         held = np.array([valley.holds(states, depths).mean() for valley in self.members])
-        return _LACKING_FACTOR * held < np.exp(self.log_z - max(log_z, logsumexp(self.log_z)))
+        return _LACKING_FACTOR * held < np.exp(self.log_held - max(log_z, logsumexp(self.log_held)))
 
     def draws_of(self, is_chosen: np.ndarray) -> Population:
         """With next to no weight on the draws of the other valleys."""
@@ -138,7 +142,7 @@ class _Search:
 
         total = logsumexp([each.log_z for each in self._found]) if self._found else -math.inf
         annealed_count = 64 * self._annealed.shape[1]
-        if total < self._annealed_log_z - _RIVAL_NATS or self._is_known_glass(depths[:annealed_count]):
+        if total < self._annealed_log_z - RIVAL_NATS or self._is_known_glass(depths[:annealed_count]):
             return Valleys()
         kept = [each for each in self._found if each.log_z > total - _NEGLIGIBLE_NATS]
         heavy = [each for each in kept if each.log_z > total - HEAVY_NATS]
@@ -158,9 +162,10 @@ class _Search:
         """Whether the valleys are too rugged to be weighed well, and the annealing has all those that count."""
         if not self._is_glass:
             return False
-        pilot = Valleys([each.valley for each in self._found], np.array([each.log_z for each in self._found]))
+        log_z, log_held = np.transpose([(each.log_z, each.log_held) for each in self._found])
+        pilot = Valleys([each.valley for each in self._found], log_z, log_held)
         is_lacking = pilot.lacking(self._annealed, annealed_depths, self._annealed_log_z)
-        return bool((pilot.log_z[is_lacking] < self._annealed_log_z - _RIVAL_NATS).all())
+        return bool((log_held[is_lacking] < self._annealed_log_z - RIVAL_NATS).all())
 
     def _explain(self, states: np.ndarray, depths: np.ndarray, budget: Budget) -> np.ndarray:
         """Make a valley of the lowest state that none holds, and so on. Returns which states are left.
@@ -185,16 +190,24 @@ class _Search:
 
     def _weighed(self, valley: Valley, budget: Budget, *, is_light: bool) -> _Weighed:
         """By one word of draws."""
-        _, log_weights = valley.draw(self._target, width=1, steps=1, rng=self._rng)
+        words, log_weights = valley.draw(self._target, width=1, steps=1, rng=self._rng)
         if is_light:
-            return _Weighed(valley, _log_mean(log_weights), steps=1, is_rugged=False)
+            log_held = self._log_held(valley, words, log_weights)
+            return _Weighed(valley, _log_mean(log_weights), log_held, steps=1, is_rugged=False)
         gap = max(0.0, valley.ceiling - _log_mean(log_weights))
         steps = int(min(_LEAST_STEPS + _STEPS_PER_NAT * gap, _MOST_STEPS))
         affordable = self.sweeps_in(budget) / (_SWEEPS_PER_STEP * _FEWEST_VALLEYS)
         pilot_steps = int(min(steps, _MOST_PILOT_STEPS, max(_LEAST_STEPS, affordable)))
-        _, log_weights = valley.draw(self._target, width=1, steps=pilot_steps, rng=self._rng)
+        words, log_weights = valley.draw(self._target, width=1, steps=pilot_steps, rng=self._rng)
         effective_share = 1 / (64 * (softmax(log_weights) ** 2).sum())
-        return _Weighed(valley, _log_mean(log_weights), steps, is_rugged=effective_share < _STEADY_SHARE)
+        log_held = self._log_held(valley, words, log_weights)
+        return _Weighed(valley, _log_mean(log_weights), log_held, steps, is_rugged=effective_share < _STEADY_SHARE)
+
+    def _log_held(self, valley: Valley, words: np.ndarray, log_weights: np.ndarray) -> float:
+        """Draws may leave a rugged valley. The median of a few parts keeps one lucky draw from raising an alarm."""
+        is_held = valley.holds(words, self._target.log_weights_at(words))
+        parts = np.where(is_held, log_weights, log_weights.min() - DOUBLE_CLIP).reshape(_MEDIAN_PARTS, -1)
+        return float(np.median(logsumexp(parts, axis=1))) - math.log(parts.shape[1])
 
     def _plan(self, kept: Sequence[_Weighed], *, is_whole: bool) -> tuple[np.ndarray, np.ndarray]:
         """The words and the steps of each valley's draws."""
@@ -239,7 +252,11 @@ class _Search:
         )
         log_z = np.array([logsumexp(log_weights) for log_weights in all_log_weights]) - math.log(dealt.size)
         homes = np.repeat(np.arange(len(kept)), 64 * widths)[dealt[0]]
-        return Valleys([each.valley for each in kept], log_z, population, homes, is_whole)
+        members = [each.valley for each in kept]
+        log_held = np.array(list(map(self._log_held, members, all_words, all_log_weights))) + np.log(
+            widths / widths.sum()
+        )
+        return Valleys(members, log_z, log_held, population, homes, is_whole)
 
 
 def _spread_word(words: np.ndarray) -> np.ndarray:
