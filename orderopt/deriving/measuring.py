@@ -327,9 +327,7 @@ class _Measurement:
         remarks = [] if verdict.source == MODEL else [f"log Z and the averages are from {verdict.source}"]
         if not verdict.is_sound:
             figures = self._spanning(figures)
-            remarks.append(
-                "no estimate passed its checks, so each error spans the whole range of its average"
-            )
+            remarks.append("no estimate passed its checks, so each error spans the whole range of its average")
         return _Findings(figures, plain.bound(), plain.effective_share(), verdict.doubts, remarks)
 
     def _spanning(self, figures: Figures) -> Figures:
