@@ -18,6 +18,7 @@ _THRESHOLDS = 1 << _THRESHOLD_BITS
 """Derived: they take 16 kB, half of a first-level cache."""
 _IDLE_SHARE = 0.05
 """Metropolis always takes a free flip, and in a fixed sequence that can trap a small system in a cycle. Not tuned."""
+_STRATA_BELOW_ONE = _THRESHOLDS * (1 - _IDLE_SHARE)
 _LEAST_SCALE = 1e-20
 """Derived: it keeps the thresholds at β = 0 finite in single precision."""
 _MULTIPLIER = 6364136223846793005
@@ -117,13 +118,16 @@ class Metropolis:
 
         They are read from this short table at random places, since making them would take most of the time. The table
         is stratified, and shifted at random for each call, so that each threshold has the right distribution.
+        The highest comes first, and the table ends with its unit, for `_redraw_highest`.
         """
-        levels = (rng.permutation(_THRESHOLDS) + 1 - rng.random()) / (_THRESHOLDS * (1 - _IDLE_SHARE))
+        strata = np.append(0, 1 + rng.permutation(_THRESHOLDS - 1))
+        levels = (strata + 1 - rng.random()) / _STRATA_BELOW_ONE
         scale = max(2 * beta * self.typical_field, _LEAST_SCALE)
-        table = aligned_empty(_THRESHOLDS + lanes.WIDTH, np.float32)
+        table = aligned_empty(_THRESHOLDS + lanes.WIDTH + 1, np.float32)
         table[:_THRESHOLDS] = np.where(levels > 1, -np.inf, -np.log(levels) / scale)
         # A load that starts near the end wraps around.
-        table[_THRESHOLDS:] = table[: lanes.WIDTH]
+        table[_THRESHOLDS:-1] = table[: lanes.WIDTH]
+        table[-1] = 1 / scale
         return table
 
 
@@ -153,11 +157,18 @@ def _term_supports(ising: IsingModel, unit: float) -> _TermSupports:
     )
 
 
+@helper
+def _redraw_highest(thresholds: np.ndarray, random: np.ndarray) -> None:
+    """Flips rarer than one in the table's length would otherwise all come in the few calls that have a high one."""
+    thresholds[0] = thresholds[_THRESHOLDS] = -math.log(bits.random_unit(random) / _STRATA_BELOW_ONE) * thresholds[-1]
+
+
 @kernel
 def _sweep(supports: _Supports, words: np.ndarray, thresholds: np.ndarray, sweeps: int, random: np.ndarray) -> None:
     indptr, indices, aligned, field_steps, coupling_steps = supports
     for _ in range(sweeps):
         for node in range(len(words)):
+            _redraw_highest(thresholds, random)
             spin = words[node]
             state = bits.next_random(random)
             first, last = np.uint64(indptr[node]), np.uint64(indptr[node + 1])
@@ -180,6 +191,7 @@ def _sweep_terms(
     indptr, terms, aligned, field_steps, members, steps = supports
     for _ in range(sweeps):
         for node in range(len(words)):
+            _redraw_highest(thresholds, random)
             state = bits.next_random(random)
             for word in range(words.shape[1]):
                 support = lanes.add_where(

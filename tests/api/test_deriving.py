@@ -309,7 +309,7 @@ def test_bad_options_are_refused(options, message):
 
 
 def test_evaluation_falls_back_on_corrected_draws(monkeypatch):
-    options = {"model_order": 2, "train_count": 20_000, "count": 5000}
+    options = {"model_order": 2, "train_count": 100_000, "count": 5000}
     exact = orderopt.compare(GLASS, {"rows": "sequential"}, **options).orders["rows"]
     monkeypatch.setattr("orderopt.deriving.exact.MAX_SAMPLED_WIDTH", 1)
     comparison = orderopt.compare(GLASS, {"rows": "sequential"}, **options)
