@@ -49,7 +49,6 @@ def _judged(
     worst = max(misses, key=lambda key: misses[key])
     row = {
         "beta": beta,
-        "exact_log_z": f"{answers['log_z']:.5f}",
         "log_z_miss": point["log_z"] - answers["log_z"],
         "log_z_error": point["log_z_error"],
         "kl": point["kl"],
