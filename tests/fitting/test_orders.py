@@ -62,7 +62,8 @@ def test_the_fit_objective_is_offered_sweeps_by_rows_and_by_columns():
     graph, rng = Lattice(8, "glass").model.graph, np.random.default_rng(0)
     start, prefix = eliminate(graph, np.arange(64)), Prefix(graph, np.zeros(0, int))
     fresh = FreshOrders(start, prefix, Width(8, 64), rng, with_sweeps=True)
-    trees = [fresh.draw(Budget(steps=1000)) for _ in range(80)]
+    # About one draw in 25 runs in each direction, and which do depends on the machine's eigenvectors.
+    trees = [fresh.draw(Budget(steps=1000)) for _ in range(300)]
     straight = [tree.ranks for tree in trees if tree.sizes.max() == 8 and (tree.sizes == 8).sum() >= 40]
     for coordinate in np.divmod(np.arange(64), 8):
         assert any(abs(np.corrcoef(ranks, coordinate)[0, 1]) > 0.95 for ranks in straight)
