@@ -105,6 +105,6 @@ def minor(graph: Graph) -> int:
     return 12_000 + 5 * graph.edge_count
 
 
-def encoding(n: int) -> int:
+def encoding(free: int, nodes: int) -> int:
     """Building the CP-SAT model."""
-    return 50 * n**3
+    return 50_000 + 50 * free**2 * nodes

@@ -1,18 +1,16 @@
 """The solvers, each a way of sharing a budget among the searches and the proofs, and the table of them."""
 
-import math
-from dataclasses import replace
-
 import numpy as np
 
 from orderopt.ordering.objectives.size import SmallestTables
+from orderopt.solvers.cpsat_method import with_cpsat
 from orderopt.solvers.local.recipes import EXPLORING_TUNING, GREEDY_TUNING, Tuning
 from orderopt.solvers.local.search import MAX_POOLED_NODES, LocalSearch
 from orderopt.solvers.pacing import PATIENCE, ProofShare, Stall, Step, Turns
 from orderopt.solvers.problem import OUT_OF_MEMORY, Problem, Solution, Solver
 from orderopt.solvers.proof.prover import Prover
 from orderopt.solvers.proof.tables import MAX_PROVED_NODES, TableProver
-from orderopt.support.budget import STEPS_PER_SECOND, Budget
+from orderopt.support.budget import Budget
 
 # The constants here are judgements, not tuned. They share out the time, and never decide what is claimed.
 _WARM_START_SHARE = 0.2
@@ -26,10 +24,6 @@ _TINY_NODES = 50
 _TINY_PROOF_SHARE = 0.5
 _TINY_PROOF_STEPS = 2_000_000
 """Up to this size a proof is tried first, for a tenth of a second or half of the budget."""
-_TERMS_SEARCH_SHARE = 0.3
-"""The search's share before CP-SAT bounds the terms."""
-_SLOW_PROOF_STEPS = 10 * STEPS_PER_SECOND
-"""What CP-SAT gets for the terms or the table size with no budget, since it seldom finishes."""
 _NEAR_SIZE_FACTOR = 20
 _NEAR_SIZE_PROOF_SHARE, _FAR_SIZE_PROOF_SHARE = 0.4, 0.05
 """Of the work on the table size, while it is within that factor of its bound, and while it is not."""
@@ -130,67 +124,13 @@ def exact(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.ra
 
 
 def cpsat(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
-    from orderopt.solvers.proof.cpsat import MAX_WHOLE_NODES
-
-    if problem.graph.n <= MAX_WHOLE_NODES:
-        on_costs = _cpsat_on_tables if problem.least_size else _cpsat_on_terms
-        return (_cpsat_on_width if problem.objective.width_first else on_costs)(problem, budget, starts, rng)
-    default = auto if problem.objective.width_first or problem.least_size else local
-    return _instead(default(problem, budget, starts, rng), f"CP-SAT takes {MAX_WHOLE_NODES}")
+    has_prover = problem.objective.width_first or problem.least_size
+    return with_cpsat(problem, budget, starts, rng, search=local, finish=auto if has_prover else local)
 
 
 def _instead(solution: Solution, limit: str) -> Solution:
     left = solution.problem.graph.n
     solution.note(f"{left:,} nodes are left after reductions, and {limit}, so the default method ran instead")
-    return solution
-
-
-def _cpsat_on_tables(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
-    from orderopt.solvers.proof.cpsat import MAX_TABLE_SIZE, bound_table_size
-
-    assert isinstance(problem.objective, SmallestTables)
-    solution = Solution(problem, starts)
-    _warm_start(solution, budget, rng)
-    if solution.key[0] > MAX_TABLE_SIZE:
-        solution = auto(problem, budget, [solution.order], rng)
-        solution.note(f"CP-SAT takes table sizes up to {MAX_TABLE_SIZE:,}, so the default method ran instead")
-    elif not solution.size_is_proved:
-        rest = budget.part(steps=_SLOW_PROOF_STEPS if budget.until_stalled else math.inf)
-        try:
-            bound_table_size(solution, problem.objective.cardinalities, rng, rest)
-        except MemoryError:
-            solution.note(OUT_OF_MEMORY)
-    return solution
-
-
-def _cpsat_on_width(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
-    from orderopt.solvers.proof.cpsat import solve_whole
-
-    solution = Solution(problem, starts)
-    search = _warm_start(solution, budget, rng)
-    try:
-        if not solution.proved:
-            solve_whole(solution, rng, budget)
-    except MemoryError:
-        solution.note(OUT_OF_MEMORY)
-    # Not in the handler, where the traceback would keep the model in memory.
-    if OUT_OF_MEMORY in solution.notes:
-        _repeat(search.run_round, solution, budget)
-    return solution
-
-
-def _cpsat_on_terms(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
-    from orderopt.solvers.proof.cpsat import bound_terms
-
-    solution = local(problem, replace(budget.part(_TERMS_SEARCH_SHARE), until_stalled=True), starts, rng)
-    rest = budget.part(steps=_SLOW_PROOF_STEPS if budget.until_stalled else math.inf)
-    try:
-        least = bound_terms(solution, problem.objective.model_order, rng, rest)
-    except MemoryError:
-        solution.note(OUT_OF_MEMORY)
-    else:
-        gap = solution.key[0] - least
-        solution.note(f"the terms are at most {gap:,} above the least" if gap else "no order has fewer terms")
     return solution
 
 

@@ -78,10 +78,10 @@ def test_the_memory_cap_ends_with_bounds():
     assert "memory cap" in result.notes[0]
 
 
-def test_cpsat_on_a_large_graph_runs_the_default_method_and_says_so():
-    result = orderopt.find_order("grid:12", method="cpsat", steps=1_000_000)
+def test_cpsat_on_a_large_graph_works_on_windows():
+    result = orderopt.find_order("grid:12", method="cpsat", steps=4_000_000)
     assert result.d == 12
-    assert "default method" in result.notes[0]
+    assert "windows" in result.notes[0]
 
 
 @pytest.mark.parametrize("model_order", [2, 3, 5])

@@ -1,0 +1,161 @@
+"""CP-SAT on a graph of any size: it reorders a few nodes round a costly bag, with all other bags fixed.
+
+A window is a connected piece of the elimination tree. The parents of its top stay before it, and the branches below
+it stay after it, so only its own nodes change their parents. It proves nothing about the whole graph.
+"""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from orderopt.ordering.elimination import EliminationTree, eliminate, path_sums
+from orderopt.ordering.objectives.interface import Objective
+from orderopt.ordering.objectives.size import SmallestTables
+from orderopt.solvers import costs
+from orderopt.solvers.problem import Solution
+from orderopt.solvers.proof.cpsat_encoding import Answer, Encoding
+from orderopt.support.budget import STEPS_PER_SECOND, Budget
+
+# The constants here are judgements, not tuned. The true objective decides whether a window's order is kept.
+_FEWEST_FREE, _FIRST_FREE, _MOST_FREE = 4, 10, 40
+"""A window gains a node after one that was solved, and loses one after one that was not."""
+_WINDOW_STEPS = STEPS_PER_SECOND // 40
+_PATIENCE = 40
+"""The windows in a row that may gain nothing."""
+_PASSES = 4
+"""Over the whole graph, to cut a window out and to score the result."""
+_COST_UNITS = 10**6
+"""To the window's costliest bag, since CP-SAT takes whole numbers."""
+_SIZES_BELOW, _SIZES_ABOVE = 24, 2
+"""The parent-set sizes that are told apart, on either side of the window's largest."""
+_LOG_UNITS = 256
+"""To a factor of e in a table."""
+_TABLE_LOGS = np.arange(-10, 2.1, 0.25)
+"""Where a table's cost is exact, as logarithms over the window's largest. Between them it is 0.8% too high at most."""
+
+
+class _Window(NamedTuple):
+    free: np.ndarray
+    """In their present order."""
+    held: np.ndarray
+    is_below: np.ndarray
+    adjacent: np.ndarray
+    """(free, free + held), once the nodes below are eliminated."""
+
+
+class WindowSearch:
+    def __init__(self, solution: Solution, rng: np.random.Generator) -> None:
+        self._solution = solution
+        self._rng = rng
+        self._free = _FIRST_FREE
+        self.tried = 0
+        self.improved = 0
+
+    def run(self, budget: Budget) -> None:
+        """Until the windows stop gaining, or the budget ends."""
+        solution, fruitless = self._solution, 0
+        while fruitless < _PATIENCE and not budget.exhausted():
+            if not budget.spend(_PASSES * costs.scoring(solution.problem.graph)):
+                return
+            key = solution.key
+            self._reorder_a_window(budget)
+            fruitless = 0 if solution.key < key else fruitless + 1
+            self.improved += solution.key < key
+            budget.report(solution.status())
+
+    def _reorder_a_window(self, budget: Budget) -> None:
+        solution, rng = self._solution, self._rng
+        graph, objective = solution.problem.graph, solution.problem.objective
+        # From another root, the same bags fall into other windows.
+        tree = eliminate(graph, solution.tree.rerooted(rng.integers(graph.n, size=1)))
+        window = _cut_out(tree, _costly_piece(objective, tree, self._free, rng))
+        answer = _solve(objective, window, rng, budget)
+        self.tried += 1
+        self._free = min(max(self._free + (1 if answer.is_optimal else -1), _FEWEST_FREE), _MOST_FREE)
+        places = 2 * window.is_below
+        places[window.free] = 1
+        order = tree.order[np.argsort(places[tree.order], kind="stable")]
+        order[places[order] == 1] = window.free[answer.order]
+        solution.offer(order)
+
+
+def _costly_piece(objective: Objective, tree: EliminationTree, size: int, rng: np.random.Generator) -> np.ndarray:
+    """Up to `size` nodes that are connected in the tree: a costly one, some above it, and then the widest below."""
+    prices, widths = objective.pricing(tree, tree)(tree), objective.widths(tree)
+    piece = [int(rng.choice(tree.graph.n, p=prices / prices.sum()))]
+    for _ in range(rng.integers(size // 4, size - size // 4)):
+        if tree.up[piece[-1]] >= 0:
+            piece.append(int(tree.up[piece[-1]]))
+    appeal = widths + rng.gumbel(size=tree.graph.n)
+    fringe = np.setdiff1d(np.flatnonzero(np.isin(tree.up, piece)), piece)
+    while len(piece) < size and len(fringe):
+        piece.append(int(fringe[np.argmax(appeal[fringe])]))
+        fringe = np.append(fringe[fringe != piece[-1]], np.flatnonzero(tree.up == piece[-1]))
+    return tree.order[np.sort(tree.ranks[piece])]
+
+
+def _cut_out(tree: EliminationTree, free: np.ndarray) -> _Window:
+    n, matrix = tree.graph.n, tree.graph.matrix
+    tops = np.setdiff1d(np.flatnonzero(np.isin(tree.up, free)), free)
+    numbers = np.zeros(n, np.int64)
+    numbers[tops] = 1 + np.arange(len(tops))
+    branches = path_sums(tree.up, numbers)
+    below = np.flatnonzero(branches)
+    # Eliminating a branch makes a clique of its neighbours.
+    members = sparse.csr_array((np.ones(len(below), bool), (branches[below] - 1, below)), shape=(len(tops), n))
+    touched = members @ matrix
+    rows = matrix[free] + touched[:, free].T @ touched
+    held = np.setdiff1d(rows.nonzero()[1], np.append(below, free))
+    adjacent = rows[:, np.append(free, held)].toarray().astype(bool)
+    np.fill_diagonal(adjacent, False)
+    return _Window(free, held, is_below=branches > 0, adjacent=adjacent)
+
+
+def _solve(objective: Objective, window: _Window, rng: np.random.Generator, budget: Budget) -> Answer:
+    count, nodes = len(window.free), np.append(window.free, window.held)
+    has_tables = isinstance(objective, SmallestTables)
+    shares = np.ones(len(nodes))
+    if isinstance(objective, SmallestTables):
+        shares = _LOG_UNITS * np.log(objective.cardinalities[nodes])
+    # Held nodes with the same neighbours are parents together. As one node, they keep the model small at any d.
+    kinds, kind_of = np.unique(window.adjacent[:, count:], axis=1, return_inverse=True)
+    weights = np.rint(np.append(shares[:count], np.bincount(kind_of.ravel(), shares[count:]))).astype(np.int64)
+    encoding, present = Encoding(np.hstack([window.adjacent[:, :count], kinds])), np.arange(count)
+    if not encoding.build(budget):
+        return Answer(present)
+    heaviest = int((encoding.parents_in(present) @ weights + weights[:count]).max())
+    if has_tables:
+        loads, prices = heaviest + np.rint(_LOG_UNITS * _TABLE_LOGS).astype(np.int64), np.exp(_TABLE_LOGS)
+        budget.charge(costs.encoding(count, len(weights)))
+    else:
+        d = heaviest - 1
+        sizes = np.arange(max(d - _SIZES_BELOW, 0), d + 1 + (0 if objective.width_first else _SIZES_ABOVE))
+        by_size = objective.size_costs(count, d, int(sizes[-1]) + 1)
+        loads, prices = sizes + 1, np.minimum(by_size[sizes] / by_size[d], count + 1)
+    curve = list(zip(loads.tolist(), np.rint(_COST_UNITS * prices).astype(np.int64).tolist(), strict=True))
+    _price_bags(encoding, weights.tolist(), curve, only_maximal=has_tables)
+    return encoding.solve(present, rng, budget.part(steps=_WINDOW_STEPS))
+
+
+def _price_bags(encoding: Encoding, weights: list[int], curve: list[tuple[int, int]], only_maximal: bool) -> None:
+    """Minimise the sum of a convex curve, given by its (weight, cost) corners, at the weight of each bag."""
+    model, is_parent, prices = encoding.model, encoding.is_parent, []
+    for node in encoding.free:
+        load, price = model.new_int_var(0, curve[-1][0], ""), model.new_int_var(0, curve[-1][1], "")
+        model.add(load == encoding.load(node, weights) + weights[node])
+        for (left, low), (right, high) in pairwise(curve):
+            if high > low:
+                model.add((right - left) * (price - low) >= (high - low) * (load - left))
+        prices.append(price)
+        if only_maximal:
+            # A bag needs no table if all of it is among another node's parents.
+            is_inside = {child: model.new_bool_var("") for child in encoding.free if child != node}
+            for child, inside in is_inside.items():
+                model.add_implication(inside, is_parent[node, child])
+                for other in set(encoding.others(node)) - {child}:
+                    model.add_bool_or(~inside, ~is_parent[other, node], is_parent[other, child])
+            prices[-1] = model.new_int_var(0, curve[-1][1], "")
+            model.add(prices[-1] >= price).only_enforce_if([~inside for inside in is_inside.values()])
+    model.minimize(sum(prices))
