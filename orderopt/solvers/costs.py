@@ -91,6 +91,15 @@ def weighted_bound(graph: Graph) -> int:
     return 20_000 + 4 * scoring(graph) + contraction(min(graph.n, 4096))
 
 
+def weighted_minor(graph: Graph) -> int:
+    """Setting up a contraction in Python, and the search on its result."""
+    return 30_000 + 60 * graph.n + 5 * graph.edge_count
+
+
+def weighted_merge(degree: int, touched: int) -> int:
+    return 100 + degree * (50 + degree // 2) + 30 * touched
+
+
 def table_block(nodes: int, candidates: int) -> int:
     """Trying each candidate as the first node of a block, in Python."""
     return 100 + candidates * (100 + 6 * nodes)

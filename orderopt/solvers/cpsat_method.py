@@ -33,14 +33,14 @@ def with_cpsat(
     finish: Solver,
 ) -> Solution:
     """`search` makes the seeds. `finish` gets what CP-SAT leaves of the budget, unless that has settled the matter."""
-    is_whole = problem.graph.n <= MAX_WHOLE_NODES and not problem.least_size
-    is_proof = is_whole and problem.objective.width_first
-    seeding = budget.part(_SEED_SHARE, steps=_SEED_STEPS_PER_NODE * problem.graph.n if is_proof else math.inf)
+    is_small = problem.graph.n <= MAX_WHOLE_NODES
+    awaits_proof = is_small and (problem.objective.width_first or problem.least_size)
+    seeding = budget.part(_SEED_SHARE, steps=_SEED_STEPS_PER_NODE * problem.graph.n if awaits_proof else math.inf)
     solution = search(problem, replace(seeding, until_stalled=True), starts, rng)
     if solution.size_is_proved or (solution.proved and problem.objective.width_first) or budget.expired():
         return solution
     try:
-        if is_whole:
+        if is_small and not problem.least_size:
             _on_the_whole(solution, rng, budget)
             return solution
         _on_windows(solution, rng, _limited(budget, _WINDOW_SHARE))

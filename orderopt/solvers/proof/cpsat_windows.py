@@ -44,6 +44,12 @@ class _Window(NamedTuple):
     adjacent: np.ndarray
     """(free, free + held), once the nodes below are eliminated."""
 
+    def splice(self, tree: EliminationTree, order: np.ndarray) -> np.ndarray:
+        """The tree's order, with the free nodes in this one."""
+        is_below = self.is_below[tree.order]
+        is_before = ~is_below & ~np.isin(tree.order, self.free)
+        return np.concatenate([tree.order[is_before], self.free[order], tree.order[is_below]])
+
 
 class WindowSearch:
     def __init__(self, solution: Solution, rng: np.random.Generator) -> None:
@@ -74,11 +80,7 @@ class WindowSearch:
         answer = _solve(objective, window, rng, budget)
         self.tried += 1
         self._free = min(max(self._free + (1 if answer.is_optimal else -1), _FEWEST_FREE), _MOST_FREE)
-        places = 2 * window.is_below
-        places[window.free] = 1
-        order = tree.order[np.argsort(places[tree.order], kind="stable")]
-        order[places[order] == 1] = window.free[answer.order]
-        solution.offer(order)
+        solution.offer(window.splice(tree, answer.order))
 
 
 def _costly_piece(objective: Objective, tree: EliminationTree, size: int, rng: np.random.Generator) -> np.ndarray:

@@ -1,31 +1,41 @@
-"""Lower bounds on the table size: quick ones from widths, and a search that ends in a proof on small graphs.
+"""Lower bounds on the table size: quick ones from widths, better ones from minors, and proofs on small graphs.
 
 docs/proofs.md shows why they hold.
 """
 
 import math
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
 from orderopt.graphs.indexed import Graph
-from orderopt.ordering.elimination import EliminationTree, eliminate
-from orderopt.ordering.tables import table_size
+from orderopt.ordering.objectives.size import SmallestTables
 from orderopt.solvers import costs
-from orderopt.solvers.problem import OUT_OF_MEMORY, Solution
-from orderopt.solvers.proof.atoms import as_integers, split_into_atoms
+from orderopt.solvers.problem import OUT_OF_MEMORY, Problem, Solution
 from orderopt.solvers.proof.contraction import contract
-from orderopt.solvers.trees.triangulation import minimal_triangulation
-from orderopt.support.budget import Budget
+from orderopt.solvers.proof.table_blocks import TableSearch
+from orderopt.solvers.proof.table_minors import WeightedMinor
+from orderopt.support.budget import STEPS_PER_SECOND, Budget, no_progress
 
 MAX_PROVED_NODES = 400
-"""The search recurses once for each node, and Python allows a depth of 1,000."""
+"""The exact search recurses once for each node, and Python allows a depth of 1,000."""
 _THRESHOLDS = 6
 """The quantiles of the cardinalities that are tried for a bound. Not tuned: each costs one contraction."""
-_LIMIT_GROWTH = 4
-"""From one size that is refuted to the next. Not tuned: more repeats less work, but raises the bound later."""
-_BYTES_PER_BLOCK = 300
-"""A rough estimate: an entry of a dictionary, with its tuple and three long numbers."""
+_MAX_CONTRACTED_EDGES = 200_000
+"""Setting up a contraction cannot pause, and takes about a tenth of a second at this size."""
+_FIRST_MINOR_NODES = 14
+"""Not tuned: such a minor is solved in milliseconds."""
+_MINOR_LIMIT_GROWTH = 1.5
+"""Not tuned. A minor seldom beats the bound by much, and has no good order to cap its search."""
+_CHEAP_MINOR = 0.15
+"""Minors grow after one that took less than this share of all their work. Not tuned: a few are tried at each size."""
+_MINOR_MEMORY = 1 / 8
+_HOPEFUL_NODES = 60
+_HOPEFUL_EXACT_SHARE, _EXACT_SHARE = 0.7, 0.2
+"""What the search on the whole graph gets, up to that size and beyond it. Judgements, not tuned."""
+_FIRST_TURN_STEPS = STEPS_PER_SECOND // 50
+_TURN_GROWTH = 0.1
+"""Turns lengthen by this share of all the work, since a search must first get back to where it paused."""
 
 
 def least_table_of_width(cardinalities: np.ndarray, d: int) -> int:
@@ -45,186 +55,87 @@ def quick_bound(graph: Graph, cardinalities: np.ndarray, rng: np.random.Generato
     return bound
 
 
-class _Known(NamedTuple):
-    """About a block: a connected set of nodes that is ordered after its neighbours."""
-
-    size: int
-    """The least size of its tables, or a lower bound on it."""
-    first: int | None = None
-    """The node that an order of that size begins with. None if it is only a bound."""
-
-
-class _Part(NamedTuple):
-    block: int
-    border: int
-
-
-class _PausedError(Exception):
-    """The turn is over. What is known stays, so the next turn soon gets back to the same place."""
-
-
 class TableProver:
-    """Branch and bound over blocks, which refutes ever larger sizes until it meets the best order's.
-
-    Sets are Python's whole numbers, and so are sizes, which are therefore exact however large they are.
-    """
+    """The exact search on the whole graph, in turns with that on ever larger minors, whose bounds come far sooner."""
 
     def __init__(self, solution: Solution, cardinalities: np.ndarray, held: int = 0) -> None:
         """Only orders that begin with the same `held` nodes as the solution's count."""
         self._solution = solution
-        self._cardinalities = cardinalities
-        self._held = held
-        self._values = cardinalities.tolist()
-        self._known: dict[int, _Known] = {}
-        self._most_known = solution.problem.memory_mb * 10**6 // _BYTES_PER_BLOCK
-        self._adjacent: list[int] = []
-        self._tiers: list[int] = []
-        """A block begins with a node of the first of these sets that it meets."""
-        self._limit = 0
-        self.finished = solution.problem.graph.n > MAX_PROVED_NODES
+        n = solution.problem.graph.n
+        self._exact = TableSearch(solution, cardinalities, held) if n <= MAX_PROVED_NODES else None
+        self._exact_share = _HOPEFUL_EXACT_SHARE if n <= _HOPEFUL_NODES else _EXACT_SHARE
+        self._exact_spent = 0
+        self._ladder = _Ladder(solution, cardinalities)
+        self._ladder.finished |= held > 0
+
+    @property
+    def finished(self) -> bool:
         """Whether there is nothing more that it can do."""
+        return self._exact.gave_up if self._exact else self._ladder.finished
 
     def run(self, budget: Budget) -> None:
-        solution = self._solution
+        exact, ladder = self._exact, self._ladder
+        while not (self.finished or self._solution.size_is_proved or budget.exhausted()):
+            spent = self._exact_spent + ladder.spent
+            turn = replace(budget.part(steps=_FIRST_TURN_STEPS + _TURN_GROWTH * spent), report=no_progress)
+            if exact and (ladder.finished or self._exact_spent < self._exact_share * spent):
+                exact.run(turn)
+                self._exact_spent += turn.spent
+            else:
+                ladder.run(turn)
+            budget.report(self._solution.status())
+
+
+class _Ladder:
+    """Solves one random minor after another, and makes them larger whenever that has become cheap."""
+
+    def __init__(self, solution: Solution, cardinalities: np.ndarray) -> None:
+        self._solution = solution
+        self._cardinalities = cardinalities
+        self._rng = np.random.default_rng(0)
+        self._size = _FIRST_MINOR_NODES
+        self._shrinking: WeightedMinor | None = None
+        self._solving: tuple[Solution, TableSearch] | None = None
+        self._spent_on_minor = 0
+        self.spent = 0
+        graph = solution.problem.graph
+        self.finished = graph.n <= self._size or graph.edge_count > _MAX_CONTRACTED_EDGES
+
+    def run(self, budget: Budget) -> None:
+        """One stage of one minor, or as much of it as the budget allows. Nothing may be spent of that yet."""
         try:
-            while not (self.finished or solution.size_is_proved or budget.exhausted()):
-                self._try_next_limit(budget)
-                budget.report(solution.status())
-        except _PausedError:
-            if len(self._known) >= self._most_known:
-                self._give_up(
-                    f"the exact search reached its memory cap of {solution.problem.memory_mb:,} MB (--memory)"
-                )
+            if self._solving:
+                self._solve(*self._solving, budget)
+            else:
+                self._shrink(budget)
         except MemoryError:
-            self._give_up(OUT_OF_MEMORY)
+            self._shrinking, self._solving, self.finished = None, None, True
+            self._solution.note(OUT_OF_MEMORY)
+        self.spent += budget.spent
 
-    def _give_up(self, note: str) -> None:
-        self._known = {}
-        self.finished = True
-        self._solution.note(note)
+    def _shrink(self, budget: Budget) -> None:
+        whole = self._solution.problem
+        if self._shrinking is None:
+            self._shrinking = WeightedMinor(whole.graph, self._cardinalities, self._rng)
+            budget.charge(costs.weighted_minor(whole.graph))
+        if self._shrinking.shrink(self._size, budget):
+            graph, cardinalities = self._shrinking.result()
+            problem = Problem(
+                graph,
+                SmallestTables(cardinalities=cardinalities),
+                memory_mb=math.ceil(_MINOR_MEMORY * whole.memory_mb),
+                # It need not hold for the minor, but only sizes above it are of use.
+                least_size=self._solution.least_size,
+            )
+            minor = Solution(problem, [np.arange(graph.n)])
+            self._solving = minor, TableSearch(minor, cardinalities, growth=_MINOR_LIMIT_GROWTH)
+            self._shrinking, self._spent_on_minor = None, 0
 
-    def _try_next_limit(self, budget: Budget) -> None:
-        solution, tree = self._solution, self._solution.tree
-        if not self._adjacent:
-            self._adjacent = as_integers(tree.graph.bit_rows)
-            self._tiers = [_set_of(nodes) for nodes in self._drawing_tiers(tree)]
-            budget.charge(costs.minimal_triangulation(tree.graph) + costs.atom(tree.graph.n))
-        held = tree.order[: self._held]
-        fixed = table_size(tree, self._cardinalities, held)
-        least, best = solution.least_size or 0, table_size(tree, self._cardinalities)
-        if self._limit <= least:
-            self._limit = fixed + _LIMIT_GROWTH * max(least - fixed, 1)
-        limit = min(self._limit, best) - fixed
-        parts = self._split(_set_of(tree.order[self._held :]))
-        size = self._least_of_parts(parts, limit, budget)
-        if size < limit:
-            solution.offer(np.array([*held, *self._order_of(parts)], np.int64))
-        solution.raise_least_size(fixed + size)
-
-    def _drawing_tiers(self, tree: EliminationTree) -> list[np.ndarray]:
-        """Without variables of one value, some best order begins with any given clique, and goes atom by atom."""
-        if self._held or self._cardinalities.min() == 1:
-            return [tree.order]
-        graph, tiers = tree.graph, []
-        minimal = eliminate(graph, minimal_triangulation(graph, tree.order)[0])
-        # The largest atom has the most blocks, so it gains the most from the clique.
-        largest = max(split_into_atoms(minimal), key=lambda atom: atom.graph.n)
-        clique = largest.nodes[_heavy_clique(largest.graph, self._cardinalities[largest.nodes])]
-        tiers += clique.reshape(-1, 1).tolist()
-        tiers += [atom.nodes[atom.shared :] for atom in split_into_atoms(eliminate(graph, minimal.rerooted(clique)))]
-        return [np.asarray(tier) for tier in tiers]
-
-    def _least_of_parts(self, parts: list[_Part], limit: int, budget: Budget) -> int:
-        """The least size of separate blocks together if it is below `limit`, and otherwise a bound that is not."""
-        bounds = [self._bound(part) for part in parts]
-        total = sum(bounds)
-        for part, bound in zip(parts, bounds, strict=True):
-            if total >= limit:
-                break
-            total += self._least(part, limit - (total - bound), budget) - bound
-        return total
-
-    def _bound(self, part: _Part) -> int:
-        if part.block not in self._known:
-            # Some table holds the whole border, and a node of the block.
-            fewest = min(self._values[node] for node in _members(part.block))
-            self._known[part.block] = _Known(fewest * self._entries(part.border))
-        return self._known[part.block].size
-
-    def _least(self, part: _Part, limit: int, budget: Budget) -> int:
-        """The same for one block, whose bound is known."""
-        block, border = part
-        known = self._known[block]
-        if known.first is not None or known.size >= limit:
-            return known.size
-        if budget.exhausted() or len(self._known) >= self._most_known:
-            raise _PausedError
-        entries = self._entries(border)
-        candidates = next(tier & block for tier in self._tiers if tier & block)
-        budget.charge(costs.table_block(block.bit_count(), candidates.bit_count()))
-        sizes: dict[int, int] = {}
-        for node in _members(candidates):
-            size = table = entries * self._values[node]
-            ceiling = min([limit, *sizes.values()])
-            if table < ceiling:
-                parts = self._split(block ^ 1 << node)
-                own = 0 if any(other.border == border | 1 << node for other in parts) else table
-                size = own + self._least_of_parts(parts[::-1], ceiling - own, budget)
-            sizes[node] = size
-        # Of equal sizes the first was worked out in full, and the others may be only bounds.
-        first = min(sizes, key=sizes.__getitem__)
-        self._known[block] = _Known(sizes[first], first if sizes[first] < limit else None)
-        return sizes[first]
-
-    def _entries(self, nodes: int) -> int:
-        return math.prod(self._values[node] for node in _members(nodes))
-
-    def _split(self, nodes: int) -> list[_Part]:
-        """The components of `nodes`, largest first."""
-        adjacent, parts = self._adjacent, []
-        while nodes:
-            block = frontier = nodes & -nodes
-            reached = 0
-            while frontier:
-                while frontier:
-                    last = frontier.bit_length() - 1
-                    reached |= adjacent[last]
-                    frontier ^= 1 << last
-                frontier = reached & nodes & ~block
-                block |= frontier
-            parts.append(_Part(block, reached & ~block))
-            nodes ^= block
-        return sorted(parts, key=lambda part: -part.block.bit_count())
-
-    def _order_of(self, parts: list[_Part]) -> list[int]:
-        order, blocks = [], [part.block for part in parts]
-        for block in blocks:  # The list grows as it is read.
-            first = self._known[block].first
-            assert first is not None
-            order.append(first)
-            blocks += [part.block for part in self._split(block ^ 1 << first)]
-        return order
-
-
-def _heavy_clique(graph: Graph, cardinalities: np.ndarray) -> np.ndarray:
-    """The heaviest of the cliques that grow greedily from each node."""
-    adjacent, cliques = graph.matrix.toarray(), []
-    for start in range(graph.n):
-        clique, candidates = [start], adjacent[start].copy()
-        while candidates.any():
-            clique.append(int(np.argmax(candidates * cardinalities)))
-            candidates &= adjacent[clique[-1]]
-        cliques.append(clique)
-    return np.array(max(cliques, key=lambda clique: np.log(cardinalities[clique]).sum()))
-
-
-def _set_of(nodes: np.ndarray) -> int:
-    return sum(1 << node for node in nodes.tolist())
-
-
-def _members(nodes: int) -> list[int]:
-    members = []
-    while nodes:
-        members.append(nodes.bit_length() - 1)
-        nodes ^= 1 << members[-1]
-    return members
+    def _solve(self, minor: Solution, search: TableSearch, budget: Budget) -> None:
+        search.run(budget)
+        self._spent_on_minor += budget.spent
+        self._solution.raise_least_size(minor.least_size or 0)
+        if search.finished:
+            self._solving = None
+            self._size += self._spent_on_minor < _CHEAP_MINOR * self.spent
+            self.finished = search.gave_up or self._size >= min(self._solution.problem.graph.n, MAX_PROVED_NODES)
