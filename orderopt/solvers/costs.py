@@ -116,4 +116,4 @@ def minor(graph: Graph) -> int:
 
 def encoding(free: int, nodes: int) -> int:
     """Building the CP-SAT model."""
-    return 50_000 + 50 * free**2 * nodes
+    return 25_000 + 50 * free**2 * nodes

@@ -15,6 +15,7 @@ from orderopt.batch.plan import read_plan
         ("evaluation.paths.__main__", "paths"),
         ("evaluation.tables.__main__", "table_sizes"),
         ("evaluation.proofs", "proofs_named"),
+        ("evaluation.cpsat", "cpsat"),
         ("evaluation.long_runs", "long_runs"),
         ("evaluation.cores", "cores"),
         ("evaluation.ablation", "ablation_summary"),

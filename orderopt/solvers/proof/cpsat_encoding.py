@@ -18,6 +18,8 @@ from orderopt.support.compiling import start_up
 with start_up():
     from ortools.sat.python import cp_model
 
+Flag = cp_model.IntVar
+
 _POLL_SECONDS = 0.02
 """Not tuned: far below the half second by which a limit may be overrun."""
 _ROUNDING = 1e-6
@@ -42,6 +44,7 @@ class Encoding:
         """By (parent, child), for every free child."""
         self._before: dict[tuple[int, int], cp_model.BoolVarT] = {}
         self._fill: list[tuple[int, int]] = []
+        self._hinted: list[tuple[cp_model.IntVar, int]] = []
 
     def build(self, budget: Budget) -> bool:
         """False if the time ran out first."""
@@ -68,6 +71,12 @@ class Encoding:
                 for child in () if adjacent[u][v] else set(free) - {u, v}:
                     model.add_bool_or(~is_parent[u, child], ~is_parent[v, child], *self.joins(u, v))
         return True
+
+    def new_variable(self, most: int, hint: int) -> cp_model.IntVar:
+        """From 0 to `most`, with its value in the hinted order. CP-SAT is slow to take up an incomplete hint."""
+        variable = self.model.new_int_var(0, most, "")
+        self._hinted.append((variable, int(hint)))
+        return variable
 
     def others(self, node: int) -> list[int]:
         return [other for other in self.nodes if other != node]
@@ -138,6 +147,8 @@ class Encoding:
             self.model.add_hint(self._before[u, v], bool(ranks[u] < ranks[v]))
         for parent, child in self._fill:
             self.model.add_hint(self.is_parent[parent, child], bool(parents[child, parent]))
+        for variable, value in self._hinted:
+            self.model.add_hint(variable, value)
 
 
 def _whole_bound(bound: float) -> int:

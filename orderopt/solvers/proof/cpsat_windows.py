@@ -4,7 +4,6 @@ A window is a connected piece of the elimination tree. The parents of its top st
 it stay after it, so only its own nodes change their parents. It proves nothing about the whole graph.
 """
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,25 +14,25 @@ from orderopt.ordering.objectives.interface import Objective
 from orderopt.ordering.objectives.size import SmallestTables
 from orderopt.solvers import costs
 from orderopt.solvers.problem import Solution
-from orderopt.solvers.proof.cpsat_encoding import Answer, Encoding
+from orderopt.solvers.proof.cpsat_encoding import Answer, Encoding, Flag
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 
-# The constants here are judgements, not tuned. The true objective decides whether a window's order is kept.
-_FEWEST_FREE, _FIRST_FREE, _MOST_FREE = 4, 10, 40
+# The constants here are judgements, checked on grid:20 and pigs. The true objective decides what is kept.
+_FEWEST_FREE, _FIRST_FREE, _MOST_FREE = 10, 12, 40
 """A window gains a node after one that was solved, and loses one after one that was not."""
-_WINDOW_STEPS = STEPS_PER_SECOND // 40
+_WINDOW_STEPS = STEPS_PER_SECOND // 30
 _PATIENCE = 40
 """The windows in a row that may gain nothing."""
 _PASSES = 4
 """Over the whole graph, to cut a window out and to score the result."""
-_COST_UNITS = 10**6
+_COST_UNITS = 10**4
 """To the window's costliest bag, since CP-SAT takes whole numbers."""
-_SIZES_BELOW, _SIZES_ABOVE = 24, 2
+_SIZES_BELOW, _SIZES_ABOVE = 12, 2
 """The parent-set sizes that are told apart, on either side of the window's largest."""
 _LOG_UNITS = 256
 """To a factor of e in a table."""
-_TABLE_LOGS = np.arange(-10, 2.1, 0.25)
-"""Where a table's cost is exact, as logarithms over the window's largest. Between them it is 0.8% too high at most."""
+_TABLE_LOGS = np.arange(-6, 0.8, 0.25)
+"""The steps of a table's price, as logarithms over the window's largest."""
 
 
 class _Window(NamedTuple):
@@ -127,37 +126,46 @@ def _solve(objective: Objective, window: _Window, rng: np.random.Generator, budg
     encoding, present = Encoding(np.hstack([window.adjacent[:, :count], kinds])), np.arange(count)
     if not encoding.build(budget):
         return Answer(present)
-    heaviest = int((encoding.parents_in(present) @ weights + weights[:count]).max())
-    if has_tables:
-        loads, prices = heaviest + np.rint(_LOG_UNITS * _TABLE_LOGS).astype(np.int64), np.exp(_TABLE_LOGS)
-        budget.charge(costs.encoding(count, len(weights)))
-    else:
-        d = heaviest - 1
-        sizes = np.arange(max(d - _SIZES_BELOW, 0), d + 1 + (0 if objective.width_first else _SIZES_ABOVE))
-        by_size = objective.size_costs(count, d, int(sizes[-1]) + 1)
-        loads, prices = sizes + 1, np.minimum(by_size[sizes] / by_size[d], count + 1)
-    curve = list(zip(loads.tolist(), np.rint(_COST_UNITS * prices).astype(np.int64).tolist(), strict=True))
-    _price_bags(encoding, weights.tolist(), curve, only_maximal=has_tables)
+    parents = encoding.parents_in(present)
+    loads = parents @ weights + weights[:count]
+    corners, prices = _table_stairs(loads) if has_tables else _size_stairs(objective, loads)
+    rises = np.diff(np.rint(_COST_UNITS * prices).astype(np.int64))
+    budget.charge(costs.encoding(count, len(weights) * has_tables + len(corners)))
+    model, total = encoding.model, []
+    for node in encoding.free:
+        load = encoding.new_variable(int(corners[-1]), hint=loads[node])
+        model.add(load == encoding.load(node, weights.tolist()) + int(weights[node]))
+        is_inside = (parents[:, node] & (parents >= parents[node]).all(axis=1)) & has_tables
+        is_paid = encoding.new_variable(1, hint=not is_inside.any())
+        hosts = [child for child in encoding.free if has_tables and child != node]
+        model.add_bool_or(is_paid, *(_lies_inside(encoding, node, child, hint=is_inside[child]) for child in hosts))
+        for corner, rise in zip(corners[:-1].tolist(), rises.tolist(), strict=True):
+            if rise:
+                is_above = encoding.new_variable(1, hint=loads[node] > corner and not is_inside.any())
+                model.add(load <= corner).only_enforce_if(is_paid, ~is_above)
+                total.append(rise * is_above)
+    model.minimize(sum(total))
     return encoding.solve(present, rng, budget.part(steps=_WINDOW_STEPS))
 
 
-def _price_bags(encoding: Encoding, weights: list[int], curve: list[tuple[int, int]], only_maximal: bool) -> None:
-    """Minimise the sum of a convex curve, given by its (weight, cost) corners, at the weight of each bag."""
-    model, is_parent, prices = encoding.model, encoding.is_parent, []
-    for node in encoding.free:
-        load, price = model.new_int_var(0, curve[-1][0], ""), model.new_int_var(0, curve[-1][1], "")
-        model.add(load == encoding.load(node, weights) + weights[node])
-        for (left, low), (right, high) in pairwise(curve):
-            if high > low:
-                model.add((right - left) * (price - low) >= (high - low) * (load - left))
-        prices.append(price)
-        if only_maximal:
-            # A bag needs no table if all of it is among another node's parents.
-            is_inside = {child: model.new_bool_var("") for child in encoding.free if child != node}
-            for child, inside in is_inside.items():
-                model.add_implication(inside, is_parent[node, child])
-                for other in set(encoding.others(node)) - {child}:
-                    model.add_bool_or(~inside, ~is_parent[other, node], is_parent[other, child])
-            prices[-1] = model.new_int_var(0, curve[-1][1], "")
-            model.add(prices[-1] >= price).only_enforce_if([~inside for inside in is_inside.values()])
-    model.minimize(sum(prices))
+def _size_stairs(objective: Objective, loads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rising loads, and the price of a bag that is no heavier than each. The heaviest at present costs 1."""
+    d = int(loads.max()) - 1
+    sizes = np.arange(max(d - _SIZES_BELOW, 0), d + 1 + (0 if objective.width_first else _SIZES_ABOVE))
+    by_size = objective.size_costs(len(loads), d, int(sizes[-1]) + 1)
+    return sizes + 1, np.minimum(by_size[sizes] / by_size[d], len(loads) + 1)
+
+
+def _table_stairs(loads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The same for tables. The present ones are priced exactly and others too high, so that a gain is a true one."""
+    corners = np.union1d(loads, loads.max() + np.rint(_LOG_UNITS * _TABLE_LOGS).astype(np.int64))
+    return corners, np.exp((corners - loads.max()) / _LOG_UNITS)
+
+
+def _lies_inside(encoding: Encoding, node: int, child: int, hint: bool) -> Flag:
+    """True only if the node's whole bag is among the child's parents, so that it needs no table."""
+    inside, is_parent = encoding.new_variable(1, hint), encoding.is_parent
+    encoding.model.add_implication(inside, is_parent[node, child])
+    for other in set(encoding.others(node)) - {child}:
+        encoding.model.add_bool_or(~inside, ~is_parent[other, node], is_parent[other, child])
+    return inside
