@@ -103,8 +103,12 @@ def is_spin_model(graph: LabelledGraph) -> bool:
 def check_spins(graph: LabelledGraph, what: str, has_samples: bool) -> None:
     """Fitting an order is for two-valued variables, with samples or couplings. Tables are neither."""
     instead = "--objective size finds the order for exact inference, and derive gives the model's own conditionals"
-    require((graph.cardinalities == 2).all(), f"{what} is for variables with two values; {instead}")
-    require(has_samples or not has_tables(graph.source), f"{what} needs samples for a model with tables; {instead}")
+    for label, count in zip(graph.labels, graph.cardinalities.tolist(), strict=True):
+        require(count == 2, f"{what} is for variables with two values, but {label!r} has {count} values; {instead}")
+    require(
+        has_samples or not has_tables(graph.source),
+        f"{what} needs samples for a model with tables, or --couplings to replace them; {instead}",
+    )
 
 
 def compare(

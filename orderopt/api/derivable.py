@@ -13,7 +13,7 @@ from orderopt.deriving.discrete.run import FactorRun
 from orderopt.deriving.point import Target, check_strength
 from orderopt.deriving.spin_run import SpinRun
 from orderopt.graphs.factors import Clause, Factor, factors_of, has_tables
-from orderopt.graphs.variables import values_of
+from orderopt.graphs.variables import names_its_spins, values_of
 from orderopt.models.factors import Ban, FactorModel, Table
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
@@ -51,13 +51,7 @@ class Derivable:
         point = self._run.point(beta, budget)
         if point is None:
             return None
-        labels = self._graph.labels
-        names = None
-        if isinstance(self._run, FactorRun):
-            names = ValueNames(
-                labels, [tuple(values_of(self._graph.source, label)) for label in labels], self._run.kept
-            )
-        model = model_of(point.conditionals, labels, value_names=names)
+        model = model_of(point.conditionals, self._graph.labels, value_names=self._value_names())
         assert point.report.lowest_energy is not None
         report = replace(
             point.report,
@@ -66,6 +60,17 @@ class Derivable:
             seconds=clock() - started,
         )
         return derived_model(model, report, point.target, point.marginals)
+
+    def _value_names(self) -> ValueNames | None:
+        """None for plain spins. Otherwise the results use the names that `given` does."""
+        source, labels = self._graph.source, self._graph.labels
+        if isinstance(self._run, FactorRun):
+            places: Sequence[np.ndarray] = self._run.kept
+        elif names_its_spins(source):
+            places = ValueNames.of_spins(labels, "spin").places
+        else:
+            return None
+        return ValueNames(labels, [tuple(values_of(source, label)) for label in labels], places)
 
 
 def energy_offset_of(graph: LabelledGraph) -> float:
@@ -77,7 +82,7 @@ def _check_spins(graph: LabelledGraph) -> None:
     states_values = any(count is not None for _, count in graph.source.nodes(data="cardinality"))
     require(
         (graph.cardinalities == 2).all() and (graph.has_couplings or not states_values),
-        "the graph gives its variables' numbers of values, but has no factors; "
+        "the graph gives its variables' numbers of values, but has no factors, and couplings are for ±1 spins; "
         "build it with factor_graph, or read a UAI, BIF or CNF file",
     )
     require(

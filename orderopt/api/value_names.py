@@ -73,7 +73,7 @@ class ValueNames:
         # As text, since pandas' own gap cannot be compared.
         if str(value) in _GAPS:
             require(str(value) in map(str, self.names[node]), f"a value of {label!r} is missing")
-            value = str(value)
+            value = None if value is None and None in self.names[node] else str(value)
         codes = np.flatnonzero(self.places[node] == place_of(value, self.names[node], label))
         return int(codes[0]) if len(codes) else IMPOSSIBLE
 

@@ -21,6 +21,7 @@ def summary_rows(jobs: Sequence[Job], tasks: Sequence[Task], run: Run) -> list[d
     for settings, task in zip(jobs, tasks, strict=True):
         row = blank | {name: getattr(settings, name, None) for name in _SETTINGS}
         row["method"] = row["method"] or "derive"
+        row.update({name: value for name in ("evidence", "given") if (value := getattr(settings, name))})
         if result := run.results.get(task.file_name):
             row.update(status="ok", result=task.file_name)
             row.update(_point_figures(result) if "points" in result else _figures(result))
@@ -42,11 +43,17 @@ def _point_figures(result: Result) -> dict[str, object]:
     return figures | {"seconds": sum(point["seconds"] for point in points)}
 
 
+def is_for_size(result: Result) -> bool:
+    """Whether its search was for the least table size."""
+    return "table_size" in result["optimal"]
+
+
 def _figures(result: Result) -> dict[str, object]:
     name, best = min(result["baselines"].items(), key=lambda item: (item[1]["d"], item[1]["K"]))
     found = result.get("evaluation", {}).get("orders", {}).get("found", {})
     return {
         **{key: result[key] for key in ("d", "K", "seconds", "terms")},
+        **{key: result.get(key) for key in ("table_size", "log10_table_size") if is_for_size(result)},
         **{f"lower_{key}": value for key, value in result["lower_bound"].items()},
         **{f"{key}_proved": value for key, value in result["optimal"].items()},
         **{key: found.get(key) for key in ("epsilon", "kl", "nll_test")},

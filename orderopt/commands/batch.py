@@ -9,7 +9,7 @@ from pathlib import Path
 
 from orderopt.batch.plan import Job, read_plan
 from orderopt.batch.runner import Result, Run, Task, call_in_worker
-from orderopt.batch.summary import summary_rows
+from orderopt.batch.summary import is_for_size, summary_rows
 from orderopt.batch.tasks import tasks_of
 from orderopt.commands.derive import with_error
 from orderopt.commands.no_effect import note_no_effect
@@ -63,23 +63,34 @@ def run(arguments: Namespace) -> int:
 
 
 def _best_of_each_graph(jobs: list[Job], tasks: list[Task], batch: Run) -> str:
-    """Jobs that order another graph or obey another constraint are not ranked against each other."""
+    """Jobs with another graph, constraint, evidence or measure of cost are not ranked against each other."""
     groups: dict[tuple, dict[str, Result]] = {}
     for job, task in zip(jobs, tasks, strict=True):
         if isinstance(job, Settings) and (result := batch.results.get(task.file_name)):
-            problem = (job.graph or job.samples, job.first, *result["graph"].values())
+            name = _with_evidence(result["graph"]["name"], job)
+            problem = (name, is_for_size(result), job.graph or job.samples, job.first, *result["graph"].values())
             groups.setdefault(problem, {})[task.file_name] = result
-    rows: list[list[object]] = [["graph", "d", "K", "proved", "baselines", "best result"]]
-    for group in groups.values():
+    rows: list[list[object]] = [["graph", "d", "K", "table size", "proved", "baselines", "best result"]]
+    for (graph, for_size, *_), group in groups.items():
         file_name, best = min(group.items(), key=lambda item: _rank(item[1]))
         proved = " and ".join(key for key, done in best["optimal"].items() if done) or "–"
         baselines = ", ".join(f"{name} ({other['d']}, {other['K']})" for name, other in best["baselines"].items())
-        rows.append([best["graph"]["name"], best["d"], best["K"], proved, baselines, file_name])
-    return format_table(rows, left=[0, 3, 4, 5])
+        size = best.get("table_size", f"10^{best['log10_table_size']:.1f}") if for_size else ""
+        rows.append([graph, best["d"], best["K"], size, proved, baselines, file_name])
+    if any(row[3] for row in rows[1:]):
+        return format_table(rows, left=[0, 4, 5, 6])
+    return format_table([row[:3] + row[4:] for row in rows], left=[0, 3, 4, 5])
 
 
-def _rank(result: Result) -> tuple[int, int, int]:
+def _with_evidence(name: str, job: Job) -> str:
+    observed = [text for text in (job.evidence and Path(job.evidence).name, job.given) if text]
+    return f"{name} given {' and '.join(observed)}" if observed else name
+
+
+def _rank(result: Result) -> tuple[float, ...]:
     """Of equal orders, the one with more proved comes first."""
+    if is_for_size(result):
+        return result["log10_table_size"], result.get("table_size", 0), not result["optimal"]["table_size"]
     return result["d"], result["K"], -sum(result["optimal"].values())
 
 
@@ -89,7 +100,7 @@ def _disorder_averages(jobs: list[Job], tasks: list[Task], batch: Run) -> str:
     for job, task in zip(jobs, tasks, strict=True):
         if isinstance(job, DeriveSettings) and (result := batch.results.get(task.file_name)):
             for point in result["points"]:
-                group = (result["graph"]["name"], float(point["beta"]), replace(job, seed=0))
+                group = (_with_evidence(result["graph"]["name"], job), float(point["beta"]), replace(job, seed=0))
                 groups.setdefault(group, []).append(point)
     keys = [key for key in _AVERAGED if any(key in point for points in groups.values() for point in points)]
     rows: list[list[object]] = [["graph", "couplings", "β", "jobs", "not converged", *(_AVERAGED[key] for key in keys)]]

@@ -28,6 +28,8 @@ def run(arguments: Namespace) -> int:
         if path:
             check_output(path, [suffix])
             require(len(betas_in(arguments.beta)) < 2, f"{flag} is for the model of one β; give one, or drop {flag}")
+    if arguments.marginals:
+        require(math.inf not in betas_in(arguments.beta), "--marginals needs a finite β")
     with Progress() as progress:
         keeps_model = bool(arguments.out or arguments.marginals)
         derived = run_derivation(settings_of(arguments, DeriveSettings), progress, keeps_model=keeps_model)

@@ -34,6 +34,7 @@ _DOTS_PER_INCH = 130
 _COMPRESSED = (".gz", ".xz", ".zip")
 _FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
 """What makes a spreadsheet run a cell, after any apostrophes that the text has of its own."""
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
 @contextmanager
@@ -135,7 +136,7 @@ def label_to_json(label: Hashable) -> object:
     if isinstance(label, tuple):
         return [label_to_json(part) for part in label]
     plain = label.item() if isinstance(label, np.generic) else label
-    return plain if isinstance(plain, int | float | str) else str(plain)
+    return plain if isinstance(plain, int | float | str | None) else str(plain)
 
 
 def label_from_json(value: object) -> Hashable:
@@ -145,7 +146,8 @@ def label_from_json(value: object) -> Hashable:
 
 def as_cell(value: object) -> object:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    return f"'{value}" if isinstance(value, str) and _FORMULA_START.match(value) else value
+    is_formula = isinstance(value, str) and _FORMULA_START.match(value) and not _NEGATIVE_NUMBER.fullmatch(value)
+    return f"'{value}" if is_formula else value
 
 
 def from_cell(text: str) -> str:

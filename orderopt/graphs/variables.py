@@ -33,6 +33,11 @@ def values_of(graph: nx.Graph, label: Hashable) -> Sequence[Hashable]:
     return range(count) if "cardinality" in node else SPIN_VALUES
 
 
+def names_its_spins(graph: nx.Graph) -> bool:
+    """Whether some node has names of its own for −1 and +1."""
+    return any(tuple(_names(node) or SPIN_VALUES) != SPIN_VALUES for _, node in graph.nodes(data=True))
+
+
 def index_evidence(graph: nx.Graph, labels: Sequence[Hashable], given: Mapping[Hashable, Hashable]) -> dict[int, int]:
     """From the index of each observed variable to the place of its value among `values_of`."""
     require(isinstance(given, Mapping), f"the given values must be a dictionary from label to value, not {given!r}")

@@ -136,7 +136,7 @@ def load_inputs(
 ) -> Inputs:
     """Reads are held out before anything looks at them, the learning of the graph included.
 
-    With `needs_model`, a graph that has no couplings becomes a ferromagnet. The graph's notes include the samples'.
+    With `needs_model`, a graph with no model of its own becomes a ferromagnet. The graph's notes include the samples'.
     """
     require(settings.graph or settings.samples, "give --graph, --samples or both")
     graph = load_graph(settings) if settings.graph else None
@@ -146,7 +146,7 @@ def load_inputs(
         graph = learn_graph(settings, train, progress) if graph is None else graph
         return Inputs(add_notes(graph, *(f"in the samples, {note}" for note in samples.notes)), train, test)
     assert graph is not None
-    if settings.couplings or (needs_model and not has_couplings(graph)):
+    if settings.couplings or (needs_model and not (has_couplings(graph) or has_tables(graph))):
         graph = _with_couplings(graph, settings, seed)
     return Inputs(graph, None, None)
 

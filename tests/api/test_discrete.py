@@ -348,3 +348,17 @@ def test_only_large_tables_are_worth_a_search_for_their_order(values, is_searche
     budget = Budget(steps=500_000)
     assert sorted(order_worth_finding(grid, np.full(grid.n, values), 0, budget)) == list(range(grid.n))
     assert (budget.spent > 100_000) == is_searched
+
+
+@pytest.mark.parametrize("names", [("down", "up"), (1, -1), (None, "None")])
+def test_spins_with_names_are_reported_by_them(tmp_path, names):
+    pair = nx.Graph([("a", "b", {"coupling": -1.0})])
+    nx.set_node_attributes(pair, {"a": names, "b": names}, "values")
+    pair.nodes["b"]["field"] = 0.5
+    derived = orderopt.derive(pair, given={"a": names[0]})
+    orderopt.write_model(derived, tmp_path / "model.npz")
+    for model in derived, orderopt.read_model(tmp_path / "model.npz"):
+        assert model.report.lowest_state == {"a": names[0], "b": names[1]}
+        assert model.marginals()["b"][names[1]] == pytest.approx(1 / (1 + math.exp(-3)))
+        assert set(model.sample(5)[:, 0]) == {names[0]}
+        assert model.log_prob({"a": names[0], "b": names[0]}) == pytest.approx(-math.log1p(math.exp(3)))

@@ -73,9 +73,19 @@ def test_infinite_beta_has_only_the_lowest_state(cli, derive, tmp_path):
         (["--given", "A=1e3,B=None"], "probability 0"),
         (["--given", "A=8"], "has no value"),
         (["--beta", "1,2", "--marginals", "marginals.csv"], "one β"),
+        (["--beta", "inf", "--marginals", "marginals.csv"], "finite β"),
         (["--table-memory", "0"], "1 MB or more"),
     ],
 )
 def test_bad_input_is_refused(cli, derive, flags, message, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert message in cli(*derive, *flags, status=2).err
+
+
+def test_a_negative_number_is_no_formula(cli, write, tmp_path):
+    network = write("signs.bif", NETWORK.replace("1.0, None", "-1, -1+A1"))
+    model, rows = tmp_path / "model.npz", tmp_path / "rows.csv"
+    cli("derive", "--graph", network, "--out", model)
+    cli("sample", "--model", model, "--count", "50", "--out", rows)
+    assert {row[1] for row in rows_of(rows)[1:]} == {"-1", "'-1+A1"}
+    assert len(cli("log-prob", "--model", model, "--samples", rows).out.split()) == 50

@@ -1,5 +1,7 @@
 """Table sizes, evidence and `.elim` files on the command line."""
 
+import csv
+
 import networkx as nx
 import pytest
 
@@ -78,3 +80,23 @@ def test_json_keeps_only_the_logarithm_of_a_huge_size():
     assert result.table_size == result.largest_table == result.table_size_bound == 10**400
     assert content["log10_table_size"] == content["lower_bound"]["log10_table_size"] == 400
     assert not {"table_size", "largest_table"} & {*content, *content["lower_bound"]}
+
+
+@pytest.mark.parametrize("flags", [["--evaluate"], ["--objective", "fit"]])
+def test_tables_of_two_values_are_replaced_only_on_request(cli, write, flags):
+    search = ["search", "--graph", write("pair.uai", "MARKOV 2  2 2  1  2 0 1  4 1 2 3 9"), *flags]
+    assert "--couplings" in cli(*search, status=2).err
+    assert "replaced by a glass" in cli(*search, "--couplings", "glass", "--json").json["notes"][0]
+
+
+def test_a_batch_tells_evidence_and_table_sizes_apart(cli, write, tmp_path):
+    graph = f"graph = '{write('m.uai', MODEL)}'"
+    jobs = ["objective = ['dk', 'size']", "objective = 'size'\ngiven = '1=7'", "command = 'derive'\ngiven = '0=3'"]
+    plan = write("plan.toml", "".join(f"[[job]]\n{graph}\n{job}\n" for job in jobs))
+    printed = cli("batch", plan, "--out", tmp_path / "runs", "--jobs", "1").out
+    _, narrow, least, observed, _, derived = (line.split() for line in printed.splitlines())
+    assert (narrow[1], least[3], observed[:3], observed[5]) == ("2", "800", ["m.uai", "given", "1=7"], "300")
+    assert derived[:3] == ["m.uai", "given", "0=3"]
+    with (tmp_path / "runs" / "summary.csv").open() as file:
+        rows = [(row["given"], row["table_size"]) for row in csv.DictReader(file)]
+    assert rows == [("", ""), ("", "800"), ("1=7", "300"), ("0=3", "")]
