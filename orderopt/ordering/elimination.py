@@ -10,7 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from orderopt.graphs.indexed import Graph
-from orderopt.support.compiling import helper, kernel
+from orderopt.support.compiling import kernel
+from orderopt.support.disjoint_sets import root_of
 from orderopt.support.errors import TooWideError
 
 MAX_PARENT_ENTRIES = 100_000_000
@@ -165,14 +166,6 @@ def _postorder(
         is_leaf[node] = subtree == 1
 
 
-@helper
-def _find(sets: np.ndarray, node: int) -> int:
-    while sets[node] != node:
-        sets[node] = sets[sets[node]]
-        node = sets[node]
-    return node
-
-
 @kernel
 def _count_parents(
     indptr: np.ndarray,
@@ -201,7 +194,7 @@ def _count_parents(
                 last_first[parent] = first[node]
                 counts[node] += weights[parent]
                 if last_leaf[parent] >= 0:
-                    counts[_find(sets, last_leaf[parent])] -= weights[parent]
+                    counts[root_of(sets, last_leaf[parent])] -= weights[parent]
                 last_leaf[parent] = node
         if up[node] >= 0:
             counts[up[node]] -= weights[node]

@@ -16,6 +16,7 @@ from orderopt.models.words import Polynomial
 from orderopt.support.bits import ONE, ZERO, mix
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import helper, kernel
+from orderopt.support.disjoint_sets import root_of
 
 _WIDTH = 8
 _SUBSETS = 2
@@ -79,14 +80,6 @@ def _over_regions(exponent: Polynomial, bits: np.ndarray, regions: np.ndarray, c
     return Polynomial(members[kept], coefficients[kept])
 
 
-@helper
-def _root(regions: np.ndarray, spin: int) -> int:
-    while regions[spin] != spin:
-        regions[spin] = regions[regions[spin]]
-        spin = regions[spin]
-    return spin
-
-
 @kernel
 def _find_regions(members: np.ndarray, patterns: np.ndarray, regions: np.ndarray) -> int:
     """Number each spin's region, and return how many there are. Until then `regions` points to earlier spins."""
@@ -97,7 +90,7 @@ def _find_regions(members: np.ndarray, patterns: np.ndarray, regions: np.ndarray
                 break
             for other in members[term, :place]:
                 if patterns[spin] == patterns[other]:
-                    left, right = _root(regions, spin), _root(regions, other)
+                    left, right = root_of(regions, spin), root_of(regions, other)
                     regions[max(left, right)] = min(left, right)
     count = 0
     for spin in range(len(regions)):

@@ -7,7 +7,8 @@ from orderopt.ordering.elimination import ranks_of
 from orderopt.solvers.paths.network import Network, Tree
 from orderopt.solvers.paths.scoring import scored
 from orderopt.solvers.seeds.linear import peel
-from orderopt.support.compiling import helper, kernel
+from orderopt.support.compiling import kernel
+from orderopt.support.disjoint_sets import root_of
 
 
 def peeled_tree(network: Network) -> Tree:
@@ -28,21 +29,12 @@ def peeled_tree(network: Network) -> Tree:
     return scored(network, list(zip(pairs[:, 0].tolist(), pairs[:, 1].tolist(), strict=True)))
 
 
-@helper
-def _current(merged_into: np.ndarray, node: int) -> int:
-    """The node that `node` has become a part of. It shortens the way for the next call."""
-    while merged_into[node] != node:
-        merged_into[node] = merged_into[merged_into[node]]
-        node = merged_into[node]
-    return node
-
-
 @kernel
 def _join(links: np.ndarray, merged_into: np.ndarray, pairs: np.ndarray) -> None:
     """Contract the two ends of each link in turn, unless they are one already."""
     count = 0
     for link in range(len(links)):
-        left, right = _current(merged_into, links[link, 0]), _current(merged_into, links[link, 1])
+        left, right = root_of(merged_into, links[link, 0]), root_of(merged_into, links[link, 1])
         if left != right:
             pairs[count, 0], pairs[count, 1] = left, right
             merged_into[left] = merged_into[right] = len(pairs) + 1 + count
