@@ -109,3 +109,13 @@ def test_sweeps_pass_between_the_permutations_under_a_hard_penalty():
     Metropolis(ising).sweep(words, 1.0, 20, rng)
     counts = np.bincount(codes(words), minlength=len(spins))[feasible]
     assert chisquare(counts, 2**14 * probabilities[feasible]).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("most", [1, 30])
+def test_a_constraint_with_more_spins_than_judges_is_found_under_a_dense_objective(most):
+    rng = np.random.default_rng(0)
+    weights, edges = rng.integers(1, most + 1, 400), np.column_stack(np.triu_indices(400, 1))
+    couplings = rng.normal(0, 0.2, len(edges)) - weights[edges].prod(axis=1)
+    (found,) = find_constraints(IsingModel(np.zeros(400), edges, couplings))
+    assert found.weights.tolist() == weights.tolist()
+    assert found.strength == pytest.approx(1, abs=0.01)

@@ -14,9 +14,10 @@ from scipy import sparse
 from scipy.sparse.linalg import eigsh
 
 from orderopt.models.ising import IsingModel
+from orderopt.support.compiling import kernel
 
 _MAX_SPINS = 2048
-"""Of one constraint. A stated limit: its couplings are held densely, and take about a second to sort."""
+"""Of one constraint. A stated limit: its couplings are held densely."""
 _MAX_WEIGHTED = 64
 """Constraints with unequal weights. A stated limit: each takes a pass over all the couplings."""
 _FEWEST_DENSE = 12
@@ -27,6 +28,8 @@ _ADJACENT_SHARE = 0.6
 _OUTLYING = 8.0
 """Its eigenvalue's square over the mean square of a row. Derived: twice the most that a dense glass has."""
 _POLISHES = 3
+_JUDGES = 256
+"""Weights are fitted to the couplings of this many spins, the heaviest. Derived: a sort then takes up to 30 ms."""
 _UNEXPLAINED = 0.25
 _UNEXPLAINED_BY_REALS = 0.02
 """The most that may be left of the median coupling, by whole weights and by others."""
@@ -95,22 +98,52 @@ def other_couplings(ising: IsingModel, constraints: Sequence[Constraint]) -> spa
 def _with_slack(couplings: sparse.csr_array) -> Constraint | None:
     """A slack bit is in one constraint and nothing else, so its couplings are the weights, doubled in the next."""
     probe = np.random.default_rng(0).uniform(1, 2, couplings.shape[0])
-    marks, sizes = couplings @ probe, abs(couplings) @ probe
-    pairs = couplings.tocoo()
-    low, high, between = pairs.row, pairs.col, pairs.data
-    mismatch = (marks[high] - between * probe[low]) - 2 * (marks[low] - between * probe[high])
-    degrees = np.diff(couplings.indptr)[low]
-    is_large = (degrees >= _FEWEST_DENSE // 2) & (degrees < _MAX_SPINS)
-    matches = np.flatnonzero((np.abs(mismatch) < _ROUNDING * sizes[high]) & (between < 0) & is_large)
-    if not len(matches):
+    low, high = _doubled_pair(
+        couplings.indptr.astype(np.int64),
+        couplings.indices.astype(np.int32, copy=False),
+        couplings.data.astype(float, copy=False),
+        probe,
+        couplings @ probe,
+        abs(couplings) @ probe,
+    )
+    if low < 0:
         return None
-    match = matches[np.lexsort((sizes[low[matches]], degrees[matches]))[0]]
-    weights = couplings[[low[match]]].toarray()[0] / (between[match] / 2)
-    weights[low[match]] = 1
+    weights = couplings[[low]].toarray()[0]
+    between = weights[high]
+    weights /= between / 2
+    weights[low] = 1
     spins = np.flatnonzero(weights)
     whole = _exactly_whole(weights[spins])
     weights[spins] = weights[spins] if whole is None else whole
-    return Constraint(spins, weights[spins], -between[match] / (weights[low[match]] * weights[high[match]]))
+    return Constraint(spins, weights[spins], -between / (weights[low] * weights[high]))
+
+
+@kernel
+def _doubled_pair(
+    starts: np.ndarray,
+    others: np.ndarray,
+    couplings: np.ndarray,
+    probe: np.ndarray,
+    marks: np.ndarray,
+    sizes: np.ndarray,
+) -> tuple[int, int]:
+    """Two opposed spins, of which the second has twice the first's other couplings, or −1 twice.
+
+    `marks` and `sizes` are the products of `probe` with the rows, and with their absolute values. The first spin with
+    the fewest couplings wins, and then that with the weakest.
+    """
+    first, second, least = -1, -1, (_MAX_SPINS, 0.0)
+    for low in range(len(probe)):
+        rank = starts[low + 1] - starts[low], sizes[low]
+        if rank[0] < _FEWEST_DENSE // 2 or rank >= least:
+            continue
+        for entry in range(starts[low], starts[low + 1]):
+            high, between = others[entry], couplings[entry]
+            mismatch = (marks[high] - between * probe[low]) - 2 * (marks[low] - between * probe[high])
+            if abs(mismatch) < _ROUNDING * sizes[high] and between < 0:
+                first, second, least = low, high, rank
+                break
+    return first, second
 
 
 def _dense(couplings: sparse.csr_array) -> Constraint | None:
@@ -124,23 +157,26 @@ def _dense(couplings: sparse.csr_array) -> Constraint | None:
     products = -couplings[spins][:, spins].toarray()
     if not products.any():
         return None
-    values, vectors = eigsh(products, k=1, which="LA", tol=0.01, v0=np.random.default_rng(0).uniform(1, 2, len(spins)))
-    if values[0] ** 2 < _OUTLYING * (products**2).sum() / len(spins):
+    start = np.random.default_rng(0).uniform(1, 2, len(spins))
+    values, vectors = eigsh(products, k=1, which="LA", tol=0.01, v0=start)
+    if values[0] ** 2 < _OUTLYING * np.vdot(products, products) / len(spins):
         return None
     if strength := _count_beside_weights(products):
         return Constraint(spins, np.ones(len(spins)), strength)
-    weights = _polished(products, vectors[:, 0])
-    strength, left = _explained(products, weights)
+    judges = np.sort(np.argsort(-np.abs(vectors[:, 0]))[:_JUDGES])
+    weights = _polished(products, vectors[:, 0], judges)
+    strength, left = _explained(products, weights, judges)
     if strength <= 0:
         return None
     whole = _exactly_whole(weights)
     if whole is None:
-        whole = _roughly_whole(weights, noise=left / (strength * np.linalg.norm(weights)))
+        whole = _roughly_whole(weights, noise=left / (strength * np.linalg.norm(weights[judges])))
     if whole is not None:
         weights = whole
-        strength, left = _explained(products, weights)
+        strength, left = _explained(products, weights, judges)
     allowed = _UNEXPLAINED_BY_REALS if whole is None else _UNEXPLAINED
-    if strength <= 0 or left > allowed * np.median(np.abs(products)) or np.count_nonzero(weights) < _FEWEST_DENSE:
+    typical = np.median(np.abs(products[judges]))
+    if strength <= 0 or left > allowed * typical or np.count_nonzero(weights) < _FEWEST_DENSE:
         return None
     return Constraint(spins[weights != 0], weights[weights != 0], strength)
 
@@ -171,20 +207,24 @@ def _weighted_medians(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.take_along_axis(values, np.take_along_axis(by_value, middle, -1), -1)[..., 0]
 
 
-def _polished(products: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Weights that fit the products with the least absolute error, but for a factor. The largest is 1."""
-    off_diagonal = 1 - np.eye(len(weights))
-    is_even = np.arange(len(weights)) % 2 == 0
+def _polished(products: np.ndarray, weights: np.ndarray, judges: np.ndarray) -> np.ndarray:
+    """Weights that fit the judges' products with the least absolute error, but for a factor. The largest is 1."""
+    judged = products[:, judges]
+    off_diagonal = np.arange(len(weights))[:, None] != judges
+    is_even = np.arange(len(judges)) % 2 == 0
     # Judged by all the others from the start, the spins may split for good into halves that err in opposite ways.
     for is_judge in [is_even, ~is_even, *[np.True_] * _POLISHES]:
-        votes = np.abs(weights) * off_diagonal * is_judge
-        weights = _weighted_medians(products / np.where(weights, weights, 1), votes)
+        theirs = weights[judges]
+        votes = np.abs(theirs) * off_diagonal * is_judge
+        weights = _weighted_medians(judged / np.where(theirs, theirs, 1), votes)
     return weights / (weights[np.abs(weights).argmax()] or 1)
 
 
-def _explained(products: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
-    """The strength that goes with the weights, and the median size of what that leaves."""
-    left, right = np.triu_indices(len(weights), 1)
+def _explained(products: np.ndarray, weights: np.ndarray, judges: np.ndarray) -> tuple[float, float]:
+    """The strength that goes with the weights, and the median size of what that leaves of the judges' products."""
+    is_counted = (np.arange(len(weights)) > judges[:, None]) | ~np.isin(np.arange(len(weights)), judges)
+    rows, right = np.nonzero(is_counted)
+    left = judges[rows]
     expected, actual = weights[left] * weights[right], products[left, right]
     strength = float(_weighted_medians(actual / np.where(expected, expected, 1), np.abs(expected)))
     return strength if expected.any() else 0.0, float(np.median(np.abs(actual - strength * expected)))
