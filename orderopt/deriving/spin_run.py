@@ -59,7 +59,8 @@ class SpinRun:
         derivation = self._derivation(beta, rng, budget)
         if not (self._lowest and self._lowest.proved):
             part = budget.part(_LOWEST_SHARE)
-            self._keep(lowest_state(self._ising, derivation.met, self._narrowest(), self._side_rng(), part))
+            tree, side_rng = self._narrowest(), self._side_rng()
+            self._keep(lowest_state(self._ising, derivation.met, tree, side_rng, part, derivation.metropolis))
         report, marginals = self._measured(derivation, rng, budget)
         target = replace(self._target, messages=self._clamped.whole_messages(derivation.messages))
         conditionals = self._clamped.whole_conditionals(derivation.conditionals)

@@ -14,6 +14,7 @@ from orderopt.deriving.constraints.finding import Constraint
 from orderopt.deriving.lowest import lowest_state, seek_lowest
 from orderopt.deriving.lowest.elimination import minimised
 from orderopt.deriving.lowest.joining import joined
+from orderopt.deriving.lowest.parities import satisfying_state
 from orderopt.deriving.lowest.states import state_of
 from orderopt.deriving.lowest.subsets import narrow_subset
 from orderopt.deriving.lowest.sums import RunningSums
@@ -205,3 +206,28 @@ def test_when_stopped_it_still_gives_a_state_no_higher_than_those_met():
     unaided = seek_lowest(ising, None, rng, Budget(stop=stop))
     assert math.isclose(unaided.energy, energies(ising, unaided.state[None])[0])
     assert not unaided.proved
+
+
+@seeded
+@given(seeds)
+def test_equations_give_a_state_just_where_one_satisfies_every_term(seed):
+    rng = np.random.default_rng(seed)
+    n = int(rng.integers(4, 9))
+    members = np.array([rng.permutation(n)[:4] for _ in range(rng.integers(1, 2 * n))], np.int32)
+    members[np.arange(4) >= rng.integers(1, 5, (len(members), 1))] = -1
+    terms = Polynomial(members, rng.choice([-2.0, -1, 0, 0.5], len(members)))
+    ising = IsingModel(np.zeros(n), np.zeros((0, 2), int), np.zeros(0), terms)
+    bits = satisfying_state(terms, n, Budget())
+    assert (bits is not None) == (energies(ising, every_state(n)).min() == -ising.strength)
+    assert bits is None or energy_of_bits(ising, bits) == -ising.strength
+
+
+@pytest.mark.parametrize("count", [270, 600])
+def test_a_planted_state_of_three_spin_terms_is_found_and_proved(count):
+    rng = np.random.default_rng(0)
+    members = np.unique([np.sort(rng.permutation(300)[:3]) for _ in range(count)], axis=0).astype(np.int32)
+    terms = Polynomial(members, rng.choice([-1.0, 1], 300)[members].prod(axis=1))
+    ising = IsingModel(np.zeros(300), np.zeros((0, 2), int), np.zeros(0), terms)
+    found = lowest_state(ising, [], None, rng, Budget(steps=1_000_000))
+    assert found.proved
+    assert found.energy == energies(ising, found.state[None])[0] == -len(members)

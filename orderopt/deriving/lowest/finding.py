@@ -12,6 +12,7 @@ from orderopt.deriving.lowest.elimination import minimised
 from orderopt.deriving.lowest.search import ENTRANTS, Search
 from orderopt.deriving.lowest.states import State, lowest_draws, lowest_of, state_of
 from orderopt.deriving.lowest.subsets import narrow_subset
+from orderopt.deriving.metropolis import Metropolis
 from orderopt.deriving.orders import without_zeros
 from orderopt.models.ising import IsingModel
 from orderopt.ordering.elimination import EliminationTree, eliminate
@@ -44,16 +45,22 @@ class Lowest(NamedTuple):
 
 
 def lowest_state(
-    ising: IsingModel, met: Sequence[np.ndarray], tree: EliminationTree | None, rng: np.random.Generator, budget: Budget
+    ising: IsingModel,
+    met: Sequence[np.ndarray],
+    tree: EliminationTree | None,
+    rng: np.random.Generator,
+    budget: Budget,
+    metropolis: Metropolis | None = None,
 ) -> Lowest:
     """Proved if the tables of `tree` fit, and otherwise found from the packed draws `met`, the coldest first.
 
-    `budget` is a small part of a job's. A proof may go on past it, up to the job's own limit.
+    `budget` is a small part of a job's. A proof may go on past it, up to the job's own limit. The job's
+    `metropolis` saves looking for the constraints again.
     """
     if tree is not None and (proved := _proved_along(ising, tree, budget)):
         return proved
     part = replace(budget.part(untimed_steps=_SIDE_STEPS), until_stalled=True)
-    return _searched(ising, _lowest_met(ising, met, part.part(_READING_SHARE)), rng, part)[0]
+    return _searched(ising, _lowest_met(ising, met, part.part(_READING_SHARE)), rng, part, metropolis)[0]
 
 
 def seek_lowest(ising: IsingModel, tree: EliminationTree | None, rng: np.random.Generator, budget: Budget) -> Lowest:
@@ -114,9 +121,15 @@ def _lowest_met(ising: IsingModel, met: Sequence[np.ndarray], budget: Budget) ->
     return lowest_of(states, ENTRANTS)
 
 
-def _searched(ising: IsingModel, starts: Sequence[State], rng: np.random.Generator, budget: Budget) -> list[Lowest]:
+def _searched(
+    ising: IsingModel,
+    starts: Sequence[State],
+    rng: np.random.Generator,
+    budget: Budget,
+    metropolis: Metropolis | None = None,
+) -> list[Lowest]:
     search = Search(ising, rng, budget)
-    lowest, *others = search.run(starts)
+    lowest, *others = search.run(starts, metropolis)
     return [_result(lowest, proved=search.is_proved), *(_result(state, proved=False) for state in others)]
 
 

@@ -13,7 +13,8 @@ import numpy as np
 
 from orderopt.deriving.lowest.cooling import Cooler
 from orderopt.deriving.lowest.joining import joined_in_rounds
-from orderopt.deriving.lowest.states import State, lowest_of, satisfies_every_term
+from orderopt.deriving.lowest.parities import satisfying_state
+from orderopt.deriving.lowest.states import State, lowest_of, satisfies_every_term, state_of
 from orderopt.deriving.lowest.sums import RunningSums
 from orderopt.deriving.lowest.walkers import Launch, LoneWalkers, PackedWalkers, Rows
 from orderopt.deriving.metropolis import Metropolis
@@ -25,6 +26,8 @@ ENTRANTS = 16
 """The lowest of a run's walkers, which are joined. Not tuned: each one more costs about one more join."""
 _KEPT = 8
 """The lowest states so far. Not tuned: they are joined again after every round."""
+_PARITY_SHARE = 0.5
+"""The most for solving the terms as equations. Not tuned: most frustrated models end that far sooner."""
 _FIRST_SWEEPS = 100
 _GROWTH = 1.3
 """Not tuned: with faster growth the last run is longer, and there are fewer to join."""
@@ -55,13 +58,17 @@ class Search:
         """Whether the lowest state so far is the lowest of all."""
         return self._is_minimised or satisfies_every_term(self._ising.exponent, self._kept[0].bits)
 
-    def run(self, starts: Sequence[State]) -> list[State]:
+    def run(self, starts: Sequence[State], metropolis: Metropolis | None = None) -> list[State]:
         """Some different states, the lowest first. `starts` are in that sequence too."""
+        if self._ising.has_higher_terms:
+            exponent = self._ising.exponent
+            bits = satisfying_state(exponent, self._ising.n, self._budget.part(_PARITY_SHARE))
+            starts = starts if bits is None else [state_of(exponent, bits)]
         if starts:
             self._admit(starts)
             if self._is_done():
                 return self._kept
-        metropolis = Metropolis(self._ising)
+        metropolis = metropolis or Metropolis(self._ising)
         self._sums = RunningSums.of(self._ising, metropolis.constraints)
         if self._sums and (lowest := self._sums.lowest()):
             self._kept, self._is_minimised = [lowest], True
