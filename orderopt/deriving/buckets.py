@@ -7,13 +7,12 @@ import numpy as np
 
 from orderopt.models.conditionals import TableConditional
 from orderopt.models.factors import Table
-from orderopt.models.softplus import DOUBLE_CLIP
+from orderopt.models.softplus import log_sum_exp
 
 _FEW_ENTRIES = 1024
 """Derived: `logaddexp` takes some 25 ns a pair, and the vectorised form some 12 µs for its calls alone."""
 _CHUNK_ENTRIES = 2**15
 """Derived: 256 kB, so that a chunk stays in the second-level cache."""
-_LOWEST = np.finfo(np.float64).min
 
 
 class TableBuckets:
@@ -59,12 +58,7 @@ def _log_sum(log_weights: np.ndarray) -> np.ndarray:
     sums = np.empty(columns.shape[1])
     step = max(1, _CHUNK_ENTRIES // len(columns))
     for start in range(0, len(sums), step):
-        chunk = columns[:, start : start + step]
-        top = chunk.max(axis=0)
-        # A column of −inf must not have −inf subtracted. Adding its top again makes its sum −inf.
-        shifted = chunk - np.maximum(top, _LOWEST)
-        np.maximum(shifted, -DOUBLE_CLIP, out=shifted)
-        sums[start : start + step] = top + np.log(np.exp(shifted, out=shifted).sum(axis=0))
+        sums[start : start + step] = log_sum_exp(columns[:, start : start + step])
     return sums.reshape(log_weights.shape[1:])
 
 

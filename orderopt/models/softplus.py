@@ -33,9 +33,10 @@ def log_two_cosh(fields: np.ndarray) -> np.ndarray:
 
 
 def log_sum_exp(values: np.ndarray) -> np.ndarray:
-    """Over the first axis, of finite values. SciPy's takes several times as long."""
+    """Over the first axis, of values below +inf. SciPy's takes several times as long."""
     top = values.max(axis=0)
-    return top + np.log(_decay(top - values).sum(axis=0))
+    # A column of −inf must not have −inf subtracted. Adding its top again makes its sum −inf.
+    return top + np.log(_decay(np.maximum(top, np.finfo(values.dtype).min) - values).sum(axis=0))
 
 
 def _decay(sizes: np.ndarray) -> np.ndarray:
