@@ -13,7 +13,7 @@ _GRAPHS: list[str] = ["he039", "he084"]
 def search_by(path: str, instance: str, objective: str, method: str, limit: float) -> Row:
     found = orderopt.find_order(orderopt.read_graph(path), objective=objective, method=method, time_limit=limit)
     costs = {"d": found.d, "K": found.K, "terms": found.terms, "table_size": found.table_size}
-    windows = next((note for note in found.notes if "windows" in note), "")
+    windows = next((note.rpartition(", ")[2] for note in reversed(found.notes) if "windows" in note), "")
     return {"rows": [{**costs, "seconds": found.seconds, "windows": windows}]}
 
 

@@ -76,4 +76,7 @@ def _on_windows(solution: Solution, rng: np.random.Generator, budget: Budget) ->
 
     windows = WindowSearch(solution, rng)
     windows.run(budget)
-    solution.note(f"CP-SAT improved {windows.improved:,} of {windows.tried:,} windows of the order")
+    # Every other objective opens with a search on (d, K), which leaves a note of its own.
+    problem = solution.problem
+    goal = "(d, K)" if problem.objective.width_first else "the table size" if problem.least_size else "the terms"
+    solution.note(f"for {goal}, CP-SAT improved {windows.improved:,} of {windows.tried:,} windows of the order")
