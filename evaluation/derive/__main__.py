@@ -37,6 +37,7 @@ _WITH_EXACT_ANSWER = [
     ("cubic:3 uniform-glass 1", 2.0),
     ("chimera:3 glass", 1.5),
 ]
+_UNTUNED_INSTANCES = range(10, 20)
 _FIRST_ORDER_SECONDS = [2] * 7 + [3] * 4 + [5] * 3 + [10] * 5 + [15]
 """For each kind of model."""
 _FIRST_SEED = 1000
@@ -118,7 +119,7 @@ def _coverage(experiment: Experiment) -> None:
     cases = [
         {"name": name, "beta": beta, "instance": instance, "max_terms": 8 << instance % 4, "seconds": 0.8}
         for name, beta in _WITH_EXACT_ANSWER
-        for instance in range(10)
+        for instance in _UNTUNED_INSTANCES
     ]
     rows = experiment.run(tasks.coverage, cases[:1] if experiment.quick else cases, workers=1)
     converged = [row for row in rows if row["converged"]]

@@ -170,11 +170,14 @@ class Draws:
         """Each error allows for states that are too rare to have been drawn, which equal weights say nothing of."""
         log_z = pooled(self.log_z)
         down, errors = jackknife(np.array(self.log_z), np.array(self.down_shares))
-        return Figures(
+        figures = Figures(
             Estimate(log_z.value, math.hypot(log_z.error, _UNSEEN / self.count)),
             self._averages(beta),
             Average(np.clip(down, 0, 1), np.hypot(errors, _UNSEEN / self.effective_count)),
         )
+        # The spread of Student's t, since each error is itself estimated from the groups.
+        freedom = len(self.log_z) - 1
+        return figures.times_errors(math.sqrt(freedom / max(1, freedom - 2)))
 
     def _averages(self, beta: float) -> Averages:
         spins = len(self.down_shares[0])
@@ -191,7 +194,7 @@ class Draws:
         # A state that is too rare to have been drawn lies about log(count) / β above the others.
         count = self.effective_count
         gap = math.log(count)
-        _, _, size, _, susceptibility, binder = np.asarray(values)
+        _, heat_capacity, size, _, susceptibility, binder = np.asarray(values)
         # It has one more flip, which is all of m where that is 0.
         rare_square = 4 * (size + 1 / spins)
         second = max(susceptibility / (beta * spins or 1.0) + size**2, rare_square / (spins * count))
@@ -199,6 +202,9 @@ class Draws:
         unseen = np.array(
             [gap / beta if beta > 1 else 0.0, gap**2 * min(1.0, beta) ** 2, 2, gap, 4 * beta, rare_binder]
         )
+        # The groups agree too well now and then, by chance. Independent draws would give these errors, with less noise.
+        variances = np.array([heat_capacity / (beta**2 or 1.0), 0, susceptibility / (beta or 1.0), heat_capacity, 0, 0])
+        errors = np.maximum(errors, np.sqrt(variances / (spins * count)))
         return Averages.of(origin + values, np.hypot(errors, _UNSEEN * unseen / (spins * count)))
 
 

@@ -24,8 +24,8 @@ _LOWEST = "the valley of the lowest state"
 _HEAVY_TAIL = 0.1
 _HEAVY_TAIL_NATS = 4.0
 """Skewed weights make the spread of the groups too small: by about a tenth for each nat of KL, up to four."""
-_FEW_GROUPS_FACTOR = 1.5
-"""Derived: Student's t for eight groups passes 4 × 1.5 about as seldom as that for 32 passes 4."""
+_FEW_GROUPS_FACTOR = 1.3
+"""Derived: Student's t for eight groups passes 4 × 1.3 of its spreads about as seldom as that for 32 passes 4."""
 _VALLEYS_HANDICAP = 2.0
 _ANNEALED_HANDICAP = 3.0
 """The model's error has the most checks behind it, and the annealed population's the fewest."""
