@@ -53,6 +53,8 @@ _FITTING_SHARE = 0.95
 """The rest of a pass's time is for scoring it."""
 _RACE_SHARE = 0.75
 """No later order starts that would end past this share of the time, so that the winner can grow."""
+_TAME_SPREAD = 0.02
+"""For each spin. Below it no draws run off, so a first pass that is clearly behind shows that its order has lost."""
 _SECOND_PASS_COST = 1.5
 """Beside the first."""
 _SIZE_PAST_CAP = 4
@@ -114,22 +116,26 @@ class Passes:
         race = budget.part(_RACE_SHARE)
         first, *later = trees
         started = clock()
-        best = self._heat(first, trees[first], budget)
+        opening = self._pass(first, trees[first], _FIRST_TERMS, previous=None, budget=budget)
+        best = self._heat(opening, budget)
         for name in later:
             if race.seconds_left() <= clock() - started or best[0].model.spread < _GOOD_ENOUGH:
                 break
             started = clock()
             try:
-                own = self._heat(name, trees[name], budget)
+                rival = self._pass(name, trees[name], _FIRST_TERMS, previous=None, budget=budget)
             except OutOfTimeError:
                 break
+            is_tame = max(opening.model.spread, rival.model.spread) < _TAME_SPREAD * len(trees[name].order)
+            if is_tame and opening.model.bound - rival.model.bound > _CLEAR_LEAD * opening.model.spread:
+                continue
+            own = self._heat(rival, budget)
             if own[0].model.bound - best[0].model.bound > _CLEAR_LEAD * self._divergence(best[0]):
                 best = _best_two([*own, best[0]])
         return best
 
-    def _heat(self, name: str, tree: EliminationTree, budget: Budget) -> list[Pass]:
-        """Two small passes of an order, since the first is fitted blind."""
-        first = self._pass(name, tree, _FIRST_TERMS, previous=None, budget=budget)
+    def _heat(self, first: Pass, budget: Budget) -> list[Pass]:
+        """With a second small pass, since the first is fitted blind."""
         if budget.seconds_left() <= _SECOND_PASS_COST * first.seconds:
             return [first]
         second = self._next(first, 2 * _FIRST_TERMS, budget)
