@@ -92,7 +92,7 @@ def derive(
         order: a baseline's name, a result, or labels in sampling order. With none, it is searched for.
         max_terms: the most terms in one message. Larger tables are then projected too.
         time_limit: seconds for all the work of one β. With none it stops when it stalls, and `seed` fixes the result.
-        table_memory: the most megabytes for the exact tables of a model with factors.
+        table_memory: the most megabytes for exact tables.
         seed: None takes a fresh one.
         jobs: threads, or −1 for one a core.
         progress: takes a line of text now and then.

@@ -105,11 +105,12 @@ def derive_model(
     max_terms: int | None,
     rng: np.random.Generator,
     budget: Budget,
+    megabytes: float = math.inf,
 ) -> Derivation:
     """Exactly where the tables fit, and otherwise in the order of `trees` that gives the highest bound."""
     name = min(trees, key=lambda name: table_entries(trees[name]))
     tree = trees[name]
-    may_tabulate = tables_fit(tree) and _keeps_to(max_terms, tree)
+    may_tabulate = tables_fit(tree, megabytes) and _keeps_to(max_terms, tree)
     may_project = ising.n <= MAX_PROJECTED_SPINS
     # An interrupted search proves nothing, and a model of that size then meets the cutoff at once.
     if not (may_tabulate or may_project or budget.stop.is_set()):

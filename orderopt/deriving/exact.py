@@ -1,5 +1,6 @@
 """Exact results by elimination. An Ising model is exactly an autoregressive model in any order."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -24,6 +25,9 @@ MAX_EXACT_WIDTH = 16
 """For moments and KL divergence. A stated limit: they hold a table for every spin of a subtree."""
 _MAX_TABLE_ENTRIES = 2**26
 """A stated limit: 512 MB of conditionals."""
+_BYTES_PER_ENTRY = 18
+_BYTES_PER_WIDEST_ENTRY = 56
+"""Measured: the peak of the conditionals and their exact averages, on a complete graph and on a long lattice."""
 _MAX_MOMENT_ENTRIES = 2**25
 """A stated limit on N·2^d: 256 MB of expectations."""
 
@@ -34,8 +38,12 @@ def table_entries(tree: EliminationTree) -> float:
         return float(np.exp2(tree.sizes).sum())
 
 
-def tables_fit(tree: EliminationTree) -> bool:
-    return tree.sizes.max() <= MAX_SAMPLED_WIDTH and table_entries(tree) <= _MAX_TABLE_ENTRIES
+def tables_fit(tree: EliminationTree, megabytes: float = math.inf) -> bool:
+    """Whether they are within the stated limits, and within a caller's own on the memory."""
+    d, entries = int(tree.sizes.max()), table_entries(tree)
+    if d > MAX_SAMPLED_WIDTH or entries > _MAX_TABLE_ENTRIES:
+        return False
+    return _BYTES_PER_ENTRY * entries + _BYTES_PER_WIDEST_ENTRY * 2**d <= megabytes * 2**20
 
 
 def exact_conditionals(

@@ -11,7 +11,7 @@ from orderopt.deriving.cutoff import BUILDING, Cutoff, OutOfTimeError
 from orderopt.deriving.derivation import Derivation, derive_model
 from orderopt.deriving.discrete.spin_averages import ExactAverages, exact_averages
 from orderopt.deriving.discrete.sweeps import seconds_needed
-from orderopt.deriving.exact import table_entries
+from orderopt.deriving.exact import table_entries, tables_fit
 from orderopt.deriving.lowest import Lowest, lowest_state, seek_lowest
 from orderopt.deriving.measuring import measure
 from orderopt.deriving.orders import candidate_orders, uncoupled_tree, without_zeros
@@ -69,7 +69,9 @@ class SpinRun:
     def _frozen(self, budget: Budget) -> Point:
         """Its model always gives the lowest state."""
         if not (self._lowest and self._lowest.proved):
-            self._keep(seek_lowest(self._ising, self._narrowest(), self._side_rng(), budget))
+            self._keep(
+                seek_lowest(self._ising, self._narrowest(), self._side_rng(), budget, self._options.table_memory)
+            )
         bits = self._lowest_bits()
         given = dict(enumerate(bits.tolist()))
         report = bare_report(math.inf, exact=False, terms=len(bits), order="")
@@ -87,7 +89,7 @@ class SpinRun:
             with suppress(TooWideError):
                 self._trees = self._trees or candidate_orders(ising, self._options.seed, budget)
         building = budget.sparing(_CLOSING_SECONDS_PER_NODE * ising.n).part(_BUILDING_SHARE)
-        return derive_model(ising, beta, orders, self._options.max_terms, rng, building)
+        return derive_model(ising, beta, orders, self._options.max_terms, rng, building, self._options.table_memory)
 
     def _measured(
         self, derivation: Derivation, rng: np.random.Generator, budget: Budget
@@ -141,7 +143,9 @@ class SpinRun:
         return Average(whole.ravel(), whole_errors.repeat(2))
 
     def _narrowest(self) -> EliminationTree | None:
-        return min(self._trees.values(), key=table_entries, default=None)
+        """Of the orders whose tables fit."""
+        fitting = [tree for tree in self._trees.values() if tables_fit(tree, self._options.table_memory)]
+        return min(fitting, key=table_entries, default=None)
 
     def _side_rng(self) -> np.random.Generator:
         """The search for the lowest state leaves the derivation's own random numbers alone."""

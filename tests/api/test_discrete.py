@@ -362,3 +362,16 @@ def test_spins_with_names_are_reported_by_them(tmp_path, names):
         assert model.marginals()["b"][names[1]] == pytest.approx(1 / (1 + math.exp(-3)))
         assert set(model.sample(5)[:, 0]) == {names[0]}
         assert model.log_prob({"a": names[0], "b": names[0]}) == pytest.approx(-math.log1p(math.exp(3)))
+
+
+@pytest.mark.filterwarnings("ignore::orderopt.ConvergenceWarning")
+@pytest.mark.parametrize("beta", [1, math.inf])
+def test_the_memory_limit_holds_for_tables_that_are_rewritten_as_spins(beta):
+    rng = np.random.default_rng(0)
+    pairs = itertools.combinations(range(18), 2)
+    graph = orderopt.factor_graph([(pair, np.exp(rng.normal(0, 0.1, (2, 2)))) for pair in pairs])
+    exact = orderopt.derive(graph, beta=beta).report
+    capped = orderopt.derive(graph, beta=beta, table_memory=1, time_limit=0.5).report
+    assert exact.exact and exact.lowest_proved
+    assert not (capped.exact or capped.lowest_proved)
+    assert capped.lowest_energy >= exact.lowest_energy - 1e-9

@@ -1,5 +1,6 @@
 """The two ways in: beside an ordinary derivation, and with all the time."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -63,19 +64,29 @@ def lowest_state(
     return _searched(ising, _lowest_met(ising, met, part.part(_READING_SHARE)), rng, part, metropolis)[0]
 
 
-def seek_lowest(ising: IsingModel, tree: EliminationTree | None, rng: np.random.Generator, budget: Budget) -> Lowest:
+def seek_lowest(
+    ising: IsingModel,
+    tree: EliminationTree | None,
+    rng: np.random.Generator,
+    budget: Budget,
+    megabytes: float = math.inf,
+) -> Lowest:
     """Spend all of `budget`, unless a proof ends it. With no deadline it stops when it stalls."""
-    return seek_low_states(ising, tree, rng, budget)[0]
+    return seek_low_states(ising, tree, rng, budget, megabytes)[0]
 
 
 def seek_low_states(
-    ising: IsingModel, tree: EliminationTree | None, rng: np.random.Generator, budget: Budget
+    ising: IsingModel,
+    tree: EliminationTree | None,
+    rng: np.random.Generator,
+    budget: Budget,
+    megabytes: float = math.inf,
 ) -> list[Lowest]:
     """The result of `seek_lowest`, and after it the few other states that the search kept, if there was one."""
     ising = without_zeros(ising)
-    if tree is None or not tables_fit(tree):
+    if tree is None or not tables_fit(tree, megabytes):
         tree = _narrow_tree(ising, rng, budget)
-    if tree is not None and (proved := _proved_along(ising, tree, budget)):
+    if tree is not None and tables_fit(tree, megabytes) and (proved := _proved_along(ising, tree, budget)):
         return [proved]
     part = replace(budget.part(untimed_steps=_SEEKING_STEPS), until_stalled=not budget.timed)
     return _searched(ising, [], rng, part)

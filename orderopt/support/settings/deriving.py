@@ -15,9 +15,7 @@ class DeriveOptions(Options):
         int, None, "T", "the most terms in one message; larger tables are then projected too", "from the time"
     )
     time_limit: float | None = setting(float, None, "S", "seconds for all the work of one β", "until it stalls")
-    table_memory: int = setting(
-        int, DEFAULT_TABLE_MB, "MB", "the most memory for the exact tables of a model with factors"
-    )
+    table_memory: int = setting(int, DEFAULT_TABLE_MB, "MB", "the most memory for exact tables")
     seed: int = setting(int, 0, "N", "the random seed")
     jobs: int = setting(int, 1, "N", "cores to use, or -1 for all")
 
