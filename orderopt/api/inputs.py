@@ -4,9 +4,10 @@ pandas and dimod are slow to import, so their objects are known by their attribu
 """
 
 import os
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeAlias, TypeGuard, Union
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, Union, cast
 
 import networkx as nx
 import numpy as np
@@ -14,9 +15,11 @@ from numpy.typing import ArrayLike
 
 from orderopt.files.columns.frames import graph_from_frame, samples_from_frame
 from orderopt.files.columns.names import are_positions
+from orderopt.files.columns.values import records_from_frame
 from orderopt.graphs.matrices import Matrix, from_matrix
 from orderopt.graphs.named import named_graph
 from orderopt.graphs.terms import from_energies
+from orderopt.models.records import Records
 from orderopt.models.sample_input import samples_from_array
 from orderopt.models.samples import Samples
 from orderopt.support.errors import InputError, require
@@ -32,6 +35,10 @@ couplings, a DataFrame of edges or of a matrix, or a dimod model. A file goes th
 SamplesLike: TypeAlias = Union[Samples, ArrayLike, "pd.DataFrame", "dimod.SampleSet"]
 """What the public functions take as samples: `Samples`, rows of spins as an array or a DataFrame, or a dimod
 SampleSet. A file goes through `read_samples` first."""
+
+
+TrainingData: TypeAlias = tuple[Samples, Samples | None] | tuple[Records, Records | None]
+"""Rows to fit and rows to validate on, of one kind."""
 
 
 def as_graph(source: GraphLike) -> nx.Graph:
@@ -72,6 +79,37 @@ def as_samples(data: SamplesLike, counts: ArrayLike | None = None, labels: Seque
     if _is_frame(data) and not are_positions(data.columns.tolist()):
         return samples_from_frame(data, counts, labels)
     return samples_from_array(data, counts, labels)
+
+
+def as_data(
+    data: SamplesLike | Records, *, missing: str | None = None, roles: Mapping[Any, str] | None = None
+) -> Samples | Records:
+    """Spins with no gaps as `Samples`, and any other table as `Records`."""
+    return as_training_data(data, missing=missing, roles=roles)[0]
+
+
+def as_training_data(
+    data: SamplesLike | Records,
+    valid: SamplesLike | Records | None = None,
+    *,
+    missing: str | None = None,
+    roles: Mapping[Any, str] | None = None,
+) -> TrainingData:
+    """Like `as_data`. Records get the same values, which are those of both."""
+    require(missing in (None, "unknown", "level"), f"missing takes unknown or level, not {missing!r}")
+    require(not roles, "a table in memory takes no roles")
+    if not (isinstance(data, Records) or isinstance(valid, Records)):
+        with suppress(InputError):
+            return as_samples(data), None if valid is None else as_samples(valid)
+    import pandas as pd
+
+    given = [data] if valid is None else [data, valid]
+    if not all(isinstance(part, Records) or np.ndim(cast(ArrayLike, part)) == 2 for part in given):
+        as_samples(cast(SamplesLike, data))
+    frames = [part.to_frame() if isinstance(part, Records) else pd.DataFrame(part) for part in given]
+    whole = records_from_frame(pd.concat(frames), missing)
+    is_training = np.arange(len(whole.counts)) < len(frames[0])
+    return whole.taken(is_training), None if valid is None else whole.taken(~is_training)
 
 
 def _is_energy_model(source: object) -> TypeGuard["dimod.BinaryQuadraticModel"]:

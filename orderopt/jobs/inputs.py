@@ -3,12 +3,13 @@
 import logging
 import re
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import networkx as nx
 import numpy as np
 
+from orderopt.api.inputs import TrainingData, as_training_data
 from orderopt.api.learning import learn_ising
 from orderopt.files.graphs.evidence import read_evidence
 from orderopt.files.graphs.reading import graph_with_notes
@@ -22,8 +23,9 @@ from orderopt.graphs.variables import cardinalities_of
 from orderopt.models.ising import has_couplings, paper_model
 from orderopt.models.samples import Samples
 from orderopt.ordering.baselines import ORDER_NAMES
-from orderopt.support.errors import require
+from orderopt.support.errors import InputError, require
 from orderopt.support.settings.inputs import InputSettings
+from orderopt.support.settings.learning import FitSettings
 
 Progress = Callable[[str], None] | None
 _MODEL_KEYS = ("energy_offset", "factors", "terms", "variables")
@@ -67,6 +69,20 @@ def load_samples(settings: InputSettings, spins: int | None = None) -> Samples:
     for note in samples.notes:
         _log.info("note: %s", note)
     return samples
+
+
+def load_training_data(settings: FitSettings, valid: str | None, spins: int | None = None) -> TrainingData:
+    """The samples, and those of the file `valid` on the same values. The reader's notes are logged."""
+    try:
+        samples = load_samples(settings, spins)
+        return samples, load_samples(replace(settings, samples=valid), samples.n) if valid else None
+    except InputError:
+        if not str(settings.samples).endswith(".csv"):
+            raise
+    import pandas as pd
+
+    frames = [pd.read_csv(path, keep_default_na=False, na_values=[""]) for path in (settings.samples, valid) if path]
+    return as_training_data(*frames, missing=settings.missing)
 
 
 def load_graph(settings: InputSettings) -> nx.Graph:

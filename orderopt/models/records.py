@@ -2,12 +2,19 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from orderopt.models.samples import Samples, pack
+
+if TYPE_CHECKING:
+    import pandas as pd
+
 GAP = -2
 """The code of a cell whose value is unknown. −1 is that of a value which a model never gives."""
+MAX_VALUES = 256
+"""A stated limit for one variable. A judgement: the countries of the world fit, and a pair has 65,536 terms."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,3 +43,24 @@ class Records:
     def taken(self, rows: np.ndarray) -> Self:
         """Only these rows, by index or by mask."""
         return replace(self, codes=self.codes[:, rows], counts=self.counts[rows])
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether every variable has two values, and no cell is a gap."""
+        return bool((self.cardinalities == 2).all() and (self.codes != GAP).all())
+
+    def to_samples(self) -> Samples:
+        """Of binary records. A variable's second value is the spin +1."""
+        planes = pack((self.codes == 0).view(np.uint8))
+        return Samples(planes, self.counts, self.labels, named=self.named, notes=self.notes)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A categorical column for each variable, without the counts. A gap is missing, even if it is a value."""
+        import pandas as pd
+
+        columns = []
+        for values, codes in zip(self.values, self.codes, strict=True):
+            categories = pd.Index([value for value in values if value is not None], tupleize_cols=False)
+            is_known = (codes != GAP) & (codes < len(categories))
+            columns.append(pd.Categorical.from_codes(np.where(is_known, codes, -1), categories))
+        return pd.DataFrame(dict(enumerate(columns))).set_axis(pd.Index(self.labels, tupleize_cols=False), axis=1)

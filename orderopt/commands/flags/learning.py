@@ -22,7 +22,7 @@ def add_commands(command: NewCommand) -> None:
     fit.usage = "%(prog)s --samples FILE --out FILE.npz [options]"
     add_settings(fit, "samples", required=True)
     fit.add_argument("--out", metavar="FILE.npz", help="the model file to write (required, unless --json or --plot)")
-    add_settings(fit, "valid", "conditionals", "time_limit", "seed", "jobs", of=FitSettings)
+    add_settings(fit, "valid", "missing", "conditionals", "time_limit", "seed", "jobs", of=FitSettings)
     fit.add_argument("--plot", metavar="FILE", help="draw the correlations as .png, .svg or .pdf (default: none)")
     fit.add_argument("--json", action="store_true", help="print one JSON object, not the report (default: off)")
     by_hand = fit.add_argument_group("choosing the graph, the order and the polynomials yourself")

@@ -29,3 +29,6 @@ class FitSettings(FitOptions, InputSettings):
     """The flags of `fit`."""
 
     valid: str | None = setting(str, None, "FILE", "validation samples", "a share of --samples")
+    missing: str | None = setting(
+        str, None, "unknown|level", "whether a gap is an unknown value, or a value of its own", "unknown"
+    )
