@@ -7,15 +7,19 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self, cast
 
 import networkx as nx
+import numpy as np
 
 from orderopt.api.inputs import GraphLike, SamplesLike, as_samples
 from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.api.model import AutoregressiveModel, model_of, polynomial_model, with_columns
+from orderopt.api.value_names import ValueNames
+from orderopt.fitting.records import fit_chain
 from orderopt.fitting.routes import check_route, check_size, choose_route, follow_paper
 from orderopt.fitting.task import Choice, Task
 from orderopt.learning.grise import check_settings, default_l1
 from orderopt.learning.rise import LearnedIsing, rise, warn_of_constant_columns
 from orderopt.models.conditionals import PolynomialConditional
+from orderopt.models.records import Records
 from orderopt.models.samples import Samples
 from orderopt.support.arguments import real_number, seed_of
 from orderopt.support.budget import Budget, Progress
@@ -108,7 +112,7 @@ def learn_ising(
 
 
 def fit(
-    samples: SamplesLike,
+    samples: SamplesLike | Records,
     graph: GraphLike | None = None,
     order: Order | None = None,
     *,
@@ -155,6 +159,9 @@ def fit(
     )
     check_fit(options)
     budget = Budget.of(options.time_limit, jobs=cores(options.jobs), progress=progress)
+    if isinstance(samples, Records):
+        names = ValueNames(samples.labels, samples.values, [np.arange(count) for count in samples.cardinalities])
+        return model_of(fit_chain(samples), samples.labels, named=samples.named, value_names=names)
     data, valid_data = as_samples(samples), None if valid is None else as_samples(valid)
     with stopping_on_interrupt(budget.stop):
         fitted = fit_model(data, options, budget, valid=valid_data, graph=graph, order=order)

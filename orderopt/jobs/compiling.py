@@ -18,6 +18,8 @@ from orderopt.deriving.metropolis import Metropolis
 from orderopt.graphs.factors import factor_graph
 from orderopt.graphs.indexed import index_graph
 from orderopt.graphs.named import named_graph
+from orderopt.models.conditionals.redrawing import Redrawing
+from orderopt.models.conditionals.softmax import SoftmaxConditional, Split
 from orderopt.models.ising import IsingModel, paper_model
 from orderopt.models.words import Polynomial
 from orderopt.ordering.elimination import eliminate
@@ -90,6 +92,12 @@ def select_terms() -> None:
     model.sample(100, given={model.labels[model.order[-1]]: 1})
 
 
+def fit_tables() -> None:
+    split = Split((), 0, np.eye(3))
+    conditionals = [SoftmaxConditional.of(node, np.zeros(3), [split] * node, [3, 3]) for node in range(2)]
+    Redrawing(conditionals).sweep(np.zeros((2, 4), np.int16), np.ones((2, 4), bool), np.random.default_rng(0))
+
+
 def learn_couplings() -> None:
     learn_ising(_spins(20_000, 24))
     fit(_spins(500, 6))
@@ -103,6 +111,7 @@ WORKLOADS: tuple[Workload, ...] = (
     search_on_data,
     learn_couplings,
     search_paths,
+    fit_tables,
 )
 """Those that others build on come first, so that two workers seldom compile the same kernel."""
 

@@ -12,6 +12,7 @@ from orderopt.models.conditionals.interface import AnyConditional, Conditional
 from orderopt.models.conditionals.lookahead import LookaheadConditional
 from orderopt.models.conditionals.mixture import MixtureConditional
 from orderopt.models.conditionals.polynomial import PolynomialConditional
+from orderopt.models.conditionals.softmax import SoftmaxConditional
 from orderopt.models.conditionals.table import TableConditional
 from orderopt.models.conditionals.table_product import TableProduct
 from orderopt.models.conditionals.terms import TermConditional
@@ -28,6 +29,7 @@ KINDS: dict[str, type[AnyConditional]] = {
     "lookahead": LookaheadConditional,
     "mixture": MixtureConditional,
     "table product": TableProduct,
+    "softmax": SoftmaxConditional,
 }
 """By the names that model files use."""
 
