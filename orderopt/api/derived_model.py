@@ -11,16 +11,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from orderopt.api.averaging import Observed, plain_average, weighted_average
-from orderopt.api.inputs import as_samples
 from orderopt.api.model import AutoregressiveModel
+from orderopt.api.rows import matched
 from orderopt.deriving.discrete.given import marginals_of
 from orderopt.deriving.exact import bag_tables
 from orderopt.deriving.point import Target, exact_marginals
 from orderopt.deriving.thermodynamics import Average, Thermodynamics
 from orderopt.models.conditionals import TableConditional
 from orderopt.models.factors import ImpossibleError
-from orderopt.models.ising import exponents_of_rows
-from orderopt.models.samples import Samples, encode
+from orderopt.models.records import GAP
+from orderopt.models.samples import encode
 from orderopt.models.seeds import generator_of
 from orderopt.models.weighted import GROUPS, WeightedSampler
 from orderopt.models.words import Polynomial, to_words
@@ -65,17 +65,14 @@ class DerivedModel(AutoregressiveModel):
         [1.5064, 1.5064]
         """
         require(self.beta < math.inf, "at β = inf a model has no weights")
+        codes = matched(samples, self._names).codes
+        require((codes != GAP).all(), "only a whole row has a weight, and some values are missing")
+        log_q = self._log_prob_of_codes(codes)
         target = self._target
         if target is None:
             assert self.report.log_z is not None
-            return np.where(self.log_prob(samples) > -np.inf, self.report.log_z, -np.inf)
-        if self._value_names:
-            bits = self._value_names.codes_of(samples) > 0
-            exponents = target.ising.exponent.values_at(to_words(bits))[: bits.shape[1]]
-        else:
-            samples = as_samples(samples).matched(self.labels, "the model")
-            exponents = exponents_of_rows(target.ising, samples)
-        log_q = self.log_prob(samples)
+            return np.where(log_q > -np.inf, self.report.log_z, -np.inf)
+        exponents = target.ising.exponent.values_at(to_words(codes > 0))[: len(log_q)]
         return np.where(log_q > -np.inf, self.beta * (exponents + target.constant) - log_q, -np.inf)
 
     def marginals(self) -> dict[Hashable, dict[Hashable, float]]:
@@ -103,8 +100,8 @@ class DerivedModel(AutoregressiveModel):
         measured = self._measured_marginals
         if measured and not (self.report.exact and np.any(measured.error)):
             return measured
-        if self._categorical:
-            return exact_marginals(marginals_of(self._categorical))
+        if self._tables:
+            return exact_marginals(marginals_of(self._tables))
         self._require_distribution("marginals")
         tables = [each for each in self._conditionals if isinstance(each, TableConditional)]
         if self.report.exact and len(tables) == len(self.labels):
@@ -164,20 +161,14 @@ class DerivedModel(AutoregressiveModel):
         if not self.report.converged and not self.report.exact:
             warnings.warn(f"the model has not converged, so {what} may be biased", ConvergenceWarning, stacklevel=3)
 
-    def _log_prob_of_spins(self, matched: Samples) -> np.ndarray:
-        values = super()._log_prob_of_spins(matched)
-        for spin, bit in self._given.items():
-            values[matched.column(spin) != bit] = -np.inf
-        return values
-
     def _fixed_codes(self, given: Mapping[Hashable, object]) -> dict[int, int]:
         codes = super()._fixed_codes(given)
-        if any(self._given.get(node, code) != code for node, code in codes.items()):
+        if any(self._pinned.get(node, code) != code for node, code in codes.items()):
             raise ImpossibleError(has_evidence=True)
         return codes
 
     @property
-    def _given(self) -> Mapping[int, int]:
+    def _pinned(self) -> Mapping[int, int]:
         return self._target.given if self._target else {}
 
     def _messages(self, corrected: bool) -> Sequence[Polynomial]:

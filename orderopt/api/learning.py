@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self, cast
 
 import networkx as nx
-import numpy as np
 
 from orderopt.api.inputs import GraphLike, SamplesLike, as_samples
 from orderopt.api.labelled import LabelledGraph, Order
@@ -160,7 +159,7 @@ def fit(
     check_fit(options)
     budget = Budget.of(options.time_limit, jobs=cores(options.jobs), progress=progress)
     if isinstance(samples, Records):
-        names = ValueNames(samples.labels, samples.values, [np.arange(count) for count in samples.cardinalities])
+        names = ValueNames.of_records(samples)
         return model_of(fit_chain(samples), samples.labels, named=samples.named, value_names=names)
     data, valid_data = as_samples(samples), None if valid is None else as_samples(valid)
     with stopping_on_interrupt(budget.stop):

@@ -1,31 +1,36 @@
 """An autoregressive model, fitted or derived."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, TypeVar, overload
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from orderopt.api.inputs import as_samples
-from orderopt.api.value_names import IMPOSSIBLE, ValueNames
-from orderopt.deriving.discrete.given import draws_given
+from orderopt.api.frames import frame_of, probability_frame, term_frame
+from orderopt.api.imputing import imputed
+from orderopt.api.rows import matched, whole_spins
+from orderopt.api.term_lists import Expanded, OnDemand, named_terms, term_dictionary
+from orderopt.api.value_names import ValueNames
+from orderopt.deriving.discrete.given import table_draws_given
 from orderopt.deriving.given import conditioned
 from orderopt.graphs.indexed import index_nodes
-from orderopt.models.blocks import Blocks, plain_blocks, resampled_blocks
+from orderopt.inference import answers
+from orderopt.inference.given import draws_given
+from orderopt.inference.network import Network
+from orderopt.models.blocks import Blocks, Counted, plain_blocks, resampled_blocks
 from orderopt.models.conditionals import (
     AnyConditional,
     Conditional,
     PolynomialConditional,
-    log_probabilities,
+    TableProduct,
     log_probabilities_at,
 )
-from orderopt.models.conditionals.categorical import log_probabilities_of
+from orderopt.models.conditionals.categorical import draw_codes, log_probabilities_of
 from orderopt.models.conditionals.interface import CategoricalConditional
-from orderopt.models.conditionals.polynomial import expanded, full_polynomials
+from orderopt.models.conditionals.polynomial import full_polynomials
 from orderopt.models.factors import ImpossibleError
-from orderopt.models.samples import Samples
+from orderopt.models.records import GAP, IMPOSSIBLE
 from orderopt.models.seeds import generator_of
 from orderopt.models.weighted import WeightedSampler
 from orderopt.models.words import Polynomial, to_words
@@ -40,41 +45,6 @@ MAX_ARRAY_BYTES = 4 * 2**30
 
 NAMED = "named"
 """The coding of a model whose variables have values of their own."""
-
-Item = TypeVar("Item")
-
-
-class _OnDemand(Sequence[Item]):
-    """Makes a variable's entry when it is asked for, since all of them together may not fit in memory."""
-
-    def __init__(self, make: Callable[[Conditional], Item], conditionals: Sequence[AnyConditional]) -> None:
-        self._make = make
-        self._by_node = sorted(conditionals, key=lambda conditional: conditional.node)
-
-    def __len__(self) -> int:
-        return len(self._by_node)
-
-    @overload
-    def __getitem__(self, index: int) -> Item: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[Item]: ...
-    def __getitem__(self, index: int | slice) -> Item | Sequence[Item]:
-        if isinstance(index, slice):
-            return tuple(map(self._entry, self._by_node[index]))
-        return self._entry(self._by_node[index])
-
-    def _entry(self, conditional: AnyConditional) -> Item:
-        if not isinstance(conditional, Conditional):
-            raise InputError("only a model of spins has coefficients and terms; this one is made of tables")
-        return self._make(conditional)
-
-
-class _Expanded(_OnDemand[np.ndarray]):
-    """The `coefficients` of a model that is kept as tables or lists of terms."""
-
-    def __init__(self, conditionals: Sequence[AnyConditional], model_order: int) -> None:
-        super().__init__(partial(expanded, model_order=model_order), conditionals)
-        self.conditionals = list(conditionals)
 
 
 class _NamedBlocks(Blocks):
@@ -94,7 +64,7 @@ class _NamedBlocks(Blocks):
 class AutoregressiveModel:
     """One conditional for each variable. `fit` and `read_model` return one.
 
-    A spin has p(x | parents) ∝ exp(x·h). A model made of tables has named `values`, and no `coefficients` or `terms`.
+    A spin has p(x | parents) ∝ exp(x·h). A model with many `values` has no `coefficients` or `terms`.
 
     Attributes:
         labels: The variables' labels. Every index, and the columns of samples, follow them.
@@ -125,7 +95,7 @@ class AutoregressiveModel:
 
     @cached_property
     def _any_conditionals(self) -> Sequence[AnyConditional]:
-        if isinstance(self.coefficients, _Expanded):
+        if isinstance(self.coefficients, Expanded):
             return self.coefficients.conditionals
         return full_polynomials(self.order, self.parents, self.coefficients, self.model_order)
 
@@ -137,6 +107,15 @@ class AutoregressiveModel:
     @cached_property
     def _categorical(self) -> list[CategoricalConditional]:
         return [each for each in self._any_conditionals if isinstance(each, CategoricalConditional)]
+
+    @cached_property
+    def _tables(self) -> list[TableProduct]:
+        """`_categorical`, if the model was derived."""
+        return [each for each in self._categorical if isinstance(each, TableProduct)]
+
+    @cached_property
+    def _network(self) -> Network:
+        return Network(self._any_conditionals, self._pinned)
 
     @cached_property
     def _names(self) -> ValueNames:
@@ -161,7 +140,7 @@ class AutoregressiveModel:
         >>> {term: round(value, 3) for term, value in model.terms[1].items()}
         {(0,): 0.693}
         """
-        return _OnDemand(_term_dictionary, self._any_conditionals)
+        return OnDemand(term_dictionary, self._any_conditionals)
 
     def sample(
         self,
@@ -205,17 +184,14 @@ class AutoregressiveModel:
         *,
         corrected: bool = False,
     ) -> "pd.DataFrame":
-        """The rows of `sample` as a DataFrame, with a column for each label. It needs pandas.
+        """The rows of `sample` as a DataFrame, with a column for each label, of the dtype that it was fitted on.
 
         >>> import orderopt
         >>> model = orderopt.derive(orderopt.factor_graph([(["sky"], [0, 1])], {"sky": ["grey", "blue"]}))
         >>> model.sample_frame(2)["sky"].tolist()
         ['blue', 'blue']
         """
-        import pandas as pd
-
-        columns = pd.Index(self.labels, tupleize_cols=False)
-        return pd.DataFrame(self.sample(count, seed, given, corrected=corrected), columns=columns).infer_objects()
+        return frame_of(self.sample(count, seed, given, corrected=corrected), self._names)
 
     def sample_blocks(
         self,
@@ -239,36 +215,100 @@ class AutoregressiveModel:
         rng = generator_of(seed)
         fixed = {} if given is None else self._fixed_codes(given)
         messages = self._messages(corrected)
-        counted: Iterator[tuple[np.ndarray, float]]
         if self._categorical:
-            counted = ((codes, codes.shape[1]) for codes in draws_given(self._categorical, fixed, count, rng))
+            counted = self._categorical_draws(fixed, count, rng)
         elif messages or (exact := conditioned(self._conditionals, fixed)) is None:
             counted = resampled_blocks(WeightedSampler(self._conditionals, messages, fixed), count, rng)
         else:
             counted = plain_blocks(exact, fixed, count, rng)
         return _NamedBlocks(counted, self._value_names) if self._value_names else Blocks(counted, self.coding)
 
-    def log_prob(self, samples: object) -> np.ndarray:
-        """The natural logarithm of the probability of each of (rows, variables). Named columns are matched by label.
+    def _categorical_draws(self, fixed: Mapping[int, int], count: int, rng: np.random.Generator) -> Counted:
+        if fixed and not self._tables:
+            return draws_given(self._network, fixed, count, rng)
+        blocks = (
+            table_draws_given(self._tables, fixed, count, rng) if fixed else draw_codes(self._categorical, count, rng)
+        )
+        return ((codes, codes.shape[1]) for codes in blocks)
 
-        A row that is impossible has −inf. A model with named values also takes a mapping from label to value as a row.
+    def log_prob(self, samples: object) -> np.ndarray:
+        """The natural logarithm of the probability of what is there in each row. An impossible row has −inf.
+
+        Args:
+            samples: A DataFrame, (rows, variables) values, `Samples`, or one or more mappings from label to value.
+                Named columns are matched by label, and any others are passed over. Gaps, and variables with no
+                column, are summed over. Where that would cost too much it is estimated, with an `InputWarning`.
 
         >>> import orderopt
         >>> model = orderopt.fit([[1, 1], [-1, -1], [1, -1], [-1, 1]], "grid:1x2", "sequential")
-        >>> np.exp(model.log_prob([[1, -1]])).round(3).tolist()
-        [0.25]
+        >>> np.exp(model.log_prob([[1, -1], [1, None]])).round(3).tolist()
+        [0.25, 0.5]
         """
-        if self._value_names is None:
-            return self._log_prob_of_spins(as_samples(samples).matched(self.labels, "the model"))
-        codes = self._value_names.codes_of(samples)
-        if self._categorical:
-            values = log_probabilities_of(self._categorical, codes.clip(0))
-        else:
-            values = log_probabilities_at(self._conditionals, to_words(codes > 0))[: codes.shape[1]]
-        return np.where((codes == IMPOSSIBLE).any(axis=0), -np.inf, values)
+        if self._value_names is None and (packed := whole_spins(samples, self.labels)):
+            return np.concatenate([self._log_prob_of_whole(bits) for bits, _ in packed.blocks()])
+        return self._log_prob_of_codes(matched(samples, self._names).codes)
 
-    def _log_prob_of_spins(self, matched: Samples) -> np.ndarray:
-        return log_probabilities(self._conditionals, matched)
+    def _log_prob_of_codes(self, codes: np.ndarray) -> np.ndarray:
+        values = np.full(codes.shape[1], -np.inf)
+        is_whole = (codes >= 0).all(axis=0)
+        has_gaps = ~is_whole & (codes != IMPOSSIBLE).all(axis=0)
+        if is_whole.any():
+            values[is_whole] = self._log_prob_of_whole(codes.compress(is_whole, axis=1))
+        if has_gaps.any():
+            values[has_gaps] = answers.log_probabilities(self._network, codes[:, has_gaps])
+        return values
+
+    def _log_prob_of_whole(self, codes: np.ndarray) -> np.ndarray:
+        if self._categorical:
+            return log_probabilities_of(self._categorical, codes)
+        values = log_probabilities_at(self._conditionals, to_words(codes))[: codes.shape[1]]
+        for spin, bit in self._pinned.items():
+            values[codes[spin] != bit] = -np.inf
+        return values
+
+    def probabilities(self, rows: object, label: Hashable) -> "pd.DataFrame":
+        """The probability of each value of `label`, given the rest of each row. `rows` are as for `log_prob`.
+
+        The result has a column for each value, and the index of `rows`. A row whose rest is impossible has NaN.
+
+        >>> import orderopt
+        >>> names = {"rain": ["no", "yes"], "grass": ["dry", "wet"]}
+        >>> model = orderopt.derive(orderopt.factor_graph([(["rain", "grass"], [[5, 1], [1, 3]])], names))
+        >>> model.probabilities({"grass": "wet"}, "rain").round(2).to_dict("records")
+        [{'no': 0.25, 'yes': 0.75}]
+        """
+        return probability_frame(self._network, self._names, rows, label)
+
+    def impute(self, rows: object) -> Any:
+        """A copy of `rows`, in the same form, with each gap filled by its likeliest value given its row.
+
+        Each gap is judged by itself, which gets the most cells right. Other cells and columns stay as they are.
+
+        >>> import orderopt
+        >>> names = {"rain": ["no", "yes"], "grass": ["dry", "wet"]}
+        >>> model = orderopt.derive(orderopt.factor_graph([(["rain", "grass"], [[5, 1], [1, 3]])], names))
+        >>> model.impute({"grass": "wet", "rain": None})
+        {'grass': 'wet', 'rain': 'yes'}
+        """
+        return imputed(self._network, self._names, rows)
+
+    def term_table(self) -> "pd.DataFrame":
+        """The terms by name, in sampling order. Each adds `weight` × `term` to the logit of `variable` = `value`.
+
+        The term "a=x & b=y" is 1 where both hold, and otherwise 0. Among spins it is a product of signs, and
+        "sign(a=x)" is 1 where that holds, and otherwise −1. `parents` and `parent_values` say the same as tuples.
+
+        >>> import orderopt
+        >>> model = orderopt.fit([[1, 1], [-1, -1]] * 4 + [[1, -1], [-1, 1]], "grid:1x2", "sequential", l1=1e-9)
+        >>> model.term_table().round(3).iloc[-1].tolist()
+        [2, 1, 'sign(1=1)', 1.386, (1,), (1,)]
+        """
+        return term_frame(named_terms(self._any_conditionals, self._names))
+
+    @property
+    def _pinned(self) -> Mapping[int, int]:
+        """The bits of the spins that were given when the model was derived."""
+        return {}
 
     def _messages(self, corrected: bool) -> Sequence[Polynomial]:
         """What a `WeightedSampler` needs for corrected draws."""
@@ -283,6 +323,8 @@ class AutoregressiveModel:
         nodes = index_nodes(given, self.labels, "the list of given values").tolist()
         if self._value_names:
             codes = [self._value_names.code_of(node, value) for node, value in zip(nodes, given.values(), strict=True)]
+            if GAP in codes:
+                raise InputError(f"the value given for {self.labels[nodes[codes.index(GAP)]]!r} is missing")
             if IMPOSSIBLE in codes:
                 raise ImpossibleError(has_evidence=True)
             return dict(zip(nodes, codes, strict=True))
@@ -291,14 +333,6 @@ class AutoregressiveModel:
             is_valid = np.ndim(np.asarray(value, object)) == 0 and value in (1, down)
             require(is_valid, f"the value given for {label!r} must be {down} or 1, not {value!r}")
         return {node: int(value == down) for node, value in zip(nodes, given.values(), strict=True)}
-
-
-def _term_dictionary(conditional: Conditional) -> dict[tuple[int, ...], float]:
-    terms = conditional.terms
-    merged: dict[tuple[int, ...], float] = defaultdict(float)
-    for members, coefficient in zip(terms.members.tolist(), terms.coefficients.tolist(), strict=True):
-        merged[tuple(sorted(member for member in members if member >= 0))] += coefficient
-    return dict(sorted(merged.items(), key=lambda item: (len(item[0]), item[0])))
 
 
 def model_of(
@@ -318,7 +352,7 @@ def model_of(
         labels=labels,
         order=order,
         parents=parents,
-        coefficients=_Expanded(conditionals, model_order),
+        coefficients=Expanded(conditionals, model_order),
         model_order=model_order,
         l1=l1,
         coding=NAMED if value_names else coding,
@@ -359,7 +393,7 @@ def sample_dtype(model: AutoregressiveModel) -> np.dtype:
 
 
 def has_full_polynomials(model: AutoregressiveModel) -> bool:
-    return not isinstance(model.coefficients, _Expanded)
+    return not isinstance(model.coefficients, Expanded)
 
 
 def with_columns(model: AutoregressiveModel, names: Sequence[Hashable] | None) -> AutoregressiveModel:

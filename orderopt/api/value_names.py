@@ -1,20 +1,18 @@
 """The values of a model's variables as a caller names them, and the codes that its conditionals use."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
 
 import numpy as np
 
-from orderopt.graphs.indexed import index_nodes
+from orderopt.files.columns.values import is_gap
 from orderopt.graphs.variables import place_of
-from orderopt.models.samples import Samples
+from orderopt.models.records import GAP, IMPOSSIBLE, Records
 from orderopt.support.errors import InputError, require
 
-IMPOSSIBLE = -1
-"""The code of a value that the model never gives."""
-_GAPS = ("", "None", "nan", "<NA>")
+_TRUTHS = {"false": "0", "true": "1"}
 _SPIN_NAMES = {"spin": (-1, 1), "binary": (0, 1), "bool": (False, True)}
 
 
@@ -22,13 +20,23 @@ _SPIN_NAMES = {"spin": (-1, 1), "binary": (0, 1), "bool": (False, True)}
 class ValueNames:
     labels: tuple[Hashable, ...]
     names: Sequence[tuple[Hashable, ...]]
+    """For each variable. Where a gap is a value of its own, that is None."""
     places: Sequence[np.ndarray]
     """For each variable, the place among its names of each code. A value that is ruled out may have no code."""
+    dtypes: Sequence[str] = ()
+    """Those of the columns that the model was fitted on, as `Records` has them."""
+    coding: str | None = None
+    """That of plain spins, whose rows may be in any coding."""
+
+    @classmethod
+    def of_records(cls, records: Records) -> "ValueNames":
+        places = [np.arange(count) for count in records.cardinalities]
+        return cls(records.labels, records.values, places, getattr(records, "dtypes", ()))
 
     @classmethod
     def of_spins(cls, labels: tuple[Hashable, ...], coding: str) -> "ValueNames":
         """A spin's code is its bit, which is set for the lower value."""
-        return cls(labels, [_SPIN_NAMES[coding]] * len(labels), [np.array([1, 0])] * len(labels))
+        return cls(labels, [_SPIN_NAMES[coding]] * len(labels), [np.array([1, 0])] * len(labels), coding=coding)
 
     @cached_property
     def dtype(self) -> np.dtype:
@@ -43,14 +51,15 @@ class ValueNames:
         return np.dtype(float if all(isinstance(name, float) for name in names) else object)
 
     @cached_property
-    def _by_code(self) -> list[np.ndarray]:
+    def by_code(self) -> list[np.ndarray]:
+        """For each variable, the value of each code."""
         pairs = zip(self.names, self.places, strict=True)
         return [np.fromiter(names, self.dtype, len(names))[places] for names, places in pairs]
 
     def rows_of(self, codes: np.ndarray) -> np.ndarray:
         """(rows, variables) values, from (variables, rows) codes."""
         columns = np.empty(codes.shape, self.dtype)
-        for column, values, row in zip(columns, self._by_code, codes, strict=True):
+        for column, values, row in zip(columns, self.by_code, codes, strict=True):
             values.take(row, out=column)
         return np.ascontiguousarray(columns.T)
 
@@ -66,44 +75,51 @@ class ValueNames:
             for label, names, places in zip(self.labels, self.names, self.places, strict=True)
         }
 
-    def code_of(self, node: int, value: object) -> int:
-        label = self.labels[node]
-        if not isinstance(value, Hashable):
-            raise InputError(f"the value of {label!r} must be a single one, not {value!r}")
-        # As text, since pandas' own gap cannot be compared.
-        if str(value) in _GAPS:
-            require(str(value) in map(str, self.names[node]), f"a value of {label!r} is missing")
-            value = None if value is None and None in self.names[node] else str(value)
-        codes = np.flatnonzero(self.places[node] == place_of(value, self.names[node], label))
+    @cached_property
+    def has_gap_values(self) -> bool:
+        return any(None in names for names in self.names)
+
+    def code_of(self, node: int, cell: object) -> int:
+        """`GAP` for a gap, unless that is a value. A cell that is one of the variable's values is never a gap."""
+        label, names = self.labels[node], self.names[node]
+        if not isinstance(cell, Hashable):
+            raise InputError(f"the value of {label!r} must be a single one, not {cell!r}")
+        if is_gap(cell) and not (isinstance(cell, str) and (cell in names or cell.strip() in names)):
+            if None not in names:
+                return GAP
+            place = names.index(None)
+        elif self.coding:
+            spin = spin_in(cell)
+            require(spin is not None, f"{label!r} has no value {cell!r}, which is not a spin (±1 or 0/1)")
+            place = int(spin == 1)
+        else:
+            real = [name for name in names if name is not None]
+            place = names.index(real[place_of(_as_named(cell, real), real, label)])
+        codes = np.flatnonzero(self.places[node] == place)
         return int(codes[0]) if len(codes) else IMPOSSIBLE
 
-    def codes_of(self, rows: object) -> np.ndarray:
-        """(variables, rows), from an array, a DataFrame, `Samples`, or one or more mappings from label to value."""
-        header, table = _header_and_table(rows)
-        n = len(self.labels)
-        require(table.ndim == 2, f"the rows must have the shape (rows, {n}), not {table.shape}")
-        require(table.shape[1] == n, f"the rows have {table.shape[1]} columns, but the model has {n} variables")
-        nodes = range(n) if header is None else index_nodes(header, self.labels, "the header").tolist()
-        codes = np.empty(table.shape[::-1], np.int32)
-        for node, column in zip(nodes, table.T, strict=True):
-            values = column.tolist()
-            require(all(issubclass(kind, Hashable) for kind in set(map(type, values))), "a cell holds several values")
-            known = {value: self.code_of(node, value) for value in dict.fromkeys(values)}
-            codes[node] = np.fromiter(map(known.__getitem__, values), np.int32, len(values))
-        return codes
+
+def spin_in(cell: object) -> int | None:
+    """−1, 0 or 1, or None for any other cell."""
+    number = _number_in(cell)
+    return int(number) if number is not None and number in (-1, 0, 1) else None
 
 
-def _header_and_table(rows: object) -> tuple[Sequence[Hashable] | None, np.ndarray]:
-    require(not isinstance(rows, str), "the rows are a name or a path; read the file first, as pandas.read_csv does")
-    if isinstance(rows, Samples):
-        return rows.labels if rows.named else None, rows.to_array()
-    if hasattr(rows, "columns") and hasattr(rows, "to_numpy"):
-        header = list(rows.columns)
-        return None if header == list(range(len(header))) else header, rows.to_numpy(object)
-    rows = [rows] if isinstance(rows, Mapping) else rows
-    if isinstance(rows, list | tuple) and rows and all(isinstance(row, Mapping) for row in rows):
-        header = list(rows[0])
-        require(all(row.keys() == rows[0].keys() for row in rows), "the rows do not all name the same variables")
-        cells = np.fromiter((row[label] for row in rows for label in header), object)
-        return header, cells.reshape(len(rows), -1)
-    return None, rows if isinstance(rows, np.ndarray) else np.array(rows, object)
+def _number_in(cell: object) -> float | None:
+    text = str(cell).strip().lower().replace("−", "-")
+    try:
+        return float(_TRUTHS.get(text, text))
+    except ValueError:
+        return None
+
+
+def _as_named(cell: Hashable, names: Sequence[Hashable]) -> Hashable:
+    """Undo what a way through a CSV or a DataFrame does: a guard against formulas, or 2 turned into 2.0."""
+    if cell in names:
+        return cell
+    if isinstance(cell, str) and cell.startswith("'") and cell[1:] in names:
+        return cell[1:]
+    if isinstance(cell, float) and cell.is_integer():
+        return cell if str(cell) in names else int(cell)
+    is_number = isinstance(cell, str) and cell.strip() not in names and _number_in(cell) in names
+    return _number_in(cell) if is_number and _number_in(cell) is not None else cell

@@ -142,19 +142,23 @@ def index_graph(graph: nx.Graph) -> tuple[Graph, tuple[Hashable, ...]]:
     return Graph.from_edges(len(labels), ends), labels
 
 
-def index_nodes(nodes: Iterable[Hashable], labels: Sequence[Hashable], what: str) -> np.ndarray:
-    """The indices of distinct `nodes`.
+def known_nodes(nodes: Iterable[Hashable], labels: Sequence[Hashable]) -> list[int | None]:
+    """The index of each of `nodes`, or None.
 
     Text stands for the label that prints so, in any letter case unless case tells two labels apart.
     """
     index: dict[Hashable, int] = {str(label): position for position, label in enumerate(labels)}
     folded = {str(text).casefold(): position for text, position in index.items()}
+    folded = folded if len(folded) == len(labels) else {}
     index.update((label, position) for position, label in enumerate(labels))
+    return [index[node] if node in index else index.get(str(node), folded.get(str(node).casefold())) for node in nodes]
+
+
+def index_nodes(nodes: Iterable[Hashable], labels: Sequence[Hashable], what: str) -> np.ndarray:
+    """The indices of `known_nodes`, which must be distinct."""
+    nodes = list(nodes)
     found: dict[int, None] = {}
-    for node in nodes:
-        position = index.get(node, index.get(str(node)))
-        if position is None and len(folded) == len(labels):
-            position = folded.get(str(node).casefold())
+    for node, position in zip(nodes, known_nodes(nodes, labels), strict=True):
         if position is None:
             raise InputError(f"{what} names the unknown node {node!r}")
         require(position not in found, f"{what} repeats node {node!r}")

@@ -18,9 +18,13 @@ from orderopt.deriving.metropolis import Metropolis
 from orderopt.graphs.factors import factor_graph
 from orderopt.graphs.indexed import index_graph
 from orderopt.graphs.named import named_graph
+from orderopt.inference.estimation import estimated
+from orderopt.inference.network import Network
+from orderopt.inference.sums import summed
 from orderopt.models.conditionals.redrawing import Redrawing
 from orderopt.models.conditionals.softmax import SoftmaxConditional, Split
 from orderopt.models.ising import IsingModel, paper_model
+from orderopt.models.records import GAP
 from orderopt.models.words import Polynomial
 from orderopt.ordering.elimination import eliminate
 from orderopt.solvers.local.crossover import crossover
@@ -98,6 +102,14 @@ def fit_tables() -> None:
     Redrawing(conditionals).sweep(np.zeros((2, 4), np.int16), np.ones((2, 4), bool), np.random.default_rng(0))
 
 
+def sum_over_gaps() -> None:
+    split = Split((), 0, np.eye(3))
+    network = Network([SoftmaxConditional.of(node, np.zeros(3), [split] * node, [3, 3]) for node in range(2)])
+    rows = network.rows_of(np.array([[GAP, GAP], [0, 1]]))
+    summed(network, rows, asked=np.arange(2))
+    estimated(network, rows, np.ones(rows.shape, bool), for_marginals=True)
+
+
 def learn_couplings() -> None:
     learn_ising(_spins(20_000, 24))
     fit(_spins(500, 6))
@@ -112,6 +124,7 @@ WORKLOADS: tuple[Workload, ...] = (
     learn_couplings,
     search_paths,
     fit_tables,
+    sum_over_gaps,
 )
 """Those that others build on come first, so that two workers seldom compile the same kernel."""
 

@@ -11,7 +11,7 @@ from orderopt.models.samples import encode
 from orderopt.models.weighted import WeightedSampler
 from orderopt.support.errors import ConvergenceWarning
 
-_FEW_FOUNDERS = 30
+FEW_FOUNDERS = 30
 """A guess, not tuned: the usual least size of a sample whose mean is about normal."""
 _log = logging.getLogger(__name__)
 
@@ -53,13 +53,17 @@ def resampled_blocks(sampler: WeightedSampler, count: int, rng: np.random.Genera
         fewest = min(fewest, _effective_count(population.founders))
         for columns in column_blocks(population.words, rows):
             yield columns, effective * columns.shape[1] / rows
-    _log.info("resampled: about %s of the %s draws are effectively independent", f"{total:,.0f}", f"{count:,}")
-    if fewest < _FEW_FOUNDERS:
+    log_effective(total, count)
+    if fewest < FEW_FOUNDERS:
         warnings.warn(
             f"not converged: {size:,} weighted draws came down to about {fewest:.0f}, so the samples may be biased",
             ConvergenceWarning,
             stacklevel=2,
         )
+
+
+def log_effective(effective: float, count: int) -> None:
+    _log.info("resampled: about %s of the %s draws are effectively independent", f"{effective:,.0f}", f"{count:,}")
 
 
 def _effective_count(founders: np.ndarray) -> float:

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 GAP = -2
-"""The code of a cell whose value is unknown. −1 is that of a value which a model never gives."""
+"""The code of a cell whose value is unknown."""
+IMPOSSIBLE = -1
+"""The code of a value that a model never gives."""
 MAX_VALUES = 256
 """A stated limit for one variable. A judgement: the countries of the world fit, and a pair has 65,536 terms."""
 

@@ -262,7 +262,7 @@ def test_values_keep_their_names(tmp_path):
     ("call", "message"),
     [
         (lambda model: model.log_prob([["dry", "maybe"]]), "no value 'maybe'"),
-        (lambda model: model.log_prob([["dry", None]]), "missing"),
+        (lambda model: model.log_weights([["dry", None]]), "missing"),
         (lambda model: model.log_prob([["dry"]]), "1 columns"),
         (lambda model: model.log_prob(["dry", "no"]), "shape"),
         (lambda model: model.log_prob([{"grass": "dry", "snow": "no"}]), "unknown node"),

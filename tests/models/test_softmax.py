@@ -35,11 +35,8 @@ def test_logits_are_the_sums_of_the_terms():
         assert pytest.approx(np.array(expected)) == conditional.log_weights_at(STATES).T
 
 
-def test_the_factors_multiply_to_the_model():
-    model = random_model()
-    total = sum(table.log_weights[tuple(STATES[list(table.scope)])] for each in model for table in each.factors())
-    assert total == pytest.approx(log_probabilities_of(model, STATES))
-    assert np.exp(total).sum() == pytest.approx(1)
+def test_the_probabilities_sum_to_one():
+    assert np.exp(log_probabilities_of(random_model(), STATES)).sum() == pytest.approx(1)
 
 
 def test_arrays_come_back_and_damaged_ones_are_refused():

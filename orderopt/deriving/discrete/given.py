@@ -1,4 +1,7 @@
-"""Exact answers from conditionals over many values, by eliminating their factors again in the same order."""
+"""Exact answers from a derived model of tables, by eliminating its factors again in the same order.
+
+That takes no more memory than the derivation did.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -7,17 +10,15 @@ import numpy as np
 from orderopt.deriving.discrete.plan import Plan
 from orderopt.deriving.discrete.sweeps import Summed, sum_up
 from orderopt.models.conditionals.categorical import draw_codes
-from orderopt.models.conditionals.interface import CategoricalConditional
+from orderopt.models.conditionals.table_product import TableProduct
 from orderopt.models.factors import FactorModel, ImpossibleError, narrowed
 from orderopt.models.weighted import carry_on
 
 
-def draws_given(
-    conditionals: Sequence[CategoricalConditional], given: Mapping[int, int], count: int, rng: np.random.Generator
+def table_draws_given(
+    conditionals: Sequence[TableProduct], given: Mapping[int, int], count: int, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
     """Blocks of (variables, rows) codes. Given codes of probability 0 are refused before the first is asked for."""
-    if not given:
-        return draw_codes(conditionals, count, rng)
     model, kept = narrowed(_factor_model(conditionals), given, carry_on)
     summed = _summed(model, conditionals)
     if summed.log_z == -np.inf:
@@ -26,15 +27,15 @@ def draws_given(
     return (np.array([old[codes] for old, codes in zip(kept, block, strict=True)]) for block in blocks)
 
 
-def marginals_of(conditionals: Sequence[CategoricalConditional]) -> list[np.ndarray]:
+def marginals_of(conditionals: Sequence[TableProduct]) -> list[np.ndarray]:
     return _summed(_factor_model(conditionals), conditionals).marginals(carry_on).probabilities
 
 
-def _factor_model(conditionals: Sequence[CategoricalConditional]) -> FactorModel:
+def _factor_model(conditionals: Sequence[TableProduct]) -> FactorModel:
     cardinalities = [each.cardinality for each in sorted(conditionals, key=lambda each: each.node)]
-    return FactorModel(cardinalities, [table for conditional in conditionals for table in conditional.factors()])
+    return FactorModel(cardinalities, [table for conditional in conditionals for table in conditional.own])
 
 
-def _summed(model: FactorModel, conditionals: Sequence[CategoricalConditional]) -> Summed:
+def _summed(model: FactorModel, conditionals: Sequence[TableProduct]) -> Summed:
     order = np.array([conditional.node for conditional in conditionals])
     return sum_up(Plan(model, order, carry_on), 1.0, carry_on)

@@ -23,7 +23,7 @@ from orderopt.deriving.thermodynamics import Average, Thermodynamics
 from orderopt.files import access
 from orderopt.files.access import PathLike
 from orderopt.graphs.indexed import index_nodes
-from orderopt.models.conditionals import KINDS, AnyConditional
+from orderopt.models.conditionals import KINDS, AnyConditional, TableProduct
 from orderopt.models.conditionals.interface import CategoricalConditional
 from orderopt.models.conditionals.terms import members_from
 from orderopt.models.ising import IsingModel
@@ -122,6 +122,7 @@ def _value_arrays(names: ValueNames) -> Arrays:
         "values": np.array(json.dumps(access.label_to_json(tuple(names.names)))),
         "place_counts": np.array([len(places) for places in names.places]),
         "places": np.concatenate(names.places),
+        "dtypes": np.array(names.dtypes, str),
     }
 
 
@@ -217,6 +218,7 @@ def _model(arrays: Arrays) -> AutoregressiveModel:
     kinds = [KINDS[name] for name in arrays["kinds"].tolist()]
     is_categorical = {issubclass(kind, CategoricalConditional) for kind in kinds}
     require(is_categorical == {False} or (is_categorical == {True} and coding == NAMED), "its kinds are damaged")
+    require(TableProduct not in kinds or len(set(kinds)) == 1, "its kinds are damaged")
     parts = _parts(arrays, "", n, may_be_impossible=True in is_categorical)
     conditionals = []
     for node in order.tolist():
@@ -236,7 +238,9 @@ def _value_names(arrays: Arrays, labels: tuple[Hashable, ...], conditionals: Seq
     counts = [len(own) for own in places]
     for each in conditionals:
         require(each.fits(counts) if isinstance(each, CategoricalConditional) else counts[each.node] <= 2, fault)
-    return ValueNames(labels, names, places)
+    dtypes = tuple(map(str, arrays.get("dtypes", ())))
+    require(len(dtypes) in (0, len(labels)), fault)
+    return ValueNames(labels, names, places, dtypes)
 
 
 def _parents(arrays: Arrays, order: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -262,6 +266,7 @@ def _derived(model: AutoregressiveModel, arrays: Arrays) -> DerivedModel:
         codes = sum(map(len, value_names_of(model).places))
         require(np.shape(marginals.mean) == np.shape(marginals.error) == (codes,), "its marginals are damaged")
     is_categorical = isinstance(any_conditionals_of(model)[0], CategoricalConditional)
+    require(not is_categorical or set(arrays["kinds"].tolist()) == {"table product"}, "its kinds are damaged")
     return derived_model(model, report, None if is_categorical else _target(arrays, model.order), marginals)
 
 

@@ -1,12 +1,11 @@
 """What every kind of conditional answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import numpy as np
 
-from orderopt.models.factors import Table
 from orderopt.models.patterns import masks_of, walsh_transform
 from orderopt.models.softplus import log_two_cosh
 from orderopt.models.words import Polynomial
@@ -23,6 +22,11 @@ class AnyConditional(ABC):
     def model_order(self) -> int:
         """No term has more than `model_order` − 1 parents."""
 
+    @property
+    @abstractmethod
+    def term_count(self) -> int:
+        """How many weights it has."""
+
     @abstractmethod
     def to_arrays(self) -> tuple[np.ndarray, np.ndarray]:
         """The integers and the reals that a file holds beside the parents."""
@@ -38,13 +42,24 @@ class CategoricalConditional(AnyConditional):
 
     cardinality: int
 
+    @property
+    @abstractmethod
+    def terms(self) -> Mapping[tuple[tuple[int, int], ...], np.ndarray]:
+        """From pairs of a variable and its code to what is added to each value's logit where all of them hold."""
+
+    @property
+    def term_count(self) -> int:
+        return len(self.terms) * self.cardinality
+
     @abstractmethod
     def log_weights_at(self, codes: np.ndarray) -> np.ndarray:
         """A new array of (cardinality, rows) logits, from (variables, rows) codes. −inf is a probability of 0."""
 
-    @abstractmethod
-    def factors(self) -> list[Table]:
-        """Tables whose product, over all the conditionals of a model, is in proportion to the model's distribution."""
+    def log_weights_given(self, parent_codes: np.ndarray) -> np.ndarray:
+        """The same, from (parents, rows) codes."""
+        codes = np.empty((self.parents.max(initial=0) + 1, parent_codes.shape[1]), np.int32)
+        codes[self.parents] = parent_codes
+        return self.log_weights_at(codes)
 
     @abstractmethod
     def fits(self, cardinalities: Sequence[int]) -> bool:

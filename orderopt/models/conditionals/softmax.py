@@ -4,7 +4,6 @@ The products come in *splits*. A split has a *stem*, which is a product of indic
 holds, the variable's value picks one of the split's *cells*, and each cell has a weight for each of the node's values.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,15 +12,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from orderopt.models.conditionals.interface import CategoricalConditional
-from orderopt.models.factors import Table
 from orderopt.support.compiling import float_kernel, helper
-from orderopt.support.errors import TooWideError, require
+from orderopt.support.errors import require
 
 Product = tuple[tuple[int, int], ...]
 """Pairs of a variable and its code, by rising variable. It is 1 where all hold, so () is the constant."""
-
-MAX_TABLE_ENTRIES = 2**22
-"""A stated limit on a conditional as one table: 32 MB."""
 
 
 class Split(NamedTuple):
@@ -86,21 +81,8 @@ class SoftmaxConditional(CategoricalConditional):
                 terms[product] = terms.get(product, 0) + cells[code]
         return dict(sorted(terms.items(), key=lambda term: (len(term[0]), term[0])))
 
-    @property
-    def table_entries(self) -> int:
-        return self.cardinality * math.prod(self.parent_cardinalities.tolist())
-
     def log_weights_at(self, codes: np.ndarray) -> np.ndarray:
-        return self._logits(codes[self.parents])
-
-    def factors(self) -> list[Table]:
-        """One table, since the sum that normalises the logits reads all the parents at once."""
-        if self.table_entries > MAX_TABLE_ENTRIES:
-            raise TooWideError(f"a variable has {len(self.parents)} parents, which is too many for a table")
-        shape = self.parent_cardinalities.tolist()
-        logits = self._logits(np.indices(shape, np.int32).reshape(len(shape), math.prod(shape)))
-        logits -= np.logaddexp.reduce(logits, axis=0)
-        return [Table((self.node, *self.parents.tolist()), logits.reshape(self.cardinality, *shape))]
+        return self.log_weights_given(codes[self.parents])
 
     def fits(self, cardinalities: Sequence[int]) -> bool:
         expected = [cardinalities[variable] for variable in (self.node, *self.parents.tolist())]
@@ -127,7 +109,7 @@ class SoftmaxConditional(CategoricalConditional):
         layout = Layout(stems, variables, _first_cells(counts[variables]), reals.reshape(-1, cardinality))
         return cls(node, parents, counts, layout)
 
-    def _logits(self, parent_codes: np.ndarray) -> np.ndarray:
+    def log_weights_given(self, parent_codes: np.ndarray) -> np.ndarray:
         logits = np.empty((parent_codes.shape[1], self.cardinality))
         _fill_logits(self.layout, np.ascontiguousarray(parent_codes.T, np.int32), logits)
         return logits.T

@@ -33,6 +33,19 @@ class TableProduct(CategoricalConditional):
     def model_order(self) -> int:
         return max((len(table.scope) for table in self.tables), default=1)
 
+    @property
+    def terms(self) -> dict[tuple[tuple[int, int], ...], np.ndarray]:
+        terms: dict[tuple[tuple[int, int], ...], np.ndarray] = {}
+        for scope, log_weights in self.tables:
+            for codes in np.ndindex(log_weights.shape[1:]):
+                product = tuple(sorted(zip(scope[1:], codes, strict=True)))
+                terms[product] = terms.get(product, 0) + log_weights[:, *codes]
+        return terms
+
+    @property
+    def term_count(self) -> int:
+        return sum(table.log_weights.size for table in self.tables)
+
     def log_weights_at(self, codes: np.ndarray) -> np.ndarray:
         total = np.zeros((self.cardinality, codes.shape[1]))
         for scope, log_weights in self.tables:
@@ -42,9 +55,6 @@ class TableProduct(CategoricalConditional):
                 columns += codes[parent]
             total += log_weights.reshape(self.cardinality, -1).take(columns, axis=1)
         return total
-
-    def factors(self) -> list[Table]:
-        return list(self.own)
 
     def fits(self, cardinalities: Sequence[int]) -> bool:
         return self.cardinality == cardinalities[self.node] and all(

@@ -1,0 +1,171 @@
+"""A caller's rows as a model's codes. The model says which columns are its variables, so no column is given a role."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from orderopt.api.inputs import _is_frame as is_frame
+from orderopt.api.inputs import _is_sample_set as is_sample_set
+from orderopt.api.inputs import as_samples
+from orderopt.api.value_names import ValueNames, spin_in
+from orderopt.files.columns.names import are_positions, listed
+from orderopt.graphs.indexed import index_nodes, known_nodes
+from orderopt.models.records import GAP, Records
+from orderopt.models.samples import Samples
+from orderopt.support.errors import InputError, require, warn_of_input
+
+_LEFT_OUT = object()
+"""Stands for a key that a mapping lacks. That is unknown, even where a gap is a value."""
+
+
+class Column(NamedTuple):
+    cells: Sequence[object]
+    """The distinct ones."""
+    places: np.ndarray
+    """Of each row's cell among them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Matched:
+    codes: np.ndarray
+    """(variables, rows), with `GAP` for a gap and for a variable that has no column."""
+    columns: dict[int, int]
+    """From each variable that has a column to the place of that column."""
+    spellings: dict[int, dict[int, object]]
+    """For each of those, how the rows write each code that they hold."""
+    names: ValueNames
+    """The model's, but spins are in the coding of the rows."""
+
+
+def matched(rows: object, names: ValueNames, but: int | None = None) -> Matched:
+    """From a DataFrame, an array, `Samples`, `Records`, or one or more mappings from label to value.
+
+    The variable `but` is unknown, whatever its column holds, and is not missed if it has none.
+    """
+    require(not isinstance(rows, str) and not hasattr(rows, "__fspath__"), "the rows are a name or a path; read it")
+    rows = as_samples(rows) if is_sample_set(rows) else rows
+    header, columns = _header_and_columns(rows, names)
+    sources = _sources(header, len(columns), names.labels)
+    if lacking := [label for node, label in enumerate(names.labels) if node not in sources and node != but]:
+        _warn_if_missed(rows, lacking, [name for at, name in enumerate(header or ()) if at not in sources.values()])
+    sources = {node: source for node, source in sources.items() if node != but}
+    count = len(rows.counts) if isinstance(rows, Samples | Records) else len(as_mappings(rows) or rows)  # type: ignore[arg-type]
+    codes = np.full((len(names.labels), count), GAP, np.int8 if names.coding else np.int32)
+    distinct, spellings = {}, {}
+    for node, source in sources.items():
+        distinct[node], places = columns[source] if isinstance(rows, Records) else _factorised(columns[source])
+        known = [GAP if cell is _LEFT_OUT else names.code_of(node, cell) for cell in distinct[node]]
+        codes[node] = np.array(known, codes.dtype)[places]
+        spellings[node] = dict(zip(known, distinct[node], strict=True))
+    _check_gaps(codes, sources, names)
+    if names.coding and (coding := _coding_of(distinct, names)):
+        names = ValueNames.of_spins(names.labels, coding)
+    return Matched(codes, sources, spellings, names)
+
+
+def whole_spins(rows: object, labels: Sequence[Hashable]) -> Samples | None:
+    """The rows packed, if they are `Samples` or an array of numbers that lack nothing. That is far quicker."""
+    if isinstance(rows, np.ndarray) and rows.size and rows.dtype.kind in "biuf" and not np.isnan(rows.max()):
+        return as_samples(rows).matched(labels, "the model")
+    is_whole = isinstance(rows, Samples) and (rows.n == len(labels) or not rows.named)
+    return rows.matched(labels, "the model") if isinstance(rows, Samples) and is_whole else None
+
+
+def as_mappings(rows: object) -> Sequence[Mapping[Hashable, object]] | None:
+    """The rows, if they are one or more mappings from label to value. A row of a DataFrame is one too."""
+    if isinstance(rows, Mapping) or (hasattr(rows, "iloc") and not is_frame(rows)):
+        return [dict(rows.items())]  # type: ignore[attr-defined]
+    is_list = isinstance(rows, list | tuple) and rows and all(isinstance(row, Mapping) for row in rows)
+    return rows if is_list else None  # type: ignore[return-value]
+
+
+def as_table(rows: object) -> np.ndarray:
+    """Lists keep the kind of each cell."""
+    table = np.array(rows, object) if isinstance(rows, list | tuple) else np.asarray(rows)
+    require(table.ndim >= 2, f"the rows must have the shape (rows, variables), not {table.shape}")
+    return table
+
+
+def _header_and_columns(rows: object, names: ValueNames) -> tuple[Sequence[Hashable] | None, Sequence[Any]]:
+    if isinstance(rows, Records):
+        return rows.labels if rows.named else None, list(map(_of_record_column, rows.values, rows.codes))
+    if isinstance(rows, Samples):
+        return rows.labels if rows.named else None, list(rows.to_array().T)
+    if mappings := as_mappings(rows):
+        keys = list(dict.fromkeys(key for row in mappings for key in row))
+        if not hasattr(rows, "iloc"):
+            index_nodes(keys, names.labels, "a row")
+        return keys, [np.fromiter((row.get(key, _LEFT_OUT) for row in mappings), object) for key in keys]
+    if is_frame(rows):
+        header = rows.columns.tolist()
+        are_labels = len(header) < len(names.labels) and set(range(len(names.labels))) == set(names.labels)
+        return None if header and are_positions(header) and not are_labels else header, [
+            series for _, series in rows.items()
+        ]
+    table = as_table(rows)
+    return None, list(table.reshape(len(table), int(np.prod(table.shape[1:]))).T)
+
+
+def _of_record_column(values: tuple[Hashable, ...], codes: np.ndarray) -> Column:
+    """Without the values that no row has, which the model need not know."""
+    used, places = np.unique(codes, return_inverse=True)
+    return Column([None if code == GAP else values[code] for code in used.tolist()], places)
+
+
+def _sources(header: Sequence[Hashable] | None, width: int, labels: Sequence[Hashable]) -> dict[int, int]:
+    if header is None:
+        fault = f"the rows have {width} columns, but the model has {len(labels)} variables"
+        require(width == len(labels), f"{fault}; to leave some out, name the columns")
+        return {node: node for node in range(width)}
+    nodes = known_nodes(header, labels)
+    # A column that has a variable's very name comes before one that differs from it in case.
+    exact = {node for name, node in zip(header, nodes, strict=True) if node is not None and name == labels[node]}
+    used = [
+        place
+        for place, (name, node) in enumerate(zip(header, nodes, strict=True))
+        if node is not None and (node not in exact or name == labels[node])
+    ]
+    require(
+        used or not header,
+        f"no column is a variable of the model: the rows have {listed(header)}, and it has {listed(labels)}",
+    )
+    return dict(zip(index_nodes([header[at] for at in used], labels, "the header").tolist(), used, strict=True))
+
+
+def _warn_if_missed(rows: object, lacking: Sequence[Hashable], others: Sequence[Hashable]) -> None:
+    """A name may be misspelt. A reader that knew nothing of the model may have taken a variable for counts or ids."""
+    if others or isinstance(rows, Samples | Records):
+        beside = f"; the model has no variable {listed(others)}" if others else ""
+        warn_of_input([f"the rows have no column for {listed(lacking)}, which is left unknown{beside}"])
+
+
+def _factorised(column: Any) -> Column:
+    """From a Series or a vector."""
+    try:
+        if hasattr(column, "factorize"):
+            places, cells = column.factorize()
+            return Column([*cells.tolist(), *[None] * bool((places < 0).any())], places)
+        if column.dtype != object:
+            cells, places = np.unique(column, return_inverse=True)
+            return Column(cells.tolist(), places)
+        # One NaN does not equal another.
+        listed_cells = [None if isinstance(cell, float) and cell != cell else cell for cell in column.tolist()]
+        index = {cell: place for place, cell in enumerate(dict.fromkeys(listed_cells))}
+    except TypeError as error:
+        raise InputError("a cell holds several values") from error
+    return Column(list(index), np.fromiter(map(index.__getitem__, listed_cells), np.int64, len(listed_cells)))
+
+
+def _check_gaps(codes: np.ndarray, sources: Mapping[int, int], names: ValueNames) -> None:
+    if names.has_gap_values and (labels := [names.labels[node] for node in sources if (codes[node] == GAP).any()]):
+        warn_of_input([f"a gap is a value of this model, but not in {listed(labels)}, so there it is left unknown"])
+
+
+def _coding_of(cells: Mapping[int, Sequence[object]], names: ValueNames) -> str | None:
+    """That of rows of spins, from each variable's distinct cells. A 0 among ±1 may well stand for a gap."""
+    found = {spin_in(cell): names.labels[node] for node, distinct in cells.items() for cell in distinct}
+    if 0 in found and -1 in found:
+        raise InputError(f"the spins mix 0, in {found[0]!r}, with -1, in {found[-1]!r}; they must be all ±1 or all 0/1")
+    return "binary" if 0 in found else "spin" if -1 in found else None

@@ -1,0 +1,127 @@
+"""Chooses for each group of gaps between elimination and an estimate, and joins the results row by row."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from orderopt.inference.elimination import Elimination
+from orderopt.inference.estimation import CELLS_AT_ONCE, estimated
+from orderopt.inference.groups import Groups, groups_of
+from orderopt.inference.network import Network
+from orderopt.models.conditionals import TableProduct
+from orderopt.models.records import GAP
+from orderopt.models.softplus import log_sum_exp
+
+MAX_ENTRIES = 2**24
+"""A stated limit on the tables and bags of one row, which then take under 500 MB."""
+_ENTRIES_PER_CONDITIONAL = 1024
+"""A group with no more is always eliminated. Derived: the fewest particles of one round cost about as much."""
+_SPARE_ENTRIES = 2**25
+"""For the cheapest of the other groups, in each block of rows. A judgement: it is a second or two."""
+_ENTRIES_AT_ONCE = 2**21
+"""Not tuned: the Python calls for each conditional then cost little."""
+
+
+class Sums(NamedTuple):
+    log_probabilities: np.ndarray
+    """Of each row. Where marginals were asked for, they only tell which rows are impossible."""
+    marginals: np.ndarray
+    """(rows, all values). Only those of the gaps that were asked about have a meaning."""
+    is_estimated: np.ndarray
+    is_unsettled: np.ndarray
+    """Whether independent runs of the estimate disagreed to the last."""
+
+
+@dataclass(frozen=True, eq=False)
+class Division:
+    """The needed conditionals of some rows, divided into those to eliminate and groups to estimate."""
+
+    states: np.ndarray
+    """(rows, ranks), for an `Elimination`."""
+    entries: np.ndarray
+    """Of each row's elimination."""
+    hard_rows: np.ndarray
+    hard_names: np.ndarray
+    """The row and the name of each group to estimate."""
+    names: np.ndarray
+
+    def members(self, hard: slice) -> np.ndarray:
+        """(groups, ranks) marks."""
+        return np.asarray(self.names[self.hard_rows[hard]] == self.hard_names[hard, None])
+
+
+def divided(network: Network, rows: np.ndarray, is_needed: np.ndarray) -> Division:
+    groups = groups_of(network, rows, is_needed)
+    is_cheap = _is_cheap(network, groups)
+    states = np.where(np.take_along_axis(is_cheap, groups.names, axis=1), groups.states, 0)
+    hard_rows, hard_names = np.nonzero(~is_cheap)
+    return Division(states, groups.entries.sum(axis=1, where=is_cheap), hard_rows, hard_names, groups.names)
+
+
+def _is_cheap(network: Network, groups: Groups) -> np.ndarray:
+    """At each group's name."""
+    entries = groups.entries
+    places = groups.names + network.n * np.arange(len(entries))[:, None]
+    sizes = np.bincount(places.ravel(), minlength=entries.size).reshape(entries.shape)
+    is_cheap = entries <= _ENTRIES_PER_CONDITIONAL * sizes
+    is_cheap |= entries == groups.states * network.cardinalities  # a conditional that reads no gap
+    # No row of a derived model of tables costs more than the derivation did, and its zeros are hard on particles.
+    spare = np.inf if isinstance(network.conditionals[0], TableProduct) else _SPARE_ENTRIES
+    others = np.flatnonzero(~is_cheap & (entries <= MAX_ENTRIES))
+    others = others[np.argsort(entries.flat[others], kind="stable")]
+    is_cheap.flat[others[entries.flat[others].cumsum() <= spare]] = True
+    for row in np.flatnonzero(entries.sum(axis=1, where=is_cheap) > MAX_ENTRIES):
+        rising = np.argsort(entries[row], kind="stable")
+        is_cheap[row, rising[entries[row, rising].cumsum() > MAX_ENTRIES]] = False
+    return is_cheap
+
+
+def summed(network: Network, rows: np.ndarray, asked: np.ndarray) -> Sums:
+    """With the marginals of the gaps of the `asked` ranks. Groups that hold none of those are then not estimated."""
+    marked = rows != GAP
+    marked[:, asked] = True
+    division = divided(network, rows, network.with_ancestors(marked))
+    count = len(rows)
+    marginals = np.zeros((count, network.first_values[-1] if len(asked) else 0))
+    sums = Sums(np.empty(count), marginals, np.zeros(count, bool), np.zeros(count, bool))
+    ends = np.flatnonzero(np.diff(division.entries.cumsum() // _ENTRIES_AT_ONCE)) + 1
+    for part in map(slice, [0, *ends], [*ends, count]):
+        elimination = Elimination(network, rows[part], division.states[part], int(division.entries[part].max()))
+        sums.log_probabilities[part] = elimination.run(marginals[part] if len(asked) else None)
+    step = 1 + CELLS_AT_ONCE // (network.first_values[-1] * (network.cardinalities[asked[0]] if len(asked) == 1 else 1))
+    for start in range(0, len(division.hard_rows), step):
+        owners, members = division.hard_rows[start : start + step], division.members(slice(start, start + step))
+        if len(asked):
+            matters = (members & (rows[owners] == GAP))[:, asked].any(axis=1)
+            owners, members = owners[matters], members[matters]
+        if len(asked) == 1:
+            _add_estimates_by_value(network, rows, owners, members, asked[0], sums)
+        else:
+            _add_estimates(network, rows, owners, members, sums)
+    return sums
+
+
+def _add_estimates(network: Network, rows: np.ndarray, owners: np.ndarray, members: np.ndarray, sums: Sums) -> None:
+    estimates = estimated(network, rows[owners], members, for_marginals=bool(sums.marginals.size))
+    np.add.at(sums.log_probabilities, owners, estimates.log_sums)
+    if sums.marginals.size:
+        np.add.at(sums.marginals, owners, estimates.marginals * np.repeat(members, network.cardinalities, axis=1))
+    sums.is_estimated[owners[estimates.is_thinned]] = True
+    sums.is_unsettled[owners[estimates.is_unsettled]] = True
+
+
+def _add_estimates_by_value(
+    network: Network, rows: np.ndarray, owners: np.ndarray, members: np.ndarray, rank: int, sums: Sums
+) -> None:
+    """Each value has runs of its own, so that a rare one is estimated as well as a common one."""
+    count = network.cardinalities[rank]
+    cases = np.repeat(rows[owners], count, axis=0)
+    cases[:, rank] = np.tile(np.arange(count), len(owners))
+    estimates = estimated(network, cases, np.repeat(members, count, axis=0), for_marginals=False)
+    log_sums = estimates.log_sums.reshape(-1, count)
+    totals = log_sum_exp(log_sums.T)
+    sums.log_probabilities[owners] += totals
+    sums.marginals[owners, network.values_of(rank)] = np.exp(log_sums - totals.clip(np.finfo(float).min)[:, None])
+    sums.is_estimated[owners] = estimates.is_thinned.reshape(-1, count).any(axis=1)
+    sums.is_unsettled[owners] = estimates.is_unsettled.reshape(-1, count).any(axis=1)
