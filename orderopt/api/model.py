@@ -12,7 +12,7 @@ from orderopt.api.imputing import imputed
 from orderopt.api.rows import matched, whole_spins
 from orderopt.api.term_lists import Expanded, OnDemand, named_terms, term_dictionary
 from orderopt.api.value_names import ValueNames
-from orderopt.deriving.discrete.given import table_draws_given
+from orderopt.deriving.discrete.given import TableRowSolver, table_draws_given
 from orderopt.deriving.given import conditioned
 from orderopt.graphs.indexed import index_nodes
 from orderopt.inference import answers
@@ -115,7 +115,7 @@ class AutoregressiveModel:
 
     @cached_property
     def _network(self) -> Network:
-        return Network(self._any_conditionals, self._pinned)
+        return Network(self._any_conditionals, self._pinned, TableRowSolver(self._tables) if self._tables else None)
 
     @cached_property
     def _names(self) -> ValueNames:

@@ -159,7 +159,8 @@ def _factorised(column: Any) -> Column:
 
 
 def _check_gaps(codes: np.ndarray, sources: Mapping[int, int], names: ValueNames) -> None:
-    if names.has_gap_values and (labels := [names.labels[node] for node in sources if (codes[node] == GAP).any()]):
+    others = [node for node in sources if None not in names.names[node]] if names.has_gap_values else []
+    if labels := [names.labels[node] for node in others if (codes[node] == GAP).any()]:
         warn_of_input([f"a gap is a value of this model, but not in {listed(labels)}, so there it is left unknown"])
 
 

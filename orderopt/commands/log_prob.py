@@ -1,64 +1,87 @@
 import sys
 from argparse import Namespace
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from orderopt.api.model import NAMED, AutoregressiveModel
+from orderopt.api.model import NAMED, AutoregressiveModel, value_names_of
 from orderopt.commands.flags.common import settings_of
+from orderopt.commands.model_rows import rows_for
 from orderopt.commands.terminal import say
-from orderopt.files.access import check_output, replacing
-from orderopt.files.samples.named_values import read_named_values
+from orderopt.files.access import check_output, replacing, rereadable
+from orderopt.files.columns.names import is_bookkeeping
+from orderopt.files.columns.samples import names_counts
+from orderopt.files.samples.named_values import note_columns
 from orderopt.files.stored.models import read_model
+from orderopt.files.table import numbers_in
+from orderopt.graphs.indexed import known_nodes
 from orderopt.jobs.inputs import load_samples
-from orderopt.models.samples import mean_and_error
-from orderopt.support.errors import require
+from orderopt.models.sample_input import samples_from_array
+from orderopt.models.samples import Samples, mean_and_error
+from orderopt.support.errors import InputError, require
 from orderopt.support.settings.search import Settings
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def run(arguments: Namespace) -> int:
     suffix = arguments.out and check_output(arguments.out, [".npy", ".csv"])
     model = read_model(arguments.model)
-    settings = settings_of(arguments, Settings)
-    values = _of_named_values(model, settings) if model.coding == NAMED else _of_spins(model, settings)
+    with rereadable(Path(arguments.samples)) as file:
+        rows = _rows(model, Namespace(**vars(arguments) | {"samples": str(file)}))
+    values = model.log_prob(rows)
+    if impossible := np.count_nonzero(values == -np.inf):
+        say(f"{impossible:,} of the {len(values):,} rows have probability 0")
+    else:
+        _say_mean(values, rows if isinstance(rows, Samples) else _counted(rows, model))
     if not suffix:
         np.savetxt(sys.stdout, values, "%.12g")
         return 0
-    with replacing(arguments.out, binary=True) as file:
+    with replacing(arguments.out, binary=True) as out:
         if suffix == ".npy":
-            np.save(file, values)
+            np.save(out, values)
         else:
-            np.savetxt(file, values, "%.12g")
+            np.savetxt(out, values, "%.12g")
     return 0
 
 
-def _of_spins(model: AutoregressiveModel, settings: Settings) -> np.ndarray:
-    samples = load_samples(settings, len(model.labels))
-    values = model.log_prob(samples)
-    if not _say_impossible(values):
-        _say_mean(*mean_and_error(values, samples), reads=samples.reads)
-    return values
+def _rows(model: AutoregressiveModel, arguments: Namespace) -> "Samples | pd.DataFrame":
+    """The reader of spins knows more formats. Cells may have gaps, and no variable among them is taken for counts."""
+    has_roles = arguments.first_column or arguments.column_roles
+    if model.coding == NAMED:
+        require(not has_roles, "--first-column and --column-roles are for spins; name the columns in a header")
+        return rows_for(model, arguments)[0]
+    if not has_roles and any(names_counts(label) or is_bookkeeping(label) for label in model.labels):
+        with suppress(InputError):
+            return rows_for(model, arguments)[0]
+    try:
+        return load_samples(settings_of(arguments, Settings), len(model.labels))
+    except InputError:
+        if not has_roles:
+            with suppress(InputError):
+                return rows_for(model, arguments)[0]
+        raise
 
 
-def _of_named_values(model: AutoregressiveModel, settings: Settings) -> np.ndarray:
-    require(settings.header in (None, "yes", "no"), f"--header takes yes or no, not {settings.header!r}")
-    has_roles = settings.first_column or settings.column_roles
-    require(not has_roles, "--first-column and --column-roles are for spins; name the columns in a header")
-    header = None if settings.header is None else settings.header == "yes"
-    values = np.concatenate(
-        [model.log_prob(rows) for rows in read_named_values(str(settings.samples), model.labels, header)]
-    )
-    if not _say_impossible(values):
-        error = values.std(ddof=1) / np.sqrt(len(values)) if len(values) > 1 else None
-        _say_mean(values.mean(), error, reads=len(values))
-    return values
+def _counted(rows: "pd.DataFrame", model: AutoregressiveModel) -> Samples:
+    """Blank rows with the counts of these, which are in the one spare column that is named so, if there is one."""
+    columns = rows.columns.tolist()
+    spare = [name for name, node in zip(columns, known_nodes(columns, model.labels), strict=True) if node is None]
+    blank = np.ones((len(rows), 1))
+    samples = samples_from_array(blank, None, None)
+    if len(named := list(filter(names_counts, spare))) == 1:
+        with suppress(InputError):
+            samples = samples_from_array(blank, numbers_in(list(map(str, rows[named[0]]))), None)
+            say(f"note: the mean is weighted by the column {named[0]!r}")
+            columns.remove(named[0])
+    note_columns(columns, value_names_of(model))
+    return samples
 
 
-def _say_impossible(values: np.ndarray) -> bool:
-    if count := np.count_nonzero(values == -np.inf):
-        say(f"{count:,} of the {len(values):,} rows have probability 0")
-    return bool(count)
-
-
-def _say_mean(mean: float, error: float | None, *, reads: int) -> None:
+def _say_mean(values: np.ndarray, samples: Samples) -> None:
+    mean, error = mean_and_error(values, samples)
     spread = "" if error is None else f" ± {error:.2g}"
-    say(f"mean log-probability {mean:.6g}{spread} nats a sample, over {reads:,} reads")
+    say(f"mean log-probability {mean:.6g}{spread} nats a sample, over {samples.reads:,} reads")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from orderopt import __version__
-from orderopt.commands.flags import batch, learning, orders, paths, sampling
+from orderopt.commands.flags import answers, batch, learning, orders, paths, sampling
 from orderopt.support.errors import InputError
 
 
@@ -25,7 +25,7 @@ def build_parser() -> ArgumentParser:
         sentence = f"{purpose[0].upper()}{purpose[1:]}."
         return commands.add_parser(name, help=purpose, description=sentence, allow_abbrev=False)
 
-    for group in orders, paths, learning, sampling, batch:
+    for group in orders, paths, learning, sampling, answers, batch:
         group.add_commands(command)
     return parser
 

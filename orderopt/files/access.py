@@ -34,11 +34,12 @@ _DOTS_PER_INCH = 130
 _COMPRESSED = (".gz", ".xz", ".zip")
 _FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
 """What makes a spreadsheet run a cell, after any apostrophes that the text has of its own."""
-_NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
+_NO_FORMULA = re.compile(r"-[0-9]+(\.[0-9]+)?|[-+]")
+"""A negative number, or a sign by itself, which is how an alignment writes a gap."""
 
 
 @contextmanager
-def _rereadable(path: Path) -> Iterator[Path]:
+def rereadable(path: Path) -> Iterator[Path]:
     """The readers look at a file more than once, so a pipe is copied first."""
     if not path.is_fifo():
         yield path
@@ -53,7 +54,7 @@ def _rereadable(path: Path) -> Iterator[Path]:
 def reading(path: PathLike) -> Iterator[Path]:
     """Whatever goes wrong inside becomes one error that names the file."""
     try:
-        with _rereadable(Path(path)) as file:
+        with rereadable(Path(path)) as file:
             yield file
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
@@ -146,7 +147,7 @@ def label_from_json(value: object) -> Hashable:
 
 def as_cell(value: object) -> object:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    is_formula = isinstance(value, str) and _FORMULA_START.match(value) and not _NEGATIVE_NUMBER.fullmatch(value)
+    is_formula = isinstance(value, str) and _FORMULA_START.match(value) and not _NO_FORMULA.fullmatch(value)
     return f"'{value}" if is_formula else value
 
 

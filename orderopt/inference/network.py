@@ -1,6 +1,6 @@
 """Any model's conditionals, as black boxes. In this package a variable is known by its rank in the sampling order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,6 +16,10 @@ from orderopt.ordering.elimination import ranks_of
 _CELLS_AT_ONCE = 2**18
 """Derived: 1 MB of codes, or 2 MB of logits, stays in the second-level cache."""
 
+RowSolver = Callable[[Mapping[int, int], bool], tuple[float, list[np.ndarray]]]
+"""From the known codes of one row, by index, to its exact log-probability and, if asked for and if the row is
+possible, each variable's marginal."""
+
 
 class Scopes(NamedTuple):
     """The network as kernels read it."""
@@ -30,8 +34,17 @@ class Scopes(NamedTuple):
 
 
 class Network:
-    def __init__(self, conditionals: Sequence[AnyConditional], pinned: Mapping[int, int] | None = None) -> None:
-        """The conditionals are in sampling order. `pinned` has the bits of the spins that never take the other."""
+    def __init__(
+        self,
+        conditionals: Sequence[AnyConditional],
+        pinned: Mapping[int, int] | None = None,
+        row_solver: RowSolver | None = None,
+    ) -> None:
+        """The conditionals are in sampling order. `pinned` has the bits of the spins that never take the other.
+
+        A model with a `row_solver` is never estimated.
+        """
+        self.row_solver = row_solver
         self.conditionals = conditionals
         self.n = len(conditionals)
         self.order = np.array([conditional.node for conditional in conditionals])

@@ -9,7 +9,6 @@ from orderopt.inference.elimination import Elimination
 from orderopt.inference.estimation import CELLS_AT_ONCE, estimated
 from orderopt.inference.groups import Groups, groups_of
 from orderopt.inference.network import Network
-from orderopt.models.conditionals import TableProduct
 from orderopt.models.records import GAP
 from orderopt.models.softplus import log_sum_exp
 
@@ -66,8 +65,7 @@ def _is_cheap(network: Network, groups: Groups) -> np.ndarray:
     sizes = np.bincount(places.ravel(), minlength=entries.size).reshape(entries.shape)
     is_cheap = entries <= _ENTRIES_PER_CONDITIONAL * sizes
     is_cheap |= entries == groups.states * network.cardinalities  # a conditional that reads no gap
-    # No row of a derived model of tables costs more than the derivation did, and its zeros are hard on particles.
-    spare = np.inf if isinstance(network.conditionals[0], TableProduct) else _SPARE_ENTRIES
+    spare = np.inf if network.row_solver else _SPARE_ENTRIES
     others = np.flatnonzero(~is_cheap & (entries <= MAX_ENTRIES))
     others = others[np.argsort(entries.flat[others], kind="stable")]
     is_cheap.flat[others[entries.flat[others].cumsum() <= spare]] = True
@@ -89,7 +87,27 @@ def summed(network: Network, rows: np.ndarray, asked: np.ndarray) -> Sums:
     for part in map(slice, [0, *ends], [*ends, count]):
         elimination = Elimination(network, rows[part], division.states[part], int(division.entries[part].max()))
         sums.log_probabilities[part] = elimination.run(marginals[part] if len(asked) else None)
-    step = 1 + CELLS_AT_ONCE // (network.first_values[-1] * (network.cardinalities[asked[0]] if len(asked) == 1 else 1))
+    if network.row_solver:
+        _solve_rows(network, rows, np.unique(division.hard_rows), sums)
+    else:
+        _estimate_groups(network, rows, division, asked, sums)
+    return sums
+
+
+def _solve_rows(network: Network, rows: np.ndarray, chosen: np.ndarray, sums: Sums) -> None:
+    assert network.row_solver
+    for at in chosen.tolist():
+        given = {
+            node: code for node, code in zip(network.order.tolist(), rows[at].tolist(), strict=True) if code != GAP
+        }
+        sums.log_probabilities[at], marginals = network.row_solver(given, bool(sums.marginals.size))
+        if marginals:
+            sums.marginals[at] = np.concatenate([marginals[node] for node in network.order])
+
+
+def _estimate_groups(network: Network, rows: np.ndarray, division: Division, asked: np.ndarray, sums: Sums) -> None:
+    cases_of_a_group = network.cardinalities[asked[0]] if len(asked) == 1 else 1
+    step = 1 + CELLS_AT_ONCE // (network.first_values[-1] * cases_of_a_group)
     for start in range(0, len(division.hard_rows), step):
         owners, members = division.hard_rows[start : start + step], division.members(slice(start, start + step))
         if len(asked):
@@ -99,7 +117,6 @@ def summed(network: Network, rows: np.ndarray, asked: np.ndarray) -> Sums:
             _add_estimates_by_value(network, rows, owners, members, asked[0], sums)
         else:
             _add_estimates(network, rows, owners, members, sums)
-    return sums
 
 
 def _add_estimates(network: Network, rows: np.ndarray, owners: np.ndarray, members: np.ndarray, sums: Sums) -> None:

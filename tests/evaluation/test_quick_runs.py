@@ -27,6 +27,7 @@ from orderopt.batch.plan import read_plan
         ("evaluation.derive.__main__", "derive"),
         ("evaluation.energies.__main__", "energies"),
         ("evaluation.discrete", "discrete"),
+        ("evaluation.gaps.__main__", "gap_estimates"),
         ("evaluation.lowest.__main__", "lowest"),
         ("evaluation.density.__main__", "density_lattices"),
         ("searches.tune", "tuning"),

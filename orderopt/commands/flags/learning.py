@@ -1,4 +1,4 @@
-"""The flags of `learn`, `fit` and `log-prob`."""
+"""The flags of `learn` and `fit`."""
 
 from orderopt.commands.flags.common import ORDER_IN, NewCommand, add_graph_reading, add_sample_reading, add_settings
 from orderopt.support.settings.learning import FitSettings
@@ -30,9 +30,3 @@ def add_commands(command: NewCommand) -> None:
     add_settings(by_hand, "graph", "model_order", "l1", "penalty", of=FitSettings)
     add_sample_reading(fit)
     add_graph_reading(fit)
-
-    log_prob = command("log-prob", "give the log-probability of each row under a fitted model")
-    log_prob.add_argument("--model", required=True, metavar="FILE.npz", help="a model from `orderopt fit` (required)")
-    add_settings(log_prob, "samples", required=True)
-    add_sample_reading(log_prob)
-    log_prob.add_argument("--out", metavar="FILE", help=".npy or .csv, one value a row (default: standard output)")

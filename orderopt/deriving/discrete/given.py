@@ -4,6 +4,7 @@ That takes no more memory than the derivation did.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -25,6 +26,30 @@ def table_draws_given(
         raise ImpossibleError(has_evidence=True)
     blocks = draw_codes(summed.conditionals(), count, rng)
     return (np.array([old[codes] for old, codes in zip(kept, block, strict=True)]) for block in blocks)
+
+
+class TableRowSolver:
+    """A `RowSolver`. It makes no table over a whole bag, so it needs far less memory than `inference` would."""
+
+    def __init__(self, conditionals: Sequence[TableProduct]) -> None:
+        self._conditionals = conditionals
+        self._model = _factor_model(conditionals)
+
+    @cached_property
+    def _log_z(self) -> float:
+        return _summed(self._model, self._conditionals).log_z
+
+    def __call__(self, given: Mapping[int, int], with_marginals: bool) -> tuple[float, list[np.ndarray]]:
+        try:
+            model, kept = narrowed(self._model, given, carry_on)
+        except ImpossibleError:
+            return -np.inf, []
+        log_z = self._log_z
+        summed = _summed(model, self._conditionals)
+        if not with_marginals or summed.log_z == -np.inf:
+            return summed.log_z - log_z, []
+        shares = summed.marginals(carry_on).probabilities
+        return summed.log_z - log_z, list(map(np.bincount, kept, shares, self._model.cardinalities))
 
 
 def marginals_of(conditionals: Sequence[TableProduct]) -> list[np.ndarray]:

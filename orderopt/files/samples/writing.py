@@ -1,16 +1,23 @@
-"""Writes a model's samples a block at a time."""
+"""Writes a model's samples a block at a time, and other tables of its names."""
 
 import csv
 import io
+import sys
 from collections.abc import Iterable
+from contextlib import nullcontext
+from functools import cache
+from itertools import islice
 from typing import IO
 
 import numpy as np
 
 from orderopt.api.model import NAMED, AutoregressiveModel, sample_dtype
 from orderopt.files import access
+from orderopt.files.table import number_in
 
-_as_text = np.frompyfunc(str, 1, 1)
+_as_text = np.frompyfunc(lambda value: "" if value is None else str(value), 1, 1)
+_ROWS_AT_ONCE = 8192
+"""Not tuned: the text of that many rows is little memory."""
 _CELLS = {"spin": ("-1", "1"), "binary": ("0", "1"), "bool": ("False", "True")}
 """How each coding writes a spin that is down, and one that is up."""
 
@@ -44,6 +51,15 @@ def write_samples_csv(model: AutoregressiveModel, blocks: Iterable[np.ndarray], 
         text = cells[0].take(is_up)
         text[:, -1] = cells[1].take(is_up[:, -1])
         file.write(text.tobytes().replace(b"\0", b""))
+
+
+def write_table(rows: Iterable[Iterable[object]], path: access.PathLike | None) -> None:
+    """As CSV, to standard output if there is no path. None is an empty cell, and text never becomes a formula."""
+    guarded = cache(lambda text: access.as_cell(text) if number_in(text) is None else text)
+    cells = ([guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    with access.replacing(path, binary=True) if path else nullcontext(sys.stdout.buffer) as file:
+        while block := list(islice(cells, _ROWS_AT_ONCE)):
+            _write_rows(block, file)
 
 
 def _write_rows(rows: Iterable[Iterable[object]], file: IO[bytes]) -> None:

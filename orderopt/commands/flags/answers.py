@@ -1,0 +1,29 @@
+"""The flags of the commands that put questions to a saved model."""
+
+from argparse import ArgumentParser
+
+from orderopt.commands.flags.common import NewCommand, add_sample_reading, add_settings
+
+
+def add_commands(command: NewCommand) -> None:
+    def of_model(name: str, purpose: str, out: str, *, reads_rows: bool) -> ArgumentParser:
+        parser = command(name, purpose)
+        parser.add_argument("--model", required=True, metavar="FILE.npz", help="from `fit` or `derive` (required)")
+        if reads_rows:
+            add_settings(parser, "samples", required=True)
+        parser.add_argument("--out", metavar="FILE", help=f"{out} (default: standard output)")
+        return parser
+
+    purpose = "give the log-probability of what is there in each row, under a saved model"
+    add_sample_reading(of_model("log-prob", purpose, ".npy or .csv, one value a row", reads_rows=True))
+
+    impute = of_model("impute", "fill each gap with its likeliest value", ".csv, the filled rows", reads_rows=True)
+    add_settings(impute, "header")
+
+    purpose = "give the probability of each value of one variable, given the rest of each row"
+    probabilities = of_model("probabilities", purpose, ".csv, with a column for each value", reads_rows=True)
+    probabilities.add_argument("--label", required=True, metavar="NAME", help="the variable (required)")
+    add_settings(probabilities, "header")
+
+    of_model("terms", "list a saved model's terms by name", ".csv, one term a row", reads_rows=False)
+    of_model("values", "list a saved model's variables and their values", ".csv, one value a row", reads_rows=False)
