@@ -22,11 +22,12 @@ if TYPE_CHECKING:
     from orderopt.api.sampler import DerivedSampler
     from orderopt.deriving.thermodynamics import Thermodynamics
     from orderopt.files.graphs.reading import read_graph
-    from orderopt.files.samples.reading import read_samples
+    from orderopt.files.samples.reading import read_samples, read_table
     from orderopt.files.stored.models import read_model, write_model
     from orderopt.files.stored.orders import read_order, write_order
     from orderopt.graphs.factors import factor_graph
     from orderopt.learning.rise import LearnedIsing
+    from orderopt.models.records import Records
     from orderopt.models.samples import Samples
     from orderopt.support.errors import ConvergenceWarning, InputError, InputWarning
 
@@ -41,12 +42,13 @@ _MODULES = {
     "files.graphs.reading": ["read_graph"],
     "files.stored.models": ["read_model", "write_model"],
     "files.stored.orders": ["read_order", "write_order"],
-    "files.samples.reading": ["read_samples"],
+    "files.samples.reading": ["read_samples", "read_table"],
     "api.finding": ["find_order", "score_order"],
     "api.paths": ["ContractionPath", "PathInterrupted", "find_path"],
     "api.path_optimizer": ["PathOptimizer"],
     "api.model": ["AutoregressiveModel"],
     "learning.rise": ["LearnedIsing"],
+    "models.records": ["Records"],
     "models.samples": ["Samples"],
     "api.inputs": ["as_samples"],
     "api.learning": ["FitInterrupted", "fit", "learn_ising"],
@@ -69,6 +71,7 @@ __all__ = [
     "OrderScore",
     "PathInterrupted",
     "PathOptimizer",
+    "Records",
     "Samples",
     "SearchInterrupted",
     "SearchResult",
@@ -85,6 +88,7 @@ __all__ = [
     "read_model",
     "read_order",
     "read_samples",
+    "read_table",
     "score_order",
     "write_model",
     "write_order",

@@ -13,16 +13,19 @@ import networkx as nx
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orderopt.files.columns.frames import graph_from_frame, samples_from_frame
+from orderopt.files.columns.arrays import as_rows
+from orderopt.files.columns.frames import graph_from_frame
 from orderopt.files.columns.names import are_positions
-from orderopt.files.columns.values import records_from_frame
+from orderopt.files.columns.records import on_same_values, with_counts
+from orderopt.files.columns.sample_frames import data_from_frame
+from orderopt.files.columns.samples import SampleChoices, changes_meaning
 from orderopt.graphs.matrices import Matrix, from_matrix
 from orderopt.graphs.named import named_graph
 from orderopt.graphs.terms import from_energies
 from orderopt.models.records import Records
-from orderopt.models.sample_input import samples_from_array
+from orderopt.models.sample_input import ONLY_FIT, samples_from_array
 from orderopt.models.samples import Samples
-from orderopt.support.errors import InputError, require
+from orderopt.support.errors import InputError, require, warn_of_input
 
 if TYPE_CHECKING:
     import dimod
@@ -32,9 +35,9 @@ GraphLike: TypeAlias = Union[nx.Graph, str, Matrix, "pd.DataFrame", "dimod.Binar
 """What the public functions take as a graph: a networkx graph, a name such as "grid:5", a dense or sparse matrix of
 couplings, a DataFrame of edges or of a matrix, or a dimod model. A file goes through `read_graph` first."""
 
-SamplesLike: TypeAlias = Union[Samples, ArrayLike, "pd.DataFrame", "dimod.SampleSet"]
+SamplesLike: TypeAlias = Union[Samples, Records, ArrayLike, "pd.DataFrame", "dimod.SampleSet"]
 """What the public functions take as samples: `Samples`, rows of spins as an array or a DataFrame, or a dimod
-SampleSet. A file goes through `read_samples` first."""
+SampleSet. `fit` takes any table, and `Records`. A file goes through `read_samples` or `read_table` first."""
 
 
 TrainingData: TypeAlias = tuple[Samples, Samples | None] | tuple[Records, Records | None]
@@ -56,60 +59,132 @@ def as_graph(source: GraphLike) -> nx.Graph:
     raise InputError(f"cannot make a graph from a {type(source).__name__}{advice}")
 
 
-def as_samples(data: SamplesLike, counts: ArrayLike | None = None, labels: Sequence[Hashable] | None = None) -> Samples:
+def as_samples(
+    data: SamplesLike,
+    counts: ArrayLike | None = None,
+    labels: Sequence[Hashable] | None = None,
+    *,
+    roles: Mapping[Any, str] | None = None,
+    spins: int | None = None,
+) -> Samples:
     """Samples from an array, a pandas DataFrame, a dimod SampleSet, or other samples.
 
     Args:
-        data: (rows, spins) or (rows, L, L) values, which are ±1, 0/1 or booleans. A DataFrame's columns get their
-            roles as a file's do, and are unnamed if they are exactly 0 to N − 1.
+        data: (rows, spins) or (rows, L, L) values, which are ±1, 0/1, booleans, or yes and no. A DataFrame's columns
+            get their roles as a file's do, and are unnamed if they are exactly 0 to N − 1. One that is ignored or
+            taken for counts raises an `InputWarning`.
         counts: (rows,) how often each row was read, or its weight. They take the place of any counts that `data`
             has, and the result's `notes` say so.
         labels: A name for each spin, from left to right, in place of any that `data` has. Unnamed spins are
             labelled from 1.
+        roles: "variable", "count" or "ignore" for any columns, each by name or by number from 1.
+        spins: The number of spins expected, which tells (chains, draws, spins) from lattices.
 
     >>> samples = as_samples([[0, 1], [1, 1]], counts=[3, 1], labels=["a", "b"])
     >>> samples.labels, samples.reads
     (('a', 'b'), 4)
     """
-    require(not isinstance(data, str | os.PathLike), "the samples are a name or a path; read it with read_samples")
-    if isinstance(data, Samples):
-        return _overridden(data, counts, labels)
-    if _is_sample_set(data):
-        return _overridden(_from_sample_set(data), counts, labels)
-    if _is_frame(data) and not are_positions(data.columns.tolist()):
-        return samples_from_frame(data, counts, labels)
-    return samples_from_array(data, counts, labels)
+    samples = data_with_notes(data, SampleChoices(roles=roles, spins=spins), counts, labels)
+    warn_of_notes(samples, data)
+    return cast(Samples, samples)
 
 
 def as_data(
-    data: SamplesLike | Records, *, missing: str | None = None, roles: Mapping[Any, str] | None = None
+    data: SamplesLike, *, missing: str | None = None, roles: Mapping[Any, str] | None = None
 ) -> Samples | Records:
     """Spins with no gaps as `Samples`, and any other table as `Records`."""
     return as_training_data(data, missing=missing, roles=roles)[0]
 
 
 def as_training_data(
-    data: SamplesLike | Records,
-    valid: SamplesLike | Records | None = None,
+    data: SamplesLike,
+    valid: SamplesLike | None = None,
     *,
     missing: str | None = None,
     roles: Mapping[Any, str] | None = None,
+    spins: int | None = None,
 ) -> TrainingData:
-    """Like `as_data`. Records get the same values, which are those of both."""
-    require(missing in (None, "unknown", "level"), f"missing takes unknown or level, not {missing!r}")
-    require(not roles, "a table in memory takes no roles")
-    if not (isinstance(data, Records) or isinstance(valid, Records)):
-        with suppress(InputError):
-            return as_samples(data), None if valid is None else as_samples(valid)
+    """Like `as_data`. The validation rows have the variables of the others, and both get the values of either."""
+    choices = SampleChoices(roles=roles, spins=spins, only_spins=False)
+    train = data_with_notes(data, choices)
+    warn_of_notes(train, data)
+    if valid is None:
+        return paired(train, None, missing)
+    held = data_with_notes(valid, choices_for_validation(choices, train))
+    warn_of_notes(held, valid, train)
+    return paired(train, held, missing)
+
+
+def data_with_notes(
+    data: SamplesLike, choices: SampleChoices, counts: ArrayLike | None = None, labels: Sequence[Hashable] | None = None
+) -> Samples | Records:
+    """For a caller that reports the notes itself."""
+    advice = "read it with read_samples, or for `fit` with read_table"
+    require(not isinstance(data, str | os.PathLike), f"the samples are a name or a path; {advice}")
+    if isinstance(data, Samples | Records) or _is_sample_set(data):
+        require(not choices.roles or choices.variables, "the columns have their roles; give them to the reader")
+        if isinstance(data, Records) and not choices.only_spins:
+            return data
+        return _overridden(_samples_of(data), counts, labels)
+    if _is_frame(data) and not (are_positions(data.columns.tolist()) and _is_numeric(data)):
+        return with_counts(data_from_frame(data, choices, labels, has_counts=counts is not None), counts)
+    rows, notes = as_rows(_array_of(data), choices.spins)
+    if rows.dtype.kind in "biuf" and not choices.roles:
+        with suppress(*() if choices.only_spins or rows.ndim != 2 else (InputError,)):
+            return replace(samples_from_array(rows, counts, labels), notes=tuple(notes))
+    require(rows.ndim == 2, f"the samples must be (rows, spins), not of shape {rows.shape}")
     import pandas as pd
 
-    given = [data] if valid is None else [data, valid]
-    if not all(isinstance(part, Records) or np.ndim(cast(ArrayLike, part)) == 2 for part in given):
-        as_samples(cast(SamplesLike, data))
-    frames = [part.to_frame() if isinstance(part, Records) else pd.DataFrame(part) for part in given]
-    whole = records_from_frame(pd.concat(frames), missing)
-    is_training = np.arange(len(whole.counts)) < len(frames[0])
-    return whole.taken(is_training), None if valid is None else whole.taken(~is_training)
+    frame = pd.DataFrame(rows.astype(str) if rows.dtype.kind == "S" else rows)
+    table = with_counts(data_from_frame(frame, choices, labels), counts)
+    return replace(table, notes=(*notes, *table.notes))
+
+
+def warn_of_notes(data: Samples | Records, *earlier: object) -> None:
+    """Except of those that came with the `earlier` data, since they were raised when that was made."""
+    known = {note for other in earlier if isinstance(other, Samples | Records) for note in other.notes}
+    warn_of_input(note for note in data.notes if changes_meaning(note) and note not in known)
+
+
+def choices_for_validation(choices: SampleChoices, train: Samples | Records) -> SampleChoices:
+    return choices._replace(spins=len(train.labels), variables=train.labels)
+
+
+def paired(train: Samples | Records, valid: Samples | Records | None, missing: str | None) -> TrainingData:
+    """Both of one kind, and if they are records, on the same values."""
+    train, valid = with_missing(train, missing), valid and with_missing(valid, missing)
+    if isinstance(train, Samples) and not isinstance(valid, Records):
+        return train, valid
+    train = train if isinstance(train, Records) else Records.of_samples(train)
+    if valid is None:
+        return train, None
+    return on_same_values(train, valid if isinstance(valid, Records) else Records.of_samples(valid))
+
+
+def with_missing(data: Samples | Records, missing: str | None) -> Samples | Records:
+    require(missing in (None, "unknown", "level"), f"--missing takes unknown or level, not {missing!r}")
+    return data.with_gaps_as_values() if missing == "level" and isinstance(data, Records) else data
+
+
+def _samples_of(data: "Samples | Records | dimod.SampleSet") -> Samples:
+    if isinstance(data, Records):
+        require(data.is_binary, f"the table has {data!r}; {ONLY_FIT}")
+        return data.to_samples()
+    return data if isinstance(data, Samples) else _from_sample_set(data)
+
+
+def _is_numeric(frame: "pd.DataFrame") -> bool:
+    return all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in frame.dtypes)
+
+
+def _array_of(data: object) -> np.ndarray:
+    """Numbers beside text stay numbers."""
+    try:
+        array = np.asarray(data)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the samples are not a table of numbers or names: {error}") from error
+    require(array.dtype.kind in "biufOUST", f"the samples hold {array.dtype} values, not real numbers or names")
+    return np.array(data, object) if array.dtype.kind == "U" and not isinstance(data, np.ndarray) else array
 
 
 def _is_energy_model(source: object) -> TypeGuard["dimod.BinaryQuadraticModel"]:

@@ -79,7 +79,7 @@ class LabelledGraph:
 
     def matched(self, samples: SamplesLike) -> Samples:
         """The distinct rows of `samples`, with a column for each index."""
-        return as_samples(samples).matched(self.labels).distinct()
+        return as_samples(samples, spins=len(self.labels)).matched(self.labels).distinct()
 
     def indices_of(self, order: Order) -> np.ndarray:
         if isinstance(order, str):

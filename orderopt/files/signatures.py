@@ -82,6 +82,11 @@ _FOREIGN = (
         mark=rb"\x80[\x02-\x05]",
         suffixes=(".pkl", ".pickle", ".gpickle", ".pt"),
     ),
+    _Foreign(
+        "stim's dets format (it lacks the number of detectors, so write the shots in the format 01)",
+        mark=rb"(?:shot(?: [DLM]\d+)* *(?:\r?\n|\Z)){2}",
+        suffixes=(".dets",),
+    ),
     _Foreign("SQLite", mark=rb"SQLite format"),
     _Foreign("Weka's ARFF", mark=rb"(?i)(?:%.*\n|\s)*@relation\b", suffixes=(".arff",)),
     _Foreign(

@@ -21,7 +21,7 @@ _MAX_BLOCK_ROWS = 2**15
 """A block of numbers is at most 8 MB of floats. Not tuned: larger blocks save calls, and cost memory."""
 _CHUNK_CHARACTERS = 2**16
 """Text that is split at once. Not tuned: one odd line sends its whole chunk the slow way."""
-_SEPARATORS = "\t;,|"
+SEPARATORS = "\t;,|"
 """In the sequence in which they are tried. A comma may be decimal, so it comes after the semicolon."""
 _BLANK = ' \t\r\n\xa0;,|"\x1a\ufeff'
 """A line of only these is empty. They include DOS's end of file, and the byte-order mark of a joined file."""
@@ -94,11 +94,10 @@ class Table:
             lines = list(islice(self._lines(), HEAD_ROWS))
         require(lines, "it holds no data")
         self._texts = dict(lines)
-        self.separator = _choose_separator([line for _, line in lines])
+        self.separator = self._separator_of([line for _, line in lines])
         self._indent = 0
         """Columns at the left that are empty in every row."""
-        below_title = lines[1:] if len(lines) > 3 else lines
-        while self.separator and all(self._all_cells(line)[:1] == [""] for _, line in below_title):
+        while self.separator and self._start_with_a_blank([line for _, line in lines]):
             self._indent += 1
         self.head = [Row(number, self.cells(line)) for number, line in lines]
         """The first rows, each without the empty cells at its end."""
@@ -106,6 +105,19 @@ class Table:
         self.width = self._usual_width()
         while not ragged and len(self.head[0].cells) != self.width and self._starts_with_title():
             self.skip_row()
+
+    def _separator_of(self, lines: list[str]) -> str | None:
+        return _choose_separator(lines)
+
+    def _start_with_a_blank(self, lines: list[str]) -> bool:
+        below_title = lines[1:] if len(lines) > 3 else lines
+        return all(self._all_cells(line)[:1] == [""] for line in below_title)
+
+    def _is_comment(self, line: str) -> bool:
+        return is_comment(line)
+
+    def _without_closing_comment(self, line: str) -> str:
+        return line if '"' in line or "#" not in line else re.sub(r"\s#\s.*", "", line)
 
     def _usual_width(self) -> int:
         """The later rows decide, since titles come first. The last columns may be empty in most rows."""
@@ -156,7 +168,7 @@ class Table:
     def comment_lines(self, above: int | None = None) -> Iterator[tuple[int, str]]:
         with open_text(self.path) as file:
             for number, line in enumerate(islice(file, above), 1):
-                if _is_comment(line):
+                if self._is_comment(line):
                     yield number, line.strip()
 
     def comments(self) -> list[str]:
@@ -172,14 +184,14 @@ class Table:
             if self._in_brackets and (match := _IN_BRACKETS.fullmatch(line)):
                 line = (match[1] or "") if '"' in line else (match[1] or "").replace("'", '"')
             text = line.strip(_BLANK)
-            if number >= self._start and text and text != self._header_text and not _is_comment(line):
+            if number >= self._start and text and text != self._header_text and not self._is_comment(line):
                 yield number, line
 
     def _all_cells(self, line: str) -> list[str]:
-        line = (line if '"' in line or "#" not in line else re.sub(r"\s#\s.*", "", line)).rstrip("\r\n\x1a")
+        line = self._without_closing_comment(line).rstrip("\r\n\x1a")
         if self.separator is None or (self.separator == "\t" and "\t" not in line.strip() and " " in line.strip()):
             return [from_cell(quoted.replace('""', '"') or bare) for quoted, bare in _WORD.findall(line)]
-        cells = [cell.strip() for cell in _split(line, self.separator)]
+        cells = [cell.strip() for cell in split_line(line, self.separator)]
         cells = cells if any(cells[: self._indent]) else cells[self._indent :]
         return list(map(from_cell, cells)) if "'" in line else cells
 
@@ -204,6 +216,10 @@ class Table:
         """Each line's number and cells."""
         for number, line in self._lines():
             yield number, self.cells(line) if self._ragged else self._checked(number, line)
+
+    def ragged_rows(self) -> Iterator[list[str]]:
+        """Each line's cells, however many it has."""
+        return (self.cells(line) for _, line in self._lines())
 
     def column_blocks(self) -> Iterator[tuple[Sequence[int], Sequence[Sequence[str]]]]:
         """Blocks of the table as a sequence of cells for each column, with the line number of each row."""
@@ -270,7 +286,7 @@ class Table:
         return f" (header or title: line {numbers})" if numbers else ""
 
 
-def _is_comment(line: str) -> bool:
+def is_comment(line: str) -> bool:
     """A spreadsheet puts a comment in quotes if it holds a comma. A quoted label may start with # too."""
     if not (match := _COMMENT.match(line)) or _SHEET_ERROR.match(line, match.start(2)):
         return False
@@ -278,7 +294,7 @@ def _is_comment(line: str) -> bool:
     return not match[1] or rest.startswith((" ", "#", "%")) or not rest.partition('"')[2].strip(_BLANK)
 
 
-def _split(line: str, separator: str) -> list[str]:
+def split_line(line: str, separator: str) -> list[str]:
     if '"' not in line:
         return line.split(separator)
     try:
@@ -295,7 +311,7 @@ def _choose_separator(lines: list[str]) -> str | None:
     lines = lines[len(lines) // 2 :]
     # networkx writes tuple labels and attribute dictionaries unquoted, with commas inside.
     bare = [re.sub(r'"[^"]*"|\([^()]*\)|\{.*\}', "x", line).strip(" \r\n") for line in lines]
-    for separator in _SEPARATORS:
+    for separator in SEPARATORS:
         rows = [line.split(separator) for line in bare if separator in line.strip()]
         spaced = [
             row for row in rows if any(_is_several_numbers(cell.strip()) for cell in row if " " in cell or "\t" in cell)

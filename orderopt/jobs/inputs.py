@@ -3,17 +3,19 @@
 import logging
 import re
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import networkx as nx
 import numpy as np
 
-from orderopt.api.inputs import TrainingData, as_training_data
+from orderopt.api.inputs import TrainingData, choices_for_validation, paired
 from orderopt.api.learning import learn_ising
+from orderopt.files.columns.samples import SampleChoices
 from orderopt.files.graphs.evidence import read_evidence
 from orderopt.files.graphs.reading import graph_with_notes
-from orderopt.files.samples.reading import read_samples
+from orderopt.files.samples.reading import choices_of, table_with_notes
 from orderopt.files.stored.orders import read_order
 from orderopt.graphs.factors import has_tables
 from orderopt.graphs.indexed import index_graph, index_nodes
@@ -21,9 +23,10 @@ from orderopt.graphs.named import with_broken_nodes
 from orderopt.graphs.terms import add_notes, thresholded
 from orderopt.graphs.variables import cardinalities_of
 from orderopt.models.ising import has_couplings, paper_model
+from orderopt.models.records import Records
 from orderopt.models.samples import Samples
 from orderopt.ordering.baselines import ORDER_NAMES
-from orderopt.support.errors import InputError, require
+from orderopt.support.errors import require
 from orderopt.support.settings.inputs import InputSettings
 from orderopt.support.settings.learning import FitSettings
 
@@ -50,17 +53,20 @@ def _column_roles(text: str | None) -> dict[str, str] | None:
     return {name.strip(): role.strip().lower() for name, _, role in pairs} or None
 
 
-def _read_samples(settings: InputSettings, spins: int | None) -> Samples:
+def _choices(settings: InputSettings, spins: int | None, only_spins: bool) -> SampleChoices:
     require(settings.samples, "give --samples")
-    samples = read_samples(
-        str(settings.samples),
-        header=_yes_or_no(settings.header, "--header"),
-        first_column=settings.first_column,
-        spins=spins,
-        roles=_column_roles(settings.column_roles),
-    )
-    _log.info("read %s: %r", settings.samples, samples)
-    return samples
+    header, roles = _yes_or_no(settings.header, "--header"), _column_roles(settings.column_roles)
+    return choices_of(header, settings.first_column, roles, spins=spins, only_spins=only_spins)
+
+
+def _read_table(path: str, choices: SampleChoices) -> Samples | Records:
+    data = table_with_notes(path, choices)
+    _log.info("read %s: %r", path, data)
+    return data
+
+
+def _read_samples(settings: InputSettings, spins: int | None) -> Samples:
+    return cast(Samples, _read_table(str(settings.samples), _choices(settings, spins, only_spins=True)))
 
 
 def load_samples(settings: InputSettings, spins: int | None = None) -> Samples:
@@ -73,16 +79,12 @@ def load_samples(settings: InputSettings, spins: int | None = None) -> Samples:
 
 def load_training_data(settings: FitSettings, valid: str | None, spins: int | None = None) -> TrainingData:
     """The samples, and those of the file `valid` on the same values. The reader's notes are logged."""
-    try:
-        samples = load_samples(settings, spins)
-        return samples, load_samples(replace(settings, samples=valid), samples.n) if valid else None
-    except InputError:
-        if not str(settings.samples).endswith(".csv"):
-            raise
-    import pandas as pd
-
-    frames = [pd.read_csv(path, keep_default_na=False, na_values=[""]) for path in (settings.samples, valid) if path]
-    return as_training_data(*frames, missing=settings.missing)
+    choices = _choices(settings, spins, only_spins=False)
+    train = _read_table(str(settings.samples), choices)
+    held = _read_table(valid, choices_for_validation(choices, train)) if valid else None
+    for note in dict.fromkeys([*train.notes, *(held.notes if held else ())]):
+        _log.info("note: %s", note)
+    return paired(train, held, settings.missing)
 
 
 def load_graph(settings: InputSettings) -> nx.Graph:

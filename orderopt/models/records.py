@@ -17,15 +17,26 @@ IMPOSSIBLE = -1
 """The code of a value that a model never gives."""
 MAX_VALUES = 256
 """A stated limit for one variable. A judgement: the countries of the world fit, and a pair has 65,536 terms."""
+SPIN_VALUES = {"spin": (-1, 1), "binary": (0, 1), "bool": (False, True)}
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Records:
-    """What `Samples` is to spins."""
+    """Rows of variables with named values, or with gaps, as `read_table` gives them. What `Samples` is to spins.
+
+    >>> import orderopt, pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = (file := pathlib.Path(folder, "pets.csv")).write_text("pet,indoors\\ncat,yes\\ndog,\\ncat,no\\n")
+    ...     records = orderopt.read_table(file)
+    >>> records
+    3 rows, 2 variables with up to 2 values, 1 gap (header or title: line 1)
+    >>> records.values
+    (('cat', 'dog'), ('no', 'yes'))
+    """
 
     labels: tuple[Hashable, ...]
     values: tuple[tuple[Hashable, ...], ...]
-    """For each variable, its values as they were given, also those that no row has."""
+    """For each variable, its values as they were given, also those that no row has. None, if last, is a gap's."""
     codes: np.ndarray
     """(variables, rows) int16 places in `values`, or `GAP`."""
     counts: np.ndarray
@@ -33,6 +44,30 @@ class Records:
     named: bool = True
     """Whether the labels are the user's own."""
     notes: tuple[str, ...] = ()
+    dtypes: tuple[str, ...] = ()
+    """From a DataFrame: the name of each variable's dtype, or "ordered" for an ordered categorical."""
+    remarks: str = ""
+
+    def __repr__(self) -> str:
+        reads = f" worth {self.reads:,.0f} reads" if (self.counts != 1).any() else ""
+        gaps = int(np.count_nonzero(self.codes == GAP))
+        return (
+            f"{len(self.counts):,} rows{reads}, {len(self.labels):,} variables with up to {self.cardinalities.max()} "
+            f"values, {gaps:,} {'gap' if gaps == 1 else 'gaps'}{self.remarks}"
+        )
+
+    @classmethod
+    def of_samples(cls, samples: Samples) -> Self:
+        bits = np.concatenate([columns for columns, _ in samples.blocks()], axis=1)
+        return cls(
+            labels=samples.labels,
+            values=(SPIN_VALUES[samples.coding],) * samples.n,
+            codes=(bits == 0).astype(np.int16),
+            counts=samples.counts / samples.weighting.of_a_read if samples.weighting else samples.counts,
+            named=samples.named,
+            notes=samples.notes,
+            remarks=samples.remarks,
+        )
 
     @property
     def cardinalities(self) -> np.ndarray:
@@ -46,6 +81,14 @@ class Records:
         """Only these rows, by index or by mask."""
         return replace(self, codes=self.codes[:, rows], counts=self.counts[rows])
 
+    def with_gaps_as_values(self) -> Self:
+        """Each variable that has a gap gets the value None for it."""
+        values, codes = list(self.values), self.codes.copy()
+        for node in np.flatnonzero((codes == GAP).any(axis=1)):
+            values[node] = (*(value for value in values[node] if value is not None), None)
+            codes[node, codes[node] == GAP] = len(values[node]) - 1
+        return replace(self, values=tuple(values), codes=codes)
+
     @property
     def is_binary(self) -> bool:
         """Whether every variable has two values, and no cell is a gap."""
@@ -54,7 +97,7 @@ class Records:
     def to_samples(self) -> Samples:
         """Of binary records. A variable's second value is the spin +1."""
         planes = pack((self.codes == 0).view(np.uint8))
-        return Samples(planes, self.counts, self.labels, named=self.named, notes=self.notes)
+        return Samples(planes, self.counts, self.labels, named=self.named, remarks=self.remarks, notes=self.notes)
 
     def to_frame(self) -> "pd.DataFrame":
         """A categorical column for each variable, without the counts. A gap is missing, even if it is a value."""

@@ -10,6 +10,7 @@ from orderopt.support.errors import InputError, require
 
 MAX_READS = 10**15
 """A stated limit, below the 2⁵³ up to which a double holds every whole number."""
+ONLY_FIT = "only `fit` and `read_table` take gaps and other values"
 
 
 class SampleBuilder:
@@ -41,7 +42,7 @@ class SampleBuilder:
             value = rows[~valid][0]
             row_name, column = self._first_place(~valid, numbers)
             where = f"; the value of {column} is missing" if np.isnan(value) else f", in {column}"
-            raise InputError(f"{row_name}: {value:g} is not a spin (±1 or 0/1){where}")
+            raise InputError(f"{row_name}: {value:g} is not a spin (±1 or 0/1){where}; {ONLY_FIT}")
         for spin, found in (0, zero), (-1, down):
             if spin not in self._first_seen and found.any():
                 self._first_seen[spin] = ", ".join(self._first_place(found, numbers))
@@ -49,34 +50,19 @@ class SampleBuilder:
             places = [f"{spin} ({place})" for spin, place in self._first_seen.items()]
             raise InputError(f"the spins mix {places[0]} with {places[1]}; they must be all ±1 or all 0/1")
 
-    def _check_counts(self, counts: np.ndarray, numbers: Sequence[int]) -> None:
-        valid = (counts >= 0) & np.isfinite(counts)
-        if valid.all():
-            return
-        row = int(valid.argmin())
-        place = f"{self._unit} {numbers[row]}"
-        require(not np.isnan(counts[row]), f"{place}: the count is missing")
-        fault = "negative" if counts[row] < 0 else "not finite"
-        raise InputError(f"{place}: the count {counts[row]:g} is {fault}")
-
     def add(self, rows: np.ndarray, counts: np.ndarray | None, numbers: Sequence[int]) -> None:
         """`numbers` are the lines or rows to name in a message."""
         up = rows == 1
         self._check_spins(rows, up, numbers)
         if counts is None:
             counts = np.ones(len(rows), np.int64)
-        self._check_counts(counts, numbers)
+        check_counts(counts, numbers, self._unit)
         self._planes.append(np.packbits(~up, axis=1, bitorder="little").T)
         self._counts.append(counts)
 
     def build(self, layout: str, coding: str | None = None, notes: Sequence[str] = ()) -> Samples:
-        """Counts that are not all whole are weights."""
         require(self._counts, "there are no samples")
-        counts = np.concatenate(self._counts)
-        are_whole = counts.dtype.kind != "f" or (counts == np.floor(counts)).all()
-        total = counts.sum(dtype=float)
-        require(0 < total <= MAX_READS, f"the counts must add up to more than 0 and at most {MAX_READS:,}")
-        counts = counts.astype(np.int64 if are_whole else float)
+        counts = counts_or_weights(np.concatenate(self._counts))
         coding = coding or ("binary" if 0 in self._first_seen else "spin")
         planes = np.ascontiguousarray(np.concatenate(self._planes, axis=1))
         return Samples(
@@ -84,12 +70,32 @@ class SampleBuilder:
         )
 
 
+def check_counts(counts: np.ndarray, numbers: Sequence[int], unit: str) -> None:
+    """`numbers` are the lines or rows, as `unit` says, to name in a message."""
+    valid = (counts >= 0) & np.isfinite(counts)
+    if valid.all():
+        return
+    row = int(valid.argmin())
+    place = f"{unit} {numbers[row]}"
+    require(not np.isnan(counts[row]), f"{place}: the count is missing")
+    fault = "negative" if counts[row] < 0 else "not finite"
+    raise InputError(f"{place}: the count {counts[row]:g} is {fault}")
+
+
+def counts_or_weights(counts: np.ndarray) -> np.ndarray:
+    """Integers if they are all whole, and otherwise floats, which are weights."""
+    total = counts.sum(dtype=float)
+    require(0 < total <= MAX_READS, f"the counts must add up to more than 0 and at most {MAX_READS:,}")
+    are_whole = counts.dtype.kind != "f" or (counts == np.floor(counts)).all()
+    return counts.astype(np.int64 if are_whole else float)
+
+
 def samples_from_array(
     data: object, counts: object, labels: Sequence[Hashable] | None, coding: str | None = None
 ) -> Samples:
-    rows = _numeric(data, "the samples")
+    rows = numeric_array(data, "the samples")
     require(rows.ndim >= 2 and rows.size, f"the samples must be (rows, spins), not of shape {rows.shape}")
-    weights = None if counts is None else _numeric(counts, "the counts")
+    weights = None if counts is None else numeric_array(counts, "the counts")
     require(weights is None or weights.shape == rows.shape[:1], "there must be one count for each row")
     spins = rows[0].size
     builder = SampleBuilder(spins, labels)
@@ -101,7 +107,7 @@ def samples_from_array(
     return builder.build("rows" if counts is None else "histogram", "bool" if rows.dtype == bool else coding)
 
 
-def _numeric(data: object, what: str) -> np.ndarray:
+def numeric_array(data: object, what: str) -> np.ndarray:
     try:
         array = np.asarray(data)
         if array.dtype == object:

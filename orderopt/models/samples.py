@@ -1,7 +1,7 @@
 """Spin samples, packed eight spins to a byte. A set bit is spin −1, so a parity is a product of spins."""
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -180,20 +180,26 @@ def pooled(first: Samples, second: Samples) -> Samples:
 
 
 def _weighting_of(samples: Samples) -> Weighting:
+    def distinct_rows() -> int:
+        return len(replace(samples, counts=(samples.counts > 0).astype(np.int64)).distinct().counts)
+
+    return weighting_of(samples.counts, 2**samples.n, distinct_rows)
+
+
+def weighting_of(weights: np.ndarray, patterns: int, distinct_rows: Callable[[], int]) -> Weighting:
     """Weighted rows are independent draws, worth (Σw)² / Σw² reads, unless they can only be a rescaled histogram.
 
     That is so where no row repeats, and either the weights are whole multiples of the least, or there are so many
     rows that independent draws would have repeated. The lightest row of a histogram was read once.
+    `distinct_rows` counts those whose weight is not 0.
     """
-    weights = samples.counts[samples.counts > 0]
+    weights = weights[weights > 0]
     least = max(float(weights.min()), float(weights.sum()) / _MAX_HISTOGRAM_READS)
     multiples = weights / least
     whole = np.abs(multiples - np.rint(multiples)).max() < _ROUNDED_MULTIPLE
-    crowded = len(weights) >= 2**samples.n or len(weights) ** 2 > _SURE_REPEAT * 2**samples.n
-    if whole or crowded:
-        rows = replace(samples, counts=(samples.counts > 0).astype(np.int64))
-        if len(rows.distinct().counts) == len(weights):
-            return Weighting(of_a_read=least, is_histogram=True)
+    crowded = len(weights) >= patterns or len(weights) ** 2 > _SURE_REPEAT * patterns
+    if (whole or crowded) and distinct_rows() == len(weights):
+        return Weighting(of_a_read=least, is_histogram=True)
     return Weighting(of_a_read=float(weights @ (weights / weights.sum())), is_histogram=False)
 
 

@@ -125,7 +125,8 @@ def test_given_counts_and_labels_take_the_place_of_the_datas_own(make):
     assert (samples.to_array().tolist(), samples.counts.tolist(), samples.labels) == (ROWS, [5, 1, 4], ("x", "y"))
     assert "replaced" in samples.notes[-1]
     renamed = orderopt.as_samples(make(), labels=["x", "y"])
-    assert (renamed.counts.tolist(), renamed.labels, renamed.notes) == ([2, 2, 3], ("x", "y"), ())
+    assert (renamed.counts.tolist(), renamed.labels) == ([2, 2, 3], ("x", "y"))
+    assert renamed.notes == orderopt.as_samples(make()).notes
     weighted = orderopt.as_samples(make(), counts=[0.5, 0.25, 0.25])
     assert (weighted.frequencies.tolist(), weighted.labels) == ([0.5, 0.25, 0.25], ("a", "b"))
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from orderopt.files.columns.names import listed
-from orderopt.files.columns.samples import Column, Roles, SampleChoices, assign_roles
+from orderopt.files.columns.values import Column
 from orderopt.graphs.matrices import Matrix
 from orderopt.support.errors import require
 
 _MATRIX_NAMES = ("j", "couplings", "a", "w", "adjacency")
 _FIELD_NAMES = ("h", "fields")
-_JUDGED_ROWS = 2048
+JUDGED_ROWS = 2048
 """The rows that settle the role of an inner column. Not tuned: a bad value further down is refused all the same."""
 
 
@@ -30,13 +30,31 @@ def samples_name(arrays: Mapping[str, Matrix]) -> str:
     return "samples" if "samples" in tables else tables[0]
 
 
-def array_roles(rows: np.ndarray, choices: SampleChoices) -> Roles:
+def array_columns(rows: np.ndarray, judged_rows: int | None = None) -> list[Column]:
+    """Of a table of numbers, or of its first rows."""
     # In unsigned bytes, 2x − 1 turns −1 into 255, which is no count.
-    is_wrapped = rows.dtype == np.uint8 and (rows[:, 1:] == 255).any()
+    is_wrapped = (
+        rows.dtype == np.uint8 and (rows[:, 1:] == 255).any() and np.isin(rows[:JUDGED_ROWS, 1:], (1, 255)).all()
+    )
     require(not is_wrapped, "it holds 255, which is −1 wrapped in uint8; save the spins as int8")
-    width, head = rows.shape[1], rows[:_JUDGED_ROWS].T.copy()
+    width, head = rows.shape[1], rows[:judged_rows].T.copy()
     # Counts may be 1 for a long way down, so the two columns that could hold them are judged whole.
-    columns = [
-        Column(at + 1, name=None, values=rows[:, at] if at in (0, width - 1) else head[at]) for at in range(width)
-    ]
-    return assign_roles(columns, choices.by_index(None, width), choices.spins, in_file=True)
+    return [Column.of_numbers(at + 1, None, rows[:, at] if at in (0, width - 1) else head[at]) for at in range(width)]
+
+
+def as_rows(array: np.ndarray, spins: int | None) -> tuple[np.ndarray, list[str]]:
+    """(rows, variables), from an array of lattices or of chains, and notes. `spins` is the number expected."""
+    if array.ndim <= 2 or not array.size:
+        return array, []
+    sides, sites = [side for side in array.shape[1:] if side > 1], array[0].size
+    lattices = array.reshape(len(array), sites)
+    if spins == sites or (len(set(sides)) < 2 and spins != array.shape[-1]):
+        return lattices, []
+    if spins == array.shape[-1]:
+        return array.reshape(-1, array.shape[-1]), [f"the shape {array.shape} is read as (chains, draws, spins)"]
+    advice = "reshape the array to (reads, spins)"
+    require(
+        len(array) >= sites,
+        f"the shape {array.shape} may be (chains, draws, spins), or {len(array)} lattices of {sites} spins; {advice}",
+    )
+    return lattices, [f"the shape {array.shape} is read as lattices of {sites} spins; if it is of chains, {advice}"]

@@ -1,26 +1,21 @@
-"""pandas DataFrames as graphs and as samples. Their columns get their roles as those of a file do."""
+"""pandas DataFrames as graphs. Their columns get their roles as those of a file do."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import replace
+from collections.abc import Hashable
 from functools import partial
 from itertools import compress
 from typing import TYPE_CHECKING
 
 import networkx as nx
 import numpy as np
-from numpy.typing import ArrayLike
 
 from orderopt.files.access import label_from_text
 from orderopt.files.columns.edges import named_ends, weight_column
 from orderopt.files.columns.names import are_positions
-from orderopt.files.columns.samples import Column, assign_roles
 from orderopt.files.columns.terms import TermColumns, term_columns
 from orderopt.graphs.indexed import check_size
 from orderopt.graphs.matrices import from_matrix
 from orderopt.graphs.spin_terms import TermRow, gap_notes, graph_of_terms
 from orderopt.graphs.terms import TermCollector, add_notes
-from orderopt.models.sample_input import samples_from_array
-from orderopt.models.samples import Samples
 from orderopt.support.errors import InputError, require
 
 if TYPE_CHECKING:
@@ -85,35 +80,3 @@ def _from_edge_frame(frame: "pd.DataFrame", source: int, target: int) -> nx.Grap
     for u, v, value in zip(frame.iloc[:, source].tolist(), frame.iloc[:, target].tolist(), weights, strict=True):
         terms.add(u, v, value)
     return add_notes(terms.graph(), *notes)
-
-
-def samples_from_frame(frame: "pd.DataFrame", counts: ArrayLike | None, labels: Sequence[Hashable] | None) -> Samples:
-    names = frame.columns.tolist()
-    columns = [_frame_column(at + 1, name, frame.iloc[:, at]) for at, name in enumerate(names)]
-    roles = assign_roles(columns, chosen={}, spins=None, in_file=False)
-    own_counts = None if roles.count is None else columns[roles.count].values
-    notes = roles.notes
-    if counts is not None and roles.count is not None:
-        title = columns[roles.count].title
-        notes = [note for note in notes if not note.startswith(f"{title} is read as")]
-        notes.append(f"{title} is replaced by the counts that were given")
-    samples = samples_from_array(
-        frame.iloc[:, roles.spins],
-        counts=own_counts if counts is None else counts,
-        labels=[names[at] for at in roles.spins] if labels is None else labels,
-    )
-    return replace(samples, notes=tuple(notes))
-
-
-def _frame_column(number: int, name: Hashable, series: "pd.Series") -> Column:
-    import pandas as pd
-
-    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
-        values = series.to_numpy()
-        is_bool = values.dtype == bool
-        return Column(number, name, values.view(np.int8) if is_bool else values, is_bool)
-    values = pd.to_numeric(series.astype(object), errors="coerce").to_numpy(float, na_value=np.nan)
-    is_text = np.isnan(values).all() and series.notna().any()
-    return Column(
-        number, name, values, is_bool=series.dtype.kind == "b", texts=list(map(str, series)) if is_text else ()
-    )

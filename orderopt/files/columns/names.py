@@ -7,12 +7,11 @@ from orderopt.support.errors import require
 
 INDEX_NAMES = frozenset({"", "unnamed: 0", "index"})
 """How pandas and R head the column of row names."""
-_BOOKKEEPING = re.compile(
-    r"(?:edge|bond|link|row|sample|read|run|chain|time|mc)?"
-    r"(?:id|uid|uuid|key|index|idx|no|nr|row|name|label|type|kind|class|category|group|layer|colou?r"
-    r"|step|sweep|mcs|iter|iteration|epoch|time|timestamp|date|year|run|chain|replica|trial|draw|seed"
-    r"|comment|note|remark)s?"
-)
+_OF_WHAT = "(?:edge|bond|link|row|sample|read|run|chain|time|mc)?"
+_IDS = "id|uid|uuid|timestamp"
+_STEPS = "index|idx|no|nr|row|step|sweep|mcs|iter|iteration|epoch|run|chain|replica|trial|draw|seed"
+_KINDS = "label|type|kind|class|category|group|layer|colou?r"
+_BOOKKEEPING = re.compile(f"{_OF_WHAT}(?:{_IDS}|{_STEPS}|{_KINDS}|key|name|time|date|year|comment|note|remark)s?")
 """Like every list of names in this package, these were gathered by judgement, and not counted in real files."""
 _ERROR = re.compile(r".*(?:err|errors?|pval|pvalue)|std|stdev|stddev|sd|se|sem|sigma|variance|uncertainty")
 _QUANTITY = re.compile(r"(?:weight|coupling|strength|count|read)s?")
@@ -43,6 +42,22 @@ def is_bookkeeping(name: object) -> bool:
     return any(map(_BOOKKEEPING.fullmatch, words)) and not _QUANTITY.fullmatch(words[-1])
 
 
+def numbers_rows(name: object, by_text: bool = False) -> bool:
+    """An id, or a number of a step or a run. Text under a name like `seed` or `chain` is none."""
+    pattern = f"{_OF_WHAT}(?:{_IDS if by_text else f'{_IDS}|{_STEPS}'})"
+    return name is not None and any(re.fullmatch(pattern, word) for word in words_of(name)[-1:])
+
+
+def names_a_kind(name: object) -> bool:
+    """A class, type, group or the like."""
+    return any(re.fullmatch(f"{_OF_WHAT}(?:{_KINDS})s?", word) for word in words_of(name))
+
+
+def series_of(word: str) -> str:
+    """The same for plain names of one series, such as x1 and x7, or a and c."""
+    return "letter" if len(word) == 1 else word.rstrip("0123456789")
+
+
 def column_called(wanted: object, names: Sequence[object] | None, width: int) -> int:
     """The index of the column that a user gave by name, in any letter case, or else by number from 1."""
     text, texts = str(wanted).strip(), [str(name) for name in names or ()]
@@ -55,10 +70,10 @@ def column_called(wanted: object, names: Sequence[object] | None, width: int) ->
     return int(text) - 1
 
 
-def listed(names: Sequence[object]) -> str:
+def listed(names: Sequence[object], most: int = _MAX_LISTED) -> str:
     """The first few, for a message."""
-    more = f" and {len(names) - _MAX_LISTED:,} more" if len(names) > _MAX_LISTED else ""
-    return ", ".join(repr(name) for name in names[:_MAX_LISTED]) + more
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(repr(name) for name in names[:most]) + more
 
 
 def ignored_columns(names: Sequence[object]) -> str:

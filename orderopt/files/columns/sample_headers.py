@@ -3,24 +3,35 @@
 import math
 import re
 from collections.abc import Sequence
+from itertools import islice
+
+import numpy as np
 
 from orderopt.files.columns.bit_strings import BITS
+from orderopt.files.columns.counts import names_counts
 from orderopt.files.columns.names import is_bookkeeping, is_index_name
-from orderopt.files.columns.samples import SampleChoices, names_counts
+from orderopt.files.columns.samples import SampleChoices
+from orderopt.files.columns.values import is_gap, spelling_of
 from orderopt.files.table import Table, is_text, number_in, numbers_in
 from orderopt.support.errors import require
 
 _SPIN_VALUES = {-1, 0, 1}
+_COMPARED_CELLS = 2**15
+"""The cells below a first row among which its own are looked for. Not tuned: more would find rarer values."""
 
 
 def take_names(table: Table, choices: SampleChoices) -> list[str] | None:
     """The names of the columns, if there are any. Their row, and any title, is taken out of the table."""
     if choices.header is not None:
-        return table.take_header(may_be_data=not any(map(is_text, table.head[0].cells))) if choices.header else None
-    names = None
-    while len(table.head) > 1 and _is_header(table, names):
+        if not choices.header:
+            return None
         cells = table.head[0].cells
-        names = table.take_header(may_be_data={number_in(cell) for cell in cells} <= _SPIN_VALUES)
+        return table.take_header(may_be_data=not any(map(is_text, cells)) or all(_recurrences(table)))
+    names = None
+    is_header = _is_header_of_spins if _is_of_spins(table) else _is_header_of_values
+    while len(table.head) > 1 and is_header(table, names):
+        cells = table.head[0].cells
+        names = table.take_header(may_be_data=not any(map(is_text, cells)))
     return names or _names_one_short(table, choices) or _names_too_many(table) or _names_in_comment(table)
 
 
@@ -71,7 +82,77 @@ def _are_names(cells: Sequence[str]) -> bool:
     return all(known or re.search(r"^.$|\d", cell) for cell, known in zip(cells, is_known, strict=True))
 
 
-def _is_header(table: Table, names_so_far: list[str] | None) -> bool:
+def _is_of_spins(table: Table) -> bool:
+    """Whether the later rows hold spins or bit strings with no gaps, and at most row names and a count besides."""
+    rows = [cells for _, cells in table.head[len(table.head) // 2 :]]
+    if any(len(cells) < table.width or any(map(is_gap, cells)) for cells in rows):
+        return False
+    if any(map(is_gap, table.head[0].cells[1:])):
+        return False
+    others = [cells for cells in zip(*rows, strict=False) if not _are_spins(cells)]
+    texts = [cells for cells in others if any(map(is_text, cells))]
+    if any(len(set(cells)) < len(cells) or spelling_of(cells[0]) in ("yes", "no") for cells in texts):
+        return False
+    return len(texts) < 2 and len(others) < table.width and len(others) - len(texts) < 2
+
+
+def _are_spins(cells: Sequence[str]) -> bool:
+    return all(number_in(cell) in _SPIN_VALUES or BITS.fullmatch(cell) for cell in cells)
+
+
+def _is_header_of_values(table: Table, names_so_far: list[str] | None) -> bool:
+    """A row is data if its cells recur in their columns. Below names, only a row that stands out is more of them."""
+    cells, recurrences = table.head[0].cells, _recurrences(table)
+    if names_so_far:
+        is_text_above_numbers = any(
+            is_text(cell) and not is_gap(cell) and not any(map(is_text, below))
+            for cell, below in zip(cells, _columns_below(table), strict=False)
+            if below
+        )
+        return is_text_above_numbers and not any(recurrences) and all(is_text(cell) for cell in cells[1:])
+    if not any(is_text(cell) and not is_gap(cell) for cell in cells):
+        is_above_text = all(any(map(is_text, below)) for below in _columns_below(table)[1:])
+        is_rising = all(np.diff(numbers_in([cell for cell in cells if cell])) > 0)
+        is_apart = len(recurrences) > 2 and 2 * sum(recurrences) < len(recurrences)
+        return len(cells) > 1 and is_rising and (_count_columns(cells) or is_above_text or is_apart)
+    return 2 * sum(recurrences) < len(recurrences) or not recurrences
+
+
+def _columns_below(table: Table) -> list[list[str]]:
+    """The cells that are no gaps, without the rows that repeat the first, as a header does where files were joined."""
+    first = table.head[0].cells
+    rows = [cells for cells in islice(table.ragged_rows(), 1, 2 + _COMPARED_CELLS // table.width) if cells != first]
+    return [[row[at] for row in rows if at < len(row) and not is_gap(row[at])] for at in range(table.width)]
+
+
+def _recurrences(table: Table) -> list[bool]:
+    """For each cell of the first row that tells anything, whether its column has it again."""
+    cells = table.head[0].cells
+    are_numbered, recurrences = _count_columns(cells), []
+    for cell, below in zip(cells, _columns_below(table), strict=False):
+        if is_gap(cell) or not below or (are_numbered and not is_text(cell)):
+            continue
+        values = set(map(_value_of, below))
+        is_of_another_kind = all(is_text(other) != is_text(cell) for other in set(below))
+        if _value_of(cell) in values or is_of_another_kind or 2 * len(values) <= len(below):
+            recurrences.append(_value_of(cell) in values)
+    return recurrences
+
+
+def _value_of(cell: str) -> float | str:
+    """Yes and no are one, since either shows that the other is no name."""
+    number = number_in(cell)
+    return spelling_of(cell).replace("yes", "no") if number is None or math.isnan(number) else number
+
+
+def _count_columns(cells: Sequence[str]) -> bool:
+    """Whether the numbers among the cells count from 0 or 1, as the names of unnamed columns do."""
+    numbers = [cell for cell in cells if cell and not is_text(cell)]
+    runs = ([str(start + at) for at in range(len(numbers))] for start in (0, 1))
+    return len(numbers) > 2 and numbers in runs
+
+
+def _is_header_of_spins(table: Table, names_so_far: list[str] | None) -> bool:
     (number, cells), *rest = table.head
     values = [value for cell in cells if (value := number_in(cell)) is not None]
     if any(value < 0 or math.isnan(value) or value % 1 for value in values) or len(set(values)) < len(values):

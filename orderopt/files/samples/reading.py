@@ -1,26 +1,31 @@
-"""Reads samples: tables, NumPy and MATLAB arrays, dimod sample sets and Qiskit's counts."""
+"""Reads samples: tables, NumPy and MATLAB arrays, alignments, dimod sample sets and Qiskit's counts."""
 
 import logging
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from orderopt.api.inputs import as_samples
+from orderopt.api.inputs import as_samples, data_with_notes, warn_of_notes, with_missing
 from orderopt.files.access import PathLike, parsing, read_arrays, read_json, reading
 from orderopt.files.arrays import read_matlab
-from orderopt.files.columns.arrays import array_roles, samples_name
+from orderopt.files.columns.arrays import JUDGED_ROWS, array_columns, samples_name
+from orderopt.files.columns.counts import names_counts
 from orderopt.files.columns.names import are_ignored
-from orderopt.files.columns.samples import SampleChoices, names_counts
+from orderopt.files.columns.records import data_of
+from orderopt.files.columns.sample_frames import data_from_frame
+from orderopt.files.columns.samples import SampleChoices, assign_roles
 from orderopt.files.samples.download import dwave_samples
+from orderopt.files.samples.libraries import is_alignment, is_parquet, read_alignment, read_parquet
 from orderopt.files.samples.tables import bit_rows, read_sample_table
 from orderopt.files.signatures import known_format
-from orderopt.files.table import Table
 from orderopt.graphs.matrices import Matrix
-from orderopt.models.sample_input import SampleBuilder
+from orderopt.models.records import Records
+from orderopt.models.sample_input import ONLY_FIT, SampleBuilder, samples_from_array
 from orderopt.models.samples import Samples
 from orderopt.support.errors import InputError, require
 
@@ -37,37 +42,91 @@ def read_samples(
     spins: int | None = None,
     roles: Mapping[Any, str] | None = None,
 ) -> Samples:
-    """Read a file of samples in a format of docs/formats.md.
+    """Read a file of spins in a format of docs/formats.md. `read_table` also takes gaps and other values.
 
     The other arguments settle a table that is refused as ambiguous. The result's `notes` say which columns were
-    ignored, and which were given a role that their names do not state.
+    ignored or taken for counts, and each of these is an `InputWarning` too.
 
     Args:
         path: The file, or "dwave" for the public D-Wave samples, which are downloaded once.
         header: Whether the first row holds names.
         first_column: "spin", "count" or "index".
         spins: The number of spins expected.
-        roles: "spin", "count" or "ignore" for any columns, each by name or by number from 1.
+        roles: "variable" or "spin", "count" or "ignore" for any columns, each by name or by number from 1.
 
     >>> import pathlib, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     _ = (file := pathlib.Path(folder, "spins.csv")).write_text("id,a,b,count\\n7,1,-1,3\\n9,1,1,2\\n")
-    ...     samples = read_samples(file)
-    >>> samples.labels, samples.reads, samples.notes
-    (('a', 'b'), 5, ("the column 'id' is ignored",))
+    ...     samples = read_samples(file, roles={"id": "ignore", "count": "count"})
+    >>> samples.labels, samples.reads
+    (('a', 'b'), 5)
     """
+    samples = table_with_notes(path, choices_of(header, first_column, roles, spins=spins))
+    warn_of_notes(samples)
+    return cast(Samples, samples)
+
+
+def read_table(
+    path: PathLike,
+    *,
+    missing: str | None = None,
+    roles: Mapping[Any, str] | None = None,
+    header: bool | None = None,
+    first_column: str | None = None,
+) -> Samples | Records:
+    """Read any file of rows for `fit`: spins with no gaps as `Samples`, and every other table as `Records`.
+
+    Whatever is left out, or taken for counts or for a gap, is in the result's `notes` and is an `InputWarning`.
+
+    Args:
+        path: The file, in a format of docs/formats.md.
+        missing: "unknown", the default, or "level" to make a gap a value of its own.
+        roles: "variable", "text", "count" or "ignore" for any columns, each by name or by number from 1.
+        header, first_column: As for `read_samples`.
+
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = (file := pathlib.Path(folder, "pets.csv")).write_text("pet,legs\\ncat,4\\nhen,2\\ncat,\\n")
+    ...     read_table(file, missing="level").values
+    (('cat', 'hen'), (2, 4, None))
+    """
+    data = with_missing(table_with_notes(path, choices_of(header, first_column, roles, only_spins=False)), missing)
+    warn_of_notes(data)
+    return data
+
+
+def choices_of(
+    header: bool | None,
+    first_column: str | None,
+    roles: Mapping[Any, str] | None,
+    *,
+    spins: int | None = None,
+    only_spins: bool = True,
+) -> SampleChoices:
     require(first_column in _FIRST_ROLES, f"--first-column takes spin, count or index, not {first_column!r}")
-    choices = SampleChoices(header=header, first_role=_FIRST_ROLES[first_column], roles=roles, spins=spins)
-    with reading(dwave_samples() if path == "dwave" else path) as file:
-        kind = known_format(file, "save the samples as CSV or .npy")
-        if kind is None:
-            return read_sample_table(Table(file), choices)
-        require(kind in ("numpy", "matlab", "json"), "it holds a graph, not samples; give it as --graph")
-        for flag, value in ("--header", header), ("--first-column", first_column), ("--column-roles", roles):
-            if value is not None and (kind == "json" or flag == "--header"):
+    return SampleChoices(header, _FIRST_ROLES[first_column], roles, spins, only_spins)
+
+
+def table_with_notes(path: PathLike, choices: SampleChoices) -> Samples | Records:
+    """For a caller that reports the notes itself."""
+    if path == "dwave":
+        path, choices = dwave_samples(), choices._replace(first_role=choices.first_role or "count")
+    with reading(path) as file:
+        kind = "parquet" if is_parquet(file) else "alignment" if is_alignment(file) else None
+        if not (kind := kind or known_format(file, "save the samples as CSV or .npy")):
+            return read_sample_table(file, choices)
+        flags = {"--header": choices.header, "--first-column": choices.first_role, "--column-roles": choices.roles}
+        for flag, value in flags.items():
+            if value is not None and (kind in ("json", "alignment") or flag == "--header"):
                 _log.info("note: %s has no effect, since the samples are not a text table", flag)
+        if kind == "parquet":
+            return data_from_frame(read_parquet(file), choices, is_file=True)
+        if kind == "alignment":
+            require(not choices.only_spins, f"it is an alignment, whose letters are no spins; {ONLY_FIT}")
+            return read_alignment(file)
         if kind == "json":
             return _from_json(file)
+        require(kind in ("numpy", "matlab"), "it holds a graph, not samples; give it as --graph")
         return _from_arrays(read_arrays(file) if kind == "numpy" else read_matlab(file), choices)
 
 
@@ -96,20 +155,34 @@ def _from_qiskit(counts: dict[str, float]) -> Samples:
     return builder.build("histogram", "binary", ["the keys are read as Qiskit's: qubit 0 is the last character"])
 
 
-def _from_arrays(arrays: Mapping[str, Matrix], choices: SampleChoices) -> Samples:
+def _from_arrays(arrays: Mapping[str, Matrix], choices: SampleChoices) -> Samples | Records:
     unused = dict(arrays)
     counts_name = next(filter(names_counts, unused), None)
     counts = None if counts_name is None else np.ravel(unused.pop(counts_name))
     labels = np.ravel(unused.pop("labels")).tolist() if "labels" in unused else None
     table = unused.pop(samples_name(unused))
     rows = table if isinstance(table, np.ndarray) else table.toarray()
-    notes = [are_ignored(list(unused))] if unused else []
     if counts is None and rows.ndim == 2 and rows.size and rows.dtype.kind in "iuf":
-        roles = array_roles(rows, choices)
-        notes += roles.notes
-        counts = None if roles.count is None else rows[:, roles.count]
-        rows = _take_columns(rows, roles.spins)
-    return replace(as_samples(rows, counts, labels), notes=tuple(notes))
+        data = _from_numbers(rows, labels, choices)
+    else:
+        data = data_with_notes(rows, choices, counts, labels)
+    return replace(data, notes=(*([are_ignored(list(unused))] if unused else []), *data.notes))
+
+
+def _from_numbers(rows: np.ndarray, labels: list[Any] | None, choices: SampleChoices) -> Samples | Records:
+    """The first rows show whether they are spins, which are then packed a block at a time."""
+    chosen = choices.by_index(None, rows.shape[1])
+    with suppress(*() if choices.only_spins else (InputError,)):
+        roles = assign_roles(array_columns(rows, JUDGED_ROWS), chosen, choices)
+        if choices.only_spins or not roles.needs_all_rows:
+            counts = None if roles.count is None else rows[:, roles.count]
+            samples = samples_from_array(_take_columns(rows, roles.variables), counts, labels)
+            return replace(samples, notes=tuple(roles.notes))
+    columns = array_columns(rows)
+    if labels is not None and len(labels) == len(columns):
+        chosen = dict.fromkeys(range(len(columns)), "variable") | chosen
+        labels = [label for at, label in enumerate(labels) if chosen[at] in ("variable", "text")]
+    return data_of(columns, assign_roles(columns, chosen, choices), labels, only_spins=False)
 
 
 def _take_columns(rows: np.ndarray, columns: list[int]) -> np.ndarray:

@@ -16,7 +16,7 @@ class InputSettings(Options):
         str, None, "NAME|FILE", f"a graph file, or one of {GRAPH_NAMES}", "learned from --samples"
     )
     samples: str | None = setting(
-        str, None, "FILE", "spin samples; the name dwave downloads the public D-Wave file once"
+        str, None, "FILE", "a table of samples; the name dwave downloads the public D-Wave file once"
     )
     couplings: str | None = setting(
         str,
@@ -49,5 +49,5 @@ class InputSettings(Options):
         str, None, "NAME", "what the samples' first column is: spin, count or index", "detected"
     )
     column_roles: str | None = setting(
-        str, None, "A=ROLE,…", "spin, count or ignore for the samples' columns, by name or number from 1", "detected"
+        str, None, "A=ROLE,…", "variable, text, count or ignore for columns, by name or number from 1", "detected"
     )

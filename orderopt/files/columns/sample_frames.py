@@ -1,0 +1,73 @@
+"""pandas DataFrames as samples. Their columns get their roles as those of a file do."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from orderopt.files.columns.names import are_positions
+from orderopt.files.columns.records import data_of
+from orderopt.files.columns.samples import SampleChoices, advice_on, assign_roles, why_no_variable
+from orderopt.files.columns.values import Column
+from orderopt.models.records import Records
+from orderopt.models.samples import Samples
+from orderopt.support.errors import InputError, require
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def data_from_frame(
+    frame: "pd.DataFrame",
+    choices: SampleChoices,
+    labels: Sequence[Hashable] | None = None,
+    *,
+    has_counts: bool = False,
+    is_file: bool = False,
+) -> Samples | Records:
+    """With `has_counts`, the caller has counts to take the place of the frame's.
+
+    In memory, unnamed columns are all variables, since rows are later matched to them by position.
+    """
+    require(frame.size, f"there are no samples: the table has the shape {frame.shape}")
+    names = None if are_positions(frame.columns.tolist()) else frame.columns.tolist()
+    chosen = choices.by_index(names, frame.shape[1])
+    columns = [
+        _column(at + 1, names[at] if names else None, series, verbatim=chosen.get(at) == "text")
+        for at, (_, series) in enumerate(frame.items())
+    ]
+    if names is None and not is_file:
+        for column in columns:
+            if column.index not in chosen and not column.is_declared and (reason := why_no_variable(column)):
+                raise InputError(f"{column.title} holds {reason}, and no variable; {advice_on(column)}")
+        chosen = dict.fromkeys(range(len(columns)), "variable") | chosen
+    roles = assign_roles(columns, chosen, choices)
+    if has_counts and roles.count is not None:
+        title = columns[roles.count].title
+        roles.notes = [note for note in roles.notes if not note.startswith(f"{title} is read as")]
+        roles.notes.append(f"{title} is replaced by the counts that were given")
+        roles.count = None
+    if labels is None and names:
+        labels = [names[at] for at in roles.variables]
+    data = data_of(columns, roles, labels, only_spins=choices.only_spins)
+    if isinstance(data, Samples):
+        return data
+    dtypes = [frame.dtypes.iloc[at] for at in roles.variables]
+    return replace(data, dtypes=tuple("ordered" if getattr(kind, "ordered", False) else str(kind) for kind in dtypes))
+
+
+def _column(number: int, name: Hashable, series: "pd.Series", verbatim: bool) -> Column:
+    import pandas as pd
+
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return Column.of_categories(number, name, series.cat.categories.tolist(), series.cat.codes.to_numpy())
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
+        return Column.of_numbers(number, name, series.to_numpy())
+    try:
+        codes, distinct = pd.factorize(series)
+    except (TypeError, NotImplementedError) as error:
+        raise InputError(f"a cell of column {name or number!r} holds several values; drop the column") from error
+    # Gaps turn the integers of a column into floats.
+    cells = [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in distinct.tolist()]
+    return Column.of_cells(number, name, cells, codes, in_text=False, verbatim=verbatim)

@@ -1,0 +1,179 @@
+"""A text table whose cells may be words or gaps, which the layout of a table of numbers would take for other things."""
+
+import csv
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count, islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from orderopt.files.access import from_cell, open_text
+from orderopt.files.columns.values import is_gap
+from orderopt.files.table import HEAD_ROWS, SEPARATORS, Table, is_comment, is_text, split_line
+from orderopt.support.errors import InputError
+
+_BLOCK_CELLS = 2**15
+_LEAST_BLOCK_ROWS = 256
+"""Cells that are coded at once. Not tuned: they stay in the cache, and the calls for each column are still few."""
+_MAX_CELL_LINES = 1000
+"""A quote that is open for longer was never closed. A judgement."""
+_EMPTY = ' \t\r\n;,|"'
+_WORD = re.compile(r"[^\W\d_]|0[01]+ [01]|[01] 0[01]")
+"""A letter, or Qiskit's registers, in a cell that is no number."""
+_OPEN_QUOTE = re.compile(r'(?:^|[,;\t|]) *"(?:[^"]|"")*\Z')
+_CLOSED_QUOTE = re.compile(r'(?<![^,;\t| ])"(?:[^"]|"")*+"')
+
+
+class Cells(NamedTuple):
+    """One column."""
+
+    texts: list[str]
+    codes: np.ndarray
+    """Each row's place in `texts`."""
+
+
+class SampleTable(Table):
+    """With words in its cells, it is taken for what a spreadsheet saves: every row has as many separators.
+
+    A cell may then hold other separators, numbers between spaces, line breaks and a #.
+    """
+
+    def __init__(self, path: Path, has_gaps: bool = True) -> None:
+        """Without `has_gaps`, a column that is blank in the first rows is no column."""
+        self._has_gaps = has_gaps
+        self._even: tuple[str, int] | None = None
+        """The separator and the number of cells of a row, if the table has words."""
+        self._hash_starts_cells = False
+        self.path = path
+        lines = [line for _, line in islice(self._whole_lines(), 4 * HEAD_ROWS) if line.strip(_EMPTY)]
+        self._even = _even_layout([line for line in lines if not _is_plain_comment(line)][:HEAD_ROWS])
+        if self._even:
+            rows = [split_line(line, self._even[0]) for line in lines[len(lines) // 2 :]]
+            # Beside spins, it is likelier that a row was commented out.
+            has_words = any(_is_word(cell) for cells in rows for cell in cells[1:] if len(cells) == self._even[1])
+            self._hash_starts_cells = has_words or all(cells[0].startswith("#") for cells in rows)
+        super().__init__(path)
+
+    def _separator_of(self, lines: list[str]) -> str | None:
+        return self._even[0] if self._even else super()._separator_of(lines)
+
+    def _start_with_a_blank(self, lines: list[str]) -> bool:
+        first = self._all_cells(lines[0])
+        is_named = self._has_gaps and len(first) == len(self._all_cells(lines[-1])) and all(first)
+        return not is_named and super()._start_with_a_blank(lines)
+
+    def _is_comment(self, line: str) -> bool:
+        if not is_comment(line):
+            return False
+        if not (self._even and self._hash_starts_cells) or _is_plain_comment(line):
+            return True
+        cells = split_line(line, self._even[0])
+        return len(cells) != self._even[1] or not "".join(cells[1:]).strip()
+
+    def _without_closing_comment(self, line: str) -> str:
+        return line if self._hash_starts_cells else super()._without_closing_comment(line)
+
+    def _usual_width(self) -> int:
+        """The header counts too, since the last columns may be blank in all the first rows."""
+        room = min(len(self._all_cells(self._texts[number])) for number, _ in self.head[-3:])
+        widths = [len(cells) for _, cells in self.head if self._has_gaps and self.separator and len(cells) <= room]
+        return max([super()._usual_width(), *widths])
+
+    def _starts_with_title(self) -> bool:
+        """A row that ends in gaps is short too, but its cells recur below."""
+        (number, cells), *rest = self.head
+        if self.separator and len(cells) < self.width <= len(self._all_cells(self._texts[number])):
+            recur = [any(row[at : at + 1] == [cell] for _, row in rest) for at, cell in enumerate(cells) if cell]
+            return 2 * sum(recur) < len(recur) and any(map(_is_word, cells))
+        return super()._starts_with_title() or (self._even is not None and len(cells) == 1 and bool(rest))
+
+    def _lines(self) -> Iterator[tuple[int, str]]:
+        return self._data_lines(self._whole_lines())
+
+    def _whole_lines(self) -> Iterator[tuple[int, str]]:
+        """A line is joined with the next while a cell's quotes are open."""
+        with open_text(self.path) as file:
+            lines = enumerate(file, 1)
+            for number, line in lines:
+                if '"' in line and line.count('"') % 2 and not is_comment(line):
+                    line = _closed(number, line, lines)
+                yield number, line
+
+    def _lines_with_empty_rows(self) -> Iterator[tuple[int, str]]:
+        width = len(self._all_cells(self._texts[self.head[-1].line]))
+        for number, line in self._whole_lines():
+            is_empty = number >= self._start and line.strip() and not line.strip(_EMPTY)
+            if is_empty and len(self._all_cells(line)) == width:
+                yield number, line
+            else:
+                yield from self._data_lines(iter([(number, line)]))
+
+    def coded_columns(self, rows: int | None = None, empty_rows: bool = False) -> tuple[np.ndarray, list[Cells]]:
+        """The line of each row, and the columns, of all the rows or of the first.
+
+        A row of empty cells is a spreadsheet's blank row, unless `empty_rows` asks for it.
+        """
+        places: list[dict[str, int]] = [defaultdict(count().__next__) for _ in range(self.width)]
+        codes: list[list[np.ndarray]] = [[] for _ in places]
+        numbers, lines = [], islice(self._lines_with_empty_rows() if empty_rows else self._lines(), rows)
+        while block := list(islice(lines, max(_LEAST_BLOCK_ROWS, _BLOCK_CELLS // self.width))):
+            block_numbers, texts = zip(*block, strict=True)
+            numbers.append(np.array(block_numbers))
+            columns = zip(*self._split(block_numbers, texts), strict=True)
+            for place_of, parts, cells in zip(places, codes, columns, strict=True):
+                coded = np.fromiter(map(place_of.__getitem__, cells), np.int32, len(cells))
+                parts.append(coded.astype(np.min_scalar_type(-len(place_of))))
+        return np.concatenate(numbers), [
+            Cells([from_cell(text.strip()) for text in place_of], np.concatenate(parts))
+            for place_of, parts in zip(places, codes, strict=True)
+        ]
+
+    def _split(self, numbers: tuple[int, ...], texts: tuple[str, ...]) -> list[list[str]]:
+        """All at once, unless a line needs more care."""
+        text, rows = "".join(texts), []
+        if self._indent or "\x1a" in text or ("#" in text and not self._hash_starts_cells):
+            pass
+        elif self.separator:
+            with suppress(csv.Error):
+                rows = list(csv.reader(texts, delimiter=self.separator, skipinitialspace=True))
+        elif not any(mark in text for mark in '"({'):
+            rows = list(map(str.split, texts))
+        if len(rows) == len(texts) and set(map(len, rows)) == {self.width}:
+            return rows
+        return [self._checked(number, line) for number, line in zip(numbers, texts, strict=True)]
+
+
+def _is_word(cell: str) -> bool:
+    return bool(_WORD.search(cell)) and is_text(cell.strip()) and not is_gap(cell)
+
+
+def _is_plain_comment(line: str) -> bool:
+    """No value starts with a # that a space follows."""
+    return is_comment(line) and bool(re.match(r'[\s"]*(?:#+|%+|//)(?:\s|$)', line))
+
+
+def _even_layout(lines: list[str]) -> tuple[str, int] | None:
+    """The separator that gives all the later rows one width, and the most of the others too, if they have words."""
+    later, layouts = lines[len(lines) // 2 :], {}
+    for separator in SEPARATORS:
+        if not later or not all(separator in line and not re.match(r"\s*[\[(]|.*[{}]", line) for line in later):
+            continue
+        rows = [split_line(line, separator) for line in lines]
+        widths, later_rows = list(map(len, rows)), rows[len(lines) // 2 :]
+        if len(set(widths[len(lines) // 2 :])) == 1 < widths[-1] and any(any(map(_is_word, r)) for r in later_rows):
+            layouts[separator, widths[-1]] = widths.count(widths[-1])
+    return max(layouts, key=layouts.__getitem__, default=None)
+
+
+def _closed(number: int, line: str, lines: Iterator[tuple[int, str]]) -> str:
+    for _ in range(_MAX_CELL_LINES):
+        if not _OPEN_QUOTE.search(_CLOSED_QUOTE.sub("x", line)):
+            return line
+        if (following := next(lines, None)) is None:
+            break
+        line += following[1]
+    raise InputError(f"line {number} opens a quote that is never closed")

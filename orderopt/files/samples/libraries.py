@@ -1,0 +1,100 @@
+"""Tables that an optional library reads: Parquet, and alignments of sequences in FASTA or A3M."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+from string import ascii_lowercase
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from orderopt.files.access import open_binary, open_text, parsing, suffix_of
+from orderopt.files.columns.names import listed
+from orderopt.models.records import GAP, Records
+from orderopt.support.errors import InputError, require
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_START_BYTES = 4096
+"""Not tuned: enough for the first sequence's description."""
+_WITH_INSERTIONS = (".a2m", ".a3m")
+_ALIGNMENTS = (".fasta", ".fa", ".faa", ".fna", ".fas", ".afa", *_WITH_INSERTIONS)
+_FIRST_SEQUENCE = re.compile(rb"\s*>.*\n[A-Za-z.*-]+(?:\r?\n|\Z)")
+_ANNOTATION = re.compile(r"(?:ss|sa|aa)_(?:dssp|pred|conf)\b")
+"""HH-suite's secondary structure, which it writes like a sequence."""
+_ALPHABETS = (("ACGT", "NRYKMSWBDHV"), ("ACGU", "NRYKMSWBDHV"), ("ACDEFGHIKLMNPQRSTVWY", "XBZJUO"))
+"""IUPAC's letters for DNA, RNA and proteins: the values, and those for an unknown or unusual one."""
+_SURE_SHARE = 0.9
+"""Of the letters, those that must be bases for sequences to be no protein. A judgement: proteins have about 0.3."""
+
+
+def is_parquet(path: Path) -> bool:
+    with open_binary(path) as file:
+        return suffix_of(path) in (".parquet", ".pq") or file.read(5) == b"PAR1\x15"
+
+
+def is_alignment(path: Path) -> bool:
+    with open_binary(path) as file:
+        return suffix_of(path) in _ALIGNMENTS or bool(_FIRST_SEQUENCE.match(file.read(_START_BYTES)))
+
+
+def _optional(module: str, kind: str, extra: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise InputError(f"it is {kind}, which needs another package: pip install 'orderopt[{extra}]'") from error
+
+
+def read_parquet(path: Path) -> "pd.DataFrame":
+    parquet = _optional("pyarrow.parquet", "Parquet", "parquet")
+    with open_binary(path) as file, parsing("Parquet"):
+        frame = parquet.read_table(file).to_pandas()
+    # Parquet's names are always text, even those of unnamed columns.
+    is_unnamed = frame.columns.tolist() == [str(at) for at in range(frame.shape[1])]
+    return frame.set_axis(range(frame.shape[1]), axis=1) if is_unnamed else frame
+
+
+def read_alignment(path: Path) -> Records:
+    """A variable for each position. Its values are the whole alphabet and `-`, seen or not."""
+    fasta = _optional("Bio.SeqIO.FastaIO", "an alignment", "alignments")
+    with open_text(path) as file, parsing("FASTA"):
+        entries = [entry for entry in fasta.SimpleFastaParser(file) if not _ANNOTATION.match(entry[0])]
+    require(entries and entries[0][1], "it holds no sequences")
+    sequences, notes = [sequence.rstrip("*") for _, sequence in entries], []
+    if suffix_of(path) in _WITH_INSERTIONS or len(set(map(len, sequences))) > 1:
+        insertions = str.maketrans("", "", f".{ascii_lowercase}")
+        matches = [sequence.translate(insertions) for sequence in sequences]
+        if matches != sequences and any(matches):
+            sequences, notes = matches, ["small letters and dots are read as insertions, and left out"]
+    length = len(sequences[0])
+    for (title, _), sequence in zip(entries, sequences, strict=True):
+        if len(sequence) != length:
+            raise InputError(f"{title[:40]!r} has {len(sequence)} positions, and the first {length}; align them first")
+    text = "".join(sequences).upper().replace(".", "-").encode("ascii", "replace")
+    letters = np.frombuffer(text, np.uint8).reshape(-1, length)
+    uses = np.bincount(letters.ravel(), minlength=256)
+    seen = {chr(letter) for letter in np.flatnonzero(uses)} - {"-"}
+    values, unknown = _alphabet(seen, uses)
+    require(seen <= {*values, *unknown}, f"it holds {listed(sorted(seen - {*values, *unknown}))}, which is no residue")
+    if doubtful := sorted(seen - set(values)):
+        notes.append(f"the letters {listed(doubtful)} are read as gaps, since they name no one residue")
+    places = np.full(256, GAP, np.int16)
+    places[list(f"{values}-".encode())] = range(len(values) + 1)
+    return Records(
+        labels=tuple(range(1, length + 1)),
+        values=((*values, "-"),) * length,
+        codes=np.ascontiguousarray(places[letters.T]),
+        counts=np.ones(len(letters), np.int64),
+        named=False,
+        notes=tuple(notes),
+    )
+
+
+def _alphabet(seen: set[str], uses: np.ndarray) -> tuple[str, str]:
+    letters = uses.sum() - uses[ord("-")] - uses[ord("N")]
+    for values, unknown in _ALPHABETS:
+        if seen <= {*values, *unknown} and uses[list(values.encode())].sum() >= _SURE_SHARE * letters:
+            return values, unknown
+    return _ALPHABETS[-1]
