@@ -27,7 +27,11 @@ _MANY_ROWS = 20
 _LIKELY_REPEAT = 8
 """Derived: with rows² this many times the patterns, draws fail to repeat a row with a chance of at most e⁻⁴."""
 _MEASURED_RANGE = 50
-"""The largest measurement over the least. A judgement: it takes in the body weights of infants and adults."""
+_NARROW_RANGE = 3
+"""The largest measurement over the least, and the same where all else speaks for counts.
+
+Judgements, not tuned: the first takes in the body weights of infants and adults, and the second those of adults.
+"""
 _ROUNDING = 0.02
 """How far from 1 the sum or the mean of normalised weights may be. A guess: it allows for printed digits."""
 _CHANCE_RUN = 3
@@ -87,7 +91,8 @@ class Evidence:
     @property
     def like_measurements(self) -> bool:
         """Counts and weights are of any size down to 1 or below, and measurements are of one size."""
-        return bool(self._levels[0] > 1 and self._levels[-1] < _MEASURED_RANGE * self._levels[0])
+        ratio = _NARROW_RANGE if self.like_histogram and self._column.is_whole else _MEASURED_RANGE
+        return bool(1 < self._levels[0] < self._levels[-1] < ratio * self._levels[0])
 
     @property
     def is_normalised(self) -> bool:

@@ -76,6 +76,11 @@ def _names_in_comment(table: Table) -> list[str] | None:
     return cells if len(cells) == table.width and (table.separator or _are_names(cells[1:])) else None
 
 
+def _names_a_role(cell: str) -> bool:
+    is_name = names_counts(cell) or cell.lower() == "energy" or (is_bookkeeping(cell) and not re.search(r"\d", cell))
+    return is_name and spelling_of(cell) != "no"
+
+
 def _are_names(cells: Sequence[str]) -> bool:
     """Between spaces, only short or known names tell a header from a sentence."""
     is_known = [names_counts(cell) or cell.lower() == "energy" for cell in cells]
@@ -115,7 +120,13 @@ def _is_header_of_values(table: Table, names_so_far: list[str] | None) -> bool:
         is_rising = all(np.diff(numbers_in([cell for cell in cells if cell])) > 0)
         is_apart = len(recurrences) > 2 and 2 * sum(recurrences) < len(recurrences)
         return len(cells) > 1 and is_rising and (_count_columns(cells) or is_above_text or is_apart)
-    return 2 * sum(recurrences) < len(recurrences) or not recurrences
+    if 2 * sum(recurrences) < len(recurrences) or not recurrences:
+        return True
+    # The names 0 and 1 recur among spins, so the text decides.
+    texts = {cell: below for cell, below in zip(cells, _columns_below(table), strict=False) if is_text(cell)}
+    is_new = all(_value_of(cell) not in map(_value_of, below) for cell, below in texts.items())
+    numbers = [cell for cell in cells if cell and not is_text(cell)]
+    return is_new and len(set(numbers)) == len(numbers) and any(map(_names_a_role, texts))
 
 
 def _columns_below(table: Table) -> list[list[str]]:
@@ -170,12 +181,8 @@ def _is_header_of_spins(table: Table, names_so_far: list[str] | None) -> bool:
 
 def _are_text_names(number: int, cells: list[str], below: list[list[str]], values: list[float]) -> bool:
     texts = [at for at, cell in enumerate(cells) if is_text(cell) or not cell]
-
-    def names_a_role(cell: str) -> bool:
-        return names_counts(cell) or (is_bookkeeping(cell) and not re.search(r"\d", cell))
-
     is_known = is_index_name(cells[0]) or any(
-        cells[at] and names_a_role(cells[at]) and not any(map(names_a_role, below[at])) for at in texts
+        cells[at] and _names_a_role(cells[at]) and not any(map(_names_a_role, below[at])) for at in texts
     )
     if is_known or not values:
         return True
