@@ -32,7 +32,7 @@ _WORDS_FOR_NUMBERS = {"true": 1.0, "false": 0.0} | dict.fromkeys(["na", "n/a", "
 _SHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])")
 """A spreadsheet's #N/A or #DIV/0!, which is a missing value and no comment."""
 _COMMENT = re.compile(r'[ \t\ufeff]*("?)\s*(#|%|//)')
-_IN_BRACKETS = re.compile(r"\s*(?:\w+\s*=\s*)?(?:(?:np\.)?array)?[\[(]+([^\[\]()]*)[\])]*[\s,]*|[\s\])]+")
+IN_BRACKETS = re.compile(r"\s*(?:\w+\s*=\s*)?(?:(?:np\.)?array)?[\[(]+([^\[\]()]*)[\])]*[\s,]*|[\s\])]+")
 """A line of a list of lists, as Python or NumPy prints it."""
 _NEEDS_CARE = "\"'#%/({[\x1a\ufeff"
 """Marks of quotes, comments and brackets, which a plain split would get wrong."""
@@ -89,7 +89,7 @@ class Table:
         self._header_text: str | None = None
         self._in_brackets = False
         lines = list(islice(self._lines(), HEAD_ROWS))
-        if not ragged and all(_IN_BRACKETS.fullmatch(line) for _, line in lines[len(lines) // 2 :]):
+        if not ragged and all(IN_BRACKETS.fullmatch(line) for _, line in lines[len(lines) // 2 :]):
             self._in_brackets = True  # a list of lists, as Python prints it
             lines = list(islice(self._lines(), HEAD_ROWS))
         require(lines, "it holds no data")
@@ -181,7 +181,7 @@ class Table:
 
     def _data_lines(self, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
         for number, line in lines:
-            if self._in_brackets and (match := _IN_BRACKETS.fullmatch(line)):
+            if self._in_brackets and (match := IN_BRACKETS.fullmatch(line)):
                 line = (match[1] or "") if '"' in line else (match[1] or "").replace("'", '"')
             text = line.strip(_BLANK)
             if number >= self._start and text and text != self._header_text and not self._is_comment(line):

@@ -71,7 +71,21 @@ def test_resaved_tables_read_the_same(write, resave, names):
     assert data.values == (("cat", "dog", "hen"), (2, 4), ("no", "yes"))
 
 
-CELLS = ["a", "b c", "Type 1 or 2", "x;y", "p|q", 'say "hi"', "two\nlines", "#1", "item # 3", "50%", "(0, 1]", "None", ""]
+CELLS = [
+    "a",
+    "b c",
+    "Type 1 or 2",
+    "x;y",
+    "p|q",
+    'say "hi"',
+    "two\nlines",
+    "#1",
+    "item # 3",
+    "50%",
+    "(0, 1]",
+    "None",
+    "",
+]
 
 
 @settings(max_examples=60)
@@ -86,6 +100,12 @@ def test_whatever_the_csv_module_writes_comes_back(write, pool, separator):
     assert (data.labels, as_text(rows_of(data))) == (("first one", "second", "third"), rows)
 
 
+@pytest.mark.parametrize("units", [",-,", "[-],[pairs],(y/n)"])
+def test_a_row_of_units_is_no_data(write, units):
+    text = RESAVINGS["clean"]([NAMES, [units], *as_text(PETS)])
+    assert rows_of(orderopt.read_table(write("pets.csv", text))) == PETS
+
+
 @pytest.mark.parametrize("at", [0, 2])
 def test_a_column_that_is_blank_for_a_long_way_down(write, at):
     rows = [["u" if at else "", "x", "" if at else "u"]] * 100 + [["v", "y", "w"]]
@@ -93,10 +113,13 @@ def test_a_column_that_is_blank_for_a_long_way_down(write, at):
     assert as_text(rows_of(orderopt.read_table(write("t.csv", text)))) == rows
 
 
-@pytest.mark.parametrize("last", ["0,2,a", "0,,a", "0,1,b"])
-def test_rows_past_the_first_block_count(write, last):
-    data = orderopt.read_table(write("t.csv", "x,y,class\n" + "1,0,a\n0,1,a\n" * 17_000 + last), roles={3: "variable"})
-    assert (data.reads, as_text(rows_of(data.taken([-1])))) == (34_001, [last.split(",")])
+def test_rows_past_the_first_block_count(write):
+    rows = "".join(f"u{row}@x,{row % 2},{1 + row % 2000 / 7},a\n" for row in range(34_000))
+    path = write("t.csv", f"mail,x,w,hue\n{rows}z@x,2,1,\n")
+    with pytest.warns(orderopt.InputWarning, match="'mail' is ignored"):
+        data = orderopt.read_table(path, roles={"w": "count"})
+    assert (len(data.counts), rows_of(data.taken([-1]))) == (34_001, [[2, None]])
+    assert data.counts[7] / data.counts[0] == pytest.approx(2)
 
 
 def test_a_table_that_is_sorted_by_class_keeps_it(write):
@@ -196,6 +219,7 @@ def test_children_beside_rows_that_never_repeat(read):
     frame = pd.DataFrame([[n, *map(int, f"{at:03b}")] for at, n in enumerate([0, 2, 6, 1, 3, 0, 4, 5])])
     frame.columns = ["children", "car", "pet", "garden"]
     assert rows_of(read(frame)) == frame.to_numpy().tolist()
+    assert read(frame.replace({"children": {0: np.nan}})).labels == tuple(frame)
     with pytest.raises(orderopt.InputError, match="'children' holds 2.*only `fit`"):
         orderopt.learn_ising(frame)
     with pytest.warns(orderopt.InputWarning, match="'children' is read as a variable, though.*roles="):
@@ -298,6 +322,8 @@ def test_what_is_no_table_of_variables_is_refused(rows, message):
     [
         ("a,b\nx,u\ny,v\nx,v\ny\n", "line 5 has 1 values"),
         ('a,b\nx,u\ny,"v\nx,v\n', "line 3 opens a quote"),
+        ("a,b\n", "a header and no data"),
+        ("a;b;count\n1;0;1 200\n0;1;7\n1;1;3\n0;0;5\n", "'1 200', which is no count"),
         ("a,b,count\nx,u,3\ny,v,\n", "line 3: the count is missing"),
         ("a,b,count\nx,u,3\ny,v,4\nTotal,,7\n", "line 4 is a row of totals"),
     ],
@@ -403,7 +429,8 @@ def test_sequences_that_are_not_aligned_are_refused(write):
 
 
 @pytest.mark.parametrize(
-    ("name", "module", "extra"), [("a.parquet", "pyarrow.parquet", "parquet"), ("a.fa", "Bio.SeqIO.FastaIO", "alignments")]
+    ("name", "module", "extra"),
+    [("a.parquet", "pyarrow.parquet", "parquet"), ("a.fa", "Bio.SeqIO.FastaIO", "alignments")],
 )
 def test_a_missing_library_is_named(write, monkeypatch, name, module, extra):
     monkeypatch.setitem(sys.modules, module, None)

@@ -1,6 +1,7 @@
 """Columns whose roles are known, as `Samples` if they are spins with no gaps, and otherwise as `Records`."""
 
 import math
+import unicodedata
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
@@ -31,7 +32,7 @@ def data_of(
     """`labels` are those of the variables, if they have any. `lines` are the rows' places in a text file."""
     variables = [columns[at] for at in roles.variables]
     counts = None if roles.count is None else columns[roles.count].row_numbers()
-    unit, numbers = ("row", range(1, len(columns[0].codes) + 1)) if lines is None else ("line", lines)
+    unit, numbers = ("row", range(1, len(variables[0].codes) + 1)) if lines is None else ("line", lines)
     require(len(numbers), "there are no samples")
     if counts is not None:
         try:
@@ -99,7 +100,7 @@ def _records(
         codes=codes,
         counts=np.ones(codes.shape[1], np.int64),
         named=labels is not None,
-        notes=(*notes, *_notes_on_gaps(variables), *_notes_on_case(variables), *_notes_on_strays(variables)),
+        notes=(*notes, *_notes_on_gaps(variables), *_notes_on_likeness(variables), *_notes_on_strays(variables)),
     )
     return with_counts(records, counts)
 
@@ -147,15 +148,17 @@ def _notes_on_gaps(variables: Sequence[Column]) -> list[str]:
     return notes
 
 
-def _notes_on_case(variables: Sequence[Column]) -> list[str]:
+def _notes_on_likeness(variables: Sequence[Column]) -> list[str]:
+    """Case may matter, as in the genotypes Aa and AA, so such values are not merged."""
+    alike = []
     for column in variables:
         seen: dict[str, Hashable] = {}
         for value in () if column.is_declared else column.values:
-            if (other := seen.setdefault(str(value).strip().casefold(), value)) is not value:
-                return [
-                    f"text that differs in letter case is kept apart, as are {other!r} and {value!r} in {column.title}"
-                ]
-    return []
+            looks = unicodedata.normalize("NFKC", str(value)).strip().rstrip(".\0").casefold()
+            if (other := seen.setdefault(looks, value)) is not value:
+                alike.append(f"{other!r} and {value!r} in {column.title}")
+    more = f", and {len(alike) - 1:,} more such pairs," if len(alike) > 1 else ""
+    return [f"{alike[0]}{more} are read as different values; if they are one, spell them alike"] if alike else []
 
 
 def _notes_on_strays(variables: Sequence[Column]) -> list[str]:

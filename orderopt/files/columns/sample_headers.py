@@ -27,11 +27,16 @@ def take_names(table: Table, choices: SampleChoices) -> list[str] | None:
             return None
         cells = table.head[0].cells
         return table.take_header(may_be_data=not any(map(is_text, cells)) or all(_recurrences(table)))
+    first = table.head[0].cells
+    is_alone = len(table.head) == 1 and not table.skipped and len(set(first)) == len(first) > 1
+    require(not (is_alone and all(map(is_text, first))), "it holds a header and no data; or else say --header no")
     names = None
     is_header = _is_header_of_spins if _is_of_spins(table) else _is_header_of_values
     while len(table.head) > 1 and is_header(table, names):
         cells = table.head[0].cells
         names = table.take_header(may_be_data=not any(map(is_text, cells)))
+        if len(table.head) > 1 and _are_units(table):
+            table.skip_row()
     return names or _names_one_short(table, choices) or _names_too_many(table) or _names_in_comment(table)
 
 
@@ -87,6 +92,13 @@ def _are_names(cells: Sequence[str]) -> bool:
     return all(known or re.search(r"^.$|\d", cell) for cell, known in zip(cells, is_known, strict=True))
 
 
+def _are_units(table: Table) -> bool:
+    """Whether the row below the names has only dashes and text in brackets, which no column has again."""
+    cells = [cell for cell in table.head[0].cells if cell]
+    in_brackets = all(re.fullmatch(r"\(.*\)|\[.*\]|-", cell) for cell in cells)
+    return in_brackets and not any(_recurrences(table))
+
+
 def _is_of_spins(table: Table) -> bool:
     """Whether the later rows hold spins or bit strings with no gaps, and at most row names and a count besides."""
     rows = [cells for _, cells in table.head[len(table.head) // 2 :]]
@@ -110,29 +122,31 @@ def _is_header_of_values(table: Table, names_so_far: list[str] | None) -> bool:
     cells, recurrences = table.head[0].cells, _recurrences(table)
     if names_so_far:
         is_text_above_numbers = any(
-            is_text(cell) and not is_gap(cell) and not any(map(is_text, below))
+            _is_word(cell) and not any(map(_is_word, below))
             for cell, below in zip(cells, _columns_below(table), strict=False)
             if below
         )
-        return is_text_above_numbers and not any(recurrences) and all(is_text(cell) for cell in cells[1:])
-    if not any(is_text(cell) and not is_gap(cell) for cell in cells):
-        is_above_text = all(any(map(is_text, below)) for below in _columns_below(table)[1:])
+        return is_text_above_numbers and not any(recurrences) and all(_is_word(cell) for cell in cells[1:])
+    if not any(_is_word(cell) for cell in cells):
+        is_above_text = all(any(map(_is_word, below)) for below in _columns_below(table)[1:])
         is_rising = all(np.diff(numbers_in([cell for cell in cells if cell])) > 0)
         is_apart = len(recurrences) > 2 and 2 * sum(recurrences) < len(recurrences)
         return len(cells) > 1 and is_rising and (_count_columns(cells) or is_above_text or is_apart)
     if 2 * sum(recurrences) < len(recurrences) or not recurrences:
         return True
     # The names 0 and 1 recur among spins, so the text decides.
-    texts = {cell: below for cell, below in zip(cells, _columns_below(table), strict=False) if is_text(cell)}
+    texts = {cell: below for cell, below in zip(cells, _columns_below(table), strict=False) if _is_word(cell)}
     is_new = all(_value_of(cell) not in map(_value_of, below) for cell, below in texts.items())
-    numbers = [cell for cell in cells if cell and not is_text(cell)]
+    numbers = [cell for cell in cells if cell and not _is_word(cell)]
     return is_new and len(set(numbers)) == len(numbers) and any(map(_names_a_role, texts))
 
 
 def _columns_below(table: Table) -> list[list[str]]:
     """The cells that are no gaps, without the rows that repeat the first, as a header does where files were joined."""
     first = table.head[0].cells
-    rows = [cells for cells in islice(table.ragged_rows(), 1, 2 + _COMPARED_CELLS // table.width) if cells != first]
+    rows = list(islice(table.ragged_rows(), 1, 2 + _COMPARED_CELLS // table.width))
+    if len(set(first)) == len(first):
+        rows = [cells for cells in rows if cells != first]
     return [[row[at] for row in rows if at < len(row) and not is_gap(row[at])] for at in range(table.width)]
 
 
@@ -141,13 +155,18 @@ def _recurrences(table: Table) -> list[bool]:
     cells = table.head[0].cells
     are_numbered, recurrences = _count_columns(cells), []
     for cell, below in zip(cells, _columns_below(table), strict=False):
-        if is_gap(cell) or not below or (are_numbered and not is_text(cell)):
+        if is_gap(cell) or not below or (are_numbered and not _is_word(cell)):
             continue
         values = set(map(_value_of, below))
-        is_of_another_kind = all(is_text(other) != is_text(cell) for other in set(below))
+        is_of_another_kind = all(_is_word(other) != _is_word(cell) for other in set(below))
         if _value_of(cell) in values or is_of_another_kind or 2 * len(values) <= len(below):
             recurrences.append(_value_of(cell) in values)
     return recurrences
+
+
+def _is_word(cell: str) -> bool:
+    """Unlike `is_text`, it holds for None, which may be an answer."""
+    return not is_gap(cell) and (is_text(cell) or cell.lower() == "none")
 
 
 def _value_of(cell: str) -> float | str:
@@ -158,7 +177,7 @@ def _value_of(cell: str) -> float | str:
 
 def _count_columns(cells: Sequence[str]) -> bool:
     """Whether the numbers among the cells count from 0 or 1, as the names of unnamed columns do."""
-    numbers = [cell for cell in cells if cell and not is_text(cell)]
+    numbers = [cell for cell in cells if cell and not _is_word(cell)]
     runs = ([str(start + at) for at in range(len(numbers))] for start in (0, 1))
     return len(numbers) > 2 and numbers in runs
 

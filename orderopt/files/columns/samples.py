@@ -122,7 +122,9 @@ def why_no_variable(column: Column) -> str | None:
         return "identifiers" if is_mostly_distinct and distinct > _FEW_NAMES else None
     if not column.is_whole:
         return "measurements"
-    if distinct == column.known > counts.CHANCE_NUMBERING and (np.diff(levels) == 1).all():
+    is_shuffled = (np.diff(column.codes) < 0).any()
+    most_by_chance = _FEW_NAMES if is_shuffled else counts.CHANCE_NUMBERING
+    if distinct == len(column.codes) > most_by_chance and (np.diff(levels) == 1).all():
         return "identifiers"
     if np.abs(levels).max() <= counts.SMALL:
         return None
@@ -220,9 +222,12 @@ class _Assignment:
         return "variable" if is_spin else None
 
     def _named_as_counts(self, column: Column) -> str | None:
-        is_named = names_counts(column.name) and column.word not in counts.TWO_MEANINGS
-        # A stray word among the counts is refused later, with its line.
-        return "count" if is_named and (column.is_numeric or (self._is_of_spins and len(column.levels))) else None
+        if not names_counts(column.name) or column.word in counts.TWO_MEANINGS or not len(column.levels):
+            return None
+        if not column.is_numeric and (self._is_of_spins or why_no_variable(column)):
+            text = column.values[int(np.isnan(column.numbers).argmax())]
+            self._refuse(column, f"holds {str(text)[:40]!r}, which is no count")
+        return "count" if column.is_numeric else None
 
     def _counts_or_measured(self, column: Column) -> str | None:
         """`weight`, `frequency` and `probability`, unless another column is surely the counts."""
@@ -259,7 +264,7 @@ class _Assignment:
         is_named = bool(counts.LIKE_COUNTS.fullmatch(column.word))
         if not self._is_of_spins:
             return "count" if is_named and column.is_whole and self._evidence(column).like_histogram else None
-        if not self._may_be_counts(column) or self._is_damaged(column):
+        if not self._may_be_counts(column) or (column.has_gaps and not self._only_spins) or self._is_damaged(column):
             return None
         evidence, is_usual = self._evidence(column), is_named or (is_first and not column.word)
         if doubt := evidence.doubt(is_usual, fits_the_graph=self._expected == len(self._spins)):

@@ -1,6 +1,7 @@
 """A column of samples as its values and their codes: which cells are gaps, and which are one value spelt two ways."""
 
 import re
+import unicodedata
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +20,8 @@ _ANSWERS = (("no", "yes"), ("false", "true"), ("n", "y"), ("f", "t"))
 """Each in the sequence of the spins −1 and +1."""
 _ANSWER_WORDS = frozenset({"no", "yes", "false", "true"})
 _LEADING_ZERO = re.compile(r"0\d+")
+_TOO_MANY_SPELLINGS = 4 * MAX_VALUES
+"""A guess: so many different cells are past the limit of values, however they are merged."""
 _LARGEST_EXACT = 2**53
 """Derived: a double holds every whole number up to here."""
 
@@ -30,8 +33,8 @@ def is_gap(cell: object) -> bool:
 
 
 def spelling_of(value: Hashable) -> str:
-    """Equal for two ways to write one value: with spaces around it, or yes, no, true or false in another case."""
-    text = str(value).strip()
+    """The same with or without spaces around it, for both forms of an accent, and for yes or true in any case."""
+    text = unicodedata.normalize("NFC", str(value).strip())
     return text.lower() if text.lower() in _ANSWER_WORDS else text
 
 
@@ -62,8 +65,10 @@ class Column:
         levels = levels[~np.isnan(levels)]
         if len(levels) == 2:
             codes = (cells == levels[1]).view(np.int8)  # a search takes several times as long
-        else:
+        elif len(levels) <= MAX_VALUES:
             codes = np.searchsorted(levels, cells).astype(_code_type(len(levels)))
+        else:
+            codes = np.unique(cells, return_inverse=True)[1]  # and among many, a search misses the cache
         if cells.dtype.kind == "f":
             codes[np.isnan(cells)] = GAP
             levels = levels.astype(np.int64) if _are_whole(levels) else levels
@@ -79,6 +84,8 @@ class Column:
             in_text: whether the cells come from a text file, which writes numbers and gaps as text.
             verbatim: whether every cell but a blank is text that stands for itself.
         """
+        if len(cells) > _TOO_MANY_SPELLINGS:
+            return cls._of_many_cells(number, name, cells, codes)
         spellings = list(map(spelling_of, cells))
         gaps = {""} if verbatim else {"", *_gap_marks(set(spellings), in_text)}
         known = [at for at, spelling in enumerate(spellings) if spelling not in gaps]
@@ -105,6 +112,19 @@ class Column:
         keeps_na = in_text and not verbatim and "NA" in place_of
         values = [values[at] for at in kept]
         return cls(number, name, values, numbers[kept], places[codes], gap_marks=marks, keeps_na=keeps_na)
+
+    @classmethod
+    def _of_many_cells(cls, number: int, name: Hashable, cells: Sequence[Hashable], codes: np.ndarray) -> Self:
+        """They are no variable's values, so all that matters is whether they are numbers, such as weights."""
+        if all(np.isnan(_number_of(cell)) for cell in cells[:MAX_VALUES]):
+            return cls(number, name, cells, np.full(len(cells), np.nan), np.where(codes < 0, GAP, codes))
+        try:
+            numbers = np.array(cells, float)
+        except (TypeError, ValueError):
+            numbers = np.array(list(map(_number_of, cells)))
+        if not all(is_gap(cells[at]) for at in np.flatnonzero(np.isnan(numbers))):
+            return cls(number, name, cells, numbers, np.where(codes < 0, GAP, codes))
+        return cls.of_numbers(number, name, np.append(numbers, np.nan)[codes])
 
     @classmethod
     def of_categories(cls, number: int, name: Hashable, categories: Sequence[Hashable], codes: np.ndarray) -> Self:
@@ -211,7 +231,7 @@ def _number_of(cell: Hashable) -> float:
 
 def _natural_order(value: Hashable) -> tuple[list[tuple[int, str]], str]:
     """Alphabetical in any letter case, with "bin2" before "bin10"."""
-    parts = re.split(r"([0-9]+)", str(value).strip().casefold())
+    parts = re.split(r"0*([0-9]+)", str(value).strip().casefold())
     return [(len(part) if at % 2 else 0, part) for at, part in enumerate(parts)], str(value)
 
 

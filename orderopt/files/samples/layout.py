@@ -3,9 +3,9 @@
 import csv
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
-from itertools import count, islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,10 +13,10 @@ import numpy as np
 
 from orderopt.files.access import from_cell, open_text
 from orderopt.files.columns.values import is_gap
-from orderopt.files.table import HEAD_ROWS, SEPARATORS, Table, is_comment, is_text, split_line
+from orderopt.files.table import HEAD_ROWS, IN_BRACKETS, SEPARATORS, Table, is_comment, is_text, split_line
 from orderopt.support.errors import InputError
 
-_BLOCK_CELLS = 2**15
+_BLOCK_CELLS = 2**13
 _LEAST_BLOCK_ROWS = 256
 """Cells that are coded at once. Not tuned: they stay in the cache, and the calls for each column are still few."""
 _MAX_CELL_LINES = 1000
@@ -99,7 +99,7 @@ class SampleTable(Table):
         with open_text(self.path) as file:
             lines = enumerate(file, 1)
             for number, line in lines:
-                if '"' in line and line.count('"') % 2 and not is_comment(line):
+                if '"' in line and line.count('"') % 2 and not _is_plain_comment(line):
                     line = _closed(number, line, lines)
                 yield number, line
 
@@ -112,10 +112,13 @@ class SampleTable(Table):
             else:
                 yield from self._data_lines(iter([(number, line)]))
 
-    def coded_columns(self, rows: int | None = None, empty_rows: bool = False) -> tuple[np.ndarray, list[Cells]]:
+    def coded_columns(
+        self, rows: int | None = None, *, empty_rows: bool = False, unused: Container[int] = ()
+    ) -> tuple[np.ndarray, list[Cells]]:
         """The line of each row, and the columns, of all the rows or of the first.
 
-        A row of empty cells is a spreadsheet's blank row, unless `empty_rows` asks for it.
+        A row of empty cells is a spreadsheet's blank row, unless `empty_rows` asks for it. Of the `unused`
+        columns, only the last cell of each block is kept.
         """
         places: list[dict[str, int]] = [defaultdict(count().__next__) for _ in range(self.width)]
         codes: list[list[np.ndarray]] = [[] for _ in places]
@@ -123,8 +126,9 @@ class SampleTable(Table):
         while block := list(islice(lines, max(_LEAST_BLOCK_ROWS, _BLOCK_CELLS // self.width))):
             block_numbers, texts = zip(*block, strict=True)
             numbers.append(np.array(block_numbers))
-            columns = zip(*self._split(block_numbers, texts), strict=True)
-            for place_of, parts, cells in zip(places, codes, columns, strict=True):
+            block_cells = list(chain.from_iterable(self._split(block_numbers, texts)))
+            for at, (place_of, parts) in enumerate(zip(places, codes, strict=True)):
+                cells = block_cells[at - self.width if at in unused else at :: self.width]
                 coded = np.fromiter(map(place_of.__getitem__, cells), np.int32, len(cells))
                 parts.append(coded.astype(np.min_scalar_type(-len(place_of))))
         return np.concatenate(numbers), [
@@ -160,7 +164,7 @@ def _even_layout(lines: list[str]) -> tuple[str, int] | None:
     """The separator that gives all the later rows one width, and the most of the others too, if they have words."""
     later, layouts = lines[len(lines) // 2 :], {}
     for separator in SEPARATORS:
-        if not later or not all(separator in line and not re.match(r"\s*[\[(]|.*[{}]", line) for line in later):
+        if not later or not all(separator in line and not IN_BRACKETS.fullmatch(line) for line in later):
             continue
         rows = [split_line(line, separator) for line in lines]
         widths, later_rows = list(map(len, rows)), rows[len(lines) // 2 :]

@@ -1,7 +1,7 @@
 """Samples in text: a column for each variable, or strings of bits."""
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Container, Hashable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -17,7 +17,7 @@ from orderopt.files.columns.samples import Roles, SampleChoices, assign_roles, r
 from orderopt.files.columns.values import Column
 from orderopt.files.samples.layout import SampleTable
 from orderopt.files.table import HEAD_ROWS, Table, is_total, numbers_in
-from orderopt.models.records import Records
+from orderopt.models.records import MAX_VALUES, Records
 from orderopt.models.sample_input import ONLY_FIT, SampleBuilder
 from orderopt.models.samples import Samples
 from orderopt.support.errors import InputError, require
@@ -56,7 +56,11 @@ class _TableReader:
         data: Samples | Records | None = self._packed(judged, roles)
         if data is None:
             if has_more:
-                lines, columns = self._columns(None)
+                # Ids and measurements would take most of the time and the memory.
+                kept = {*roles.variables, roles.count}
+                unused = {c.index: c for c in columns if c.index not in kept and len(c.values) > MAX_VALUES}
+                lines, columns = self._columns(None, unused)
+                columns = [unused.get(column.index, column) for column in columns]
                 roles = assign_roles(columns, self._chosen, self._choices)
             data = data_of(columns, roles, self._labels(roles), only_spins=only_spins, lines=lines.tolist())
         if roles.count is not None:
@@ -67,8 +71,8 @@ class _TableReader:
             refuse_doubtful_ones(judged[0], data)
         return data
 
-    def _columns(self, rows: int | None) -> tuple[np.ndarray, list[Column]]:
-        lines, cells = self._table.coded_columns(rows)
+    def _columns(self, rows: int | None, unused: Container[int] = ()) -> tuple[np.ndarray, list[Column]]:
+        lines, cells = self._table.coded_columns(rows, unused=unused)
         texts, codes = cells[0]
         is_totals = is_total(texts[codes[-1]]) and np.count_nonzero(codes == codes[-1]) == 1
         require(not is_totals, f"line {lines[-1]} is a row of totals; remove it")
