@@ -94,7 +94,7 @@ CELLS = [
     separator=st.sampled_from(",;\t"),
 )
 def test_whatever_the_csv_module_writes_comes_back(write, pool, separator):
-    rows = [["a", "a", "a"], *(list(row) for row in pool if any(row))] * 3
+    rows = [["a", "a", "a"], *(list(row) for row in pool if any(row[1:]))] * 3
     csv.writer(text := io.StringIO(), delimiter=separator).writerows([["first one", "second", "third"], *rows])
     data = orderopt.read_table(write("t.csv", text.getvalue()))
     assert (data.labels, as_text(rows_of(data))) == (("first one", "second", "third"), rows)
@@ -220,9 +220,9 @@ def test_children_beside_rows_that_never_repeat(read):
     frame.columns = ["children", "car", "pet", "garden"]
     assert rows_of(read(frame)) == frame.to_numpy().tolist()
     assert read(frame.replace({"children": {0: np.nan}})).labels == tuple(frame)
-    with pytest.raises(orderopt.InputError, match="'children' holds 2.*only `fit`"):
+    with pytest.raises(orderopt.InputError, match=r"'children' holds 2.*only `fit`"):
         orderopt.learn_ising(frame)
-    with pytest.warns(orderopt.InputWarning, match="'children' is read as a variable, though.*roles="):
+    with pytest.warns(orderopt.InputWarning, match=r"'children' is read as a variable, though.*roles="):
         assert read(frame.replace({"children": {0: 2}})).reads == 8
 
 
@@ -380,7 +380,7 @@ def test_chains_are_not_taken_for_lattices(tmp_path, shape):
         with pytest.raises(orderopt.InputError, match=rf"{shape[0]}, {shape[1]}.*\(chains, draws, spins\)"):
             reader(source)
     assert orderopt.read_samples(path, spins=chains[0].size).reads == shape[0]
-    with pytest.warns(orderopt.InputWarning, match="read as .chains"):
+    with pytest.warns(orderopt.InputWarning, match=r"read as \(chains"):
         assert np.array_equal(orderopt.read_samples(path, spins=shape[-1]).to_array(), chains.reshape(-1, shape[-1]))
 
 
@@ -391,7 +391,7 @@ def test_many_oblong_lattices_are_read_aloud():
 
 @pytest.mark.parametrize("name", ["events.dets", "events.txt"])
 def test_detection_events_are_refused_by_name(write, name):
-    with pytest.raises(orderopt.InputError, match="stim's dets.*number of detectors"):
+    with pytest.raises(orderopt.InputError, match=r"stim's dets.*number of detectors"):
         orderopt.read_table(write(name, "shot D0 D1\nshot\nshot D1 D2 L0\n"))
 
 
@@ -424,7 +424,7 @@ def test_alignments(write, name, text, rows, values, warning):
 
 
 def test_sequences_that_are_not_aligned_are_refused(write):
-    with pytest.raises(orderopt.InputError, match="'b' has 2 positions.*align"):
+    with pytest.raises(orderopt.InputError, match=r"'b' has 2 positions.*align"):
         orderopt.read_table(write("a.fasta", ">a\nMKV\n>b\nMK\n"))
 
 

@@ -182,18 +182,17 @@ def on_same_values(first: Records, second: Records) -> tuple[Records, Records]:
     values, codes = [], (first.codes.copy(), second.codes[columns])
     for node, column in enumerate(columns.tolist()):
         own, other = first.values[node], second.values[column]
+        twins = {_key_of(value): value for value in own}
+        other = tuple(value if value in own else twins.get(_key_of(value), value) for value in other)
         used = [other[code] for code in np.unique(codes[1][node]).tolist() if code != GAP]
-        known = set(map(_key_of, own))
-        new = [value for value in used if _key_of(value) not in known]
-        joined = sorted([*own, *new], key=lambda value: value is None)
+        joined = sorted(dict.fromkeys([*own, *used]), key=lambda value: value is None)
         require(
             len(joined) <= MAX_VALUES + (None in joined),
             f"with the validation rows, {first.labels[node]!r} has more than the limit of {MAX_VALUES} values",
         )
-        places = {_key_of(value): place for place, value in enumerate(joined)}
+        places = {value: place for place, value in enumerate(joined)}
         for old, rows in zip((own, other), codes, strict=True):
-            exact = [joined.index(value) if old is own else places.get(_key_of(value), GAP) for value in old]
-            rows[node] = np.array([*exact, *[GAP] * -GAP], np.int16)[rows[node]]
+            rows[node] = np.array([*(places.get(value, GAP) for value in old), *[GAP] * -GAP])[rows[node]]
         values.append(tuple(joined))
     first = replace(first, values=tuple(values), codes=codes[0])
     return first, replace(first, codes=codes[1], counts=second.counts, notes=second.notes, remarks=second.remarks)

@@ -122,7 +122,7 @@ class Column:
             numbers = np.array(cells, float)
         except (TypeError, ValueError):
             numbers = np.array(list(map(_number_of, cells)))
-        if not all(is_gap(cells[at]) for at in np.flatnonzero(np.isnan(numbers))):
+        if not all(is_gap(cells[at]) for at in np.flatnonzero(np.isnan(numbers)).tolist()):
             return cls(number, name, cells, numbers, np.where(codes < 0, GAP, codes))
         return cls.of_numbers(number, name, np.append(numbers, np.nan)[codes])
 
