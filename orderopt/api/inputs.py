@@ -178,7 +178,9 @@ def _is_numeric(frame: "pd.DataFrame") -> bool:
 
 
 def _array_of(data: object) -> np.ndarray:
-    """Numbers beside text stay numbers."""
+    """Numbers beside text stay numbers, and masked cells are gaps."""
+    if isinstance(data, np.ma.MaskedArray) and data.mask.any():
+        return np.where(data.mask, np.array(None), data.data.astype(object))
     try:
         array = np.asarray(data)
     except (TypeError, ValueError) as error:

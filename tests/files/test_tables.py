@@ -100,6 +100,26 @@ def test_whatever_the_csv_module_writes_comes_back(write, pool, separator):
     assert (data.labels, as_text(rows_of(data))) == (("first one", "second", "third"), rows)
 
 
+@pytest.mark.parametrize(
+    ("text", "labels", "rows"),
+    [
+        ("A,B,C\nA,A,C\nA,B,C\nB,C,A\n", tuple("ABC"), 3),
+        ("2019,2020,2021\n1,2,3\n2,2,1\n", (2019, 2020, 2021), 2),
+        ("0,1,2\n0,2,1\n1,1,2\n2,0,0\n", (0, 1, 2), 3),
+        ("0,1,class\n0,1,u\n1,0,v\n1,1,u\n0,0,v\n", (0, 1, "class"), 4),
+        ("3,0,2\n1,1,0\n0,2,1\n3,0,0\n", (1, 2, 3), 4),
+        ("yes,no\nno,no\nyes,yes\n", (1, 2), 3),
+    ],
+)
+def test_a_header_is_told_from_data(write, text, labels, rows):
+    data = orderopt.read_table(write("t.csv", text))
+    assert (data.labels, data.reads) == (labels, rows)
+
+
+def test_masked_cells_are_gaps():
+    assert rows_of(as_data(np.ma.masked_equal([[0, 1], [9, 1], [1, 0]], 9))) == [[0, 1], [None, 1], [1, 0]]
+
+
 @pytest.mark.parametrize("units", [",-,", "[-],[pairs],(y/n)"])
 def test_a_row_of_units_is_no_data(write, units):
     text = RESAVINGS["clean"]([NAMES, [units], *as_text(PETS)])

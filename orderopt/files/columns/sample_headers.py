@@ -4,11 +4,12 @@ import math
 import re
 from collections.abc import Sequence
 from itertools import islice
+from string import ascii_lowercase
 
 import numpy as np
 
 from orderopt.files.columns.bit_strings import BITS
-from orderopt.files.columns.counts import names_counts
+from orderopt.files.columns.counts import SMALL, names_counts
 from orderopt.files.columns.names import is_bookkeeping, is_index_name
 from orderopt.files.columns.samples import SampleChoices
 from orderopt.files.columns.values import is_gap, spelling_of
@@ -34,7 +35,7 @@ def take_names(table: Table, choices: SampleChoices) -> list[str] | None:
     is_header = _is_header_of_spins if _is_of_spins(table) else _is_header_of_values
     while len(table.head) > 1 and is_header(table, names):
         cells = table.head[0].cells
-        names = table.take_header(may_be_data=not any(map(is_text, cells)))
+        names = table.take_header(may_be_data=not any(map(is_text, cells)) or _letter_columns(cells))
         if len(table.head) > 1 and _are_units(table):
             table.skip_row()
     return names or _names_one_short(table, choices) or _names_too_many(table) or _names_in_comment(table)
@@ -132,7 +133,7 @@ def _is_header_of_values(table: Table, names_so_far: list[str] | None) -> bool:
         is_rising = all(np.diff(numbers_in([cell for cell in cells if cell])) > 0)
         is_apart = len(recurrences) > 2 and 2 * sum(recurrences) < len(recurrences)
         return len(cells) > 1 and is_rising and (_count_columns(cells) or is_above_text or is_apart)
-    if 2 * sum(recurrences) < len(recurrences) or not recurrences:
+    if 2 * sum(recurrences) < len(recurrences) or not recurrences or _letter_columns(cells):
         return True
     # The names 0 and 1 recur among spins, so the text decides.
     texts = {cell: below for cell, below in zip(cells, _columns_below(table), strict=False) if _is_word(cell)}
@@ -158,7 +159,7 @@ def _recurrences(table: Table) -> list[bool]:
         if is_gap(cell) or not below or (are_numbered and not _is_word(cell)):
             continue
         values = set(map(_value_of, below))
-        is_of_another_kind = all(_is_word(other) != _is_word(cell) for other in set(below))
+        is_of_another_kind = all(_kind_of(other) != _kind_of(cell) for other in set(below))
         if _value_of(cell) in values or is_of_another_kind or 2 * len(values) <= len(below):
             recurrences.append(_value_of(cell) in values)
     return recurrences
@@ -167,6 +168,10 @@ def _recurrences(table: Table) -> list[bool]:
 def _is_word(cell: str) -> bool:
     """Unlike `is_text`, it holds for None, which may be an answer."""
     return not is_gap(cell) and (is_text(cell) or cell.lower() == "none")
+
+
+def _kind_of(cell: str) -> str:
+    return "word" if _is_word(cell) else "large" if abs(number_in(cell) or 0) > SMALL else "small"
 
 
 def _value_of(cell: str) -> float | str:
@@ -180,6 +185,11 @@ def _count_columns(cells: Sequence[str]) -> bool:
     numbers = [cell for cell in cells if cell and not _is_word(cell)]
     runs = ([str(start + at) for at in range(len(numbers))] for start in (0, 1))
     return len(numbers) > 2 and numbers in runs
+
+
+def _letter_columns(cells: Sequence[str]) -> bool:
+    """A, B, C and so on are names, even above answers with the same letters."""
+    return len(cells) > 2 and list(ascii_lowercase[: len(cells)]) == [cell.lower() for cell in cells]
 
 
 def _is_header_of_spins(table: Table, names_so_far: list[str] | None) -> bool:
