@@ -116,6 +116,13 @@ def test_a_header_is_told_from_data(write, text, labels, rows):
     assert (data.labels, data.reads) == (labels, rows)
 
 
+@pytest.mark.parametrize("separator", ";\t ")
+def test_a_decimal_comma_is_no_separator(write, separator):
+    text = "x;energy;y\nTrue;2,5;False\nFalse;1,5;False\nTrue;0,5;True\n".replace(";", separator)
+    with pytest.warns(orderopt.InputWarning, match="'energy' is ignored"):
+        assert rows_of(orderopt.read_table(write("t.csv", text))) == [[True, False], [False, False], [True, True]]
+
+
 def test_masked_cells_are_gaps():
     assert rows_of(as_data(np.ma.masked_equal([[0, 1], [9, 1], [1, 0]], 9))) == [[0, 1], [None, 1], [1, 0]]
 

@@ -9,7 +9,7 @@ from string import ascii_lowercase
 import numpy as np
 
 from orderopt.files.columns.bit_strings import BITS
-from orderopt.files.columns.counts import SMALL, names_counts
+from orderopt.files.columns.counts import LIKE_COUNTS, SMALL, names_counts
 from orderopt.files.columns.names import is_bookkeeping, is_index_name
 from orderopt.files.columns.samples import SampleChoices
 from orderopt.files.columns.values import is_gap, spelling_of
@@ -139,7 +139,11 @@ def _is_header_of_values(table: Table, names_so_far: list[str] | None) -> bool:
     texts = {cell: below for cell, below in zip(cells, _columns_below(table), strict=False) if _is_word(cell)}
     is_new = all(_value_of(cell) not in map(_value_of, below) for cell, below in texts.items())
     numbers = [cell for cell in cells if cell and not _is_word(cell)]
-    return is_new and len(set(numbers)) == len(numbers) and any(map(_names_a_role, texts))
+    is_name = any(
+        _names_a_role(cell) or (LIKE_COUNTS.fullmatch(cell) and not any(map(_is_word, below)))
+        for cell, below in texts.items()
+    )
+    return is_new and is_name and len(set(numbers)) == len(numbers)
 
 
 def _columns_below(table: Table) -> list[list[str]]:

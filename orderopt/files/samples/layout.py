@@ -22,8 +22,9 @@ _LEAST_BLOCK_ROWS = 256
 _MAX_CELL_LINES = 1000
 """A quote that is open for longer was never closed. A judgement."""
 _EMPTY = ' \t\r\n;,|"'
-_WORD = re.compile(r"[^\W\d_]|0[01]+ [01]|[01] 0[01]")
-"""A letter, or Qiskit's registers, in a cell that is no number."""
+_LETTER = re.compile(r"[^\W\d_]")
+_REGISTERS = re.compile(r"^(?=[01]+ [01 ]+$)(?:.* )?0[01]")
+"""Bit strings between spaces, of which one cannot be a number."""
 _OPEN_QUOTE = re.compile(r'(?:^|[,;\t|]) *"(?:[^"]|"")*\Z')
 _CLOSED_QUOTE = re.compile(r'(?<![^,;\t| ])"(?:[^"]|"")*+"')
 
@@ -152,7 +153,9 @@ class SampleTable(Table):
 
 
 def _is_word(cell: str) -> bool:
-    return bool(_WORD.search(cell)) and is_text(cell.strip()) and not is_gap(cell)
+    """Several numbers or booleans are none: they come of splitting a row at its decimal commas."""
+    has_text = any(is_text(part) and _LETTER.search(part) and not is_gap(part) for part in cell.split())
+    return (has_text and not is_gap(cell)) or bool(_REGISTERS.search(cell))
 
 
 def _is_plain_comment(line: str) -> bool:
@@ -162,15 +165,16 @@ def _is_plain_comment(line: str) -> bool:
 
 def _even_layout(lines: list[str]) -> tuple[str, int] | None:
     """The separator that gives all the later rows one width, and the most of the others too, if they have words."""
-    later, layouts = lines[len(lines) // 2 :], {}
+    later, fits = lines[len(lines) // 2 :], {}
+    if not later or any(map(IN_BRACKETS.fullmatch, later)):
+        return None
     for separator in SEPARATORS:
-        if not later or not all(separator in line and not IN_BRACKETS.fullmatch(line) for line in later):
-            continue
-        rows = [split_line(line, separator) for line in lines]
-        widths, later_rows = list(map(len, rows)), rows[len(lines) // 2 :]
-        if len(set(widths[len(lines) // 2 :])) == 1 < widths[-1] and any(any(map(_is_word, r)) for r in later_rows):
-            layouts[separator, widths[-1]] = widths.count(widths[-1])
-    return max(layouts, key=layouts.__getitem__, default=None)
+        if all(separator in line for line in later):
+            widths = [len(split_line(line, separator)) for line in lines]
+            if len(set(widths[-len(later) :])) == 1 < widths[-1]:
+                fits[separator, widths[-1]] = widths.count(widths[-1])
+    best = max(fits, key=fits.__getitem__, default=None)
+    return best if best and any(_is_word(cell) for line in later for cell in split_line(line, best[0])) else None
 
 
 def _closed(number: int, line: str, lines: Iterator[tuple[int, str]]) -> str:
