@@ -1,0 +1,1 @@
+"""Softmax conditionals over products of indicators, selected from rows of many values."""
