@@ -12,7 +12,6 @@ from orderopt.api.inputs import GraphLike, SamplesLike, as_samples
 from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.api.model import AutoregressiveModel, model_of, polynomial_model, with_columns
 from orderopt.api.value_names import ValueNames
-from orderopt.fitting.records import fit_chain
 from orderopt.fitting.routes import check_route, check_size, choose_route, follow_paper
 from orderopt.fitting.task import Choice, Task
 from orderopt.learning.grise import check_settings, default_l1

@@ -38,8 +38,7 @@ class Task:
         elif valid:
             train, valid, everything = samples.distinct(), valid.distinct(), pooled(samples, valid).distinct()
         else:
-            share = float(np.clip(_AMPLE_READS / samples.reads, _LEAST_SHARE, _MOST_SHARE))
-            kept, held = samples.split(share if samples.reads >= _LEAST_READS_TO_SPLIT else 0, options.seed)
+            kept, held = samples.split(held_out_share(samples.reads), options.seed)
             train, valid, everything = kept.distinct(), held and held.distinct(), samples.distinct()
         return cls(train=train, valid=valid, everything=everything, graph=graph, order=order, options=options)
 
@@ -78,6 +77,10 @@ class Choice:
     trials: tuple[Trial, ...]
     refitted: bool
     """Whether it has seen the validation reads too."""
+
+
+def held_out_share(reads: float) -> float:
+    return float(np.clip(_AMPLE_READS / reads, _LEAST_SHARE, _MOST_SHARE)) if reads >= _LEAST_READS_TO_SPLIT else 0.0
 
 
 def unfinished_variables(count: int, n: int) -> tuple[str, ...]:

@@ -47,14 +47,14 @@ class HeldOut(NamedTuple):
     """(variables, rows). A gap that was filled in is read as a parent, but is never scored."""
 
     def loss(self, fit: Fit, budget: Budget) -> float:
-        """In nats over all reads, or infinity for a fit that was cut short."""
+        """In nats over all reads, or infinity if the time runs out."""
 
         def loss_of(regression: Regression) -> float:
             if budget.expired():
                 return math.inf
             return regression.predicted(self.rows).loss(self.rows.counts * self.is_known[regression.node])
 
-        return math.inf if fit.unfinished else sum(budget.map(loss_of, fit.regressions))
+        return sum(budget.map(loss_of, fit.regressions))
 
 
 @dataclass(frozen=True, eq=False)

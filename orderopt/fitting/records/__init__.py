@@ -1,0 +1,1 @@
+"""From rows of many values, with gaps, to softmax conditionals."""

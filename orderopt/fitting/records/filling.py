@@ -1,0 +1,72 @@
+"""Rows whose gaps hold draws: at first from each variable's own frequencies, and then from the model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from orderopt.learning.softmax.rows import Rows
+from orderopt.models.conditionals.redrawing import Redrawing
+from orderopt.models.conditionals.softmax import SoftmaxConditional
+from orderopt.models.records import GAP, Records
+from orderopt.support.budget import STEPS_PER_SECOND, Budget
+
+_AMPLE_ROWS, _MOST_COPIES = 8000, 4
+"""Each read with gaps is copied to make about that many rows, so that the noise of the draws averages out."""
+_SECONDS_A_LOGIT, _SECONDS_A_CHILD = 1.5e-8, 3e-5
+"""Rounded from timings."""
+_SECONDS_A_CALL = 0.05
+"""Between two looks at the clock."""
+
+
+@dataclass(frozen=True, eq=False)
+class Filled:
+    codes: np.ndarray
+    """They change in place."""
+    is_gap: np.ndarray
+    counts: np.ndarray
+    cardinalities: np.ndarray
+
+    @classmethod
+    def of(cls, records: Records, rng: np.random.Generator, *, may_copy: bool = True) -> "Filled":
+        """A row with gaps is copied, and its count shared out, since its reads would not all fill them alike."""
+        ample = _AMPLE_ROWS if may_copy else len(records.counts)
+        wanted = np.rint(records.counts * min(_MOST_COPIES, ample / records.reads)).astype(np.int64).clip(1)
+        copies = np.where((records.codes == GAP).any(axis=0), wanted, 1)
+        codes, counts = records.codes.repeat(copies, axis=1), (records.counts / copies).repeat(copies)
+        is_gap = codes == GAP
+        for column, gaps, cardinality in zip(codes, is_gap, records.cardinalities, strict=True):
+            if gaps.any():
+                tallies = np.bincount(column[~gaps], counts[~gaps], cardinality) + 1e-3
+                column[gaps] = rng.choice(cardinality, gaps.sum(), p=tallies / tallies.sum())
+        return cls(codes, is_gap, counts, records.cardinalities)
+
+    @classmethod
+    def pooled(cls, parts: Sequence["Filled"]) -> "Filled":
+        return cls(
+            codes=np.hstack([part.codes for part in parts]),
+            is_gap=np.hstack([part.is_gap for part in parts]),
+            counts=np.concatenate([part.counts for part in parts]),
+            cardinalities=parts[0].cardinalities,
+        )
+
+    def rows(self) -> Rows:
+        return Rows.of(self.codes, self.counts, self.cardinalities)
+
+    def redraw(self, conditionals: Sequence[SoftmaxConditional], rng: np.random.Generator, budget: Budget) -> None:
+        """One pass of Gibbs sampling over the gaps, or as much of it as there is time for."""
+        redrawing = Redrawing(conditionals)
+        children, logits = np.zeros((2, len(conditionals)))
+        for each in conditionals:
+            children[each.parents] += 1
+            logits[each.parents] += each.cardinality * self.cardinalities[each.parents] + len(each.layout.variables)
+        for node in range(len(conditionals)):
+            rows = np.flatnonzero(self.is_gap[node])
+            seconds_a_row = _SECONDS_A_LOGIT * (logits[node] + len(conditionals))
+            step = 1 + int(_SECONDS_A_CALL / seconds_a_row)
+            for start in range(0, len(rows), step):
+                if budget.expired():
+                    return
+                batch = rows[start : start + step]
+                redrawing.redraw(node, self.codes, batch, rng)
+                budget.charge(STEPS_PER_SECOND * (seconds_a_row * len(batch) + _SECONDS_A_CHILD * children[node]))
