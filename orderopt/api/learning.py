@@ -1,19 +1,18 @@
 """`learn_ising` and `fit`: from samples to a graph, and from samples to a model."""
 
 import logging
-import warnings
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self, cast
 
 import networkx as nx
 
-from orderopt.api.inputs import GraphLike, SamplesLike, as_samples
+from orderopt.api.inputs import GraphLike, SamplesLike, as_samples, as_training_data
 from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.api.model import AutoregressiveModel, model_of, polynomial_model, with_columns
-from orderopt.api.value_names import ValueNames
+from orderopt.api.record_fits import are_spins, as_spins, fit_records, in_own_words, refuse_options_for_spins
 from orderopt.fitting.routes import check_route, check_size, choose_route, follow_paper
-from orderopt.fitting.task import Choice, Task
+from orderopt.fitting.task import Choice, Task, warn_if_cut_short
 from orderopt.learning.grise import check_settings, default_l1
 from orderopt.learning.rise import LearnedIsing, rise, warn_of_constant_columns
 from orderopt.models.conditionals import PolynomialConditional
@@ -22,10 +21,9 @@ from orderopt.models.samples import Samples
 from orderopt.support.arguments import real_number, seed_of
 from orderopt.support.budget import Budget, Progress
 from orderopt.support.cores import cores
-from orderopt.support.errors import ConvergenceWarning
 from orderopt.support.interrupts import stopping_on_interrupt
 from orderopt.support.settings import DEFAULT_MODEL_ORDER, DEFAULT_PENALTY
-from orderopt.support.settings.learning import FitOptions
+from orderopt.support.settings.learning import SPIN_ROUTES, FitOptions
 
 _LEARNING_SHARE = 0.7
 """Of a time limit, for learning the graph. A judgement: without its edges, the later stages have nothing to fit."""
@@ -118,7 +116,9 @@ def fit(
     l1: float | None = None,
     progress: Progress | None = None,
     conditionals: str | None = None,
-    valid: SamplesLike | None = None,
+    valid: SamplesLike | Records | None = None,
+    missing: str | None = None,
+    roles: Mapping[Hashable, str] | None = None,
     time_limit: float | None = None,
     seed: int | None = 0,
     jobs: int = 1,
@@ -126,7 +126,8 @@ def fit(
     """Fit an autoregressive model, whose columns are those of the samples. Ctrl-C raises `FitInterrupted`.
 
     Args:
-        samples: (reads, spins) values, or anything else that `as_samples` takes.
+        samples: (reads, spins) values, anything else that `as_samples` takes, or a table of categories and gaps.
+            Such a table always gets "selected" terms, and takes no `graph`, `model_order` or `l1`.
         graph: anything that `find_order` takes. With none, it is learned where the route needs one.
         order: a baseline's name, a result, or labels in sampling order. With none, it is searched for.
         model_order, l1: of full polynomials; by default 3, and 0.5 / √reads.
@@ -135,6 +136,8 @@ def fit(
             the best on validation reads. The default is "auto", or "full" if any of the four arguments above is given.
         valid: (reads, spins) validation samples, by default a share of `samples`. Except with "full", the final
             model is fitted to them too.
+        missing: "level" makes a gap a value of its own. By default it is an unknown value.
+        roles: from a column's name, or its number from 1, to "variable", "count" or "ignore".
         time_limit: seconds. A fit that it cuts short raises a `ConvergenceWarning`.
         seed: with no `time_limit`, the work is bounded by counts, and it fixes the result. None draws a fresh one.
         jobs: threads, or −1 for one a core.
@@ -157,15 +160,22 @@ def fit(
     )
     check_fit(options)
     budget = Budget.of(options.time_limit, jobs=cores(options.jobs), progress=progress)
-    if isinstance(samples, Records):
-        names = ValueNames.of_records(samples)
-        return model_of(fit_chain(samples), samples.labels, named=samples.named, value_names=names)
-    data, valid_data = as_samples(samples), None if valid is None else as_samples(valid)
+    data, valid_data = as_training_data(samples, valid, missing=missing, roles=roles)
     with stopping_on_interrupt(budget.stop):
-        fitted = fit_model(data, options, budget, valid=valid_data, graph=graph, order=order)
+        if isinstance(data, Records) and not are_spins(data, held := cast(Records | None, valid_data)):
+            given = [
+                name
+                for name, value in (("graph", graph), ("model_order", model_order), ("l1", l1))
+                if value is not None
+            ]
+            given += [f"conditionals={conditionals!r}"] if conditionals in SPIN_ROUTES else []
+            refuse_options_for_spins(given, data, held)
+            model = fit_records(data, held, order, options.seed, budget).model
+        else:
+            model = fit_model(data, options, budget, valid=valid_data, graph=graph, order=order).model
     if budget.stop.is_set():
-        raise FitInterrupted(fitted.model)
-    return fitted.model
+        raise FitInterrupted(model)
+    return model
 
 
 def check_fit(options: FitOptions) -> None:
@@ -174,26 +184,27 @@ def check_fit(options: FitOptions) -> None:
 
 
 def fit_model(
-    samples: Samples,
+    data: Samples | Records,
     options: FitOptions,
     budget: Budget,
     *,
-    valid: Samples | None = None,
+    valid: Samples | Records | None = None,
     graph: GraphLike | None = None,
     order: Order | None = None,
     learning: GraphLearning | None = None,
 ) -> Fitted:
-    """`fit`, for a caller that holds its options and wants to know what was tried.
+    """`fit` of variables with two values, for a caller that holds its options and wants to know what was tried.
 
     Labels become indices here, `fitting` does the work, and the model gets the user's columns back.
     """
+    samples, held = as_spins(data), as_spins(valid) if valid else None
     check_size(samples.n, options.conditionals, has_graph=graph is not None)
     learning = learning or GraphLearning()
     if options.conditionals in ("selected", "auto"):
         budget = budget.sparing(_CLOSING_SECONDS_PER_SPIN * samples.n)
     is_full, names = options.conditionals == "full", samples.labels if samples.named else None
-    if valid:
-        valid = replace(valid.matched(samples.labels, "the training set"), named=samples.named)
+    if held:
+        held = replace(held.matched(samples.labels, "the training set"), named=samples.named)
 
     shortfalls: list[str] = []
     if graph is None and (is_full or learning.is_asked_for):
@@ -203,18 +214,19 @@ def fit_model(
     labelled = None
     if graph is not None or order is not None:
         labelled = LabelledGraph.of(nx.empty_graph(samples.labels) if graph is None else graph)
-        samples, valid = samples.matched(labelled.labels), valid and valid.matched(labelled.labels)
+        samples, held = samples.matched(labelled.labels), held and held.matched(labelled.labels)
     task = Task.of(
         samples,
-        valid,
+        held,
         graph=labelled.graph if labelled and graph is not None else None,
         order=labelled.indices_of(order) if labelled and order is not None else None,
         options=options,
     )
 
     choice = follow_paper(task, labelled.baselines, budget) if labelled and is_full else choose_route(task, budget)
-    notes = _warn_if_cut_short([*shortfalls, *choice.shortfalls], was_interrupted=budget.stop.is_set())
-    return Fitted(with_columns(_model_of(task, choice), names), task, choice, notes)
+    notes = warn_if_cut_short([*shortfalls, *choice.shortfalls], was_interrupted=budget.stop.is_set())
+    model = with_columns(_model_of(task, choice), names)
+    return Fitted(in_own_words(model, data) if isinstance(data, Records) else model, task, choice, notes)
 
 
 def _learned_graph(samples: Samples, learning: GraphLearning, budget: Budget) -> tuple[nx.Graph, list[str]]:
@@ -235,13 +247,3 @@ def _model_of(task: Task, choice: Choice) -> AutoregressiveModel:
         return polynomial_model(polynomials, samples.labels, l1=l1, coding=samples.coding, named=samples.named)
     l1 = l1 if choice.chosen.route == "full" else 0.0
     return model_of(choice.conditionals, samples.labels, l1=l1, coding=samples.coding)
-
-
-def _warn_if_cut_short(shortfalls: Sequence[str], *, was_interrupted: bool) -> tuple[str, ...]:
-    """The same words are returned as a note."""
-    if not shortfalls:
-        return ()
-    cause = "an interrupt" if was_interrupted else "its time limit"
-    note = f"the fit was cut short by {cause}: {'; '.join(shortfalls)}"
-    warnings.warn(note, ConvergenceWarning, stacklevel=4)
-    return (note,)

@@ -10,7 +10,7 @@ from orderopt.commands.terminal import Progress, say
 from orderopt.files.access import PLOT_SUFFIXES, check_output, write_figure
 from orderopt.jobs.fit import run_fit
 from orderopt.support.errors import require
-from orderopt.support.settings.learning import FitSettings
+from orderopt.support.settings.learning import SPIN_ROUTES, FitSettings
 
 _LEARNING_FLAGS = {"--penalty", "--threshold"}
 _RECIPE_FLAGS = {"--graph", "--order", "--model-order", "--l1", *_LEARNING_FLAGS}
@@ -27,6 +27,7 @@ def run(arguments: Namespace) -> int:
             out=arguments.out,
             learns_graph=not _LEARNING_FLAGS.isdisjoint(arguments.typed_flags),
             must_check=bool(arguments.plot),
+            spin_flags=_spin_flags(arguments),
         )
     if finished.interrupted:
         say("interrupted: this is the best model so far")
@@ -35,8 +36,13 @@ def run(arguments: Namespace) -> int:
     if arguments.plot and finished.check:
         from orderopt.files.plots.correlations import correlation_figure
 
-        write_figure(correlation_figure(finished.check.correlations, finished.check.data_name), arguments.plot)
+        write_figure(correlation_figure(finished.check), arguments.plot)
     return INTERRUPTED if finished.interrupted else 0
+
+
+def _spin_flags(arguments: Namespace) -> list[str]:
+    flags = sorted((_RECIPE_FLAGS - {"--order"}).intersection(arguments.typed_flags))
+    return [*flags, f"--conditionals {arguments.conditionals}"] if arguments.conditionals in SPIN_ROUTES else flags
 
 
 def _checked_settings(arguments: Namespace) -> FitSettings:

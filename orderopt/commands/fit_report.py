@@ -1,12 +1,13 @@
 """What `fit` prints. The report is written from the JSON object, so that the two cannot disagree."""
 
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from orderopt.commands.terminal import format_table
 from orderopt.files.access import label_to_json
-from orderopt.jobs.fit import FinishedFit, HeldOutCheck
+from orderopt.fitting.checking import HeldOutCheck
+from orderopt.jobs.fit import FinishedFit
+from orderopt.jobs.fit_records import FinishedRecords
 from orderopt.models.conditionals import Conditional, TableConditional
-from orderopt.models.samples import Samples
 from orderopt.support.errors import printable
 
 FIT_FORMAT = 1
@@ -56,35 +57,72 @@ class FitSummary(TypedDict):
     tried: list[_Tried]
 
 
-def fit_json(finished: FinishedFit) -> FitSummary:
-    model, task, choice = finished.fitted.model, finished.fitted.task, finished.fitted.choice
+class _Route(NamedTuple):
+    """What spins and records have in different places."""
+
+    name: str
+    train_reads: int
+    valid_reads: int
+    refitted: bool
+    terms: int
+    nll_valid: float | None
+    tried: list[_Tried]
+
+
+def fit_json(finished: FinishedFit | FinishedRecords) -> FitSummary:
+    model = finished.fitted.model
+    route = _route_of_spins(finished) if isinstance(finished, FinishedFit) else _route_of_records(finished)
     sizes = [len(parents) for parents in model.parents]
-    if task.options.conditionals == "full":
-        terms = sum(map(len, model.coefficients))
-    else:
-        terms = sum(map(_size, choice.conditionals))
     return FitSummary(
         format=FIT_FORMAT,
-        conditionals=choice.chosen.route,
+        conditionals=route.name,
         order=[label_to_json(model.labels[node]) for node in model.order],
         model_order=model.model_order,
         l1=model.l1,
-        train_reads=task.train.reads,
-        valid_reads=task.valid.reads if task.valid else 0,
+        train_reads=route.train_reads,
+        valid_reads=route.valid_reads,
         nll_train=finished.nll_train,
-        refitted=choice.refitted,
+        refitted=route.refitted,
         interrupted=finished.interrupted,
         cut_short=bool(finished.fitted.notes),
-        correlations=_correlations_json(finished.check, task.train) if finished.check else None,
+        correlations=_correlations_json(finished.check) if finished.check else None,
         notes=list(finished.notes),
         d=max(sizes),
         K=sizes.count(max(sizes)),
-        terms=terms,
+        terms=route.terms,
+        nll_valid=route.nll_valid,
+        tried=route.tried,
+    )
+
+
+def _route_of_spins(finished: FinishedFit) -> _Route:
+    model, task, choice = finished.fitted.model, finished.fitted.task, finished.fitted.choice
+    is_full = task.options.conditionals == "full"
+    return _Route(
+        choice.chosen.route,
+        train_reads=task.train.reads,
+        valid_reads=task.valid.reads if task.valid else 0,
+        refitted=choice.refitted,
+        terms=sum(map(len, model.coefficients)) if is_full else sum(map(_size, choice.conditionals)),
         nll_valid=choice.chosen.valid_nll,
         tried=[
             _Tried(conditionals=trial.route, nll_valid=trial.valid_nll, seconds=trial.seconds, about=trial.about)
             for trial in choice.trials
         ],
+    )
+
+
+def _route_of_records(finished: FinishedRecords) -> _Route:
+    selected, nll = finished.fitted.selected, finished.nll_valid
+    train, valid = selected.reads
+    return _Route(
+        "selected",
+        train_reads=round(train.reads),
+        valid_reads=round(valid.reads) if valid else 0,
+        refitted=selected.refitted,
+        terms=sum(each.term_count for each in selected.conditionals),
+        nll_valid=nll,
+        tried=[_Tried(conditionals="selected", nll_valid=nll, seconds=finished.fitted.seconds, about=selected.about)],
     )
 
 
@@ -94,7 +132,7 @@ def _size(conditional: Conditional) -> int:
     return len(conditional.terms.coefficients)
 
 
-def _correlations_json(check: HeldOutCheck, columns: Samples) -> _Correlations:
+def _correlations_json(check: HeldOutCheck) -> _Correlations:
     found = check.correlations
     worst = int(found.scores.argmax())
     return {
@@ -102,7 +140,7 @@ def _correlations_json(check: HeldOutCheck, columns: Samples) -> _Correlations:
         "compared": len(found.pairs),
         "beyond_noise": int(found.beyond_noise.sum()),
         "worst": {
-            "variables": [label_to_json(columns.labels[spin]) for spin in dict.fromkeys(found.pairs[worst].tolist())],
+            "variables": [label_to_json(check.names[place]) for place in dict.fromkeys(found.pairs[worst].tolist())],
             "model": float(found.of_model[worst]),
             "data": float(found.of_data[worst]),
             "error": float(found.errors[worst]),

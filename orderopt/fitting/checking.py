@@ -1,7 +1,7 @@
 """A fitted model's correlations beside those of reads that it has not seen."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from threading import Event
@@ -14,6 +14,8 @@ from orderopt.models.conditionals import Conditional, draw_blocks
 from orderopt.models.samples import Samples, pack
 from orderopt.support.budget import Budget
 
+PARTING_SECONDS = 0.5
+"""What scoring the training reads may take after an interrupt: a quarter of the 2 s in which a command must end."""
 _DRAWS_PER_READ, _LEAST_DRAWS, _MOST_DRAWS = 4, 20_000, 200_000
 """A judgement: four draws for each read add an eighth to the error."""
 _MARGIN = 1.5
@@ -32,7 +34,7 @@ class _Moments(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class CorrelationCheck:
-    """Covariances of ±1 spins, one for each pair, and their means."""
+    """Covariances of ±1 spins or of indicators of values, one for each pair, and their means."""
 
     pairs: np.ndarray
     """(pairs, 2) indices. A pair of one index twice stands for that spin's mean."""
@@ -48,6 +50,15 @@ class CorrelationCheck:
     @property
     def beyond_noise(self) -> np.ndarray:
         return self.scores > math.sqrt(2 * math.log(len(self.pairs))) + _MARGIN + 2 / len(self.pairs)
+
+
+class HeldOutCheck(NamedTuple):
+    correlations: CorrelationCheck
+    data_name: str
+    names: Sequence[Hashable]
+    """Of what the pairs index."""
+    kind: str
+    """What those are, in the plural."""
 
 
 def scoring_seconds(samples: Samples) -> float:

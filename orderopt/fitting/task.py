@@ -1,5 +1,6 @@
 """What a fit is given, and what it gives back. All is in indices."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -10,6 +11,7 @@ from orderopt.learning.selected.penalties import Penalties
 from orderopt.models.conditionals import Conditional
 from orderopt.models.samples import Samples, pooled
 from orderopt.support.budget import Budget
+from orderopt.support.errors import ConvergenceWarning
 from orderopt.support.settings.learning import FitOptions
 
 _LEAST_READS_TO_SPLIT = 20
@@ -86,3 +88,13 @@ def held_out_share(reads: float) -> float:
 def unfinished_variables(count: int, n: int) -> tuple[str, ...]:
     """The shortfall, if there is one."""
     return (f"{count:,} of {n:,} variables are not fully fitted, and may ignore their parents",) if count else ()
+
+
+def warn_if_cut_short(shortfalls: Sequence[str], *, was_interrupted: bool) -> tuple[str, ...]:
+    """The same words are returned as a note."""
+    if not shortfalls:
+        return ()
+    cause = "an interrupt" if was_interrupted else "its time limit"
+    note = f"the fit was cut short by {cause}: {'; '.join(shortfalls)}"
+    warnings.warn(note, ConvergenceWarning, stacklevel=4)
+    return (note,)

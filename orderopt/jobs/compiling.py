@@ -21,7 +21,6 @@ from orderopt.graphs.named import named_graph
 from orderopt.inference.estimation import estimated
 from orderopt.inference.network import Network
 from orderopt.inference.sums import summed
-from orderopt.models.conditionals.redrawing import Redrawing
 from orderopt.models.conditionals.softmax import SoftmaxConditional, Split
 from orderopt.models.ising import IsingModel, paper_model
 from orderopt.models.records import GAP
@@ -97,9 +96,9 @@ def select_terms() -> None:
 
 
 def fit_tables() -> None:
-    split = Split((), 0, np.eye(3))
-    conditionals = [SoftmaxConditional.of(node, np.zeros(3), [split] * node, [3, 3]) for node in range(2)]
-    Redrawing(conditionals).sweep(np.zeros((2, 4), np.int16), np.ones((2, 4), bool), np.random.default_rng(0))
+    rows = np.array(["a", "b", "c"], object).repeat(20).reshape(15, 4)
+    rows[0, 0] = None
+    fit(rows).sample(10)
 
 
 def sum_over_gaps() -> None:

@@ -1,18 +1,28 @@
 """One fit from its settings, as `fit` runs it: read, fit, write the model and check it."""
 
 import logging
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import cast
 
 import networkx as nx
 
 from orderopt.api.learning import Fitted, GraphLearning, check_fit, fit_model
+from orderopt.api.record_fits import are_spins, as_spins, fit_records, refuse_options_for_spins
 from orderopt.files.stored.models import write_model
 from orderopt.files.stored.orders import read_learned_graph
-from orderopt.fitting.checking import CorrelationCheck, check_correlations, checking_seconds, scoring_seconds
-from orderopt.jobs.inputs import load_graph, load_order, load_samples
+from orderopt.fitting.checking import (
+    PARTING_SECONDS,
+    HeldOutCheck,
+    check_correlations,
+    checking_seconds,
+    scoring_seconds,
+)
+from orderopt.jobs.fit_records import FinishedRecords, measured
+from orderopt.jobs.inputs import load_graph, load_order, load_training_data
 from orderopt.models.moments import MAX_SPINS
+from orderopt.models.records import Records
 from orderopt.models.samples import Samples
 from orderopt.support.budget import Budget, Progress
 from orderopt.support.compiling import clock
@@ -23,14 +33,9 @@ from orderopt.support.settings.learning import FitSettings
 
 _CHECK_SHARE = 0.2
 """A check that would take more of the time is left to whatever the fit does not use. A judgement."""
-_PARTING_SECONDS = 0.5
-"""What scoring the training reads may take after an interrupt: a quarter of the 2 s in which a command must end."""
+_MEASURING_SHARE = 0.15
+"""Of a time limit, for scoring and checking a model of records, whose size is not known beforehand. A judgement."""
 _log = logging.getLogger(__name__)
-
-
-class HeldOutCheck(NamedTuple):
-    correlations: CorrelationCheck
-    data_name: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +56,8 @@ def run_fit(
     out: str | None = None,
     learns_graph: bool = False,
     must_check: bool = False,
-) -> FinishedFit:
+    spin_flags: Sequence[str] = (),
+) -> FinishedFit | FinishedRecords:
     """After Ctrl-C in the fit or the check, it still writes the best model so far.
 
     Args:
@@ -59,30 +65,40 @@ def run_fit(
         out: the model file to write.
         learns_graph: whether to learn a graph by the settings' penalty and threshold, even if the route needs none.
         must_check: whether the correlations are compared whatever the time, and with no validation reads too.
+        spin_flags: those that were typed and are only for spins, so that any other table is refused.
     """
     check_fit(settings)
     started = clock()
     graph = load_graph(settings) if settings.graph else None
-    samples = load_samples(settings, None if graph is None else len(graph))
-    valid = load_samples(replace(settings, samples=settings.valid), samples.n) if settings.valid else None
+    data, valid = load_training_data(settings, settings.valid, None if graph is None else len(graph))
+    if isinstance(data, Records) and not are_spins(data, held := cast(Records | None, valid)):
+        refuse_options_for_spins(spin_flags, data, held)
+        given_order = load_order(order, nx.empty_graph(data.labels)) if order else None
+        budget = _budget(settings, progress, started)
+        with stopping_on_interrupt(budget.stop):
+            of_records = fit_records(data, held, given_order, settings.seed, budget.part(1 - _MEASURING_SHARE))
+            if out:
+                write_model(of_records.model, out)
+            return measured(of_records, data, settings.seed, budget, must_check=must_check)
+
+    samples = as_spins(data)
     require(not must_check or samples.n <= MAX_SPINS, f"correlations are drawn for at most {MAX_SPINS:,} spins")
     if graph is None and order and not learns_graph:
         graph = _graph_of_search(order, is_needed=settings.conditionals == "full")
     nodes = nx.empty_graph(samples.labels) if graph is None else graph
     given_order = load_order(order, nodes) if order else None
 
-    # Reading counts towards the limit, but a slow disk does not take more than half of it from the fit.
-    budget = Budget.of(settings.time_limit, jobs=cores(settings.jobs), progress=progress).sparing(clock() - started)
+    budget = _budget(settings, progress, started)
     will_check = must_check or valid is not None or settings.conditionals != "full"
     fitting = budget.sparing(_closing_seconds(samples, budget, will_check=will_check))
     learning = GraphLearning(settings.penalty, settings.threshold, is_asked_for=learns_graph)
     with stopping_on_interrupt(budget.stop):
-        fitted = fit_model(samples, settings, fitting, valid=valid, graph=graph, order=given_order, learning=learning)
+        fitted = fit_model(data, settings, fitting, valid=valid, graph=graph, order=given_order, learning=learning)
         if out:
             write_model(fitted.model, out)
         nll_train = None
-        if not budget.stop.is_set() or scoring_seconds(samples) < _PARTING_SECONDS:
-            nll_train = float(-fitted.model.log_prob(samples) @ samples.frequencies)
+        if not budget.stop.is_set() or scoring_seconds(samples) < PARTING_SECONDS:
+            nll_train = float(-fitted.model.log_prob(data) @ samples.frequencies)
         check, check_notes = _held_out_check(fitted, budget, must_check=must_check)
     return FinishedFit(
         fitted=fitted,
@@ -91,6 +107,11 @@ def run_fit(
         notes=(*nodes.graph.get("notes", ()), *fitted.notes, *check_notes),
         interrupted=budget.stop.is_set(),
     )
+
+
+def _budget(settings: FitSettings, progress: Progress | None, started: float) -> Budget:
+    """Reading counts towards the limit, but a slow disk does not take more than half of it from the fit."""
+    return Budget.of(settings.time_limit, jobs=cores(settings.jobs), progress=progress).sparing(clock() - started)
 
 
 def _graph_of_search(order: str, *, is_needed: bool) -> nx.Graph | None:
@@ -124,10 +145,10 @@ def _held_out_check(fitted: Fitted, budget: Budget, *, must_check: bool) -> tupl
         return None, []
     if must_check:
         budget = Budget(stop=budget.stop, report=budget.report)
-    elif checking_seconds(data) > budget.seconds_left() + _PARTING_SECONDS / 2:
+    elif checking_seconds(data) > budget.seconds_left() + PARTING_SECONDS / 2:
         return None, ["the time limit left no time to compare the model's correlations with the data's"]
     budget.report("checking the correlations")
     found = check_correlations(candidate.conditionals(), data, task.train.reads, task.options.seed, budget.stop)
     if found is None:
         return None, []
-    return HeldOutCheck(found, "validation reads" if task.valid else "training reads"), []
+    return HeldOutCheck(found, "validation reads" if task.valid else "training reads", data.labels, "±1 spins"), []

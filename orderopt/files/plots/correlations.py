@@ -5,20 +5,21 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from orderopt.files.plots.style import BLUE, RED, TWO_PANELS
-from orderopt.fitting.checking import CorrelationCheck
+from orderopt.fitting.checking import CorrelationCheck, HeldOutCheck
 
 _MAX_POINTS = 40_000
 """Of each colour in a panel. Not tuned: more take longer to draw, and show nothing new."""
 
 
-def correlation_figure(check: CorrelationCheck, data_name: str) -> Figure:
-    """The model's covariances and means against the data's. `data_name` says which reads those are."""
+def correlation_figure(held_out: HeldOutCheck) -> Figure:
+    """The model's covariances and means against the data's."""
+    check = held_out.correlations
     figure = Figure(figsize=TWO_PANELS, layout="constrained")
     is_mean = check.pairs[:, 0] == check.pairs[:, 1]
-    panels = ("Covariances of ±1 spins", ~is_mean), ("Means", is_mean)
+    panels = (f"Covariances of {held_out.kind}", ~is_mean), ("Means", is_mean)
     for axes, (title, shown) in zip(figure.subplots(1, 2), panels, strict=True):
         _draw(axes, check, shown)
-        axes.set(title=title, xlabel=data_name, ylabel="model")
+        axes.set(title=title, xlabel=held_out.data_name, ylabel="model")
     return figure
 
 

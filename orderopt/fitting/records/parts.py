@@ -33,7 +33,9 @@ class Parts(NamedTuple):
         everything = _distinct(records if valid is None else _pooled(records, valid))
         share = held_out_share(everything.reads)
         dealt = _dealt(everything, share, rng) if share else []
-        whole = Fold(_distinct(records), _distinct(valid)) if valid else dealt.pop(0) if dealt else Fold(everything, None)
+        whole = (
+            Fold(_distinct(records), _distinct(valid)) if valid else dealt.pop(0) if dealt else Fold(everything, None)
+        )
         train, rest = _thinned(whole.train, _SEARCH_ROWS, rng)
         judge, unseen = _thinned(whole.valid, _VALID_ROWS, rng) if whole.valid else (None, None)
         folds = [Fold(train, judge)]
@@ -52,7 +54,9 @@ def _distinct(records: Records) -> Records:
     if records.counts.dtype.kind == "f":
         return records.taken(records.counts > 0)
     keys = np.zeros(len(records.counts), np.int64)
-    for codes, multiplier in zip(records.codes, np.random.default_rng(0).integers(1, 2**63, len(records.labels)), strict=True):
+    for codes, multiplier in zip(
+        records.codes, np.random.default_rng(0).integers(1, 2**63, len(records.labels)), strict=True
+    ):
         keys += codes * multiplier
     _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
     counts = np.bincount(places, records.counts).astype(np.int64)

@@ -25,15 +25,19 @@ from orderopt.support.budget import STEPS_PER_SECOND, Budget
 _FIRST_STEPS = (Growth.LINEAR, Growth.PRODUCTS, Growth.PRODUCTS)
 _TRIAL_STEPS = (Growth.PRODUCTS, Growth.NONE)
 _LAST_STEPS = (Growth.PRODUCTS, Growth.PRODUCTS, Growth.NONE, Growth.NONE)
-_TUNING_WORK = 15 * STEPS_PER_SECOND
-_FILLING_WORK = 5 * STEPS_PER_SECOND
-"""What each of those stages may spend where there is no time limit."""
+_FILLING_WORK = 6 * STEPS_PER_SECOND
+_LEAST_TUNING_WORK, _MOST_TUNING_WORK, _TUNING_STEPS = 5 * STEPS_PER_SECOND, 25 * STEPS_PER_SECOND, 30
+"""What those stages may spend where there is no time limit. Tuning gets the work of so many steps, within bounds."""
 _ALL_PAIRS_SECONDS = 2.0
 """Every pair of parents is tried only where that takes less."""
 _PAIR_WORK, _LEAST_PAIR_ROWS = 2e9, 256
 """Variables squared times the rows on which their dependence is measured."""
-_FILLING_ROUNDS, _BURN_IN = 4, 3
-"""Of drawing and fitting in turn, and passes over gaps that the model has not filled yet."""
+_LEAST_ROUNDS, _ROUNDS_A_SHARE = 2, 25
+"""Of drawing the gaps and fitting in turn. The greater the share of gaps, the less each round gains."""
+_CHEAP_ROUNDS, _CHEAP_WORK = 5, 0.5 * STEPS_PER_SECOND
+"""Up to so many times as many rounds are made while they have cost less than this."""
+_BURN_IN = 3
+"""Passes over gaps that the model has not filled yet."""
 _LEAST_GAIN = 1.0
 """Nats over all validation reads."""
 
@@ -63,7 +67,7 @@ def select(records: Records, valid: Records | None, order: np.ndarray | None, se
     search.try_all_pairs(budget.part(0.15))
     # The last fit takes as long as a few trials do, on however many more rows.
     growth = parts.whole.train.reads / parts.folds[0].train.reads if parts.rest else 1
-    search.tune(budget.part(0.7 / math.sqrt(growth), untimed_steps=_TUNING_WORK))
+    search.tune(budget.part(0.7 / math.sqrt(growth)))
 
     first = search.runs[0]
     final, refitted = search.fitted_to_all(parts.rest, budget)
@@ -177,7 +181,9 @@ class _Search:
             before, loss = loss, self._try(penalties, _TRIAL_STEPS, loss, budget)
             return loss < before
 
-        tune(START, is_better, budget)
+        step_work = STEPS_PER_SECOND * sum(each.work for each in self.runs[0].fit.regressions)
+        work = np.clip(_TUNING_STEPS * step_work, _LEAST_TUNING_WORK, _MOST_TUNING_WORK)
+        tune(START, is_better, budget.part(untimed_steps=work))
 
     def fitted_to_all(self, rest: Sequence[Records], budget: Budget) -> tuple[Fit, bool]:
         """And whether every conditional saw all the reads."""
@@ -191,7 +197,9 @@ class _Search:
                 part.redraw(conditionals, self._rng, budget)
         if budget.expired():
             return first.fit, False
-        run = _Run.of(Filled.pooled([*filter(None, (first.train, first.valid)), *more]), None, self._closeness, first.fit)
+        run = _Run.of(
+            Filled.pooled([*filter(None, (first.train, first.valid)), *more]), None, self._closeness, first.fit
+        )
         for growth in _LAST_STEPS:
             run = run.redrawn(self._rng, budget.part(0.3))
             run = run.advanced(run.fit.penalties, [growth], budget, "fitting all reads")
@@ -209,13 +217,15 @@ class _Search:
         return f"{self._origin}; {singles}; {products if penalties.product < math.inf else 'no products'}"
 
     def _filled(self, fold: Fold) -> tuple[Filled, Filled | None]:
-        return Filled.of(fold.train, self._rng), fold.valid and Filled.of(fold.valid, self._rng)
+        return Filled.of(fold.train, self._rng), Filled.of(fold.valid, self._rng) if fold.valid else None
 
     def _settled(self, run: _Run, budget: Budget) -> _Run:
         """Stochastic EM: draw the gaps from the model, and fit it to the rows so filled."""
-        for _ in range(_FILLING_ROUNDS if self._has_gaps else 0):
-            if not budget.exhausted():
-                run = run.redrawn(self._rng, budget).advanced(START, [Growth.PRODUCTS], budget, "filling the gaps")
+        rounds = _LEAST_ROUNDS + int(_ROUNDS_A_SHARE * run.train.is_gap.mean()) if self._has_gaps else 0
+        for done in range(_CHEAP_ROUNDS * rounds):
+            if budget.exhausted() or (done >= rounds and budget.spent > _CHEAP_WORK):
+                break
+            run = run.redrawn(self._rng, budget).advanced(START, [Growth.PRODUCTS], budget, "filling the gaps")
         return run
 
     def _loss(self, budget: Budget) -> float:

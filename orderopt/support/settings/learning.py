@@ -6,6 +6,8 @@ from orderopt.support.settings import DEFAULT_MODEL_ORDER, Options, setting
 from orderopt.support.settings.inputs import InputSettings
 
 ROUTES = ("full", "selected", "derived", "auto")
+SPIN_ROUTES = ("full", "derived")
+"""Those that take only variables with two values, and no gaps."""
 
 
 @dataclass(frozen=True)
