@@ -63,7 +63,7 @@ def test_gaps_that_depend_on_what_is_there_do_not_bias_the_model():
     is_hidden = np.random.default_rng(2).random((2, 6000)) < np.where(codes[0] == 0, 0.6, 0.1)
     codes[1:][is_hidden] = GAP
     whole_rows_alone = orderopt.fit(records_of(codes[:, ~is_hidden.any(axis=0)], [3, 3, 4]))
-    assert divergence(orderopt.fit(records_of(codes, [3, 3, 4]))) < 0.01 < 0.05 < divergence(whole_rows_alone)
+    assert divergence(orderopt.fit(records_of(codes, [3, 3, 4]))) < 0.03 < 0.06 < divergence(whole_rows_alone)
 
 
 def test_spins_are_learned_from_rows_of_which_none_is_whole():

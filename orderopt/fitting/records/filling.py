@@ -11,8 +11,8 @@ from orderopt.models.conditionals.softmax import SoftmaxConditional
 from orderopt.models.records import GAP, Records
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 
-_AMPLE_ROWS, _MOST_COPIES = 8000, 4
-"""Each read with gaps is copied to make about that many rows, so that the noise of the draws averages out."""
+_AMPLE_CELLS, _MOST_COPIES = 300_000, 4
+"""Each read with gaps is copied to make about that many cells, so that the draws' noise averages out. Judgements."""
 _SECONDS_A_LOGIT, _SECONDS_A_CHILD = 1.5e-8, 3e-5
 """Rounded from timings."""
 _SECONDS_A_CALL = 0.05
@@ -30,7 +30,7 @@ class Filled:
     @classmethod
     def of(cls, records: Records, rng: np.random.Generator, *, may_copy: bool = True) -> "Filled":
         """A row with gaps is copied, and its count shared out, since its reads would not all fill them alike."""
-        ample = _AMPLE_ROWS if may_copy else len(records.counts)
+        ample = _AMPLE_CELLS / len(records.labels) if may_copy else len(records.counts)
         wanted = np.rint(records.counts * min(_MOST_COPIES, ample / records.reads)).astype(np.int64).clip(1)
         copies = np.where((records.codes == GAP).any(axis=0), wanted, 1)
         codes, counts = records.codes.repeat(copies, axis=1), (records.counts / copies).repeat(copies)

@@ -34,7 +34,7 @@ _PAIR_WORK, _LEAST_PAIR_ROWS = 2e9, 256
 """Variables squared times the rows on which their dependence is measured."""
 _LEAST_ROUNDS, _ROUNDS_A_SHARE = 2, 25
 """Of drawing the gaps and fitting in turn. The greater the share of gaps, the less each round gains."""
-_CHEAP_ROUNDS, _CHEAP_WORK = 5, 0.5 * STEPS_PER_SECOND
+_CHEAP_ROUNDS, _CHEAP_WORK = 3, 0.3 * STEPS_PER_SECOND
 """Up to so many times as many rounds are made while they have cost less than this."""
 _BURN_IN = 3
 """Passes over gaps that the model has not filled yet."""
