@@ -26,6 +26,7 @@ from orderopt.batch.plan import read_plan
         ("evaluation.speed", "speed"),
         ("evaluation.derive.__main__", "derive"),
         ("evaluation.energies.__main__", "energies"),
+        ("evaluation.records.__main__", "records"),
         ("evaluation.discrete", "discrete"),
         ("evaluation.gaps.__main__", "gap_estimates"),
         ("evaluation.lowest.__main__", "lowest"),

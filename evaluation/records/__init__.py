@@ -1,0 +1,1 @@
+"""Models of tables with many values: `python -m evaluation.records`."""
