@@ -300,7 +300,7 @@ class AutoregressiveModel:
 
         >>> import orderopt
         >>> model = orderopt.fit([[1, 1], [-1, -1]] * 4 + [[1, -1], [-1, 1]], "grid:1x2", "sequential", l1=1e-9)
-        >>> model.term_table().round(3).iloc[-1].tolist()
+        >>> model.term_table().round(3).to_numpy()[-1].tolist()
         [2, 1, 'sign(1=1)', 1.386, (1,), (1,)]
         """
         return term_frame(named_terms(self._any_conditionals, self._names))

@@ -68,7 +68,7 @@ def matched(rows: object, names: ValueNames, but: int | None = None) -> Matched:
 def whole_spins(rows: object, labels: Sequence[Hashable]) -> Samples | None:
     """The rows packed, if they are `Samples` or an array of numbers that lack nothing. That is far quicker."""
     if isinstance(rows, np.ndarray) and rows.size and rows.dtype.kind in "biuf" and not np.isnan(rows.max()):
-        return as_samples(rows).matched(labels, "the model")
+        return as_samples(rows, spins=len(labels)).matched(labels, "the model")
     is_whole = isinstance(rows, Samples) and (rows.n == len(labels) or not rows.named)
     return rows.matched(labels, "the model") if isinstance(rows, Samples) and is_whole else None
 

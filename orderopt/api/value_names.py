@@ -7,13 +7,12 @@ from numbers import Integral
 
 import numpy as np
 
-from orderopt.files.columns.values import is_gap
+from orderopt.files.columns.values import Column, is_gap
 from orderopt.graphs.variables import place_of
-from orderopt.models.records import GAP, IMPOSSIBLE, Records
+from orderopt.models.records import GAP, IMPOSSIBLE, SPIN_VALUES, Records
 from orderopt.support.errors import InputError, require
 
-_TRUTHS = {"false": "0", "true": "1"}
-_SPIN_NAMES = {"spin": (-1, 1), "binary": (0, 1), "bool": (False, True)}
+_TRUTHS = {"false": "0", "true": "1", "no": "0", "yes": "1"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +30,12 @@ class ValueNames:
     @classmethod
     def of_records(cls, records: Records) -> "ValueNames":
         places = [np.arange(count) for count in records.cardinalities]
-        return cls(records.labels, records.values, places, getattr(records, "dtypes", ()))
+        return cls(records.labels, records.values, places, records.dtypes)
 
     @classmethod
     def of_spins(cls, labels: tuple[Hashable, ...], coding: str) -> "ValueNames":
         """A spin's code is its bit, which is set for the lower value."""
-        return cls(labels, [_SPIN_NAMES[coding]] * len(labels), [np.array([1, 0])] * len(labels), coding=coding)
+        return cls(labels, [SPIN_VALUES[coding]] * len(labels), [np.array([1, 0])] * len(labels), coding=coding)
 
     @cached_property
     def dtype(self) -> np.dtype:
@@ -84,7 +83,7 @@ class ValueNames:
         label, names = self.labels[node], self.names[node]
         if not isinstance(cell, Hashable):
             raise InputError(f"the value of {label!r} must be a single one, not {cell!r}")
-        if is_gap(cell) and not (isinstance(cell, str) and (cell in names or cell.strip() in names)):
+        if _is_gap_among(cell, names):
             if None not in names:
                 return GAP
             place = names.index(None)
@@ -99,16 +98,27 @@ class ValueNames:
         return int(codes[0]) if len(codes) else IMPOSSIBLE
 
 
+def _is_gap_among(cell: Hashable, names: Sequence[Hashable]) -> bool:
+    """By the rules of fitting, under which a mark such as "." is a gap among numbers, but not among words."""
+    if not isinstance(cell, str):
+        return is_gap(cell)
+    if cell in names or cell.strip() in names or cell.lstrip("-").isdecimal():
+        return False
+    cells = [*(str(name) for name in names if name is not None), cell]
+    column = Column.of_cells(1, None, cells, np.arange(len(cells)), in_text=True, verbatim=False)
+    return is_gap(cell) or column.codes[-1] == GAP
+
+
 def spin_in(cell: object) -> int | None:
     """−1, 0 or 1, or None for any other cell."""
-    number = _number_in(cell)
+    number = _number_in(_TRUTHS.get(str(cell).strip().lower(), cell))
     return int(number) if number is not None and number in (-1, 0, 1) else None
 
 
 def _number_in(cell: object) -> float | None:
-    text = str(cell).strip().lower().replace("−", "-")
+    text = str(cell).strip().replace("−", "-").replace(",", ".")
     try:
-        return float(_TRUTHS.get(text, text))
+        return float(text)
     except ValueError:
         return None
 

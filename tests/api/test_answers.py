@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import orderopt
-from orderopt.api.inputs import as_data
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -26,7 +25,7 @@ def table():
 
 @pytest.fixture(scope="module")
 def model(table):
-    return orderopt.fit(as_data(table))
+    return orderopt.fit(table)
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +33,13 @@ def spins():
     rows = np.random.default_rng(0).integers(0, 2, (200, 3))
     rows[:, 2] = rows[:, 1]
     return orderopt.fit(orderopt.as_samples(rows, labels=["a", "weight", "id"]))
+
+
+def test_draws_have_the_dtypes_of_the_table_also_after_saving(model, table, tmp_path):
+    orderopt.write_model(model, tmp_path / "model.npz")
+    drawn = orderopt.read_model(tmp_path / "model.npz").sample_frame(50, seed=0, given={"size": "large"})
+    assert drawn.dtypes.equals(table.dtypes)
+    assert drawn.mode().to_numpy().tolist() == [["large", "=1+1", 6, False]]
 
 
 def test_a_frame_keeps_all_but_its_gaps(model, table):
@@ -100,7 +106,7 @@ def test_a_value_is_known_after_a_way_through_text_or_floats(model):
 
 def test_a_gap_that_is_a_value_stays_one_after_saving(table, tmp_path):
     rows = table[["colour", "legs"]].replace({"colour": {"007": None}})
-    orderopt.write_model(orderopt.fit(as_data(rows, missing="level")), tmp_path / "model.npz")
+    orderopt.write_model(orderopt.fit(rows, missing="level"), tmp_path / "model.npz")
     model = orderopt.read_model(tmp_path / "model.npz")
     assert model.values["colour"][-1] is None
     assert np.exp(model.log_prob({"colour": np.nan})) == pytest.approx(0.2, abs=0.03)

@@ -79,3 +79,16 @@ def test_a_spin_called_weight_is_no_weight(cli, spins, write):
 def test_spins_with_gaps_are_filled_in_their_own_coding(cli, spins, write):
     rows = write("rows.csv", "1,-1,\n-1,NA,1\n")
     assert cli("impute", "--model", spins, "--samples", rows).out == "1,-1,-1\n-1,1,1\n"
+
+
+def test_a_table_comes_back_in_its_own_words(cli, write, tmp_path):
+    lines = ["yes,007,=1+1,2", "no,010,plain,3", "yes,007,=1+1,2", ",007,=1+1,.", "no,,plain,3", ",,,"] * 20
+    table = write("table.csv", "\n".join(["wet,code,text,legs", *lines]))
+    model, drawn = tmp_path / "model.npz", tmp_path / "drawn.csv"
+    cli("fit", "--samples", table, "--out", model)
+    cli("sample", "--model", model, "--count", 200, "--out", drawn)
+    columns = [set(column[1:]) for column in zip(*rows_of(drawn.read_text()), strict=True)]
+    assert columns == [{"yes", "no"}, {"007", "010"}, {"'=1+1", "plain"}, {"2", "3"}]
+    assert len(cli("log-prob", "--model", model, "--samples", drawn).out.split()) == 200
+    filled = cli("impute", "--model", model, "--samples", table).out.splitlines()
+    assert filled[4:7] == ["yes,007,'=1+1,2", "no,010,plain,3", "yes,007,'=1+1,2"] and len(filled) == 121

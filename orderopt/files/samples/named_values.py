@@ -2,13 +2,18 @@
 
 import logging
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from orderopt.api.value_names import ValueNames
-from orderopt.files.access import PathLike, read_arrays, reading
+from orderopt.files.access import PathLike, read_arrays, reading, rereadable
 from orderopt.files.columns.names import ignored_columns, listed
+from orderopt.files.samples.cells import read_cells
+from orderopt.files.samples.libraries import is_alignment, is_parquet
 from orderopt.files.signatures import known_format
-from orderopt.files.table import Table
 from orderopt.graphs.indexed import known_nodes
 from orderopt.support.errors import InputError, require
 
@@ -22,24 +27,48 @@ def read_rows(path: PathLike, names: ValueNames, header: bool | None) -> tuple["
     """The cells, and whether the file has a header. If it has none, the columns are named by the model's labels."""
     import pandas as pd
 
+    with rereadable(Path(path)) as file:
+        columns, cells = _array_in(file) or _cells_in(file, names, header)
+    if columns is not None:
+        return pd.DataFrame(cells, columns=pd.Index(columns, tupleize_cols=False), dtype=object), True
+    n = len(names.labels)
+    require(cells.shape[1] == n, f"{path}: it has {cells.shape[1]} columns and no header, for {n} variables")
+    _log.info("note: the rows have no header, so their columns are taken in the sequence of the model's labels")
+    return pd.DataFrame(cells, columns=pd.Index(names.labels, tupleize_cols=False), dtype=cells.dtype), False
+
+
+def _array_in(path: Path) -> tuple[None, np.ndarray] | None:
     with reading(path) as file:
-        kind = known_format(file, "save the rows as CSV or .npy")
-        require(kind in (None, "numpy"), "the rows must be a text table or a NumPy array")
-        if kind:
-            arrays = list(read_arrays(file).values())
-            require(len(arrays) == 1 and arrays[0].ndim == 2, "it must hold one array, of (rows, variables)")
-            frame, header = pd.DataFrame(arrays[0]), False
-        else:
-            table = Table(file)
-            header = _is_header(table.head[0].cells, names) if header is None else header
-            columns = table.take_header(may_be_data=True) if header else None
-            frame = pd.DataFrame([cells for _, cells in table.rows()], columns=columns, dtype=object)
-        n = len(names.labels)
-        require(header or frame.shape[1] == n, f"it has {frame.shape[1]} columns and no header, for {n} variables")
-    if not header:
-        _log.info("note: the rows have no header, so their columns are taken in the sequence of the model's labels")
-        frame.columns = pd.Index(names.labels, tupleize_cols=False)
-    return frame, header
+        if is_parquet(file) or is_alignment(file) or known_format(file, "save the rows as CSV or .npy") != "numpy":
+            return None
+        arrays = list(read_arrays(file).values())
+        require(len(arrays) == 1 and arrays[0].ndim == 2, "it must hold one array, of (rows, variables)")
+        return None, arrays[0] if arrays[0].dtype.kind in "biuf" else arrays[0].astype(str).astype(object)
+
+
+def _cells_in(path: Path, names: ValueNames, header: bool | None) -> tuple[Sequence[Hashable] | None, np.ndarray]:
+    """The general rules guess whether there is a header, and the model, which knows more, may overrule them."""
+    if header is not None:
+        return read_cells(path, header)
+    try:
+        columns, cells = read_cells(path)
+    except InputError:
+        columns, cells = read_cells(path, header=False)
+    first = cells[0].tolist() if columns is None else columns
+    named = [node for node in known_nodes(first, names.labels) if node is not None]
+    # Labels and values may both be numbers, but only values repeat.
+    names_some = len(set(named)) == len(named) > 0
+    if _could_be_data(first, names):
+        header = names_some and 2 * len(named) > len(first)
+    else:
+        header = names_some or columns is not None
+    return (columns, cells) if header == (columns is not None) else read_cells(path, header)
+
+
+def _could_be_data(row: Sequence[Hashable], names: ValueNames) -> bool:
+    with suppress(InputError):
+        return len(row) == len(names.labels) and bool([names.code_of(node, cell) for node, cell in enumerate(row)])
+    return False
 
 
 def note_columns(columns: Sequence[Hashable], names: ValueNames) -> None:
@@ -51,18 +80,3 @@ def note_columns(columns: Sequence[Hashable], names: ValueNames) -> None:
         _log.info("note: the rows have no column for %s, which is left unknown", listed(lacking))
     if others and not lacking:
         _log.info("note: %s", ignored_columns(others))
-
-
-def _is_header(first: Sequence[str], names: ValueNames) -> bool:
-    """Whether the first row names a variable. Labels and values may both be numbers, but only values repeat."""
-    named = [node for node in known_nodes(first, names.labels) if node is not None]
-    if not named or len(set(named)) < len(named):
-        return False
-    if len(first) != len(names.labels) or 2 * len(named) > len(first):
-        return True
-    try:
-        for node, cell in enumerate(first):
-            names.code_of(node, cell)
-    except InputError:
-        return True
-    return False
