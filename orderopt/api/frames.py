@@ -12,7 +12,7 @@ from orderopt.api.value_names import ValueNames
 from orderopt.graphs.indexed import index_nodes
 from orderopt.inference import answers
 from orderopt.inference.network import Network
-from orderopt.support.errors import warn_of_input
+from orderopt.support.errors import require, warn_of_input
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,6 +47,7 @@ def in_dtype(cells: np.ndarray, dtype: object) -> "pd.Series | None":
 def probability_frame(network: Network, names: ValueNames, rows: object, label: Hashable) -> "pd.DataFrame":
     import pandas as pd
 
+    require(isinstance(label, Hashable), f"the label must be a single one, not {label!r}")
     (node,) = index_nodes([label], names.labels, "the label").tolist()
     by_code = answers.probabilities(network, matched(rows, names, but=node).codes, node)
     by_value = np.zeros((len(by_code), len(names.names[node])))

@@ -67,10 +67,14 @@ def matched(rows: object, names: ValueNames, but: int | None = None) -> Matched:
 
 def whole_spins(rows: object, labels: Sequence[Hashable]) -> Samples | None:
     """The rows packed, if they are `Samples` or an array of numbers that lack nothing. That is far quicker."""
-    if isinstance(rows, np.ndarray) and rows.size and rows.dtype.kind in "biuf" and not np.isnan(rows.max()):
+    if isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf" and rows.size and not _has_gaps(rows):
         return as_samples(rows, spins=len(labels)).matched(labels, "the model")
     is_whole = isinstance(rows, Samples) and (rows.n == len(labels) or not rows.named)
     return rows.matched(labels, "the model") if isinstance(rows, Samples) and is_whole else None
+
+
+def _has_gaps(numbers: np.ndarray) -> bool:
+    return bool(np.ma.is_masked(numbers) or np.isnan(numbers.max()))
 
 
 def as_mappings(rows: object) -> Sequence[Mapping[Hashable, object]] | None:
@@ -82,7 +86,8 @@ def as_mappings(rows: object) -> Sequence[Mapping[Hashable, object]] | None:
 
 
 def as_table(rows: object) -> np.ndarray:
-    """Lists keep the kind of each cell."""
+    """Lists keep the kind of each cell, and a masked cell is a gap."""
+    rows = rows.tolist() if isinstance(rows, np.ma.MaskedArray) else rows
     table = np.array(rows, object) if isinstance(rows, list | tuple) else np.asarray(rows)
     require(table.ndim >= 2, f"the rows must have the shape (rows, variables), not {table.shape}")
     return table

@@ -39,11 +39,11 @@ def run(arguments: Namespace) -> int:
 
 
 def _given(text: str | None, *, is_named: bool) -> dict[Hashable, object]:
-    """A named value stays text. It may hold an equals sign, as ">=7" does, and a spin's label may too."""
+    """A named value stays text, and may be blank. It may hold an equals sign, as ">=7" does; a spin's label may too."""
     given: dict[Hashable, object] = {}
     for item in split_labels(text):
         label, _, value = (part.strip() for part in (item.partition("=") if is_named else item.rpartition("=")))
-        is_valid = value if is_named else number_in(value) is not None
+        is_valid = "=" in item if is_named else number_in(value) is not None
         require(label and is_valid, f"--given takes LABEL=VALUE pairs, not {item!r}")
         require(label not in given, f"--given repeats {label!r}")
         given[label] = value if is_named else number_in(value)

@@ -73,6 +73,7 @@ def test_other_holders_come_back_as_they_came(model):
 def test_spins_are_filled_in_the_coding_of_their_rows(spins):
     assert spins.impute(np.array([[-1, np.nan, -1]])).tolist() == [[-1, -1, -1]]
     assert spins.impute(np.array([[1, np.nan, 0]])).tolist() == [[1, 0, 0]]
+    assert spins.impute(np.ma.masked_array([[1, 1, 0]], [[0, 1, 0]])).tolist() == [[1, 0, 0]]
     with pytest.raises(orderopt.InputError, match="mix 0"):
         spins.log_prob([[-1, 0, None]])
 
