@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from orderopt.api.inputs import is_frame
 from orderopt.api.rows import matched
 from orderopt.api.term_lists import NamedTerm
 from orderopt.api.value_names import ValueNames
@@ -32,6 +33,14 @@ def frame_of(rows: np.ndarray, names: ValueNames) -> "pd.DataFrame":
     return frame.set_axis(_index(names.labels), axis=1)
 
 
+def plain_dtypes(data: object, labels: Sequence[Hashable]) -> tuple[str, ...]:
+    """Of the columns with these labels, if `data` is a DataFrame and they all hold numbers or booleans."""
+    by_label = dict(data.dtypes.items()) if is_frame(data) else {}
+    dtypes = [by_label[label] for label in labels] if by_label.keys() >= {*labels} else list(by_label.values())
+    are_plain = len(dtypes) == len(labels) and all(dtype.kind in "biuf" for dtype in dtypes)
+    return tuple(map(str, dtypes)) if are_plain else ()
+
+
 def in_dtype(cells: np.ndarray, dtype: object) -> "pd.Series | None":
     """None if that dtype cannot hold them, or is unknown to this pandas."""
     import pandas as pd
@@ -39,7 +48,8 @@ def in_dtype(cells: np.ndarray, dtype: object) -> "pd.Series | None":
     with suppress(TypeError, ValueError, ImportError, OverflowError):
         series = pd.Series(cells, dtype=cells.dtype)
         cast = series.astype(pd.api.types.pandas_dtype(dtype))
-        if cast.isna().equals(series.isna()):
+        is_same = cast.dtype.kind not in "biu" or cast.dropna().tolist() == series.dropna().tolist()
+        if is_same and cast.isna().equals(series.isna()):
             return cast
     return None
 

@@ -121,12 +121,12 @@ def data_with_notes(
     """For a caller that reports the notes itself."""
     advice = "read it with read_samples, or for `fit` with read_table"
     require(not isinstance(data, str | os.PathLike), f"the samples are a name or a path; {advice}")
-    if isinstance(data, Samples | Records) or _is_sample_set(data):
+    if isinstance(data, Samples | Records) or is_sample_set(data):
         require(not choices.roles or choices.variables, "the columns have their roles; give them to the reader")
         if isinstance(data, Records) and not choices.only_spins:
             return data
         return _overridden(_samples_of(data), counts, labels)
-    if _is_frame(data) and not (are_positions(data.columns.tolist()) and _is_numeric(data)):
+    if is_frame(data) and not (are_positions(data.columns.tolist()) and _is_numeric(data)):
         return with_counts(data_from_frame(data, choices, labels, has_counts=counts is not None), counts)
     rows, notes = as_rows(_array_of(data), choices.spins)
     if rows.dtype.kind in "biuf" and not choices.roles:
@@ -193,11 +193,11 @@ def _is_energy_model(source: object) -> TypeGuard["dimod.BinaryQuadraticModel"]:
     return hasattr(source, "quadratic") and hasattr(source, "spin")
 
 
-def _is_sample_set(data: object) -> TypeGuard["dimod.SampleSet"]:
+def is_sample_set(data: object) -> TypeGuard["dimod.SampleSet"]:
     return hasattr(data, "record") and hasattr(data, "variables")
 
 
-def _is_frame(data: object) -> TypeGuard["pd.DataFrame"]:
+def is_frame(data: object) -> TypeGuard["pd.DataFrame"]:
     return hasattr(data, "columns") and hasattr(data, "iloc")
 
 

@@ -7,9 +7,10 @@ from typing import NamedTuple, Self, cast
 
 import networkx as nx
 
+from orderopt.api.frames import plain_dtypes
 from orderopt.api.inputs import GraphLike, SamplesLike, as_samples, as_training_data
 from orderopt.api.labelled import LabelledGraph, Order
-from orderopt.api.model import AutoregressiveModel, model_of, polynomial_model, with_columns
+from orderopt.api.model import AutoregressiveModel, model_of, polynomial_model, with_columns, with_spin_dtypes
 from orderopt.api.record_fits import are_spins, as_spins, fit_records, in_own_words, refuse_options_for_spins
 from orderopt.fitting.routes import check_route, check_size, choose_route, follow_paper
 from orderopt.fitting.task import Choice, Task, warn_if_cut_short
@@ -173,6 +174,7 @@ def fit(
             model = fit_records(data, held, order, options.seed, budget).model
         else:
             model = fit_model(data, options, budget, valid=valid_data, graph=graph, order=order).model
+    model = with_spin_dtypes(model, plain_dtypes(samples, model.labels))
     if budget.stop.is_set():
         raise FitInterrupted(model)
     return model

@@ -92,6 +92,8 @@ class AutoregressiveModel:
     """Whether the training data had column names, which a CSV of samples then repeats."""
     _value_names: ValueNames | None = field(default=None, repr=False, kw_only=True)
     """None where `coding` says what the values are."""
+    _spin_dtypes: Sequence[str] = field(default=(), repr=False, kw_only=True)
+    """There, those of the DataFrame that the model was fitted on."""
 
     @cached_property
     def _any_conditionals(self) -> Sequence[AnyConditional]:
@@ -119,7 +121,7 @@ class AutoregressiveModel:
 
     @cached_property
     def _names(self) -> ValueNames:
-        return self._value_names or ValueNames.of_spins(self.labels, self.coding)
+        return self._value_names or replace(ValueNames.of_spins(self.labels, self.coding), dtypes=self._spin_dtypes)
 
     @property
     def values(self) -> dict[Hashable, tuple[Hashable, ...]]:
@@ -394,6 +396,11 @@ def sample_dtype(model: AutoregressiveModel) -> np.dtype:
 
 def has_full_polynomials(model: AutoregressiveModel) -> bool:
     return not isinstance(model.coefficients, Expanded)
+
+
+def with_spin_dtypes(model: AutoregressiveModel, dtypes: Sequence[str]) -> AutoregressiveModel:
+    """For `sample_frame`. A model with named values has them already."""
+    return model if model.coding == NAMED else replace(model, _spin_dtypes=dtypes)
 
 
 def with_columns(model: AutoregressiveModel, names: Sequence[Hashable] | None) -> AutoregressiveModel:

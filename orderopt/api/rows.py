@@ -6,9 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from orderopt.api.inputs import _is_frame as is_frame
-from orderopt.api.inputs import _is_sample_set as is_sample_set
-from orderopt.api.inputs import as_samples
+from orderopt.api.inputs import as_samples, is_frame, is_sample_set
 from orderopt.api.value_names import ValueNames, spin_in
 from orderopt.files.columns.names import are_positions, listed
 from orderopt.graphs.indexed import index_nodes, known_nodes

@@ -42,6 +42,12 @@ def test_draws_have_the_dtypes_of_the_table_also_after_saving(model, table, tmp_
     assert drawn.mode().to_numpy().tolist() == [["large", "=1+1", 6, False]]
 
 
+def test_spins_are_drawn_in_the_dtypes_of_their_frame_too(tmp_path):
+    frame = pd.DataFrame({"a": [0, 1, 1, 0] * 9, "b": [False, True, True, True] * 9})
+    orderopt.write_model(orderopt.fit(frame), tmp_path / "model.npz")
+    assert orderopt.read_model(tmp_path / "model.npz").sample_frame(3).dtypes.equals(frame.dtypes)
+
+
 def test_a_frame_keeps_all_but_its_gaps(model, table):
     whole = (
         table[:5].astype({"tame": "boolean", "legs": float}).set_axis(list("vwxyv"))[["tame", "size", "legs", "colour"]]

@@ -16,6 +16,7 @@ from orderopt.api.model import (
     has_full_polynomials,
     model_of,
     value_names_of,
+    with_spin_dtypes,
 )
 from orderopt.api.value_names import ValueNames
 from orderopt.deriving.point import Target
@@ -74,6 +75,8 @@ def write_model(model: AutoregressiveModel, path: PathLike) -> None:
     arrays = {name: np.asarray(value) for name, value in contents.items()} | _conditional_arrays(model)
     if model.coding == NAMED:
         arrays |= _value_arrays(value_names_of(model))
+    if dtypes := value_names_of(model).dtypes:
+        arrays["dtypes"] = np.array(dtypes)
     if isinstance(model, DerivedModel):
         arrays |= _report_arrays(model)
         if target := target_of(model):
@@ -122,7 +125,6 @@ def _value_arrays(names: ValueNames) -> Arrays:
         "values": np.array(json.dumps(access.label_to_json(tuple(names.names)))),
         "place_counts": np.array([len(places) for places in names.places]),
         "places": np.concatenate(names.places),
-        "dtypes": np.array(names.dtypes, str),
     }
 
 
@@ -167,6 +169,7 @@ def read_model(path: PathLike) -> AutoregressiveModel:
         access.check_format(arrays["format"].tolist(), MODEL_FORMAT)
         with access.parsing("model data"):
             model = _model(arrays)
+            model = with_spin_dtypes(model, _dtypes(arrays, len(model.labels)))
             return _derived(model, arrays) if "report" in arrays else model
 
 
@@ -238,9 +241,13 @@ def _value_names(arrays: Arrays, labels: tuple[Hashable, ...], conditionals: Seq
     counts = [len(own) for own in places]
     for each in conditionals:
         require(each.fits(counts) if isinstance(each, CategoricalConditional) else counts[each.node] <= 2, fault)
+    return ValueNames(labels, names, places, _dtypes(arrays, len(labels)))
+
+
+def _dtypes(arrays: Arrays, n: int) -> tuple[str, ...]:
     dtypes = tuple(map(str, arrays.get("dtypes", ())))
-    require(len(dtypes) in (0, len(labels)), fault)
-    return ValueNames(labels, names, places, dtypes)
+    require(len(dtypes) in (0, n), "its dtypes are damaged")
+    return dtypes
 
 
 def _parents(arrays: Arrays, order: np.ndarray) -> tuple[np.ndarray, ...]:
