@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from orderopt.api.averaging import Observed, plain_average, weighted_average
 from orderopt.api.model import AutoregressiveModel
 from orderopt.api.rows import matched
+from orderopt.api.scoring import log_probabilities_of_codes
 from orderopt.deriving.discrete.given import marginals_of
 from orderopt.deriving.exact import bag_tables
 from orderopt.deriving.point import Target, exact_marginals
@@ -67,7 +68,7 @@ class DerivedModel(AutoregressiveModel):
         require(self.beta < math.inf, "at β = inf a model has no weights")
         codes = matched(samples, self._names).codes
         require((codes != GAP).all(), "only a whole row has a weight, and some values are missing")
-        log_q = self._log_prob_of_codes(codes)
+        log_q = log_probabilities_of_codes(self._network, codes)
         target = self._target
         if target is None:
             assert self.report.log_z is not None

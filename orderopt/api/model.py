@@ -1,41 +1,35 @@
 """An autoregressive model, fitted or derived."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from orderopt.api.drawing import NamedBlocks, categorical_draws, given_codes
 from orderopt.api.frames import frame_of, probability_frame, term_frame
 from orderopt.api.imputing import imputed
-from orderopt.api.rows import matched, whole_spins
+from orderopt.api.scoring import log_probabilities_of_rows
 from orderopt.api.term_lists import Expanded, OnDemand, named_terms, term_dictionary
 from orderopt.api.value_names import ValueNames
-from orderopt.deriving.discrete.given import TableRowSolver, table_draws_given
+from orderopt.deriving.discrete.given import TableRowSolver
 from orderopt.deriving.given import conditioned
 from orderopt.graphs.indexed import index_nodes
-from orderopt.inference import answers
-from orderopt.inference.given import draws_given
 from orderopt.inference.network import Network
-from orderopt.models.blocks import Blocks, Counted, plain_blocks, resampled_blocks
+from orderopt.models.blocks import Blocks, plain_blocks, resampled_blocks
 from orderopt.models.conditionals import (
     AnyConditional,
     Conditional,
     PolynomialConditional,
     TableProduct,
-    log_probabilities_at,
 )
-from orderopt.models.conditionals.categorical import draw_codes, log_probabilities_of
-from orderopt.models.conditionals.interface import CategoricalConditional
 from orderopt.models.conditionals.polynomial import full_polynomials
-from orderopt.models.factors import ImpossibleError
-from orderopt.models.records import GAP, IMPOSSIBLE
 from orderopt.models.seeds import generator_of
 from orderopt.models.weighted import WeightedSampler
-from orderopt.models.words import Polynomial, to_words
+from orderopt.models.words import Polynomial
 from orderopt.support.arguments import whole_number
-from orderopt.support.errors import InputError, require
+from orderopt.support.errors import require
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,19 +39,6 @@ MAX_ARRAY_BYTES = 4 * 2**30
 
 NAMED = "named"
 """The coding of a model whose variables have values of their own."""
-
-
-class _NamedBlocks(Blocks):
-    """Its blocks of codes become rows of values."""
-
-    def __init__(self, counted: Iterator[tuple[np.ndarray, float]], names: ValueNames) -> None:
-        super().__init__(counted, NAMED)
-        self._names = names
-
-    def __next__(self) -> np.ndarray:
-        codes, effective = next(self._counted)
-        self.effective += effective
-        return self._names.rows_of(codes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,17 +84,13 @@ class AutoregressiveModel:
 
     @cached_property
     def _conditionals(self) -> list[Conditional]:
-        """A model has these or `_categorical`, and never both."""
+        """Those of spins. A model with many values has none."""
         return [each for each in self._any_conditionals if isinstance(each, Conditional)]
 
     @cached_property
-    def _categorical(self) -> list[CategoricalConditional]:
-        return [each for each in self._any_conditionals if isinstance(each, CategoricalConditional)]
-
-    @cached_property
     def _tables(self) -> list[TableProduct]:
-        """`_categorical`, if the model was derived."""
-        return [each for each in self._categorical if isinstance(each, TableProduct)]
+        """Those of a derived model with many values."""
+        return [each for each in self._any_conditionals if isinstance(each, TableProduct)]
 
     @cached_property
     def _network(self) -> Network:
@@ -217,21 +194,13 @@ class AutoregressiveModel:
         rng = generator_of(seed)
         fixed = {} if given is None else self._fixed_codes(given)
         messages = self._messages(corrected)
-        if self._categorical:
-            counted = self._categorical_draws(fixed, count, rng)
+        if not self._conditionals:
+            counted = categorical_draws(self._network, fixed, count, rng)
         elif messages or (exact := conditioned(self._conditionals, fixed)) is None:
             counted = resampled_blocks(WeightedSampler(self._conditionals, messages, fixed), count, rng)
         else:
             counted = plain_blocks(exact, fixed, count, rng)
-        return _NamedBlocks(counted, self._value_names) if self._value_names else Blocks(counted, self.coding)
-
-    def _categorical_draws(self, fixed: Mapping[int, int], count: int, rng: np.random.Generator) -> Counted:
-        if fixed and not self._tables:
-            return draws_given(self._network, fixed, count, rng)
-        blocks = (
-            table_draws_given(self._tables, fixed, count, rng) if fixed else draw_codes(self._categorical, count, rng)
-        )
-        return ((codes, codes.shape[1]) for codes in blocks)
+        return NamedBlocks(counted, self._value_names) if self._value_names else Blocks(counted, self.coding)
 
     def log_prob(self, samples: object) -> np.ndarray:
         """The natural logarithm of the probability of what is there in each row. An impossible row has −inf.
@@ -246,27 +215,7 @@ class AutoregressiveModel:
         >>> np.exp(model.log_prob([[1, -1], [1, None]])).round(3).tolist()
         [0.25, 0.5]
         """
-        if self._value_names is None and (packed := whole_spins(samples, self.labels)):
-            return np.concatenate([self._log_prob_of_whole(bits) for bits, _ in packed.blocks()])
-        return self._log_prob_of_codes(matched(samples, self._names).codes)
-
-    def _log_prob_of_codes(self, codes: np.ndarray) -> np.ndarray:
-        values = np.full(codes.shape[1], -np.inf)
-        is_whole = (codes >= 0).all(axis=0)
-        has_gaps = ~is_whole & (codes != IMPOSSIBLE).all(axis=0)
-        if is_whole.any():
-            values[is_whole] = self._log_prob_of_whole(codes.compress(is_whole, axis=1))
-        if has_gaps.any():
-            values[has_gaps] = answers.log_probabilities(self._network, codes[:, has_gaps])
-        return values
-
-    def _log_prob_of_whole(self, codes: np.ndarray) -> np.ndarray:
-        if self._categorical:
-            return log_probabilities_of(self._categorical, codes)
-        values = log_probabilities_at(self._conditionals, to_words(codes))[: codes.shape[1]]
-        for spin, bit in self._pinned.items():
-            values[codes[spin] != bit] = -np.inf
-        return values
+        return log_probabilities_of_rows(self._network, self._names, samples)
 
     def probabilities(self, rows: object, label: Hashable) -> "pd.DataFrame":
         """The probability of each value of `label`, given the rest of each row. `rows` are as for `log_prob`.
@@ -320,21 +269,7 @@ class AutoregressiveModel:
         return ()
 
     def _fixed_codes(self, given: Mapping[Hashable, object]) -> dict[int, int]:
-        require(hasattr(given, "items") or given in ((), []), "the given values must be a mapping from label to value")
-        given = dict(given)
-        nodes = index_nodes(given, self.labels, "the list of given values").tolist()
-        if self._value_names:
-            codes = [self._value_names.code_of(node, value) for node, value in zip(nodes, given.values(), strict=True)]
-            if GAP in codes:
-                raise InputError(f"the value given for {self.labels[nodes[codes.index(GAP)]]!r} is missing")
-            if IMPOSSIBLE in codes:
-                raise ImpossibleError(has_evidence=True)
-            return dict(zip(nodes, codes, strict=True))
-        down = -1 if self.coding == "spin" else 0
-        for label, value in given.items():
-            is_valid = np.ndim(np.asarray(value, object)) == 0 and value in (1, down)
-            require(is_valid, f"the value given for {label!r} must be {down} or 1, not {value!r}")
-        return {node: int(value == down) for node, value in zip(nodes, given.values(), strict=True)}
+        return given_codes(given, self._names)
 
 
 def model_of(

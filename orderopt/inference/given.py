@@ -36,8 +36,7 @@ def draws_given(network: Network, given: Mapping[int, int], count: int, rng: np.
         raise ImpossibleError(has_evidence=True)
     # The rest are drawn one by one: from their bags if the given values bear on them, and otherwise as ever.
     rest: list[CategoricalConditional] = []
-    for rank, conditional in enumerate(network.conditionals):
-        assert isinstance(conditional, CategoricalConditional)
+    for rank, conditional in enumerate(network.categorical):
         if elimination.workspace.bags.widths[rank]:
             rest.append(_conditional_of_bag(network, elimination.workspace, rank))
         elif not is_needed[0, rank]:

@@ -46,13 +46,15 @@ class Network:
         """
         self.row_solver = row_solver
         self.conditionals = conditionals
+        self.categorical = [each for each in conditionals if isinstance(each, CategoricalConditional)]
+        """All of them, or for spins none."""
         self.n = len(conditionals)
         self.order = np.array([conditional.node for conditional in conditionals])
         self.ranks = ranks_of(self.order)
         self.parents = [self.ranks[conditional.parents] for conditional in conditionals]
         self.cardinalities = np.array([getattr(conditional, "cardinality", 2) for conditional in conditionals])
         self.first_values = np.append(0, self.cardinalities.cumsum())
-        self._pinned = pinned or {}
+        self.pinned = pinned or {}
         self._local: dict[int, Conditional] = {}
 
     @cached_property
@@ -95,8 +97,8 @@ class Network:
         for chunk in self.chunks(rank, len(states)):
             if isinstance(conditional, CategoricalConditional):
                 result[chunk] = normalised(conditional.log_weights_given(states[chunk].T)).T
-            elif conditional.node in self._pinned:
-                result[chunk] = np.where(np.arange(2) == self._pinned[conditional.node], 0.0, -np.inf)
+            elif conditional.node in self.pinned:
+                result[chunk] = np.where(np.arange(2) == self.pinned[conditional.node], 0.0, -np.inf)
             else:
                 fields = self._of_parents_alone(rank).fields_at(to_words(states[chunk].T > 0))[: len(states[chunk])]
                 result[chunk, 0] = -surprises(fields)
