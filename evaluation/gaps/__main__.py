@@ -18,6 +18,8 @@ from orderopt.jobs.compiling import sum_over_gaps
 from orderopt.models.records import GAP
 
 _HIDDEN_SHARE = 0.2
+_HIDING_SEED = 20
+"""Not 0, whose numbers drew the rows themselves."""
 _FAR_NATS = 1.0
 
 
@@ -27,7 +29,7 @@ def imputation(path: str, name: str) -> Row:
     about = json.loads((folder / "categorical" / "columns.json").read_text())[name]
     with np.load(folder / "categorical" / f"{name}.npz") as splits:
         train, valid, test = (_frame(splits[part], about) for part in ("train", "valid", "test"))
-    is_hidden = np.random.default_rng(0).random(test.shape) < _HIDDEN_SHARE
+    is_hidden = np.random.default_rng(_HIDING_SEED).random(test.shape) < _HIDDEN_SHARE
     models = {
         "true network": orderopt.derive(orderopt.read_graph(folder / "networks" / f"{name}.bif.gz")),
         "fitted": orderopt.fit(train, valid=valid, jobs=1),

@@ -104,7 +104,7 @@ def scale(name: str, rows: int, path: str | None) -> Result:
     train, test = (
         replace(
             table,
-            codes=np.hstack(list(draw_codes(truth._categorical, count, rng)), dtype=np.int16),
+            codes=np.hstack(list(draw_codes(truth._tables, count, rng)), dtype=np.int16),
             counts=np.ones(count, np.int64),
         )
         for count in (rows, 20_000)

@@ -10,6 +10,7 @@ import numpy as np
 from orderopt.inference.network import Network, Scopes
 from orderopt.models.records import GAP
 from orderopt.support.compiling import helper, kernel
+from orderopt.support.disjoint_sets import root_of
 
 _MAX_WIDTH = 26
 """Derived: a bag of more gaps has over 2²⁶ entries, which is more than is ever spent."""
@@ -80,14 +81,6 @@ def _insert(bags: Bags, bag: int, gap: int) -> None:
     bags.widths[bag] += 1
 
 
-@helper
-def _root(names: np.ndarray, rank: int) -> int:
-    while names[rank] != rank:
-        names[rank] = names[names[rank]]
-        rank = names[rank]
-    return rank
-
-
 @kernel
 def _survey(scopes: Scopes, rows: np.ndarray, is_needed: np.ndarray, bags: Bags, groups: Groups) -> None:
     for at in range(len(rows)):
@@ -100,9 +93,9 @@ def _survey(scopes: Scopes, rows: np.ndarray, is_needed: np.ndarray, bags: Bags,
                 for parent in scopes.members[scopes.starts[rank] + 1 : scopes.starts[rank + 1]]:
                     if row[parent] == GAP:
                         groups.states[at, rank] *= scopes.cardinalities[parent]
-                        names[_root(names, rank)] = _root(names, parent)
+                        names[root_of(names, rank)] = root_of(names, parent)
         for rank in range(len(row)):
-            names[rank] = _root(names, rank)
+            names[rank] = root_of(names, rank)
             in_bag = 1.0 if bags.widths[rank] else 0.0
             for member in bags.members[rank, : bags.widths[rank]]:
                 in_bag *= scopes.cardinalities[member]
