@@ -1,81 +1,87 @@
-"""What each part of the search adds, at equal time, on instances that the tuning never saw."""
+"""What each part of the search adds. Every run lacks a random few of them, so parts that overlap show it too."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
+from scipy import stats
 
-from evaluation.harness import Experiment, Row, grouped, interval
+from evaluation.harness import Experiment, Row, grouped
 from evaluation.instances import level, pace_files
 from evaluation.variants import local_with, run_solver
 from orderopt.solvers.local.recipes import Tuning
 from orderopt.solvers.seeds.seeders import SEEDERS
 
-_REFERENCE = "defaults"
-_INSTANCES = {
-    **dict.fromkeys(["ex031", "ex087", "ex155", "ex161", "Promedus_20_13", "Pedigree_13_12", "pegasus:5-broken"], 0.25),
-    "he084": 1.0,
+_GROUPS = {
+    "generated": {
+        **{"qubits:800": 0.3, "gates:3000": 0.5, "unrolled:4000": 0.6},
+        **{"clauses:6000": 0.7, "mesh:5000": 0.6, "nearest:8000": 0.7},
+    },
+    "lattices": dict.fromkeys(["grid:64", "torus:24", "cubic:10", "chimera:12-broken", "pegasus:6"], 0.25),
+    "narrow": dict.fromkeys(
+        ["ex109", "ex153", "Promedas_55_9", "Promedus_11_15", "Promedus_12_15", "Promedus_20_13"], 0.2
+    ),
 }
 """With their seconds, which are few enough that runs still differ."""
-
-
-def _seeds_without(*kinds: str) -> tuple[str, ...]:
-    return tuple(kind for kind in SEEDERS if kind not in kinds)
-
-
-_VARIANTS = {
-    _REFERENCE: Tuning(),
-    "greedy seeds only": Tuning(seeds=("min_fill", "min_degree")),
-    "no METIS seeds": Tuning(seeds=_seeds_without("dissection", "separator")),
-    "no flows": Tuning(recut_share=0, seeds=_seeds_without("flow")),
-    "no refills": Tuning(refill_share=0),
-    "no recombination": Tuning(recombine=False),
-    "no extension": Tuning(extension_share=0),
-    "no quenches": Tuning(quench_share=0, seed_quench_share=0),
-    "no momentum": Tuning(momentum=0),
+_WITHOUT: dict[str, dict[str, Any]] = {
+    "regrouping": {"regroup_share": 0},
+    "momentum": {"momentum": 0},
+    "windows": {"window_share": 0, "regroup_window_share": 0},
+    "re-cutting": {"recut_share": 0},
+    "pool and extension": {"recombine": False},
+    "extension": {"extension_share": 0},
 }
+_SWEEPS = "breadth_first", "separator", "spectral"
+_PARTS = [*_WITHOUT, "all sweeps", *(kind for kind in SEEDERS if kind != "min_fill")]
+"""One kind of seed must stay."""
+_RUNS = 40
+_LEFT_OUT_SHARE = 0.25
+_RARER = dict.fromkeys(["regrouping", "dissection", "all sweeps"], 0.06)
+"""Runs without these scatter widely, which would hide the other parts."""
 
 
-def ablated_run(path: str, instance: str, variant: str, seed: int, seconds: float) -> Row:
-    d, count = run_solver(local_with(_VARIANTS[variant]), path, seconds, seed)
+def ablated_run(path: str, instance: str, group: str, without: list[str], seed: int, seconds: float) -> Row:
+    changes = {name: value for part in without for name, value in _WITHOUT.get(part, {}).items()}
+    dropped = [*without, *(_SWEEPS if "all sweeps" in without else ())]
+    tuning = Tuning(seeds=tuple(kind for kind in SEEDERS if kind not in dropped), **changes)
+    d, count = run_solver(local_with(tuning), path, seconds, seed)
     return {"rows": [{"d": d, "K": count}]}
 
 
-def _summary(rows: list[Row]) -> list[Row]:
-    reference = {(row["instance"], row["seed"]): (row["d"], row["K"]) for row in rows if row["variant"] == _REFERENCE}
-    table = []
-    for (variant,), runs in grouped(rows, "variant").items():
-        pairs = [((run["d"], run["K"]), reference[run["instance"], run["seed"]]) for run in runs]
-        excess = interval(100 * np.array([level(*own) / level(*other) - 1 for own, other in pairs]))
-        tally = {"better": sum(own < other for own, other in pairs), "worse": sum(own > other for own, other in pairs)}
-        table.append(
-            {
-                "variant": variant,
-                "runs": len(runs),
-                **tally,
-                **dict(zip(("percent_wider", "low", "high"), excess, strict=True)),
-            }
-        )
-    return table
+def _summary(rows: list[Row]) -> Iterator[Row]:
+    """Least squares of the level's logarithm on the parts that are left out, with a constant for each graph."""
+    for (group,), runs in grouped(rows, "group").items():
+        graphs = sorted({run["instance"] for run in runs})
+        lacks = [[part in run["without"] for part in _PARTS] for run in runs]
+        design = np.column_stack([lacks, [[run["instance"] == graph for graph in graphs] for run in runs]]) * 1.0
+        logs = np.array([100 * math.log(level(run["d"], run["K"])) for run in runs])
+        solver = np.linalg.pinv(design)
+        effects = solver @ logs
+        # Graphs differ in their noise, so each run's own residual goes into the errors.
+        freedom = max(len(runs) - design.shape[1], 1)
+        errors = np.sqrt(solver**2 @ (logs - design @ effects) ** 2 * len(runs) / freedom)
+        for part, effect, half in zip(_PARTS, effects, stats.t.ppf(0.975, freedom) * errors, strict=False):
+            bounds = {"low": effect - half, "high": effect + half}
+            yield {"group": group, "without": part, "runs": len(runs), "percent_wider": effect, **bounds}
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     experiment = Experiment(__doc__, argv)
-    files = {
-        name: path
-        for track in ("exact", "bonus", "heuristic")
-        for name, path in pace_files(experiment.data, track).items()
-    }
-    at_hand = {name: seconds for name, seconds in _INSTANCES.items() if name in files or ":" in name}
-    instances, seeds = ({"grid:10": 0.02}, 1) if experiment.quick else (at_hand, 3)
+    files = pace_files(experiment.data, "exact") | pace_files(experiment.data, "bonus")
+    groups, runs = ({"lattices": {"grid:10": 0.02}}, 4) if experiment.quick else (_GROUPS, _RUNS)
+    rng = np.random.default_rng(0)
     cases = [
-        {"path": files.get(name, name), "instance": name, "variant": variant, "seed": seed, "seconds": seconds}
+        {"path": files.get(name, name), "instance": name, "group": group, "seed": seed, "seconds": seconds}
+        | {"without": [part for part in _PARTS if rng.random() < _RARER.get(part, _LEFT_OUT_SHARE)]}
+        for seed in range(runs)
+        for group, instances in groups.items()
         for name, seconds in instances.items()
-        for seed in range(seeds)
-        for variant in _VARIANTS
+        if name in files or ":" in name
     ]
     rows = experiment.run(ablated_run, cases)
-    experiment.write("ablation", rows)
-    experiment.write("ablation_summary", _summary(rows))
+    experiment.write("ablation", [row | {"without": "; ".join(row["without"])} for row in rows])
+    experiment.write("ablation_summary", list(_summary(rows)), digits=3)
 
 
 if __name__ == "__main__":

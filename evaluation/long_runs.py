@@ -1,45 +1,56 @@
-"""Optuna beside the default recipes and beside random parameters, on four large PACE instances."""
+"""The race beside one local search, and beside an earlier release, on the large PACE instances."""
 
+import json
+import os
+import subprocess
+import sys
 from collections.abc import Sequence
-from functools import partial
+from pathlib import Path
 
 from evaluation.harness import Experiment, Row, without
-from evaluation.instances import large_four, median_ratios
-from evaluation.variants import trace_solver
-from orderopt.solvers import methods
-from orderopt.solvers.problem import Solver
+from evaluation.instances import large_graphs, ratio_summary
+from evaluation.variants import run_solver
+from orderopt.solvers.methods import METHODS
 
-_SOLVERS: dict[str, Solver] = {
-    "local": methods.local,
-    "optuna": methods.optuna,
-    "random parameters": partial(methods.optuna, at_random=True),
-}
-_CHECKS_BY_SEED: list[list[float]] = [[4, 30], [4], [4]]
-"""The seconds at which each seed's run is read. Only one goes on for long, to keep the experiment short."""
+SECONDS = 16
+SEEDS = 3
+_EARLIER = "earlier auto"
+_IN_A_CHECKOUT = """
+import sys
+from evaluation.variants import run_solver
+from orderopt.solvers.methods import auto
+print([int(count) for count in run_solver(auto, sys.argv[1], float(sys.argv[2]), int(sys.argv[3]))])
+"""
 
 
-def long_run(path: str, instance: str, variant: str, seed: int, checks: list[float]) -> Row:
-    """The searches do not plan by their limit, so one run also shows what a shorter one would find."""
-    trace = trace_solver(_SOLVERS[variant], path, checks[-1], seed)
-    widths = [min(width for at, width in trace if at <= max(check, trace[0][0])) for check in checks[:-1]]
-    widths.append(trace[-1][1])
-    return {"rows": [{"seconds": check, "d": d, "K": count} for check, (d, count) in zip(checks, widths, strict=True)]}
+def long_run(path: str, instance: str, variant: str, seed: int, seconds: float) -> Row:
+    d, count = run_solver(METHODS[variant], path, seconds, seed)
+    return {"rows": [{"d": d, "K": count}]}
+
+
+def earlier_run(path: str, instance: str, variant: str, seed: int, seconds: float, checkout: str) -> Row:
+    command = [sys.executable, "-c", _IN_A_CHECKOUT, os.path.abspath(path), str(seconds), str(seed)]
+    d, count = json.loads(subprocess.run(command, cwd=checkout, check=True, capture_output=True).stdout)
+    return {"rows": [{"d": d, "K": count}]}
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    experiment = Experiment(__doc__, argv)
-    paths = large_four(experiment)
-    plan = [[0.02, 0.05]] if experiment.quick else _CHECKS_BY_SEED
-    cases = [
-        {"path": path, "instance": name, "variant": variant, "seed": seed, "checks": checks}
-        for seed, checks in enumerate(plan)
-        for variant in _SOLVERS
-        for name, path in paths.items()
+    experiment = Experiment(__doc__, argv, folders={"earlier": "a checkout of another release, to run its `auto` too"})
+    seconds, seeds = (0.05, 1) if experiment.quick else (SECONDS, SEEDS)
+    runs = [
+        {"path": path, "instance": name, "seed": seed, "seconds": seconds}
+        for seed in range(seeds)
+        for name, path in large_graphs(experiment).items()
     ]
-    rows = without(experiment.run(long_run, cases), "checks")
+    rows = experiment.run(long_run, [run | {"variant": name} for run in runs for name in ("local", "optuna", "auto")])
+    pairs = [("optuna", "local")]
+    checkout: Path | None = experiment.options.earlier
+    if checkout:
+        cases = [run | {"variant": _EARLIER, "checkout": str(checkout)} for run in runs]
+        rows += without(experiment.run(earlier_run, cases), "checkout")
+        pairs += [("local", _EARLIER), ("auto", _EARLIER)]
     experiment.write("long_runs", rows)
-    for check in plan[0]:
-        print(f"d over local's at {check} s:", median_ratios([row for row in rows if row["seconds"] == check], "local"))
+    experiment.write("long_runs_summary", [ratio_summary(rows, *pair) for pair in pairs], digits=4)
 
 
 if __name__ == "__main__":

@@ -15,14 +15,16 @@ from networkx.algorithms import approximation
 
 import orderopt
 from evaluation.harness import Experiment, Row, grouped, without
-from evaluation.instances import TUNING_GRAPHS, load, pace_files, treewidths
+from evaluation.instances import TUNING_GRAPHS, circuit_files, load, pace_files, treewidths
 
 STRUCTURED = (
     *("grid:16", "grid:32", "grid:100", "torus:12", "cubic:6", "pegasus:6", "pegasus:6-broken"),
     *(f"chimera:{size}{damage}" for damage in ("", "-broken") for size in (4, 8, 16)),
 )
-_SECONDS = {"exact": [0.1, 0.5], "structured": [3], "large": [10]}
+_SECONDS: dict[str, list[float]] = {"exact": [0.1, 0.5], "structured": [3], "large": [4, 10]}
 """The budgets of each track. Round numbers, which grow with the size of its graphs."""
+_LARGE_SEEDS = 3
+"""On the large graphs, where seeds differ most, orderopt's result is the median of this many."""
 _ONE_PASS_SECONDS = 0.2
 """The most that a peer with no budget of its own may take. A judgement, which keeps the experiment short."""
 _ROOTS_TRIED = 5
@@ -103,7 +105,9 @@ def race(path: str, instance: str, track: str, budgets: list[float]) -> Row:
     for budget in budgets:
         rival = _goatd(graph, budget)
         record("goatd", budget, rival)
-        result = orderopt.find_order(graph, time_limit=min(rival.seconds, budget))
+        seeds = range(_LARGE_SEEDS if track == "large" else 1)
+        results = [orderopt.find_order(graph, time_limit=min(rival.seconds, budget), seed=seed) for seed in seeds]
+        result = sorted(results, key=lambda result: (result.d, result.K))[len(results) // 2]
         record("orderopt", budget, _Answer(result.seconds, iter([result.order])))
     if track != "large":
         for name, peer in _ONE_PASS_PEERS.items():
@@ -147,6 +151,7 @@ def _figure(summary: list[Row], rows: list[Row]) -> Figure:
         title="PACE 2017 exact track",
     )
     others = [row for row in rows if row["track"] != "exact" and row["d"] is not None]
+    others = [row for row in others if row["track"] != "large" or row["budget"] == _SECONDS["large"][-1]]
     ours = {row["instance"]: row["d"] for row in others if row["peer"] == "orderopt"}
     for (peer,), points in grouped(others, "peer").items():
         places = [list(ours).index(point["instance"]) for point in points]
@@ -158,7 +163,7 @@ def _figure(summary: list[Row], rows: list[Row]) -> Figure:
             label=peer,
         )
     right.set_xticks(range(len(ours)), list(ours), rotation=60, ha="right", rotation_mode="anchor", fontsize=8)
-    right.set(ylabel="d over orderopt's d", title="Shuffled lattices and hardware, and large PACE instances")
+    right.set(ylabel="d over orderopt's d", title="Shuffled lattices and hardware, large PACE instances and circuits")
     right.legend(frameon=False, fontsize=8)
     return figure
 
@@ -167,7 +172,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     experiment = Experiment(__doc__, argv)
     tracks = {"structured": {name: name for name in (["cubic:3"] if experiment.quick else STRUCTURED)}}
     if not experiment.quick:
-        tracks |= {"large": pace_files(experiment.data, "heuristic"), "exact": pace_files(experiment.data, "exact")}
+        large = pace_files(experiment.data, "heuristic") | circuit_files(experiment.data)
+        tracks |= {"large": large, "exact": pace_files(experiment.data, "exact")}
     cases = [
         {"path": path, "instance": name, "track": track, "budgets": [0.1] if experiment.quick else _SECONDS[track]}
         for track, files in tracks.items()

@@ -8,9 +8,9 @@ from functools import partial
 from itertools import chain
 
 from orderopt.solvers.paths.exact import MAX_EXACT_TENSORS
-from orderopt.solvers.paths.listing import by_position
-from orderopt.solvers.paths.network import Network
 from orderopt.solvers.paths.search import best_tree
+from orderopt.solvers.trees.networks.listing import by_position
+from orderopt.solvers.trees.networks.network import Network
 from orderopt.support.arguments import seed_of, whole_number
 from orderopt.support.budget import Budget, Progress
 from orderopt.support.compiling import clock

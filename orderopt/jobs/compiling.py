@@ -25,8 +25,6 @@ from orderopt.models.conditionals.softmax import SoftmaxConditional, Split
 from orderopt.models.ising import IsingModel, paper_model
 from orderopt.models.records import GAP
 from orderopt.models.words import Polynomial
-from orderopt.ordering.elimination import eliminate
-from orderopt.solvers.local.crossover import crossover
 from orderopt.solvers.proof.blocks import ANY_K, BlockSearch
 from orderopt.solvers.seeds.linear import peel
 from orderopt.support.budget import Budget
@@ -52,8 +50,7 @@ def search_graphs() -> None:
     find_order("torus:5", method="local", objective="size", steps=1_000_000)
     # A search calls the rest only on graphs that would take seconds.
     graph, _ = index_graph(named_graph("grid:3"))
-    tree = eliminate(graph, peel(graph)[0])
-    crossover(tree, tree, lambda tree: tree.sizes, np.random.default_rng(0))
+    peel(graph)
     blocks = BlockSearch(graph, d=3, k_limit=ANY_K, memory_mb=10)
     blocks.advance(1_000_000)
     blocks.order()

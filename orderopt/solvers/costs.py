@@ -48,10 +48,6 @@ def recombination(n: int, rules: int) -> int:
     return 50 * n + rules
 
 
-def crossover(graph: Graph) -> int:
-    return 8 * scoring(graph)
-
-
 def reduction(graph: Graph) -> int:
     return 150 * graph.n + 12 * graph.edge_count
 
@@ -117,3 +113,8 @@ def minor(graph: Graph) -> int:
 def encoding(free: int, nodes: int) -> int:
     """Building the CP-SAT model."""
     return 25_000 + 50 * free**2 * nodes
+
+
+def regrouping(graph: Graph, cliques: int) -> int:
+    """From an order to a tree of cliques, and back."""
+    return 20_000 + 60 * cliques + 15 * graph.n + graph.edge_count

@@ -1,16 +1,20 @@
 """The solvers, each a way of sharing a budget among the searches and the proofs, and the table of them."""
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
 import numpy as np
 
 from orderopt.ordering.objectives.size import SmallestTables
 from orderopt.solvers.cpsat_method import with_cpsat
+from orderopt.solvers.local.race import Race
 from orderopt.solvers.local.recipes import EXPLORING_TUNING, GREEDY_TUNING, Tuning
 from orderopt.solvers.local.search import MAX_POOLED_NODES, LocalSearch
 from orderopt.solvers.pacing import PATIENCE, ProofShare, Stall, Step, Turns
 from orderopt.solvers.problem import OUT_OF_MEMORY, Problem, Solution, Solver
 from orderopt.solvers.proof.prover import Prover
 from orderopt.solvers.proof.tables import MAX_PROVED_NODES, TableProver
-from orderopt.support.budget import Budget
+from orderopt.support.budget import STEPS_PER_SECOND, Budget
 
 # The constants here are judgements, not tuned. They share out the time, and never decide what is claimed.
 _WARM_START_SHARE = 0.2
@@ -24,9 +28,12 @@ _TINY_NODES = 50
 _TINY_PROOF_SHARE = 0.5
 _TINY_PROOF_STEPS = 2_000_000
 """Up to this size a proof is tried first, for a tenth of a second or half of the budget."""
+_FEWEST_RACED_STEPS = 3 * STEPS_PER_SECOND
+"""`auto` races if its budget holds this many."""
+_PROVABLE_SIZE_NODES = 60
 _NEAR_SIZE_FACTOR = 20
-_NEAR_SIZE_PROOF_SHARE, _FAR_SIZE_PROOF_SHARE = 0.4, 0.05
-"""Of the work on the table size, while it is within that factor of its bound, and while it is not."""
+_PROVABLE_SIZE_SHARE, _NEAR_SIZE_PROOF_SHARE, _FAR_SIZE_PROOF_SHARE = 0.8, 0.15, 0.05
+"""Of the work on the table size: up to that many nodes, while it is within that factor of its bound, and otherwise."""
 
 
 def _repeat(step: Step, solution: Solution, budget: Budget, patience: int = PATIENCE) -> Solution:
@@ -34,6 +41,18 @@ def _repeat(step: Step, solution: Solution, budget: Budget, patience: int = PATI
     while not (budget.exhausted() or stall.has_come()):
         step(budget)
     return solution
+
+
+@contextmanager
+def _on_all_cores(search: LocalSearch, budget: Budget) -> Iterator[Step]:
+    """The step of a race if the budget allows one, or else of the search. The other cores repeat it meanwhile."""
+    cores = budget.jobs if budget.timed else 1
+    in_reach = min(budget.steps_left(), cores * budget.steps_in_time())
+    is_raced = not budget.until_stalled and in_reach >= _FEWEST_RACED_STEPS
+    with closing(Race(search, budget)) as race:
+        step: Step = race.run_round if is_raced else search.run_round
+        with search.on_other_cores(budget, step):
+            yield step
 
 
 def _is_proved(solution: Solution) -> bool:
@@ -73,8 +92,12 @@ def local(
 
 
 def exploring(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
-    """`local`, with most of its work in long runs from new seeds wherever a pool can mix them."""
-    return local(problem, budget, starts, rng, EXPLORING_TUNING if problem.graph.n <= MAX_POOLED_NODES else None)
+    """A search or a race, with most of its work in long runs from new seeds wherever a pool can mix them."""
+    search = LocalSearch(
+        Solution(problem, starts), rng, EXPLORING_TUNING if problem.graph.n <= MAX_POOLED_NODES else None
+    )
+    with _on_all_cores(search, budget) as step:
+        return _repeat(step, search.solution, budget)
 
 
 def auto(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
@@ -91,8 +114,8 @@ def auto(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.ran
         prover.run(budget.part(_TINY_PROOF_SHARE, steps=_TINY_PROOF_STEPS))
         if solution.proved and problem.objective.width_first:
             return _repeat(search.polish, solution, budget)
-    with search.on_other_cores(budget):
-        turns = Turns(search.run_round, prover.run, proof_share=ProofShare(solution, budget).now)
+    with _on_all_cores(search, budget) as step:
+        turns = Turns(step, prover.run, proof_share=ProofShare(solution, budget).now)
         return _repeat(turns.take, solution, budget)
 
 
@@ -101,11 +124,13 @@ def _auto_on_tables(problem: Problem, budget: Budget, starts: list[np.ndarray], 
     search = LocalSearch(solution, rng)
 
     def proof_share() -> float:
+        if problem.graph.n <= _PROVABLE_SIZE_NODES:
+            return _PROVABLE_SIZE_SHARE
         is_near = solution.key[0] <= _NEAR_SIZE_FACTOR * (solution.least_size or 0)
         return _NEAR_SIZE_PROOF_SHARE if is_near else _FAR_SIZE_PROOF_SHARE
 
-    with search.on_other_cores(budget):
-        return _repeat(Turns(search.run_round, _table_prover(solution).run, proof_share).take, solution, budget)
+    with _on_all_cores(search, budget) as step:
+        return _repeat(Turns(step, _table_prover(solution).run, proof_share).take, solution, budget)
 
 
 def exact(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
@@ -134,19 +159,12 @@ def _instead(solution: Solution, limit: str) -> Solution:
     return solution
 
 
-def optuna(
-    problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator, at_random: bool = False
-) -> Solution:
-    """`at_random` draws trials from the same ranges without learning, as a control for the benchmark."""
-    from orderopt.solvers.local.study import StudySearch
-
-    solution = Solution(problem, starts)
-    search = LocalSearch(solution, rng)
-    study = StudySearch(search, rng, at_random)
-    with search.on_other_cores(budget, study.run_round):
-        _repeat(study.run_round, solution, budget)
-    study.share()
-    return solution
+def optuna(problem: Problem, budget: Budget, starts: list[np.ndarray], rng: np.random.Generator) -> Solution:
+    search = LocalSearch(Solution(problem, starts), rng)
+    with closing(Race(search, budget)) as race:
+        race.open_study()
+        with search.on_other_cores(budget, race.run_round):
+            return _repeat(race.run_round, search.solution, budget)
 
 
 METHODS: dict[str, Solver] = {

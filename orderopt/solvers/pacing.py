@@ -32,7 +32,7 @@ _NEAR_FACTOR, _NEAR_MARGIN = 1.15, 3
 _YOUNG_STEPS = STEPS_PER_SECOND // 2
 _YOUNG_STEPS_PER_PAIR = 400
 """A search is young for the less of these."""
-_UNSHARED_YOUTH = 0.2
+_UNSHARED_YOUTH = 0.4
 """For this part of its youth the search has all the work, since there is no good order to prove yet."""
 _MOST_PROOF_SHARE = 0.95
 """Of the one core that proves. The search must have a share there, as the proof's turn is a multiple of it."""

@@ -70,6 +70,11 @@ class Budget:
         """Whether there is a deadline. With none, no decision may depend on the clock."""
         return self.deadline < math.inf
 
+    @property
+    def has_company(self) -> bool:
+        """Whether other threads may be at work, which holding Python's lock would hold up."""
+        return self.jobs > 1 or bool(self.overseer and self.overseer.has_company)
+
     def seconds_left(self) -> float:
         return 0.0 if self.stop.is_set() else max(0.0, self.deadline - clock())
 

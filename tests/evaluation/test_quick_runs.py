@@ -17,6 +17,7 @@ from orderopt.batch.plan import read_plan
         ("evaluation.proofs", "proofs_named"),
         ("evaluation.cpsat", "cpsat"),
         ("evaluation.long_runs", "long_runs"),
+        ("evaluation.replay", "replay"),
         ("evaluation.cores", "cores"),
         ("evaluation.ablation", "ablation_summary"),
         ("evaluation.fit_objective", "fit_summary"),

@@ -50,8 +50,9 @@ def test_a_first_release_result_holds_no_learned_graph(stored):
     assert [read_learned_graph(stored / name) for name in ("order.json", "order.npz", "order.txt")] == [None] * 3
 
 
-def test_a_study_of_format_2_resumes_with_its_best_order(tmp_path):
-    journal = str(shutil.copy(Path(__file__).parent / "studies" / "v2.log", tmp_path))
+@pytest.mark.parametrize("sample", ["v2.log", "v3.log"])
+def test_a_later_study_resumes_with_its_best_order(tmp_path, sample):
+    journal = str(shutil.copy(Path(__file__).parent / "studies" / sample, tmp_path))
     storage = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(journal))
     (name,) = optuna.get_all_study_names(storage)
     best = optuna.load_study(study_name=name, storage=storage).user_attrs["best_order"]
@@ -59,3 +60,14 @@ def test_a_study_of_format_2_resumes_with_its_best_order(tmp_path):
     result = orderopt.find_order("torus:6", method="optuna", storage=journal, steps=1)
     assert optuna.get_all_study_names(storage) == [name]
     assert (result.d, result.K) <= (kept.d, kept.K)
+
+
+@pytest.mark.parametrize("sample", ["v1/study.log", "studies/v2.log", "studies/v3.log"])
+def test_a_race_goes_on_in_a_study_of_any_format(tmp_path, sample):
+    journal = str(shutil.copy(Path(__file__).parent / sample, tmp_path))
+    storage = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(journal))
+    study = optuna.load_study(study_name=None, storage=storage)
+    before = study.trials
+    orderopt.find_order("torus:6", method="optuna", storage=journal, steps=3_000_000)
+    assert study.trials[: len(before)] == before
+    assert any("seeds" in trial.params for trial in study.trials[len(before) :])

@@ -62,7 +62,7 @@ def test_no_seed_is_quadratic_around_a_hub(kind, arguments):
     assert 0 < budget.spent < 100 * (graph.n + graph.edge_count)
 
 
-@pytest.mark.parametrize("kind", sorted(set(STARTS) - {"cardinality", "min_degree", "min_fill"}))
+@pytest.mark.parametrize("kind", sorted(set(STARTS) - {"min_degree", "min_fill"}))
 def test_a_seed_that_would_outlast_the_deadline_is_not_begun(kind, monkeypatch):
     monkeypatch.setattr(budget_module, "clock", lambda: 0.0)
     graph = hubs(3, 100_000)

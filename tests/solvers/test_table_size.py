@@ -11,7 +11,6 @@ from orderopt.graphs.indexed import index_graph
 from orderopt.ordering.elimination import eliminate
 from orderopt.ordering.objectives.size import SmallestTables
 from orderopt.ordering.tables import log_table_size, table_size
-from orderopt.solvers.local.crossover import crossover
 from orderopt.solvers.local.pool import BagPool
 from orderopt.solvers.methods import METHODS
 from orderopt.solvers.phases import small_table_order
@@ -137,9 +136,7 @@ def test_mixing_is_no_worse_than_what_is_mixed(graph, seed):
         trees.append(eliminate(indexed, order))
     sizes = [table_size(tree, cardinalities) for tree in trees]
     pooled = pool.best_order(np.zeros(indexed.n), objective.table_costs(pool.log_sizes(cardinalities), trees[0]))
-    crossed = crossover(trees[0], trees[1], objective.pricing(trees[0], trees[1]), rng)
     assert size_of(graph, pooled.tolist(), cardinalities) <= min(sizes)
-    assert size_of(graph, crossed.tolist(), cardinalities) <= min(sizes[:2])
 
 
 @quick

@@ -1,30 +1,44 @@
-"""What one run of the local search does, and how runs are drawn when nothing else chooses them."""
+"""What one run of the local search does, and how runs are drawn."""
 
 import math
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from orderopt.ordering.objectives.interface import Objective
 from orderopt.ordering.objectives.size import SmallestTables
-from orderopt.solvers.local.window import refill
 from orderopt.solvers.seeds.seeders import SEEDERS, WEIGHTED_SEEDERS, Seeder, recut
 from orderopt.solvers.trees.annealing import MOMENTUM, Cooling
 
 BEST = "best"
 """The start of a run that carries on from the best order, in place of a kind of seed."""
-RECUT, REFILL = "recut", "refill"
+RECUT = "recut"
 
-_LENGTHS = {RECUT: 2, REFILL: 0.5}
-"""Times the usual sweeps. Not tuned: a new separator leaves wide bags all along it, and a refill is local."""
-_QUENCH = Cooling(steepness=1.2, hot=0.5, cold=0.06)
-_QUENCH_WINDOW = 12
-"""The centres of a quench. Not tuned: cold and steep enough to keep d, over several of the widest bags."""
+_RECUT_LENGTH = 2
+"""Times the usual sweeps. Not tuned: a new separator leaves wide bags all along it."""
+_FINISH = Cooling(steepness=1.2, hot=0.5, cold=0.06)
+"""The centres of the rotations after regrouping. Not tuned: cold and steep enough to keep d."""
+
+FAMILIES = {
+    "any": (*WEIGHTED_SEEDERS, *SEEDERS),
+    "greedy": (*WEIGHTED_SEEDERS, "min_fill", "min_degree"),
+    "cuts": ("dissection", "separator"),
+    "sweeps": ("breadth_first", "spectral"),
+}
+"""The kinds of seed that a trial of the race may keep to. The names are part of the format of stored studies."""
+
+
+class Style(NamedTuple):
+    """What sets one whole search of a race apart from the others."""
+
+    family: str
+    heat: float
 
 
 def starts_for(objective: Objective) -> dict[str, Seeder]:
-    starts: dict[str, Seeder] = {**SEEDERS, RECUT: recut, REFILL: partial(refill, objective)}
+    starts: dict[str, Seeder] = {**SEEDERS, RECUT: recut}
     if isinstance(objective, SmallestTables):
         starts |= {name: partial(seeder, objective.cardinalities) for name, seeder in WEIGHTED_SEEDERS.items()}
     return starts
@@ -34,25 +48,38 @@ def starts_for(objective: Objective) -> dict[str, Seeder]:
 class Recipe:
     start: str
     sweeps: float
-    """Proposals for each node that is annealed."""
+    """Steps for each node that is annealed."""
     window: float
     """Anneal only this many times d + 1 nodes, around a widest parent set. Infinity means all nodes."""
     cooling: Cooling
+    """Of the rotations."""
+    regrouping_heat: float = 0
+    """If positive, most of the steps first go to regrouping from this temperature."""
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """The centres of the distributions that recipes are drawn from. `python -m searches.tune` proposes others.
+    """The centres of the distributions that recipes are drawn from.
 
-    Those marked "tuned" are that study's choice for an earlier form of the search. The rest are judgements, and
-    `python -m evaluation.ablation` measures what switching a part off costs.
+    Those marked "tuned" come from the study of `python -m searches.tune` on an earlier form of the search, and those
+    marked "compared" are the best of two to four values on the graphs of `evaluation/generated.py`. The rest are
+    judgements. `python -m evaluation.ablation` measures what switching a part off costs.
     """
 
-    fresh_share: float = 0.33
-    """Of the work, that which starts from new seeds. Tuned."""
+    fresh_share: float = 0.45
+    """Of the work, that which starts from new seeds. Compared."""
+    recut_share: float = 0.3
+    """Of the other runs, those that first re-cut the best order."""
+    regroup_share: float = 0.75
+    regroup_heat: float = 0.9
+    regroup_length: float = 4
+    """The runs that regroup, their first temperature, and how much longer they are than the others. Compared."""
+    regroup_window_share: float = 0.75
+    regroup_window: float = 12
+    """Of those runs, the ones that anneal only a window, and its size over d + 1. The share is compared."""
     window_share: float = 0.27
     window: float = 4.3
-    """Of the runs from the best order, those that anneal only a window, and its size over d + 1. Tuned."""
+    """The same for the other runs from the best order. Tuned."""
     sweeps: float = 700
     gentlest: float = 5.3
     """The least steepness, times d + 1. A gentle slope lowers d, and wide graphs need it gentler. Tuned."""
@@ -61,22 +88,15 @@ class Tuning:
     hot: float = 3
     cold: float = 0.7
     """Judgements, like `sweeps`. The study chose about half of these temperatures, and 1,200 sweeps."""
-    quench_share: float = 0.3
-    seed_quench_share: float = 0.4
-    """The other runs are too hot to trim K along a long sweep. These shares, from the best order and not, run cold."""
     extension_share: float = 0.55
     extension_patience: float = 15_000_000
     """The extension's share of the work, and the steps without success after which that has halved."""
-    recut_share: float = 0.25
-    refill_share: float = 0.25
-    """Of the runs from the best order, those that first re-cut it, and those that refill its widest part."""
     seed_sweeps: float = 200
     """The most sweeps for a new seed: many short runs give the pool more than a few long ones."""
-    worth_annealing: float = 1.03
-    worth_pooling: float = 1.3
-    """A seed is annealed only if its d is within this factor of the best seed's, without a pool and with one."""
+    worth_annealing: float = 1.25
+    """A seed is annealed only if its d is within this factor of the best seed's. Compared."""
     run_share: float = 0.1
-    """One run anneals for at most this share of the work so far."""
+    """One run anneals for at most this share of the work so far. Compared."""
     momentum: float = MOMENTUM
     seeds: tuple[str, ...] = tuple(SEEDERS)
     recombine: bool = True
@@ -87,31 +107,42 @@ class Tuning:
             return replace(self, seeds=(*WEIGHTED_SEEDERS, *self.seeds))
         return self
 
+    def near_the_bound(self) -> "Tuning":
+        """Shorter and hotter regrouping gives the pool more bags. It reached bonus instances' widths a fifth sooner."""
+        return replace(self, regroup_length=self.regroup_length / 3, regroup_heat=1.5 * self.regroup_heat)
+
     def draw(self, start: str, d: int, rng: np.random.Generator) -> Recipe:
-        if rng.random() < (self.quench_share if start == BEST else self.seed_quench_share):
-            return self._draw_quench(start, rng)
+        sweeps = _around(self.sweeps * (_RECUT_LENGTH if start == RECUT else 1), rng, spread=4)
+        if start not in (BEST, RECUT):
+            sweeps = min(sweeps, self.seed_sweeps)
+        if rng.random() < self.regroup_share:
+            return self._draw_regrouping(start, self.regroup_length * sweeps, rng)
         cold = _around(self.cold, rng, spread=2)
         steepness = self.steepest * (self.gentlest / (d + 1) / self.steepest) ** rng.random()
         hot = max(cold, _around(self.hot, rng, spread=2.5))
         is_focused = start == BEST and rng.random() < self.window_share
         return Recipe(
             start,
-            sweeps=_around(self.sweeps * _LENGTHS.get(start, 1), rng, spread=4),
+            sweeps=sweeps,
             window=_around(self.window, rng, spread=2) if is_focused else math.inf,
             cooling=Cooling(steepness=steepness, hot=hot, cold=cold, momentum=self.momentum),
         )
 
-    def _draw_quench(self, start: str, rng: np.random.Generator) -> Recipe:
+    def _draw_regrouping(self, start: str, sweeps: float, rng: np.random.Generator) -> Recipe:
         cooling = Cooling(
-            steepness=_around(_QUENCH.steepness, rng, spread=2),
-            hot=_around(_QUENCH.hot, rng, spread=2),
-            cold=_around(_QUENCH.cold, rng, spread=2),
+            steepness=_around(_FINISH.steepness, rng, spread=2),
+            hot=_around(_FINISH.hot, rng, spread=2),
+            cold=_around(_FINISH.cold, rng, spread=2),
             momentum=self.momentum,
         )
-        sweeps = _around(self.sweeps / 2, rng, spread=3)
-        is_whole = rng.random() < 0.5
-        window = math.inf if is_whole else _around(_QUENCH_WINDOW, rng, spread=2)
-        return Recipe(start, sweeps=sweeps, window=window, cooling=cooling)
+        is_focused = rng.random() < self.regroup_window_share
+        return Recipe(
+            start,
+            sweeps=sweeps,
+            window=_around(self.regroup_window, rng, spread=2) if is_focused else math.inf,
+            cooling=cooling,
+            regrouping_heat=_around(self.regroup_heat, rng, spread=2),
+        )
 
 
 def _around(centre: float, rng: np.random.Generator, spread: float) -> float:
@@ -121,6 +152,6 @@ def _around(centre: float, rng: np.random.Generator, spread: float) -> float:
 
 GREEDY_TUNING = Tuning(fresh_share=1, sweeps=0, seeds=("min_degree", "min_fill"), recombine=False)
 EXPLORING_TUNING = Tuning(
-    fresh_share=0.85, sweeps=1500, seed_sweeps=3000, seed_quench_share=0, hot=8, cold=1, worth_pooling=1.6
+    fresh_share=0.85, sweeps=1500, seed_sweeps=3000, regroup_length=1, hot=8, cold=1, worth_annealing=1.6
 )
 """For the table size, whose best basin a seed shows only after a long run. The best of four tried on `linkage_23`."""

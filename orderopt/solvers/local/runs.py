@@ -10,11 +10,11 @@ from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.ordering.objectives.interface import Objective
 from orderopt.ordering.objectives.size import SmallestTables
 from orderopt.solvers import costs
-from orderopt.solvers.local.crossover import crossover
 from orderopt.solvers.local.recipes import BEST, RECUT, Recipe, starts_for
 from orderopt.solvers.local.window import widest_window
 from orderopt.solvers.problem import Problem
 from orderopt.solvers.trees.annealing import Annealer
+from orderopt.solvers.trees.regrouping import regrouped
 from orderopt.solvers.trees.table_annealing import TableAnnealer
 from orderopt.solvers.trees.triangulation import minimal_triangulation
 from orderopt.support.budget import Budget
@@ -30,8 +30,10 @@ _ANNEALED_PER_POOLED_STEP = 4
 """It keeps pooling to a fifth of a run."""
 _POOLED_AFTER = 0.3
 """The share of a run that is too hot for its bags to be worth keeping."""
-_SCORINGS_PER_RUN = 4
-"""What setting up the annealer and reading its two orders are charged."""
+_REGROUPED_SHARE = 0.85
+"""Of a run that regroups. Rotations have the rest, since regrouping lowers a sum of tables and not (d, K)."""
+_SCORINGS_PER_RUN = 3
+"""What setting up the annealer and reading its order are charged."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +47,6 @@ class Run:
     """A wider start is not annealed."""
     pooled: bool = False
     """Whether its bags are wanted."""
-    crossed: bool = False
-    """Whether to mix the result with `best`."""
 
 
 @dataclass(eq=False)
@@ -55,8 +55,6 @@ class Outcome:
     start_d: float
     """The greatest of the objective's widths before annealing. It is the number of nodes if the seed gave up."""
     tree: EliminationTree
-    ended: EliminationTree | None = None
-    """Where annealing stopped, which says more about a recipe than the best order on the way."""
     bags: list[np.ndarray] = field(default_factory=list)
     steps: int = 0
 
@@ -75,9 +73,6 @@ def carry_out(problem: Problem, run: Run, budget: Budget) -> Outcome | None:
         _anneal(problem, outcome, budget)
     if run.pooled and outcome.tree is not run.best and not budget.expired():
         outcome.tree = eliminate(graph, _pool(outcome, outcome.tree.order, budget))
-    if run.crossed and outcome.ended and budget.spend(costs.crossover(graph)):
-        is_new = problem.objective.rank(outcome.tree) != problem.objective.rank(run.best)
-        outcome.tree = mixed(problem, run.best, outcome.tree if is_new else outcome.ended, run.rng)
     outcome.steps = budget.spent - spent_before
     return outcome
 
@@ -97,12 +92,6 @@ def _start(problem: Problem, run: Run, budget: Budget) -> EliminationTree | None
             start = min(tree, start or tree, key=problem.objective.rank)
         if budget.spent >= until or budget.expired():
             return start
-
-
-def mixed(problem: Problem, left: EliminationTree, right: EliminationTree, rng: np.random.Generator) -> EliminationTree:
-    """The crossover of two trees, or the better of them where rounding hid the difference."""
-    order = crossover(left, right, problem.objective.pricing(left, right), rng)
-    return min(eliminate(problem.graph, order), left, right, key=problem.objective.rank)
 
 
 def _pool(outcome: Outcome, order: np.ndarray, budget: Budget) -> np.ndarray:
@@ -140,6 +129,11 @@ def _anneal(problem: Problem, outcome: Outcome, budget: Budget) -> None:
     else:
         return
 
+    if run.recipe.regrouping_heat and _REGROUPED_SHARE * steps > costs.regrouping(inner.graph, cliques=size):
+        values = objective.cardinalities if isinstance(objective, SmallestTables) else np.full(size, 2)
+        order = regrouped(inner, values, run.recipe.regrouping_heat, _REGROUPED_SHARE * steps, run.rng, budget)
+        inner = eliminate(inner.graph, order)
+        steps *= 1 - _REGROUPED_SHARE
     annealer = _annealer(objective, inner, run.rng)
     pooled_at = _POOLED_AFTER
     interval = _ANNEALED_PER_POOLED_STEP * costs.minimal_triangulation(graph) / steps
@@ -147,6 +141,5 @@ def _anneal(problem: Problem, outcome: Outcome, budget: Budget) -> None:
         if run.pooled and (done >= pooled_at + interval or done == 1):
             _pool(outcome, splice(annealer.current_order()), budget)
             pooled_at = done
-    outcome.tree = eliminate(graph, splice(annealer.best_order()))
-    outcome.ended = eliminate(graph, splice(annealer.current_order()))
+    outcome.tree = min(eliminate(graph, splice(annealer.best_order())), start, key=problem.objective.rank)
     budget.charge(_SCORINGS_PER_RUN * costs.scoring(graph))

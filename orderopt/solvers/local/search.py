@@ -1,7 +1,7 @@
 """The local search: runs from fresh seeds and from the best order, whose results are recombined."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -13,9 +13,9 @@ from orderopt.ordering.objectives.size import SmallestTables
 from orderopt.solvers import costs
 from orderopt.solvers.local.extension import Extension
 from orderopt.solvers.local.pool import BagPool
-from orderopt.solvers.local.recipes import BEST, RECUT, REFILL, Recipe, Tuning
-from orderopt.solvers.local.runs import Outcome, Run, carry_out, mixed
-from orderopt.solvers.problem import OUT_OF_MEMORY, Solution
+from orderopt.solvers.local.recipes import BEST, FAMILIES, RECUT, Recipe, Style, Tuning
+from orderopt.solvers.local.runs import Outcome, Run, carry_out
+from orderopt.solvers.problem import OUT_OF_MEMORY, Solution, Start
 from orderopt.solvers.proof.blocks import Status
 from orderopt.solvers.seeds.greedy import MAX_DENSE_NODES
 from orderopt.solvers.trees.triangulation import minimal_triangulation
@@ -23,7 +23,9 @@ from orderopt.support.budget import Budget, no_progress
 
 # The constants here are judgements, not tuned.
 MAX_POOLED_NODES = 1500
-"""Pooling an order takes cubic time, so larger graphs use the crossover."""
+"""Pooling an order takes cubic time, so larger graphs have no pool."""
+_MOST_POOLED_GAP = 16
+"""Runs feed the pool only while d is this near its bound. On generated graphs further off, that cost 2% in d."""
 _POOL_DELAY = 8
 """Pooling starts after this many times the cost of pooling one order, so that it does not hold up the first runs."""
 _SEEDS_BEFORE_POOLING = 2
@@ -32,21 +34,22 @@ _SEARCHED_PER_RECOMBINED_STEP = 8
 """It keeps recombination to a ninth of the work."""
 _STEPS_BETWEEN_EXTENSIONS = 100_000
 """So that each of the extension's turns is long enough to be worth its call."""
-_HOPEFUL_GAP = 30
-_GAP_POWER = 4
-"""With d this far above its lower bound, the extension gets half of its share, and further off next to nothing."""
 _REPEATABLE_LANES = 4
 """The runs in a repeatable round, and so the most cores that it can use. More would each build on an older order."""
-_FIRST_RUN_STEPS = 20_000
-"""A millisecond, so that even the shortest budget sees several seeds."""
-_SINGLE_LANE_STEPS = 10 * _FIRST_RUN_STEPS
+_FIRST_RUN_STEPS = 10_000
+"""Half a millisecond, so that even the shortest budget sees several seeds."""
+_SINGLE_LANE_STEPS = 20 * _FIRST_RUN_STEPS
 """The first runs go one at a time, since each gains much from the last."""
 _SLOW_SEED_NODES = 25_000
 """Past this, trying each kind of seed once would take several seconds, and most kinds are far behind."""
+_SLOW_TRYING_SHARE = 0.2
+"""Of the work there, the most for the first tries of all kinds but the first."""
 _MOST_EXCESS = 1.6
 _POOLED_EXCESS_POWER = 4
 _UNPOOLED_EXCESS_POWER = 8
 """A kind of seed gets less work by its d over the best kind's, to this power. A pool can use poorer seeds."""
+_RIVAL_EXCESS = 1.3
+"""A rival leaves out the kinds of seed whose d was more than this times the best kind's."""
 _WORK_NOISE = 1.25
 """A random factor on each kind's work, so that lanes do not all choose the same."""
 
@@ -61,15 +64,23 @@ class _Record:
 
 
 class LocalSearch:
-    def __init__(self, solution: Solution, rng: np.random.Generator, tuning: Tuning | None = None) -> None:
+    def __init__(
+        self, solution: Solution, rng: np.random.Generator, tuning: Tuning | None = None, kinds: Sequence[str] = ()
+    ) -> None:
+        """`kinds` takes the place of the tuning's kinds of seed."""
         self.solution = solution
         self.rng = rng
         self.tuning = (tuning or Tuning()).suited_to(solution.problem.objective)
         self.spent = 0
         """The steps of the runs, without those of recombination and the extension."""
-        self._untried = _in_trying_order(self.tuning.seeds, solution.problem.graph.n)
-        self._records = {seed: _Record() for seed in self.tuning.seeds}
+        self._untried = list(kinds) or _in_trying_order(self.tuning.seeds, solution.problem.graph.n)
+        self._records = {seed: _Record() for seed in self._untried}
+        self._trying_steps = 0
         self._pool: BagPool | None = None
+        self._may_pool = self.tuning.recombine and solution.problem.graph.n <= MAX_POOLED_NODES
+        self._pools_runs = False
+        self._lent_steps = 0
+        """In a race, runs are as long as if this much more had been spent."""
         self._recombine_at = 0
         self._extension: Extension | None = None
         self._may_extend = True
@@ -78,7 +89,7 @@ class LocalSearch:
         self._lock = Lock()
         self._extending = Lock()
 
-    def run_round(self, budget: Budget, recipe: Recipe | None = None) -> list[Outcome]:
+    def run_round(self, budget: Budget, recipe: Recipe | None = None) -> None:
         """One run, of `recipe` or of a drawn one. A repeatable search makes a fixed number, for its cores to share."""
         lanes = _REPEATABLE_LANES if not budget.timed and self.spent > _SINGLE_LANE_STEPS else 1
         with self._lock:
@@ -91,7 +102,8 @@ class LocalSearch:
         with self._lock:
             for outcome in outcomes:
                 self._take(outcome, budget)
-            self._recombine(budget)
+            if self._pools_runs:
+                self._recombine(budget)
         # The extension has one core at most, and a lane that finds it taken goes on to its next run.
         if self._may_extend and self._extending.acquire(blocking=False):
             try:
@@ -103,7 +115,42 @@ class LocalSearch:
             finally:
                 self._extending.release()
         budget.report(self.solution.status())
-        return outcomes
+
+    def rival(self, style: Style, seed: int, rung: int) -> "LocalSearch":
+        """A new search in that style, with those of its kinds of seed that did well here, or else all that did."""
+        limit = _RIVAL_EXCESS * self._least_seed_d() + 1
+        ranked = sorted(self._records, key=lambda kind: self._records[kind].least_d)
+        good = [kind for kind in ranked if self._records[kind].least_d <= limit]
+        kinds = [kind for kind in good if kind in FAMILIES[style.family]] or good
+        rival = self._beside(np.arange(self.solution.problem.graph.n), kinds, style.heat, seed)
+        rival._lent_steps = rung
+        return rival
+
+    def copy(self, seed: int) -> "LocalSearch":
+        """A search that goes on from here by itself."""
+        copy = self._beside(self.solution.tree, list(self._records), self.tuning.regroup_heat, seed)
+        copy.spent = self.spent
+        copy._records = {kind: replace(record) for kind, record in self._records.items()}
+        copy._untried = list(self._untried)
+        return copy
+
+    def _beside(self, start: Start, kinds: list[str], heat: float, seed: int) -> "LocalSearch":
+        """The extension needs much memory, so it stays here."""
+        solution = Solution(self.solution.problem, [start])
+        solution.raise_bound(self.solution.lower)
+        tuning = replace(self.tuning, regroup_heat=heat, extension_share=0)
+        return LocalSearch(solution, np.random.default_rng(seed), tuning, kinds)
+
+    def take_in(self, rival: "LocalSearch", budget: Budget) -> None:
+        """Pool the bags of a rival's best order with all that are here, and recombine them."""
+        tree = rival.solution.tree
+        with self._lock:
+            self._lent_steps = max(self._lent_steps, rival.spent)
+            if self._may_pool and budget.spend(costs.minimal_triangulation(tree.graph)):
+                self._pool = self._pool or BagPool(tree.graph)
+                self._add_bags(minimal_triangulation(tree.graph, tree.order)[1])
+                self._recombine_at = self.spent
+                self._recombine(budget)
 
     @contextmanager
     def on_other_cores(self, budget: Budget, step: Callable[[Budget], object] | None = None) -> Iterator[None]:
@@ -127,71 +174,62 @@ class LocalSearch:
             for future in running:
                 future.result()
 
-    @property
-    def seeded(self) -> bool:
-        """Whether every kind of seed has been tried."""
-        return not self._untried
-
     def polish(self, budget: Budget) -> None:
         """A round of annealing alone."""
         self.run_round(budget, self.tuning.draw(BEST, self.solution.width.d, self.rng))
 
     def _plan(self, recipe: Recipe, steps_left: float) -> Run:
         tuning = self.tuning
-        if self._pool is None:
+        if not self._pools_runs:
             self._open_pool_if_due()
         widest = math.inf
         if recipe.start in self._records:
-            # Annealing seldom makes up for a much worse seed, unless the pool can use its good parts.
-            widest = (tuning.worth_pooling if self._pool else tuning.worth_annealing) * self._least_seed_d() + 1
+            # Annealing seldom makes up for a much worse seed.
+            widest = tuning.worth_annealing * self._least_seed_d() + 1
         return Run(
             recipe=recipe,
             best=self.solution.tree,
             rng=self.rng.spawn(1)[0],
             # Runs start short and lengthen, so that a good order is at hand at any time.
-            limit=min(_FIRST_RUN_STEPS + self.spent * tuning.run_share, steps_left),
+            limit=min(_FIRST_RUN_STEPS + (self.spent + self._lent_steps) * tuning.run_share, steps_left),
             widest_start=widest,
-            pooled=self._pool is not None,
-            crossed=tuning.recombine and self.solution.problem.graph.n > MAX_POOLED_NODES,
+            pooled=self._pools_runs,
         )
 
     def _open_pool_if_due(self) -> None:
         problem, tuning = self.solution.problem, self.tuning
         graph = problem.graph
-        if not tuning.recombine or graph.n > MAX_POOLED_NODES:
+        tried = len(self._records) - len(self._untried)
+        if not self._may_pool or tried < min(_SEEDS_BEFORE_POOLING, len(self._records)):
             return
-        tried = len(tuning.seeds) - len(self._untried)
-        if tried < _SEEDS_BEFORE_POOLING or self.spent <= _POOL_DELAY * costs.minimal_triangulation(graph):
+        if self.spent <= _POOL_DELAY * costs.minimal_triangulation(graph):
             return
-        self._pool = BagPool(graph)
+        if problem.objective.width_first and self.solution.width.d > self.solution.lower.d + _MOST_POOLED_GAP:
+            return
+        self._pool = self._pool or BagPool(graph)
+        self._pools_runs = True
         is_connected = not graph.components().any()
         if problem.objective.width_first and tuning.extension_share and is_connected:
             self._extended_at = self.spent
 
     def _draw(self) -> Recipe:
         d, tuning = self.solution.width.d, self.tuning
+        if self._pools_runs and self.solution.problem.objective.width_first:
+            tuning = tuning.near_the_bound()
         fresh = sum(record.steps for record in self._records.values())
-        if self._untried and self.solution.problem.graph.n > _SLOW_SEED_NODES:
-            leader = min(self._records, key=lambda seed: self._records[seed].least_d)
-            if self._records[leader].steps < fresh / 2:
-                return replace(tuning.draw(leader, d, self.rng), sweeps=0)
-        # With a pool, the first greedy orders are often enough, so the other kinds take turns with annealing.
-        if self._untried and not (self._pool and fresh > self.spent / 2):
+        is_slow = self.solution.problem.graph.n > _SLOW_SEED_NODES
+        if is_slow:
+            may_try = self._trying_steps <= _SLOW_TRYING_SHARE * self.spent
+        else:
+            # With a pool, the first greedy orders are often enough, so the other kinds take turns with annealing.
+            may_try = not (self._pools_runs and fresh > self.spent / 2)
+        tried = [kind for kind in self._records if kind not in self._untried]
+        if self._untried and (may_try or not tried):
             return replace(tuning.draw(self._untried.pop(0), d, self.rng), sweeps=0)
         if tuning.sweeps and fresh > tuning.fresh_share * self.spent:
-            return tuning.draw(self._start_from_best(), d, self.rng)
-        recipe = tuning.draw(min(self._records, key=self._weighted_work), d, self.rng)
-        return replace(recipe, sweeps=min(recipe.sweeps, tuning.seed_sweeps))
-
-    def _start_from_best(self) -> str:
-        if not self.seeded:
-            return BEST
-        chance = self.rng.random()
-        if chance < self.tuning.recut_share:
-            return RECUT
-        if chance < self.tuning.recut_share + self.tuning.refill_share:
-            return REFILL
-        return BEST
+            recuts = (is_slow or not self._untried) and self.rng.random() < tuning.recut_share
+            return tuning.draw(RECUT if recuts else BEST, d, self.rng)
+        return tuning.draw(min(tried, key=self._weighted_work), d, self.rng)
 
     def _least_seed_d(self) -> float:
         return min(record.least_d for record in self._records.values())
@@ -200,27 +238,28 @@ class LocalSearch:
         """Favour the kinds that did best, but starve none: a kind that is usually poor may be rarely excellent."""
         record = self._records[seed]
         excess = min((record.least_d + 1) / (self._least_seed_d() + 1), _MOST_EXCESS) if record.steps else 1
-        power = _POOLED_EXCESS_POWER if self._pool else _UNPOOLED_EXCESS_POWER
+        power = _POOLED_EXCESS_POWER if self._pools_runs else _UNPOOLED_EXCESS_POWER
         return record.steps * excess**power * self.rng.uniform(1 / _WORK_NOISE, _WORK_NOISE)
 
     def _take(self, outcome: Outcome, budget: Budget) -> None:
         """Offer a run's order, charge its steps, and pool its bags."""
-        solution, run, tree = self.solution, outcome.run, outcome.tree
-        if run.crossed and outcome.ended and solution.tree is not run.best and not budget.expired():
-            # Another run has improved the order meanwhile, perhaps in another part.
-            tree = mixed(solution.problem, solution.tree, tree, run.rng)
-            budget.charge(costs.crossover(tree.graph))
-        solution.offer_tree(tree)
+        self.solution.offer_tree(outcome.tree)
         self.spent += outcome.steps
         budget.charge(outcome.steps)
-        if record := self._records.get(run.recipe.start):
+        if record := self._records.get(outcome.run.recipe.start):
+            if not record.steps and record is not next(iter(self._records.values())):
+                self._trying_steps += outcome.steps
             record.steps += outcome.steps
             record.least_d = min(record.least_d, outcome.start_d)
-        d = solution.width.d if solution.problem.objective.width_first else tree.graph.n
         for bags in outcome.bags:
-            if self._pool and not self._pool.add(bags, d):
-                self._pool.clear()
-                self._extension = None
+            self._add_bags(bags)
+
+    def _add_bags(self, bags: np.ndarray) -> None:
+        problem = self.solution.problem
+        d = self.solution.width.d if problem.objective.width_first else problem.graph.n
+        if self._pool and not self._pool.add(bags, d):
+            self._pool.clear()
+            self._extension = None
 
     def _recombine(self, budget: Budget) -> None:
         if self._pool is None or self.spent < self._recombine_at or budget.expired():
@@ -250,8 +289,7 @@ class LocalSearch:
             return
         if extension is None or extension.d >= d or extension.status != Status.RUNNING:
             extension = self._extension = Extension(solution)
-        gap = (d - solution.lower.d) / _HOPEFUL_GAP
-        share = tuning.extension_share / (1 + extension.spent / tuning.extension_patience) / (1 + gap**_GAP_POWER)
+        share = tuning.extension_share / (1 + extension.spent / tuning.extension_patience)
         with self._lock:
             bags = pool.bags()
             self._extended_at = self.spent

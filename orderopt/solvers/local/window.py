@@ -7,18 +7,8 @@ import numpy as np
 from orderopt.graphs.indexed import Graph
 from orderopt.ordering.elimination import EliminationTree, eliminate, path_sums
 from orderopt.ordering.objectives.interface import Objective
-from orderopt.ordering.objectives.size import SmallestTables
-from orderopt.solvers import costs
-from orderopt.solvers.seeds.seeders import min_fill, weighted_fill
-from orderopt.support.budget import Budget
 
 # The constants here are judgements, not tuned.
-_MAX_REFILLED_NODES = 3000
-"""It keeps a window within what min-fill orders on bit sets."""
-_MOST_REFILLED_SHARE = 0.8
-"""Refilling more of the graph would be little else than a new seed."""
-_LEAST_ROOT_OF_BAGS, _MOST_ROOT_OF_BAGS = 1.7, 4.5
-"""A refilled window holds 3 to 20 times the widest bag. The root is drawn evenly, which favours small ones."""
 _STEEPEST_PREFERENCE = 3
 """The greatest power of its slack below d by which a narrow branch counts as longer than a wide one."""
 _NEXT_TO_NOTHING = 1e-6
@@ -51,18 +41,3 @@ def widest_window(objective: Objective, tree: EliminationTree, size: int, rng: n
     lengths[rooted.order[: tree.sizes[centre[0]] + 1]] = _NEXT_TO_NOTHING
     whole = np.lexsort((rooted.ranks, path_sums(rooted.up, lengths)))
     return Window(whole, graph.torso(whole[:size]))
-
-
-def refill(objective: Objective, best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
-    """The best order, with a window round its widest part ordered afresh by min-fill."""
-    graph = best.graph
-    bag = int(best.sizes.max()) + 1
-    bags = rng.uniform(_LEAST_ROOT_OF_BAGS, _MOST_ROOT_OF_BAGS) ** 2
-    size = int(min(bag * bags, _MOST_REFILLED_SHARE * graph.n, _MAX_REFILLED_NODES))
-    if size <= bag or not budget.spend(costs.window(graph, graph) + size * bag):
-        return best.order
-    window = widest_window(objective, best, size, rng)
-    inner = eliminate(window.graph, np.arange(size))
-    if isinstance(objective, SmallestTables):
-        return window.splice(weighted_fill(objective.cardinalities[window.nodes], inner, rng, budget))
-    return window.splice(min_fill(inner, rng, budget))

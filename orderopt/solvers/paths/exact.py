@@ -1,7 +1,7 @@
 """The cheapest tree of a few tensors, by dynamic programming over their subsets. Nothing here is compiled."""
 
-from orderopt.solvers.paths.network import Network, Pair, Tree
-from orderopt.solvers.paths.scoring import scored
+from orderopt.solvers.trees.networks.network import Network, Pair, Tree
+from orderopt.solvers.trees.networks.scoring import scored
 
 MAX_EXACT_TENSORS = 12
 """Each tensor more triples the time, which is about 70 ms here."""

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from orderopt.graphs.indexed import Graph
 from orderopt.ordering.elimination import eliminate
-from orderopt.solvers.paths.network import Contraction, Network, Tree
+from orderopt.solvers.trees.networks.network import Contraction, Network, Tree
 from orderopt.support.budget import Budget
 
 _MAX_GRAPH_EDGES = 2_000_000

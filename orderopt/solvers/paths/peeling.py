@@ -4,9 +4,9 @@ import numpy as np
 
 from orderopt.graphs.indexed import Graph
 from orderopt.ordering.elimination import ranks_of
-from orderopt.solvers.paths.network import Network, Tree
-from orderopt.solvers.paths.scoring import scored
 from orderopt.solvers.seeds.linear import peel
+from orderopt.solvers.trees.networks.network import Network, Tree
+from orderopt.solvers.trees.networks.scoring import scored
 from orderopt.support.compiling import kernel
 from orderopt.support.disjoint_sets import root_of
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.solvers.paths.annealing import Cooling, TreeAnnealer
-from orderopt.solvers.paths.listing import depth_first
-from orderopt.solvers.paths.network import Contraction, Network, Pair, Tree
-from orderopt.solvers.paths.scoring import scored
+from orderopt.solvers.trees.networks.annealing import Cooling, TreeAnnealer
+from orderopt.solvers.trees.networks.listing import depth_first
+from orderopt.solvers.trees.networks.network import Contraction, Network, Pair, Tree
+from orderopt.solvers.trees.networks.scoring import scored
 from orderopt.support.budget import Budget
 
 # The constants here are judgements, not tuned.

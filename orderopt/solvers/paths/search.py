@@ -9,12 +9,12 @@ import numpy as np
 
 from orderopt.graphs.indexed import Graph
 from orderopt.solvers.paths import orders
-from orderopt.solvers.paths.annealing import Cooling
 from orderopt.solvers.paths.exact import MAX_EXACT_TENSORS, cheapest_tree
-from orderopt.solvers.paths.network import Network, Tree
 from orderopt.solvers.paths.peeling import peeled_tree
 from orderopt.solvers.paths.pieces import STEPS_PER_CONTRACTION, annealed
 from orderopt.solvers.phases import narrow_order, small_table_order
+from orderopt.solvers.trees.networks.annealing import Cooling
+from orderopt.solvers.trees.networks.network import Network, Tree
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.compiling import clock
 

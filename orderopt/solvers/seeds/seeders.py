@@ -10,7 +10,7 @@ from orderopt.ordering.elimination import EliminationTree, eliminate, path_sums,
 from orderopt.solvers import costs
 from orderopt.solvers.seeds import greedy
 from orderopt.solvers.seeds.flows import FREE, SINK, SOURCE, smallest_cut
-from orderopt.solvers.seeds.linear import distances_from, most_drawn_neighbours
+from orderopt.solvers.seeds.linear import distances_from
 from orderopt.solvers.seeds.sweeps import breadth_first_position, grown_order, spectral_position
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.compiling import start_up
@@ -29,6 +29,8 @@ _LEAST_IMBALANCE, _MOST_IMBALANCE = 30, 700
 """In thousandths. A low width often needs lopsided cuts."""
 _MOST_UNBROKEN_DISSECTION = STEPS_PER_SECOND
 """A longer one runs in a child process, so that a signal stops the search within 2 s."""
+_MOST_BLOCKING_DISSECTION = STEPS_PER_SECOND // 5
+"""So does one longer than this if other cores would wait for it. That is about what starting the child takes."""
 _FRESH_DISSECTION_CHANCE = 0.7
 """Otherwise a separator comes from the best order."""
 _NEARLY_BIPARTITE = 0.1
@@ -69,11 +71,6 @@ def _rounded_logs(cardinalities: np.ndarray) -> np.ndarray:
     return np.rint(_PARTS_OF_A_BIT * np.log2(cardinalities)).astype(np.int64)
 
 
-def cardinality(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
-    budget.charge(2 * costs.scoring(best.graph))
-    return most_drawn_neighbours(best.graph, rng)
-
-
 def dissection(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
     """METIS's nested dissection."""
     graph = best.graph
@@ -85,7 +82,7 @@ def dissection(best: EliminationTree, rng: np.random.Generator, budget: Budget) 
     seed = int(rng.integers(2**31))
     imbalance = int(rng.uniform(_LEAST_IMBALANCE, _MOST_IMBALANCE))
     task = metis.Task(graph.indptr, graph.indices, seed=seed, imbalance=imbalance)
-    if costs.dissection(graph) <= _MOST_UNBROKEN_DISSECTION:
+    if costs.dissection(graph) <= (_MOST_BLOCKING_DISSECTION if budget.has_company else _MOST_UNBROKEN_DISSECTION):
         return metis.dissect(task)
     order = metis.dissect_in_child(task, must_stop=budget.expired)
     return best.order if order is None else order
@@ -132,23 +129,6 @@ def separator(best: EliminationTree, rng: np.random.Generator, budget: Budget) -
     # An order that is rerooted at a node goes on with that node's parents.
     parents = tree.rerooted(np.array([node]))[1 : tree.sizes[node] + 1]
     return _grown(best, parents, np.zeros(graph.n), budget)
-
-
-def flow(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
-    """Sweep both ways from the smallest cut within a band across a slow mode."""
-    graph = best.graph
-    if not (budget.has_time_for(costs.slow_modes(graph)) and budget.spend(costs.sweep(graph))):
-        return best.order
-    position = spectral_position(graph, rng, budget)
-    if position is None:
-        return best.order
-    # The band's middle and its reach to each side are shares of the nodes.
-    middle = rng.uniform(0.3, 0.7)
-    reach = rng.uniform(0.03, 0.25)
-    place = ranks_of(np.argsort(position)) / graph.n - middle
-    roles = np.select([place < -reach, place > reach], [SOURCE, SINK], FREE)
-    cut = smallest_cut(graph, roles, _widest(best), budget)
-    return best.order if cut is None else _grown(best, cut, np.abs(place) * rng.integers(2), budget)
 
 
 def recut(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
@@ -218,12 +198,10 @@ def _grown(best: EliminationTree, start: np.ndarray, position: np.ndarray, budge
 
 SEEDERS: dict[str, Seeder] = {
     "min_fill": min_fill,
-    "cardinality": cardinality,
     "breadth_first": breadth_first,
     "min_degree": min_degree,
     "separator": separator,
     "spectral": spectral,
-    "flow": flow,
     # pymetis has no wheel for some platforms.
     **({"dissection": dissection} if find_spec("pymetis") else {}),
 }

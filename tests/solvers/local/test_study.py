@@ -4,23 +4,17 @@ import optuna
 import pytest
 
 import orderopt
-from orderopt.solvers.local import study
-
-
-@pytest.fixture(autouse=True)
-def _explore_at_once(monkeypatch):
-    monkeypatch.setattr(study, "_HALF_EXPLORED_AT", 1)
 
 
 def search(storage, graph="torus:7", **options):
-    return orderopt.find_order(graph, method="optuna", storage=str(storage), **{"steps": 1_500_000} | options)
+    return orderopt.find_order(graph, method="optuna", storage=str(storage), **{"steps": 4_000_000} | options)
 
 
 def trials(storage):
     if "://" not in str(storage):
         storage = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(storage)))
     (name,) = optuna.get_all_study_names(storage)
-    return [trial.params for trial in optuna.load_study(study_name=name, storage=storage).trials if trial.params]
+    return [trial for trial in optuna.load_study(study_name=name, storage=storage).trials if trial.params]
 
 
 @pytest.mark.parametrize("template", ["{}/study.log", "sqlite:///{}/study.db"])
@@ -30,7 +24,7 @@ def test_a_study_resumes_with_its_best_order_and_new_trials(tmp_path, template):
     count = len(trials(storage))
     assert search(storage, steps=1).histogram == first.histogram
     search(storage)
-    tried = [tuple(params.items()) for params in trials(storage)]
+    tried = [trial.user_attrs["seed"] for trial in trials(storage)]
     assert len(set(tried)) == len(tried) > count > 0
 
 
@@ -51,25 +45,12 @@ def test_other_files_and_other_graphs_are_refused(write, tmp_path):
         search(tmp_path / "study.log", "torus:6", study="mine")
 
 
-def test_the_work_of_stored_trials_brings_exploring_forward(tmp_path, monkeypatch):
-    monkeypatch.setattr(study, "_HALF_EXPLORED_AT", 10**9)
-    search(journal := tmp_path / "study.log")
-    assert not trials(journal)
-    storage = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(journal)))
-    stored = optuna.load_study(study_name=None, storage=storage)
-    trial = stored.ask({"origin": optuna.distributions.CategoricalDistribution(["best", "recut", "refill"])})
-    trial.set_user_attr("steps", 10**10)
-    stored.tell(trial, 0.0)
-    search(journal)
-    assert len(trials(journal)) > 1
-
-
 @pytest.mark.parametrize("template", [None, "{}/study.log", "sqlite:///{}/study.db"])
 def test_a_study_is_quiet_and_leaves_the_log_level_to_the_host(template, tmp_path, caplog, monkeypatch):
     monkeypatch.setattr(logging.getLogger("optuna"), "handlers", [caplog.handler])
     caplog.set_level(logging.INFO, "optuna")
     for _ in range(2):
-        orderopt.find_order("torus:7", method="optuna", steps=1_500_000, storage=template and template.format(tmp_path))
+        orderopt.find_order("torus:7", method="optuna", steps=4_000_000, storage=template and template.format(tmp_path))
     assert optuna.logging.get_verbosity() == logging.INFO
     assert not caplog.records
     optuna.create_study(study_name="the host's")
@@ -77,5 +58,5 @@ def test_a_study_is_quiet_and_leaves_the_log_level_to_the_host(template, tmp_pat
 
 
 def test_the_storage_may_be_a_path(tmp_path):
-    orderopt.find_order("torus:7", method="optuna", steps=1_500_000, storage=tmp_path / "study.log")
+    orderopt.find_order("torus:7", method="optuna", steps=4_000_000, storage=tmp_path / "study.log")
     assert trials(tmp_path / "study.log")

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from evaluation.paths.networks import least_flops, literal_costs, numbered, random_network, regular_network
 from orderopt.ordering.elimination import eliminate
 from orderopt.solvers.paths import orders, pieces
-from orderopt.solvers.paths.annealing import Cooling, TreeAnnealer
 from orderopt.solvers.paths.exact import cheapest_tree
-from orderopt.solvers.paths.listing import by_position
-from orderopt.solvers.paths.network import Network
 from orderopt.solvers.paths.peeling import peeled_tree
-from orderopt.solvers.paths.scoring import scored
+from orderopt.solvers.trees.networks.annealing import Cooling, TreeAnnealer
+from orderopt.solvers.trees.networks.listing import by_position
+from orderopt.solvers.trees.networks.network import Network
+from orderopt.solvers.trees.networks.scoring import scored
 from orderopt.support.budget import Budget
 
 SEEDS = st.integers(0, 10_000)

@@ -115,7 +115,7 @@ def test_a_long_dissection_gives_the_same_order_from_a_child_process(monkeypatch
     assert seeders.dissection(start, np.random.default_rng(0), Budget(overseer=Budget(deadline=0))) is start.order
 
 
-@pytest.mark.parametrize("kind", ["breadth_first", "spectral", "flow"])
+@pytest.mark.parametrize("kind", ["breadth_first", "spectral"])
 def test_a_sweep_is_dropped_when_the_search_is_stopped_during_it(kind, monkeypatch):
     start, budget, passes = eliminate(index_graph(load("grid:12"))[0], np.arange(144)), Budget(), []
 

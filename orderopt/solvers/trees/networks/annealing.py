@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.solvers.paths.listing import depth_first
-from orderopt.solvers.paths.network import Network, Pair
+from orderopt.solvers.trees.networks.listing import depth_first
+from orderopt.solvers.trees.networks.network import Network, Pair
 from orderopt.support import bits
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import helper, kernel
@@ -24,15 +24,18 @@ _OWN_WORD_INDICES = 8
 _STAGES = 50
 _LONGEST_STAGE = 400_000
 """A stage is one call at one temperature. Not tuned: the cooling is smooth, and a call takes at most 20 ms."""
-_STEPS_PER_NODE = 0.6
-_STEPS_PER_WORD = 0.05
-"""What a sweep is charged, from timings on generated networks of 60 to 1,000 tensors."""
+_STEPS_PER_NODE = 0.06
+_STEPS_PER_MOVE = 1.1
+_STEPS_PER_WORD, _STEPS_PER_COUNTED_WORD = 0.05, 0.025
+"""What a sweep is charged, from timings on generated networks of 60 to 6,000 tensors. One size is quicker."""
 _CHEAP_POWER = 0.5
 _CHEAP_NODE_PERIOD = 4
 """A contraction below the square root of the dearest is tried in every fourth sweep only. On generated circuits and
 random networks that took 0.55 of the time, for flops that were about the same."""
 _EXCESS_PENALTY = 1.0
 """Doubling an intermediate that is over the limit counts like doubling the flops. Not tuned."""
+_NEGLIGIBLE_BITS = 32
+"""A contraction this far below the dearest is left out of the total, which saves most of the exponentials."""
 _ROUNDING = 1e-9
 """Far more than the error in a sum of logarithms, and far less than any gain that matters."""
 
@@ -50,6 +53,8 @@ class _Weights(NamedTuple):
     of_bit: np.ndarray
     of_word: np.ndarray
     """The one weight of all the bits of a word, or 0 if they differ."""
+    of_all: float
+    """The same for all the words."""
 
 
 class _Tree(NamedTuple):
@@ -87,7 +92,10 @@ class TreeAnnealer:
         self._record = _Record(children.copy(), costs=np.full(2, np.inf))
         self._limit = _log_limit(network, max_size)
         self._random = bits.random_state(rng)
-        self._sweep_steps = n * (_STEPS_PER_NODE + _STEPS_PER_WORD * words)
+        self._move_steps = _STEPS_PER_MOVE + words * (
+            _STEPS_PER_COUNTED_WORD if self._weights.of_all else _STEPS_PER_WORD
+        )
+        self._swept = 0
         self._sweep(0.0, sweeps=0)
 
     def best_pairs(self) -> list[Pair]:
@@ -96,18 +104,23 @@ class TreeAnnealer:
 
     def cool(self, cooling: Cooling, steps: float, budget: Budget) -> None:
         """It cools sooner than `steps` ask if the budget's time would run out."""
-        sweeps = math.ceil(steps / self._sweep_steps)
-        per_stage = math.ceil(min(sweeps / _STAGES, _LONGEST_STAGE / self._sweep_steps))
+        n = len(self._tree.children)
+        per_stage = math.ceil(min(steps / _STAGES, _LONGEST_STAGE) / max(n * self._move_steps, 1))
         seconds = budget.seconds_left()
-        for done in range(0, sweeps, per_stage):
-            if budget.expired():
-                return
-            progress = max(done / sweeps, 1 - budget.seconds_left() / seconds if budget.timed else 0)
-            self._sweep(cooling.hot + (cooling.cold - cooling.hot) * progress, per_stage)
-            budget.charge(per_stage * self._sweep_steps)
+        done = 0.0
+        while done < steps and not budget.expired():
+            progress = max(done / steps, 1 - budget.seconds_left() / seconds if budget.timed else 0)
+            moves = self._sweep(cooling.hot + (cooling.cold - cooling.hot) * progress, per_stage)
+            cost = 1 + moves * self._move_steps + per_stage * n * _STEPS_PER_NODE
+            budget.charge(cost)
+            done += cost
 
-    def _sweep(self, temperature: float, sweeps: int) -> None:
-        _anneal(self._tree, self._record, self._weights, self._limit, float(temperature), sweeps, self._random)
+    def _sweep(self, temperature: float, sweeps: int) -> int:
+        self._swept += sweeps
+        first = self._swept - sweeps
+        return _anneal(
+            self._tree, self._record, self._weights, self._limit, float(temperature), first, sweeps, self._random
+        )
 
 
 def _layout(sizes: list[int]) -> tuple[np.ndarray, _Weights]:
@@ -125,7 +138,9 @@ def _layout(sizes: list[int]) -> tuple[np.ndarray, _Weights]:
     of_bit[places] = list(map(math.log2, sizes))
     rows = of_bit.reshape(-1, 64)
     is_uniform = ((rows == rows[:, :1]) | (rows == 0)).all(axis=1)
-    return places, _Weights(of_bit, of_word=rows[:, 0] * is_uniform)
+    return places, _Weights(
+        of_bit, of_word=rows[:, 0] * is_uniform, of_all=float(of_bit[0]) if len(counts) == 1 else 0.0
+    )
 
 
 def _add_bits(sets: np.ndarray, rows: np.ndarray, places: np.ndarray) -> None:
@@ -196,10 +211,17 @@ def _try_move(tree: _Tree, weights: _Weights, outer: int, limit: float, temperat
     a, b = children[inner - n, 1 - b_side], children[inner - n, b_side]
 
     inner_flops = outer_flops = 0.0
-    for word in range(legs.shape[1]):
-        involved = legs[a, word] | legs[c, word]
-        inner_flops += _weight(involved, word, weights)
-        outer_flops += _weight(legs[outer, word] | legs[b, word], word, weights)
+    if weights.of_all:
+        # Whole numbers let this loop, where the time goes, run on vectors.
+        inner_count = outer_count = 0
+        for word in range(legs.shape[1]):
+            inner_count += bits.popcount(legs[a, word] | legs[c, word])
+            outer_count += bits.popcount(legs[outer, word] | legs[b, word])
+        inner_flops, outer_flops = weights.of_all * inner_count, weights.of_all * outer_count
+    else:
+        for word in range(legs.shape[1]):
+            inner_flops += _weight(legs[a, word] | legs[c, word], word, weights)
+            outer_flops += _weight(legs[outer, word] | legs[b, word], word, weights)
     allowed = -temperature * math.log(bits.random_unit(random))
     inner_entries = 0.0
     if limit < np.inf:
@@ -234,7 +256,8 @@ def _keep_if_best(tree: _Tree, record: _Record, limit: float) -> float:
     if not is_smaller and most > record.costs[1]:
         return most
     for node in range(n, 2 * n - 1):
-        total += np.exp2(tree.flops[node] - most)
+        if tree.flops[node] > most - _NEGLIGIBLE_BITS:
+            total += np.exp2(tree.flops[node] - most)
     total = most + math.log2(total)
     if is_smaller or total <= record.costs[1]:
         record.costs[0], record.costs[1] = excess, total
@@ -245,13 +268,26 @@ def _keep_if_best(tree: _Tree, record: _Record, limit: float) -> float:
 
 @kernel
 def _anneal(
-    tree: _Tree, record: _Record, weights: _Weights, limit: float, temperature: float, sweeps: int, random: np.ndarray
-) -> None:
-    """Sweep over the nodes with a move at each, and record the best tree between sweeps."""
+    tree: _Tree,
+    record: _Record,
+    weights: _Weights,
+    limit: float,
+    temperature: float,
+    first: int,
+    sweeps: int,
+    random: np.ndarray,
+) -> int:
+    """Sweep over the nodes with a move at each, and record the best tree between sweeps. Returns the moves tried.
+
+    `first` is the number of the first sweep.
+    """
     n = len(tree.children) + 1
-    for sweep in range(sweeps + 1):
+    moves = 0
+    for sweep in range(first, first + sweeps + 1):
         most = _keep_if_best(tree, record, limit)
-        if sweep < sweeps:
+        if sweep < first + sweeps:
             for node in range(n, 2 * n - 1):
                 if sweep % _CHEAP_NODE_PERIOD == 0 or tree.flops[node] >= _CHEAP_POWER * most:
                     _try_move(tree, weights, node, limit, temperature, random)
+                    moves += 1
+    return moves

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from orderopt.solvers.paths.network import Network, Pair, Tree
+from orderopt.solvers.trees.networks.network import Network, Pair, Tree
 
 
 def scored(network: Network, pairs: list[Pair]) -> Tree:
@@ -10,8 +10,7 @@ def scored(network: Network, pairs: list[Pair]) -> Tree:
     n = network.n
     sizes = np.array(network.sizes, object)
     shared_indices, meetings = _meetings(network, pairs)
-    last_meetings = np.zeros(len(sizes), np.int64)
-    np.maximum.at(last_meetings, shared_indices, meetings)
+    last_meetings = _last(network, shared_indices, meetings)
     is_summed = np.isin(np.arange(len(sizes)), network.output, invert=True)
 
     entries = _products(n, network.incidences.tensors, sizes[network.incidences.indices])
@@ -27,6 +26,17 @@ def scored(network: Network, pairs: list[Pair]) -> Tree:
         if entries[-1] > largest:
             largest = entries[-1]
     return Tree(pairs, total, largest)
+
+
+def summing_pairs(network: Network, pairs: list[Pair]) -> np.ndarray:
+    """For each index, the number of the pair that joins the last of its tensors."""
+    return _last(network, *_meetings(network, pairs))
+
+
+def _last(network: Network, indices: np.ndarray, meetings: np.ndarray) -> np.ndarray:
+    last_meetings = np.zeros(len(network.sizes), np.int64)
+    np.maximum.at(last_meetings, indices, meetings)
+    return last_meetings
 
 
 def _products(count: int, groups: np.ndarray, factors: np.ndarray) -> list[int]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from orderopt.solvers.paths.network import Pair
+from orderopt.solvers.trees.networks.network import Pair
 
 
 def depth_first(children: Sequence[Sequence[int]]) -> list[Pair]:

@@ -1,0 +1,1 @@
+"""Binary trees over tensors or cliques, which contraction paths and the local search both anneal."""
