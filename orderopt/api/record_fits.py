@@ -19,7 +19,7 @@ from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 from orderopt.support.errors import InputError, TooWideError
 
-_CLOSING_SECONDS_PER_VARIABLE = 1e-3
+_CLOSING_SECONDS_PER_VARIABLE = 3e-4
 """Kept back for turning splits into a model. Rounded from timings."""
 
 

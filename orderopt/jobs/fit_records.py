@@ -19,8 +19,10 @@ from orderopt.support.errors import InputWarning
 
 _GAP_SECONDS = 2.0
 """For the rows with gaps in one mean. A judgement: the report should not take as long as the fit."""
-_PASSES_A_GAP_ROW = 2000
-"""Such a row may cost as much as that many whole ones. Rounded from timings."""
+_LEAST_GAP_ROWS = 200
+"""A judgement: a mean of fewer says too little."""
+_MOST_STATES, _PASSES_A_STATE = 5000, 3
+"""At how many states of its gaps a row's conditional is taken, and what each costs. Rounded from timings."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,10 +77,13 @@ def _mean_loss(
     """Of what is there in each row. If only some of the rows with gaps are scored, a note says so."""
     has_gaps = (records.codes == GAP).any(axis=0)
     whole, gapped = records.taken(~has_gaps), records.taken(has_gaps)
-    row_seconds = scoring_seconds(conditionals, 1)
-    affordable = 1 + int(_GAP_SECONDS / (row_seconds * _PASSES_A_GAP_ROW))
-    chosen = gapped.taken(np.sort(np.random.default_rng(0).permutation(len(gapped.counts))[:affordable]))
-    seconds = row_seconds * (len(whole.counts) + _PASSES_A_GAP_ROW * len(chosen.counts))
+    shuffled = np.random.default_rng(0).permutation(len(gapped.counts))[: 10 * _LEAST_GAP_ROWS]
+    running = np.cumsum(_summing_seconds(conditionals, gapped.taken(shuffled)))
+    chosen = gapped.taken(shuffled[running <= _GAP_SECONDS])
+    if len(chosen.counts) < min(len(gapped.counts), _LEAST_GAP_ROWS):
+        notes.append(f"the {name} NLL is left out, since summing over the gaps would take long; log-prob gives it")
+        return None
+    seconds = scoring_seconds(conditionals, len(whole.counts)) + running[running <= _GAP_SECONDS].max(initial=0)
     if seconds > budget.seconds_left() + PARTING_SECONDS / 4:
         return None
     total = log_probabilities_of(conditionals, whole.codes) @ whole.counts
@@ -88,7 +93,19 @@ def _mean_loss(
             total += (
                 log_probabilities(Network(conditionals), chosen.codes) @ chosen.counts * gapped.reads / chosen.reads
             )
-        if estimates or len(chosen.counts) < len(gapped.counts):
+        if len(chosen.counts) < len(gapped.counts):
             scored = f"{len(chosen.counts):,} of the {len(gapped.counts):,} rows with gaps"
             notes.append(f"the {name} NLL is an estimate, from {scored}")
+        elif estimates:
+            notes.append(f"the {name} NLL is an estimate, since some rows have too many gaps to sum over")
     return float(-total / records.reads)
+
+
+def _summing_seconds(conditionals: Sequence[SoftmaxConditional], records: Records) -> np.ndarray:
+    """Roughly, for each row."""
+    log_states = (records.codes == GAP) * np.log(records.cardinalities)[:, None]
+    seconds = np.zeros(len(records.counts))
+    for each in conditionals:
+        states = np.exp(log_states[each.parents].sum(axis=0).clip(max=np.log(_MOST_STATES)))
+        seconds += states * scoring_seconds([each], _PASSES_A_STATE)
+    return seconds

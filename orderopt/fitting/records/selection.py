@@ -24,10 +24,10 @@ from orderopt.support.budget import STEPS_PER_SECOND, Budget
 # `python -m evaluation.records` measures what they give together.
 _FIRST_STEPS = (Growth.LINEAR, Growth.PRODUCTS, Growth.PRODUCTS)
 _TRIAL_STEPS = (Growth.PRODUCTS, Growth.NONE)
-_LAST_STEPS = (Growth.PRODUCTS, Growth.PRODUCTS, Growth.NONE, Growth.NONE)
+_LAST_STEPS = (Growth.NONE, Growth.PRODUCTS, Growth.PRODUCTS, Growth.NONE)
 _FILLING_WORK = 6 * STEPS_PER_SECOND
-_LEAST_TUNING_WORK, _MOST_TUNING_WORK, _TUNING_STEPS = 5 * STEPS_PER_SECOND, 25 * STEPS_PER_SECOND, 30
-"""What those stages may spend where there is no time limit. Tuning gets the work of so many steps, within bounds."""
+_LEAST_TUNING_WORK, _MOST_TUNING_WORK, _TUNING_EFFORT = 5 * STEPS_PER_SECOND, 25 * STEPS_PER_SECOND, 16
+"""What those stages may spend where there is no time limit. Tuning gets the work of so many first fits, within bounds."""
 _ALL_PAIRS_SECONDS = 2.0
 """Every pair of parents is tried only where that takes less."""
 _PAIR_WORK, _LEAST_PAIR_ROWS = 2e9, 256
@@ -40,6 +40,8 @@ _BURN_IN = 3
 """Passes over gaps that the model has not filled yet."""
 _LEAST_GAIN = 1.0
 """Nats over all validation reads."""
+_PRICE_OF_SIZE = 5e-4
+"""A model with twice the splits is slower at every answer, so it must also gain this share of the loss."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -59,7 +61,7 @@ def select(records: Records, valid: Records | None, order: np.ndarray | None, se
     """With no `order` it is searched. A first fit comes first, so that there is a model whenever it is stopped."""
     rng = np.random.default_rng(seed)
     parts = Parts.of(records, valid, rng)
-    search = _Search(parts.folds[0], order, rng, budget.part(0.7))
+    search = _Search(parts.folds[0], order, rng, budget)
     search.settle_gaps(budget.part(0.25))
     if order is None:
         search.try_annealed_order(budget.part(0.3))
@@ -67,7 +69,7 @@ def select(records: Records, valid: Records | None, order: np.ndarray | None, se
     search.try_all_pairs(budget.part(0.15))
     # The last fit takes as long as a few trials do, on however many more rows.
     growth = parts.whole.train.reads / parts.folds[0].train.reads if parts.rest else 1
-    search.tune(budget.part(0.7 / math.sqrt(growth)))
+    search.tune(budget.part(0.6 / math.sqrt(growth)))
 
     first = search.runs[0]
     final, refitted = search.fitted_to_all(parts.rest, budget)
@@ -129,12 +131,13 @@ class _Search:
     def __init__(self, fold: Fold, order: np.ndarray | None, rng: np.random.Generator, budget: Budget) -> None:
         self._rng = rng
         train, valid = self._filled(fold)
-        self._closeness = pair_scores(_few_rows(train), budget.part(0.3))
+        self._closeness = pair_scores(_few_rows(train), budget.part(0.4))
         self._origin = "order from hubs first" if order is None else "order as given"
         if order is None:
             order = np.argsort(-self._closeness.clip(0).sum(axis=0), kind="stable")
         start = _Run.of(train, valid, self._closeness, Fit.independent(train.rows(), order, START))
         self.runs = [start.advanced(START, _FIRST_STEPS, budget, "selecting terms")]
+        self._first_work = budget.spent
         self.unfinished = self.runs[0].fit.unfinished
         """Of the first fit. Every later stage only improves on a model that is whole."""
         self._has_gaps = any(part.is_gap.any() for part in (train, valid) if part)
@@ -181,8 +184,7 @@ class _Search:
             before, loss = loss, self._try(penalties, _TRIAL_STEPS, loss, budget)
             return loss < before
 
-        step_work = STEPS_PER_SECOND * sum(each.work for each in self.runs[0].fit.regressions)
-        work = np.clip(_TUNING_STEPS * step_work, _LEAST_TUNING_WORK, _MOST_TUNING_WORK)
+        work = np.clip(_TUNING_EFFORT * self._first_work, _LEAST_TUNING_WORK, _MOST_TUNING_WORK)
         tune(START, is_better, budget.part(untimed_steps=work))
 
     def fitted_to_all(self, rest: Sequence[Records], budget: Budget) -> tuple[Fit, bool]:
@@ -235,7 +237,10 @@ class _Search:
         """Keep the trial if it beats `loss`, and return the loss of whichever is kept."""
         trials = [run.advanced(penalties, growths, budget, "choosing penalties") for run in self.runs]
         trial_loss = sum(trial.loss(budget) for trial in trials)
-        if not trial_loss < loss - (_LEAST_GAIN if trials[0].held_out else -_LEAST_GAIN):
+        doublings = max(0.0, math.log2(sum(run.fit.size for run in trials) / sum(run.fit.size for run in self.runs)))
+        # With no validation rows, the evidence of each split is all that there is to go by.
+        least_gain = _LEAST_GAIN + _PRICE_OF_SIZE * doublings * loss if trials[0].held_out else -_LEAST_GAIN
+        if not trial_loss < loss - least_gain:
             return loss
         self.runs = trials
         return trial_loss

@@ -37,6 +37,11 @@ class Fit:
     def objective(self) -> float:
         return sum(regression.objective for regression in self.regressions)
 
+    @property
+    def size(self) -> int:
+        """The number of splits."""
+        return sum(len(regression.splits.variables) for regression in self.regressions)
+
     def conditionals(self, rows: Rows) -> list[SoftmaxConditional]:
         return [conditional_of(self.regressions[node].splits, node, rows) for node in self.order.tolist()]
 

@@ -9,7 +9,7 @@ from orderopt.support.budget import Budget
 _LADDERS = {
     "linear": (-20.0, -3.0, 0.0, 4.0),
     "linear_scale": (0.001, 0.006, 0.03, 0.15, 0.7, 3.0),
-    "product": (-1.0, 0.0, 0.5, 1.5, 3.0, 6.0, 12.0, math.inf),
+    "product": (0.0, 0.5, 1.5, 3.0, 6.0, 12.0, math.inf),
     "product_scale": (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0),
     "product_firmness": (0.3, 2.0, 30.0),
     "widening": (0.05, 0.15, 0.3, 0.6),
