@@ -94,7 +94,7 @@ def select_terms() -> None:
 
 def fit_tables() -> None:
     rows = np.array(["a", "b", "c"], object).repeat(20).reshape(15, 4)
-    rows[0, 0] = None
+    np.fill_diagonal(rows, None)
     fit(rows).sample(10)
 
 

@@ -55,9 +55,8 @@ def test_arrays_come_back_and_damaged_ones_are_refused():
 def test_redrawn_gaps_follow_the_model_given_the_rest():
     model, rng = random_model(), np.random.default_rng(1)
     codes = np.ones((4, 20_000), np.int16)
-    is_gap = np.broadcast_to(np.array([[True], [False], [True], [False]]), codes.shape)
-    for _ in range(12):
-        Redrawing(model).sweep(codes, is_gap, rng)
+    for node in [0, 2] * 12:
+        Redrawing(model).redraw(node, codes, np.arange(20_000), rng)
     exact = np.exp(log_probabilities_of(model, STATES)).reshape(CARDINALITIES)[:, 1, :, 1].ravel()
     assert (codes[[1, 3]] == 1).all()
     assert np.bincount(4 * codes[0] + codes[2], minlength=12) / 20_000 == pytest.approx(exact / exact.sum(), abs=0.012)

@@ -35,12 +35,6 @@ class Redrawing:
         log_weights = self.log_weights(node, codes[:, rows])
         codes[node, rows] = (log_weights + rng.gumbel(size=log_weights.shape)).argmax(axis=0)
 
-    def sweep(self, codes: np.ndarray, is_gap: np.ndarray, rng: np.random.Generator) -> None:
-        """Draw each cell of the mask `is_gap` anew, in place."""
-        for node in self._conditionals:
-            if len(rows := np.flatnonzero(is_gap[node])):
-                self.redraw(node, codes, rows, rng)
-
 
 @float_kernel
 def _add_likelihoods(
