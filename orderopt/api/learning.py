@@ -8,7 +8,7 @@ from typing import NamedTuple, Self, cast
 import networkx as nx
 
 from orderopt.api.frames import plain_dtypes
-from orderopt.api.inputs import GraphLike, SamplesLike, as_samples, as_training_data
+from orderopt.api.inputs import GraphLike, SamplesLike, as_graph, as_samples, as_training_data
 from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.api.model import AutoregressiveModel, model_of, polynomial_model, with_columns, with_spin_dtypes
 from orderopt.api.record_fits import are_spins, as_spins, fit_records, in_own_words, refuse_options_for_spins
@@ -161,7 +161,8 @@ def fit(
     )
     check_fit(options)
     budget = Budget.of(options.time_limit, jobs=cores(options.jobs), progress=progress)
-    data, valid_data = as_training_data(samples, valid, missing=missing, roles=roles)
+    spins = None if graph is None else len(as_graph(graph))
+    data, valid_data = as_training_data(samples, valid, missing=missing, roles=roles, spins=spins)
     with stopping_on_interrupt(budget.stop):
         if isinstance(data, Records) and not are_spins(data, held := cast(Records | None, valid_data)):
             given = [

@@ -154,3 +154,8 @@ def test_a_gap_may_be_a_value():
     model = orderopt.fit(frame, missing="level")
     assert model.values["pet"][-1] is None
     assert model.probabilities(frame, "home")["boat"][1] > 0.7
+
+
+def test_a_graph_says_that_a_stack_of_rectangles_is_of_spins():
+    lattices = np.random.default_rng(0).choice([-1, 1], (50, 2, 3))
+    assert len(orderopt.fit(lattices, "grid:2x3", "sequential").labels) == 6
