@@ -27,7 +27,7 @@ _TRIAL_STEPS = (Growth.PRODUCTS, Growth.NONE)
 _LAST_STEPS = (Growth.NONE, Growth.PRODUCTS, Growth.PRODUCTS, Growth.NONE)
 _FILLING_WORK = 6 * STEPS_PER_SECOND
 _LEAST_TUNING_WORK, _MOST_TUNING_WORK, _TUNING_EFFORT = 5 * STEPS_PER_SECOND, 25 * STEPS_PER_SECOND, 16
-"""What those stages may spend where there is no time limit. Tuning gets the work of so many first fits, within bounds."""
+"""What those stages may spend with no time limit. Tuning gets the work of so many first fits, within bounds."""
 _ALL_PAIRS_SECONDS = 2.0
 """Every pair of parents is tried only where that takes less."""
 _PAIR_WORK, _LEAST_PAIR_ROWS = 2e9, 256
