@@ -26,7 +26,7 @@ from orderopt.models.ising import IsingModel, paper_model
 from orderopt.models.records import GAP
 from orderopt.models.words import Polynomial
 from orderopt.solvers.proof.blocks import ANY_K, BlockSearch
-from orderopt.solvers.seeds.linear import peel
+from orderopt.solvers.seeds.linear import most_drawn_neighbours, peel
 from orderopt.support.budget import Budget
 from orderopt.support.settings.deriving import DeriveSettings
 from orderopt.support.settings.search import Settings
@@ -51,6 +51,7 @@ def search_graphs() -> None:
     # A search calls the rest only on graphs that would take seconds.
     graph, _ = index_graph(named_graph("grid:3"))
     peel(graph)
+    most_drawn_neighbours(graph, np.random.default_rng(0))
     blocks = BlockSearch(graph, d=3, k_limit=ANY_K, memory_mb=10)
     blocks.advance(1_000_000)
     blocks.order()
@@ -93,7 +94,7 @@ def select_terms() -> None:
 
 
 def fit_tables() -> None:
-    rows = np.array(["a", "b", "c"], object).repeat(20).reshape(15, 4)
+    rows = np.array(["a", "b", "c"], object).repeat(80).reshape(60, 4)
     np.fill_diagonal(rows, None)
     fit(rows).sample(10)
 

@@ -20,6 +20,7 @@ def correlation_figure(held_out: HeldOutCheck) -> Figure:
     for axes, (title, shown) in zip(figure.subplots(1, 2), panels, strict=True):
         _draw(axes, check, shown)
         axes.set(title=title, xlabel=held_out.data_name, ylabel="model")
+        axes.locator_params(nbins=6)
     return figure
 
 
