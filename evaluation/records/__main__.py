@@ -28,7 +28,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     folder = experiment.data / "categorical"
     path = None if experiment.quick else str(folder)
     if path and not folder.is_dir():
-        raise SystemExit(f"There are no tables in {folder}.")
+        print(f"Skipping the tables with many values: there are none in {folder}.")
+        return
 
     def run(function: Callable[..., Result], **values: Sequence[object]) -> list[Row]:
         cases = [dict(zip(values, case, strict=True)) | {"path": path} for case in zip(*values.values(), strict=True)]
