@@ -33,6 +33,7 @@ def test_shell_examples(page, cli, write, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     samples = Lattice(3, "uniform-glass").draw(5000)
     np.savetxt("spins.csv", np.column_stack([samples.counts, samples.to_array()]), "%d", ",")
+    write("survey.csv", "pet,home\n" + "cat,flat\ndog,farm\nfish,\n" * 5)
     write("plan.toml", "".join(blocks(page, "toml")))
     for line in "".join(blocks(page, "sh")).splitlines():
         program, *arguments = shlex.split(line, comments=True)

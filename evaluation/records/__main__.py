@@ -3,7 +3,6 @@
 import json
 import resource
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,7 @@ from evaluation.records import peers
 from orderopt.api.model import any_conditionals_of
 from orderopt.batch.runner import Result
 from orderopt.models.conditionals.categorical import draw_codes
+from orderopt.models.conditionals.softmax import SoftmaxConditional
 from orderopt.models.records import GAP, Records
 from orderopt.support.compiling import clock
 
@@ -100,15 +100,11 @@ def with_gaps(name: str, hidden: float, path: str | None) -> Result:
 def scale(name: str, rows: int, path: str | None) -> Result:
     """On draws from the model of that table's training rows. `truth` is that model's own score."""
     parts, cardinalities = _parts(name, path)
-    table = _records(parts[0], cardinalities)
-    truth, rng = orderopt.fit(table), np.random.default_rng(_SEED)
+    truth = orderopt.fit(_records(parts[0], cardinalities))
+    conditionals = [each for each in any_conditionals_of(truth) if isinstance(each, SoftmaxConditional)]
+    rng = np.random.default_rng(_SEED)
     train, test = (
-        replace(
-            table,
-            codes=np.hstack(list(draw_codes(truth._tables, count, rng)), dtype=np.int16),
-            counts=np.ones(count, np.int64),
-        )
-        for count in (rows, 20_000)
+        _records(np.hstack(list(draw_codes(conditionals, count, rng))).T, cardinalities) for count in (rows, 20_000)
     )
     return {"rows": [_measured(train, None, test) | {"truth": truth.log_prob(test).mean()}]}
 
