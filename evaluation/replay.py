@@ -11,8 +11,8 @@ from evaluation.variants import trace_solver
 from orderopt.solvers.local import race
 from orderopt.solvers.methods import local
 
-_GRAPHS = "unrolled:4000", "clauses:6000", "mesh:5000", "nearest:8000"
-_SEARCHES = 16
+_GRAPHS = "qubits:800", "gates:1500", "unrolled:1500", "clauses:2000", "mesh:2500", "nearest:3000"
+_SEARCHES = 20
 _SECONDS = 2.0
 """The length of each recorded search, and of each replayed race."""
 _READINGS = 40
