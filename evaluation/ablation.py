@@ -19,6 +19,7 @@ _GROUPS = {
         **{"clauses:6000": 0.7, "mesh:5000": 0.6, "nearest:8000": 0.7},
     },
     "lattices": dict.fromkeys(["grid:64", "torus:24", "cubic:10", "chimera:12-broken", "pegasus:6"], 0.25),
+    "small grids": dict.fromkeys(["grid:24", "grid:31", "grid:20x40"], 0.2),
     "narrow": dict.fromkeys(
         ["ex109", "ex153", "Promedas_55_9", "Promedus_11_15", "Promedus_12_15", "Promedus_20_13"], 0.2
     ),
@@ -28,17 +29,24 @@ _WITHOUT: dict[str, dict[str, Any]] = {
     "regrouping": {"regroup_share": 0},
     "momentum": {"momentum": 0},
     "windows": {"window_share": 0, "regroup_window_share": 0},
-    "re-cutting": {"recut_share": 0},
     "pool and extension": {"recombine": False},
     "extension": {"extension_share": 0},
 }
 _SWEEPS = "breadth_first", "separator", "spectral"
 _PARTS = [*_WITHOUT, "all sweeps", *(kind for kind in SEEDERS if kind != "min_fill")]
 """One kind of seed must stay."""
-_RUNS = 40
-_LEFT_OUT_SHARE = 0.25
-_RARER = dict.fromkeys(["regrouping", "dissection", "all sweeps"], 0.06)
-"""Runs without these scatter widely, which would hide the other parts."""
+_RUNS = 120
+"""Of each graph. With these, the mean over all graphs resolves about 0.5%."""
+_LEFT_OUT_SHARE = 0.3
+_ALONE = "regrouping", "dissection", "all sweeps"
+_RUNS_ALONE = 4
+"""Runs without one of these scatter widely, which would hide the other parts, so a few runs lack it and no other."""
+
+
+def _left_out(seed: int, rng: np.random.Generator) -> list[str]:
+    if seed < _RUNS_ALONE * len(_ALONE):
+        return [_ALONE[seed % len(_ALONE)]]
+    return [part for part in _PARTS if part not in _ALONE and rng.random() < _LEFT_OUT_SHARE]
 
 
 def ablated_run(path: str, instance: str, group: str, without: list[str], seed: int, seconds: float) -> Row:
@@ -51,7 +59,7 @@ def ablated_run(path: str, instance: str, group: str, without: list[str], seed: 
 
 def _summary(rows: list[Row]) -> Iterator[Row]:
     """Least squares of the level's logarithm on the parts that are left out, with a constant for each graph."""
-    for (group,), runs in grouped(rows, "group").items():
+    for (group,), runs in (grouped(rows, "group") | {("all",): rows}).items():
         graphs = sorted({run["instance"] for run in runs})
         lacks = [[part in run["without"] for part in _PARTS] for run in runs]
         design = np.column_stack([lacks, [[run["instance"] == graph for graph in graphs] for run in runs]]) * 1.0
@@ -73,15 +81,14 @@ def main(argv: Sequence[str] | None = None) -> None:
     rng = np.random.default_rng(0)
     cases = [
         {"path": files.get(name, name), "instance": name, "group": group, "seed": seed, "seconds": seconds}
-        | {"without": [part for part in _PARTS if rng.random() < _RARER.get(part, _LEFT_OUT_SHARE)]}
+        | {"without": _left_out(seed, rng)}
         for seed in range(runs)
         for group, instances in groups.items()
         for name, seconds in instances.items()
         if name in files or ":" in name
     ]
     rows = experiment.run(ablated_run, cases)
-    experiment.write("ablation", [row | {"without": "; ".join(row["without"])} for row in rows])
-    experiment.write("ablation_summary", list(_summary(rows)), digits=3)
+    experiment.write("ablation", list(_summary(rows)), digits=3)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from evaluation.variants import run_solver
 from orderopt.solvers.methods import METHODS
 
 SECONDS = 16
-SEEDS = 3
+SEEDS = 5
 _EARLIER = "earlier auto"
 _IN_A_CHECKOUT = """
 import sys

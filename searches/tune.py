@@ -18,7 +18,6 @@ from orderopt.solvers.local.recipes import Tuning
 TUNING_SET = ("ex019", "ex035", "ex079", "ex129", "ex159", "ex171", "he039", "he110", "grid:32", "pegasus:3")
 RANGES = {
     "fresh_share": (0.1, 0.8),
-    "recut_share": (0.05, 0.7),
     "regroup_share": (0.3, 1.0),
     "regroup_heat": (0.3, 2.0),
     "window_share": (0.1, 1.0),

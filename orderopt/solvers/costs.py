@@ -75,10 +75,6 @@ def growth(graph: Graph, frontier: int) -> int:
     return 1_000 + graph.n * frontier // 10 + 40 * graph.edge_count
 
 
-def flow_pass(n: int, free_entries: int) -> int:
-    return 200 + n // 20 + free_entries // 6
-
-
 def contraction(n: int) -> int:
     return 5_000 + n * n // 30
 

@@ -19,7 +19,7 @@ from orderopt.batch.plan import read_plan
         ("evaluation.long_runs", "long_runs"),
         ("evaluation.replay", "replay"),
         ("evaluation.cores", "cores"),
-        ("evaluation.ablation", "ablation_summary"),
+        ("evaluation.ablation", "ablation"),
         ("evaluation.fit_objective", "fit_summary"),
         ("evaluation.l1_weight", "l1_weight"),
         ("evaluation.tie_break", "tie_break"),

@@ -9,15 +9,12 @@ import numpy as np
 
 from orderopt.ordering.objectives.interface import Objective
 from orderopt.ordering.objectives.size import SmallestTables
-from orderopt.solvers.seeds.seeders import SEEDERS, WEIGHTED_SEEDERS, Seeder, recut
+from orderopt.solvers.seeds.seeders import SEEDERS, WEIGHTED_SEEDERS, Seeder
 from orderopt.solvers.trees.annealing import MOMENTUM, Cooling
 
 BEST = "best"
 """The start of a run that carries on from the best order, in place of a kind of seed."""
-RECUT = "recut"
 
-_RECUT_LENGTH = 2
-"""Times the usual sweeps. Not tuned: a new separator leaves wide bags all along it."""
 _FINISH = Cooling(steepness=1.2, hot=0.5, cold=0.06)
 """The centres of the rotations after regrouping. Not tuned: cold and steep enough to keep d."""
 
@@ -38,7 +35,7 @@ class Style(NamedTuple):
 
 
 def starts_for(objective: Objective) -> dict[str, Seeder]:
-    starts: dict[str, Seeder] = {**SEEDERS, RECUT: recut}
+    starts = dict(SEEDERS)
     if isinstance(objective, SmallestTables):
         starts |= {name: partial(seeder, objective.cardinalities) for name, seeder in WEIGHTED_SEEDERS.items()}
     return starts
@@ -68,8 +65,6 @@ class Tuning:
 
     fresh_share: float = 0.45
     """Of the work, that which starts from new seeds. Compared."""
-    recut_share: float = 0.3
-    """Of the other runs, those that first re-cut the best order."""
     regroup_share: float = 0.75
     regroup_heat: float = 0.9
     regroup_length: float = 4
@@ -112,8 +107,8 @@ class Tuning:
         return replace(self, regroup_length=self.regroup_length / 3, regroup_heat=1.5 * self.regroup_heat)
 
     def draw(self, start: str, d: int, rng: np.random.Generator) -> Recipe:
-        sweeps = _around(self.sweeps * (_RECUT_LENGTH if start == RECUT else 1), rng, spread=4)
-        if start not in (BEST, RECUT):
+        sweeps = _around(self.sweeps, rng, spread=4)
+        if start != BEST:
             sweeps = min(sweeps, self.seed_sweeps)
         if rng.random() < self.regroup_share:
             return self._draw_regrouping(start, self.regroup_length * sweeps, rng)

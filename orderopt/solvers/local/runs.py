@@ -10,7 +10,7 @@ from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.ordering.objectives.interface import Objective
 from orderopt.ordering.objectives.size import SmallestTables
 from orderopt.solvers import costs
-from orderopt.solvers.local.recipes import BEST, RECUT, Recipe, starts_for
+from orderopt.solvers.local.recipes import BEST, Recipe, starts_for
 from orderopt.solvers.local.window import widest_window
 from orderopt.solvers.problem import Problem
 from orderopt.solvers.trees.annealing import Annealer
@@ -81,7 +81,7 @@ def _start(problem: Problem, run: Run, budget: Budget) -> EliminationTree | None
     """None if the seed gave up. Without a pool a seed helps only by winning, so a cheap kind is drawn many times."""
     graph, recipe = problem.graph, run.recipe
     until: float = budget.spent
-    if not run.pooled and recipe.start != RECUT:
+    if not run.pooled:
         until += _REDRAWN_SHARE * min(run.limit, recipe.sweeps * graph.n)
     start, seeder = None, starts_for(problem.objective)[recipe.start]
     while True:

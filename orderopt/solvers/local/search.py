@@ -13,7 +13,7 @@ from orderopt.ordering.objectives.size import SmallestTables
 from orderopt.solvers import costs
 from orderopt.solvers.local.extension import Extension
 from orderopt.solvers.local.pool import BagPool
-from orderopt.solvers.local.recipes import BEST, FAMILIES, RECUT, Recipe, Style, Tuning
+from orderopt.solvers.local.recipes import BEST, FAMILIES, Recipe, Style, Tuning
 from orderopt.solvers.local.runs import Outcome, Run, carry_out
 from orderopt.solvers.problem import OUT_OF_MEMORY, Solution, Start
 from orderopt.solvers.proof.blocks import Status
@@ -40,6 +40,8 @@ _FIRST_RUN_STEPS = 10_000
 """Half a millisecond, so that even the shortest budget sees several seeds."""
 _SINGLE_LANE_STEPS = 20 * _FIRST_RUN_STEPS
 """The first runs go one at a time, since each gains much from the last."""
+_MOST_LAYERED_NODES = 3000
+"""Past this, the quick order's one sweep by layers is enough. More of them cost 1% in d on generated graphs."""
 _SLOW_SEED_NODES = 25_000
 """Past this, trying each kind of seed once would take several seconds, and most kinds are far behind."""
 _SLOW_TRYING_SHARE = 0.2
@@ -217,8 +219,7 @@ class LocalSearch:
         if self._pools_runs and self.solution.problem.objective.width_first:
             tuning = tuning.near_the_bound()
         fresh = sum(record.steps for record in self._records.values())
-        is_slow = self.solution.problem.graph.n > _SLOW_SEED_NODES
-        if is_slow:
+        if self.solution.problem.graph.n > _SLOW_SEED_NODES:
             may_try = self._trying_steps <= _SLOW_TRYING_SHARE * self.spent
         else:
             # With a pool, the first greedy orders are often enough, so the other kinds take turns with annealing.
@@ -227,8 +228,7 @@ class LocalSearch:
         if self._untried and (may_try or not tried):
             return replace(tuning.draw(self._untried.pop(0), d, self.rng), sweeps=0)
         if tuning.sweeps and fresh > tuning.fresh_share * self.spent:
-            recuts = (is_slow or not self._untried) and self.rng.random() < tuning.recut_share
-            return tuning.draw(RECUT if recuts else BEST, d, self.rng)
+            return tuning.draw(BEST, d, self.rng)
         return tuning.draw(min(tried, key=self._weighted_work), d, self.rng)
 
     def _least_seed_d(self) -> float:
@@ -303,9 +303,9 @@ class LocalSearch:
 
 def _in_trying_order(seeds: tuple[str, ...], n: int) -> list[str]:
     """On a large graph greedy elimination is slow, and poor if it is cut short, so other kinds go first."""
-    untried = list(seeds)
+    untried = [seed for seed in seeds if seed != "breadth_first" or n <= _MOST_LAYERED_NODES]
     if n > MAX_DENSE_NODES:
         untried.sort(key=lambda seed: seed != "dissection")
     if n > _SLOW_SEED_NODES:
-        untried.sort(key=lambda seed: seed not in ("dissection", "separator", "breadth_first"))
+        untried.sort(key=lambda seed: seed not in ("dissection", "separator"))
     return untried

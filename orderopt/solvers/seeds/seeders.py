@@ -6,11 +6,9 @@ from importlib.util import find_spec
 import numpy as np
 
 from orderopt.graphs.indexed import Graph
-from orderopt.ordering.elimination import EliminationTree, eliminate, path_sums, ranks_of
+from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.solvers import costs
 from orderopt.solvers.seeds import greedy
-from orderopt.solvers.seeds.flows import FREE, SINK, SOURCE, smallest_cut
-from orderopt.solvers.seeds.linear import distances_from
 from orderopt.solvers.seeds.sweeps import breadth_first_position, grown_order, spectral_position
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.compiling import start_up
@@ -129,34 +127,6 @@ def separator(best: EliminationTree, rng: np.random.Generator, budget: Budget) -
     # An order that is rerooted at a node goes on with that node's parents.
     parents = tree.rerooted(np.array([node]))[1 : tree.sizes[node] + 1]
     return _grown(best, parents, np.zeros(graph.n), budget)
-
-
-def recut(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
-    """The best order under a new top separator: the smallest cut in a band around one next to a widest bag."""
-    graph = best.graph
-    if not budget.spend(costs.sweep(graph)):
-        return best.order
-    widest = rng.choice(np.flatnonzero(best.sizes == best.sizes.max()), 1)
-    tree = eliminate(graph, best.rerooted(widest))
-    node = int(np.argmax(_balance(tree) * tree.sizes * rng.random(graph.n)))
-    order = tree.rerooted(np.array([node]))
-    if budget.expired():
-        return best.order
-    old_cut = order[1 : tree.sizes[node] + 1]
-    is_below = path_sums(tree.up, np.arange(graph.n) == node) > 0
-    roles = np.where(is_below, SOURCE, SINK)
-    roles[old_cut] = FREE
-    depth = distances_from(graph, old_cut) + rng.random(graph.n)
-    share = rng.uniform(0.03, 0.85) ** 2  # Of each side, the nearest nodes that join the band. Thin bands are cheap.
-    for role in SOURCE, SINK:
-        side = np.flatnonzero((roles == role) & (depth >= 0))
-        roles[side[np.argsort(depth[side])[: int(share * len(side))]]] = FREE
-    cut = smallest_cut(graph, roles, graph.n, budget)
-    if cut is None:
-        return best.order
-    ranks = ranks_of(order)
-    ranks[cut] -= graph.n
-    return np.argsort(ranks)
 
 
 def _balance(tree: EliminationTree) -> np.ndarray:

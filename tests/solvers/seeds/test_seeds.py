@@ -14,7 +14,6 @@ from orderopt.ordering.elimination import eliminate
 from orderopt.ordering.objectives.dk import LeastWidth
 from orderopt.solvers.local.recipes import starts_for
 from orderopt.solvers.seeds import seeders, sweeps
-from orderopt.solvers.seeds.flows import FREE, SINK, SOURCE, smallest_cut
 from orderopt.solvers.seeds.greedy import DEGREE, FILL, FILL_PER_NEIGHBOUR, greedy_order
 from orderopt.solvers.seeds.linear import distances_from, most_drawn_neighbours, peel
 from orderopt.support.budget import Budget
@@ -61,27 +60,6 @@ def test_the_linear_passes_agree_with_networkx(graph):
     for node in most_drawn_neighbours(indexed, np.random.default_rng(len(graph.edges))):
         assert len(drawn & set(graph[node])) == max(len(drawn & set(graph[other])) for other in set(graph) - drawn)
         drawn.add(node)
-
-
-@pytest.mark.parametrize("seed", range(40))
-def test_the_cut_separates_and_is_as_small_as_that_of_networkx(seed):
-    graph = nx.convert_node_labels_to_integers(nx.grid_2d_graph(9, 7))
-    rng = np.random.default_rng(seed)
-    graph.remove_edges_from([edge for edge in list(graph.edges) if rng.random() < 0.25])
-    graph.add_edges_from((u, v) for u, v in rng.integers(7, 56, (seed % 8, 2)).tolist() if u != v)
-    roles = np.repeat([SOURCE, FREE, SINK], [7, 49, 7])
-    cut = smallest_cut(index_graph(graph)[0], roles, 63, Budget())
-    merged = nx.relabel_nodes(graph, lambda node: {SOURCE: "source", SINK: "sink"}.get(roles[node], node))
-    assert len(cut) == nx.node_connectivity(merged, "source", "sink")
-    assert not nx.has_path(nx.restricted_view(merged, cut.tolist(), []), "source", "sink")
-    assert not len(cut) or smallest_cut(index_graph(graph)[0], roles, len(cut) - 1, Budget()) is None
-
-
-def test_recutting_puts_a_bottleneck_on_top():
-    graph = nx.convert_node_labels_to_integers(nx.grid_2d_graph(20, 10))
-    graph.remove_edges_from((node, node + 10) for node in range(82, 90))
-    tree, rng = eliminate(index_graph(graph)[0], np.arange(200)), np.random.default_rng(0)
-    assert any(set(seeders.recut(tree, rng, Budget())[:2]) in ({80, 81}, {90, 91}) for _ in range(40))
 
 
 def test_the_seeds_need_no_pymetis(monkeypatch):
