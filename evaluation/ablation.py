@@ -27,7 +27,6 @@ _GROUPS = {
 """With their seconds, which are few enough that runs still differ."""
 _WITHOUT: dict[str, dict[str, Any]] = {
     "regrouping": {"regroup_share": 0},
-    "momentum": {"momentum": 0},
     "windows": {"window_share": 0, "regroup_window_share": 0},
     "pool and extension": {"recombine": False},
     "extension": {"extension_share": 0},

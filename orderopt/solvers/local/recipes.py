@@ -10,7 +10,7 @@ import numpy as np
 from orderopt.ordering.objectives.interface import Objective
 from orderopt.ordering.objectives.size import SmallestTables
 from orderopt.solvers.seeds.seeders import SEEDERS, WEIGHTED_SEEDERS, Seeder
-from orderopt.solvers.trees.annealing import MOMENTUM, Cooling
+from orderopt.solvers.trees.annealing import Cooling
 
 BEST = "best"
 """The start of a run that carries on from the best order, in place of a kind of seed."""
@@ -92,7 +92,6 @@ class Tuning:
     """A seed is annealed only if its d is within this factor of the best seed's. Compared."""
     run_share: float = 0.1
     """One run anneals for at most this share of the work so far. Compared."""
-    momentum: float = MOMENTUM
     seeds: tuple[str, ...] = tuple(SEEDERS)
     recombine: bool = True
 
@@ -120,7 +119,7 @@ class Tuning:
             start,
             sweeps=sweeps,
             window=_around(self.window, rng, spread=2) if is_focused else math.inf,
-            cooling=Cooling(steepness=steepness, hot=hot, cold=cold, momentum=self.momentum),
+            cooling=Cooling(steepness=steepness, hot=hot, cold=cold),
         )
 
     def _draw_regrouping(self, start: str, sweeps: float, rng: np.random.Generator) -> Recipe:
@@ -128,7 +127,6 @@ class Tuning:
             steepness=_around(_FINISH.steepness, rng, spread=2),
             hot=_around(_FINISH.hot, rng, spread=2),
             cold=_around(_FINISH.cold, rng, spread=2),
-            momentum=self.momentum,
         )
         is_focused = rng.random() < self.regroup_window_share
         return Recipe(

@@ -13,8 +13,6 @@ from orderopt.solvers.trees import rotation
 from orderopt.support import bits
 from orderopt.support.budget import Budget
 
-MOMENTUM = 0.99
-"""The chance that a node is carried on. Not tuned: it lets a node cross a clique of about a hundred in one go."""
 _FEWEST_STAGES = 8
 _USUAL_STAGES = 24
 _SHORTEST_STAGE = 5_000
@@ -33,7 +31,6 @@ class Cooling:
     hot: float
     cold: float
     """The temperatures, in units of the cost of taking one parent set from d − 1 to d."""
-    momentum: float = MOMENTUM
 
 
 def stage_count(steps: float) -> int:
@@ -76,7 +73,6 @@ class Annealer:
                 energy=energy,
                 by_energy=by_sum,
                 temperature=float(cooling.hot * (cooling.cold / cooling.hot) ** (stage / (stages - 1))),
-                momentum=float(cooling.momentum),
                 steps=proposals // stages,
                 random=self._random,
             )

@@ -199,35 +199,25 @@ def anneal(
     energy: np.ndarray,
     by_energy: bool,
     temperature: float,
-    momentum: float,
     steps: int,
     random: np.ndarray,
 ) -> None:
     """Make `steps` Metropolis proposals on the sum of `energy[size]`, and keep the record up to date.
 
-    With probability `momentum`, an accepted rotation is followed by one that carries the same node
-    further up or down. A node then crosses a clique of d nodes in d steps, not d².
     The record is the least energy if `by_energy`, and otherwise the best histogram.
     """
     n = len(tree.up)
-    node = -1  # The node that is being carried, if any.
-    sinking = False
     while steps > 0:
         steps -= 1
-        if node < 0:
-            node = bits.random_below(random, 2 * n)
-            sinking = node >= n
-            node -= n * sinking
+        node = bits.random_below(random, n)
         above = tree.up[node]
         if above == n:
-            node = -1
             continue
         old = tree.sizes[node]
         new, children = propose_set(tree, node)
         steps -= children // CHILDREN_PER_STEP
         rise = energy[new] - energy[old]
         if is_refused(rise, temperature, random):
-            node = -1
             continue
         apply_rotation(tree, node, new)
         if new != old:
@@ -237,7 +227,3 @@ def anneal(
             record.excess[0] += rise
             if new < old and _beats_record(record, by_energy):
                 _set_record(tree, record)
-        if bits.random_unit(random) > momentum:
-            node = -1
-        elif sinking:
-            node = random_child(tree, above, random)

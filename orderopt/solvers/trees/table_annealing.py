@@ -15,7 +15,7 @@ from orderopt.ordering.tables import LOG_UNIT, whole_logs
 from orderopt.solvers import costs
 from orderopt.solvers.trees import rotation
 from orderopt.solvers.trees.annealing import Cooling, stage_count
-from orderopt.solvers.trees.rotation import Tree, apply_rotation, propose_set, random_child
+from orderopt.solvers.trees.rotation import Tree, apply_rotation, propose_set
 from orderopt.support import bits
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import helper, kernel
@@ -84,7 +84,6 @@ class TableAnnealer:
                 slope=(power if stage < stages - len(_QUENCH) else 1.0) / LOG_UNIT,
                 log_largest=self._log_largest,
                 temperature=temperature,
-                momentum=float(cooling.momentum),
                 steps=proposals // stages,
                 random=self._random,
             )
@@ -161,28 +160,18 @@ def _anneal(
     slope: float,
     log_largest: int,
     temperature: float,
-    momentum: float,
     steps: int,
     random: np.ndarray,
 ) -> None:
-    """Make `steps` Metropolis proposals on the sum of the tables' energies and of `size_energy[size]`.
-
-    Nodes are chosen and carried as in `rotation.anneal`.
-    """
+    """Make `steps` Metropolis proposals on the sum of the tables' energies and of `size_energy[size]`."""
     logs, log_bags, energies, is_held = tables
     _price(tree, tables, slope, log_largest)
     n = len(tree.up)
-    node = -1
-    sinking = False
     while steps > 0:
         steps -= 1
-        if node < 0:
-            node = bits.random_below(random, 2 * n)
-            sinking = node >= n
-            node -= n * sinking
+        node = bits.random_below(random, n)
         above = tree.up[node]
         if above == n or is_held[above]:
-            node = -1
             continue
         size, children = propose_set(tree, node)
         steps -= children // rotation.CHILDREN_PER_STEP
@@ -198,12 +187,7 @@ def _anneal(
         rise = node_energy + above_energy - (energies[node] + energies[above])
         rise += size_energy[size] - size_energy[tree.sizes[node]]
         if rotation.is_refused(rise, temperature, random):
-            node = -1
             continue
         apply_rotation(tree, node, size)
         log_bags[node], log_bags[above] = log_node, log_above
         energies[node], energies[above] = node_energy, above_energy
-        if bits.random_unit(random) > momentum:
-            node = -1
-        elif sinking:
-            node = random_child(tree, above, random)
