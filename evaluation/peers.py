@@ -21,7 +21,7 @@ STRUCTURED = (
     *("grid:16", "grid:32", "grid:100", "torus:12", "cubic:6", "pegasus:6", "pegasus:6-broken"),
     *(f"chimera:{size}{damage}" for damage in ("", "-broken") for size in (4, 8, 16)),
 )
-_SECONDS: dict[str, list[float]] = {"exact": [0.1, 0.5], "structured": [3], "large": [4]}
+_SECONDS: dict[str, list[float]] = {"exact": [0.1, 0.5], "structured": [3], "large": [2, 8]}
 """The budgets of each track. Round numbers, which grow with the size of its graphs."""
 _LARGE_SEEDS = 3
 """On the large graphs, where seeds differ most, orderopt's result is the median of this many."""
@@ -150,7 +150,8 @@ def _figure(summary: list[Row], rows: list[Row]) -> Figure:
         ylabel="instances where d is the treewidth",
         title="PACE 2017 exact track",
     )
-    others = [row for row in rows if row["track"] != "exact" and row["d"] is not None]
+    longest = [row for row in rows if row["budget"] == row["budgets"][-1]]
+    others = [row for row in longest if row["track"] != "exact" and row["d"] is not None]
     ours = {row["instance"]: row["d"] for row in others if row["peer"] == "orderopt"}
     for (peer,), points in grouped(others, "peer").items():
         places = [list(ours).index(point["instance"]) for point in points]

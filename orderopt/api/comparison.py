@@ -156,7 +156,8 @@ def compare(
         count=count,
         conditionals=conditionals,
     )
-    return evaluate_orders(LabelledGraph.of(graph), orders, samples, test_samples, options, progress)
+    labelled = LabelledGraph.of_model(graph) if samples is None else LabelledGraph.of(graph)
+    return evaluate_orders(labelled, orders, samples, test_samples, options, progress)
 
 
 def evaluate_orders(

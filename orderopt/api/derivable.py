@@ -87,7 +87,8 @@ def _check_spins(graph: LabelledGraph) -> None:
     )
     require(
         graph.has_couplings or not graph.graph.edge_count,
-        "the graph has no couplings: give its edges weights, or choose --couplings ferromagnet, glass or uniform-glass",
+        "the graph has no couplings: give its edges a `coupling` or a `weight`, "
+        "or choose --couplings ferromagnet, glass or uniform-glass",
     )
 
 

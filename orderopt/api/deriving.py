@@ -111,7 +111,7 @@ def derive(
         max_terms=max_terms, time_limit=time_limit, table_memory=table_memory, seed=seed_of(seed), jobs=jobs
     )
     models: list[DerivedModel] = []
-    labelled = LabelledGraph.of(graph)
+    labelled = LabelledGraph.of_model(graph)
     if derive_each(
         labelled, betas, order, options, given=given, started=started, progress=progress, receive=models.append
     ):

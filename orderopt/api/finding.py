@@ -15,7 +15,7 @@ from orderopt.fitting.routes import check_route
 from orderopt.graphs.factors import has_tables
 from orderopt.graphs.indexed import index_nodes
 from orderopt.learning.grise import check_settings
-from orderopt.models.ising import IsingModel
+from orderopt.models.ising import IsingModel, uncoupled_edge
 from orderopt.models.samples import Samples
 from orderopt.ordering.criterion import Width, width_of
 from orderopt.ordering.elimination import EliminationTree, eliminate
@@ -259,4 +259,6 @@ def _data_of(
         limit = f"the search on data takes at most {MAX_SCORED_NODES:,} variables"
         require(not objective.needs_loss, limit)
         return None, [f"{TIES_UNBROKEN}: {limit}"]
+    if not (matched or objective.needs_loss) and (edge := uncoupled_edge(graph.source)):
+        return None, [f"{TIES_UNBROKEN}: the edge {edge[0]!r}–{edge[1]!r} has no coupling"]
     return matched or graph.model, []

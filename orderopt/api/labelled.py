@@ -11,7 +11,7 @@ from orderopt.api.inputs import GraphLike, SamplesLike, as_graph, as_samples
 from orderopt.api.results import OrderScore, tree_of
 from orderopt.graphs.factors import has_tables
 from orderopt.graphs.indexed import Graph, index_graph, index_order
-from orderopt.graphs.terms import joined_notes
+from orderopt.graphs.terms import joined_notes, with_weights_as_couplings
 from orderopt.graphs.variables import cardinalities_of, index_evidence
 from orderopt.models.ising import IsingModel, has_couplings
 from orderopt.models.samples import Samples
@@ -43,6 +43,17 @@ class LabelledGraph:
         labelled = cls(source, *index_graph(source))
         warn_of_input(joined_notes(source) if source is graph else labelled.notes)
         return labelled
+
+    @classmethod
+    def of_model(cls, graph: "GraphLike | LabelledGraph") -> "LabelledGraph":
+        """For a job that needs a model. If a networkx graph has no other, its weights are one."""
+        if isinstance(graph, nx.Graph) and not (has_couplings(graph) or has_tables(graph)):
+            loops = [node for node, _, weight in nx.selfloop_edges(graph, data="weight") if weight is not None]
+            warn_of_input([f"the weight of a loop, as at {node!r}, is read as a field" for node in loops[:1]])
+            return cls.of(with_weights_as_couplings(graph))
+        if isinstance(graph, nx.Graph) and any(coupling for *_, coupling in nx.selfloop_edges(graph, data="coupling")):
+            warn_of_input(["the couplings of loops are ignored; a node's field is its attribute 'field'"])
+        return cls.of(graph)
 
     @property
     def name(self) -> str:

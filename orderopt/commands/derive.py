@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from orderopt.api.derived_model import DerivedModel
 from orderopt.commands.flags.common import settings_of
 from orderopt.commands.main import INTERRUPTED
+from orderopt.commands.report import heading
 from orderopt.commands.terminal import Progress, format_table, say
 from orderopt.deriving.thermodynamics import Thermodynamics
 from orderopt.files.access import PLOT_SUFFIXES, check_output, write_csv, write_figure
@@ -147,10 +148,9 @@ def _report(derived: Derived) -> str:
     paragraphs += [f"Note: {printable(note)}." for note in notes]
     if not all(point.converged for point in derived.points):
         paragraphs.append("Where it has not converged, the errors cannot be trusted. A longer --time-limit may help.")
-    heading = f"{printable(graph.name)}: {graph.graph.n:,} nodes, {graph.graph.edge_count:,} edges"
     return "\n".join(
         [
-            heading,
+            heading(graph),
             "",
             _table(derived.points),
             "",

@@ -6,11 +6,13 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from orderopt.api.comparison import Comparison
-from orderopt.api.results import OrderScore, SearchResult, tree_of
+from orderopt.api.labelled import LabelledGraph
+from orderopt.api.results import OrderScore, SearchResult
 from orderopt.commands.order_table import order_table
 from orderopt.commands.verdict import proof_sentence, verdict
 from orderopt.files.access import PLOT_SUFFIXES, check_output, write_figure
 from orderopt.files.stored.orders import ORDER_SUFFIXES, result_json, write_order
+from orderopt.graphs.factors import has_tables
 from orderopt.support.errors import printable
 
 # Each is a few lines of a terminal.
@@ -26,7 +28,11 @@ def check_outputs(arguments: Namespace) -> None:
 
 
 def deliver(
-    arguments: Namespace, scores: dict[str, OrderScore], notes: Sequence[str], comparison: Comparison | None = None
+    arguments: Namespace,
+    graph: LabelledGraph,
+    scores: dict[str, OrderScore],
+    notes: Sequence[str],
+    comparison: Comparison | None = None,
 ) -> None:
     """Save and print the first of `scores`, beside the others. A failed write still prints, and the reverse."""
     score = next(iter(scores.values()))
@@ -37,29 +43,45 @@ def deliver(
         if arguments.json:
             print(json.dumps(result_json(score, comparison) | {"notes": list(notes)}), flush=True)
         else:
-            print(report(scores, notes, comparison, vars(arguments).get("objective", "dk")), flush=True)
+            print(report(graph, scores, notes, comparison, vars(arguments).get("objective", "dk")), flush=True)
     if arguments.plot:
         from orderopt.files.plots.orders import order_figure
 
         write_figure(order_figure(scores), arguments.plot)
 
 
-def report(scores: dict[str, OrderScore], notes: Sequence[str], comparison: Comparison | None, objective: str) -> str:
+def report(
+    graph: LabelledGraph,
+    scores: dict[str, OrderScore],
+    notes: Sequence[str],
+    comparison: Comparison | None,
+    objective: str,
+) -> str:
     """The conclusion comes last, where a terminal leaves it in view."""
     score = next(iter(scores.values()))
-    graph = tree_of(score).graph
     details = [_parent_sets(score), _sampling_order(score)]
     if comparison:
         details = [*_about_evaluation(comparison), *details]
         notes = [*notes, *_evaluation_notes(comparison)]
     sections = [
-        f"{printable(score.graph_name)}: {graph.n:,} nodes, {graph.edge_count:,} edges",
+        heading(graph),
         order_table(scores, comparison, objective),
         _wrapped([*details, *(f"Note: {printable(note)}." for note in notes)]),
     ]
     if isinstance(score, SearchResult):
         sections.append(_wrapped([proof_sentence(score), verdict(score, comparison, objective)]))
     return "\n\n".join(sections)
+
+
+def heading(graph: LabelledGraph) -> str:
+    """What was understood: the sizes, the file's format, and the variables and the sign of an energy."""
+    about = graph.source.graph
+    parts = [f"{graph.graph.n:,} nodes, {graph.graph.edge_count:,} edges", about.get("read_as")]
+    if has_tables(graph.source):
+        parts.append("weight = the product of its tables")
+    elif "read_as" in about and (graph.has_couplings or "energy" in about):
+        parts.append(about.get("energy", "energy = −(Σ J s s + Σ h s), over ±1"))
+    return printable(f"{graph.name}: {'; '.join(filter(None, parts))}")
 
 
 def _wrapped(paragraphs: Sequence[str]) -> str:

@@ -19,5 +19,5 @@ def run(arguments: Namespace) -> int:
     with warnings.catch_warnings(record=True, action="always", category=InputWarning) as changes:
         score = score_order(graph, order, model_order=arguments.model_order, given=given)
     notes = [*graph.notes, *(str(change.message) for change in changes or [])]
-    deliver(arguments, {Path(arguments.order).name: score}, notes)
+    deliver(arguments, graph, {Path(arguments.order).name: score}, notes)
     return 0

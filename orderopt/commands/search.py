@@ -18,7 +18,7 @@ def run(arguments: Namespace) -> int:
     if finished.interrupted:
         say("interrupted: this is the best order so far")
     result = finished.result
-    deliver(arguments, {"found": result, **result.baselines}, result.notes, finished.comparison)
+    deliver(arguments, finished.graph, {"found": result, **result.baselines}, result.notes, finished.comparison)
     return INTERRUPTED if finished.interrupted else 0
 
 

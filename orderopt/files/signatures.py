@@ -20,6 +20,8 @@ _READ = {
     "uai": rb"(?:#.*\s+)*+(?i:MARKOV|BAYES)\s+(?:#.*\s+)*+\d+\s+(?:#.*\s+)*+\d",
     "bif": _C_COMMENTS + rb"(?i:network\b[^\n{]*\s*\{|variable\s[^\n{]*\s*\{\s*type\b)",
     "json": rb'\{\s*"',
+    "konect": rb"(?i)%\s*(?:sym|asym|bip)[ \t,;]+(?:\w*weighted|positive|\w*signed|dynamic)\b",
+    "adjlist": rb"#.*\n# GMT \w+ \w+ +\d+ ",
 }
 _SUFFIXES = {
     ".npy": "numpy",
@@ -68,7 +70,11 @@ _FOREIGN = (
     _Foreign("LEDA", mark=rb"LEDA\.GRAPH"),
     _Foreign("TSPLIB", mark=rb"(?s)NAME\s*:.*\nDIMENSION\s*:"),
     _Foreign("graph6 or sparse6", mark=rb">>(?:graph|sparse)6<<", suffixes=(".g6", ".s6")),
-    _Foreign("a networkx adjacency list", suffixes=(".adjlist",)),
+    _Foreign(
+        "stim's detector error model (each error's detectors are a clique)",
+        mark=rb"(?:#.*\s+)*+(?:error(?:\[.*\])?\([\d.e+-]+\) [DL]\d|detector(?:\(| D\d)|repeat \d+ \{)",
+        suffixes=(".dem",),
+    ),
     _Foreign("a tree decomposition (give it as --order or --start)", mark=rb"(?:c.*\n)*s td \d"),
     _Foreign("a linear program in LP or MPS", suffixes=(".lp", ".mps")),
     _Foreign("dimod's binary format (save the JSON of to_serializable)", mark=rb"DIMOD[A-Z]{3}"),

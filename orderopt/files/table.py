@@ -3,9 +3,10 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
-from itertools import islice, repeat
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,8 +20,9 @@ HEAD_ROWS = 60
 _BLOCK_CELLS = 2**20
 _MAX_BLOCK_ROWS = 2**15
 """A block of numbers is at most 8 MB of floats. Not tuned: larger blocks save calls, and cost memory."""
-_CHUNK_CHARACTERS = 2**16
-"""Text that is split at once. Not tuned: one odd line sends its whole chunk the slow way."""
+_SPLIT_CELLS = 2**13
+_LEAST_SPLIT_ROWS = 256
+"""Cells that are split at once. Not tuned: they stay in the cache, and the calls for each column are still few."""
 SEPARATORS = "\t;,|"
 """In the sequence in which they are tried. A comma may be decimal, so it comes after the semicolon."""
 _BLANK = ' \t\r\n\xa0;,|"\x1a\ufeff'
@@ -34,8 +36,6 @@ _SHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])")
 _COMMENT = re.compile(r'[ \t\ufeff]*("?)\s*(#|%|//)')
 IN_BRACKETS = re.compile(r"\s*(?:\w+\s*=\s*)?(?:(?:np\.)?array)?[\[(]+([^\[\]()]*)[\])]*[\s,]*|[\s\])]+")
 """A line of a list of lists, as Python or NumPy prints it."""
-_NEEDS_CARE = "\"'#%/({[\x1a\ufeff"
-"""Marks of quotes, comments and brackets, which a plain split would get wrong."""
 _REMEMBERED_CELLS = 4096
 """Not tuned: a table of spins has only a few different cells."""
 
@@ -61,7 +61,7 @@ def is_total(cell: str) -> bool:
     return cell.lower().rstrip("s:") in ("total", "sum")
 
 
-def numbers_in(cells: Sequence[str]) -> np.ndarray:
+def numbers_in(cells: Iterable[str]) -> np.ndarray:
     """With NaN for what is no number."""
     return np.array([number_in(cell) for cell in cells], float)
 
@@ -168,7 +168,7 @@ class Table:
     def comment_lines(self, above: int | None = None) -> Iterator[tuple[int, str]]:
         with open_text(self.path) as file:
             for number, line in enumerate(islice(file, above), 1):
-                if self._is_comment(line):
+                if ("#" in line or "%" in line or "/" in line) and self._is_comment(line):
                     yield number, line.strip()
 
     def comments(self) -> list[str]:
@@ -184,7 +184,8 @@ class Table:
             if self._in_brackets and (match := IN_BRACKETS.fullmatch(line)):
                 line = (match[1] or "") if '"' in line else (match[1] or "").replace("'", '"')
             text = line.strip(_BLANK)
-            if number >= self._start and text and text != self._header_text and not self._is_comment(line):
+            is_data = text and text != self._header_text and not (text[0] in "#%/" and self._is_comment(line))
+            if is_data and number >= self._start:
                 yield number, line
 
     def _all_cells(self, line: str) -> list[str]:
@@ -212,45 +213,30 @@ class Table:
             )
         return cells[: self.width]
 
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Each line's number and cells."""
+    def rows(self, ragged: bool = False) -> Iterator[Row]:
         for number, line in self._lines():
-            yield number, self.cells(line) if self._ragged else self._checked(number, line)
+            yield Row(number, self.cells(line) if ragged or self._ragged else self._checked(number, line))
 
-    def ragged_rows(self) -> Iterator[list[str]]:
-        """Each line's cells, however many it has."""
-        return (self.cells(line) for _, line in self._lines())
+    def count_rows(self) -> int:
+        return sum(1 for _ in self._lines())
 
-    def column_blocks(self) -> Iterator[tuple[Sequence[int], Sequence[Sequence[str]]]]:
-        """Blocks of the table as a sequence of cells for each column, with the line number of each row."""
-        with open_text(self.path) as file:
-            first = 1
-            while lines := file.readlines(_CHUNK_CHARACTERS):
-                if first >= self._start and (cells := self._plain_cells(lines)):
-                    yield range(first, first + len(lines)), [cells[at :: self.width] for at in range(self.width)]
-                elif rows := {at: self._checked(at, line) for at, line in self._data_lines(enumerate(lines, first))}:
-                    yield list(rows), list(zip(*rows.values(), strict=True))
-                first += len(lines)
+    def blocks(self, lines: Iterator[tuple[int, str]] | None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Blocks of `lines`, or of all rows: the number of each line, and the (rows, columns) cells."""
+        lines = lines or self._lines()
+        while block := list(islice(lines, max(_LEAST_SPLIT_ROWS, _SPLIT_CELLS // self.width))):
+            numbers, texts = zip(*block, strict=True)
+            rows = self._split_at_once(texts) or [self._checked(number, line) for number, line in block]
+            cells = np.fromiter(map(str.strip, chain.from_iterable(rows)), object)
+            yield np.array(numbers), cells.reshape(len(block), self.width)
 
-    def _plain_cells(self, lines: list[str]) -> list[str] | None:
-        """All cells, split at once, if every line is a full row with nothing to unquote or skip."""
-        text = "".join(lines)
-        if any(mark in text for mark in _NEEDS_CARE) or (self._header_text and self._header_text in text):
+    def _split_at_once(self, lines: Sequence[str]) -> list[list[str]] | None:
+        """None if some line needs more care, or has another width."""
+        text, rows = "".join(lines), []
+        if self._indent or any(mark in text for mark in ("#'\x1a" if self.separator else "#'\x1a\"({")):
             return None
-        if self.separator is None:
-            return text.split() if set(map(len, map(str.split, lines))) == {self.width} else None
-        if set(map(str.count, lines, repeat(self.separator))) != {self.width - 1}:
-            return None
-        cells = text.removesuffix("\n").replace("\n", self.separator).split(self.separator)
-        if " " in text or "\t" in text or not text.isascii():
-            cells = list(map(str.strip, cells))
-        return cells if all(cells) else None
-
-    def first_column(self) -> list[str]:
-        if self._indent:
-            return [cells[0] for _, cells in self.rows()]
-        pattern = re.compile(rf'[ "]*([^{self.separator}"\n]*)' if self.separator else r'[\s"]*([^\s"]*)')
-        return [match[1].strip() for _, line in self._lines() if (match := pattern.match(line))]
+        with suppress(csv.Error):
+            rows = split_lines(lines, self.separator)
+        return rows if len(rows) == len(lines) and set(map(len, rows)) == {self.width} else None
 
     @property
     def block_rows(self) -> int:
@@ -294,11 +280,13 @@ def is_comment(line: str) -> bool:
     return not match[1] or rest.startswith((" ", "#", "%")) or not rest.partition('"')[2].strip(_BLANK)
 
 
+def split_lines(lines: Iterable[str], separator: str | None) -> list[list[str]]:
+    return list(csv.reader(lines, delimiter=separator, skipinitialspace=True) if separator else map(str.split, lines))
+
+
 def split_line(line: str, separator: str) -> list[str]:
-    if '"' not in line:
-        return line.split(separator)
     try:
-        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        return split_lines([line], separator)[0] or [""]
     except csv.Error as error:
         raise InputError(f"{error}: {line[:60]!r}") from error
 

@@ -13,11 +13,6 @@ from orderopt.support.errors import require
 
 Matrix: TypeAlias = np.ndarray | sparse.sparray | sparse.spmatrix
 
-ZERO = 1e-6
-"""An entry this small, or this share of the largest if that is below 1, is a solver's residue.
-
-A judgement, not tuned: learned matrices hold values like 10⁻¹⁰ for zero, and no samples could show a coupling so weak.
-"""
 _ROUNDING = 1e-4
 """Mirrored entries that differ by this share of the largest were only printed with few digits. Not tuned."""
 _BLOCK_ENTRIES = 2**20
@@ -38,9 +33,9 @@ def stack_rows(blocks: Iterable[np.ndarray]) -> sparse.csr_array:
     """A matrix from dense blocks of its rows. Too many edges are refused as soon as they are seen."""
     parts, done, above, below = [], 0, 0, 0
     for block in blocks:
-        strong = np.abs(block) > ZERO
-        above += int(np.count_nonzero(np.triu(strong, done + 1)))
-        below += int(np.count_nonzero(np.tril(strong, done - 1)))
+        present = block != 0
+        above += int(np.count_nonzero(np.triu(present, done + 1)))
+        below += int(np.count_nonzero(np.tril(present, done - 1)))
         check_entries(max(above, below))
         parts.append(_compressed(block))
         done += len(block)
@@ -55,17 +50,19 @@ def _compressed(block: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array((block[present], columns, starts), shape=block.shape)
 
 
-def _entries(matrix: Matrix) -> sparse.csr_array:
+def entries_of(matrix: Matrix) -> sparse.csr_array:
+    """All that are not 0, however small."""
+    check_shape(matrix.shape)
+    require(matrix.shape[0], "the graph has no nodes")
     require(matrix.dtype.kind in "biuf", f"the matrix holds {matrix.dtype} values, not real numbers")
     if sparse.issparse(matrix):
         entries = sparse.csr_array(matrix)
-        check_entries((np.count_nonzero(np.abs(entries.data) > ZERO) - entries.shape[0]) // 2)
+        check_entries((np.count_nonzero(entries.data) - entries.shape[0]) // 2)
         entries = entries.astype(float)
     else:
         step = 1 + _BLOCK_ENTRIES // len(matrix)
         entries = stack_rows(np.asarray(matrix[at : at + step], float) for at in range(0, len(matrix), step))
     require(np.isfinite(entries.data).all(), "the matrix holds a NaN or an infinite value")
-    entries.data[np.abs(entries.data) <= ZERO * min(1.0, np.abs(entries.data).max(initial=0))] = 0
     entries.eliminate_zeros()
     return entries
 
@@ -92,14 +89,12 @@ def _couplings(entries: sparse.csr_array) -> tuple[sparse.coo_array, str | None]
 
 
 def is_symmetric_or_triangular(matrix: np.ndarray) -> bool:
-    return _couplings(_entries(matrix))[1] is None
+    return _couplings(entries_of(matrix))[1] is None
 
 
 def from_matrix(matrix: Matrix, labels: Sequence[Hashable] | None = None) -> nx.Graph:
     """Without `labels`, the nodes count from 1."""
-    check_shape(matrix.shape)
-    require(matrix.shape[0], "the graph has no nodes")
-    entries = _entries(matrix)
+    entries = entries_of(matrix)
     pairs, note = _couplings(entries)
     check_size(edges=pairs.nnz)
     names = range(1, matrix.shape[0] + 1) if labels is None else labels

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable
+from numbers import Real
 from typing import TYPE_CHECKING
 
 import networkx as nx
@@ -49,6 +50,8 @@ class TermCollector:
         self._first_repeat: tuple[Hashable, Hashable] | None = None
         self._weights_repeat = False
         self._zeros = 0
+        self._has_weights = False
+        self._unweighted = 0
 
     def add(self, u: Hashable, v: Hashable, weight: float | None = None) -> None:
         graph = self._graph
@@ -65,7 +68,9 @@ class TermCollector:
             self._set(graph.edges[u, v], "coupling", u, v, weight, is_repeat=True)
         elif weight is None:
             graph.add_edge(u, v)
+            self._unweighted += 1
         else:
+            self._has_weights = True
             graph.add_edge(u, v, coupling=weight)
 
     def _set(self, term: dict, key: str, u: Hashable, v: Hashable, weight: float | None, is_repeat: bool) -> None:
@@ -94,6 +99,10 @@ class TermCollector:
             notes.append(note)
         if self._zeros:
             notes.append(f"a weight of 0 makes no edge, and {self._zeros:,} of the rows have it")
+        if self._has_weights and self._unweighted:
+            notes.append(
+                f"{self._unweighted:,} of the edges have no weight, so the graph can be ordered, but is no model"
+            )
         return add_notes(self._graph, *notes)
 
 
@@ -124,21 +133,39 @@ def joined_notes(graph: nx.Graph) -> list[str]:
     return [DIRECTION_NOTE, *notes] if graph.is_directed() else notes
 
 
-def from_energies(model: "dimod.BinaryQuadraticModel") -> nx.Graph:
+def from_energies(model: "dimod.BinaryQuadraticModel", is_maximised: bool = False) -> nx.Graph:
     """From a dimod model, at unit temperature. A coupler is an edge even if its bias is 0.
 
     The model's energy is −(Σ coupling·x·x + Σ field·x) + `graph.graph["energy_offset"]` over ±1 spins.
+    `is_maximised` says that it is the negative of what its file lists.
     """
     check_size(model.num_variables, model.num_interactions)
     spin = model.spin
     graph: nx.Graph = nx.Graph(energy_offset=float(spin.offset))
     graph.add_nodes_from((node, {"field": 0 - float(bias)}) for node, bias in spin.linear.items())
     graph.add_edges_from((u, v, {"coupling": 0 - float(bias)}) for (u, v), bias in spin.quadratic.items())
+    values = "±1" if model.vartype.name == "SPIN" else "0/1"
+    graph.graph["energy"] = f"energy = {'−' if is_maximised else '+'}(the sum of its terms), over {values}"
     domain = "±1" if model.vartype.name == "SPIN" else "0/1, which was converted to ±1 spins s = 2x − 1"
     constant = f"; its constant, {spin.offset:.10g}, is left out" if spin.offset else ""
     return add_notes(
         graph, f"the model is an energy over {domain}, so couplings and fields take the opposite sign{constant}"
     )
+
+
+def with_weights_as_couplings(graph: nx.Graph) -> nx.Graph:
+    """A copy in which each edge's `weight` is its coupling, and a loop's adds to the field, as in a file."""
+    model = graph.copy()
+    for u, v, about in model.edges(data=True):
+        if (weight := about.get("weight")) is None:
+            continue
+        if not isinstance(weight, Real):
+            raise InputError(f"the weight of the edge {_pair_name(u, v)} is {weight!r}, which is not a number")
+        if u == v:
+            model.nodes[u]["field"] = model.nodes[u].get("field", 0) + weight
+        else:
+            about["coupling"] = weight
+    return model
 
 
 def thresholded(graph: nx.Graph, threshold: float) -> nx.Graph:

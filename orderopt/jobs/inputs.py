@@ -31,7 +31,9 @@ from orderopt.support.settings.inputs import InputSettings
 from orderopt.support.settings.learning import FitSettings
 
 Progress = Callable[[str], None] | None
-_MODEL_KEYS = ("energy_offset", "factors", "terms", "variables")
+_MODEL_KEYS = ("energy", "energy_offset", "factors", "terms", "variables")
+_RESIDUE = 1e-6
+"""Of the strongest coupling. A judgement, which only decides whether the report gives advice."""
 _log = logging.getLogger(__name__)
 
 
@@ -107,7 +109,16 @@ def load_graph(settings: InputSettings) -> nx.Graph:
         graph = thresholded(graph, threshold)
     elif threshold is not None:
         _log.info("note: --threshold has no effect: the graph has no couplings")
+    elif "matrix" in graph.graph.get("read_as", ""):
+        add_notes(graph, *_residue_notes(graph))
     return with_broken_nodes(graph, settings.broken) if settings.broken else graph
+
+
+def _residue_notes(graph: nx.Graph) -> list[str]:
+    """A learned matrix may hold values like 10⁻¹⁰ where it means 0, and so be a complete graph."""
+    strengths = np.abs(np.fromiter((coupling for *_, coupling in graph.edges(data="coupling")), float))
+    weak = np.count_nonzero(strengths <= (limit := _RESIDUE * strengths.max(initial=0)))
+    return [f"{weak:,} of the edges are no stronger than {limit:.2g}; --threshold would drop them"] if weak else []
 
 
 def _size(graph: nx.Graph) -> str:

@@ -17,6 +17,7 @@ from orderopt.support.settings.search import Settings
 
 @dataclass(frozen=True)
 class Finished:
+    graph: LabelledGraph
     result: SearchResult
     comparison: Comparison | None = None
     interrupted: bool = False
@@ -41,15 +42,15 @@ def run_search(settings: Settings, progress: Progress = None) -> Finished:
     try:
         result = search_orders(graph, options, start, split_labels(settings.first), inputs.train, progress, given)
     except SearchInterrupted as interruption:
-        return Finished(replace(interruption.result, graph_was_learned=not settings.graph), interrupted=True)
+        return Finished(graph, replace(interruption.result, graph_was_learned=not settings.graph), interrupted=True)
     result = replace(result, graph_was_learned=not settings.graph)
     if not settings.evaluate:
-        return Finished(result)
+        return Finished(graph, result)
     try:
         comparison = _evaluate(settings, graph, inputs, result, progress)
     except KeyboardInterrupt:
-        return Finished(result, interrupted=True)
-    return Finished(replace(result, notes=(*result.notes, *advice(settings, result, comparison))), comparison)
+        return Finished(graph, result, interrupted=True)
+    return Finished(graph, replace(result, notes=(*result.notes, *advice(settings, result, comparison))), comparison)
 
 
 def _evaluate(

@@ -15,7 +15,7 @@ from orderopt.graphs.indexed import Graph, index_graph
 from orderopt.graphs.terms import joined
 from orderopt.models.samples import Samples
 from orderopt.models.words import Polynomial, linear, sum_of, to_words
-from orderopt.support.errors import require
+from orderopt.support.errors import InputError, require
 
 FAMILIES = ("ferromagnet", "glass", "uniform-glass")
 NO_HIGHER_TERMS = Polynomial(np.zeros((0, 0), np.int32), np.zeros(0))
@@ -36,17 +36,21 @@ class IsingModel:
 
     @classmethod
     def from_networkx(cls, graph: nx.Graph, indexed: tuple[Graph, tuple[Hashable, ...]] | None = None) -> "IsingModel":
-        """From the edges' `coupling`, the nodes' `field` and the graph's terms, in sorted label order. Absent means 0.
+        """From the edges' `coupling`, the nodes' `field` and the graph's terms, in sorted label order.
 
+        An absent field is 0, and an absent coupling is refused.
         `indexed` is what `index_graph` gives, if the caller has it already.
         """
+        if edge := uncoupled_edge(graph):
+            advice = "give it one, even 0, or remove it"
+            raise InputError(f"the edge {edge[0]!r}–{edge[1]!r} has no coupling; {advice}")
         structure, labels = indexed or index_graph(graph)
         simple = joined(graph) if graph.is_directed() or graph.is_multigraph() else graph
         edges = structure.edges()
         # Plain dictionaries, since a look-up through the graph's views takes several times as long.
         neighbours = dict(simple.adjacency())
         ends = zip(edges[:, 0].tolist(), edges[:, 1].tolist(), strict=True)
-        couplings = np.array([neighbours[labels[u]][labels[v]].get("coupling", 0) for u, v in ends], float)
+        couplings = np.array([neighbours[labels[u]][labels[v]]["coupling"] for u, v in ends], float)
         fields = np.array([graph.nodes[label].get("field", 0) for label in labels], float)
         higher = _higher_terms(spin_terms_of(graph), labels, other_terms=len(edges) + len(labels))
         is_finite = all(np.isfinite(values).all() for values in (couplings, fields, higher.coefficients))
@@ -128,6 +132,10 @@ def _higher_terms(terms: list[SpinTerm], labels: tuple[Hashable, ...], other_ter
 
 def has_couplings(graph: nx.Graph) -> bool:
     return any(coupling is not None for *_, coupling in graph.edges(data="coupling")) or bool(spin_terms_of(graph))
+
+
+def uncoupled_edge(graph: nx.Graph) -> tuple[Hashable, Hashable] | None:
+    return next(((u, v) for u, v, coupling in graph.edges(data="coupling") if coupling is None and u != v), None)
 
 
 def paper_model(graph: Graph, family: str, rng: np.random.Generator, field: float = 0.0) -> IsingModel:

@@ -63,7 +63,7 @@ READ = [
     ("gset-isolated.txt", None, "1-2:1 2-3:-1 3-4:1 1-4:-1 5 6", None),
     ("G0", "4 1 \n0 2 -1\n", "0-2:-1 1 3", None),
     ("qbsolv.qubo", None, "0-1:-0.5 1-2:0.25 0:-1 1:1.25 2:-0.75", "opposite sign; its constant, 0.25,"),
-    ("qubo.txt", "c two nodes\np qubo 0 9 2 1\n3 3 2\n8 8 0\nc couplers\n3 8 -4\n", "3-8:1 3:0 8:1", "over 0/1"),
+    ("qubo.txt", "c two nodes\np qubo 0 2 2 1\n1 1 2\n2 2 0\nc couplers\n1 2 -4\n", "1-2:1 1:0 2:1", "over 0/1"),
     ("bare.qubo", "0 1 4\n", "0-1:-1 0:-1 1:-1", "over 0/1"),
     ("market.mm", None, "1-2:0.5 2-3:-0.25 3-4:1 5 6", None),
     ("market.txt", "%%MatrixMarket matrix coordinate pattern general\n% x\n3 3 1\n1 3\n", "1-3:1 2", None),
@@ -117,6 +117,14 @@ READ = [
     ("r-matrix.txt", '"V1" "V2" "V3"\n"1" 0 1 0\n"2" 1 0 2\n"3" 0 2 0\n', "V1-V2:1 V2-V3:2", None),
     ("accents.csv", "\u00eb,b\nb,c\nc,e\u0308\n", "\u00eb-b b-c c-\u00eb", None),
     ("capitals.csv", ",A,B\na,0,1\nb,1,0\n", "a-b:1", None),
+    ("lone.csv", "left,right\na,b\nc,d\n", "left-right a-b c-d", "if it is a header, say --graph-header yes"),
+    ("typed.csv", "n1,n2,type\nnode0,node1,plain\nnode2,node3,plain\n", "node0-node1 node2-node3", "'type' is ignored"),
+    (
+        "indexed.txt",
+        " source target J\n0 7 8 1\n1 8 9 2\n2 7 9 1\n3 6 7 1\n4 5 6 1\n",
+        "7-8:1 8-9:2 7-9:1 6-7:1 5-6:1",
+        None,
+    ),
     ("zero.csv", "1,2,0\n2,3,1\n", "2-3:1 1", "a weight of 0 makes no edge"),
 ]
 
@@ -145,7 +153,7 @@ REFUSED = [
     ("cut.mm", "%%MatrixMarket matrix coordinate real general\n3 3 2\n1 2 1\n", "Matrix Market"),
     ("codes.csv", "u,v,active\n1,2,1\n2,3,0\n", "'active' may hold weights, or ids or codes.*--edge-columns"),
     ("numbered.csv", "u,v,n\n1,2,1\n2,3,2\n3,4,3\n4,5,4\n", "'n' may hold weights"),
-    ("pandas.csv", "0,1,2\n1,2,0.5\n2,3,1.0\n3,4,0.25\n", "pandas' header or an edge"),
+    ("pandas.csv", "0,1,2\n1,2,0.5\n2,3,1.0\n3,4,0.25\n", "a header or an edge"),
     ("swapped.csv", "u,v,w\n1,2,3\nw,u,v\n5,2,3\n", "line 3 repeats the header"),
     ("missing.csv", "1,2\n2,NA\n3,4\n", "line 2: a node is missing"),
     ("unweighted.csv", "a,b,\nb,c,1\nc,d,2\n", "line 1: the weight is missing"),
@@ -153,6 +161,7 @@ REFUSED = [
     ("no-target.csv", "source,weight\na,0.5\nb,2\n", "lack an end"),
     ("total.txt", "1 2\n2 3\nTotal 2\n", "line 3: a row of totals"),
     ("headless.txt", "e 1 2\ne 2 3\n", "DIMACS"),
+    ("indexed.csv", ",x,y,z\n0,5,6,3\n1,6,7,2\n2,7,8,4\n", "could be a matrix or 3 edges"),
     ("empty.csv", "source,target\n", "a header and no data"),
     ("grouped.txt", "1 2\n2 1,000\n3 2\n", "ambiguous"),
 ]

@@ -16,7 +16,7 @@ from tests.files.resaved import RESAVINGS
 
 EDGES = [["source", "target", "weight"], ["é", "b", "0.5"], ["b", "c", "-1.25"], ["c", "d", "2"], ["d", "é", "1e-05"]]
 MATRIX = np.array([[0.1, 0.5, 0, 1e-10], [0.5, 0, -1.25, 0], [0, -1.25, 0, 0], [1e-10, 0, 0, 0]])
-COUPLINGS = {(1, 2): 0.5, (2, 3): -1.25}
+COUPLINGS = {(1, 2): 0.5, (2, 3): -1.25, (1, 4): 1e-10}
 
 
 def couplings(graph):

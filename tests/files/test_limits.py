@@ -7,7 +7,7 @@ import scipy.io
 from scipy import sparse
 
 import orderopt
-from orderopt.files.graphs import edge_lists
+from orderopt.files.graphs import lists
 from orderopt.graphs import factors, indexed, matrices
 
 FULL = np.ones((60, 60))
@@ -34,7 +34,7 @@ WRITERS = {
 
 @pytest.fixture(autouse=True)
 def _low_limits(monkeypatch):
-    for module in indexed, matrices, edge_lists, factors:
+    for module in indexed, matrices, lists, factors:
         monkeypatch.setattr(module, "MAX_NODES", 100, raising=False)
         monkeypatch.setattr(module, "MAX_EDGES", 1000)
 

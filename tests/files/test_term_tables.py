@@ -100,9 +100,9 @@ def test_edges_and_matrices_stay_what_they_are(write, text, expected):
     ("text", "message"),
     [
         ("i,j,k\n1,2,3\n2,3,4\n", "none is a coupling"),
-        ("i,j,k,J\n1,2,3,1\n1,2,0.5\n", "line 3: the coupling is missing"),
+        ("i,j,k,J\n1,2,3,1\n1,2,0.5\n", "line 3 has 3 values"),
         ("i,j,k,J\n1,2,3,1\n1,2,3,4,1\n", "line 3 has 5 values"),
-        ("i,j,k,J\n1,2,3,nan\n2,3,4,1\n", "line 2: the coupling 'nan'"),
+        ("i,j,k,J\n1,2,3,nan\n2,3,4,1\n", "line 2: the weight 'nan'"),
         ("i,j,k,J\n1,2,0.5,1\n", "line 2: '0.5' is no name"),
         ("i,j,k,m,J\n1,2,3,4,1\n", "'m' may hold spins"),
         ("i,j,k,J\n0,1,2,1\n0,1,-1,1\n", "line 3: -1 only ever ends a term"),

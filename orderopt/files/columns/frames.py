@@ -9,11 +9,12 @@ import networkx as nx
 import numpy as np
 
 from orderopt.files.access import label_from_text
-from orderopt.files.columns.edges import named_ends, weight_column
+from orderopt.files.columns.edges import Roles, roles_by_name
+from orderopt.files.columns.matrices import head_a_list
 from orderopt.files.columns.names import are_positions
-from orderopt.files.columns.terms import TermColumns, term_columns
+from orderopt.files.columns.series import named_series
 from orderopt.graphs.indexed import check_size
-from orderopt.graphs.matrices import from_matrix
+from orderopt.graphs.matrices import from_matrix, is_symmetric_or_triangular
 from orderopt.graphs.spin_terms import TermRow, gap_notes, graph_of_terms
 from orderopt.graphs.terms import TermCollector, add_notes
 from orderopt.support.errors import InputError, require
@@ -26,15 +27,23 @@ def graph_from_frame(frame: "pd.DataFrame") -> nx.Graph:
     """Terms if its columns name three or more spins, an edge list if they name two ends, and otherwise a matrix."""
     names, is_square = frame.columns.tolist(), frame.shape[0] == frame.shape[1]
     rows_are_named = is_square and set(frame.index) == set(names)
-    if not rows_are_named and (roles := term_columns(names, partial(_numbers, frame), in_file=False)):
-        return _from_term_frame(frame, roles)
-    ends = None if rows_are_named or are_positions(names) else named_ends(names)
-    if ends and (ends.certain or not (is_square and all(kind.kind in "biuf" for kind in frame.dtypes))):
-        return _from_edge_frame(frame, ends.source, ends.target)
+    series = None if rows_are_named or are_positions(names) else named_series(names)
+    is_numeric_square = is_square and all(kind.kind in "biuf" for kind in frame.dtypes)
+    if series and (not is_numeric_square or (head_a_list(names) and not _is_wide_and_mirrored(frame))):
+        roles = roles_by_name(names, partial(_numbers, frame), in_file=False)
+        if len(roles.ends) > 2:
+            return _from_term_frame(frame, roles)
+        if series.certain or len(series.columns) == 2:
+            return _from_edge_frame(frame, roles)
     require(is_square, "the DataFrame is neither square nor has 'source' and 'target' columns")
     # Rows that were labelled 0, 1, 2, … on purpose, as networkx labels an adjacency matrix, name its nodes.
     is_unnamed = are_positions(names) and "RangeIndex" in (type(axis).__name__ for axis in frame.axes)
     return from_matrix((frame.loc[names] if rows_are_named else frame).to_numpy(), None if is_unnamed else names)
+
+
+def _is_wide_and_mirrored(frame: "pd.DataFrame") -> bool:
+    values = frame.to_numpy(float, na_value=np.nan)
+    return len(values) > 3 and bool(np.isfinite(values).all()) and is_symmetric_or_triangular(values)
 
 
 def _numbers(frame: "pd.DataFrame", column: int) -> np.ndarray:
@@ -43,10 +52,10 @@ def _numbers(frame: "pd.DataFrame", column: int) -> np.ndarray:
     return pd.to_numeric(frame.iloc[:, column], errors="coerce").to_numpy(float, na_value=np.nan)
 
 
-def _from_term_frame(frame: "pd.DataFrame", roles: TermColumns) -> nx.Graph:
+def _from_term_frame(frame: "pd.DataFrame", roles: Roles) -> nx.Graph:
     assert roles.weight is not None
     check_size(edges=len(frame))
-    spins = frame.iloc[:, roles.spins].astype(object)
+    spins = frame.iloc[:, roles.ends].astype(object)
     cells, is_filled = spins.to_numpy().tolist(), (spins.notna() & ~spins.isin([""])).to_numpy().tolist()
     rows = []
     for at, coupling in enumerate(_numbers(frame, roles.weight).tolist()):
@@ -66,17 +75,16 @@ def _spin_label(cell: Hashable, place: str) -> Hashable:
     return label_from_text(cell) if isinstance(cell, str) else cell
 
 
-def _from_edge_frame(frame: "pd.DataFrame", source: int, target: int) -> nx.Graph:
+def _from_edge_frame(frame: "pd.DataFrame", roles: Roles) -> nx.Graph:
     import pandas as pd
 
-    values = partial(_numbers, frame)
+    source, target = roles.ends
     check_size(edges=len(frame))
     ends = pd.concat([frame.iloc[:, source], frame.iloc[:, target]])
     require(not ends.isna().any(), "the edge list has a missing node")
     check_size(ends.nunique())
-    weight, notes = weight_column(frame.columns.tolist(), (source, target), values, in_file=False)
-    weights = [None] * len(frame) if weight is None else values(weight).tolist()
+    weights = [None] * len(frame) if roles.weight is None else _numbers(frame, roles.weight).tolist()
     terms = TermCollector()
     for u, v, value in zip(frame.iloc[:, source].tolist(), frame.iloc[:, target].tolist(), weights, strict=True):
         terms.add(u, v, value)
-    return add_notes(terms.graph(), *notes)
+    return add_notes(terms.graph(), *roles.notes)

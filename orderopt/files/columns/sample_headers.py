@@ -149,7 +149,7 @@ def _is_header_of_values(table: Table, names_so_far: list[str] | None) -> bool:
 def _columns_below(table: Table) -> list[list[str]]:
     """The cells that are no gaps, without the rows that repeat the first, as a header does where files were joined."""
     first = table.head[0].cells
-    rows = list(islice(table.ragged_rows(), 1, 2 + _COMPARED_CELLS // table.width))
+    rows = [cells for _, cells in islice(table.rows(ragged=True), 1, 2 + _COMPARED_CELLS // table.width)]
     if len(set(first)) == len(first):
         rows = [cells for cells in rows if cells != first]
     return [[row[at] for row in rows if at < len(row) and not is_gap(row[at])] for at in range(table.width)]

@@ -1,15 +1,12 @@
-"""Text formats that declare their sizes: PACE, DIMACS graphs and qbsolv's QUBO."""
+"""Text formats that declare their sizes: PACE and DIMACS graphs."""
 
-import math
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import networkx as nx
 
 from orderopt.files.access import open_text
-from orderopt.files.graphs.edge_lists import EdgeList
-from orderopt.files.table import number_in
 from orderopt.graphs.indexed import check_size
 from orderopt.graphs.terms import add_notes
 from orderopt.support.errors import InputError, require
@@ -73,34 +70,3 @@ def problem_kind(path: Path) -> str | None:
     """The word after the `p` of a DIMACS-like header, if the file starts with one."""
     words = next(pace_lines(path), (0, []))[1]
     return words[1] if re.fullmatch(r"p [a-z]+ (\S+ )?\d+ \d+( \d+)?", " ".join(words)) else None
-
-
-def read_qubo(path: Path) -> nx.Graph:
-    """qbsolv's format: an energy over 0/1 variables, which count from 0."""
-    lines = pace_lines(path)
-    number, words = next(lines, (1, []))
-    require(len(words) == 6, f"line {number} should be 'p qubo TOPOLOGY MAXNODES NODES COUPLERS'")
-    most, nodes, couplers = whole_numbers(words[3:], number)
-    check_size(nodes, couplers)
-    numbers: list[int] = []
-    sources: list[Hashable] = []
-    targets: list[Hashable] = []
-    biases: list[float] = []
-    for number, words in lines:
-        bias = number_in(words[-1])
-        if len(words) != 3 or bias is None or not math.isfinite(bias):
-            raise InputError(f"line {number} is not 'i j value': {' '.join(words)[:60]!r}")
-        u, v = whole_numbers(words[:2], number)
-        if max(u, v) > most:
-            raise InputError(f"line {number} names the node {max(u, v)}, past the {most} that the header allows")
-        numbers.append(number)
-        sources.append(u)
-        targets.append(v)
-        biases.append(bias)
-    loops = sum(u == v for u, v in zip(sources, targets, strict=True))
-    require(
-        (loops, len(numbers) - loops) == (nodes, couplers),
-        f"the header declares {nodes:,} nodes and {couplers:,} couplers, "
-        f"but there are {loops:,} and {len(numbers) - loops:,}; is the file cut short?",
-    )
-    return EdgeList(numbers, sources, targets, weights=biases).energy_graph("BINARY")

@@ -3,7 +3,7 @@
 import io
 import math
 from codecs import BOM_UTF8
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +25,8 @@ from orderopt.support.errors import InputError, require
 if TYPE_CHECKING:
     import dimod
 
+Builder = Callable[[Matrix], nx.Graph]
+"""Gives a matrix its meaning: couplings, or a QUBO."""
 _MATRIX_MARKET_HEAD = 2**20
 """The bytes in which the line of sizes is looked for. Not tuned: it allows for thousands of lines of comments."""
 _REST_OF_LINE = 2**10
@@ -33,8 +35,9 @@ _REST_OF_LINE = 2**10
 
 def read_graphml(path: Path, repeats: str | None) -> nx.Graph:
     with open_binary(path) as file:
-        nodes = edges = 0
+        graphs = nodes = edges = 0
         while chunk := file.read(CHUNK_BYTES) + file.readline(_REST_OF_LINE):
+            graphs += chunk.count(b"<graph ")
             nodes += chunk.count(b"<node ")
             edges += chunk.count(b"<edge ")
             check_size(nodes, edges)
@@ -52,8 +55,8 @@ def read_graphml(path: Path, repeats: str | None) -> nx.Graph:
             if u != v:
                 terms.add(u, v, None if weight is None else float(weight))
     notes = [DIRECTION_NOTE] if source.is_directed() else []
-    if weight_key and (unweighted := sum(weight is None for *_, weight in weights)):
-        notes.append(f"{unweighted:,} of the edges have no {weight_key!r}, and so a coupling of 0")
+    if graphs > 1:
+        notes.append(f"the file has {graphs} graphs, and only the first is read, with any yEd groups in it")
     if weight_key and nx.number_of_selfloops(source):
         notes.append("the loops and their weights are ignored; a node's field is its attribute 'field'")
     if ignored := [key for key in keys if key not in (weight_key, "id")]:
@@ -61,7 +64,7 @@ def read_graphml(path: Path, repeats: str | None) -> nx.Graph:
     return add_notes(terms.graph(), *notes)
 
 
-def read_matrix_market(path: Path) -> nx.Graph:
+def read_matrix_market(path: Path, build: Builder) -> nx.Graph:
     with parsing("Matrix Market"), open_binary(path) as file:
         head = (file.read(_MATRIX_MARKET_HEAD) + file.readline(_REST_OF_LINE)).removeprefix(BOM_UTF8)
         rows, columns, entries, layout, _, symmetry = scipy.io.mminfo(io.BytesIO(head + b"\n"))
@@ -72,32 +75,33 @@ def read_matrix_market(path: Path) -> nx.Graph:
     notes = []
     if sparse.issparse(matrix) and (repeats := matrix.nnz - matrix.tocsr().nnz):
         notes.append(f"{repeats:,} of the matrix's entries are repeats, and were merged, with their values added")
-    return add_notes(from_matrix(matrix), *notes)
+    return add_notes(build(matrix), *notes)
 
 
-def read_numpy(path: Path) -> nx.Graph:
+def read_numpy(path: Path, build: Builder) -> nx.Graph:
     shapes = array_shapes(path)
     if not {"format", "shape", "data"} <= shapes.keys():
-        return _from_arrays(read_arrays(path))
+        return _from_arrays(read_arrays(path), build)
     with parsing("SciPy sparse data"):
         with open_binary(path) as file:
             check_shape(shape := np.load(file, allow_pickle=False)["shape"].tolist())
         if len(shapes["data"]) == 1:
             check_entries((math.prod(shapes["data"]) - shape[0]) // 2)
         with open_binary(path) as file:
-            return from_matrix(sparse.load_npz(file))
+            return build(sparse.load_npz(file))
 
 
-def read_matlab_graph(path: Path) -> nx.Graph:
-    return _from_arrays(read_matlab(path))
+def read_matlab_graph(path: Path, build: Builder) -> nx.Graph:
+    return _from_arrays(read_matlab(path), build)
 
 
-def _from_arrays(arrays: Mapping[str, Matrix]) -> nx.Graph:
+def _from_arrays(arrays: Mapping[str, Matrix], build: Builder) -> nx.Graph:
     if len(arrays) == 1:
         (matrix,) = arrays.values()
-        return from_matrix(matrix)
+        return build(matrix)
     couplings, field_names = coupling_names(arrays)
-    graph, note = from_matrix(arrays[couplings]), f"the couplings are the array {couplings!r}"
+    graph, note = build(arrays[couplings]), f"the couplings are the array {couplings!r}"
+    require(build is from_matrix or not field_names, "a QUBO is one matrix, and this file has fields beside it")
     for name in field_names:
         fields = np.ravel(arrays[name])
         fits = fields.dtype.kind in "iuf" and len(fields) in (1, len(graph)) and np.isfinite(fields).all()

@@ -1,24 +1,19 @@
 """A text table whose cells may be words or gaps, which the layout of a table of numbers would take for other things."""
 
-import csv
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterator
-from contextlib import suppress
-from itertools import chain, count, islice
+from itertools import count, islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.files.access import from_cell, open_text
+from orderopt.files.access import open_text
 from orderopt.files.columns.values import is_gap
 from orderopt.files.table import HEAD_ROWS, IN_BRACKETS, SEPARATORS, Table, is_comment, is_text, split_line
 from orderopt.support.errors import InputError
 
-_BLOCK_CELLS = 2**13
-_LEAST_BLOCK_ROWS = 256
-"""Cells that are coded at once. Not tuned: they stay in the cache, and the calls for each column are still few."""
 _MAX_CELL_LINES = 1000
 """A quote that is open for longer was never closed. A judgement."""
 _EMPTY = ' \t\r\n;,|"'
@@ -124,32 +119,15 @@ class SampleTable(Table):
         places: list[dict[str, int]] = [defaultdict(count().__next__) for _ in range(self.width)]
         codes: list[list[np.ndarray]] = [[] for _ in places]
         numbers, lines = [], islice(self._lines_with_empty_rows() if empty_rows else self._lines(), rows)
-        while block := list(islice(lines, max(_LEAST_BLOCK_ROWS, _BLOCK_CELLS // self.width))):
-            block_numbers, texts = zip(*block, strict=True)
-            numbers.append(np.array(block_numbers))
-            block_cells = list(chain.from_iterable(self._split(block_numbers, texts)))
+        for block_numbers, block in self.blocks(lines):
+            numbers.append(block_numbers)
             for at, (place_of, parts) in enumerate(zip(places, codes, strict=True)):
-                cells = block_cells[at - self.width if at in unused else at :: self.width]
+                cells = block[-1 if at in unused else 0 :, at].tolist()
                 coded = np.fromiter(map(place_of.__getitem__, cells), np.int32, len(cells))
                 parts.append(coded.astype(np.min_scalar_type(-len(place_of))))
         return np.concatenate(numbers), [
-            Cells([from_cell(text.strip()) for text in place_of], np.concatenate(parts))
-            for place_of, parts in zip(places, codes, strict=True)
+            Cells(list(place_of), np.concatenate(parts)) for place_of, parts in zip(places, codes, strict=True)
         ]
-
-    def _split(self, numbers: tuple[int, ...], texts: tuple[str, ...]) -> list[list[str]]:
-        """All at once, unless a line needs more care."""
-        text, rows = "".join(texts), []
-        if self._indent or "\x1a" in text or ("#" in text and not self._hash_starts_cells):
-            pass
-        elif self.separator:
-            with suppress(csv.Error):
-                rows = list(csv.reader(texts, delimiter=self.separator, skipinitialspace=True))
-        elif not any(mark in text for mark in '"({'):
-            rows = list(map(str.split, texts))
-        if len(rows) == len(texts) and set(map(len, rows)) == {self.width}:
-            return rows
-        return [self._checked(number, line) for number, line in zip(numbers, texts, strict=True)]
 
 
 def _is_word(cell: str) -> bool:

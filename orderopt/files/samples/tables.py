@@ -146,9 +146,9 @@ def _read_bit_strings(
     if not (roles := roles_beside_bits(columns, bits, first_rows, chosen, only_spins)):
         return None
     builder = SampleBuilder(length, None, "line")
-    for numbers, block in table.column_blocks():
-        rows = bit_rows(_joined([block[at] for at in bits]), length, numbers)
-        builder.add(rows, None if roles.count is None else numbers_in(block[roles.count]), numbers)
+    for numbers, block in table.blocks():
+        rows = bit_rows(_joined(block[:, bits].T.tolist()), length, numbers.tolist())
+        builder.add(rows, None if roles.count is None else numbers_in(block[:, roles.count]), numbers.tolist())
     notes = ["each bit string is read from the left, so its first character is spin 1", *roles.notes]
     if len(bits) > 1 or " " in table.head[0].cells[bits[0]]:
         notes.insert(0, "the spaces between bits are read as parting registers, which are joined")

@@ -9,6 +9,12 @@ from orderopt.support.settings import (
     setting,
 )
 
+GRAPH_FORMATS = (
+    *("edges", "gset", "matrix", "terms", "adjlist", "pace", "metis", "uai", "bif", "cnf"),
+    *("coo", "qubo", "qubo-matrix", "qubist", "mqlib", "biqmac"),
+)
+"""Those that `--graph-format` can name. The others always show what they are."""
+
 
 @dataclass(frozen=True)
 class InputSettings(Options):
@@ -32,9 +38,7 @@ class InputSettings(Options):
     threshold: float | None = setting(
         float, None, "T", "drop couplings no stronger than this", "from the data when learning, else none"
     )
-    graph_format: str | None = setting(
-        str, None, "NAME", "edges, gset, matrix, coo, qubo, terms, pace, metis, uai, bif or cnf", "detected"
-    )
+    graph_format: str | None = setting(str, None, "NAME", ", ".join(GRAPH_FORMATS), "detected")
     graph_header: str | None = setting(
         str, None, "yes|no", "whether the graph file's first row holds names or sizes", "detected"
     )

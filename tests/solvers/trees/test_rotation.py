@@ -20,7 +20,7 @@ def assert_matches_a_fresh_scoring(tree, graph):
 def anneal(graph, order, steps, temperature):
     tree = rotation.rotating_tree(eliminate(graph, np.array(order)))
     record, energy = rotation.new_record(tree), 1.5 ** np.arange(graph.n + 1.0)
-    rotation.anneal(tree, record, energy, False, temperature, 0.5, steps, np.array([steps], np.uint64))
+    rotation.anneal(tree, record, energy, False, temperature, steps, np.array([steps], np.uint64))
     return tree, record
 
 

@@ -1,0 +1,174 @@
+"""Formats that list the terms of an energy: COO, qbsolv's QUBO, Qubist, MQLib, Biq Mac and OR-Library."""
+
+import math
+import re
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+from scipy import sparse
+
+from orderopt.files.access import open_text
+from orderopt.files.columns.edges import Roles
+from orderopt.files.graphs.edge_lists import EdgeList, Sizes
+from orderopt.files.graphs.graph_formats import pace_lines, whole_numbers
+from orderopt.files.graphs.lists import Listing
+from orderopt.files.table import Row, Table, number_in
+from orderopt.graphs.indexed import check_size, index_nodes
+from orderopt.graphs.matrices import Matrix, entries_of
+from orderopt.graphs.terms import add_notes, from_energies, repeats_note
+from orderopt.support.errors import InputError, require
+
+_SETTING = re.compile(r"(?i)(?:c\s|[#%]|//)\s*(scale|offset|sense|vartype)\s*[:=]\s*\"?([^\s\"]+)")
+
+
+class Energy(NamedTuple):
+    """What a format's rows `i j value` mean."""
+
+    name: str
+    vartype: str
+    sense: int = 1
+    """−1 if the sum is to be maximised."""
+    pairs_count: int = 1
+    """2 if the rows are one triangle of a symmetric Q."""
+    first_label: int = 1
+
+
+ENERGIES = {
+    "coo": Energy("COO model", "SPIN"),
+    "qubo": Energy("QUBO", "BINARY"),
+    "qubist": Energy("Qubist model", "SPIN", first_label=0),
+    "mqlib": Energy("MQLib QUBO", "BINARY", sense=-1, pairs_count=2),
+    "biqmac": Energy("Biq Mac QUBO", "BINARY", pairs_count=2),
+}
+WHICH_ENERGY = (
+    "say --graph-format mqlib to maximise x'Qx over 0/1 as MQLib and OR-Library do, biqmac to minimise it, "
+    "qubo to minimise with each pair counted once, qubist for an energy over ±1, or gset for couplings and fields"
+)
+
+
+def settings_in(comments: Iterable[str]) -> dict[str, str]:
+    """From whole lines such as `c scale : 2.0`. The first counts, since bqpjson lists free metadata below them."""
+    matches = [match for line in comments if (match := _SETTING.match(line.strip()))]
+    return {match[1].lower(): match[2] for match in reversed(matches)}
+
+
+def energy_graph(edges: EdgeList, energy: Energy, settings: dict[str, str]) -> nx.Graph:
+    """The energy is scale × (terms + offset), and its negative if it is maximised. Repeated terms add up."""
+    import dimod
+
+    model, notes = dimod.BinaryQuadraticModel(energy.vartype), list(edges.notes)
+    seen: set[frozenset[Hashable]] = set()
+    repeated = {}
+    for line, u, v, bias in zip(edges.lines, edges.sources, edges.targets, edges.weights, strict=True):
+        if bias is None:
+            raise InputError(f"line {line} is not 'i j value'")
+        if u == v:
+            model.add_linear(u, bias)
+        else:
+            model.add_quadratic(u, v, energy.pairs_count * bias)
+        if (pair := frozenset((u, v))) in seen:
+            require(energy.pairs_count == 1, f"line {line} lists {u} {v} again, but this format has one triangle of Q")
+            repeated[pair] = u, v
+        seen.add(pair)
+    if repeated:
+        notes.append(f"{repeats_note(len(repeated), next(iter(repeated.values())))}, with the biases added")
+    if free := [node for node in edges.declared_nodes if node not in model.variables]:
+        model.add_linear_from((node, 0) for node in free)
+        notes.append(
+            f"of the {model.num_variables:,} variables that the file declares, {len(free):,} "
+            f"{'has' if len(free) == 1 else 'have'} no term; each such variable adds ln 2 to log Z"
+        )
+    scale, offset = _number(settings, "scale", 1), _number(settings, "offset", 0)
+    if (scale, offset) != (1, 0):
+        notes.append(f"the energy is scale × (terms + offset), with the file's scale {scale:g} and offset {offset:g}")
+    sense = {"min": 1, "max": -1}.get(settings.get("sense", "").lower()[:3], energy.sense)
+    if sense < 0:
+        notes.append("the file's sum is to be maximised, so the energy is its negative")
+    if energy.pairs_count == 2:
+        notes.append("the file lists one triangle of a symmetric Q, so each pair counts twice")
+    model.offset = offset
+    model.scale(sense * scale)
+    return add_notes(from_energies(model, is_maximised=sense < 0), *notes)
+
+
+def _number(settings: dict[str, str], name: str, default: float) -> float:
+    value = number_in(settings[name]) if name in settings else default
+    if value is None or not math.isfinite(value):
+        raise InputError(f"a comment gives the {name} as {settings[name]!r}, which is not a finite number")
+    return value
+
+
+def qubo_of_matrix(matrix: Matrix, labels: Sequence[Hashable] | None = None) -> nx.Graph:
+    """The energy x'Qx over 0/1, so mirrored entries add up. Without `labels`, variables count from 0 as in a QUBO."""
+    import dimod
+
+    entries = entries_of(matrix)
+    names = range(entries.shape[0]) if labels is None else labels
+    index_nodes(names, names, "the matrix")
+    pairs = sparse.triu(entries + entries.T, 1).tocoo()
+    model = dimod.BinaryQuadraticModel.from_numpy_vectors(
+        entries.diagonal(), (pairs.row, pairs.col, pairs.data), 0, dimod.BINARY, variable_order=list(names)
+    )
+    return from_energies(model)
+
+
+def read_qbsolv(path: Path) -> nx.Graph:
+    lines = pace_lines(path)
+    number, words = next(lines, (1, []))
+    require(len(words) == 6, f"line {number} should be 'p qubo TOPOLOGY MAXNODES NODES COUPLERS'")
+    most, nodes, couplers = whole_numbers(words[3:], number)
+    check_size(most, couplers)
+    sizes = Sizes(number, most, nodes + couplers)
+    edges = _terms(Row(number, words) for number, words in islice(lines, sizes.edges + 1))
+    loops = edges.count_loops()
+    require(
+        (loops, len(edges.lines) - loops) == (nodes, couplers),
+        f"the header declares {nodes:,} nodes and {couplers:,} couplers, but there are "
+        + ("more" if next(lines, None) else f"{loops:,} and {len(edges.lines) - loops:,}; is the file cut short?"),
+    )
+    labels = {*edges.sources, *edges.targets}
+    # Some writers give the largest id, and not the number of ids.
+    edges.declare(sizes._replace(nodes=most + ({0, most} <= labels)), first=0)
+    with open_text(path) as file:
+        return energy_graph(edges, ENERGIES["qubo"], settings_in(file))
+
+
+def is_or_library(path: Path) -> bool:
+    """Its count of problems stands above a line of sizes and a term."""
+    head = Table(path, ragged=True).head
+    fits = [len(cells) for _, cells in head[:3]] == [1, 2, 3] and Sizes.of(head[1])
+    return bool(fits and re.fullmatch(r"[1-9][0-9]{0,3}", head[0].cells[0]))
+
+
+def read_or_library(path: Path, energy: Energy) -> nx.Graph:
+    """The first of its problems."""
+    rows = Table(path, ragged=True).rows()
+    count, sizes = int(next(rows).cells[0]), Sizes.of(next(rows))
+    assert sizes
+    check_size(sizes.nodes, sizes.edges)
+    edges = _terms(islice(rows, sizes.edges))
+    edges.declare(sizes, energy.first_label)
+    following = next(rows, None)
+    require(
+        (following and Sizes.of(following)) if count > 1 else following is None,
+        f"it starts as OR-Library's files do, but does not hold {count} problem(s) of the declared sizes",
+    )
+    notes = [f"the file holds {count} problems, and only the first is read"] if count > 1 else []
+    return energy_graph(replace(edges, notes=notes), energy, {})
+
+
+def _terms(rows: Iterable[Row]) -> EdgeList:
+    lines, cells = [], []
+    for line, words in rows:
+        if len(words) != 3:
+            raise InputError(f"line {line} is not 'i j value': {' '.join(words)[:60]!r}")
+        lines.append(line)
+        cells += words
+    if not lines:
+        return EdgeList([], [], [], [])
+    return EdgeList.of(Listing(np.array(lines), np.array(cells, object).reshape(-1, 3)), Roles([0, 1], 2, []))

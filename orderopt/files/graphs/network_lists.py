@@ -1,0 +1,64 @@
+"""The formats of collections of networks: KONECT's edge lists, and networkx's adjacency lists."""
+
+import re
+from pathlib import Path
+
+import networkx as nx
+
+from orderopt.files.access import label_from_text
+from orderopt.files.columns.edges import Roles
+from orderopt.files.graphs.edge_lists import EdgeList
+from orderopt.files.graphs.lists import Listing
+from orderopt.files.table import Table
+from orderopt.graphs.indexed import check_size
+from orderopt.graphs.terms import DIRECTION_NOTE
+from orderopt.support.errors import require
+
+
+def read_konect(path: Path, repeats: str | None) -> nx.Graph:
+    """`% sym|asym|bip KIND`, perhaps `% EDGES LEFT RIGHT`, and then rows of two ids, a weight and a time."""
+    table = Table(path)
+    first, *others = table.comments()
+    layout, kind = re.findall(r"\w+", first.lower())[:2]
+    require(kind != "dynamic", "it is a dynamic KONECT network, whose rows add and remove edges")
+    sizes = re.fullmatch(r"(\d{1,15})\W+(\d{1,15})\W+(\d{1,15})\W*", others[0]) if others else None
+    declared, left, right = map(int, sizes.groups()) if sizes else (0, 0, 0)
+    check_size(left + right if layout == "bip" else left)
+    has_weights = table.width > 2 and kind != "unweighted"
+    edges = EdgeList.of(Listing.read(table, header=False), Roles([0, 1], 2 if has_weights else None, []))
+    sources, targets = ([node for node in ends if isinstance(node, int)] for ends in (edges.sources, edges.targets))
+    are_ids = len(sources) == len(targets) == len(edges.lines) and min(sources + targets) > 0
+    require(are_ids, "KONECT's nodes are whole numbers from 1, and these are not")
+    require(not sizes or (max(sources) <= left and max(targets) <= right), "an id is past the sizes that it declares")
+    # The weight of a `positive` row is how many edges it stands for.
+    count = sum(weight or 1 for weight in edges.weights) if kind == "positive" else len(edges.lines)
+    require(count >= declared, f"it declares {declared:,} edges, but has {count:,.0f}; is the file cut short?")
+    if layout == "bip":
+        left = left or max(sources)
+        edges.targets = [left + target for target in targets]
+        edges.notes.append(f"each side counts from 1, so node k of the second side is labelled {left} + k")
+    elif layout == "asym":
+        edges.notes.append(DIRECTION_NOTE)
+    edges.declared_nodes = range(1, (left + right if layout == "bip" else left) + 1) if sizes else ()
+    return edges.graph(repeats or ("sum" if kind == "positive" else None))
+
+
+class _AdjacencyTable(Table):
+    def _separator_of(self, lines: list[str]) -> str | None:
+        """The later lines are mostly lone nodes."""
+        return super()._separator_of([max(lines, key=len)])
+
+
+def read_adjacency_list(path: Path) -> nx.Graph:
+    """Each line is a node and some of its neighbours. networkx's own reader would split a label such as (0, 1)."""
+    graph: nx.Graph = nx.Graph()
+    entries = 0
+    for line, cells in _AdjacencyTable(path, ragged=True).rows():
+        is_multiline = any(cell.startswith("{") for cell in cells)
+        require(not is_multiline, f"line {line} has an edge's attributes, as a multiline adjacency list; save GraphML")
+        node, *neighbours = map(label_from_text, filter(None, cells))
+        entries += len(neighbours)
+        check_size(len(graph), entries // 2)  # Some writers list each edge at both ends.
+        graph.add_node(node)
+        graph.add_edges_from((node, other) for other in neighbours if other != node)
+    return graph
