@@ -82,9 +82,9 @@ def count_lines(path: Path, enough: int) -> int:
 class Table:
     """Reads the head of a file to learn its layout, and then streams its rows as often as asked."""
 
-    def __init__(self, path: Path, ragged: bool = False) -> None:
-        """A `ragged` table has rows of any length, and so no titles."""
-        self.path, self._ragged = path, ragged
+    def __init__(self, path: Path, ragged: bool = False, has_gaps: bool = True) -> None:
+        """A `ragged` table has rows of any length, and so no titles. Without `has_gaps`, no column may be blank."""
+        self.path, self._ragged, self._has_gaps = path, ragged, has_gaps
         self._start = 1
         self._header_text: str | None = None
         self._in_brackets = False
@@ -110,6 +110,9 @@ class Table:
         return _choose_separator(lines)
 
     def _start_with_a_blank(self, lines: list[str]) -> bool:
+        first = self._all_cells(lines[0])
+        if self._has_gaps and all(first) and len(first) == len(self._all_cells(lines[-1])):
+            return False  # a header, which names the blank column
         below_title = lines[1:] if len(lines) > 3 else lines
         return all(self._all_cells(line)[:1] == [""] for line in below_title)
 

@@ -125,6 +125,7 @@ READ = [
         "7-8:1 8-9:2 7-9:1 6-7:1 5-6:1",
         None,
     ),
+    ("case.csv", "Ab,cd\ncd,AB\n", "Ab-cd AB-cd", "'AB' and 'Ab', are read as different nodes"),
     ("zero.csv", "1,2,0\n2,3,1\n", "2-3:1 1", "a weight of 0 makes no edge"),
 ]
 
@@ -162,6 +163,8 @@ REFUSED = [
     ("total.txt", "1 2\n2 3\nTotal 2\n", "line 3: a row of totals"),
     ("headless.txt", "e 1 2\ne 2 3\n", "DIMACS"),
     ("indexed.csv", ",x,y,z\n0,5,6,3\n1,6,7,2\n2,7,8,4\n", "could be a matrix or 3 edges"),
+    ("no-source.csv", "source,target,weight\n,a,1\n,b,2\n,c,3\n,d,4\n", "a node is missing"),
+    ("stray.csv", "0,1,0,0\n1,0,x,0\n0,0,0,1\n0,0,1,0\n", "line 2, column 3"),
     ("empty.csv", "source,target\n", "a header and no data"),
     ("grouped.txt", "1 2\n2 1,000\n3 2\n", "ambiguous"),
 ]

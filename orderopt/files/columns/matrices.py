@@ -39,7 +39,7 @@ def is_matrix(table: Table, advice: str) -> bool:
     if (square := square_in(table, len(rows), header=False if above else None)) is None:
         return False
     body = [cells[square.has_row_names :] for cells in rows[square.has_header :]]
-    if not body or any(is_text(cell) for cells in body for cell in cells):
+    if not body or any(all(map(is_text, column)) for column in zip(*body, strict=True)):
         return False
     names = rows[0] if square.has_header else above or []
     if square.has_row_names and names and _folded(names[1:]) == _folded([cells[0] for cells in rows[-len(body) :]]):

@@ -46,7 +46,7 @@ class EdgeList:
 
     @classmethod
     def of(cls, listing: Listing, roles: Roles) -> "EdgeList":
-        label_of = labels_in(listing.cells[:, roles.ends], listing.lines).__getitem__
+        label_of = labels_in(listing.cells[:, roles.ends], listing.lines, listing.notes).__getitem__
         sources, targets = (list(map(label_of, listing.cells[:, end])) for end in roles.ends)
         return cls(listing.lines.tolist(), sources, targets, listing.weights(roles.weight), roles.notes + listing.notes)
 

@@ -146,7 +146,7 @@ def _floats(cells: np.ndarray) -> np.ndarray:
     return numbers_in(cells)
 
 
-def labels_in(cells: np.ndarray, lines: np.ndarray) -> dict[str, Hashable]:
+def labels_in(cells: np.ndarray, lines: np.ndarray, notes: list[str]) -> dict[str, Hashable]:
     """The label for each of the (rows, ends) `cells`. NumPy writes whole numbers as 1.0 or 1e+00: they are integers."""
     labels = {cell: label_from_text(cell) for cell in set(cells.flat)}
     texts = {cell: number_in(cell) for cell, label in labels.items() if isinstance(label, str)}
@@ -171,5 +171,10 @@ def labels_in(cells: np.ndarray, lines: np.ndarray) -> dict[str, Hashable]:
         notation = r"\d[.,]\d|[eE][-+]" if has_names else r"[-+−.,]|[eE]"
         written = {cell: value for cell, value in numbers.items() if re.search(notation, cell)}
         labels |= {cell: int(value) for cell, value in written.items() if abs(value) < _EXACT_INTEGERS}
+    alike: dict[str, str] = {}
+    for label in sorted({label for label in labels.values() if isinstance(label, str) and len(label) > 1}):
+        if (other := alike.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)) != label:
+            notes.append(f"labels that look alike, such as {other!r} and {label!r}, are read as different nodes")
+            break
     check_size(len(set(labels.values())), len(cells))
     return labels

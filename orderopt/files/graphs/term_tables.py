@@ -21,7 +21,7 @@ _BLANKS = frozenset({"", "-", "nan", "na", "n/a", "#n/a", "<na>", "null", "none"
 def graph_of_listed_terms(listing: Listing, roles: Roles, repeats: str | None) -> nx.Graph:
     cells = listing.cells[:, roles.ends]
     is_filled = np.array([cell.lower() not in _BLANKS for cell in cells.flat]).reshape(cells.shape)
-    label_of = labels_in(cells[is_filled][:, None], listing.lines[is_filled.nonzero()[0]])
+    label_of = labels_in(cells[is_filled][:, None], listing.lines[is_filled.nonzero()[0]], listing.notes)
     places = [f"line {line}" for line in listing.lines]
     spins = (tuple(map(label_of.get, row[filled])) for row, filled in zip(cells, is_filled, strict=True))
     rows = list(map(TermRow, places, spins, listing.weights(roles.weight)))

@@ -40,7 +40,6 @@ class SampleTable(Table):
 
     def __init__(self, path: Path, has_gaps: bool = True) -> None:
         """Without `has_gaps`, a column that is blank in the first rows is no column."""
-        self._has_gaps = has_gaps
         self._even: tuple[str, int] | None = None
         """The separator and the number of cells of a row, if the table has words."""
         self._hash_starts_cells = False
@@ -52,15 +51,10 @@ class SampleTable(Table):
             # Beside spins, it is likelier that a row was commented out.
             has_words = any(_is_word(cell) for cells in rows for cell in cells[1:] if len(cells) == self._even[1])
             self._hash_starts_cells = has_words or all(cells[0].startswith("#") for cells in rows)
-        super().__init__(path)
+        super().__init__(path, has_gaps=has_gaps)
 
     def _separator_of(self, lines: list[str]) -> str | None:
         return self._even[0] if self._even else super()._separator_of(lines)
-
-    def _start_with_a_blank(self, lines: list[str]) -> bool:
-        first = self._all_cells(lines[0])
-        is_named = self._has_gaps and len(first) == len(self._all_cells(lines[-1])) and all(first)
-        return not is_named and super()._start_with_a_blank(lines)
 
     def _is_comment(self, line: str) -> bool:
         if not is_comment(line):
