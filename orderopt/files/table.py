@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -227,19 +227,22 @@ class Table:
         """Blocks of `lines`, or of all rows: the number of each line, and the (rows, columns) cells."""
         lines = lines or self._lines()
         while block := list(islice(lines, max(_LEAST_SPLIT_ROWS, _SPLIT_CELLS // self.width))):
-            numbers, texts = zip(*block, strict=True)
-            rows = self._split_at_once(texts) or [self._checked(number, line) for number, line in block]
-            cells = np.fromiter(map(str.strip, chain.from_iterable(rows)), object)
-            yield np.array(numbers), cells.reshape(len(block), self.width)
+            split = self._split_at_once([line for _, line in block])
+            cells = split or [cell for number, line in block for cell in self._checked(number, line)]
+            numbers = np.array([number for number, _ in block])
+            yield numbers, np.array(list(map(str.strip, cells)), object).reshape(len(block), self.width)
 
-    def _split_at_once(self, lines: Sequence[str]) -> list[list[str]] | None:
-        """None if some line needs more care, or has another width."""
-        text, rows = "".join(lines), []
+    def _split_at_once(self, lines: list[str]) -> list[str] | None:
+        """All the cells in one list. None if some line needs more care, or has another width."""
+        text, cells = "".join(lines), []
         if self._indent or any(mark in text for mark in ("#'\x1a" if self.separator else "#'\x1a\"({")):
             return None
         with suppress(csv.Error):
-            rows = split_lines(lines, self.separator)
-        return rows if len(rows) == len(lines) and set(map(len, rows)) == {self.width} else None
+            for row in _split(lines, self.separator):
+                if len(row) != self.width:
+                    return None
+                cells += row
+        return cells if len(cells) == len(lines) * self.width else None
 
     @property
     def block_rows(self) -> int:
@@ -283,13 +286,13 @@ def is_comment(line: str) -> bool:
     return not match[1] or rest.startswith((" ", "#", "%")) or not rest.partition('"')[2].strip(_BLANK)
 
 
-def split_lines(lines: Iterable[str], separator: str | None) -> list[list[str]]:
-    return list(csv.reader(lines, delimiter=separator, skipinitialspace=True) if separator else map(str.split, lines))
+def _split(lines: list[str], separator: str | None) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True) if separator else map(str.split, lines)
 
 
 def split_line(line: str, separator: str) -> list[str]:
     try:
-        return split_lines([line], separator)[0] or [""]
+        return next(_split([line], separator)) or [""]
     except csv.Error as error:
         raise InputError(f"{error}: {line[:60]!r}") from error
 
