@@ -14,7 +14,7 @@ from orderopt.support.errors import require
 Matrix: TypeAlias = np.ndarray | sparse.sparray | sparse.spmatrix
 
 _ROUNDING = 1e-4
-"""Mirrored entries that differ by this share of the largest were only printed with few digits. Not tuned."""
+"""Mirrored entries that differ by this share of their size were only printed with few digits. Not tuned."""
 _BLOCK_ENTRIES = 2**20
 """A dense matrix is converted 8 MB of floats at a time. Not tuned."""
 
@@ -80,7 +80,7 @@ def _couplings(entries: sparse.csr_array) -> tuple[sparse.coo_array, str | None]
     if not has_both.any():
         joined = above + below
         note = "the matrix is not symmetric: each pair has one entry, which is its coupling, and direction is ignored"
-    elif has_both.all() and gap <= _ROUNDING * np.abs(above).max():
+    elif (np.abs(above - below) <= _ROUNDING * np.abs(above)).all():
         joined, note = above, None
     else:
         joined = (above + below) / 2

@@ -23,7 +23,6 @@ from orderopt.batch.plan import read_plan
         ("evaluation.fit_objective", "fit_summary"),
         ("evaluation.l1_weight", "l1_weight"),
         ("evaluation.tie_break", "tie_break"),
-        ("evaluation.paper.found", "found_orders"),
         ("evaluation.speed", "speed"),
         ("evaluation.derive.__main__", "derive"),
         ("evaluation.energies.__main__", "energies"),

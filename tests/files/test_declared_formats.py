@@ -104,6 +104,13 @@ def test_a_dense_qubo_is_read_whole_or_refused(write, entries):
             assert_energies(graph, lambda x: x @ matrix @ x)
 
 
+@pytest.mark.parametrize(
+    "text", ["# sense: max\n1 2\n0 0\n", "c sense : max\n0 0 1\n0 1 2\n", "0 0 1\n0 1 2\n# scale = -1\n"]
+)
+def test_settings_hold_wherever_they_stand(write, text):
+    assert_energies(orderopt.read_graph(write("q.qubo", text)), lambda x: -x[0] - 2 * x[0] * x[1])
+
+
 def test_three_terms_or_a_matrix(write):
     terms = orderopt.read_graph(write("q.qubo", "0 0 -1\n0 1 2\n1 1 -3\n"))
     assert_energies(terms, lambda x: -x[0] + 2 * x[0] * x[1] - 3 * x[1])

@@ -126,6 +126,8 @@ READ = [
         None,
     ),
     ("case.csv", "Ab,cd\ncd,AB\n", "Ab-cd AB-cd", "'AB' and 'Ab', are read as different nodes"),
+    ("large.txt", "0 1e6 1\n1e6 0 1\n3 1 0\n", "1-2:1e6 1-3:2 2-3:1", "were averaged"),
+    ("spin.qubo", "# vartype=SPIN\n0 1 4\n", "0-1:-4", "over ±1"),
     ("zero.csv", "1,2,0\n2,3,1\n", "2-3:1 1", "a weight of 0 makes no edge"),
 ]
 
@@ -165,6 +167,7 @@ REFUSED = [
     ("indexed.csv", ",x,y,z\n0,5,6,3\n1,6,7,2\n2,7,8,4\n", "could be a matrix or 3 edges"),
     ("no-source.csv", "source,target,weight\n,a,1\n,b,2\n,c,3\n,d,4\n", "a node is missing"),
     ("stray.csv", "0,1,0,0\n1,0,x,0\n0,0,0,1\n0,0,1,0\n", "line 2, column 3"),
+    ("both-ways.txt", "1 2\n2 3\n3 2\n", "could be a matrix or 2 edges"),
     ("empty.csv", "source,target\n", "a header and no data"),
     ("grouped.txt", "1 2\n2 1,000\n3 2\n", "ambiguous"),
 ]

@@ -51,6 +51,10 @@ def test_other_names(write, header):
     assert terms_in(orderopt.read_graph(write("t.csv", f"{header}\n{BODY}"))) == TERMS
 
 
+def test_sodium_is_no_blank(write):
+    assert terms_in(orderopt.read_graph(write("t.csv", "i,j,k,J\nK,Cl,Na,1\n"))) == {("Cl", "K", "Na"): 1}
+
+
 def test_a_frame_and_the_file_that_it_saves(write):
     frame = pd.read_csv(io.StringIO(f"i,j,k,J\n{BODY}"))
     for each in frame, frame.convert_dtypes(), frame[["J", "k", "i", "j"]]:

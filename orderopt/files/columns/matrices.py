@@ -71,9 +71,12 @@ def _is_matrix_by_numbers(values: np.ndarray, is_mirrored: bool, is_wide: bool, 
         return True
     like_edges = len(set(map(frozenset, pairs))) == size and (size == 2 or bool(values[:, 2].any()))
     like_matrix = is_mirrored or not has_diagonal
+    doubt = f"this {size}×{size} table could be a matrix or {size} edges; {advice}"
     if size == 2:
+        is_edge_both_ways = (values > 0).all() and (values[0] == values[1, ::-1]).all() and values[0, 0] != values[0, 1]
+        require(not is_edge_both_ways, doubt)
         return is_mirrored and not (like_edges and has_diagonal)
     # A wide table is a matrix by default, and a narrow one a list, so it is the other likeness that raises doubt.
     is_doubtful = like_edges and (not like_matrix if is_wide else like_matrix)
-    require(not is_doubtful, f"this {size}×{size} table could be a matrix or {size} edges; {advice}")
+    require(not is_doubtful, doubt)
     return like_matrix or is_wide

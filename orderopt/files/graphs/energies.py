@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -23,7 +23,10 @@ from orderopt.graphs.matrices import Matrix, entries_of
 from orderopt.graphs.terms import add_notes, from_energies, repeats_note
 from orderopt.support.errors import InputError, require
 
-_SETTING = re.compile(r"(?i)(?:c\s|[#%]|//)\s*(scale|offset|sense|vartype)\s*[:=]\s*\"?([^\s\"]+)")
+if TYPE_CHECKING:
+    import dimod
+
+_SETTING = re.compile(r"""(?i)[\s"]*(?:c\s|[#%]+|//)\s*(scale|offset|sense)\s*[:=]\s*"?([^\s";]*[^\s";,])""")
 
 
 class Energy(NamedTuple):
@@ -51,14 +54,15 @@ WHICH_ENERGY = (
 )
 
 
-def settings_in(comments: Iterable[str]) -> dict[str, str]:
-    """From whole lines such as `c scale : 2.0`. The first counts, since bqpjson lists free metadata below them."""
-    matches = [match for line in comments if (match := _SETTING.match(line.strip()))]
+def settings_in(path: Path) -> dict[str, str]:
+    """From comments such as `c scale : 2.0`. The first counts, since bqpjson lists free metadata below them."""
+    with open_text(path) as file:
+        matches = [match for line in file if (match := _SETTING.match(line))]
     return {match[1].lower(): match[2] for match in reversed(matches)}
 
 
 def energy_graph(edges: EdgeList, energy: Energy, settings: dict[str, str]) -> nx.Graph:
-    """The energy is scale × (terms + offset), and its negative if it is maximised. Repeated terms add up."""
+    """Repeated terms add up."""
     import dimod
 
     model, notes = dimod.BinaryQuadraticModel(energy.vartype), list(edges.notes)
@@ -83,6 +87,13 @@ def energy_graph(edges: EdgeList, energy: Energy, settings: dict[str, str]) -> n
             f"of the {model.num_variables:,} variables that the file declares, {len(free):,} "
             f"{'has' if len(free) == 1 else 'have'} no term; each such variable adds ln 2 to log Z"
         )
+    return _graph_of(model, energy, settings, notes)
+
+
+def _graph_of(
+    model: "dimod.BinaryQuadraticModel", energy: Energy, settings: dict[str, str], notes: list[str]
+) -> nx.Graph:
+    """The energy is scale × (terms + offset), and its negative if it is maximised."""
     scale, offset = _number(settings, "scale", 1), _number(settings, "offset", 0)
     if (scale, offset) != (1, 0):
         notes.append(f"the energy is scale × (terms + offset), with the file's scale {scale:g} and offset {offset:g}")
@@ -103,7 +114,9 @@ def _number(settings: dict[str, str], name: str, default: float) -> float:
     return value
 
 
-def qubo_of_matrix(matrix: Matrix, labels: Sequence[Hashable] | None = None) -> nx.Graph:
+def qubo_of_matrix(
+    matrix: Matrix, labels: Sequence[Hashable] | None = None, settings: dict[str, str] | None = None
+) -> nx.Graph:
     """The energy x'Qx over 0/1, so mirrored entries add up. Without `labels`, variables count from 0 as in a QUBO."""
     import dimod
 
@@ -114,7 +127,7 @@ def qubo_of_matrix(matrix: Matrix, labels: Sequence[Hashable] | None = None) -> 
     model = dimod.BinaryQuadraticModel.from_numpy_vectors(
         entries.diagonal(), (pairs.row, pairs.col, pairs.data), 0, dimod.BINARY, variable_order=list(names)
     )
-    return from_energies(model)
+    return _graph_of(model, ENERGIES["qubo"], settings or {}, notes=[])
 
 
 def read_qbsolv(path: Path) -> nx.Graph:
@@ -134,8 +147,7 @@ def read_qbsolv(path: Path) -> nx.Graph:
     labels = {*edges.sources, *edges.targets}
     # Some writers give the largest id, and not the number of ids.
     edges.declare(sizes._replace(nodes=most + ({0, most} <= labels)), first=0)
-    with open_text(path) as file:
-        return energy_graph(edges, ENERGIES["qubo"], settings_in(file))
+    return energy_graph(edges, ENERGIES["qubo"], settings_in(path))
 
 
 def is_or_library(path: Path) -> bool:
@@ -159,7 +171,7 @@ def read_or_library(path: Path, energy: Energy) -> nx.Graph:
         f"it starts as OR-Library's files do, but does not hold {count} problem(s) of the declared sizes",
     )
     notes = [f"the file holds {count} problems, and only the first is read"] if count > 1 else []
-    return energy_graph(replace(edges, notes=notes), energy, {})
+    return energy_graph(replace(edges, notes=notes), energy, settings_in(path))
 
 
 def _terms(rows: Iterable[Row]) -> EdgeList:

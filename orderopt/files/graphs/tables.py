@@ -15,7 +15,6 @@ from orderopt.files.graphs.term_tables import graph_of_listed_terms
 from orderopt.files.table import Table, is_text
 from orderopt.graphs.indexed import check_size
 from orderopt.graphs.matrices import from_matrix
-from orderopt.graphs.terms import add_notes
 from orderopt.support.errors import require
 
 _QUBO_OR_MATRIX = "say --graph-format qubo-matrix for the matrix Q, or --edge-columns 1,2,3 for terms 'i j value'"
@@ -33,9 +32,9 @@ class Choices:
 
 def read_table_as(format: str | None, table: Table, choices: Choices) -> tuple[str, nx.Graph]:
     """What the report calls it, and the graph. `format` is the user's, or else that of the suffix."""
-    settings = settings_in(text for _, text in table.comment_lines(above=table.head[0].line))
-    vartype = settings.get("vartype", "").upper()
-    if format is None and vartype in ("SPIN", "BINARY"):
+    declared = re.search(r"(?i)vartype\s*[:=]\s*(spin|binary)", "\n".join(table.comments()))
+    vartype = declared[1].upper() if declared else None
+    if vartype and not choices.format and (format not in ENERGIES or ENERGIES[format].vartype != vartype):
         format = "coo"
     sizes = Sizes.of(table.head[0])
     is_narrower = len(table.head[0].cells) < table.width and choices.header is not False
@@ -45,7 +44,7 @@ def read_table_as(format: str | None, table: Table, choices: Choices) -> tuple[s
     if format == "matrix":
         return "matrix", from_matrix(*read_matrix(table, choices.header))
     if format == "qubo-matrix":
-        return "QUBO matrix", qubo_of_matrix(*read_matrix(table, choices.header))
+        return "QUBO matrix", qubo_of_matrix(*read_matrix(table, choices.header), settings_in(table.path))
     if has_sizes:
         require(sizes, f"line {table.head[0].line} should hold the numbers of nodes and edges")
         check_size(*sizes[1:] if sizes else ())
@@ -68,10 +67,11 @@ def read_table_as(format: str | None, table: Table, choices: Choices) -> tuple[s
         edges.settle(sizes, choices.header)
     if energy is None:
         return "Gset graph" if has_sizes else "edge list", edges.graph(choices.repeats)
-    if format == "coo" and vartype not in ("SPIN", "BINARY"):
-        note = "the COO file has no '# vartype=' line, and is read as SPIN, not BINARY"
-        return energy.name, add_notes(energy_graph(edges, energy, settings), note)
-    return energy.name, energy_graph(edges, energy._replace(vartype=vartype) if format == "coo" else energy, settings)
+    if format == "coo" and vartype:
+        energy = energy._replace(vartype=vartype)
+    elif format == "coo":
+        edges.notes.append("the COO file has no '# vartype=' line, and is read as SPIN, not BINARY")
+    return energy.name, energy_graph(edges, energy, settings_in(table.path))
 
 
 def _matrix_format(format: str | None, table: Table) -> str | None:

@@ -14,13 +14,13 @@ from orderopt.graphs.indexed import MAX_EDGES, check_size
 from orderopt.graphs.spin_terms import TermRow, gap_notes, graph_of_terms
 from orderopt.graphs.terms import add_notes
 
-_BLANKS = frozenset({"", "-", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "missing"})
-"""How writers fill the cells that a short term leaves over."""
+_BLANKS = {"", "-", "nan", "NaN", "na", "NA", "n/a", "N/A", "#N/A", "<NA>", "null", "NULL", "none", "None", "missing"}
+"""How writers fill the cells that a short term leaves over. `Na` may be a spin."""
 
 
 def graph_of_listed_terms(listing: Listing, roles: Roles, repeats: str | None) -> nx.Graph:
     cells = listing.cells[:, roles.ends]
-    is_filled = np.array([cell.lower() not in _BLANKS for cell in cells.flat]).reshape(cells.shape)
+    is_filled = np.array([cell not in _BLANKS for cell in cells.flat]).reshape(cells.shape)
     label_of = labels_in(cells[is_filled][:, None], listing.lines[is_filled.nonzero()[0]], listing.notes)
     places = [f"line {line}" for line in listing.lines]
     spins = (tuple(map(label_of.get, row[filled])) for row, filled in zip(cells, is_filled, strict=True))
