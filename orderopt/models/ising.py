@@ -50,7 +50,7 @@ class IsingModel:
         # Plain dictionaries, since a look-up through the graph's views takes several times as long.
         neighbours = dict(simple.adjacency())
         ends = zip(edges[:, 0].tolist(), edges[:, 1].tolist(), strict=True)
-        couplings = np.array([neighbours[labels[u]][labels[v]]["coupling"] for u, v in ends], float)
+        couplings = np.array([neighbours[labels[u]][labels[v]].get("coupling", 0) for u, v in ends], float)
         fields = np.array([graph.nodes[label].get("field", 0) for label in labels], float)
         higher = _higher_terms(spin_terms_of(graph), labels, other_terms=len(edges) + len(labels))
         is_finite = all(np.isfinite(values).all() for values in (couplings, fields, higher.coefficients))
@@ -135,7 +135,10 @@ def has_couplings(graph: nx.Graph) -> bool:
 
 
 def uncoupled_edge(graph: nx.Graph) -> tuple[Hashable, Hashable] | None:
-    return next(((u, v) for u, v, coupling in graph.edges(data="coupling") if coupling is None and u != v), None)
+    """An edge within a term of three or more spins needs no coupling of its own."""
+    within_terms = {frozenset(pair) for term in spin_terms_of(graph) for pair in combinations(term.scope, 2)}
+    bare = ((u, v) for u, v, coupling in graph.edges(data="coupling") if coupling is None and u != v)
+    return next((edge for edge in bare if frozenset(edge) not in within_terms), None)
 
 
 def paper_model(graph: Graph, family: str, rng: np.random.Generator, field: float = 0.0) -> IsingModel:

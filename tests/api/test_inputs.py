@@ -10,7 +10,7 @@ from orderopt.api.inputs import as_graph
 from orderopt.graphs.terms import joined_notes
 from orderopt.models.ising import IsingModel
 
-MATRIX = np.array([[0.3, 0.5, 1e-10], [0.5, 0, 0], [1e-10, 0, 0]])
+MATRIX = np.array([[0.3, 0.5, 0], [0.5, 0, 0], [0, 0, 0]])
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,9 @@ from orderopt.support.budget import Budget
 
 
 def glass(side, strength, reads, fields=0.0):
-    model = IsingModel.from_networkx(orderopt.read_graph(f"grid:{side}"))
+    graph = orderopt.read_graph(f"grid:{side}")
+    nx.set_edge_attributes(graph, 0.0, "coupling")
+    model = IsingModel.from_networkx(graph)
     rng = np.random.default_rng(side)
     model = IsingModel(model.fields + fields, model.edges, strength * rng.choice([-1, 1], len(model.edges)))
     return model, draw_samples(exact_conditionals(model, eliminate(model.graph, np.arange(model.n)))[0], reads, rng)
