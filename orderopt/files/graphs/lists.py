@@ -69,8 +69,10 @@ class Listing:
             return
         folded = [name.casefold() for name in names]
         firsts = {cell for cell in set(self.cells[:, 0]) if cell.lstrip("\ufeff").casefold() in folded}
+        if not firsts:
+            return
         repeats = []
-        for row in [row for row, cell in enumerate(self.cells[:, 0]) if cell in firsts] if firsts else ():
+        for row in [row for row, cell in enumerate(self.cells[:, 0]) if cell in firsts]:
             if set(cells := [cell.lstrip("\ufeff").casefold() for cell in self.cells[row]]) == set(folded):
                 is_same = cells == folded or len(names) == 2
                 require(is_same, f"line {self.lines[row]} repeats the header with the columns in another sequence")

@@ -15,7 +15,7 @@ from orderopt.files.graphs.term_tables import graph_of_listed_terms
 from orderopt.files.table import Table, is_text
 from orderopt.graphs.indexed import check_size
 from orderopt.graphs.matrices import from_matrix
-from orderopt.support.errors import require
+from orderopt.support.errors import InputError, require
 
 _QUBO_OR_MATRIX = "say --graph-format qubo-matrix for the matrix Q, or --edge-columns 1,2,3 for terms 'i j value'"
 
@@ -46,8 +46,9 @@ def read_table_as(format: str | None, table: Table, choices: Choices) -> tuple[s
     if format == "qubo-matrix":
         return "QUBO matrix", qubo_of_matrix(*read_matrix(table, choices.header), settings_in(table.path))
     if has_sizes:
-        require(sizes, f"line {table.head[0].line} should hold the numbers of nodes and edges")
-        check_size(*sizes[1:] if sizes else ())
+        if sizes is None:
+            raise InputError(f"line {table.head[0].line} should hold the numbers of nodes and edges")
+        check_size(sizes.nodes, sizes.edges)
         table.skip_row()
     listing = Listing.read(table, False if has_sizes else choices.header)
     roles = listing.roles(choices.columns)
@@ -85,8 +86,6 @@ def _matrix_format(format: str | None, table: Table) -> str | None:
         return "qubo-matrix"
     if is_bare_square:
         # Any square is a valid Q, so three terms must stand as the format lists them.
-        are_terms = all(
-            u.isdigit() and v.isdigit() and int(u) <= int(v) for u, v, _ in (cells for _, cells in table.rows())
-        )
+        are_terms = all(u.isdigit() and v.isdigit() and int(u) <= int(v) for _, (u, v, _) in table.rows())
         require(are_terms, f"this 3×3 table could be a matrix or 3 terms; {_QUBO_OR_MATRIX}")
     return None
