@@ -42,6 +42,7 @@ _FIRST_ORDER_SECONDS = [2] * 7 + [3] * 4 + [5] * 3 + [10] * 5 + [15]
 """For each kind of model."""
 _FIRST_SEED = 1000
 """Nothing was tuned on these seeds."""
+_COLD = [("droplet_2048_1", 20, 28), ("droplet_2048_2", 20, 28), ("j124_1152_1", 3, 10), ("j124_2048_1", 1, 15)]
 _ORDERED = [
     ("2D_EA_PM_L16_0", 1.0),
     ("torus:16 ferromagnet", CRITICAL),
@@ -152,7 +153,9 @@ def _hard_models(experiment: Experiment) -> None:
     rows = experiment.run(tasks.first_order, cases, workers=1)
     if (path := experiment.data / "chimera").is_dir():
         cases = [
-            {"name": "droplet_2048_1", "beta": 20, "seconds": 28, "seed": seed, "path": str(path)} for seed in (0, 1)
+            {"name": name, "beta": beta, "seconds": seconds, "seed": seed, "path": str(path)}
+            for name, beta, seconds in _COLD
+            for seed in range(4)
         ]
         rows += experiment.run(tasks.cold, cases, workers=1)
     experiment.write("derive_hard", rows)

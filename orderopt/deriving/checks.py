@@ -53,9 +53,13 @@ class Verdict(NamedTuple):
     """What speaks against the model. With none, it has converged."""
 
 
-def judge(witnesses: Sequence[Witness], floor: float) -> Verdict:
-    """The best figures of any witness. The first is the model, and log Z is known to be at least `floor`."""
-    doubts = [_doubts(witness, witnesses, floor) for witness in witnesses]
+def judge(witnesses: Sequence[Witness], floor: float, may_share_losses: bool = False) -> Verdict:
+    """The best figures of any witness. The first is the model, and log Z is known to be at least `floor`.
+
+    If the witnesses `may_share_losses` of valleys, agreement counts only where it is with a faultless one.
+    """
+    supporters = [witness for witness in witnesses if not (may_share_losses and witness.faults)]
+    doubts = [_doubts(witness, witnesses, supporters, floor) for witness in witnesses]
     sound = [witness for witness, against in zip(witnesses, doubts, strict=True) if not against]
     if sound:
         best = min(sound, key=lambda witness: witness.handicap * witness.log_z.error)
@@ -71,7 +75,7 @@ def judge(witnesses: Sequence[Witness], floor: float) -> Verdict:
     return Verdict(figures, best.name, is_sound=bool(sound), doubts=doubts[0])
 
 
-def _doubts(witness: Witness, witnesses: Sequence[Witness], floor: float) -> list[str]:
+def _doubts(witness: Witness, witnesses: Sequence[Witness], supporters: Sequence[Witness], floor: float) -> list[str]:
     value, error = witness.log_z
     others = [other for other in witnesses if other is not witness]
     doubts = list(witness.faults)
@@ -80,8 +84,9 @@ def _doubts(witness: Witness, witnesses: Sequence[Witness], floor: float) -> lis
             doubts.append(f"{other.name} gave a log Z {other.log_z.value - value:.3f} above that of {witness.name}")
     if floor - value > max(NEGLIGIBLE, CLEAR * min(error, 1.0)):
         doubts.append(f"the lowest states alone give a log Z {floor - value:.3f} above that of {witness.name}")
-    if witness.needs_support and not doubts and all(_excess(other, witness, CLEAR) > _NEAR for other in others):
-        doubts.append("no other estimate of log Z comes near, so each of them has lost valleys, and this one may too")
+    is_supported = any(_excess(other, witness, CLEAR) <= _NEAR for other in supporters if other is not witness)
+    if witness.needs_support and not (doubts or is_supported):
+        doubts.append("no sound estimate of log Z comes near: the others have lost valleys, and this one may have too")
     return doubts
 
 

@@ -12,6 +12,7 @@ from orderopt.deriving.candidates import Candidate
 from orderopt.deriving.constraints.layout import layout_of
 from orderopt.deriving.cutoff import BUILDING, Cutoff, OutOfTimeError
 from orderopt.deriving.exact import exact_conditionals, table_entries, tables_fit
+from orderopt.deriving.frozen import is_frozen, low_states
 from orderopt.deriving.least import least_conditionals
 from orderopt.deriving.metropolis import Metropolis
 from orderopt.deriving.projection.passes import Passes
@@ -40,6 +41,8 @@ _SPARE_SECONDS = 0.2
 _ANNEALING_SHARE = 0.2
 _VALLEYS_SHARE = 0.4
 """The most of what is left then. Not tuned: it is only used up where a few valleys hold all the weight."""
+_LOW_STATES_SHARE = 0.2
+"""Not tuned: in a derivation of half a minute, it is about what the lowest state of 2,000 Chimera spins takes."""
 _GOOD_MIXTURE = 0.1
 _SHARE_BESIDE_MIXTURE = 0.6
 """For the passes, where a mixture of valleys is within that many nats. Not tuned: its draws are slow to measure."""
@@ -72,6 +75,10 @@ class Derivation:
     valleys: Valleys | None = None
     """None if there was no time to look for any."""
     metropolis: Metropolis | None = None
+    is_frozen: bool = False
+    """Whether the annealed groups ended in different valleys."""
+    low: np.ndarray | None = None
+    """Packed states from a search for the lowest, where the annealing froze."""
 
     @property
     def is_exact(self) -> bool:
@@ -86,6 +93,8 @@ class Derivation:
     def met(self) -> list[np.ndarray]:
         """Packed states at β from every source, for a search of the lowest."""
         met = [candidate.scored.words for candidate in self.candidates]
+        if self.low is not None:
+            met.append(self.low)
         if self.valleys and self.valleys.population:
             met.append(self.valleys.population.words)
         return met + (self.annealed.cold if self.annealed else [])
@@ -129,7 +138,12 @@ def derive_model(
         annealed = annealer.anneal(beta, rng, budget.part(_ANNEALING_SHARE), sweeps=sweeps)
         target = Target(ising, beta, annealer.metropolis, cutoff.check)
         valleys = find_valleys(target, annealed, rng, budget.part(_VALLEYS_SHARE))
-        models = _candidates(StateSource(annealer, annealed, valleys, beta, cutoff), trees, max_terms, rng, budget)
+        froze = is_frozen(target, annealed)
+        # A penalty model is fitted on feasible states of its own.
+        needs_low = froze and not annealer.metropolis.constraints
+        low = low_states(ising, rng, budget.part(_LOW_STATES_SHARE), megabytes) if needs_low else None
+        source = StateSource(annealer, annealed, valleys, low, beta, cutoff)
+        models = _candidates(source, trees, max_terms, rng, budget)
     except OutOfTimeError:
         least, no_messages = least_conditionals(ising, beta, tree.order), [NO_TERMS.polynomial()] * ising.n
         return Derivation(ising, beta, name, least, no_messages, annealed=annealed, valleys=valleys)
@@ -144,6 +158,8 @@ def derive_model(
         annealed=annealed,
         valleys=valleys,
         metropolis=annealer.metropolis,
+        is_frozen=froze,
+        low=low,
     )
 
 

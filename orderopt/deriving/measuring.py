@@ -13,6 +13,7 @@ from orderopt.deriving.cutoff import BUILDING, MEASURING, Cutoff, OutOfTimeError
 from orderopt.deriving.derivation import Derivation
 from orderopt.deriving.estimates import Draws, Estimate, Figures
 from orderopt.deriving.least import least_draws
+from orderopt.deriving.lowest import Lowest
 from orderopt.deriving.thermodynamics import Average, Thermodynamics
 from orderopt.deriving.valleys.search import valley_draws
 from orderopt.deriving.valleys.valley import Target
@@ -77,11 +78,11 @@ def measure(
     rng: np.random.Generator,
     budget: Budget,
     held_total: int = 0,
-    lowest: np.ndarray | None = None,
+    lowest: Lowest | None = None,
 ) -> Measured:
     """`held_total` is Σ x of spins outside the model. The magnetisation counts it, but not their number.
 
-    `lowest` is the bits of the lowest state that is known, which the figures are held to.
+    `lowest` is the lowest state that is known, which the figures are held to.
     """
     measurement = _Measurement(derivation, rng, budget, held_total, lowest)
     findings = measurement.findings()
@@ -126,7 +127,7 @@ class _Measurement:
         rng: np.random.Generator,
         budget: Budget,
         held_total: int,
-        lowest: np.ndarray | None,
+        lowest: Lowest | None,
     ) -> None:
         self._derivation = derivation
         self._rng = rng
@@ -137,7 +138,8 @@ class _Measurement:
         count = int(np.clip(_MOST_DRAWN_SPINS // self._spins, _MOST_DRAWS // _DRAWS_RANGE, _MOST_DRAWS))
         self._count = count * _DRAWS_RANGE if budget.timed else count
         self._sweeps, self._seconds_per_sweeps = self._plan_sweeps()
-        self._met = [] if lowest is None else [lowest.astype(np.uint8)]
+        self._lowest_proved = bool(lowest and lowest.proved)
+        self._met = [] if lowest is None else [(lowest.state < 0).astype(np.uint8)]
         """The lowest state of every population."""
         self._witnesses = Witnesses(derivation, self._summary, self._around_lowest())
 
@@ -322,7 +324,9 @@ class _Measurement:
         if derivation.annealed and not derivation.valleys:
             doubt = "cut short, with no time to look for valleys that annealing misses"
             witnesses = [replace(witness, faults=(*witness.faults, doubt)) for witness in witnesses]
-        verdict = judge(witnesses, floor=float(logsumexp(derivation.beta * self.lowest()[1])))
+        floor = float(logsumexp(derivation.beta * self.lowest()[1]))
+        # All that starts from a frozen annealing may lack the same valleys, even the deepest.
+        verdict = judge(witnesses, floor, may_share_losses=derivation.is_frozen and not self._lowest_proved)
         figures = verdict.figures
         remarks = [] if verdict.source == MODEL else [f"log Z and the averages are from {verdict.source}"]
         if not verdict.is_sound:

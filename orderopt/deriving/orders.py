@@ -31,15 +31,9 @@ _HOPELESS_WIDTH = 3 * MAX_SAMPLED_WIDTH // 2
 
 def derive_indexed(ising: IsingModel, seed: int, budget: Budget) -> Derivation:
     """The model alone, at β = 1, with all the time spent on building it."""
-    ising = without_zeros(ising)
+    ising = ising.without_zeros()
     trees = candidate_orders(ising, seed, budget)
     return derive_model(ising, beta=1.0, trees=trees, max_terms=None, rng=np.random.default_rng(seed), budget=budget)
-
-
-def without_zeros(ising: IsingModel) -> IsingModel:
-    coupled = ising.couplings != 0
-    higher = ising.higher.take(ising.higher.coefficients != 0).trimmed()
-    return IsingModel(ising.fields, ising.edges[coupled], ising.couplings[coupled], higher)
 
 
 def uncoupled_tree(n: int, order: np.ndarray | None) -> EliminationTree:

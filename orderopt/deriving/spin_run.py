@@ -14,7 +14,7 @@ from orderopt.deriving.discrete.sweeps import seconds_needed
 from orderopt.deriving.exact import table_entries, tables_fit
 from orderopt.deriving.lowest import Lowest, lowest_state, seek_lowest
 from orderopt.deriving.measuring import measure
-from orderopt.deriving.orders import candidate_orders, uncoupled_tree, without_zeros
+from orderopt.deriving.orders import candidate_orders, uncoupled_tree
 from orderopt.deriving.point import Point, Target, bare_report, with_exact
 from orderopt.deriving.thermodynamics import Average, Thermodynamics
 from orderopt.models.conditionals import Conditional
@@ -39,7 +39,7 @@ _SPARE_SECONDS = 0.1
 class SpinRun:
     def __init__(self, target: Target, order: np.ndarray | None, options: DeriveOptions) -> None:
         """`order` is a sampling order of all the spins, or None to search for one."""
-        self._target = replace(target, ising=without_zeros(target.ising))
+        self._target = replace(target, ising=target.ising.without_zeros())
         self._clamped = Clamped(self._target.ising, target.given, target.constant)
         self._ising = self._clamped.ising
         self._options = options
@@ -102,8 +102,7 @@ class SpinRun:
             report = bare_report(derivation.beta, exact=True, terms=terms, order=derivation.order_name)
             report = with_exact(report, {"log_z": derivation.exact_log_z + derivation.beta * clamped.constant})
         else:
-            assert self._lowest is not None
-            measured = measure(derivation, rng, budget, held_total=clamped.total, lowest=self._lowest.state < 0)
+            measured = measure(derivation, rng, budget, held_total=clamped.total, lowest=self._lowest)
             report = clamped.whole_report(measured.report)
             self._keep_draw(measured.lowest[0])
         if exact:

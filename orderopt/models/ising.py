@@ -87,6 +87,11 @@ class IsingModel:
     def scaled(self, beta: float) -> "IsingModel":
         return IsingModel(beta * self.fields, self.edges, beta * self.couplings, self.higher.scaled(beta))
 
+    def without_zeros(self) -> "IsingModel":
+        coupled = self.couplings != 0
+        higher = self.higher.take(self.higher.coefficients != 0).trimmed()
+        return IsingModel(self.fields, self.edges[coupled], self.couplings[coupled], higher)
+
     @cached_property
     def strength(self) -> float:
         """Σ |J| + Σ |h|, which no state's exponent exceeds."""

@@ -36,6 +36,13 @@ def test_a_model_that_nothing_comes_near_is_not_trusted():
     assert not verdict.is_sound and verdict.figures.log_z == pytest.approx((30, 20))
 
 
+@pytest.mark.parametrize("may_share_losses", [False, True])
+def test_a_faulty_witness_confirms_nothing_that_it_may_have_lost_too(may_share_losses):
+    second = witness("a second build", 30, 0.01, faults=("it is not checked",))
+    found = [witness("model", 30, 0.001, needs_support=True), witness("annealing", 10, 0.1), second]
+    assert judge(found, floor=0, may_share_losses=may_share_losses).is_sound is not may_share_losses
+
+
 @given(st.lists(st.tuples(st.floats(0, 20), st.floats(1e-4, 3)), min_size=1, max_size=4), st.floats(0, 20))
 def test_no_verdict_lies_below_the_floor_or_passes_a_model_that_is_contradicted(found, floor):
     verdict = judge([witness(str(place), *each) for place, each in enumerate(found)], floor)

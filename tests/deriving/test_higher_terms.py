@@ -11,7 +11,7 @@ from scipy.stats import chisquare
 import orderopt
 from orderopt.deriving.least import least_conditionals, least_draws
 from orderopt.deriving.metropolis import Metropolis
-from orderopt.deriving.orders import fewest_terms_order, without_zeros
+from orderopt.deriving.orders import fewest_terms_order
 from orderopt.graphs.factors import SpinTerm, add_cliques
 from orderopt.models.conditionals import log_probabilities_at
 from orderopt.models.ising import IsingModel, has_couplings
@@ -47,7 +47,7 @@ MIXED = random_terms(7, [1, 1, 2, 2, 2, 3, 3, 3, 4, 5, 7], seed=0)
 def test_the_exponent_holds_every_term_and_survives_networkx():
     ising = IsingModel.from_networkx(graph_of(7, MIXED))
     spins = all_spins(7)
-    for model in ising, without_zeros(ising), IsingModel.from_networkx(ising.to_networkx(tuple("abcdefg"))):
+    for model in ising, ising.without_zeros(), IsingModel.from_networkx(ising.to_networkx(tuple("abcdefg"))):
         assert model.scaled(3).exponent.values_at(to_words(spins.T < 0)) == pytest.approx(3 * exponents(MIXED, spins))
         assert model.strength == pytest.approx(sum(abs(coupling) for _, coupling in MIXED))
         assert model.graph.edge_count == 21
@@ -56,7 +56,7 @@ def test_the_exponent_holds_every_term_and_survives_networkx():
 def test_terms_over_the_same_spins_add_up():
     graph = graph_of(3, [((0, 1, 2), 1.0), ((2, 0, 1), -1.0)])
     assert has_couplings(graph)
-    assert without_zeros(IsingModel.from_networkx(graph)).graph.edge_count == 0
+    assert IsingModel.from_networkx(graph).without_zeros().graph.edge_count == 0
 
 
 @pytest.mark.parametrize("degrees", [[2, 2], [2, 4, 6], [4, 3], [1, 4]])
@@ -90,7 +90,7 @@ def test_a_spin_in_one_term_is_drawn_after_the_rest_of_it():
     rng = np.random.default_rng(0)
     names = rng.permutation(40)
     terms = [(tuple(names[[*rng.choice(new, 2, replace=False), new]].tolist()), 1.0) for new in range(10, 40)]
-    ising = without_zeros(IsingModel.from_networkx(graph_of(40, terms)))
+    ising = IsingModel.from_networkx(graph_of(40, terms)).without_zeros()
     drawn = least_draws(ising, 0.6, fewest_terms_order(ising), rng)
     assert drawn.log_weights == pytest.approx(40 * np.log(2) + 30 * np.log(np.cosh(0.6)))
 

@@ -9,6 +9,7 @@ import orderopt
 from evaluation.derive.first_order import TWO_PATTERNS, BlockModel, near_transition
 from orderopt.deriving import derivation, measuring, orders
 from orderopt.deriving.annealing import GROUPS, Annealed, Annealer
+from orderopt.deriving.lowest import Lowest
 from orderopt.deriving.metropolis import Metropolis
 from orderopt.deriving.projection import passes
 from orderopt.deriving.valleys import search
@@ -132,7 +133,7 @@ def test_an_unfinished_search_is_not_converged(monkeypatch):
 @pytest.mark.usefixtures("_trapped")
 def test_the_lowest_state_shows_a_valley_that_the_search_misses(monkeypatch):
     monkeypatch.setattr(derivation, "find_valleys", lambda *_: search.Valleys())
-    pattern = np.repeat([0, 1], 50)
+    pattern = Lowest(-TRAP.exponents().max(), np.repeat([1, -1], 50), proved=False)
     ising, rng = target_of(TRAP).ising, np.random.default_rng(0)
     trees = {"given": eliminate(ising.graph, np.arange(100))}
     derived = derivation.derive_model(ising, TRAP.beta, trees, 2, rng, Budget())

@@ -14,7 +14,6 @@ from orderopt.deriving.lowest.search import ENTRANTS, Search
 from orderopt.deriving.lowest.states import State, lowest_draws, lowest_of, state_of
 from orderopt.deriving.lowest.subsets import narrow_subset
 from orderopt.deriving.metropolis import Metropolis
-from orderopt.deriving.orders import without_zeros
 from orderopt.models.ising import IsingModel
 from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.solvers.phases import narrow_order
@@ -83,7 +82,7 @@ def seek_low_states(
     megabytes: float = math.inf,
 ) -> list[Lowest]:
     """The result of `seek_lowest`, and after it the few other states that the search kept, if there was one."""
-    ising = without_zeros(ising)
+    ising = ising.without_zeros()
     if tree is None or not tables_fit(tree, megabytes):
         tree = _narrow_tree(ising, rng, budget)
     if tree is not None and tables_fit(tree, megabytes) and (proved := _proved_along(ising, tree, budget)):

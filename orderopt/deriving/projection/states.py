@@ -61,26 +61,31 @@ class StateSource:
     annealer: Annealer
     annealed: Annealed
     valleys: Valleys | None
+    low: np.ndarray | None
+    """Packed states from a search for the lowest, where the annealing froze."""
     beta: float
     cutoff: Cutoff
 
     @cached_property
     def _lost(self) -> list[np.ndarray]:
-        """A word of states from each heavy valley that the annealed groups lack."""
+        """Words of the states that the annealed groups lack: the low ones, and those of each such heavy valley."""
+        lost = [] if self.low is None else [self.low]
         if not self.valleys or not self.valleys.members:
-            return []
+            return lost
         states = np.concatenate([thinned(words, _COMPARED_WORDS) for words in self.annealed.cold[:FITTING_GROUPS]], 1)
         depths = self.beta * self.annealer.ising.exponent.values_at(states)
         is_lost = self.valleys.lacking(states, depths, pooled(self.annealed.log_z).value)
-        return [valley.states for valley in compress(self.valleys.members, is_lost & self.valleys.is_heavy)]
+        return lost + [valley.states for valley in compress(self.valleys.members, is_lost & self.valleys.is_heavy)]
 
     def _pool(self, groups: list[np.ndarray]) -> np.ndarray:
-        """Lost valleys get half of the states, or all if the annealed ones are light beside them."""
+        """Lost states get half of the pool, or all if the annealed ones are light beside the valleys."""
         annealed = np.concatenate(groups[:FITTING_GROUPS], axis=1)
-        if not self.valleys or not self._lost:
+        if not self._lost:
             return annealed
         lost = np.concatenate(self._lost, axis=1)
-        if pooled(self.annealed.log_z).value < self.valleys.log_z.max() - HEAVY_NATS:
+        heaviest = self.valleys.log_z.max(initial=-math.inf) if self.valleys else -math.inf
+        # A frozen glass needs its annealed states however light they are. Measured on the Chimera glasses.
+        if self.low is None and pooled(self.annealed.log_z).value < heaviest - HEAVY_NATS:
             return lost
         copies = annealed.shape[1] / lost.shape[1]
         return np.concatenate([np.tile(annealed, math.ceil(1 / copies)), np.tile(lost, math.ceil(copies))], axis=1)
