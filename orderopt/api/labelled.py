@@ -50,7 +50,8 @@ class LabelledGraph:
         if isinstance(graph, nx.Graph) and not (has_couplings(graph) or has_tables(graph)):
             loops = [node for node, _, weight in nx.selfloop_edges(graph, data="weight") if weight is not None]
             warn_of_input([f"the weight of a loop, as at {node!r}, is read as a field" for node in loops[:1]])
-            return cls.of(with_weights_as_couplings(graph))
+            has_weights = any(weight is not None for *_, weight in graph.edges(data="weight"))
+            return cls.of(with_weights_as_couplings(graph) if has_weights else graph)
         if isinstance(graph, nx.Graph) and any(coupling for *_, coupling in nx.selfloop_edges(graph, data="coupling")):
             warn_of_input(["the couplings of loops are ignored; a node's field is its attribute 'field'"])
         return cls.of(graph)

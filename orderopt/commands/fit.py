@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> int:
     if finished.interrupted:
         say("interrupted: this is the best model so far")
     summary = fit_json(finished)
-    print(json.dumps(summary) if arguments.json else fit_report(summary), flush=True)
+    print(json.dumps(summary) if arguments.json else fit_report(summary, arguments.samples), flush=True)
     if arguments.plot and finished.check:
         from orderopt.files.plots.correlations import correlation_figure
 

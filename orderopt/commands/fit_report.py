@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, TypedDict
 
-from orderopt.commands.terminal import format_table
+from orderopt.commands.terminal import format_table, samples_heading
 from orderopt.files.access import label_to_json
 from orderopt.fitting.checking import HeldOutCheck
 from orderopt.jobs.fit import FinishedFit
@@ -38,6 +38,7 @@ class FitSummary(TypedDict):
     """docs/learning.md describes the keys."""
 
     format: int
+    read_as: str
     conditionals: str
     order: list[object]
     model_order: int
@@ -75,6 +76,7 @@ def fit_json(finished: FinishedFit | FinishedRecords) -> FitSummary:
     sizes = [len(parents) for parents in model.parents]
     return FitSummary(
         format=FIT_FORMAT,
+        read_as=finished.read_as,
         conditionals=route.name,
         order=[label_to_json(model.labels[node]) for node in model.order],
         model_order=model.model_order,
@@ -148,7 +150,7 @@ def _correlations_json(check: HeldOutCheck) -> _Correlations:
     }
 
 
-def fit_report(summary: FitSummary) -> str:
+def fit_report(summary: FitSummary, samples: str) -> str:
     nll = summary["nll_train"]
     training = "training NLL not computed" if nll is None else f"training NLL {nll:.4f} nats a sample"
     terms, model_order = f"{summary['terms']:,} terms", summary["model_order"]
@@ -166,7 +168,8 @@ def fit_report(summary: FitSummary) -> str:
             lines.append(f"validation NLL {summary['nll_valid']:.4f} nats a sample")
     if summary["correlations"]:
         lines.append(_correlation_line(summary["correlations"]))
-    return "\n".join([*lines, *(f"Note: {printable(note)}." for note in summary["notes"])])
+    notes = [f"Note: {printable(note)}." for note in summary["notes"]]
+    return "\n".join([samples_heading(samples, summary["read_as"]), "", *lines, *notes])
 
 
 def _choice_lines(summary: FitSummary) -> list[str]:

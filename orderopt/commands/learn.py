@@ -6,7 +6,7 @@ import numpy as np
 from orderopt.api.finding import find_order
 from orderopt.api.learning import learn_ising
 from orderopt.commands.flags.common import settings_of
-from orderopt.commands.terminal import Progress, format_table
+from orderopt.commands.terminal import Progress, format_table, samples_heading
 from orderopt.files.access import check_output
 from orderopt.files.graphs.reading import write_couplings
 from orderopt.jobs.inputs import load_samples
@@ -48,6 +48,7 @@ def run(arguments: Namespace) -> int:
         origin = "as given"
     else:
         origin = "chosen from the data" if arguments.penalty else "as there is no penalty"
+    print(samples_heading(arguments.samples, repr(samples)), end="\n\n")
     print(f"{learned.graph.number_of_edges():,} edges above the threshold {learned.threshold:.3g} ({origin})")
     print(f"\n{table}\n\nEach d is from a short search, so the least d may be smaller.")
     return 0

@@ -8,6 +8,7 @@ import time
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from orderopt.support.errors import printable
 
@@ -114,3 +115,8 @@ def format_table(rows: Sequence[Sequence[object]], left: Sequence[int] = (0,)) -
         for row in cells
     )
     return "\n".join(line.rstrip() for line in lines)
+
+
+def samples_heading(path: str, read_as: str) -> str:
+    """The first line of a report: the layout, the sizes and the coding that were understood."""
+    return printable(f"{Path(path).name}: {read_as}")

@@ -4,7 +4,6 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -20,12 +19,9 @@ HEAD_ROWS = 60
 _BLOCK_CELLS = 2**20
 _MAX_BLOCK_ROWS = 2**15
 """A block of numbers is at most 8 MB of floats. Not tuned: larger blocks save calls, and cost memory."""
-_SPLIT_CELLS = 2**13
-_LEAST_SPLIT_ROWS = 256
-"""Cells that are split at once. Not tuned: they stay in the cache, and the calls for each column are still few."""
 SEPARATORS = "\t;,|"
 """In the sequence in which they are tried. A comma may be decimal, so it comes after the semicolon."""
-_BLANK = ' \t\r\n\xa0;,|"\x1a\ufeff'
+BLANK = ' \t\r\n\xa0;,|"\x1a\ufeff'
 """A line of only these is empty. They include DOS's end of file, and the byte-order mark of a joined file."""
 _NUMBER = re.compile(r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\([^()]*\)(?!\S)|\{.*\}|\S+)')
@@ -84,9 +80,8 @@ class Table:
 
     def __init__(self, path: Path, ragged: bool = False, has_gaps: bool = True) -> None:
         """A `ragged` table has rows of any length, and so no titles. Without `has_gaps`, no column may be blank."""
-        self.path, self._ragged, self._has_gaps = path, ragged, has_gaps
+        self.path, self._has_gaps = path, has_gaps
         self._start = 1
-        self._header_text: str | None = None
         self._in_brackets = False
         lines = list(islice(self._lines(), HEAD_ROWS))
         if not ragged and all(IN_BRACKETS.fullmatch(line) for _, line in lines[len(lines) // 2 :]):
@@ -107,7 +102,16 @@ class Table:
             self.skip_row()
 
     def _separator_of(self, lines: list[str]) -> str | None:
-        return _choose_separator(lines)
+        """The first separator that most of the later lines have, or None for white space."""
+        # networkx writes tuple labels and attribute dictionaries unquoted, with commas inside.
+        later = [re.sub(r'"[^"]*"|\([^()]*\)|\{.*\}', "x", line).strip(" \r\n") for line in lines[len(lines) // 2 :]]
+        for separator in SEPARATORS:
+            rows = [line.split(separator) for line in later if separator in line.strip()]
+            # A decimal comma or a stray tab would leave cells like "1 2".
+            spoiled = sum(any(map(_is_several_numbers, cells)) for cells in rows)
+            if 2 * (len(rows) - spoiled) > len(later) or (not spoiled and 2 * len(rows) == len(later)):
+                return separator
+        return None
 
     def _start_with_a_blank(self, lines: list[str]) -> bool:
         first = self._all_cells(lines[0])
@@ -148,19 +152,12 @@ class Table:
         require(self.head, "it holds a header and no data")
         return row.cells
 
-    def take_header(self, may_be_data: bool = False) -> list[str]:
-        """Like `skip_row`. Where files were joined, the header's repeats go too, unless a row could look the same."""
-        names = self.skip_row()
-        if not may_be_data:
-            self._header_text = self._texts[self.skipped[-1].line].strip(_BLANK)
-            others = [row for row in self.head if self._texts[row.line].strip(_BLANK) != self._header_text]
-            self.head = [row for row in others if row.cells != names]
-            require(self.head, "it holds a header and no data")
-        return names
-
     def is_quoted(self, row: Row) -> bool:
         """Whether a row of the head starts with a quote."""
         return self._texts[row.line].lstrip().startswith('"')
+
+    def is_indented(self, row: Row) -> bool:
+        return self._texts[row.line].startswith(" ")
 
     def short_header(self) -> list[str] | None:
         """The line above the data, if it would name every column but a first of row names, as R writes."""
@@ -186,9 +183,8 @@ class Table:
         for number, line in lines:
             if self._in_brackets and (match := IN_BRACKETS.fullmatch(line)):
                 line = (match[1] or "") if '"' in line else (match[1] or "").replace("'", '"')
-            text = line.strip(_BLANK)
-            is_data = text and text != self._header_text and not (text[0] in "#%/" and self._is_comment(line))
-            if is_data and number >= self._start:
+            text = line.strip(BLANK)
+            if text and number >= self._start and not (text[0] in "#%/" and self._is_comment(line)):
                 yield number, line
 
     def _all_cells(self, line: str) -> list[str]:
@@ -216,48 +212,44 @@ class Table:
             )
         return cells[: self.width]
 
-    def rows(self, ragged: bool = False) -> Iterator[Row]:
-        for number, line in self._lines():
-            yield Row(number, self.cells(line) if ragged or self._ragged else self._checked(number, line))
+    def rows(self) -> Iterator[Row]:
+        """Of any length."""
+        return (Row(number, self.cells(line)) for number, line in self._lines())
 
     def count_rows(self) -> int:
         return sum(1 for _ in self._lines())
-
-    def blocks(self, lines: Iterator[tuple[int, str]] | None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Blocks of `lines`, or of all rows: the number of each line, and the (rows, columns) cells."""
-        lines = lines or self._lines()
-        while block := list(islice(lines, max(_LEAST_SPLIT_ROWS, _SPLIT_CELLS // self.width))):
-            split = self._split_at_once([line for _, line in block])
-            cells = split or [cell for number, line in block for cell in self._checked(number, line)]
-            numbers = np.array([number for number, _ in block])
-            yield numbers, np.array(list(map(str.strip, cells)), object).reshape(len(block), self.width)
-
-    def _split_at_once(self, lines: list[str]) -> list[str] | None:
-        """All the cells in one list. None if some line needs more care, or has another width."""
-        text, cells = "".join(lines), []
-        if self._indent or any(mark in text for mark in ("#'\x1a" if self.separator else "#'\x1a\"({")):
-            return None
-        with suppress(csv.Error):
-            for row in _split(lines, self.separator):
-                if len(row) != self.width:
-                    return None
-                cells += row
-        return cells if len(cells) == len(lines) * self.width else None
 
     @property
     def block_rows(self) -> int:
         return min(_MAX_BLOCK_ROWS, 1 + _BLOCK_CELLS // self.width)
 
+    def _split_at_once(self, lines: Sequence[str], dtype: type) -> np.ndarray | None:
+        """None if some line has another width, or a cell of another type."""
+        cells: np.ndarray
+        try:
+            cells = np.loadtxt(lines, dtype, delimiter=self.separator, quotechar='"', comments=None, ndmin=2)
+        except ValueError:
+            return None
+        return cells if cells.shape == (len(lines), self.width) else None
+
+    def blocks(self, lines: Iterator[tuple[int, str]] | None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Blocks of `lines`, or of all rows: the number of each line, and the (rows, columns) cells."""
+        lines = lines or self._lines()
+        marks = ["#", "'", "\x1a", *([' "'] if self.separator else '"({')]  # What only `_all_cells` knows of.
+        while block := list(islice(lines, self.block_rows)):
+            numbers, texts = zip(*block, strict=True)
+            text = "".join(texts)
+            needs_care = self._indent or any(mark in text for mark in marks)
+            if needs_care or (cells := self._split_at_once(texts, object)) is None:
+                cells = np.array(list(map(self._checked, numbers, texts)), object)
+            yield np.array(numbers), np.frompyfunc(str.strip, 1, 1)(cells)
+
     def numbers(self, columns: Sequence[int], strict: bool = True) -> Iterator[tuple[Sequence[int], np.ndarray]]:
         """Blocks of the given columns as floats, with each row's line number. Unless `strict`, other cells are NaN."""
         lines = self._lines()
         while block := list(islice(lines, self.block_rows)):
-            numbers, texts = [number for number, _ in block], [line for _, line in block]
-            try:
-                values = np.loadtxt(texts, delimiter=self.separator, quotechar='"', comments=None, ndmin=2)
-            except ValueError:
-                values = np.zeros((0, 0))
-            if values.shape == (len(block), self.width):
+            numbers, texts = zip(*block, strict=True)
+            if (values := self._split_at_once(texts, float)) is not None:
                 yield numbers, values.take(columns, axis=1)
             else:
                 yield numbers, np.array([self._numbers_in(at, line, columns, strict) for at, line in block], float)
@@ -283,36 +275,14 @@ def is_comment(line: str) -> bool:
     if not (match := _COMMENT.match(line)) or _SHEET_ERROR.match(line, match.start(2)):
         return False
     rest = line[match.end() :]
-    return not match[1] or rest.startswith((" ", "#", "%")) or not rest.partition('"')[2].strip(_BLANK)
-
-
-def _split(lines: list[str], separator: str | None) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True) if separator else map(str.split, lines)
+    return not match[1] or rest.startswith((" ", "#", "%")) or not rest.partition('"')[2].strip(BLANK)
 
 
 def split_line(line: str, separator: str) -> list[str]:
     try:
-        return next(_split([line], separator)) or [""]
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True)) or [""]
     except csv.Error as error:
         raise InputError(f"{error}: {line[:60]!r}") from error
-
-
-def _choose_separator(lines: list[str]) -> str | None:
-    """The first separator that most lines have, or None for white space.
-
-    It is passed over if it leaves cells like "1 2", as a decimal comma or a stray tab would.
-    """
-    lines = lines[len(lines) // 2 :]
-    # networkx writes tuple labels and attribute dictionaries unquoted, with commas inside.
-    bare = [re.sub(r'"[^"]*"|\([^()]*\)|\{.*\}', "x", line).strip(" \r\n") for line in lines]
-    for separator in SEPARATORS:
-        rows = [line.split(separator) for line in bare if separator in line.strip()]
-        spaced = [
-            row for row in rows if any(_is_several_numbers(cell.strip()) for cell in row if " " in cell or "\t" in cell)
-        ]
-        if 2 * (len(rows) - len(spaced)) > len(lines) or (rows and not spaced and 2 * len(rows) == len(lines)):
-            return separator
-    return None
 
 
 def _is_several_numbers(cell: str) -> bool:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from operator import lt
+from itertools import pairwise
 from typing import NamedTuple
 
 import networkx as nx
@@ -17,19 +17,21 @@ from orderopt.support.errors import InputError
 class TermRow(NamedTuple):
     place: str
     """Such as "line 3", for messages."""
-    spins: tuple[Hashable, ...]
+    spins: Sequence[Hashable]
+    """With None for a blank cell."""
     coupling: float | None
     """None in a table that has no couplings."""
 
 
-def graph_of_terms(rows: Sequence[TermRow], repeats: str | None = None) -> nx.Graph:
+def graph_of_terms(listed: Sequence[TermRow], repeats: str | None = None) -> nx.Graph:
     """Terms of one spin become fields, and pairs couplings. The nodes come in the sequence of the rows."""
+    rows = [TermRow(place, tuple(spin for spin in spins if spin is not None), value) for place, spins, value in listed]
     labels = dict.fromkeys(spin for row in rows for spin in row.spins)
     check_size(len(labels))
     pairs = 0
     for row in rows:
         pairs = more_pairs(pairs, len(set(row.spins)))
-    notes = _padding_notes(rows, labels)
+    notes = _padding_notes(rows, labels) + _gap_notes(listed)
     graph: nx.Graph = nx.empty_graph(labels)
     if all(row.coupling is None for row in rows):
         add_cliques(graph, (tuple(dict.fromkeys(row.spins)) for row in rows))
@@ -51,9 +53,10 @@ def graph_of_terms(rows: Sequence[TermRow], repeats: str | None = None) -> nx.Gr
     return add_notes(graph, *notes)
 
 
-def gap_notes(rows: Iterable[tuple[str, Sequence[bool]]]) -> list[str]:
-    """From each row's place, and which of its cells for spins are filled. Blanks come last, as a rule."""
-    place = next((place for place, filled in rows if any(map(lt, filled, filled[1:]))), None)
+def _gap_notes(rows: Sequence[TermRow]) -> list[str]:
+    """Blanks come last, as a rule."""
+    gaps = (row.place for row in rows for first, second in pairwise(row.spins) if first is None and second is not None)
+    place = next(gaps, None)
     return [f"a blank before a spin, as in {place}, is read as a shorter term, not as a lost spin"] if place else []
 
 

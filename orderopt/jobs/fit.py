@@ -41,6 +41,7 @@ _log = logging.getLogger(__name__)
 @dataclass(frozen=True, kw_only=True)
 class FinishedFit:
     fitted: Fitted
+    read_as: str
     nll_train: float | None
     """Of the final model on the samples. None after an interrupt, if it would take long."""
     check: HeldOutCheck | None
@@ -102,6 +103,7 @@ def run_fit(
         check, check_notes = _held_out_check(fitted, budget, must_check=must_check)
     return FinishedFit(
         fitted=fitted,
+        read_as=repr(data),
         nll_train=nll_train,
         check=check,
         notes=(*nodes.graph.get("notes", ()), *fitted.notes, *check_notes),

@@ -28,6 +28,7 @@ _MOST_STATES, _PASSES_A_STATE = 5000, 3
 @dataclass(frozen=True, kw_only=True)
 class FinishedRecords:
     fitted: FittedRecords
+    read_as: str
     nll_train: float | None
     nll_valid: float | None
     """Before the model saw the validation reads. Either is None if there was no time for it."""
@@ -59,6 +60,7 @@ def measured(
             notes.append("the time limit left no time to compare the model's correlations with the data's")
     return FinishedRecords(
         fitted=fitted,
+        read_as=repr(records),
         nll_train=nll_train,
         nll_valid=nll_valid,
         check=check,

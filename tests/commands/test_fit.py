@@ -105,3 +105,10 @@ def test_compare_takes_the_other_conditionals():
         for route in ("full", "derived")
     )
     assert derived < min(full, 0.01)
+
+
+@pytest.mark.parametrize("command", [["fit", "--conditionals", "full"], ["learn"]])
+def test_the_report_starts_with_what_was_read(cli, spins, tmp_path, command):
+    out = tmp_path / ("model.npz" if "fit" in command else "couplings.csv")
+    report = cli(*command, "--samples", spins, "--out", out).out
+    assert report.splitlines()[0] == "spins.csv: rows, 3,000 reads, 9 spins, ±1"

@@ -144,3 +144,16 @@ def test_flags_settle_an_ambiguous_table(write):
     assert [len(orderopt.read_graph(path, format=kind)) for kind in ("edges", "matrix")] == [4, 3]
     path = write("g.csv", "Quelle,Ziel\na,b\nb,c\nc,a\n")
     assert [len(orderopt.read_graph(path, header=header)) for header in (True, False)] == [3, 5]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (" parent child\n0 7 9\n1 7 8\n2 5 7\n", {(7, 9): None, (7, 8): None, (5, 7): None}),
+        ("parent child\n0 7 9\n1 7 8\n2 5 7\n3 5 1\n", {(0, 7): 9, (1, 7): 8, (2, 5): 7, (3, 5): 1}),
+        ("c,a,b\n0.5,x,y\n-1,y,z\n", {("x", "y"): 0.5, ("y", "z"): -1}),
+    ],
+    ids=["pandas' index between spaces", "no name for the weight", "a series out of sequence"],
+)
+def test_a_series_that_could_name_nodes_still_gives_the_ends(write, text, expected):
+    assert couplings(orderopt.read_graph(write("g.txt", text))) == expected

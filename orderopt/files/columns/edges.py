@@ -58,6 +58,7 @@ def _are_pandas_names(below: np.ndarray, has_separator: bool) -> bool | None:
 
 def _are_known_names(first: list[str], second: list[str]) -> bool:
     """Those of an index, of two ends and something else, or of a weight above a number."""
+    # Every cell must differ from that below, since `node1,node2,friend` may be an edge.
     if len(first) > 2 and (is_index_name(first[0]) or (names_ends(first) and sum(map(_is_name, first, second)) > 2)):
         return True
     weight = weight_among(first)
@@ -99,8 +100,11 @@ def _is_name(cell: str, below: str) -> bool:
 
 def names_above(table: Table) -> list[str] | None:
     """Names that are no row of the table: R's, which are one short, too many for it, or NumPy's in a comment."""
-    if (short := table.short_header()) and (names_ends(short) or table.is_quoted(table.head[0])):
-        return ["", *short]
+    if short := table.short_header():
+        # Between spaces, the blank name of pandas' index is only an indent.
+        has_blank_name = table.is_indented(table.skipped[-1]) and not table.is_indented(table.head[0])
+        if names_ends(short) or table.is_quoted(table.head[0]) or (has_blank_name and named_series(short)):
+            return ["", *short]
     above = [table.cells(comment) for comment in table.comments()[-1:]]
     above += [cells[: table.width] for _, cells in table.skipped[-1:] if table.separator]
     return next((names for names in above if len(names) == table.width and names_ends(names)), None)
@@ -131,7 +135,7 @@ def roles_by_name(names: Sequence[object], values: Values, in_file: bool) -> Rol
     series = named_series(names)
     if series and len(series.columns) > 2 and (terms := _as_terms(names, series, values, in_file)):
         return terms
-    is_named = series and (series.certain or len(series.columns) == 2)
+    is_named = series and (series.certain or len(series.columns) == 2 or len(names) == 3)
     return _with_weight(names, series.columns[:2] if series and is_named else _first_two(names), values, in_file)
 
 

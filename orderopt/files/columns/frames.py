@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from functools import partial
-from itertools import compress
 from typing import TYPE_CHECKING
 
 import networkx as nx
@@ -15,9 +14,9 @@ from orderopt.files.columns.names import are_positions
 from orderopt.files.columns.series import named_series
 from orderopt.graphs.indexed import check_size
 from orderopt.graphs.matrices import from_matrix, is_symmetric_or_triangular
-from orderopt.graphs.spin_terms import TermRow, gap_notes, graph_of_terms
+from orderopt.graphs.spin_terms import TermRow, graph_of_terms
 from orderopt.graphs.terms import TermCollector, add_notes
-from orderopt.support.errors import InputError, require
+from orderopt.support.errors import require
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,11 +29,12 @@ def graph_from_frame(frame: "pd.DataFrame") -> nx.Graph:
     series = None if rows_are_named or are_positions(names) else named_series(names)
     is_numeric_square = is_square and all(kind.kind in "biuf" for kind in frame.dtypes)
     if series and (not is_numeric_square or (head_a_list(names) and not _is_wide_and_mirrored(frame))):
+        check_size(edges=len(frame))
         roles = roles_by_name(names, partial(_numbers, frame), in_file=False)
         if len(roles.ends) > 2:
-            return _from_term_frame(frame, roles)
+            return add_notes(_from_term_frame(frame, roles), *roles.notes)
         if series.certain or len(series.columns) == 2:
-            return _from_edge_frame(frame, roles)
+            return add_notes(_from_edge_frame(frame, roles), *roles.notes)
     require(is_square, "the DataFrame is neither square nor has 'source' and 'target' columns")
     # Rows that were labelled 0, 1, 2, … on purpose, as networkx labels an adjacency matrix, name its nodes.
     is_unnamed = are_positions(names) and "RangeIndex" in (type(axis).__name__ for axis in frame.axes)
@@ -54,37 +54,27 @@ def _numbers(frame: "pd.DataFrame", column: int) -> np.ndarray:
 
 def _from_term_frame(frame: "pd.DataFrame", roles: Roles) -> nx.Graph:
     assert roles.weight is not None
-    check_size(edges=len(frame))
-    spins = frame.iloc[:, roles.ends].astype(object)
-    cells, is_filled = spins.to_numpy().tolist(), (spins.notna() & ~spins.isin([""])).to_numpy().tolist()
-    rows = []
-    for at, coupling in enumerate(_numbers(frame, roles.weight).tolist()):
-        place = f"row {frame.index[at]}"
-        labels = tuple(_spin_label(cell, place) for cell in compress(cells[at], is_filled[at]))
-        rows.append(TermRow(place, labels, coupling))
-    gaps = gap_notes(zip((row.place for row in rows), is_filled, strict=True))
-    return add_notes(graph_of_terms(rows), *roles.notes, *gaps)
+    cells = frame.iloc[:, roles.ends].astype(object)
+    rows = cells.where(cells.notna() & ~cells.isin([""]), None).to_numpy().tolist()
+    places = [f"row {name}" for name in frame.index]
+    spins = ([_spin_label(cell, place) for cell in row] for place, row in zip(places, rows, strict=True))
+    return graph_of_terms(list(map(TermRow, places, spins, _numbers(frame, roles.weight).tolist())))
 
 
 def _spin_label(cell: Hashable, place: str) -> Hashable:
     """A blank turns a whole column of integers into floats, or into text."""
     if isinstance(cell, float):
-        if not cell.is_integer():
-            raise InputError(f"{place}: {cell} is no name for a spin")
+        require(cell.is_integer(), f"{place}: {cell} is no name for a spin")
         return int(cell)
     return label_from_text(cell) if isinstance(cell, str) else cell
 
 
 def _from_edge_frame(frame: "pd.DataFrame", roles: Roles) -> nx.Graph:
-    import pandas as pd
-
-    source, target = roles.ends
-    check_size(edges=len(frame))
-    ends = pd.concat([frame.iloc[:, source], frame.iloc[:, target]])
-    require(not ends.isna().any(), "the edge list has a missing node")
-    check_size(ends.nunique())
+    require(not frame.iloc[:, roles.ends].isna().any(axis=None), "the edge list has a missing node")
+    sources, targets = (frame.iloc[:, end].tolist() for end in roles.ends)
+    check_size(len({*sources, *targets}))
     weights = [None] * len(frame) if roles.weight is None else _numbers(frame, roles.weight).tolist()
     terms = TermCollector()
-    for u, v, value in zip(frame.iloc[:, source].tolist(), frame.iloc[:, target].tolist(), weights, strict=True):
+    for u, v, value in zip(sources, targets, weights, strict=True):
         terms.add(u, v, value)
-    return add_notes(terms.graph(), *roles.notes)
+    return terms.graph()

@@ -13,6 +13,7 @@ from orderopt.files.columns.counts import LIKE_COUNTS, SMALL, names_counts
 from orderopt.files.columns.names import is_bookkeeping, is_index_name
 from orderopt.files.columns.samples import SampleChoices
 from orderopt.files.columns.values import is_gap, spelling_of
+from orderopt.files.samples.layout import SampleTable
 from orderopt.files.table import Table, is_text, number_in, numbers_in
 from orderopt.support.errors import require
 
@@ -21,7 +22,7 @@ _COMPARED_CELLS = 2**15
 """The cells below a first row among which its own are looked for. Not tuned: more would find rarer values."""
 
 
-def take_names(table: Table, choices: SampleChoices) -> list[str] | None:
+def take_names(table: SampleTable, choices: SampleChoices) -> list[str] | None:
     """The names of the columns, if there are any. Their row, and any title, is taken out of the table."""
     if choices.header is not None:
         if not choices.header:
@@ -149,7 +150,7 @@ def _is_header_of_values(table: Table, names_so_far: list[str] | None) -> bool:
 def _columns_below(table: Table) -> list[list[str]]:
     """The cells that are no gaps, without the rows that repeat the first, as a header does where files were joined."""
     first = table.head[0].cells
-    rows = [cells for _, cells in islice(table.rows(ragged=True), 1, 2 + _COMPARED_CELLS // table.width)]
+    rows = [cells for _, cells in islice(table.rows(), 1, 2 + _COMPARED_CELLS // table.width)]
     if len(set(first)) == len(first):
         rows = [cells for cells in rows if cells != first]
     return [[row[at] for row in rows if at < len(row) and not is_gap(row[at])] for at in range(table.width)]

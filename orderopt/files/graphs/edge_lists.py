@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import networkx as nx
+import numpy as np
 
 from orderopt.files.columns.edges import Roles
 from orderopt.files.graphs.lists import Listing, labels_in
@@ -37,7 +38,7 @@ class Sizes(NamedTuple):
 
 @dataclass
 class EdgeList:
-    lines: list[int]
+    lines: np.ndarray
     sources: list[Hashable]
     targets: list[Hashable]
     weights: list[float | None]
@@ -48,7 +49,7 @@ class EdgeList:
     def of(cls, listing: Listing, roles: Roles) -> "EdgeList":
         label_of = labels_in(listing.cells[:, roles.ends], listing.lines, listing.notes).__getitem__
         sources, targets = (list(map(label_of, listing.cells[:, end])) for end in roles.ends)
-        return cls(listing.lines.tolist(), sources, targets, listing.weights(roles.weight), roles.notes + listing.notes)
+        return cls(listing.lines, sources, targets, listing.weights(roles.weight), roles.notes + listing.notes)
 
     def count_loops(self) -> int:
         return sum(u == v for u, v in zip(self.sources, self.targets, strict=True))

@@ -39,19 +39,34 @@ class Energy(NamedTuple):
     pairs_count: int = 1
     """2 if the rows are one triangle of a symmetric Q."""
     first_label: int = 1
+    has_sizes: bool = False
+    """Whether a line `nodes entries` must stand above the rows."""
+    note: str | None = None
 
 
+_ONE_TRIANGLE = "the file lists one triangle of a symmetric Q, so each pair counts twice"
+QUBO = Energy("QUBO", "BINARY")
 ENERGIES = {
-    "coo": Energy("COO model", "SPIN"),
-    "qubo": Energy("QUBO", "BINARY"),
-    "qubist": Energy("Qubist model", "SPIN", first_label=0),
-    "mqlib": Energy("MQLib QUBO", "BINARY", sense=-1, pairs_count=2),
-    "biqmac": Energy("Biq Mac QUBO", "BINARY", pairs_count=2),
+    "coo": Energy("COO model", "SPIN", note="the COO file has no '# vartype=' line, and is read as SPIN, not BINARY"),
+    "qubo": QUBO,
+    "qubist": Energy("Qubist model", "SPIN", first_label=0, has_sizes=True),
+    "mqlib": Energy("MQLib QUBO", "BINARY", sense=-1, pairs_count=2, has_sizes=True, note=_ONE_TRIANGLE),
+    "biqmac": Energy("Biq Mac QUBO", "BINARY", pairs_count=2, has_sizes=True, note=_ONE_TRIANGLE),
 }
 WHICH_ENERGY = (
     "say --graph-format mqlib to maximise x'Qx over 0/1 as MQLib and OR-Library do, biqmac to minimise it, "
     "qubo to minimise with each pair counted once, qubist for an energy over ±1, or gset for couplings and fields"
 )
+
+
+def energy_of(table: Table, format: str | None, is_chosen: bool) -> Energy | None:
+    """None for a table of couplings. A comment `vartype=` overrules a suffix, but not a format that the user chose."""
+    energy = ENERGIES.get(format or "")
+    if declared := re.search(r"(?i)vartype\s*[:=]\s*(spin|binary)", "\n".join(table.comments())):
+        vartype = declared[1].upper()
+        if format == "coo" or not (is_chosen or (energy and energy.vartype == vartype)):
+            return Energy("COO model", vartype)
+    return energy
 
 
 def settings_in(path: Path) -> dict[str, str]:
@@ -100,8 +115,8 @@ def _graph_of(
     sense = {"min": 1, "max": -1}.get(settings.get("sense", "").lower()[:3], energy.sense)
     if sense < 0:
         notes.append("the file's sum is to be maximised, so the energy is its negative")
-    if energy.pairs_count == 2:
-        notes.append("the file lists one triangle of a symmetric Q, so each pair counts twice")
+    if energy.note:
+        notes.append(energy.note)
     model.offset = offset
     model.scale(sense * scale)
     return add_notes(from_energies(model, is_maximised=sense < 0), *notes)
@@ -127,7 +142,7 @@ def qubo_of_matrix(
     model = dimod.BinaryQuadraticModel.from_numpy_vectors(
         entries.diagonal(), (pairs.row, pairs.col, pairs.data), 0, dimod.BINARY, variable_order=list(names)
     )
-    return _graph_of(model, ENERGIES["qubo"], settings or {}, notes=[])
+    return _graph_of(model, QUBO, settings or {}, notes=[])
 
 
 def read_qbsolv(path: Path) -> nx.Graph:
@@ -147,7 +162,7 @@ def read_qbsolv(path: Path) -> nx.Graph:
     labels = {*edges.sources, *edges.targets}
     # Some writers give the largest id, and not the number of ids.
     edges.declare(sizes._replace(nodes=most + ({0, most} <= labels)), first=0)
-    return energy_graph(edges, ENERGIES["qubo"], settings_in(path))
+    return energy_graph(edges, QUBO, settings_in(path))
 
 
 def is_or_library(path: Path) -> bool:
@@ -182,5 +197,5 @@ def _terms(rows: Iterable[Row]) -> EdgeList:
         lines.append(line)
         cells += words
     if not lines:
-        return EdgeList([], [], [], [])
+        return EdgeList(np.zeros(0, int), [], [], [])
     return EdgeList.of(Listing(np.array(lines), np.array(cells, object).reshape(-1, 3)), Roles([0, 1], 2, []))

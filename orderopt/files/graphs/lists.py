@@ -13,7 +13,7 @@ from orderopt.files.access import label_from_text
 from orderopt.files.columns import edges
 from orderopt.files.columns.names import are_ignored, is_index_name
 from orderopt.files.columns.series import named_series
-from orderopt.files.table import Table, count_lines, is_text, is_total, number_in, numbers_in
+from orderopt.files.table import Row, Table, count_lines, is_text, is_total, number_in, numbers_in
 from orderopt.graphs.indexed import MAX_EDGES, MAX_NODES, check_size
 from orderopt.support.errors import InputError, require
 
@@ -67,31 +67,28 @@ class Listing:
         """Joined files repeat their header, perhaps in another letter case."""
         if not any(map(is_text, [*names, self.cells[0, 0]])):
             return
-        folded = [name.casefold() for name in names]
-        firsts = {cell for cell in set(self.cells[:, 0]) if cell.lstrip("\ufeff").casefold() in folded}
-        if not firsts:
-            return
-        repeats = []
-        for row in [row for row, cell in enumerate(self.cells[:, 0]) if cell in firsts]:
-            if set(cells := [cell.lstrip("\ufeff").casefold() for cell in self.cells[row]]) == set(folded):
-                is_same = cells == folded or len(names) == 2
+        header, repeats = list(map(_folded, names)), []
+        for row in [row for row, cell in enumerate(self.cells[:, 0]) if _folded(cell) in header]:
+            if set(cells := list(map(_folded, self.cells[row]))) == set(header):
+                is_same = cells == header or len(names) == 2
                 require(is_same, f"line {self.lines[row]} repeats the header with the columns in another sequence")
                 repeats.append(row)
-        self.lines, self.cells = np.delete(self.lines, repeats), np.delete(self.cells, repeats, axis=0)
-        require(len(self.lines), "it holds a header and no data")
+        if repeats:
+            self.lines, self.cells = np.delete(self.lines, repeats), np.delete(self.cells, repeats, axis=0)
+            require(len(self.lines), "it holds a header and no data")
 
     def _restore_marked_labels(self, table: Table) -> None:
         """A line like `#d,a` is an edge if other rows show that labels may start so."""
         start = table.skipped[-1].line if table.skipped else 0
-        marked = [(at, table.cells(text)) for at, text in table.comment_lines() if re.match(r"[#%]\w", text)]
-        if not (marked := [(at, cells) for at, cells in marked if at > start and len(cells) == table.width]):
-            return
-        marks = {cell[:1] for cell in self.cells.flat}
-        for line, cells in [(at, cells) for at, cells in marked if at > self.lines[0] and cells[0][0] not in marks][:1]:
+        comments = (Row(at, table.cells(text)) for at, text in table.comment_lines() if re.match(r"[#%]\w", text))
+        rows = [row for row in comments if row.line > start and len(row.cells) == table.width]
+        marks = {cell[:1] for cell in self.cells.flat} if rows else set()
+        if left_out := [row for row in rows if row.cells[0][0] not in marks and row.line > self.lines[0]]:
+            line, cells = left_out[0]
             self.notes.append(f"line {line} is taken for a comment; if {cells[0]!r} is a node, put it in quotes")
-        if restored := {at: cells for at, cells in marked if cells[0][0] in marks}:
-            self.lines = np.append(self.lines, list(restored))
-            self.cells = np.vstack([self.cells, np.array(list(restored.values()), object)])
+        if restored := [row for row in rows if row.cells[0][0] in marks]:
+            self.lines = np.append(self.lines, [row.line for row in restored])
+            self.cells = np.vstack([self.cells, np.array([row.cells for row in restored], object)])
 
     def roles(self, chosen: Sequence[object] | None, are_terms: bool = False) -> edges.Roles:
         if chosen is not None:
@@ -140,6 +137,10 @@ def _within_limits(table: Table, header: bool | None) -> tuple[np.ndarray, np.nd
         require(len(nodes) <= MAX_NODES + 2 * has_names, f"it has more than {MAX_NODES:,} nodes, which is the limit")
         blocks.append((lines, cells))
     return np.concatenate([lines for lines, _ in blocks]), np.concatenate([cells for _, cells in blocks])
+
+
+def _folded(cell: str) -> str:
+    return cell.lstrip("\ufeff").casefold()
 
 
 def _floats(cells: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Reads a graph by name or from a file of any format, and writes couplings."""
 
 import csv
-import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -10,9 +9,10 @@ import networkx as nx
 from orderopt.files.access import PathLike, as_cell, reading, replacing, suffix_of
 from orderopt.files.graphs import energies, graph_formats, graph_libraries, network_lists
 from orderopt.files.graphs.bif import read_bif
+from orderopt.files.graphs.choices import Choices
 from orderopt.files.graphs.cnf import read_cnf
 from orderopt.files.graphs.metis import metis_if_it_is, read_metis
-from orderopt.files.graphs.tables import Choices, read_table_as
+from orderopt.files.graphs.tables import read_table_as
 from orderopt.files.graphs.term_tables import read_terms
 from orderopt.files.graphs.uai import read_uai
 from orderopt.files.signatures import SAVE_AS_NETWORK, known_format
@@ -53,14 +53,6 @@ _BY_SUFFIX = {
     **{".coo": "coo", ".qubo": "qubo", ".qh": "qubist"},
 }
 _SAVE_AS = "save it as an edge list, a matrix or GraphML"
-_FLAGS = {"format": "--graph-format", "header": "--graph-header", "columns": "--edge-columns", "repeats": "--repeats"}
-_log = logging.getLogger(__name__)
-
-
-def _note_unused(choices: Choices, kind: str, *used: str) -> None:
-    for name, flag in _FLAGS.items():
-        if getattr(choices, name) is not None and name not in used:
-            _log.info("note: %s has no effect on this %s", flag, kind)
 
 
 def names_a_graph(source: PathLike) -> bool:
@@ -110,7 +102,7 @@ def graph_with_notes(
     require(repeats in (None, *REPEATS), f"--repeats takes {', '.join(REPEATS)}, not {repeats!r}")
     choices = Choices(format=format, header=header, columns=columns, repeats=repeats)
     if names_a_graph(source):
-        _note_unused(choices, "named graph")
+        choices.note_unused("named graph")
         return named_graph(str(source))
     if not Path(source).exists() and not Path(source).suffix:
         raise InputError(f"unknown graph {str(source)!r}: there is no such file, and the names are {GRAPH_NAMES}")
@@ -137,15 +129,15 @@ def _read_file(path: Path, choices: Choices) -> tuple[str, nx.Graph]:
         format = "qbsolv"
     if (stored := known_format(path, _SAVE_AS) if format == "qubo-matrix" else format) in _MATRICES:
         kind, read_matrix = _MATRICES[stored]
-        _note_unused(choices, kind, "format")
+        choices.note_unused(kind, "format")
         return kind, read_matrix(path, energies.qubo_of_matrix if format == "qubo-matrix" else from_matrix)
     if format in _WITH_REPEATS:
         kind, read_joining = _WITH_REPEATS[format]
-        _note_unused(choices, kind, "repeats")
+        choices.note_unused(kind, "repeats")
         return kind, read_joining(path, choices.repeats)
     if format in _READERS:
         kind, read = _READERS[format]
-        _note_unused(choices, kind, "format")
+        choices.note_unused(kind, "format")
         return kind, read(path)
     if format == "terms":
         return "table of terms", read_terms(Table(path, ragged=True), choices.header, choices.columns, choices.repeats)
@@ -156,10 +148,6 @@ def _read_file(path: Path, choices: Choices) -> tuple[str, nx.Graph]:
         return "OR-Library QUBO", energies.read_or_library(path, energies.ENERGIES[choices.format or "mqlib"])
     table = Table(path)
     kind, graph = read_table_as(format, table, choices)
-    if "matrix" in kind:
-        _note_unused(choices, kind, "format", "header")
-    elif "energy" in graph.graph:
-        _note_unused(choices, "energy, whose terms add up", "format", "header", "columns")
     return kind + table.remarks(), graph
 
 

@@ -1,14 +1,14 @@
 """Reads a text table as a matrix, a list of edges or terms, or an energy."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
 
 import networkx as nx
 
 from orderopt.files.columns.matrices import is_matrix
+from orderopt.files.graphs import energies
+from orderopt.files.graphs.choices import Choices
 from orderopt.files.graphs.edge_lists import EdgeList, Sizes
-from orderopt.files.graphs.energies import ENERGIES, WHICH_ENERGY, energy_graph, qubo_of_matrix, settings_in
+from orderopt.files.graphs.energies import QUBO, Energy
 from orderopt.files.graphs.lists import Listing
 from orderopt.files.graphs.matrix_tables import read_matrix
 from orderopt.files.graphs.term_tables import graph_of_listed_terms
@@ -17,34 +17,26 @@ from orderopt.graphs.indexed import check_size
 from orderopt.graphs.matrices import from_matrix
 from orderopt.support.errors import InputError, require
 
+_MATRIX_OR_EDGES = "say --graph-format matrix or edges"
 _QUBO_OR_MATRIX = "say --graph-format qubo-matrix for the matrix Q, or --edge-columns 1,2,3 for terms 'i j value'"
-
-
-@dataclass(frozen=True)
-class Choices:
-    """What the user said, with None for what is left open."""
-
-    format: str | None
-    header: bool | None
-    columns: Sequence[object] | None
-    repeats: str | None
 
 
 def read_table_as(format: str | None, table: Table, choices: Choices) -> tuple[str, nx.Graph]:
     """What the report calls it, and the graph. `format` is the user's, or else that of the suffix."""
-    declared = re.search(r"(?i)vartype\s*[:=]\s*(spin|binary)", "\n".join(table.comments()))
-    vartype = declared[1].upper() if declared else None
-    if vartype and not choices.format and (format not in ENERGIES or ENERGIES[format].vartype != vartype):
-        format = "coo"
-    sizes = Sizes.of(table.head[0])
+    energy = energies.energy_of(table, format, is_chosen=choices.format is not None)
+    is_bare = format is None and energy is None
     is_narrower = len(table.head[0].cells) < table.width and choices.header is not False
-    has_sizes = format in ("gset", "qubist", "mqlib", "biqmac") or bool(sizes and is_narrower)
-    if not has_sizes and choices.columns is None:
-        format = _matrix_format(format, table) or format
-    if format == "matrix":
+    has_sizes = format == "gset" or bool(energy and energy.has_sizes) or bool(is_narrower and Sizes.of(table.head[0]))
+    may_be_matrix = not has_sizes and choices.columns is None
+    if format == "matrix" or (may_be_matrix and is_bare and is_matrix(table, _MATRIX_OR_EDGES)):
+        choices.note_unused("matrix", "format", "header")
         return "matrix", from_matrix(*read_matrix(table, choices.header))
-    if format == "qubo-matrix":
-        return "QUBO matrix", qubo_of_matrix(*read_matrix(table, choices.header), settings_in(table.path))
+    if format == "qubo-matrix" or (may_be_matrix and energy is QUBO and _is_qubo_matrix(table)):
+        choices.note_unused("QUBO matrix", "format", "header")
+        matrix, labels = read_matrix(table, choices.header)
+        return "QUBO matrix", energies.qubo_of_matrix(matrix, labels, energies.settings_in(table.path))
+
+    sizes = Sizes.of(table.head[0])
     if has_sizes:
         if sizes is None:
             raise InputError(f"line {table.head[0].line} should hold the numbers of nodes and edges")
@@ -53,39 +45,41 @@ def read_table_as(format: str | None, table: Table, choices: Choices) -> tuple[s
     listing = Listing.read(table, False if has_sizes else choices.header)
     roles = listing.roles(choices.columns)
     if len(roles.ends) > 2:
-        require(format is None, "its header names terms of three or more spins; say --graph-format terms")
+        require(is_bare, "its header names terms of three or more spins; say --graph-format terms")
         return "table of terms", graph_of_listed_terms(listing, roles, choices.repeats)
-    edges, energy = EdgeList.of(listing, roles), ENERGIES.get(format or "")
+    edges = EdgeList.of(listing, roles)
+    del listing  # Its cells take a third as much memory as the graph will.
     if sizes and has_sizes:
         edges.declare(sizes, energy.first_label if energy else 1)
-        # A max-cut instance has no loops. QUBOs with a line of sizes differ in their sense and in how pairs count.
-        is_qubo = format == "qubo" or edges.count_loops() or re.search("(?i)qubo|maximi", " ".join(table.comments()))
-        is_settled = choices.format or format in ("coo", "qubist") or not is_qubo
-        require(is_settled, f"several formats have a line of sizes above 'i j value'; {WHICH_ENERGY}")
-        if format == "qubo":
-            edges.notes.append("the sum is minimised, and each pair counts once; MQLib's files need the format mqlib")
+        _settle_energy(table, edges, energy, is_chosen=choices.format is not None)
     elif sizes and choices.header is not False:
         edges.settle(sizes, choices.header)
     if energy is None:
         return "Gset graph" if has_sizes else "edge list", edges.graph(choices.repeats)
-    if format == "coo" and vartype:
-        energy = energy._replace(vartype=vartype)
-    elif format == "coo":
-        edges.notes.append("the COO file has no '# vartype=' line, and is read as SPIN, not BINARY")
-    return energy.name, energy_graph(edges, energy, settings_in(table.path))
+    choices.note_unused("energy, whose terms add up", "format", "header", "columns")
+    return energy.name, energies.energy_graph(edges, energy, energies.settings_in(table.path))
 
 
-def _matrix_format(format: str | None, table: Table) -> str | None:
-    if format is None and is_matrix(table, "say --graph-format matrix or edges"):
-        return "matrix"
-    if format != "qubo":
-        return None
+def _is_qubo_matrix(table: Table) -> bool:
     rows = [cells for _, cells in table.head]
     is_bare_square = len(rows) == table.width and not any(map(is_text, rows[0]))
     if (is_bare_square and table.width != 3) or is_matrix(table, _QUBO_OR_MATRIX):
-        return "qubo-matrix"
+        return True
     if is_bare_square:
         # Any square is a valid Q, so three terms must stand as the format lists them.
-        are_terms = all(u.isdigit() and v.isdigit() and int(u) <= int(v) for _, (u, v, _) in table.rows())
+        are_terms = all(len(row) == 3 and _is_upper_entry(*row[:2]) for row in rows)
         require(are_terms, f"this 3×3 table could be a matrix or 3 terms; {_QUBO_OR_MATRIX}")
-    return None
+    return False
+
+
+def _is_upper_entry(row: str, column: str) -> bool:
+    return row.isdecimal() and column.isdecimal() and int(row) <= int(column)
+
+
+def _settle_energy(table: Table, edges: EdgeList, energy: Energy | None, is_chosen: bool) -> None:
+    """A max-cut instance has no loops. QUBOs with a line of sizes differ in their sense and in how pairs count."""
+    is_like_qubo = energy is None and (edges.count_loops() or re.search("(?i)qubo|maximi", " ".join(table.comments())))
+    doubt = f"several formats have a line of sizes above 'i j value'; {energies.WHICH_ENERGY}"
+    require(is_chosen or not (energy is QUBO or is_like_qubo), doubt)
+    if energy is QUBO:
+        edges.notes.append("the sum is minimised, and each pair counts once; MQLib's files need the format mqlib")

@@ -11,7 +11,7 @@ from orderopt.files.columns.series import named_series
 from orderopt.files.graphs.lists import Listing, labels_in
 from orderopt.files.table import Table, count_lines, is_text
 from orderopt.graphs.indexed import MAX_EDGES, check_size
-from orderopt.graphs.spin_terms import TermRow, gap_notes, graph_of_terms
+from orderopt.graphs.spin_terms import TermRow, graph_of_terms
 from orderopt.graphs.terms import add_notes
 
 _BLANKS = {"", "-", "nan", "NaN", "na", "NA", "n/a", "N/A", "#N/A", "<NA>", "null", "NULL", "none", "None", "missing"}
@@ -22,11 +22,10 @@ def graph_of_listed_terms(listing: Listing, roles: Roles, repeats: str | None) -
     cells = listing.cells[:, roles.ends]
     is_filled = np.array([cell not in _BLANKS for cell in cells.flat]).reshape(cells.shape)
     label_of = labels_in(cells[is_filled][:, None], listing.lines[is_filled.nonzero()[0]], listing.notes)
-    places = [f"line {line}" for line in listing.lines]
-    spins = (tuple(map(label_of.get, row[filled])) for row, filled in zip(cells, is_filled, strict=True))
-    rows = list(map(TermRow, places, spins, listing.weights(roles.weight)))
-    gaps = gap_notes(zip(places, is_filled.tolist(), strict=True))
-    return add_notes(graph_of_terms(rows, repeats), *roles.notes, *listing.notes, *gaps)
+    places = (f"line {line}" for line in listing.lines)
+    spins = (list(map(label_of.get, row)) for row in cells)
+    graph = graph_of_terms(list(map(TermRow, places, spins, listing.weights(roles.weight))), repeats)
+    return add_notes(graph, *roles.notes, *listing.notes)
 
 
 def read_terms(table: Table, header: bool | None, chosen: Sequence[object] | None, repeats: str | None) -> nx.Graph:

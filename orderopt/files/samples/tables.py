@@ -163,7 +163,8 @@ def _refuse_grouped_digits(table: Table, count: int, variable: int, counts: np.n
     if ((counts > 0) & (counts < 1)).any():
         return
     rows = table.rows() if (counts % 1).any() else islice(table.rows(), HEAD_ROWS)
-    decimals = [(number, cells[count]) for number, cells in rows if not re.search(r"\d[.,]", cells[variable])]
+    padded = ((number, cells + [""] * (table.width - len(cells))) for number, cells in rows)
+    decimals = [(number, cells[count]) for number, cells in padded if not re.search(r"\d[.,]", cells[variable])]
     decimals = [(number, cell) for number, cell in decimals if not cell.isdigit()]
     if decimals and all(re.fullmatch(r"\d{1,3}[.,]\d{3}", cell) for _, cell in decimals):
         number, cell = decimals[0]
