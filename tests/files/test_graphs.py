@@ -157,3 +157,7 @@ def test_flags_settle_an_ambiguous_table(write):
 )
 def test_a_series_that_could_name_nodes_still_gives_the_ends(write, text, expected):
     assert couplings(orderopt.read_graph(write("g.txt", text))) == expected
+
+
+def test_full_width_digits_name_the_same_node(write):
+    assert set(orderopt.read_graph(write("g.txt", "１ 2\n2 3\n3 1\n"))) == {1, 2, 3}

@@ -170,8 +170,8 @@ def labels_in(cells: np.ndarray, lines: np.ndarray, notes: list[str]) -> dict[st
     # An accent may be a character of its own or part of its letter.
     labels |= {cell: same for cell in texts if (same := unicodedata.normalize("NFC", cell)) != cell and same in texts}
     if not any(value % 1 for value in numbers.values() if np.isfinite(value)):
-        # "007" is a name, and among names so is "2E1".
-        notation = r"\d[.,]\d|[eE][-+]" if has_names else r"[-+−.,]|[eE]"
+        # "007" is a name, and among names so is "2E1". Full-width digits are not.
+        notation = r"\d[.,]\d|[eE][-+]|[０-９]" if has_names else r"[-+−.,eE０-９]"
         written = {cell: value for cell, value in numbers.items() if re.search(notation, cell)}
         labels |= {cell: int(value) for cell, value in written.items() if abs(value) < _EXACT_INTEGERS}
     alike: dict[str, str] = {}
