@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -19,6 +20,9 @@ HEAD_ROWS = 60
 _BLOCK_CELLS = 2**20
 _MAX_BLOCK_ROWS = 2**15
 """A block of numbers is at most 8 MB of floats. Not tuned: larger blocks save calls, and cost memory."""
+_SPLIT_CELLS = 2**13
+_LEAST_SPLIT_ROWS = 256
+"""Text that is split at once. Not tuned: it stays in the cache, and one odd line slows only its own block."""
 SEPARATORS = "\t;,|"
 """In the sequence in which they are tried. A comma may be decimal, so it comes after the semicolon."""
 BLANK = ' \t\r\n\xa0;,|"\x1a\ufeff'
@@ -219,37 +223,41 @@ class Table:
     def count_rows(self) -> int:
         return sum(1 for _ in self._lines())
 
-    @property
-    def block_rows(self) -> int:
-        return min(_MAX_BLOCK_ROWS, 1 + _BLOCK_CELLS // self.width)
-
-    def _split_at_once(self, lines: Sequence[str], dtype: type) -> np.ndarray | None:
-        """None if some line has another width, or a cell of another type."""
-        cells: np.ndarray
-        try:
-            cells = np.loadtxt(lines, dtype, delimiter=self.separator, quotechar='"', comments=None, ndmin=2)
-        except ValueError:
-            return None
-        return cells if cells.shape == (len(lines), self.width) else None
-
     def blocks(self, lines: Iterator[tuple[int, str]] | None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Blocks of `lines`, or of all rows: the number of each line, and the (rows, columns) cells."""
         lines = lines or self._lines()
-        marks = ["#", "'", "\x1a", *([' "'] if self.separator else '"({')]  # What only `_all_cells` knows of.
-        while block := list(islice(lines, self.block_rows)):
-            numbers, texts = zip(*block, strict=True)
-            text = "".join(texts)
-            needs_care = self._indent or any(mark in text for mark in marks)
-            if needs_care or (cells := self._split_at_once(texts, object)) is None:
-                cells = np.array(list(map(self._checked, numbers, texts)), object)
-            yield np.array(numbers), np.frompyfunc(str.strip, 1, 1)(cells)
+        while block := list(islice(lines, max(_LEAST_SPLIT_ROWS, _SPLIT_CELLS // self.width))):
+            split = self._split_at_once([line for _, line in block])
+            cells = split or [cell for number, line in block for cell in self._checked(number, line)]
+            numbers = np.array([number for number, _ in block])
+            yield numbers, np.array(list(map(str.strip, cells)), object).reshape(len(block), self.width)
+
+    def _split_at_once(self, lines: list[str]) -> list[str] | None:
+        """All the cells in one list. None if some line needs more care, or has another width."""
+        text, cells = "".join(lines), []
+        if self._indent or any(mark in text for mark in ("#'\x1a" if self.separator else "#'\x1a\"({")):
+            return None
+        with suppress(csv.Error):
+            for row in _split(lines, self.separator):
+                if len(row) != self.width:
+                    return None
+                cells += row
+        return cells if len(cells) == len(lines) * self.width else None
+
+    @property
+    def block_rows(self) -> int:
+        return min(_MAX_BLOCK_ROWS, 1 + _BLOCK_CELLS // self.width)
 
     def numbers(self, columns: Sequence[int], strict: bool = True) -> Iterator[tuple[Sequence[int], np.ndarray]]:
         """Blocks of the given columns as floats, with each row's line number. Unless `strict`, other cells are NaN."""
         lines = self._lines()
         while block := list(islice(lines, self.block_rows)):
-            numbers, texts = zip(*block, strict=True)
-            if (values := self._split_at_once(texts, float)) is not None:
+            numbers, texts = [number for number, _ in block], [line for _, line in block]
+            try:
+                values = np.loadtxt(texts, delimiter=self.separator, quotechar='"', comments=None, ndmin=2)
+            except ValueError:
+                values = np.zeros((0, 0))
+            if values.shape == (len(block), self.width):
                 yield numbers, values.take(columns, axis=1)
             else:
                 yield numbers, np.array([self._numbers_in(at, line, columns, strict) for at, line in block], float)
@@ -278,9 +286,13 @@ def is_comment(line: str) -> bool:
     return not match[1] or rest.startswith((" ", "#", "%")) or not rest.partition('"')[2].strip(BLANK)
 
 
+def _split(lines: list[str], separator: str | None) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True) if separator else map(str.split, lines)
+
+
 def split_line(line: str, separator: str) -> list[str]:
     try:
-        return next(csv.reader([line], delimiter=separator, skipinitialspace=True)) or [""]
+        return next(_split([line], separator)) or [""]
     except csv.Error as error:
         raise InputError(f"{error}: {line[:60]!r}") from error
 
