@@ -1,14 +1,16 @@
 """Couplings and fields, one term at a time, as a graph that notes whatever changed their meaning."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING
 
 import networkx as nx
+import numpy as np
 
 from orderopt.graphs.factors import set_spin_terms, spin_terms_of
 from orderopt.graphs.indexed import check_size, sorted_labels
+from orderopt.graphs.long_lists import Coded, add_first_listings
 from orderopt.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -72,6 +74,17 @@ class TermCollector:
         else:
             self._has_weights = True
             graph.add_edge(u, v, coupling=weight)
+
+    def add_all(self, ends: Coded, weights: Sequence[float | None], lines: np.ndarray | None = None) -> None:
+        """The same as `add` for each row, into an empty collector. A message gives the row's line, if there are any."""
+        others = add_first_listings(self._graph, ends, weights).tolist()
+        self._unweighted = weights.count(None) - sum(weights[row] is None for row in others)
+        self._has_weights = len(weights) - len(others) > self._unweighted
+        for row, (u, v) in zip(others, ends.labels[ends.codes[others]].tolist(), strict=True):
+            try:
+                self.add(u, v, weights[row])
+            except InputError as error:
+                raise InputError(str(error) if lines is None else f"line {lines[row]}: {error}") from error
 
     def _set(self, term: dict, key: str, u: Hashable, v: Hashable, weight: float | None, is_repeat: bool) -> None:
         if is_repeat:

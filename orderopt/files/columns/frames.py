@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import networkx as nx
@@ -13,6 +14,7 @@ from orderopt.files.columns.matrices import head_a_list
 from orderopt.files.columns.names import are_positions
 from orderopt.files.columns.series import named_series
 from orderopt.graphs.indexed import check_size
+from orderopt.graphs.long_lists import Coded
 from orderopt.graphs.matrices import from_matrix, is_symmetric_or_triangular
 from orderopt.graphs.spin_terms import TermRow, graph_of_terms
 from orderopt.graphs.terms import TermCollector, add_notes
@@ -71,10 +73,11 @@ def _spin_label(cell: Hashable, place: str) -> Hashable:
 
 def _from_edge_frame(frame: "pd.DataFrame", roles: Roles) -> nx.Graph:
     require(not frame.iloc[:, roles.ends].isna().any(axis=None), "the edge list has a missing node")
+    # Column by column, since one array of both would turn integers into floats beside floats.
     sources, targets = (frame.iloc[:, end].tolist() for end in roles.ends)
-    check_size(len({*sources, *targets}))
+    ends = Coded.of(chain.from_iterable(zip(sources, targets, strict=True)))
+    check_size(len(ends.labels))
     weights = [None] * len(frame) if roles.weight is None else _numbers(frame, roles.weight).tolist()
     terms = TermCollector()
-    for u, v, value in zip(sources, targets, weights, strict=True):
-        terms.add(u, v, value)
+    terms.add_all(ends, weights)
     return terms.graph()

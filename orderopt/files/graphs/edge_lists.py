@@ -12,6 +12,7 @@ from orderopt.files.columns.edges import Roles
 from orderopt.files.graphs.lists import Listing, labels_in
 from orderopt.files.table import Row
 from orderopt.graphs.indexed import MAX_NODES, check_size
+from orderopt.graphs.long_lists import Coded
 from orderopt.graphs.terms import TermCollector, add_notes
 from orderopt.support.errors import InputError, require
 
@@ -39,20 +40,18 @@ class Sizes(NamedTuple):
 @dataclass
 class EdgeList:
     lines: np.ndarray
-    sources: list[Hashable]
-    targets: list[Hashable]
+    ends: Coded
     weights: list[float | None]
     notes: list[str] = field(default_factory=list)
     declared_nodes: Collection[Hashable] = ()
 
     @classmethod
     def of(cls, listing: Listing, roles: Roles) -> "EdgeList":
-        label_of = labels_in(listing.cells[:, roles.ends], listing.lines, listing.notes).__getitem__
-        sources, targets = (list(map(label_of, listing.cells[:, end])) for end in roles.ends)
-        return cls(listing.lines, sources, targets, listing.weights(roles.weight), roles.notes + listing.notes)
+        ends = labels_in(listing.cells[:, roles.ends], listing.lines, listing.notes)
+        return cls(listing.lines, ends, listing.weights(roles.weight), roles.notes + listing.notes)
 
     def count_loops(self) -> int:
-        return sum(u == v for u, v in zip(self.sources, self.targets, strict=True))
+        return int(np.equal(*self.ends.codes.T).sum())
 
     def declare(self, sizes: Sizes, first: int = 1) -> None:
         """Hold the rows to the sizes above them, and take in the nodes that have no row."""
@@ -62,7 +61,7 @@ class EdgeList:
             "follow; is the file cut short, or is that line an edge with no weight?",
         )
         check_size(sizes.nodes)
-        if (nodes := sizes.all_nodes({*self.sources, *self.targets}, first)) is None:
+        if (nodes := sizes.all_nodes(set(self.ends.labels), first)) is None:
             raise InputError(f"line {sizes.line} declares {sizes.nodes:,} nodes, but the edges name others")
         self.declared_nodes = nodes
 
@@ -70,7 +69,7 @@ class EdgeList:
         """A first line as wide as the edges is taken for their sizes only at the user's word."""
         start = 0 if header else 1
         if sizes.edges == len(self.lines) - start > 0 and sizes.nodes <= MAX_NODES:
-            self.declared_nodes = sizes.all_nodes({*self.sources[start:], *self.targets[start:]}) or ()
+            self.declared_nodes = sizes.all_nodes(set(self.ends.cells()[start:].flat)) or ()
             require(
                 header or not self.declared_nodes,
                 f"line {sizes.line} could be an edge, or declare {sizes.nodes:,} nodes and {sizes.edges:,} edges; "
@@ -79,11 +78,7 @@ class EdgeList:
 
     def graph(self, repeats: str | None) -> nx.Graph:
         terms = TermCollector(repeats)
-        for line, u, v, weight in zip(self.lines, self.sources, self.targets, self.weights, strict=True):
-            try:
-                terms.add(u, v, weight)
-            except InputError as error:
-                raise InputError(f"line {line}: {error}") from error
+        terms.add_all(self.ends, self.weights, self.lines)
         graph = terms.graph()
         graph.add_nodes_from(self.declared_nodes)
         return add_notes(graph, *self.notes)

@@ -19,6 +19,7 @@ from orderopt.files.graphs.graph_formats import pace_lines, whole_numbers
 from orderopt.files.graphs.lists import Listing
 from orderopt.files.table import Row, Table, number_in
 from orderopt.graphs.indexed import check_size, index_nodes
+from orderopt.graphs.long_lists import Coded
 from orderopt.graphs.matrices import Matrix, entries_of
 from orderopt.graphs.terms import add_notes, from_energies, repeats_note
 from orderopt.support.errors import InputError, require
@@ -83,7 +84,7 @@ def energy_graph(edges: EdgeList, energy: Energy, settings: dict[str, str]) -> n
     model, notes = dimod.BinaryQuadraticModel(energy.vartype), list(edges.notes)
     seen: set[frozenset[Hashable]] = set()
     repeated = {}
-    for line, u, v, bias in zip(edges.lines, edges.sources, edges.targets, edges.weights, strict=True):
+    for line, (u, v), bias in zip(edges.lines, edges.ends.cells(), edges.weights, strict=True):
         if bias is None:
             raise InputError(f"line {line} is not 'i j value'")
         if u == v:
@@ -159,7 +160,7 @@ def read_qbsolv(path: Path) -> nx.Graph:
         f"the header declares {nodes:,} nodes and {couplers:,} couplers, but there are "
         + ("more" if next(lines, None) else f"{loops:,} and {len(edges.lines) - loops:,}; is the file cut short?"),
     )
-    labels = {*edges.sources, *edges.targets}
+    labels = set(edges.ends.labels)
     # Some writers give the largest id, and not the number of ids.
     edges.declare(sizes._replace(nodes=most + ({0, most} <= labels)), first=0)
     return energy_graph(edges, QUBO, settings_in(path))
@@ -197,5 +198,5 @@ def _terms(rows: Iterable[Row]) -> EdgeList:
         lines.append(line)
         cells += words
     if not lines:
-        return EdgeList(np.zeros(0, int), [], [], [])
+        return EdgeList(np.zeros(0, int), Coded.of([]), [])
     return EdgeList.of(Listing(np.array(lines), np.array(cells, object).reshape(-1, 3)), Roles([0, 1], 2, []))

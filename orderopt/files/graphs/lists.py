@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -15,6 +15,7 @@ from orderopt.files.columns.names import are_ignored, is_index_name
 from orderopt.files.columns.series import named_series
 from orderopt.files.table import Row, Table, count_lines, is_text, is_total, number_in, numbers_in
 from orderopt.graphs.indexed import MAX_EDGES, MAX_NODES, check_size
+from orderopt.graphs.long_lists import Coded
 from orderopt.support.errors import InputError, require
 
 _ATTRIBUTE = re.compile(r"""['"](\w+)['"]: (?:np\.\w+\()?([^,})]+)""")
@@ -149,9 +150,10 @@ def _floats(cells: np.ndarray) -> np.ndarray:
     return numbers_in(cells)
 
 
-def labels_in(cells: np.ndarray, lines: np.ndarray, notes: list[str]) -> dict[str, Hashable]:
-    """The label for each of the (rows, ends) `cells`. NumPy writes whole numbers as 1.0 or 1e+00: they are integers."""
-    labels = {cell: label_from_text(cell) for cell in set(cells.flat)}
+def labels_in(cells: np.ndarray, lines: np.ndarray, notes: list[str]) -> Coded:
+    """The labels of the (rows, ends) `cells`. NumPy writes whole numbers as 1.0 or 1e+00: they are integers."""
+    codes, distinct = Coded.of(cells.flat, cells.shape[1])
+    labels = {cell: label_from_text(cell) for cell in distinct}
     texts = {cell: number_in(cell) for cell, label in labels.items() if isinstance(label, str)}
     numbers = {cell: value for cell, value in texts.items() if value is not None and re.search(r"\d", cell)}
     has_names = None in texts.values()
@@ -179,5 +181,6 @@ def labels_in(cells: np.ndarray, lines: np.ndarray, notes: list[str]) -> dict[st
         if (other := alike.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)) != label:
             notes.append(f"labels that look alike, such as {other!r} and {label!r}, are read as different nodes")
             break
-    check_size(len(set(labels.values())), len(cells))
-    return labels
+    merged = Coded.of(labels.values(), width=1)
+    check_size(len(merged.labels), len(cells))
+    return Coded(merged.codes[codes, 0], merged.labels)

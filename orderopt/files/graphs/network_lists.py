@@ -11,6 +11,7 @@ from orderopt.files.graphs.edge_lists import EdgeList
 from orderopt.files.graphs.lists import Listing
 from orderopt.files.table import Table
 from orderopt.graphs.indexed import check_size
+from orderopt.graphs.long_lists import Coded
 from orderopt.graphs.terms import DIRECTION_NOTE
 from orderopt.support.errors import require
 
@@ -26,16 +27,18 @@ def read_konect(path: Path, repeats: str | None) -> nx.Graph:
     check_size(left + right if layout == "bip" else left)
     has_weights = table.width > 2 and kind != "unweighted"
     edges = EdgeList.of(Listing.read(table, header=False), Roles([0, 1], 2 if has_weights else None, []))
-    sources, targets = ([node for node in ends if isinstance(node, int)] for ends in (edges.sources, edges.targets))
-    are_ids = len(sources) == len(targets) == len(edges.lines) and min(sources + targets) > 0
+    are_ids = all(isinstance(node, int) and node > 0 for node in edges.ends.labels)
     require(are_ids, "KONECT's nodes are whole numbers from 1, and these are not")
-    require(not sizes or (max(sources) <= left and max(targets) <= right), "an id is past the sizes that it declares")
+    ids = edges.ends.cells()
+    last_source, last_target = ids.max(axis=0)
+    require(not sizes or (last_source <= left and last_target <= right), "an id is past the sizes that it declares")
     # The weight of a `positive` row is how many edges it stands for.
     count = sum(weight or 1 for weight in edges.weights) if kind == "positive" else len(edges.lines)
     require(count >= declared, f"it declares {declared:,} edges, but has {count:,.0f}; is the file cut short?")
     if layout == "bip":
-        left = left or max(sources)
-        edges.targets = [left + target for target in targets]
+        left = left or last_source
+        ids[:, 1] += left
+        edges.ends = Coded.of(ids.flat)
         edges.notes.append(f"each side counts from 1, so node k of the second side is labelled {left} + k")
     elif layout == "asym":
         edges.notes.append(DIRECTION_NOTE)

@@ -21,10 +21,11 @@ _BLANKS = {"", "-", "nan", "NaN", "na", "NA", "n/a", "N/A", "#N/A", "<NA>", "nul
 def graph_of_listed_terms(listing: Listing, roles: Roles, repeats: str | None) -> nx.Graph:
     cells = listing.cells[:, roles.ends]
     is_filled = np.array([cell not in _BLANKS for cell in cells.flat]).reshape(cells.shape)
-    label_of = labels_in(cells[is_filled][:, None], listing.lines[is_filled.nonzero()[0]], listing.notes)
+    labels = labels_in(cells[is_filled][:, None], listing.lines[is_filled.nonzero()[0]], listing.notes)
+    spins = np.full(cells.shape, None)
+    spins[is_filled] = labels.cells().ravel()
     places = (f"line {line}" for line in listing.lines)
-    spins = (list(map(label_of.get, row)) for row in cells)
-    graph = graph_of_terms(list(map(TermRow, places, spins, listing.weights(roles.weight))), repeats)
+    graph = graph_of_terms(list(map(TermRow, places, spins.tolist(), listing.weights(roles.weight))), repeats)
     return add_notes(graph, *roles.notes, *listing.notes)
 
 
