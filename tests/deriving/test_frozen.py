@@ -8,7 +8,6 @@ from orderopt.deriving import derivation, frozen, measuring
 from orderopt.deriving.annealing import Annealer
 from orderopt.deriving.exact import exact_conditionals
 from orderopt.deriving.lowest import lowest_state, search
-from orderopt.deriving.projection import passes
 from orderopt.deriving.valleys.valley import Target
 from orderopt.models.ising import IsingModel
 from orderopt.models.weighted import carry_on
@@ -19,12 +18,7 @@ COLD = 20
 
 
 @pytest.fixture(autouse=True)
-def _little_work(monkeypatch):
-    monkeypatch.setattr(Annealer.anneal, "__kwdefaults__", {"size": 64})
-    monkeypatch.setattr(derivation, "_UNTIMED_SWEEPS", 40)
-    monkeypatch.setattr(measuring, "_MOST_DRAWS", 2**13)
-    monkeypatch.setattr(passes, "_FIRST_TERMS", 8)
-    monkeypatch.setattr(passes, "_UNTIMED_TERMS", 8)
+def _short_searches(little_work, monkeypatch):
     monkeypatch.setattr(search, "_LEAST_STEPS", 100_000)
 
 

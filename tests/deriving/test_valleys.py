@@ -11,7 +11,6 @@ from orderopt.deriving import derivation, measuring, orders
 from orderopt.deriving.annealing import GROUPS, Annealed, Annealer
 from orderopt.deriving.lowest import Lowest
 from orderopt.deriving.metropolis import Metropolis
-from orderopt.deriving.projection import passes
 from orderopt.deriving.valleys import search
 from orderopt.deriving.valleys.valley import Target, Valley
 from orderopt.models.ising import IsingModel
@@ -25,12 +24,7 @@ TRAP = BlockModel(np.array([50, 50]), TWO_PATTERNS.patterns, np.array([1, 0.3]),
 
 
 @pytest.fixture(autouse=True)
-def _little_work(monkeypatch):
-    monkeypatch.setattr(Annealer.anneal, "__kwdefaults__", {"size": 64})
-    monkeypatch.setattr(derivation, "_UNTIMED_SWEEPS", 40)
-    monkeypatch.setattr(measuring, "_MOST_DRAWS", 2**13)
-    monkeypatch.setattr(passes, "_FIRST_TERMS", 8)
-    monkeypatch.setattr(passes, "_UNTIMED_TERMS", 8)
+def _no_search(little_work, monkeypatch):
     monkeypatch.setattr(orders, "narrow_order", lambda graph, *_: np.arange(graph.n))
 
 
