@@ -25,7 +25,7 @@ _LEAST_SPLIT_ROWS = 256
 """Text that is split at once. Not tuned: it stays in the cache, and one odd line slows only its own block."""
 SEPARATORS = "\t;,|"
 """In the sequence in which they are tried. A comma may be decimal, so it comes after the semicolon."""
-BLANK = ' \t\r\n\xa0;,|"\x1a\ufeff'
+_BLANK = ' \t\r\n\xa0;,|"\x1a\ufeff'
 """A line of only these is empty. They include DOS's end of file, and the byte-order mark of a joined file."""
 _NUMBER = re.compile(r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\([^()]*\)(?!\S)|\{.*\}|\S+)')
@@ -86,6 +86,7 @@ class Table:
         """A `ragged` table has rows of any length, and so no titles. Without `has_gaps`, no column may be blank."""
         self.path, self._has_gaps = path, has_gaps
         self._start = 1
+        self._header_text: str | None = None
         self._in_brackets = False
         lines = list(islice(self._lines(), HEAD_ROWS))
         if not ragged and all(IN_BRACKETS.fullmatch(line) for _, line in lines[len(lines) // 2 :]):
@@ -156,6 +157,16 @@ class Table:
         require(self.head, "it holds a header and no data")
         return row.cells
 
+    def take_header(self, may_be_data: bool = False) -> list[str]:
+        """Like `skip_row`. Where files were joined, the header's repeats go too, unless a row could look the same."""
+        names = self.skip_row()
+        if not may_be_data:
+            self._header_text = self._texts[self.skipped[-1].line].strip(_BLANK)
+            others = [row for row in self.head if self._texts[row.line].strip(_BLANK) != self._header_text]
+            self.head = [row for row in others if row.cells != names]
+            require(self.head, "it holds a header and no data")
+        return names
+
     def is_quoted(self, row: Row) -> bool:
         """Whether a row of the head starts with a quote."""
         return self._texts[row.line].lstrip().startswith('"')
@@ -187,8 +198,9 @@ class Table:
         for number, line in lines:
             if self._in_brackets and (match := IN_BRACKETS.fullmatch(line)):
                 line = (match[1] or "") if '"' in line else (match[1] or "").replace("'", '"')
-            text = line.strip(BLANK)
-            if text and number >= self._start and not (text[0] in "#%/" and self._is_comment(line)):
+            text = line.strip(_BLANK)
+            is_data = text and text != self._header_text and not (text[0] in "#%/" and self._is_comment(line))
+            if is_data and number >= self._start:
                 yield number, line
 
     def _all_cells(self, line: str) -> list[str]:
@@ -283,7 +295,7 @@ def is_comment(line: str) -> bool:
     if not (match := _COMMENT.match(line)) or _SHEET_ERROR.match(line, match.start(2)):
         return False
     rest = line[match.end() :]
-    return not match[1] or rest.startswith((" ", "#", "%")) or not rest.partition('"')[2].strip(BLANK)
+    return not match[1] or rest.startswith((" ", "#", "%")) or not rest.partition('"')[2].strip(_BLANK)
 
 
 def _split(lines: list[str], separator: str | None) -> Iterator[list[str]]:

@@ -58,7 +58,7 @@ def _are_pandas_names(below: np.ndarray, has_separator: bool) -> bool | None:
 
 def _are_known_names(first: list[str], second: list[str]) -> bool:
     """Those of an index, of two ends and something else, or of a weight above a number."""
-    # Every cell must differ from that below, since `node1,node2,friend` may be an edge.
+    # Three cells must differ from those below, since `node1,node2,friend` may be an edge.
     if len(first) > 2 and (is_index_name(first[0]) or (names_ends(first) and sum(map(_is_name, first, second)) > 2)):
         return True
     weight = weight_among(first)

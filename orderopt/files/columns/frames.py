@@ -18,7 +18,7 @@ from orderopt.graphs.long_lists import Coded
 from orderopt.graphs.matrices import from_matrix, is_symmetric_or_triangular
 from orderopt.graphs.spin_terms import TermRow, graph_of_terms
 from orderopt.graphs.terms import TermCollector, add_notes
-from orderopt.support.errors import require
+from orderopt.support.errors import InputError, require
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,7 +66,8 @@ def _from_term_frame(frame: "pd.DataFrame", roles: Roles) -> nx.Graph:
 def _spin_label(cell: Hashable, place: str) -> Hashable:
     """A blank turns a whole column of integers into floats, or into text."""
     if isinstance(cell, float):
-        require(cell.is_integer(), f"{place}: {cell} is no name for a spin")
+        if not cell.is_integer():
+            raise InputError(f"{place}: {cell} is no name for a spin")
         return int(cell)
     return label_from_text(cell) if isinstance(cell, str) else cell
 

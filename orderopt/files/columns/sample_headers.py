@@ -13,7 +13,6 @@ from orderopt.files.columns.counts import LIKE_COUNTS, SMALL, names_counts
 from orderopt.files.columns.names import is_bookkeeping, is_index_name
 from orderopt.files.columns.samples import SampleChoices
 from orderopt.files.columns.values import is_gap, spelling_of
-from orderopt.files.samples.layout import SampleTable
 from orderopt.files.table import Table, is_text, number_in, numbers_in
 from orderopt.support.errors import require
 
@@ -22,7 +21,7 @@ _COMPARED_CELLS = 2**15
 """The cells below a first row among which its own are looked for. Not tuned: more would find rarer values."""
 
 
-def take_names(table: SampleTable, choices: SampleChoices) -> list[str] | None:
+def take_names(table: Table, choices: SampleChoices) -> list[str] | None:
     """The names of the columns, if there are any. Their row, and any title, is taken out of the table."""
     if choices.header is not None:
         if not choices.header:

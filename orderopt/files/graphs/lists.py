@@ -68,15 +68,17 @@ class Listing:
         """Joined files repeat their header, perhaps in another letter case."""
         if not any(map(is_text, [*names, self.cells[0, 0]])):
             return
-        header, repeats = list(map(_folded, names)), []
-        for row in [row for row, cell in enumerate(self.cells[:, 0]) if _folded(cell) in header]:
+        header = list(map(_folded, names))
+        if not (firsts := {cell for cell in set(self.cells[:, 0]) if _folded(cell) in header}):
+            return
+        repeats = []
+        for row in [row for row, cell in enumerate(self.cells[:, 0]) if cell in firsts]:
             if set(cells := list(map(_folded, self.cells[row]))) == set(header):
                 is_same = cells == header or len(names) == 2
                 require(is_same, f"line {self.lines[row]} repeats the header with the columns in another sequence")
                 repeats.append(row)
-        if repeats:
-            self.lines, self.cells = np.delete(self.lines, repeats), np.delete(self.cells, repeats, axis=0)
-            require(len(self.lines), "it holds a header and no data")
+        self.lines, self.cells = np.delete(self.lines, repeats), np.delete(self.cells, repeats, axis=0)
+        require(len(self.lines), "it holds a header and no data")
 
     def _restore_marked_labels(self, table: Table) -> None:
         """A line like `#d,a` is an edge if other rows show that labels may start so."""

@@ -25,8 +25,9 @@ def read_table_as(format: str | None, table: Table, choices: Choices) -> tuple[s
     """What the report calls it, and the graph. `format` is the user's, or else that of the suffix."""
     energy = energies.energy_of(table, format, is_chosen=choices.format is not None)
     is_bare = format is None and energy is None
+    sizes = Sizes.of(table.head[0])
     is_narrower = len(table.head[0].cells) < table.width and choices.header is not False
-    has_sizes = format == "gset" or bool(energy and energy.has_sizes) or bool(is_narrower and Sizes.of(table.head[0]))
+    has_sizes = format == "gset" or bool(energy and energy.has_sizes) or bool(sizes and is_narrower)
     may_be_matrix = not has_sizes and choices.columns is None
     if format == "matrix" or (may_be_matrix and is_bare and is_matrix(table, _MATRIX_OR_EDGES)):
         choices.note_unused("matrix", "format", "header")
@@ -36,7 +37,6 @@ def read_table_as(format: str | None, table: Table, choices: Choices) -> tuple[s
         matrix, labels = read_matrix(table, choices.header)
         return "QUBO matrix", energies.qubo_of_matrix(matrix, labels, energies.settings_in(table.path))
 
-    sizes = Sizes.of(table.head[0])
     if has_sizes:
         if sizes is None:
             raise InputError(f"line {table.head[0].line} should hold the numbers of nodes and edges")
@@ -48,7 +48,7 @@ def read_table_as(format: str | None, table: Table, choices: Choices) -> tuple[s
         require(is_bare, "its header names terms of three or more spins; say --graph-format terms")
         return "table of terms", graph_of_listed_terms(listing, roles, choices.repeats)
     edges = EdgeList.of(listing, roles)
-    del listing  # Its cells take a third as much memory as the graph will.
+    del listing  # This frees its cells before the graph is built.
     if sizes and has_sizes:
         edges.declare(sizes, energy.first_label if energy else 1)
         _settle_energy(table, edges, energy, is_chosen=choices.format is not None)

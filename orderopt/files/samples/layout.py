@@ -11,8 +11,8 @@ import numpy as np
 
 from orderopt.files.access import open_text
 from orderopt.files.columns.values import is_gap
-from orderopt.files.table import BLANK, HEAD_ROWS, IN_BRACKETS, SEPARATORS, Table, is_comment, is_text, split_line
-from orderopt.support.errors import InputError, require
+from orderopt.files.table import HEAD_ROWS, IN_BRACKETS, SEPARATORS, Table, is_comment, is_text, split_line
+from orderopt.support.errors import InputError
 
 _MAX_CELL_LINES = 1000
 """A quote that is open for longer was never closed. A judgement."""
@@ -43,7 +43,6 @@ class SampleTable(Table):
         self._even: tuple[str, int] | None = None
         """The separator and the number of cells of a row, if the table has words."""
         self._hash_starts_cells = False
-        self._header_text: str | None = None
         self.path = path
         lines = [line for _, line in islice(self._whole_lines(), 4 * HEAD_ROWS) if line.strip(_EMPTY)]
         self._even = _even_layout([line for line in lines if not _is_plain_comment(line)][:HEAD_ROWS])
@@ -82,21 +81,8 @@ class SampleTable(Table):
             return 2 * sum(recur) < len(recur) and any(map(_is_word, cells))
         return super()._starts_with_title() or (self._even is not None and len(cells) == 1 and bool(rest))
 
-    def take_header(self, may_be_data: bool = False) -> list[str]:
-        """Like `skip_row`. Where files were joined, the header's repeats go too, unless a row could look the same."""
-        names = self.skip_row()
-        if not may_be_data:
-            self._header_text = self._texts[self.skipped[-1].line].strip(BLANK)
-            others = [row for row in self.head if self._texts[row.line].strip(BLANK) != self._header_text]
-            self.head = [row for row in others if row.cells != names]
-            require(self.head, "it holds a header and no data")
-        return names
-
     def _lines(self) -> Iterator[tuple[int, str]]:
         return self._data_lines(self._whole_lines())
-
-    def _data_lines(self, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
-        return ((at, line) for at, line in super()._data_lines(lines) if line.strip(BLANK) != self._header_text)
 
     def _whole_lines(self) -> Iterator[tuple[int, str]]:
         """A line is joined with the next while a cell's quotes are open."""
