@@ -9,16 +9,15 @@ import numpy as np
 import orderopt
 from orderopt.api.comparison import mean_loss
 from orderopt.api.model import AutoregressiveModel, conditionals_of, polynomial_model
+from orderopt.core.conditionals import TableConditional, draw_samples
+from orderopt.core.conditionals.polynomial import full_polynomials
+from orderopt.core.graph import Graph
+from orderopt.core.ising import IsingModel, paper_model
+from orderopt.core.moments import Moments
+from orderopt.core.ordering.baselines import checkerboard, diagonal, lattice_edges
+from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.deriving.exact import bag_tables, exact_conditionals, exact_kl, exact_moments
-from orderopt.graphs.indexed import Graph
-from orderopt.graphs.named import lattice_edges
-from orderopt.learning.grise import check_fittable, fit_table
-from orderopt.models.conditionals import TableConditional, draw_samples
-from orderopt.models.conditionals.polynomial import full_polynomials
-from orderopt.models.ising import IsingModel, paper_model
-from orderopt.models.moments import Moments
-from orderopt.ordering.baselines import checkerboard, diagonal
-from orderopt.ordering.elimination import EliminationTree, eliminate
+from orderopt.fitting.learning.grise import check_fittable, fit_table
 from orderopt.support.errors import TooWideError
 
 AUTHORS_L1 = 0.001

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.models.ising import IsingModel
-from orderopt.models.sample_input import samples_from_array
-from orderopt.models.samples import Samples, block_length
+from orderopt.core.data import Data, block_length
+from orderopt.core.ising import IsingModel
+from orderopt.core.sample_input import samples_from_array
 from orderopt.support import bits
 from orderopt.support.compiling import kernel
 from orderopt.support.errors import ConvergenceWarning, require
@@ -30,7 +30,7 @@ class _Couplings(NamedTuple):
 
 @dataclass(frozen=True)
 class GibbsRun:
-    samples: Samples
+    samples: Data
     r_hat: float
     """The worse split R̂ of the energy and of |magnetisation|, which are the same in a ferromagnet's two modes."""
 

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy import stats
 
-from orderopt.batch.runner import Result, Run, Task
+from orderopt.commands.batches.runner import Result, Run, Task
 from orderopt.files.access import replacing, write_csv
 from orderopt.support.cores import cores
 

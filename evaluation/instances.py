@@ -13,7 +13,7 @@ import numpy as np
 import orderopt
 from evaluation.generated import KINDS, generated
 from evaluation.harness import Experiment, Row, grouped, ratio_interval
-from orderopt.graphs.named import with_broken_nodes
+from orderopt.files.graphs.named import with_broken_nodes
 
 PACE_SOURCE = "github.com/PACE-challenge/Treewidth-PACE-2017-instances (or -bonus-instances)"
 TUNING_GRAPHS = frozenset(

@@ -8,7 +8,7 @@ from scipy import stats
 import orderopt
 from evaluation.fitted import SEARCH_STEPS, Lattice
 from evaluation.harness import Experiment, Row, grouped
-from orderopt.models.ising import FAMILIES
+from orderopt.core.ising import FAMILIES
 
 _SCALES = (0.01, 0.03, 0.1, 0.15, 0.2, 0.3, 0.5, 1.0)
 """The values of c that are tried: two decades, with the finest steps in the middle."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from evaluation.harness import Experiment, Row, without
-from orderopt.jobs.search import run_search
+from orderopt.commands.jobs.search import run_search
 from orderopt.support.settings.search import Settings
 
 _BUDGETS: dict[str, dict[str, Any]] = {"off": {"no_tie_break": True}, "default": {}, "20 s": {"time_limit": 20}}

@@ -6,8 +6,8 @@ from functools import cache, partial
 import numpy as np
 
 from evaluation.instances import load
-from orderopt.graphs.indexed import Graph, index_graph
-from orderopt.ordering.criterion import Width
+from orderopt.core.graph import Graph, index_graph
+from orderopt.core.ordering.criterion import Width
 from orderopt.solvers.local.recipes import Tuning
 from orderopt.solvers.methods import local
 from orderopt.solvers.pipeline import solve

@@ -20,25 +20,27 @@ if TYPE_CHECKING:
     from orderopt.api.paths import ContractionPath, PathInterrupted, find_path
     from orderopt.api.results import OrderScore, SearchInterrupted, SearchResult
     from orderopt.api.sampler import DerivedSampler
+    from orderopt.core.data import Samples
+    from orderopt.core.records import Records
     from orderopt.deriving.thermodynamics import Thermodynamics
     from orderopt.files.graphs.reading import read_graph
+    from orderopt.files.objects.factors import factor_graph
     from orderopt.files.samples.reading import read_samples, read_table
     from orderopt.files.stored.models import read_model, write_model
     from orderopt.files.stored.orders import read_order, write_order
-    from orderopt.graphs.factors import factor_graph
-    from orderopt.learning.rise import LearnedIsing
-    from orderopt.models.records import Records
-    from orderopt.models.samples import Samples
+    from orderopt.fitting.learning.rise import LearnedIsing
     from orderopt.support.errors import ConvergenceWarning, InputError, InputWarning
+    from orderopt.support.interrupts import Interrupted
 
 _MODULES = {
+    "support.interrupts": ["Interrupted"],
     "api.deriving": ["DerivationInterrupted", "derive"],
     "api.derived_model": ["DerivedModel"],
     "api.sampler": ["DerivedSampler"],
     "deriving.thermodynamics": ["Thermodynamics"],
     "api.comparison": ["Comparison", "OrderEvaluation", "compare"],
     "support.errors": ["ConvergenceWarning", "InputError", "InputWarning"],
-    "graphs.factors": ["factor_graph"],
+    "files.objects.factors": ["factor_graph"],
     "files.graphs.reading": ["read_graph"],
     "files.stored.models": ["read_model", "write_model"],
     "files.stored.orders": ["read_order", "write_order"],
@@ -47,9 +49,9 @@ _MODULES = {
     "api.paths": ["ContractionPath", "PathInterrupted", "find_path"],
     "api.path_optimizer": ["PathOptimizer"],
     "api.model": ["AutoregressiveModel"],
-    "learning.rise": ["LearnedIsing"],
-    "models.records": ["Records"],
-    "models.samples": ["Samples"],
+    "fitting.learning.rise": ["LearnedIsing"],
+    "core.records": ["Records"],
+    "core.data": ["Samples"],
     "api.inputs": ["as_samples"],
     "api.learning": ["FitInterrupted", "fit", "learn_ising"],
     "api.results": ["OrderScore", "SearchInterrupted", "SearchResult"],
@@ -66,6 +68,7 @@ __all__ = [
     "FitInterrupted",
     "InputError",
     "InputWarning",
+    "Interrupted",
     "LearnedIsing",
     "OrderEvaluation",
     "OrderScore",

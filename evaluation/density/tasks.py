@@ -14,15 +14,15 @@ from evaluation.fitted import Lattice
 from orderopt.api.comparison import mean_loss
 from orderopt.api.learning import Fitted, fit_model
 from orderopt.api.model import conditionals_of
-from orderopt.batch.runner import Result
-from orderopt.learning.bit_columns import BitColumns
-from orderopt.learning.dependence import Dependence
-from orderopt.learning.neighbourhoods import from_all_spins
-from orderopt.learning.rise import l1_weight
-from orderopt.learning.selected.fitter import Fitter
-from orderopt.models.conditionals import draw_samples
-from orderopt.models.moments import epsilon, moments_of, sampled_moments
-from orderopt.models.samples import Samples, mean_and_error
+from orderopt.commands.batches.runner import Result
+from orderopt.core.conditionals import draw_samples
+from orderopt.core.data import Data, mean_and_error
+from orderopt.core.moments import epsilon, moments_of, sampled_moments
+from orderopt.fitting.learning.bit_columns import BitColumns
+from orderopt.fitting.learning.dependence import Dependence
+from orderopt.fitting.learning.neighbourhoods import from_all_spins
+from orderopt.fitting.learning.rise import l1_weight
+from orderopt.fitting.learning.selected.fitter import Fitter
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 from orderopt.support.settings import DEFAULT_PENALTY
@@ -36,7 +36,7 @@ _CHAINS, _BURN_IN, _SWEEPS_BETWEEN = 250, 100, 3
 """A judgement: with couplings of ±0.5 the glass is far from frozen, and only time and wrong edges are measured."""
 
 
-def _default_fit(train: Samples, valid: Samples | None = None) -> tuple[Fitted, float]:
+def _default_fit(train: Data, valid: Data | None = None) -> tuple[Fitted, float]:
     options, started = FitOptions(conditionals="auto"), clock()
     with warnings.catch_warnings(action="ignore"):
         return fit_model(train, options, Budget(), valid=valid), clock() - started
@@ -117,7 +117,7 @@ def learning(side: int, reads: int) -> Result:
     return {"rows": [row | {"wrong_edges": wrong, "megabytes": megabytes}]}
 
 
-def _unscreened_seconds(samples: Samples) -> float:
+def _unscreened_seconds(samples: Data) -> float:
     """The first spin also measures the noise, so it is left out, which favours this side."""
     times: list[float] = []
 
@@ -131,7 +131,7 @@ def _unscreened_seconds(samples: Samples) -> float:
     return float(np.median(np.diff(times))) * samples.n
 
 
-def _glass_samples(side: int, reads: int) -> Samples:
+def _glass_samples(side: int, reads: int) -> Data:
     """Of an open lattice with couplings ±0.5, by checkerboard heat-bath sweeps of many chains."""
     rng, model = np.random.default_rng(side), Lattice(side, "glass").model
     is_black = np.sum(np.divmod(np.arange(model.n), side), axis=0) % 2 == 0

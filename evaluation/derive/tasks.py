@@ -12,11 +12,11 @@ import orderopt
 from evaluation.derive.exact_answers import kac_ward, kaufman
 from evaluation.derive.first_order import TWO_PATTERNS, near_transition
 from orderopt.api.labelled import Order
-from orderopt.batch.runner import Result
+from orderopt.commands.batches.runner import Result
+from orderopt.core.graph import index_graph
+from orderopt.core.ising import IsingModel, paper_model
 from orderopt.deriving.annealing import Annealer
 from orderopt.deriving.estimates import pooled
-from orderopt.graphs.indexed import index_graph
-from orderopt.models.ising import IsingModel, paper_model
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 

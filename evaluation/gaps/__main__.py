@@ -12,10 +12,10 @@ import pandas as pd
 import orderopt
 from evaluation.gaps.hard_cases import CASES
 from evaluation.harness import Experiment, Row
-from orderopt.inference.estimation import estimated
-from orderopt.inference.sums import summed
-from orderopt.jobs.compiling import sum_over_gaps
-from orderopt.models.records import GAP
+from orderopt.commands.jobs.compiling import sum_over_gaps
+from orderopt.core.variables import GAP
+from orderopt.exact.gaps.estimation import estimated
+from orderopt.exact.gaps.sums import summed
 
 _HIDDEN_SHARE = 0.2
 _HIDING_SEED = 20

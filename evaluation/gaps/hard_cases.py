@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from orderopt.inference.network import Network
-from orderopt.models.conditionals.categorical import draw_codes
-from orderopt.models.conditionals.softmax import SoftmaxConditional, Split
-from orderopt.models.records import GAP
+from orderopt.core.conditionals.categorical import draw_codes
+from orderopt.core.conditionals.softmax import SoftmaxConditional, Split
+from orderopt.core.variables import GAP
+from orderopt.exact.gaps.network import Network
 
 Case = tuple[Network, np.ndarray]
 """With (rows, ranks) codes."""

@@ -16,10 +16,10 @@ from orderopt.api.labelled import Order
 from orderopt.api.model import conditionals_of
 from orderopt.api.reference import resampling_floor
 from orderopt.api.results import tree_of
+from orderopt.core.conditionals import Conditional
+from orderopt.core.moments import Moments, epsilon, moments_of, sampled_moments
 from orderopt.deriving.exact import exact_moments
 from orderopt.fitting.orders import MAX_FIT_WIDTH
-from orderopt.models.conditionals import Conditional
-from orderopt.models.moments import Moments, epsilon, moments_of, sampled_moments
 from orderopt.support.errors import TooWideError
 
 GENERATED = 100_000

@@ -11,10 +11,11 @@ import orderopt
 from evaluation.harness import Experiment, Row
 from evaluation.records import peers
 from orderopt.api.model import any_conditionals_of
-from orderopt.batch.runner import Result
-from orderopt.models.conditionals.categorical import draw_codes
-from orderopt.models.conditionals.softmax import SoftmaxConditional
-from orderopt.models.records import GAP, Records
+from orderopt.commands.batches.runner import Result
+from orderopt.core.conditionals.categorical import draw_codes
+from orderopt.core.conditionals.softmax import SoftmaxConditional
+from orderopt.core.records import Records
+from orderopt.core.variables import GAP
 from orderopt.support.compiling import clock
 
 SETS = ("mushroom", "soybean", "splice", "adult", "alarm", "hailfinder", "pf00014")

@@ -9,7 +9,7 @@ from itertools import combinations
 import networkx as nx
 
 from evaluation.harness import Row
-from orderopt.graphs.factors import factors_of
+from orderopt.files.objects.factors import factors_of
 
 
 def table_size(graph: nx.Graph, elimination_order: Iterable[Hashable]) -> int:

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from orderopt.core.conditionals import column_blocks
+from orderopt.core.population import Population
 from orderopt.deriving.thermodynamics import Average, jackknife
-from orderopt.models.conditionals import column_blocks
-from orderopt.models.population import Population
 from orderopt.support.errors import require
 
 _MOST_PROBED_ENTRIES = 2**22

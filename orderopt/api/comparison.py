@@ -9,17 +9,18 @@ import numpy as np
 
 from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.api.reference import Reference, reference_from_model, reference_from_samples
+from orderopt.core.conditionals import Conditional, log_probabilities
+from orderopt.core.data import Data, mean_and_error
+from orderopt.core.moments import MAX_SPINS, epsilon, sampled_moments
+from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.deriving.exact import exact_kl, exact_moments
+from orderopt.files.objects.factors import has_tables
+from orderopt.fitting.learning.grise import check_fittable, check_settings, default_l1, fit_samples
+from orderopt.fitting.learning.rise import warn_of_constant_columns
 from orderopt.fitting.routes import Task, check_route, choose_route
-from orderopt.graphs.factors import has_tables
-from orderopt.learning.grise import check_fittable, check_settings, default_l1, fit_samples
-from orderopt.learning.rise import warn_of_constant_columns
-from orderopt.models.conditionals import Conditional, log_probabilities
-from orderopt.models.moments import MAX_SPINS, epsilon, sampled_moments
-from orderopt.models.samples import Samples, mean_and_error
-from orderopt.ordering.elimination import EliminationTree
-from orderopt.support.budget import Budget, Progress, no_progress
+from orderopt.support.budget import Budget
 from orderopt.support.errors import TooWideError, require
+from orderopt.support.progress import Progress, no_progress
 from orderopt.support.settings import DEFAULT_COUNT, DEFAULT_HOLDOUT, DEFAULT_MODEL_ORDER, DEFAULT_TRAIN_COUNT
 from orderopt.support.settings.learning import FitOptions
 from orderopt.support.settings.search import EvaluationOptions
@@ -181,7 +182,7 @@ def evaluate_orders(
     try:
         _check_size(trees.values(), options)
         if samples is None:
-            reference = reference_from_model(graph.model, trees.values(), options, report)
+            reference = reference_from_model(graph.ising, trees.values(), options, report)
         else:
             train, test = graph.matched(samples), None if test_samples is None else graph.matched(test_samples)
             warn_of_constant_columns(train)
@@ -222,7 +223,7 @@ def _check_size(trees: Iterable[EliminationTree], options: EvaluationOptions) ->
         check_fittable(narrowest, options.model_order, 0)
 
 
-def _with_gaps(measured: Mapping[str, _Measured], test: Samples | None) -> dict[str, OrderEvaluation]:
+def _with_gaps(measured: Mapping[str, _Measured], test: Data | None) -> dict[str, OrderEvaluation]:
     """Each entry, with its held-out loss less that of the first."""
     entries = {name: order.entry for name, order in measured.items()}
     (_, first), *others = measured.items()
@@ -233,7 +234,7 @@ def _with_gaps(measured: Mapping[str, _Measured], test: Samples | None) -> dict[
     return entries
 
 
-def mean_loss(conditionals: Sequence[Conditional], samples: Samples) -> float:
+def mean_loss(conditionals: Sequence[Conditional], samples: Data) -> float:
     return float(-log_probabilities(conditionals, samples) @ samples.frequencies)
 
 
@@ -241,7 +242,7 @@ def _prefixed(report: Progress, prefix: str) -> Progress:
     return lambda text: report(prefix + text)
 
 
-def _fit(train: Samples, tree: EliminationTree, options: EvaluationOptions, budget: Budget) -> Sequence[Conditional]:
+def _fit(train: Data, tree: EliminationTree, options: EvaluationOptions, budget: Budget) -> Sequence[Conditional]:
     """The other routes validate on a share of `train`, so the held-out reads stay unseen."""
     if options.conditionals == "full":
         return fit_samples(train, tree, options.model_order, options.l1, budget)

@@ -9,12 +9,12 @@ from orderopt.api.derived_model import DerivedModel, derived_model
 from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.api.model import model_of, value_names_of
 from orderopt.api.value_names import ValueNames
+from orderopt.core.factors import Ban, FactorModel, Table
 from orderopt.deriving.discrete.run import FactorRun
 from orderopt.deriving.point import Target, check_strength
 from orderopt.deriving.spin_run import SpinRun
-from orderopt.graphs.factors import Clause, Factor, factors_of, has_tables
-from orderopt.graphs.variables import names_its_spins, values_of
-from orderopt.models.factors import Ban, FactorModel, Table
+from orderopt.files.objects.factors import Clause, Factor, factors_of, has_tables
+from orderopt.files.objects.values import names_its_spins, values_of
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 from orderopt.support.errors import require
@@ -41,10 +41,10 @@ class Derivable:
             self._run = FactorRun(_factor_model(graph, factors_of(graph.source)), evidence, indices, betas, options)
         else:
             _check_spins(graph)
-            check_strength(graph.model.strength, betas, "the couplings")
+            check_strength(graph.ising.strength, betas, "the couplings")
             # A spin's values are −1 and then +1, and a set bit is −1.
             bits = {spin: 1 - place for spin, place in evidence.items()}
-            self._run = SpinRun(Target(graph.model, given=bits), indices, options)
+            self._run = SpinRun(Target(graph.ising, given=bits), indices, options)
 
     def model_at(self, beta: float, budget: Budget, started: float) -> DerivedModel | None:
         """None if Ctrl-C came before there was one. Its seconds count from `started`."""

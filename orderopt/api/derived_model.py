@@ -14,17 +14,17 @@ from orderopt.api.averaging import Observed, plain_average, weighted_average
 from orderopt.api.model import AutoregressiveModel
 from orderopt.api.rows import matched
 from orderopt.api.scoring import log_probabilities_of_codes
+from orderopt.core.conditionals import TableConditional
+from orderopt.core.data import encode
+from orderopt.core.factors import ImpossibleError
+from orderopt.core.seeds import generator_of
+from orderopt.core.variables import GAP
+from orderopt.core.weighted import GROUPS, WeightedSampler
+from orderopt.core.words import Polynomial, to_words
 from orderopt.deriving.discrete.given import marginals_of
 from orderopt.deriving.exact import bag_tables
 from orderopt.deriving.point import Target, exact_marginals
 from orderopt.deriving.thermodynamics import Average, Thermodynamics
-from orderopt.models.conditionals import TableConditional
-from orderopt.models.factors import ImpossibleError
-from orderopt.models.records import GAP
-from orderopt.models.samples import encode
-from orderopt.models.seeds import generator_of
-from orderopt.models.weighted import GROUPS, WeightedSampler
-from orderopt.models.words import Polynomial, to_words
 from orderopt.support.arguments import whole_number
 from orderopt.support.errors import ConvergenceWarning, require
 from orderopt.support.settings import DEFAULT_COUNT

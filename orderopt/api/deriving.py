@@ -10,11 +10,12 @@ from orderopt.api.derived_model import DerivedModel
 from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.deriving.projection.passes import MAX_TERMS
 from orderopt.support.arguments import real_number, seed_of
-from orderopt.support.budget import Budget, Progress
+from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 from orderopt.support.cores import cores
 from orderopt.support.errors import ConvergenceWarning, require
 from orderopt.support.interrupts import stopping_on_interrupt
+from orderopt.support.progress import Progress
 from orderopt.support.settings.deriving import DEFAULT_TABLE_MB, DeriveOptions
 
 

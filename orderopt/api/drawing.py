@@ -5,15 +5,15 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 
 from orderopt.api.value_names import ValueNames
+from orderopt.core.blocks import Blocks, Counted
+from orderopt.core.conditionals import TableProduct
+from orderopt.core.conditionals.categorical import draw_codes
+from orderopt.core.factors import ImpossibleError
+from orderopt.core.graph import index_nodes
+from orderopt.core.variables import GAP, IMPOSSIBLE
 from orderopt.deriving.discrete.given import table_draws_given
-from orderopt.graphs.indexed import index_nodes
-from orderopt.inference.given import draws_given
-from orderopt.inference.network import Network
-from orderopt.models.blocks import Blocks, Counted
-from orderopt.models.conditionals import TableProduct
-from orderopt.models.conditionals.categorical import draw_codes
-from orderopt.models.factors import ImpossibleError
-from orderopt.models.records import GAP, IMPOSSIBLE
+from orderopt.exact.gaps.given import draws_given
+from orderopt.exact.gaps.network import Network
 from orderopt.support.errors import InputError, require
 
 

@@ -10,26 +10,27 @@ from orderopt.api.comparison import check_spins, is_spin_model
 from orderopt.api.inputs import GraphLike, SamplesLike
 from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.api.results import OrderScore, SearchInterrupted, SearchResult
+from orderopt.core.data import Data
+from orderopt.core.graph import index_nodes
+from orderopt.core.ising import IsingModel, uncoupled_edge
+from orderopt.core.ordering.criterion import Width, width_of
+from orderopt.core.ordering.elimination import EliminationTree, eliminate
+from orderopt.core.ordering.objectives import OBJECTIVES
+from orderopt.core.ordering.objectives.interface import Objective
+from orderopt.files.objects.factors import has_tables
+from orderopt.fitting.learning.grise import check_settings
 from orderopt.fitting.orders import MAX_SCORED_NODES, TIES_UNBROKEN, DataSearch
 from orderopt.fitting.routes import check_route
-from orderopt.graphs.factors import has_tables
-from orderopt.graphs.indexed import index_nodes
-from orderopt.learning.grise import check_settings
-from orderopt.models.ising import IsingModel, uncoupled_edge
-from orderopt.models.samples import Samples
-from orderopt.ordering.criterion import Width, width_of
-from orderopt.ordering.elimination import EliminationTree, eliminate
-from orderopt.ordering.objectives import OBJECTIVES
-from orderopt.ordering.objectives.interface import Objective
 from orderopt.solvers.methods import METHODS
 from orderopt.solvers.phases import GraphSearch
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.support.arguments import seed_of
-from orderopt.support.budget import Budget, Progress
+from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 from orderopt.support.cores import cores
 from orderopt.support.errors import InputWarning, require
 from orderopt.support.interrupts import stopping_on_interrupt
+from orderopt.support.progress import Progress
 from orderopt.support.settings import DEFAULT_MEMORY_MB, DEFAULT_MODEL_ORDER, DEFAULT_TRAIN_COUNT
 from orderopt.support.settings.search import SearchOptions
 
@@ -246,7 +247,7 @@ def _size_note(graph: LabelledGraph, observed: np.ndarray, options: SearchOption
 
 def _data_of(
     graph: LabelledGraph, samples: SamplesLike | None, objective: Objective, options: SearchOptions
-) -> tuple[Samples | IsingModel | None, list[str]]:
+) -> tuple[Data | IsingModel | None, list[str]]:
     """What the search may look at besides the graph, and a note if there is data that it cannot use."""
     if objective.needs_loss:
         check_spins(graph, f"the {options.objective} objective", has_samples=samples is not None)
@@ -261,4 +262,4 @@ def _data_of(
         return None, [f"{TIES_UNBROKEN}: {limit}"]
     if not (matched or objective.needs_loss) and (edge := uncoupled_edge(graph.source)):
         return None, [f"{TIES_UNBROKEN}: the edge {edge[0]!r}–{edge[1]!r} has no coupling"]
-    return matched or graph.model, []
+    return matched or graph.ising, []

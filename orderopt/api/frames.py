@@ -10,9 +10,9 @@ from orderopt.api.inputs import is_frame
 from orderopt.api.rows import matched
 from orderopt.api.term_lists import NamedTerm
 from orderopt.api.value_names import ValueNames
-from orderopt.graphs.indexed import index_nodes
-from orderopt.inference import answers
-from orderopt.inference.network import Network
+from orderopt.core.graph import index_nodes
+from orderopt.exact.gaps import answers
+from orderopt.exact.gaps.network import Network
 from orderopt.support.errors import require, warn_of_input
 
 if TYPE_CHECKING:

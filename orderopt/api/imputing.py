@@ -8,11 +8,12 @@ import numpy as np
 from orderopt.api.frames import in_dtype
 from orderopt.api.rows import Matched, as_mappings, as_table, matched
 from orderopt.api.value_names import ValueNames
+from orderopt.core.data import Data
+from orderopt.core.records import Records
+from orderopt.core.variables import GAP
+from orderopt.exact.gaps import answers
+from orderopt.exact.gaps.network import Network
 from orderopt.files.columns.names import listed
-from orderopt.inference import answers
-from orderopt.inference.network import Network
-from orderopt.models.records import GAP, Records
-from orderopt.models.samples import Samples
 from orderopt.support.errors import warn_of_input
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ class Filling(NamedTuple):
 def imputed(network: Network, names: ValueNames, rows: Any) -> Any:
     rows = rows.to_frame() if isinstance(rows, Records) else rows
     fillings = _fillings(network, matched(rows, names))
-    if isinstance(rows, Samples) or hasattr(rows, "record"):
+    if isinstance(rows, Data) or hasattr(rows, "record"):
         return rows  # they cannot have gaps
     if mappings := as_mappings(rows):
         filled = _filled_mappings(mappings, fillings)

@@ -13,18 +13,18 @@ import networkx as nx
 import numpy as np
 from numpy.typing import ArrayLike
 
+from orderopt.core.data import Data
+from orderopt.core.records import Records
+from orderopt.core.sample_input import ONLY_FIT, samples_from_array
 from orderopt.files.columns.arrays import as_rows
 from orderopt.files.columns.frames import graph_from_frame
 from orderopt.files.columns.names import are_positions
 from orderopt.files.columns.records import on_same_values, with_counts
 from orderopt.files.columns.sample_frames import data_from_frame
 from orderopt.files.columns.samples import SampleChoices, changes_meaning
-from orderopt.graphs.matrices import Matrix, from_matrix
-from orderopt.graphs.named import named_graph
-from orderopt.graphs.terms import from_energies
-from orderopt.models.records import Records
-from orderopt.models.sample_input import ONLY_FIT, samples_from_array
-from orderopt.models.samples import Samples
+from orderopt.files.graphs.named import named_graph
+from orderopt.files.objects.matrices import Matrix, from_matrix
+from orderopt.files.objects.terms import from_energies
 from orderopt.support.errors import InputError, require, warn_of_input
 
 if TYPE_CHECKING:
@@ -35,12 +35,12 @@ GraphLike: TypeAlias = Union[nx.Graph, str, Matrix, "pd.DataFrame", "dimod.Binar
 """What the public functions take as a graph: a networkx graph, a name such as "grid:5", a dense or sparse matrix of
 couplings, a DataFrame of edges or of a matrix, or a dimod model. A file goes through `read_graph` first."""
 
-SamplesLike: TypeAlias = Union[Samples, Records, ArrayLike, "pd.DataFrame", "dimod.SampleSet"]
-"""What the public functions take as samples: `Samples`, rows of spins as an array or a DataFrame, or a dimod
+SamplesLike: TypeAlias = Union[Data, Records, ArrayLike, "pd.DataFrame", "dimod.SampleSet"]
+"""What the public functions take as samples: `Data`, rows of spins as an array or a DataFrame, or a dimod
 SampleSet. `fit` takes any table, and `Records`. A file goes through `read_samples` or `read_table` first."""
 
 
-TrainingData: TypeAlias = tuple[Samples, Samples | None] | tuple[Records, Records | None]
+TrainingData: TypeAlias = tuple[Data, Data | None] | tuple[Records, Records | None]
 """Rows to fit and rows to validate on, of one kind."""
 
 
@@ -66,7 +66,7 @@ def as_samples(
     *,
     roles: Mapping[Any, str] | None = None,
     spins: int | None = None,
-) -> Samples:
+) -> Data:
     """Samples from an array, a pandas DataFrame, a dimod SampleSet, or other samples.
 
     Args:
@@ -86,13 +86,11 @@ def as_samples(
     """
     samples = data_with_notes(data, SampleChoices(roles=roles, spins=spins), counts, labels)
     warn_of_notes(samples, data)
-    return cast(Samples, samples)
+    return cast(Data, samples)
 
 
-def as_data(
-    data: SamplesLike, *, missing: str | None = None, roles: Mapping[Any, str] | None = None
-) -> Samples | Records:
-    """Spins with no gaps as `Samples`, and any other table as `Records`."""
+def as_data(data: SamplesLike, *, missing: str | None = None, roles: Mapping[Any, str] | None = None) -> Data | Records:
+    """Spins with no gaps as `Data`, and any other table as `Records`."""
     return as_training_data(data, missing=missing, roles=roles)[0]
 
 
@@ -117,11 +115,11 @@ def as_training_data(
 
 def data_with_notes(
     data: SamplesLike, choices: SampleChoices, counts: ArrayLike | None = None, labels: Sequence[Hashable] | None = None
-) -> Samples | Records:
+) -> Data | Records:
     """For a caller that reports the notes itself."""
     advice = "read it with read_samples, or for `fit` with read_table"
     require(not isinstance(data, str | os.PathLike), f"the samples are a name or a path; {advice}")
-    if isinstance(data, Samples | Records) or is_sample_set(data):
+    if isinstance(data, Data | Records) or is_sample_set(data):
         require(not choices.roles or choices.variables, "the columns have their roles; give them to the reader")
         if isinstance(data, Records) and not choices.only_spins:
             return data
@@ -140,20 +138,20 @@ def data_with_notes(
     return replace(table, notes=(*notes, *table.notes))
 
 
-def warn_of_notes(data: Samples | Records, *earlier: object) -> None:
+def warn_of_notes(data: Data | Records, *earlier: object) -> None:
     """Except of those that came with the `earlier` data, since they were raised when that was made."""
-    known = {note for other in earlier if isinstance(other, Samples | Records) for note in other.notes}
+    known = {note for other in earlier if isinstance(other, Data | Records) for note in other.notes}
     warn_of_input(note for note in data.notes if changes_meaning(note) and note not in known)
 
 
-def choices_for_validation(choices: SampleChoices, train: Samples | Records) -> SampleChoices:
+def choices_for_validation(choices: SampleChoices, train: Data | Records) -> SampleChoices:
     return choices._replace(spins=len(train.labels), variables=train.labels)
 
 
-def paired(train: Samples | Records, valid: Samples | Records | None, missing: str | None) -> TrainingData:
+def paired(train: Data | Records, valid: Data | Records | None, missing: str | None) -> TrainingData:
     """Both of one kind, and if they are records, on the same values."""
     train, valid = with_missing(train, missing), valid and with_missing(valid, missing)
-    if isinstance(train, Samples) and not isinstance(valid, Records):
+    if isinstance(train, Data) and not isinstance(valid, Records):
         return train, valid
     train = train if isinstance(train, Records) else Records.of_samples(train)
     if valid is None:
@@ -161,16 +159,16 @@ def paired(train: Samples | Records, valid: Samples | Records | None, missing: s
     return on_same_values(train, valid if isinstance(valid, Records) else Records.of_samples(valid))
 
 
-def with_missing(data: Samples | Records, missing: str | None) -> Samples | Records:
+def with_missing(data: Data | Records, missing: str | None) -> Data | Records:
     require(missing in (None, "unknown", "level"), f"--missing takes unknown or level, not {missing!r}")
     return data.with_gaps_as_values() if missing == "level" and isinstance(data, Records) else data
 
 
-def _samples_of(data: "Samples | Records | dimod.SampleSet") -> Samples:
+def _samples_of(data: "Data | Records | dimod.SampleSet") -> Data:
     if isinstance(data, Records):
         require(data.is_binary, f"the table has {data!r}; {ONLY_FIT}")
         return data.to_samples()
-    return data if isinstance(data, Samples) else _from_sample_set(data)
+    return data if isinstance(data, Data) else _from_sample_set(data)
 
 
 def _is_numeric(frame: "pd.DataFrame") -> bool:
@@ -201,13 +199,13 @@ def is_frame(data: object) -> TypeGuard["pd.DataFrame"]:
     return hasattr(data, "columns") and hasattr(data, "iloc")
 
 
-def _from_sample_set(sample_set: "dimod.SampleSet") -> Samples:
+def _from_sample_set(sample_set: "dimod.SampleSet") -> Data:
     coding = {"SPIN": "spin", "BINARY": "binary"}.get(sample_set.vartype.name)
     record = sample_set.record
     return samples_from_array(record.sample, record.num_occurrences, list(sample_set.variables), coding)
 
 
-def _overridden(samples: Samples, counts: ArrayLike | None, labels: Sequence[Hashable] | None) -> Samples:
+def _overridden(samples: Data, counts: ArrayLike | None, labels: Sequence[Hashable] | None) -> Data:
     """The same rows with the caller's counts and labels, which are checked as those of an array are."""
     if counts is None and labels is None:
         return samples

@@ -9,14 +9,14 @@ import numpy as np
 
 from orderopt.api.inputs import GraphLike, SamplesLike, as_graph, as_samples
 from orderopt.api.results import OrderScore, tree_of
-from orderopt.graphs.factors import has_tables
-from orderopt.graphs.indexed import Graph, index_graph, index_order
-from orderopt.graphs.terms import joined_notes, with_weights_as_couplings
-from orderopt.graphs.variables import cardinalities_of, index_evidence
-from orderopt.models.ising import IsingModel, has_couplings
-from orderopt.models.samples import Samples
-from orderopt.ordering.baselines import baseline_orders
-from orderopt.ordering.elimination import EliminationTree, eliminate
+from orderopt.core.data import Data
+from orderopt.core.graph import Graph, index_graph, index_order
+from orderopt.core.ising import IsingModel, has_couplings
+from orderopt.core.ordering.baselines import baseline_orders
+from orderopt.core.ordering.elimination import EliminationTree, eliminate
+from orderopt.files.objects.factors import has_tables
+from orderopt.files.objects.terms import joined_notes, with_weights_as_couplings
+from orderopt.files.objects.values import cardinalities_of, index_evidence
 from orderopt.support.errors import require, warn_of_input
 
 Order = str | OrderScore | Iterable[Hashable]
@@ -85,11 +85,11 @@ class LabelledGraph:
         return has_couplings(self.source)
 
     @cached_property
-    def model(self) -> IsingModel:
+    def ising(self) -> IsingModel:
         require(not has_tables(self.source), "this needs couplings between spins, and the model has tables or clauses")
         return IsingModel.from_networkx(self.source, (self.graph, self.labels))
 
-    def matched(self, samples: SamplesLike) -> Samples:
+    def matched(self, samples: SamplesLike) -> Data:
         """The distinct rows of `samples`, with a column for each index."""
         return as_samples(samples, spins=len(self.labels)).matched(self.labels).distinct()
 

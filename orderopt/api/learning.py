@@ -12,17 +12,18 @@ from orderopt.api.inputs import GraphLike, SamplesLike, as_graph, as_samples, as
 from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.api.model import AutoregressiveModel, model_of, polynomial_model, with_columns, with_spin_dtypes
 from orderopt.api.record_fits import are_spins, as_spins, fit_records, in_own_words, refuse_options_for_spins
+from orderopt.core.conditionals import PolynomialConditional
+from orderopt.core.data import Data
+from orderopt.core.records import Records
+from orderopt.fitting.learning.grise import check_settings, default_l1
+from orderopt.fitting.learning.rise import LearnedIsing, rise, warn_of_constant_columns
 from orderopt.fitting.routes import check_route, check_size, choose_route, follow_paper
 from orderopt.fitting.task import Choice, Task, warn_if_cut_short
-from orderopt.learning.grise import check_settings, default_l1
-from orderopt.learning.rise import LearnedIsing, rise, warn_of_constant_columns
-from orderopt.models.conditionals import PolynomialConditional
-from orderopt.models.records import Records
-from orderopt.models.samples import Samples
 from orderopt.support.arguments import real_number, seed_of
-from orderopt.support.budget import Budget, Progress
+from orderopt.support.budget import Budget
 from orderopt.support.cores import cores
 from orderopt.support.interrupts import stopping_on_interrupt
+from orderopt.support.progress import Progress
 from orderopt.support.settings import DEFAULT_MODEL_ORDER, DEFAULT_PENALTY
 from orderopt.support.settings.learning import SPIN_ROUTES, FitOptions
 
@@ -187,11 +188,11 @@ def check_fit(options: FitOptions) -> None:
 
 
 def fit_model(
-    data: Samples | Records,
+    data: Data | Records,
     options: FitOptions,
     budget: Budget,
     *,
-    valid: Samples | Records | None = None,
+    valid: Data | Records | None = None,
     graph: GraphLike | None = None,
     order: Order | None = None,
     learning: GraphLearning | None = None,
@@ -232,7 +233,7 @@ def fit_model(
     return Fitted(in_own_words(model, data) if isinstance(data, Records) else model, task, choice, notes)
 
 
-def _learned_graph(samples: Samples, learning: GraphLearning, budget: Budget) -> tuple[nx.Graph, list[str]]:
+def _learned_graph(samples: Data, learning: GraphLearning, budget: Budget) -> tuple[nx.Graph, list[str]]:
     """With the shortfall, if the time ran out."""
     learned = rise(samples, budget, penalty=learning.penalty, threshold=learning.threshold)
     shortfalls = ["the graph is not fully learned, and may lack edges"] if budget.expired() else []

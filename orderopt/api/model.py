@@ -13,21 +13,21 @@ from orderopt.api.imputing import imputed
 from orderopt.api.scoring import log_probabilities_of_rows
 from orderopt.api.term_lists import Expanded, OnDemand, named_terms, term_dictionary
 from orderopt.api.value_names import ValueNames
-from orderopt.deriving.discrete.given import TableRowSolver
-from orderopt.deriving.given import conditioned
-from orderopt.graphs.indexed import index_nodes
-from orderopt.inference.network import Network
-from orderopt.models.blocks import Blocks, plain_blocks, resampled_blocks
-from orderopt.models.conditionals import (
+from orderopt.core.blocks import Blocks, plain_blocks, resampled_blocks
+from orderopt.core.conditionals import (
     AnyConditional,
     Conditional,
     PolynomialConditional,
     TableProduct,
 )
-from orderopt.models.conditionals.polynomial import full_polynomials
-from orderopt.models.seeds import generator_of
-from orderopt.models.weighted import WeightedSampler
-from orderopt.models.words import Polynomial
+from orderopt.core.conditionals.polynomial import full_polynomials
+from orderopt.core.graph import index_nodes
+from orderopt.core.seeds import generator_of
+from orderopt.core.weighted import WeightedSampler
+from orderopt.core.words import Polynomial
+from orderopt.deriving.discrete.given import TableRowSolver
+from orderopt.deriving.given import conditioned
+from orderopt.exact.gaps.network import Network
 from orderopt.support.arguments import whole_number
 from orderopt.support.errors import require
 
@@ -206,7 +206,7 @@ class AutoregressiveModel:
         """The natural logarithm of the probability of what is there in each row. An impossible row has −inf.
 
         Args:
-            samples: A DataFrame, (rows, variables) values, `Samples`, or one or more mappings from label to value.
+            samples: A DataFrame, (rows, variables) values, `Data`, or one or more mappings from label to value.
                 Named columns are matched by label, and any others are passed over. Gaps, and variables with no
                 column, are summed over. Where that would cost too much it is estimated, with an `InputWarning`.
 

@@ -12,11 +12,12 @@ from orderopt.solvers.paths.search import best_tree
 from orderopt.solvers.trees.networks.listing import by_position
 from orderopt.solvers.trees.networks.network import Network
 from orderopt.support.arguments import seed_of, whole_number
-from orderopt.support.budget import Budget, Progress
+from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 from orderopt.support.cores import cores
 from orderopt.support.errors import InputError, TooWideError, require
 from orderopt.support.interrupts import stopping_on_interrupt
+from orderopt.support.progress import Progress
 from orderopt.support.settings.paths import PathOptions
 
 MAX_TENSORS = 1_000_000

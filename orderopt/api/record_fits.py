@@ -9,12 +9,13 @@ import numpy as np
 from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.api.model import AutoregressiveModel, conditionals_of, model_of
 from orderopt.api.value_names import ValueNames
+from orderopt.core.data import Data, Weighting
+from orderopt.core.graph import index_nodes
+from orderopt.core.records import Records
+from orderopt.core.variables import GAP
+from orderopt.fitting.learning.rise import MAX_SPINS
 from orderopt.fitting.records.selection import Selected, select
 from orderopt.fitting.task import warn_if_cut_short
-from orderopt.graphs.indexed import index_nodes
-from orderopt.learning.rise import MAX_SPINS
-from orderopt.models.records import GAP, Records
-from orderopt.models.samples import Samples, Weighting
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 from orderopt.support.errors import InputError, TooWideError
@@ -37,8 +38,8 @@ def are_spins(records: Records, valid: Records | None) -> bool:
     return records.is_binary and (valid is None or valid.is_binary)
 
 
-def as_spins(data: Samples | Records) -> Samples:
-    if isinstance(data, Samples):
+def as_spins(data: Data | Records) -> Data:
+    if isinstance(data, Data):
         return data
     samples = data.to_samples()
     # The weights of records are in reads already.

@@ -7,16 +7,17 @@ from itertools import chain
 
 import numpy as np
 
+from orderopt.core.conditionals import draw_samples, samples_of_blocks
+from orderopt.core.data import Data
+from orderopt.core.ising import IsingModel, exponents_of_rows
+from orderopt.core.moments import Moments, epsilon, moments_of, sampled_moments
+from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.deriving.exact import exact_conditionals, exact_moments
 from orderopt.deriving.measuring import measure
 from orderopt.deriving.orders import derive_indexed
-from orderopt.models.conditionals import draw_samples, samples_of_blocks
-from orderopt.models.ising import IsingModel, exponents_of_rows
-from orderopt.models.moments import Moments, epsilon, moments_of, sampled_moments
-from orderopt.models.samples import Samples
-from orderopt.ordering.elimination import EliminationTree
-from orderopt.support.budget import Budget, Progress
+from orderopt.support.budget import Budget
 from orderopt.support.errors import TooWideError
+from orderopt.support.progress import Progress
 from orderopt.support.settings.search import EvaluationOptions
 
 _FLOOR_REPEATS = 3
@@ -27,32 +28,32 @@ _REFERENCE_MULTIPLE = 10
 
 @dataclass(frozen=True)
 class Reference:
-    train: Samples
-    test: Samples | None
+    train: Data
+    test: Data | None
     moments: Moments
     floor: float
     """The ε of a perfect sampler."""
     truth: IsingModel | None = None
-    draw: Callable[[int, np.random.Generator], Samples] | None = None
+    draw: Callable[[int, np.random.Generator], Data] | None = None
     """Draws that many fresh samples of `truth`."""
     note: str | None = None
     """Set where the moments of a known model are estimates."""
     log_z: float = 0.0
     log_z_error: float = 0.0
 
-    def true_log_probabilities(self, samples: Samples) -> np.ndarray:
+    def true_log_probabilities(self, samples: Data) -> np.ndarray:
         assert self.truth is not None
         return exponents_of_rows(self.truth, samples) - self.log_z
 
 
-def resampling_floor(parts: list[Samples], reference: Moments, count: int, rng: np.random.Generator) -> float:
+def resampling_floor(parts: list[Data], reference: Moments, count: int, rng: np.random.Generator) -> float:
     """The ε of `count` reads drawn from the data itself."""
     counts = np.concatenate([part.counts for part in parts])
     pooled = replace(parts[0], planes=np.concatenate([part.planes for part in parts], axis=1), counts=counts)
     return epsilon(moments_of(pooled.recounted(rng.multinomial(count, pooled.frequencies)).blocks()), reference)
 
 
-def reference_from_samples(train: Samples, test: Samples | None, options: EvaluationOptions) -> Reference:
+def reference_from_samples(train: Data, test: Data | None, options: EvaluationOptions) -> Reference:
     parts = [train, test] if test else [train]
     rng = np.random.default_rng(options.seed)
     moments = moments_of(chain.from_iterable(part.blocks() for part in parts))
@@ -100,7 +101,7 @@ def _derived_reference(
             report("drawing corrected samples")
             yield columns
 
-    def draw(count: int, rng: np.random.Generator) -> Samples:
+    def draw(count: int, rng: np.random.Generator) -> Data:
         return samples_of_blocks(blocks(count, rng), truth.n)
 
     def moments_at(count: int) -> Moments:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
-from orderopt.ordering import tables
-from orderopt.ordering.criterion import Width, histogram_of, term_count, width_of
-from orderopt.ordering.elimination import EliminationTree
+from orderopt.core.ordering import tables
+from orderopt.core.ordering.criterion import Width, histogram_of, term_count, width_of
+from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.support.errors import require
 
 MAX_MASK_NODES = 20_000

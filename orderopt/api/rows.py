@@ -8,10 +8,11 @@ import numpy as np
 
 from orderopt.api.inputs import as_samples, is_frame, is_sample_set
 from orderopt.api.value_names import ValueNames, spin_in
+from orderopt.core.data import Data
+from orderopt.core.graph import index_nodes, known_nodes
+from orderopt.core.records import Records
+from orderopt.core.variables import GAP
 from orderopt.files.columns.names import are_positions, listed
-from orderopt.graphs.indexed import index_nodes, known_nodes
-from orderopt.models.records import GAP, Records
-from orderopt.models.samples import Samples
 from orderopt.support.errors import InputError, require, warn_of_input
 
 _LEFT_OUT = object()
@@ -38,7 +39,7 @@ class Matched:
 
 
 def matched(rows: object, names: ValueNames, but: int | None = None) -> Matched:
-    """From a DataFrame, an array, `Samples`, `Records`, or one or more mappings from label to value.
+    """From a DataFrame, an array, `Data`, `Records`, or one or more mappings from label to value.
 
     The variable `but` is unknown, whatever its column holds, and is not missed if it has none.
     """
@@ -49,7 +50,7 @@ def matched(rows: object, names: ValueNames, but: int | None = None) -> Matched:
     if lacking := [label for node, label in enumerate(names.labels) if node not in sources and node != but]:
         _warn_if_missed(rows, lacking, [name for at, name in enumerate(header or ()) if at not in sources.values()])
     sources = {node: source for node, source in sources.items() if node != but}
-    count = len(rows.counts) if isinstance(rows, Samples | Records) else len(as_mappings(rows) or rows)  # type: ignore[arg-type]
+    count = len(rows.counts) if isinstance(rows, Data | Records) else len(as_mappings(rows) or rows)  # type: ignore[arg-type]
     codes = np.full((len(names.labels), count), GAP, np.int8 if names.coding else np.int32)
     distinct, spellings = {}, {}
     for node, source in sources.items():
@@ -63,12 +64,12 @@ def matched(rows: object, names: ValueNames, but: int | None = None) -> Matched:
     return Matched(codes, sources, spellings, names)
 
 
-def whole_spins(rows: object, labels: Sequence[Hashable]) -> Samples | None:
-    """The rows packed, if they are `Samples` or an array of numbers that lack nothing. That is far quicker."""
+def whole_spins(rows: object, labels: Sequence[Hashable]) -> Data | None:
+    """The rows packed, if they are `Data` or an array of numbers that lack nothing. That is far quicker."""
     if isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf" and rows.size and not _has_gaps(rows):
         return as_samples(rows, spins=len(labels)).matched(labels, "the model")
-    is_whole = isinstance(rows, Samples) and (rows.n == len(labels) or not rows.named)
-    return rows.matched(labels, "the model") if isinstance(rows, Samples) and is_whole else None
+    is_whole = isinstance(rows, Data) and (rows.n == len(labels) or not rows.named)
+    return rows.matched(labels, "the model") if isinstance(rows, Data) and is_whole else None
 
 
 def _has_gaps(numbers: np.ndarray) -> bool:
@@ -94,7 +95,7 @@ def as_table(rows: object) -> np.ndarray:
 def _header_and_columns(rows: object, names: ValueNames) -> tuple[Sequence[Hashable] | None, Sequence[Any]]:
     if isinstance(rows, Records):
         return rows.labels if rows.named else None, list(map(_of_record_column, rows.values, rows.codes))
-    if isinstance(rows, Samples):
+    if isinstance(rows, Data):
         return rows.labels if rows.named else None, list(rows.to_array().T)
     if mappings := as_mappings(rows):
         keys = list(dict.fromkeys(key for row in mappings for key in row))
@@ -139,7 +140,7 @@ def _sources(header: Sequence[Hashable] | None, width: int, labels: Sequence[Has
 
 def _warn_if_missed(rows: object, lacking: Sequence[Hashable], others: Sequence[Hashable]) -> None:
     """A name may be misspelt. A reader that knew nothing of the model may have taken a variable for counts or ids."""
-    if others or isinstance(rows, Samples | Records):
+    if others or isinstance(rows, Data | Records):
         beside = f"; the model has no variable {listed(others)}" if others else ""
         warn_of_input([f"the rows have no column for {listed(lacking)}, which is left unknown{beside}"])
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from orderopt.api.deriving import check_derivation, derive
 from orderopt.api.model import MAX_ARRAY_BYTES
+from orderopt.core.graph import check_size
+from orderopt.core.ising import IsingModel
 from orderopt.deriving.lowest import seek_low_states
-from orderopt.graphs.indexed import check_size
-from orderopt.models.ising import IsingModel
 from orderopt.support.arguments import real_number, seed_of, whole_number
 from orderopt.support.budget import Budget
 from orderopt.support.cores import cores

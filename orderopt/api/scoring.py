@@ -4,11 +4,11 @@ import numpy as np
 
 from orderopt.api.rows import matched, whole_spins
 from orderopt.api.value_names import ValueNames
-from orderopt.inference.answers import log_probabilities
-from orderopt.inference.network import Network
-from orderopt.models.conditionals import Conditional, log_probabilities_at
-from orderopt.models.conditionals.categorical import log_probabilities_of
-from orderopt.models.words import to_words
+from orderopt.core.conditionals import Conditional, log_probabilities_at
+from orderopt.core.conditionals.categorical import log_probabilities_of
+from orderopt.core.words import to_words
+from orderopt.exact.gaps.answers import log_probabilities
+from orderopt.exact.gaps.network import Network
 
 
 def log_probabilities_of_rows(network: Network, names: ValueNames, rows: object) -> np.ndarray:

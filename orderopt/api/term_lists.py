@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeVar, overload
 import numpy as np
 
 from orderopt.api.value_names import ValueNames
-from orderopt.models.conditionals.interface import AnyConditional, CategoricalConditional, Conditional
-from orderopt.models.conditionals.polynomial import expanded
+from orderopt.core.conditionals.interface import AnyConditional, CategoricalConditional, Conditional
+from orderopt.core.conditionals.polynomial import expanded
 from orderopt.support.errors import InputError, TooWideError
 
 MAX_NAMED_TERMS = 2**22

@@ -7,9 +7,9 @@ from numbers import Integral
 
 import numpy as np
 
+from orderopt.core.records import Records
+from orderopt.core.variables import GAP, IMPOSSIBLE, SPIN_VALUES, place_of
 from orderopt.files.columns.values import Column, is_gap
-from orderopt.graphs.variables import place_of
-from orderopt.models.records import GAP, IMPOSSIBLE, SPIN_VALUES, Records
 from orderopt.support.errors import InputError, require
 
 _TRUTHS = {"false": "0", "true": "1", "no": "0", "yes": "1"}

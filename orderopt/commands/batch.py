@@ -7,16 +7,17 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from orderopt.batch.plan import Job, read_plan
-from orderopt.batch.runner import Result, Run, Task, call_in_worker
-from orderopt.batch.summary import is_for_size, summary_rows
-from orderopt.batch.tasks import tasks_of
+from orderopt.api.reports.layout import format_table
+from orderopt.commands.batches.plan import Job, read_plan
+from orderopt.commands.batches.runner import Result, Run, Task, call_in_worker
+from orderopt.commands.batches.summary import is_for_size, summary_rows
+from orderopt.commands.batches.tasks import tasks_of
 from orderopt.commands.derive import with_error
+from orderopt.commands.jobs.compiling import warm_up
 from orderopt.commands.no_effect import note_no_effect
-from orderopt.commands.terminal import format_table, say
+from orderopt.commands.terminal import say
 from orderopt.files.access import check_format, check_output, reading, write_csv
 from orderopt.files.stored.orders import RESULT_FORMAT
-from orderopt.jobs.compiling import warm_up
 from orderopt.support.cores import cores
 from orderopt.support.settings.deriving import DeriveSettings
 from orderopt.support.settings.search import Settings

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from orderopt.commands.fit_report import fit_json, fit_report
 from orderopt.commands.flags.common import settings_of
+from orderopt.commands.jobs.fit import run_fit
 from orderopt.commands.main import INTERRUPTED
 from orderopt.commands.no_effect import note_no_effect
 from orderopt.commands.terminal import Progress, say
 from orderopt.files.access import PLOT_SUFFIXES, check_output, write_figure
-from orderopt.jobs.fit import run_fit
 from orderopt.support.errors import require
 from orderopt.support.settings.learning import SPIN_ROUTES, FitSettings
 

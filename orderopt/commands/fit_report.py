@@ -2,12 +2,12 @@
 
 from typing import NamedTuple, TypedDict
 
-from orderopt.commands.terminal import format_table, samples_heading
+from orderopt.api.reports.layout import format_table, samples_heading
+from orderopt.commands.jobs.fit import FinishedFit
+from orderopt.commands.jobs.fit_records import FinishedRecords
+from orderopt.core.conditionals import Conditional, TableConditional
 from orderopt.files.access import label_to_json
 from orderopt.fitting.checking import HeldOutCheck
-from orderopt.jobs.fit import FinishedFit
-from orderopt.jobs.fit_records import FinishedRecords
-from orderopt.models.conditionals import Conditional, TableConditional
 from orderopt.support.errors import printable
 
 FIT_FORMAT = 1

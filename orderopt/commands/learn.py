@@ -5,12 +5,13 @@ import numpy as np
 
 from orderopt.api.finding import find_order
 from orderopt.api.learning import learn_ising
+from orderopt.api.reports.layout import format_table, samples_heading
 from orderopt.commands.flags.common import settings_of
-from orderopt.commands.terminal import Progress, format_table, samples_heading
+from orderopt.commands.sample_input import load_samples
+from orderopt.commands.terminal import Progress
 from orderopt.files.access import check_output
 from orderopt.files.graphs.reading import write_couplings
-from orderopt.jobs.inputs import load_samples
-from orderopt.learning.rise import LearnedIsing
+from orderopt.fitting.learning.rise import LearnedIsing
 from orderopt.support.budget import STEPS_PER_SECOND
 from orderopt.support.settings.search import Settings
 

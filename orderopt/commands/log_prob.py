@@ -9,17 +9,17 @@ import numpy as np
 from orderopt.api.model import NAMED, AutoregressiveModel, value_names_of
 from orderopt.commands.flags.common import settings_of
 from orderopt.commands.model_rows import rows_for
+from orderopt.commands.sample_input import load_samples
 from orderopt.commands.terminal import say
+from orderopt.core.data import Data, mean_and_error
+from orderopt.core.graph import known_nodes
+from orderopt.core.sample_input import samples_from_array
 from orderopt.files.access import check_output, replacing, rereadable
 from orderopt.files.columns.names import is_bookkeeping
 from orderopt.files.columns.samples import names_counts
 from orderopt.files.samples.named_values import note_columns
 from orderopt.files.stored.models import read_model
 from orderopt.files.table import numbers_in
-from orderopt.graphs.indexed import known_nodes
-from orderopt.jobs.inputs import load_samples
-from orderopt.models.sample_input import samples_from_array
-from orderopt.models.samples import Samples, mean_and_error
 from orderopt.support.errors import InputError, require
 from orderopt.support.settings.search import Settings
 
@@ -36,7 +36,7 @@ def run(arguments: Namespace) -> int:
     if impossible := np.count_nonzero(values == -np.inf):
         say(f"{impossible:,} of the {len(values):,} rows have probability 0")
     else:
-        _say_mean(values, rows if isinstance(rows, Samples) else _counted(rows, model))
+        _say_mean(values, rows if isinstance(rows, Data) else _counted(rows, model))
     if not suffix:
         np.savetxt(sys.stdout, values, "%.12g")
         return 0
@@ -48,7 +48,7 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _rows(model: AutoregressiveModel, arguments: Namespace) -> "Samples | pd.DataFrame":
+def _rows(model: AutoregressiveModel, arguments: Namespace) -> "Data | pd.DataFrame":
     """The reader of spins knows more formats. Cells may have gaps, and no variable among them is taken for counts."""
     has_roles = arguments.first_column or arguments.column_roles
     if model.coding == NAMED:
@@ -66,7 +66,7 @@ def _rows(model: AutoregressiveModel, arguments: Namespace) -> "Samples | pd.Dat
         raise
 
 
-def _counted(rows: "pd.DataFrame", model: AutoregressiveModel) -> Samples:
+def _counted(rows: "pd.DataFrame", model: AutoregressiveModel) -> Data:
     """Blank rows with the counts of these, which are in the one spare column that is named so, if there is one."""
     columns = rows.columns.tolist()
     spare = [name for name, node in zip(columns, known_nodes(columns, model.labels), strict=True) if node is None]
@@ -81,7 +81,7 @@ def _counted(rows: "pd.DataFrame", model: AutoregressiveModel) -> Samples:
     return samples
 
 
-def _say_mean(values: np.ndarray, samples: Samples) -> None:
+def _say_mean(values: np.ndarray, samples: Data) -> None:
     mean, error = mean_and_error(values, samples)
     spread = "" if error is None else f" ± {error:.2g}"
     say(f"mean log-probability {mean:.6g}{spread} nats a sample, over {samples.reads:,} reads")

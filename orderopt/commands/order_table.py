@@ -4,8 +4,8 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from orderopt.api.comparison import Comparison, OrderEvaluation
+from orderopt.api.reports.layout import format_table, listed
 from orderopt.api.results import OrderScore, is_about_tables
-from orderopt.commands.terminal import format_table, listed
 
 _MOST_WRITTEN_OUT = 10**15
 """Larger counts would widen the table past a terminal."""

@@ -3,11 +3,11 @@ from argparse import Namespace
 from dataclasses import fields
 
 from orderopt.api.paths import ContractionPath, count_text
+from orderopt.commands.jobs.path import run_path
 from orderopt.commands.main import INTERRUPTED
 from orderopt.commands.terminal import Progress, say
 from orderopt.files.access import check_output
 from orderopt.files.networks import PATH_SUFFIXES, path_json, write_path
-from orderopt.jobs.path import run_path
 from orderopt.support.errors import printable
 from orderopt.support.settings.paths import PathOptions
 

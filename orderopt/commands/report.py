@@ -11,8 +11,8 @@ from orderopt.api.results import OrderScore, SearchResult
 from orderopt.commands.order_table import order_table
 from orderopt.commands.verdict import proof_sentence, verdict
 from orderopt.files.access import PLOT_SUFFIXES, check_output, write_figure
+from orderopt.files.objects.factors import has_tables
 from orderopt.files.stored.orders import ORDER_SUFFIXES, result_json, write_order
-from orderopt.graphs.factors import has_tables
 from orderopt.support.errors import printable
 
 # Each is a few lines of a terminal.

@@ -5,13 +5,13 @@ from collections.abc import Hashable, Iterator
 import numpy as np
 
 from orderopt.api.model import NAMED
+from orderopt.commands.flag_values import split_labels
 from orderopt.commands.terminal import Progress, say
+from orderopt.core.data import CODINGS
 from orderopt.files.access import check_output, replacing
 from orderopt.files.samples.writing import write_samples_csv, write_samples_npy
 from orderopt.files.stored.models import read_model
 from orderopt.files.table import number_in
-from orderopt.jobs.inputs import split_labels
-from orderopt.models.samples import CODINGS
 from orderopt.support.errors import require
 
 

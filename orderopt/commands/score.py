@@ -5,8 +5,8 @@ from pathlib import Path
 from orderopt.api.finding import score_order
 from orderopt.api.labelled import LabelledGraph
 from orderopt.commands.flags.common import settings_of
+from orderopt.commands.graph_input import load_given, load_graph, load_order
 from orderopt.commands.report import check_outputs, deliver
-from orderopt.jobs.inputs import load_given, load_graph, load_order
 from orderopt.support.errors import InputWarning
 from orderopt.support.settings.search import Settings
 

@@ -1,11 +1,11 @@
 from argparse import Namespace
 
 from orderopt.commands.flags.common import settings_of
+from orderopt.commands.jobs.search import run_search
 from orderopt.commands.main import INTERRUPTED
 from orderopt.commands.no_effect import note_no_effect
 from orderopt.commands.report import check_outputs, deliver
 from orderopt.commands.terminal import Progress, say
-from orderopt.jobs.search import run_search
 from orderopt.support.settings.search import Settings
 
 

@@ -6,11 +6,11 @@ import shutil
 import sys
 import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 from orderopt.support.errors import printable
+from orderopt.support.progress import Display
 
 _ERASE_LINE = "\r\x1b[K"
 # Between lines of progress: as often as the eye can follow, and seldom enough to keep a log short.
@@ -57,14 +57,14 @@ def status_messages() -> Iterator[None]:
         _show(_ERASE_LINE * _on_terminal())
 
 
-class Progress:
+class Progress(Display):
     """One line that is rewritten on a terminal, or a line every few seconds in a log. Quick work shows nothing."""
 
     def __init__(self) -> None:
+        super().__init__(self._show_in_time)
         self._on_terminal = _on_terminal()
         self._interval = _TERMINAL_SECONDS if self._on_terminal else _LOG_SECONDS
         self._started = self._shown = time.monotonic()
-        self._text = ""
 
     def __enter__(self) -> "Progress":
         return self
@@ -72,11 +72,10 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         _show(_ERASE_LINE * self._on_terminal)
 
-    def __call__(self, text: str) -> None:
-        """Empty text repeats the last."""
-        self._text, now = text or self._text, time.monotonic()
+    def _show_in_time(self, text: str) -> None:
+        now = time.monotonic()
         if now - self._shown >= self._interval:
-            self._shown, line = now, f"{now - self._started:5.0f} s  {printable(self._text)}"
+            self._shown, line = now, f"{now - self._started:5.0f} s  {text}"
             if self._on_terminal:
                 _rewrite_line(line)
             else:
@@ -99,24 +98,3 @@ class GrowingBar:
 
 def _rewrite_line(line: str) -> None:
     _show(_ERASE_LINE + line[: shutil.get_terminal_size().columns - 1])
-
-
-def listed(names: Sequence[str]) -> str:
-    """As in "a, b and c"."""
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-def format_table(rows: Sequence[Sequence[object]], left: Sequence[int] = (0,)) -> str:
-    """The first row is the heading. The columns in `left` are aligned left, and the others right."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = (
-        "  ".join(cell.ljust(widths[at]) if at in left else cell.rjust(widths[at]) for at, cell in enumerate(row))
-        for row in cells
-    )
-    return "\n".join(line.rstrip() for line in lines)
-
-
-def samples_heading(path: str, read_as: str) -> str:
-    """The first line of a report: the layout, the sizes and the coding that were understood."""
-    return printable(f"{Path(path).name}: {read_as}")

@@ -4,8 +4,8 @@ from decimal import ROUND_DOWN, localcontext
 
 from orderopt.api.comparison import Comparison
 from orderopt.api.results import OrderScore, ProvedSize, SearchResult, is_about_tables
+from orderopt.commands.jobs.advice import Lead, lead_over_found
 from orderopt.commands.order_table import count_text, table_size_text
-from orderopt.jobs.advice import Lead, lead_over_found
 
 
 def proof_sentence(result: SearchResult) -> str:

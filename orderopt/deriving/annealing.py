@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orderopt.core.ising import IsingModel
+from orderopt.core.population import Population
+from orderopt.core.weighted import carry_on
+from orderopt.core.words import thinned, whole_words
 from orderopt.deriving.metropolis import Metropolis
-from orderopt.models.ising import IsingModel
-from orderopt.models.population import Population
-from orderopt.models.weighted import carry_on
-from orderopt.models.words import thinned, whole_words
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 

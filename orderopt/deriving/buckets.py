@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from orderopt.models.conditionals import TableConditional
-from orderopt.models.factors import Table
-from orderopt.models.softplus import log_sum_exp
+from orderopt.core.conditionals import TableConditional
+from orderopt.core.factors import Table
+from orderopt.core.softplus import log_sum_exp
 
 _FEW_ENTRIES = 1024
 """Derived: `logaddexp` takes some 25 ns a pair, and the vectorised form some 12 µs for its calls alone."""

@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
+from orderopt.core.conditionals import Conditional
+from orderopt.core.population import Population
+from orderopt.core.weighted import GROUPS, WeightedSampler
+from orderopt.core.words import Polynomial
 from orderopt.deriving.cutoff import Cutoff
-from orderopt.models.conditionals import Conditional
-from orderopt.models.population import Population
-from orderopt.models.weighted import GROUPS, WeightedSampler
-from orderopt.models.words import Polynomial
 from orderopt.support.compiling import clock
 
 _TICK = 1e-9

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from orderopt.core.conditionals import Conditional, TableConditional
+from orderopt.core.ising import NO_HIGHER_TERMS, IsingModel
+from orderopt.core.words import Polynomial
 from orderopt.deriving.point import with_figures
 from orderopt.deriving.thermodynamics import Thermodynamics
-from orderopt.models.conditionals import Conditional, TableConditional
-from orderopt.models.ising import NO_HIGHER_TERMS, IsingModel
-from orderopt.models.words import Polynomial
 
 _PINNING_FIELD = 400.0
 """Derived: the chance e⁻⁸⁰⁰ of going against it is 0 in double precision."""

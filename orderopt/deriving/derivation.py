@@ -7,6 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from orderopt.core.conditionals import Conditional, column_blocks
+from orderopt.core.ising import IsingModel
+from orderopt.core.ordering.elimination import EliminationTree
+from orderopt.core.weighted import WeightedSampler
+from orderopt.core.words import Polynomial
 from orderopt.deriving.annealing import Annealed, Annealer
 from orderopt.deriving.candidates import Candidate
 from orderopt.deriving.constraints.layout import layout_of
@@ -21,11 +26,6 @@ from orderopt.deriving.projection.terms import NO_TERMS
 from orderopt.deriving.valleys.mixture import mixture_of
 from orderopt.deriving.valleys.search import Valleys, find_valleys
 from orderopt.deriving.valleys.valley import Target
-from orderopt.models.conditionals import Conditional, column_blocks
-from orderopt.models.ising import IsingModel
-from orderopt.models.weighted import WeightedSampler
-from orderopt.models.words import Polynomial
-from orderopt.ordering.elimination import EliminationTree
 from orderopt.support.budget import Budget
 from orderopt.support.errors import TooWideError
 

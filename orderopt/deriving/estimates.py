@@ -8,9 +8,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import logsumexp
 
+from orderopt.core.population import Population
+from orderopt.core.words import Polynomial, state_at, to_columns
 from orderopt.deriving.thermodynamics import LEAST_LOG_WEIGHT, Average, jackknife
-from orderopt.models.population import Population
-from orderopt.models.words import Polynomial, state_at, to_columns
 
 _FEWEST_GROUPS = 8
 """Effective groups below which their spread says little. Not tuned: a quarter of the fewest that a model draws."""

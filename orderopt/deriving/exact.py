@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from orderopt.core.conditionals import Conditional, TableConditional
+from orderopt.core.graph import Graph
+from orderopt.core.ising import IsingModel
+from orderopt.core.moments import Moments
+from orderopt.core.ordering.elimination import EliminationTree, eliminate
+from orderopt.core.patterns import marginal, projection, subset_sums
+from orderopt.core.softplus import surprises
+from orderopt.core.weighted import carry_on
 from orderopt.deriving.buckets import Table, TableBuckets, spin_table, sum_out_spin
-from orderopt.graphs.indexed import Graph
-from orderopt.models.conditionals import Conditional, TableConditional
-from orderopt.models.ising import IsingModel
-from orderopt.models.moments import Moments
-from orderopt.models.patterns import marginal, projection, subset_sums
-from orderopt.models.softplus import surprises
-from orderopt.models.weighted import carry_on
-from orderopt.ordering.elimination import EliminationTree, eliminate
-from orderopt.support.budget import Progress, no_progress
 from orderopt.support.errors import TooWideError
+from orderopt.support.progress import Progress, no_progress
 
 MAX_SAMPLED_WIDTH = 24
 """A stated limit: the widest bag then takes 256 MB."""

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from orderopt.core.ising import IsingModel
+from orderopt.core.words import thinned, to_words
 from orderopt.deriving.annealing import Annealed
 from orderopt.deriving.lowest import seek_low_states
 from orderopt.deriving.valleys.valley import Target
-from orderopt.models.ising import IsingModel
-from orderopt.models.words import thinned, to_words
 from orderopt.support.budget import Budget
 
 _COMPARED_WORDS = 2

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from orderopt.core.conditionals import Conditional
+from orderopt.core.ordering.elimination import ranks_of
+from orderopt.core.patterns import projection
+from orderopt.core.softplus import surprises
+from orderopt.core.words import constant_word, to_words
 from orderopt.deriving.buckets import TableBuckets, spin_table, sum_out_spin
 from orderopt.deriving.exact import bag_surprises
-from orderopt.models.conditionals import Conditional
-from orderopt.models.patterns import projection
-from orderopt.models.softplus import surprises
-from orderopt.models.words import constant_word, to_words
-from orderopt.ordering.elimination import ranks_of
 
 MAX_WIDTH = 24
 """A stated limit, that of exact tables."""

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.models.conditionals import TermConditional
-from orderopt.models.ising import IsingModel
-from orderopt.models.population import Population
-from orderopt.models.softplus import scalar_softplus
-from orderopt.models.weighted import GROUPS
-from orderopt.models.words import Polynomial, whole_words
-from orderopt.ordering.elimination import ranks_of
+from orderopt.core.conditionals import TermConditional
+from orderopt.core.ising import IsingModel
+from orderopt.core.ordering.elimination import ranks_of
+from orderopt.core.population import Population
+from orderopt.core.softplus import scalar_softplus
+from orderopt.core.weighted import GROUPS
+from orderopt.core.words import Polynomial, whole_words
 from orderopt.support import bits
 from orderopt.support.compiling import kernel
 

@@ -8,6 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
+from orderopt.core.population import Population, population_size
+from orderopt.core.weighted import GROUPS, WeightedSampler
+from orderopt.core.words import to_words, whole_words
 from orderopt.deriving.checks import Witness, judge
 from orderopt.deriving.cutoff import BUILDING, MEASURING, Cutoff, OutOfTimeError
 from orderopt.deriving.derivation import Derivation
@@ -18,9 +21,6 @@ from orderopt.deriving.thermodynamics import Average, Thermodynamics
 from orderopt.deriving.valleys.search import valley_draws
 from orderopt.deriving.valleys.valley import Target
 from orderopt.deriving.witnesses import MODEL, Witnesses
-from orderopt.models.population import Population, population_size
-from orderopt.models.weighted import GROUPS, WeightedSampler
-from orderopt.models.words import to_words, whole_words
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 

@@ -6,10 +6,10 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from llvmlite import ir
 
+from orderopt.core.ising import IsingModel
+from orderopt.core.words import aligned_empty
 from orderopt.deriving.constraints.exchanges import Exchanges, exchanges_of
 from orderopt.deriving.constraints.finding import find_constraints
-from orderopt.models.ising import IsingModel
-from orderopt.models.words import aligned_empty
 from orderopt.support import bits, lanes
 from orderopt.support.compiling import clock, helper, kernel
 

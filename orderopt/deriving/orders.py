@@ -5,12 +5,12 @@ import heapq
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
+from orderopt.core.graph import Graph
+from orderopt.core.ising import IsingModel
+from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.deriving.derivation import MAX_PROJECTED_SPINS, TOO_LARGE, Derivation, derive_model
 from orderopt.deriving.exact import MAX_SAMPLED_WIDTH
 from orderopt.deriving.projection.terms import MAX_DEGREE
-from orderopt.graphs.indexed import Graph
-from orderopt.models.ising import IsingModel
-from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.solvers.phases import narrow_order
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.errors import TooWideError

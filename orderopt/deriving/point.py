@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from orderopt.core.conditionals import AnyConditional
+from orderopt.core.ising import IsingModel
+from orderopt.core.words import Polynomial
 from orderopt.deriving.thermodynamics import Average, Thermodynamics
-from orderopt.models.conditionals import AnyConditional
-from orderopt.models.ising import IsingModel
-from orderopt.models.words import Polynomial
 from orderopt.support.errors import require
 
 _MAX_EXPONENT = 1e12

@@ -6,19 +6,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from orderopt.core.conditionals import Conditional
+from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.deriving.clamping import Clamped, pinned
 from orderopt.deriving.cutoff import BUILDING, Cutoff, OutOfTimeError
 from orderopt.deriving.derivation import Derivation, derive_model
 from orderopt.deriving.discrete.spin_averages import ExactAverages, exact_averages
-from orderopt.deriving.discrete.sweeps import seconds_needed
 from orderopt.deriving.exact import table_entries, tables_fit
 from orderopt.deriving.lowest import Lowest, lowest_state, seek_lowest
 from orderopt.deriving.measuring import measure
 from orderopt.deriving.orders import candidate_orders, uncoupled_tree
 from orderopt.deriving.point import Point, Target, bare_report, with_exact
 from orderopt.deriving.thermodynamics import Average, Thermodynamics
-from orderopt.models.conditionals import Conditional
-from orderopt.ordering.elimination import EliminationTree, eliminate
+from orderopt.exact.sweeps import seconds_needed
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 from orderopt.support.errors import TooWideError

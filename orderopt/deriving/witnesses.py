@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from orderopt.core.population import Population
+from orderopt.core.softplus import DOUBLE_CLIP
+from orderopt.core.weighted import WeightedSampler
 from orderopt.deriving.checks import CLEAR, LARGEST_ERROR, NEGLIGIBLE, Witness
 from orderopt.deriving.derivation import Derivation
 from orderopt.deriving.estimates import Draws, Figures, pooled, quick_words
 from orderopt.deriving.projection.states import FITTING_GROUPS
 from orderopt.deriving.valleys.search import RIVAL_NATS, Valleys
-from orderopt.models.population import Population
-from orderopt.models.softplus import DOUBLE_CLIP
-from orderopt.models.weighted import WeightedSampler
 
 MODEL = "the model"
 _ANNEALED = "the annealed population"

@@ -8,7 +8,7 @@ import scipy.io
 from scipy import sparse
 
 from orderopt.files.access import open_binary, parsing
-from orderopt.graphs.matrices import Matrix
+from orderopt.files.objects.matrices import Matrix
 from orderopt.support.errors import require
 
 

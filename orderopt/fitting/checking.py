@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.learning.dependence import correlations_of
-from orderopt.models.conditionals import Conditional, draw_blocks
-from orderopt.models.samples import Samples, pack
+from orderopt.core.conditionals import Conditional, draw_blocks
+from orderopt.core.data import Data, pack
+from orderopt.fitting.learning.dependence import correlations_of
 from orderopt.support.budget import Budget
 
 PARTING_SECONDS = 0.5
@@ -61,19 +61,19 @@ class HeldOutCheck(NamedTuple):
     """What those are, in the plural."""
 
 
-def scoring_seconds(samples: Samples) -> float:
+def scoring_seconds(samples: Data) -> float:
     """Roughly what a model's log-probabilities of these rows take."""
     return samples.n * (_SECONDS_PER_SPIN + _SECONDS_PER_VALUE * len(samples.counts))
 
 
-def checking_seconds(data: Samples) -> float:
+def checking_seconds(data: Data) -> float:
     """Roughly what `check_correlations` takes."""
     rows = _draws_for(data) + len(data.counts)
     return data.n * rows * _SECONDS_PER_VALUE + data.n**2 * (_SECONDS_PER_PAIR + _SECONDS_PER_PRODUCT * rows)
 
 
 def check_correlations(
-    conditionals: Sequence[Conditional], data: Samples, train_reads: int, seed: int, stop: Event
+    conditionals: Sequence[Conditional], data: Data, train_reads: int, seed: int, stop: Event
 ) -> CorrelationCheck | None:
     """The noise is that of `data`, of the model's own draws, and of the `train_reads` that it was fitted to.
 
@@ -84,7 +84,7 @@ def check_correlations(
         if stop.is_set():
             return None
         planes.append(pack(columns))
-    drawn = Samples(np.concatenate(planes, axis=1), np.ones(count, np.int64), data.labels)
+    drawn = Data(np.concatenate(planes, axis=1), np.ones(count, np.int64), data.labels)
     pairs = np.column_stack(np.triu_indices(data.n))
     of_model = _moments(drawn, pairs, budget)
     of_data = of_model and _moments(data, pairs, budget)
@@ -96,11 +96,11 @@ def check_correlations(
     return CorrelationCheck(pairs, of_model=of_model.values, of_data=of_data.values, errors=errors)
 
 
-def _draws_for(data: Samples) -> int:
+def _draws_for(data: Data) -> int:
     return int(np.clip(_DRAWS_PER_READ * data.reads, _LEAST_DRAWS, _MOST_DRAWS))
 
 
-def _moments(samples: Samples, pairs: np.ndarray, budget: Budget) -> _Moments | None:
+def _moments(samples: Data, pairs: np.ndarray, budget: Budget) -> _Moments | None:
     correlations = correlations_of(samples, budget)
     if budget.expired():
         return None

@@ -6,21 +6,21 @@ from dataclasses import replace
 
 import numpy as np
 
+from orderopt.core.conditionals import draw_samples
+from orderopt.core.data import Data
+from orderopt.core.graph import Graph
+from orderopt.core.ising import IsingModel
+from orderopt.core.ordering.criterion import Width, width_of
+from orderopt.core.ordering.elimination import EliminationTree, eliminate
+from orderopt.core.ordering.objectives import OBJECTIVES
+from orderopt.core.ordering.objectives.interface import Objective
 from orderopt.deriving.derivation import derive_model
+from orderopt.fitting.learning.grise import check_fittable, default_l1
 from orderopt.fitting.scored.fresh import FreshOrders
 from orderopt.fitting.scored.loss import HeldOutLoss
 from orderopt.fitting.scored.races import FitSearch
 from orderopt.fitting.scored.tables import ModelTables, SampleTables
 from orderopt.fitting.selection import best_order
-from orderopt.graphs.indexed import Graph
-from orderopt.learning.grise import check_fittable, default_l1
-from orderopt.models.conditionals import draw_samples
-from orderopt.models.ising import IsingModel
-from orderopt.models.samples import Samples
-from orderopt.ordering.criterion import Width, width_of
-from orderopt.ordering.elimination import EliminationTree, eliminate
-from orderopt.ordering.objectives import OBJECTIVES
-from orderopt.ordering.objectives.interface import Objective
 from orderopt.solvers.phases import GraphSearch
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
@@ -44,11 +44,11 @@ _FEWEST_SCORINGS, _ADVISED_SCORINGS = 2, 8
 _FIT_STEPS_PER_NODE, _MAX_DEFAULT_FIT_STEPS = STEPS_PER_SECOND // 4, 60 * STEPS_PER_SECOND
 """What the fit objective spends with no budget. A judgement of how long a user will wait."""
 
-Data = Samples | IsingModel
+Source = Data | IsingModel
 
 
 def order_for_polynomials(
-    graph: Graph, baselines: Mapping[str, np.ndarray], samples: Samples, options: FitOptions, budget: Budget
+    graph: Graph, baselines: Mapping[str, np.ndarray], samples: Data, options: FitOptions, budget: Budget
 ) -> EliminationTree:
     """What `search` finds by default: the least (d, K), with ties broken on the samples."""
     settings = SearchOptions(model_order=options.model_order, l1=options.l1, seed=options.seed, jobs=budget.jobs)
@@ -70,7 +70,7 @@ class DataSearch:
         self.narrowest: EliminationTree | None = None
         """The best order by (d, K), where the search went on from it to the best fit."""
 
-    def run(self, starts: list[EliminationTree], data: Data) -> EliminationTree:
+    def run(self, starts: list[EliminationTree], data: Source) -> EliminationTree:
         """The best order found. Each of `starts` begins with the prefix."""
         if self.objective.width_first:
             return self._break_ties(starts, data)
@@ -93,7 +93,7 @@ class DataSearch:
         d, max_d = int(narrowest.sizes.max()), self.options.max_d
         require(max_d is None or max_d >= d, f"--max-d is {max_d}, but the best order found has d = {d}")
 
-    def _break_ties(self, starts: list[EliminationTree], data: Data) -> EliminationTree:
+    def _break_ties(self, starts: list[EliminationTree], data: Source) -> EliminationTree:
         whole = self.budget
         tree = self._on_graph.narrowest(starts, whole.part(1 - _TIE_BREAK_SHARE))
         width = width_of(tree.sizes)
@@ -110,7 +110,7 @@ class DataSearch:
         has_more_to_do = self._on_graph.lower < width and not (whole.until_stalled or whole.exhausted())
         return self._on_graph.narrowest([tree], whole) if has_more_to_do else tree
 
-    def _best_fit(self, starts: list[EliminationTree], data: Data) -> EliminationTree:
+    def _best_fit(self, starts: list[EliminationTree], data: Source) -> EliminationTree:
         """The first start is the narrowest."""
         self._check_max_d(starts[0])
         n = starts[0].graph.n
@@ -126,7 +126,7 @@ class DataSearch:
         budget = self.budget.part(steps=default_steps if self.budget.until_stalled else math.inf)
         return self._on_loss(starts, self._loss(data, budget), Width(d=max_d, K=n), budget)
 
-    def _on_selected_terms(self, starts: list[EliminationTree], data: Data, budget: Budget) -> EliminationTree:
+    def _on_selected_terms(self, starts: list[EliminationTree], data: Source, budget: Budget) -> EliminationTree:
         graph, max_d, seed = starts[0].graph, self.options.max_d, self.options.seed
         if isinstance(data, IsingModel):
             trees, deriving = {"found": starts[0]}, budget.part(0.3)
@@ -146,7 +146,7 @@ class DataSearch:
         order = best_order(data, budget, seed=seed, rivals=rivals, constrain=admissible, whole_orders_only=is_capped)
         return eliminate(graph, order)
 
-    def _too_wide(self, tree: EliminationTree, d: int, data: Data) -> str | None:
+    def _too_wide(self, tree: EliminationTree, d: int, data: Source) -> str | None:
         """Why the conditionals of orders like `tree`, with up to `d` parents, cannot be fitted to tables."""
         if d > MAX_FIT_WIDTH:
             return f"d = {d}, and its tables take d up to {MAX_FIT_WIDTH}"
@@ -158,11 +158,11 @@ class DataSearch:
             return str(error)
         return None
 
-    def _loss(self, data: Data, budget: Budget) -> HeldOutLoss:
+    def _loss(self, data: Source, budget: Budget) -> HeldOutLoss:
         options = self.options
         tables = (
             SampleTables(data, budget.steps_in_reach())
-            if isinstance(data, Samples)
+            if isinstance(data, Data)
             else ModelTables(data, options.train_count)
         )
         return HeldOutLoss(tables, options.model_order, default_l1(tables.reads) if options.l1 is None else options.l1)

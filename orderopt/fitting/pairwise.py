@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from orderopt.learning.selected.features import spins_of
-from orderopt.learning.selected.fitter import Fitter
-from orderopt.learning.selected.penalties import Penalties
-from orderopt.learning.selected.regression import Regression
+from orderopt.fitting.learning.selected.features import spins_of
+from orderopt.fitting.learning.selected.fitter import Fitter
+from orderopt.fitting.learning.selected.penalties import Penalties
+from orderopt.fitting.learning.selected.regression import Regression
 from orderopt.support.budget import Budget
 
 # These are judgements. A wrong "yes" only costs time, since the validation reads still choose the route.

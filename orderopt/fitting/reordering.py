@@ -11,8 +11,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from orderopt.learning.selected.fitter import Fit, Fitter
-from orderopt.learning.selected.regression import Regression
+from orderopt.fitting.learning.selected.fitter import Fit, Fitter
+from orderopt.fitting.learning.selected.regression import Regression
 from orderopt.support.budget import Budget
 
 _STEPS = 4

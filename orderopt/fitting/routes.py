@@ -6,21 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orderopt.core.conditionals import Conditional, log_probabilities
+from orderopt.core.graph import Graph
+from orderopt.core.ising import IsingModel
+from orderopt.core.ordering.criterion import histogram_of, term_count
+from orderopt.core.ordering.elimination import eliminate
 from orderopt.deriving.derivation import Derivation, derive_model
 from orderopt.deriving.orders import derive_indexed
+from orderopt.fitting.learning.grise import check_fittable, fit_bytes, fit_polynomials, warn_of_no_convergence
+from orderopt.fitting.learning.ising_selection import RIDGE, supported_model, supported_model_on
+from orderopt.fitting.learning.pseudolikelihood import refit
+from orderopt.fitting.learning.rise import MAX_SPINS, check_learnable, quick_rise
 from orderopt.fitting.orders import order_for_polynomials
 from orderopt.fitting.pairwise import looks_pairwise
 from orderopt.fitting.selection import Selection
 from orderopt.fitting.task import Candidate, Choice, Task, Trial, unfinished_variables
-from orderopt.graphs.indexed import Graph
-from orderopt.learning.grise import check_fittable, fit_bytes, fit_polynomials, warn_of_no_convergence
-from orderopt.learning.ising_selection import RIDGE, supported_model, supported_model_on
-from orderopt.learning.pseudolikelihood import refit
-from orderopt.learning.rise import MAX_SPINS, check_learnable, quick_rise
-from orderopt.models.conditionals import Conditional, log_probabilities
-from orderopt.models.ising import IsingModel
-from orderopt.ordering.criterion import histogram_of, term_count
-from orderopt.ordering.elimination import eliminate
 from orderopt.solvers.phases import narrow_order
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from orderopt.core.data import Data
+from orderopt.fitting.learning.bit_columns import BitColumns
+from orderopt.fitting.learning.dependence import Dependence
+from orderopt.fitting.learning.selected.fitter import Fit, Fitter
+from orderopt.fitting.learning.selected.penalties import START, Penalties
+from orderopt.fitting.learning.selected.tuning import ALL_MOVES, LINEAR_MOVES, SPARSE, loosened, tuned
 from orderopt.fitting.reordering import reordered
 from orderopt.fitting.task import unfinished_variables
-from orderopt.learning.bit_columns import BitColumns
-from orderopt.learning.dependence import Dependence
-from orderopt.learning.selected.fitter import Fit, Fitter
-from orderopt.learning.selected.penalties import START, Penalties
-from orderopt.learning.selected.tuning import ALL_MOVES, LINEAR_MOVES, SPARSE, loosened, tuned
-from orderopt.models.samples import Samples
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 
 # The constants and the shares of time in this file are judgements, which trade time for small gains in the fit.
@@ -46,8 +46,8 @@ class Selection:
 
     def __init__(
         self,
-        train: Samples,
-        valid: Samples | None,
+        train: Data,
+        valid: Data | None,
         budget: Budget,
         *,
         seed: int,
@@ -119,7 +119,7 @@ class Selection:
         if valid and trial.valid_loss - self.fit.valid_loss < _NEGLIGIBLE * valid.reads * self._train.n:
             self.fit = trial
 
-    def refit(self, samples: Samples, budget: Budget) -> bool:
+    def refit(self, samples: Data, budget: Budget) -> bool:
         """Go on with these reads, and say whether every conditional saw them. The terms that they support come in."""
         self.fitter = replace(self.fitter, train=BitColumns.of(samples))
         part = budget.part(untimed_steps=_GROWING_WORK)
@@ -166,12 +166,12 @@ def _candidate_orders(
     return orders
 
 
-def _thinned(samples: Samples, seed: int) -> Samples:
+def _thinned(samples: Data, seed: int) -> Data:
     return samples.split(1 - _SEARCH_ROWS / max(samples.reads, len(samples.counts)), seed)[0]
 
 
 def best_order(
-    samples: Samples,
+    samples: Data,
     budget: Budget,
     *,
     seed: int,

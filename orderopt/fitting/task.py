@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from orderopt.graphs.indexed import Graph
-from orderopt.learning.selected.penalties import Penalties
-from orderopt.models.conditionals import Conditional
-from orderopt.models.samples import Samples, pooled
+from orderopt.core.conditionals import Conditional
+from orderopt.core.data import Data, pooled
+from orderopt.core.graph import Graph
+from orderopt.fitting.learning.selected.penalties import Penalties
 from orderopt.support.budget import Budget
 from orderopt.support.errors import ConvergenceWarning
 from orderopt.support.settings.learning import FitOptions
@@ -22,9 +22,9 @@ _LEAST_SHARE, _MOST_SHARE, _AMPLE_READS = 0.1, 0.2, 2000
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Task:
-    train: Samples
-    valid: Samples | None
-    everything: Samples
+    train: Data
+    valid: Data | None
+    everything: Data
     """What the final model is fitted to."""
     graph: Graph | None
     order: np.ndarray | None
@@ -32,7 +32,7 @@ class Task:
 
     @classmethod
     def of(
-        cls, samples: Samples, valid: Samples | None, graph: Graph | None, order: np.ndarray | None, options: FitOptions
+        cls, samples: Data, valid: Data | None, graph: Graph | None, order: np.ndarray | None, options: FitOptions
     ) -> "Task":
         """With no `valid`, some of the samples are held out. Full polynomials only score it, and hold nothing out."""
         if options.conditionals == "full":

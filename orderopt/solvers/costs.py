@@ -4,7 +4,7 @@ The charges come from counts and never from the clock, so that `--steps` is repe
 measured times, and decide only how a budget is shared. Changing one changes what a seed and `--steps` give.
 """
 
-from orderopt.graphs.indexed import Graph
+from orderopt.core.graph import Graph
 
 GREEDY_WORDS_PER_STEP = 40
 BLOCK_WORDS_PER_STEP = 30

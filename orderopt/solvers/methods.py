@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 
 import numpy as np
 
-from orderopt.ordering.objectives.size import SmallestTables
+from orderopt.core.ordering.objectives.size import SmallestTables
 from orderopt.solvers.cpsat_method import with_cpsat
 from orderopt.solvers.local.race import Race
 from orderopt.solvers.local.recipes import EXPLORING_TUNING, GREEDY_TUNING, Tuning

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from orderopt.graphs.indexed import Graph
-from orderopt.ordering.criterion import NO_WIDTH, Width, width_of
-from orderopt.ordering.elimination import EliminationTree, eliminate
-from orderopt.ordering.objectives.interface import Objective
-from orderopt.ordering.objectives.size import NarrowTables, SmallestTables
+from orderopt.core.graph import Graph
+from orderopt.core.ordering.criterion import NO_WIDTH, Width, width_of
+from orderopt.core.ordering.elimination import EliminationTree, eliminate
+from orderopt.core.ordering.objectives.interface import Objective
+from orderopt.core.ordering.objectives.size import NarrowTables, SmallestTables
 from orderopt.solvers.methods import METHODS, exploring
 from orderopt.solvers.pipeline import solve
 from orderopt.solvers.prepare.prefix import Prefix

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from orderopt.ordering.criterion import Width, joint_width
-from orderopt.ordering.elimination import EliminationTree, eliminate
+from orderopt.core.ordering.criterion import Width, joint_width
+from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.solvers import costs
 from orderopt.solvers.local.runs import MAX_ANNEALED_NODES
 from orderopt.solvers.prepare.prefix import Prefix

@@ -7,11 +7,11 @@ from threading import Lock
 
 import numpy as np
 
-from orderopt.graphs.indexed import Graph
-from orderopt.ordering.criterion import NO_WIDTH, Width, joint_width, width_of
-from orderopt.ordering.elimination import EliminationTree, eliminate
-from orderopt.ordering.objectives.dk import LeastWidth
-from orderopt.ordering.objectives.interface import Key, Objective
+from orderopt.core.graph import Graph
+from orderopt.core.ordering.criterion import NO_WIDTH, Width, joint_width, width_of
+from orderopt.core.ordering.elimination import EliminationTree, eliminate
+from orderopt.core.ordering.objectives.dk import LeastWidth
+from orderopt.core.ordering.objectives.interface import Key, Objective
 from orderopt.support.budget import Budget
 from orderopt.support.settings import DEFAULT_MEMORY_MB
 

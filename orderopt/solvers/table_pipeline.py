@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from orderopt.ordering.criterion import NO_WIDTH, joint_width
-from orderopt.ordering.elimination import EliminationTree, eliminate
-from orderopt.ordering.objectives.size import NarrowTables, SmallestTables
-from orderopt.ordering.tables import log_table_size, table_size
+from orderopt.core.ordering.criterion import NO_WIDTH, joint_width
+from orderopt.core.ordering.elimination import EliminationTree, eliminate
+from orderopt.core.ordering.objectives.size import NarrowTables, SmallestTables
+from orderopt.core.ordering.tables import log_table_size, table_size
 from orderopt.solvers import costs
 from orderopt.solvers.local.runs import MAX_ANNEALED_NODES
 from orderopt.solvers.prepare.prefix import Prefix

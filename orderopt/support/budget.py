@@ -12,20 +12,15 @@ from threading import Event
 from typing import TypeVar
 
 from orderopt.support.compiling import clock
+from orderopt.support.progress import Progress, no_progress
 
 STEPS_PER_SECOND = 20_000_000
 """Measured: about what one core does on a small graph. It converts between the units where only one is given."""
 _GRACE_SECONDS = 0.1
 """A fifth of the 0.5 s by which a time limit may be overrun."""
 
-Progress = Callable[[str], None]
-"""Takes a line of text now and then."""
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-
-def no_progress(_: str) -> None:
-    """For work that nobody watches."""
 
 
 @dataclass

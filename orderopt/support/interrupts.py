@@ -4,6 +4,28 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Generic, TypeVar
+
+Result = TypeVar("Result")
+
+
+class Interrupted(KeyboardInterrupt, Generic[Result]):
+    """Ctrl-C during a job. `result` holds the best so far.
+
+    >>> import orderopt
+    >>> try:
+    ...     found = orderopt.find_order("grid:3")
+    ... except orderopt.Interrupted as interruption:
+    ...     found = interruption.result
+    """
+
+    def __init__(self, result: Result) -> None:
+        # Among the arguments, it comes back from a process pool too.
+        super().__init__(result)
+        self.result = result
+
+    def __str__(self) -> str:
+        return ""
 
 
 def _in_main_thread() -> bool:

@@ -5,8 +5,8 @@ import pytest
 
 import orderopt
 from evaluation.fitted import Lattice
+from orderopt.core.conditionals import draw_samples
 from orderopt.files.stored.orders import read_learned_graph
-from orderopt.models.conditionals import draw_samples
 
 
 def test_the_standard_errors_cover_the_truth():

@@ -13,11 +13,11 @@ import orderopt
 from evaluation.derive.exact_answers import kac_ward, kaufman
 from evaluation.derive.tasks import CRITICAL, graph_of
 from orderopt.api.derived_model import target_of
+from orderopt.core.conditionals import TermConditional
+from orderopt.core.ising import IsingModel
+from orderopt.core.words import Polynomial
 from orderopt.deriving import cutoff, derivation, measuring, orders, spin_run
 from orderopt.deriving.projection import passes
-from orderopt.models.conditionals import TermConditional
-from orderopt.models.ising import IsingModel
-from orderopt.models.words import Polynomial
 from tests.oracles import enumerate_ising, graphs
 
 GLASS = graph_of("torus:3 uniform-glass 0.5")

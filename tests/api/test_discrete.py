@@ -16,11 +16,12 @@ from scipy.special import logsumexp, xlogy
 
 import orderopt
 from evaluation.derive.tasks import graph_of
+from orderopt.core.graph import index_graph
 from orderopt.deriving import cutoff, derivation, measuring
-from orderopt.deriving.discrete import bags, plan, spin_averages
+from orderopt.deriving.discrete import spin_averages
 from orderopt.deriving.discrete.order import order_worth_finding
-from orderopt.graphs.factors import Clause, Factor, SpinTerm, add_cliques, graph_of_factors
-from orderopt.graphs.indexed import index_graph
+from orderopt.exact import bags, plan
+from orderopt.files.objects.factors import Clause, Factor, SpinTerm, add_cliques, graph_of_factors
 from orderopt.support.budget import Budget
 
 WEATHER = orderopt.factor_graph(

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 import orderopt
 from orderopt.api.model import conditionals_of
 from orderopt.api.record_fits import fit_records
+from orderopt.core.records import Records
+from orderopt.core.variables import GAP
 from orderopt.fitting.records import parts
-from orderopt.models.records import GAP, Records
 from orderopt.support.budget import Budget
 
 STATES = np.indices([3, 3, 4]).reshape(3, -1)

@@ -7,8 +7,8 @@ from scipy import sparse
 
 import orderopt
 from orderopt.api.inputs import as_graph
-from orderopt.graphs.terms import joined_notes
-from orderopt.models.ising import IsingModel
+from orderopt.core.ising import IsingModel
+from orderopt.files.objects.terms import joined_notes
 
 MATRIX = np.array([[0.3, 0.5, 0], [0.5, 0, 0], [0, 0, 0]])
 

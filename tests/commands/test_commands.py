@@ -11,10 +11,10 @@ import pytest
 import orderopt
 from evaluation.fitted import Lattice
 from orderopt import OrderEvaluation
+from orderopt.commands.jobs import inputs
+from orderopt.commands.jobs import search as job
 from orderopt.commands.parser import build_parser
 from orderopt.commands.verdict import verdict
-from orderopt.jobs import inputs
-from orderopt.jobs import search as job
 from orderopt.solvers.methods import METHODS
 from orderopt.support.settings.search import Settings
 

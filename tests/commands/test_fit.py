@@ -8,7 +8,7 @@ import pytest
 
 import orderopt
 from evaluation.fitted import Lattice
-from orderopt.learning import rise
+from orderopt.fitting.learning import rise
 from orderopt.support.cores import cores
 
 GLASS = Lattice(3, "glass")

@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 from joblib import cpu_count
 
+from orderopt.commands.jobs import search as job
 from orderopt.commands.main import main
-from orderopt.jobs import search as job
 from orderopt.support.cores import cores
 from orderopt.support.interrupts import stopping_on_interrupt, termination_as_interrupt
 

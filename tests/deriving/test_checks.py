@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orderopt.core.ising import IsingModel
+from orderopt.core.population import Population
+from orderopt.core.words import to_words
 from orderopt.deriving import estimates
 from orderopt.deriving.checks import Witness, judge
 from orderopt.deriving.estimates import Averages, Draws, Estimate, Figures
 from orderopt.deriving.thermodynamics import Average
-from orderopt.models.ising import IsingModel
-from orderopt.models.population import Population
-from orderopt.models.words import to_words
 from tests.oracles import enumerate_ising
 
 

@@ -7,11 +7,11 @@ from scipy.special import softmax
 from scipy.stats import chisquare
 
 from evaluation.energies import penalties
+from orderopt.core.graph import index_graph
+from orderopt.core.ising import IsingModel, paper_model
+from orderopt.core.words import to_columns, to_words
 from orderopt.deriving.constraints.finding import find_constraints, other_couplings, weight_matrix
 from orderopt.deriving.metropolis import Metropolis
-from orderopt.graphs.indexed import index_graph
-from orderopt.models.ising import IsingModel, paper_model
-from orderopt.models.words import to_columns, to_words
 from tests.oracles import enumerate_ising
 
 

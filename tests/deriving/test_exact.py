@@ -8,12 +8,12 @@ import orderopt
 from evaluation.fitted import Lattice, fit_distribution
 from evaluation.gibbs import gibbs
 from orderopt.api.model import conditionals_of
+from orderopt.core.conditionals import TableConditional, draw_samples
+from orderopt.core.graph import index_graph
+from orderopt.core.ising import IsingModel, paper_model
+from orderopt.core.moments import epsilon, moments_of
+from orderopt.core.ordering.elimination import eliminate
 from orderopt.deriving.exact import exact_conditionals, exact_kl, exact_moments
-from orderopt.graphs.indexed import index_graph
-from orderopt.models.conditionals import TableConditional, draw_samples
-from orderopt.models.ising import IsingModel, paper_model
-from orderopt.models.moments import epsilon, moments_of
-from orderopt.ordering.elimination import eliminate
 from tests.oracles import enumerate_ising, ordered_graphs
 
 

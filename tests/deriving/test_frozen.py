@@ -4,14 +4,14 @@ import networkx as nx
 import numpy as np
 import pytest
 
+from orderopt.core.ising import IsingModel
+from orderopt.core.ordering.elimination import eliminate
+from orderopt.core.weighted import carry_on
 from orderopt.deriving import derivation, frozen, measuring
 from orderopt.deriving.annealing import Annealer
 from orderopt.deriving.exact import exact_conditionals
 from orderopt.deriving.lowest import lowest_state, search
 from orderopt.deriving.valleys.valley import Target
-from orderopt.models.ising import IsingModel
-from orderopt.models.weighted import carry_on
-from orderopt.ordering.elimination import eliminate
 from orderopt.support.budget import Budget
 
 COLD = 20

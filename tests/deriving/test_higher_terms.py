@@ -9,13 +9,13 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import chisquare
 
 import orderopt
+from orderopt.core.conditionals import log_probabilities_at
+from orderopt.core.ising import IsingModel, has_couplings
+from orderopt.core.words import to_columns, to_words
 from orderopt.deriving.least import least_conditionals, least_draws
 from orderopt.deriving.metropolis import Metropolis
 from orderopt.deriving.orders import fewest_terms_order
-from orderopt.graphs.factors import SpinTerm, add_cliques
-from orderopt.models.conditionals import log_probabilities_at
-from orderopt.models.ising import IsingModel, has_couplings
-from orderopt.models.words import to_columns, to_words
+from orderopt.files.objects.factors import SpinTerm, add_cliques
 
 
 def graph_of(n, terms):

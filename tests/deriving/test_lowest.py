@@ -10,6 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from orderopt.core.ising import IsingModel
+from orderopt.core.ordering.elimination import eliminate
+from orderopt.core.words import Polynomial, to_words
 from orderopt.deriving.constraints.finding import Constraint
 from orderopt.deriving.lowest import lowest_state, seek_lowest
 from orderopt.deriving.lowest.elimination import minimised
@@ -19,9 +22,6 @@ from orderopt.deriving.lowest.states import state_of
 from orderopt.deriving.lowest.subsets import narrow_subset
 from orderopt.deriving.lowest.sums import RunningSums
 from orderopt.deriving.orders import uncoupled_tree
-from orderopt.models.ising import IsingModel
-from orderopt.models.words import Polynomial, to_words
-from orderopt.ordering.elimination import eliminate
 from orderopt.support.budget import Budget
 
 seeded = settings(max_examples=40, deadline=None, derandomize=True)

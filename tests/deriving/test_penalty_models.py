@@ -6,6 +6,9 @@ from scipy.special import logsumexp
 
 import orderopt
 from evaluation.energies import penalties
+from orderopt.core.conditionals import log_probabilities_at
+from orderopt.core.ising import IsingModel
+from orderopt.core.words import to_words
 from orderopt.deriving.constraints.eliminator import ConstraintEliminator
 from orderopt.deriving.constraints.finding import find_constraints
 from orderopt.deriving.constraints.layout import layout_of
@@ -13,9 +16,6 @@ from orderopt.deriving.cutoff import BUILDING, Cutoff
 from orderopt.deriving.projection.elimination import project
 from orderopt.deriving.projection.messages import Size
 from orderopt.deriving.projection.states import States
-from orderopt.models.conditionals import log_probabilities_at
-from orderopt.models.ising import IsingModel
-from orderopt.models.words import to_words
 from orderopt.support.budget import Budget
 from orderopt.support.errors import InputError, TooWideError
 from tests.deriving.test_constraints import assignment, penalised

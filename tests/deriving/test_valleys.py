@@ -7,15 +7,15 @@ from scipy.special import logsumexp
 
 import orderopt
 from evaluation.derive.first_order import TWO_PATTERNS, BlockModel, near_transition
+from orderopt.core.ising import IsingModel
+from orderopt.core.ordering.elimination import eliminate
+from orderopt.core.weighted import carry_on
 from orderopt.deriving import derivation, measuring, orders
 from orderopt.deriving.annealing import GROUPS, Annealed, Annealer
 from orderopt.deriving.lowest import Lowest
 from orderopt.deriving.metropolis import Metropolis
 from orderopt.deriving.valleys import search
 from orderopt.deriving.valleys.valley import Target, Valley
-from orderopt.models.ising import IsingModel
-from orderopt.models.weighted import carry_on
-from orderopt.ordering.elimination import eliminate
 from orderopt.support.budget import Budget
 from tests.oracles import enumerate_ising
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from orderopt.batch.plan import read_plan
+from orderopt.commands.batches.plan import read_plan
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import orderopt
-from orderopt.graphs.factors import Clause, factors_of
+from orderopt.files.objects.factors import Clause, factors_of
 
 SEEDS = st.integers(0, 2**32)
 UAI = "MARKOV\n3\n2 2 3\n2\n1 0\n2 1 2\n\n2\n1 3\n\n6\n1 2 3\n4 5 6\n"

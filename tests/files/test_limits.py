@@ -7,8 +7,9 @@ import scipy.io
 from scipy import sparse
 
 import orderopt
+from orderopt.core import graph as indexed
 from orderopt.files.graphs import lists
-from orderopt.graphs import factors, indexed, matrices
+from orderopt.files.objects import factors, matrices
 
 FULL = np.ones((60, 60))
 WRITERS = {

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 
 import orderopt
 from orderopt.api.inputs import as_data, as_training_data
+from orderopt.core.records import Records
+from orderopt.core.variables import GAP
 from orderopt.files.samples.cells import read_cells
-from orderopt.models.records import GAP, Records
 from tests.files.resaved import RESAVINGS
 
 pytestmark = pytest.mark.filterwarnings("error::orderopt.InputWarning")

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import orderopt
 from orderopt.api.inputs import as_graph
-from orderopt.graphs.factors import spin_terms_of
+from orderopt.files.objects.factors import spin_terms_of
 from tests.files.resaved import RESAVINGS
 
 ROWS = [["i", "j", "k", "J"], ["1", "2", "3", "0.5"], ["2", "4", "", "-1.5"], ["3", "", "", "2"], ["4", "1", "3", "1"]]

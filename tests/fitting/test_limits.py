@@ -10,8 +10,8 @@ import pytest
 import orderopt
 from evaluation.fitted import Lattice
 from orderopt.fitting import selection
+from orderopt.fitting.learning import neighbourhoods
 from orderopt.fitting.selection import Selection
-from orderopt.learning import neighbourhoods
 from orderopt.support.budget import Budget
 
 SAMPLES = Lattice(2, "glass").draw(500)

@@ -9,14 +9,14 @@ from evaluation.fitted import Lattice, fit_distribution
 from orderopt.api.comparison import mean_loss
 from orderopt.api.model import conditionals_of
 from orderopt.api.results import tree_of
+from orderopt.core.ising import IsingModel
+from orderopt.core.ordering.criterion import Width
+from orderopt.core.ordering.elimination import eliminate
 from orderopt.deriving.exact import exact_kl
 from orderopt.fitting.scored import walk
 from orderopt.fitting.scored.fresh import FreshOrders
 from orderopt.fitting.scored.loss import HeldOutLoss
 from orderopt.fitting.scored.tables import ModelTables, SampleTables
-from orderopt.models.ising import IsingModel
-from orderopt.ordering.criterion import Width
-from orderopt.ordering.elimination import eliminate
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.support.budget import Budget
 

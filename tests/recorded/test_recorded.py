@@ -36,7 +36,7 @@ def test_a_derivation_agrees(name):
         assert found["marginal"] == pytest.approx(recorded["marginal"], abs=0.02)
     else:
         for key, figure in recorded.items():
-            assert found[key] == pytest.approx(figure, rel=1e-8), key
+            assert found[key] == (figure and pytest.approx(figure, rel=1e-8)), key
 
 
 @of_kind("fit")

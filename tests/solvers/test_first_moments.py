@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import orderopt
-from orderopt.graphs.indexed import Graph
-from orderopt.ordering.elimination import eliminate
-from orderopt.ordering.objectives.dk import LeastWidth
+from orderopt.core.graph import Graph
+from orderopt.core.ordering.elimination import eliminate
+from orderopt.core.ordering.objectives.dk import LeastWidth
 from orderopt.solvers.local.recipes import starts_for
 from orderopt.solvers.methods import METHODS
 from orderopt.solvers.pipeline import solve

@@ -9,15 +9,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from orderopt.core.conditionals import LookaheadConditional
+from orderopt.core.conditionals.lookahead import RunningSum
+from orderopt.core.softplus import DOUBLE_CLIP, log_sum_exp
+from orderopt.core.words import Polynomial, linear, sum_of
 from orderopt.deriving.constraints.layout import Layout
 from orderopt.deriving.constraints.sums import SumTables, tables_of
 from orderopt.deriving.projection.eliminator import Eliminated, Eliminator, Fit
 from orderopt.deriving.projection.states import States
 from orderopt.deriving.projection.terms import NO_TERMS
-from orderopt.models.conditionals import LookaheadConditional
-from orderopt.models.conditionals.lookahead import RunningSum
-from orderopt.models.softplus import DOUBLE_CLIP, log_sum_exp
-from orderopt.models.words import Polynomial, linear, sum_of
 
 _MATCHING_ROUNDS = 6
 _MATCHED_WORDS = 32

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import eigsh
 
-from orderopt.models.ising import IsingModel
+from orderopt.core.ising import IsingModel
 from orderopt.support.compiling import kernel
 
 _MAX_SPINS = 2048

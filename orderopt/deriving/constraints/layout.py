@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from orderopt.core.graph import Graph
+from orderopt.core.ising import IsingModel
+from orderopt.core.ordering.elimination import EliminationTree, eliminate, ranks_of
+from orderopt.core.words import linear
 from orderopt.deriving.constraints.finding import Constraint, other_couplings, weight_matrix
-from orderopt.graphs.indexed import Graph
-from orderopt.models.ising import IsingModel
-from orderopt.models.words import linear
-from orderopt.ordering.elimination import EliminationTree, eliminate, ranks_of
 from orderopt.solvers.phases import narrow_order
 from orderopt.support.budget import Budget
 

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from orderopt.core.conditionals import Conditional
+from orderopt.core.weighted import draw_spin
+from orderopt.core.words import take_draws
 from orderopt.deriving.projection.states import FITTING_GROUPS, States, StateSource
-from orderopt.models.conditionals import Conditional
-from orderopt.models.weighted import draw_spin
-from orderopt.models.words import take_draws
 
 _WARMTH = 0.5
 _WARMING_SWEEPS = 2

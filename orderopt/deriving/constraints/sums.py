@@ -10,10 +10,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from orderopt.core.conditionals.lookahead import Outlook, RunningSum
+from orderopt.core.softplus import log_sum_exp
+from orderopt.core.words import Polynomial, constants, linear, sum_of
 from orderopt.deriving.constraints.finding import Constraint, weight_matrix
-from orderopt.models.conditionals.lookahead import Outlook, RunningSum
-from orderopt.models.softplus import log_sum_exp
-from orderopt.models.words import Polynomial, constants, linear, sum_of
 
 Held = tuple[Constraint, float]
 """A constraint and its target."""

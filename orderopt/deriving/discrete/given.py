@@ -8,12 +8,12 @@ from functools import cached_property
 
 import numpy as np
 
-from orderopt.deriving.discrete.plan import Plan
-from orderopt.deriving.discrete.sweeps import Summed, sum_up
-from orderopt.models.conditionals.categorical import draw_codes
-from orderopt.models.conditionals.table_product import TableProduct
-from orderopt.models.factors import FactorModel, ImpossibleError, narrowed
-from orderopt.models.weighted import carry_on
+from orderopt.core.conditionals.categorical import draw_codes
+from orderopt.core.conditionals.table_product import TableProduct
+from orderopt.core.factors import FactorModel, ImpossibleError, narrowed
+from orderopt.core.weighted import carry_on
+from orderopt.exact.plan import Plan
+from orderopt.exact.sweeps import Summed, sum_up
 
 
 def table_draws_given(

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from orderopt.graphs.indexed import Graph
-from orderopt.ordering.elimination import eliminate
-from orderopt.ordering.tables import log_table_size
+from orderopt.core.graph import Graph
+from orderopt.core.ordering.elimination import eliminate
+from orderopt.core.ordering.tables import log_table_size
 from orderopt.solvers.phases import small_table_order
 from orderopt.solvers.seeds.greedy import FILL, greedy_order
 from orderopt.support.budget import Budget

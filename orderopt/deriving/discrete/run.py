@@ -7,20 +7,20 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import logsumexp
 
+from orderopt.core.conditionals.categorical import likely_codes
+from orderopt.core.factors import FactorModel, ImpossibleError, Table, narrowed
+from orderopt.core.ordering.elimination import EliminationTree, eliminate
+from orderopt.core.ordering.tables import log_bag_sizes, log_table_size
+from orderopt.core.patterns import walsh_transform
 from orderopt.deriving.clamping import ising_of
 from orderopt.deriving.cutoff import MEASURING, Cutoff, OutOfTimeError
 from orderopt.deriving.discrete.order import order_worth_finding
-from orderopt.deriving.discrete.plan import Plan
-from orderopt.deriving.discrete.sweeps import Checkpoint, heaviest_state, seconds_needed, sum_up
-from orderopt.deriving.discrete.tallies import surprise_cumulants
 from orderopt.deriving.point import Point, Target, bare_report, check_strength, exact_marginals, with_exact
 from orderopt.deriving.spin_run import SpinRun
 from orderopt.deriving.thermodynamics import Average
-from orderopt.models.conditionals.categorical import likely_codes
-from orderopt.models.factors import FactorModel, ImpossibleError, Table, narrowed
-from orderopt.models.patterns import walsh_transform
-from orderopt.ordering.elimination import EliminationTree, eliminate
-from orderopt.ordering.tables import log_bag_sizes, log_table_size
+from orderopt.exact.plan import Plan
+from orderopt.exact.sweeps import Checkpoint, heaviest_state, seconds_needed, sum_up
+from orderopt.exact.tallies import surprise_cumulants
 from orderopt.support.budget import Budget
 from orderopt.support.errors import InputError, TooWideError
 from orderopt.support.settings.deriving import DeriveOptions

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orderopt.core.factors import FactorModel, Table
+from orderopt.core.ising import IsingModel
+from orderopt.core.ordering.elimination import ranks_of
 from orderopt.deriving.buckets import spin_table
 from orderopt.deriving.clamping import Clamped
-from orderopt.deriving.discrete.plan import Plan, Step
-from orderopt.deriving.discrete.sweeps import Checkpoint, sum_up
-from orderopt.deriving.discrete.tallies import down_counts, spin_cumulants, surprise_cumulants
 from orderopt.deriving.exact import higher_tables, own_terms
-from orderopt.models.factors import FactorModel, Table
-from orderopt.models.ising import IsingModel
-from orderopt.ordering.elimination import ranks_of
+from orderopt.exact.plan import Plan, Step
+from orderopt.exact.sweeps import Checkpoint, sum_up
+from orderopt.exact.tallies import down_counts, spin_cumulants, surprise_cumulants
 
 _NEIGHBOURS_IN_A_TABLE = 6
 """Not tuned: each table costs some Python calls, and this keeps its entries from costing more."""

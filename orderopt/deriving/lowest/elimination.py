@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orderopt.core.weighted import carry_on
+from orderopt.core.words import Polynomial
 from orderopt.deriving.lowest.states import sign_of
-from orderopt.models.weighted import carry_on
-from orderopt.models.words import Polynomial
 from orderopt.support.bits import popcount
 from orderopt.support.compiling import helper, kernel
 

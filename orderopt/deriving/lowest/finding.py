@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orderopt.core.ising import IsingModel
+from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.deriving.cutoff import MEASURING, Cutoff, OutOfTimeError
 from orderopt.deriving.exact import MAX_SAMPLED_WIDTH, tables_fit
 from orderopt.deriving.lowest.elimination import minimised
@@ -14,8 +16,6 @@ from orderopt.deriving.lowest.search import ENTRANTS, Search
 from orderopt.deriving.lowest.states import State, lowest_draws, lowest_of, state_of
 from orderopt.deriving.lowest.subsets import narrow_subset
 from orderopt.deriving.metropolis import Metropolis
-from orderopt.models.ising import IsingModel
-from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.solvers.phases import narrow_order
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from orderopt.core.words import Polynomial
 from orderopt.deriving.lowest.elimination import minimised
 from orderopt.deriving.lowest.states import State, lowest_of, sign_of, state_of
 from orderopt.deriving.lowest.subsets import narrow_subset
-from orderopt.models.words import Polynomial
 from orderopt.support.bits import ONE, ZERO, mix
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import helper, kernel

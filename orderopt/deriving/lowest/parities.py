@@ -6,8 +6,8 @@ Python integer: bit 0 is that parity, and each spin has a higher bit.
 
 import numpy as np
 
-from orderopt.models.words import Polynomial
-from orderopt.ordering.elimination import ranks_of
+from orderopt.core.ordering.elimination import ranks_of
+from orderopt.core.words import Polynomial
 from orderopt.support.budget import Budget
 
 _MAX_SPINS = 2**15

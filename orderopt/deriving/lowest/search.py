@@ -11,6 +11,7 @@ from itertools import cycle
 
 import numpy as np
 
+from orderopt.core.ising import IsingModel
 from orderopt.deriving.lowest.cooling import Cooler
 from orderopt.deriving.lowest.joining import joined_in_rounds
 from orderopt.deriving.lowest.parities import satisfying_state
@@ -18,7 +19,6 @@ from orderopt.deriving.lowest.states import State, lowest_of, satisfies_every_te
 from orderopt.deriving.lowest.sums import RunningSums
 from orderopt.deriving.lowest.walkers import Launch, LoneWalkers, PackedWalkers, Rows
 from orderopt.deriving.metropolis import Metropolis
-from orderopt.models.ising import IsingModel
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.compiling import clock
 

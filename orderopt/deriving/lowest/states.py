@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.models.words import Polynomial, to_columns
+from orderopt.core.words import Polynomial, to_columns
 from orderopt.support.compiling import helper, kernel
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.models.words import Polynomial
+from orderopt.core.words import Polynomial
 from orderopt.support.bits import random_below, random_state
 from orderopt.support.compiling import helper, kernel
 

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from orderopt.core.ising import IsingModel
 from orderopt.deriving.constraints.finding import Constraint, other_couplings, weight_matrix
 from orderopt.deriving.lowest.states import State, state_of
-from orderopt.models.ising import IsingModel
 from orderopt.support.budget import Budget
 
 _MAX_CHOICES = 2**26

@@ -5,9 +5,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from orderopt.core.ising import IsingModel
 from orderopt.deriving.lowest.states import State, lowest_draws, lowest_of, state_of
 from orderopt.deriving.metropolis import Metropolis
-from orderopt.models.ising import IsingModel
 from orderopt.support.bits import GOLDEN, next_random, random_state
 from orderopt.support.compiling import kernel
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from orderopt.core.conditionals import Conditional
+from orderopt.core.ordering.elimination import EliminationTree
+from orderopt.core.weighted import WeightedSampler
+from orderopt.core.words import Polynomial
 from orderopt.deriving.cutoff import Cutoff, OutOfTimeError
 from orderopt.deriving.projection.eliminator import Eliminated, Eliminator
 from orderopt.deriving.projection.messages import Size, fit_message
 from orderopt.deriving.projection.terms import NO_TERMS, Terms
-from orderopt.models.conditionals import Conditional
-from orderopt.models.weighted import WeightedSampler
-from orderopt.models.words import Polynomial
-from orderopt.ordering.elimination import EliminationTree
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 

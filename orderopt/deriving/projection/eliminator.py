@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orderopt.core.conditionals import Conditional, TermConditional
+from orderopt.core.ordering.elimination import EliminationTree, path_sums
+from orderopt.core.words import Polynomial
 from orderopt.deriving.projection.states import States
 from orderopt.deriving.projection.terms import Buckets, Terms
-from orderopt.models.conditionals import Conditional, TermConditional
-from orderopt.models.words import Polynomial
-from orderopt.ordering.elimination import EliminationTree, path_sums
 
 _BATCH = 16
 """Variables that the threads share between two looks at the clock. Not tuned."""

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.learning.newton import dot
-from orderopt.models.words import multiply
+from orderopt.core.words import multiply
 from orderopt.support import bits, lanes
 from orderopt.support.compiling import float_kernel, helper, kernel
+from orderopt.support.vectors import dot
 
 _TILE = 64
 """Words that every pair is summed over in turn. Derived: their 4,096 residuals stay in a first-level cache."""

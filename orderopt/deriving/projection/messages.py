@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orderopt.core.softplus import log_two_cosh
+from orderopt.core.words import Polynomial, aligned_empty, padded
 from orderopt.deriving.cutoff import Cutoff
 from orderopt.deriving.projection import least_squares
 from orderopt.deriving.projection.least_squares import Basis, Candidates
 from orderopt.deriving.projection.states import States
 from orderopt.deriving.projection.terms import NO_TERMS, Terms, multiply_members
-from orderopt.models.softplus import log_two_cosh
-from orderopt.models.words import Polynomial, aligned_empty, padded
 
 # Chosen on the TwoBo glasses.
 _SMALLEST_ROUND = 16

@@ -10,6 +10,7 @@ from itertools import islice
 
 import numpy as np
 
+from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.deriving.candidates import Candidate
 from orderopt.deriving.constraints.eliminator import ConstraintEliminator
 from orderopt.deriving.constraints.layout import Layout
@@ -20,7 +21,6 @@ from orderopt.deriving.projection.elimination import TICK, Build, project
 from orderopt.deriving.projection.eliminator import Eliminator
 from orderopt.deriving.projection.messages import Size
 from orderopt.deriving.projection.states import StateSource
-from orderopt.ordering.elimination import EliminationTree
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 

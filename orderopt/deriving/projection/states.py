@@ -14,13 +14,13 @@ from itertools import compress
 
 import numpy as np
 
+from orderopt.core.conditionals import Conditional
+from orderopt.core.weighted import draw_spin
+from orderopt.core.words import take_draws, thinned
 from orderopt.deriving.annealing import GROUPS, WARM, Annealed, Annealer
 from orderopt.deriving.cutoff import Cutoff
 from orderopt.deriving.estimates import pooled
 from orderopt.deriving.valleys.search import HEAVY_NATS, Valleys
-from orderopt.models.conditionals import Conditional
-from orderopt.models.weighted import draw_spin
-from orderopt.models.words import take_draws, thinned
 
 FITTING_GROUPS = GROUPS // 2
 """The other groups of the annealed population are kept for the check."""

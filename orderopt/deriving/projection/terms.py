@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.models.words import Polynomial, constants, padded, sum_of
+from orderopt.core.words import Polynomial, constants, padded, sum_of
 from orderopt.support.compiling import kernel
 
 MAX_DEGREE = 16

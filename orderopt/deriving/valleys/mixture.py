@@ -9,15 +9,15 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import log_softmax
 
+from orderopt.core.conditionals.mixture import MixtureConditional
+from orderopt.core.softplus import log_two_cosh
+from orderopt.core.weighted import WeightedSampler
+from orderopt.core.words import Polynomial
 from orderopt.deriving.candidates import Candidate
 from orderopt.deriving.cutoff import Cutoff
 from orderopt.deriving.projection.terms import NO_TERMS
 from orderopt.deriving.valleys.search import Valleys
 from orderopt.deriving.valleys.valley import Valley
-from orderopt.models.conditionals.mixture import MixtureConditional
-from orderopt.models.softplus import log_two_cosh
-from orderopt.models.weighted import WeightedSampler
-from orderopt.models.words import Polynomial
 
 ORDER_NAME = "valleys"
 _MAX_TERMS = 2**23

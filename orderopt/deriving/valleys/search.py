@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_softmax, logsumexp, softmax
 
+from orderopt.core.population import Population
+from orderopt.core.softplus import DOUBLE_CLIP
+from orderopt.core.words import state_at, take_draws
 from orderopt.deriving.annealing import Annealed
 from orderopt.deriving.estimates import pooled, quick_words
 from orderopt.deriving.valleys.starts import SWEEPS_PER_START, settled_states
 from orderopt.deriving.valleys.valley import BATCHES, SWEEPS_PER_VALLEY, Target, Valley
-from orderopt.models.population import Population
-from orderopt.models.softplus import DOUBLE_CLIP
-from orderopt.models.words import state_at, take_draws
 from orderopt.support.budget import Budget
 
 # All are judgements, not tuned. docs/results.md has the coverage that they give.

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
+from orderopt.core.ising import IsingModel
+from orderopt.core.words import to_words
 from orderopt.deriving.valleys.valley import Target
-from orderopt.models.ising import IsingModel
-from orderopt.models.words import to_words
 
 # Judgements, not tuned: more of each finds narrower valleys, and takes time from the model.
 _EIGENVECTORS = 8

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from orderopt.core.conditionals.interface import down_probabilities
+from orderopt.core.ising import IsingModel
+from orderopt.core.softplus import log_two_cosh
+from orderopt.core.words import Polynomial, to_columns, to_words
 from orderopt.deriving.metropolis import Metropolis
-from orderopt.models.conditionals.interface import down_probabilities
-from orderopt.models.ising import IsingModel
-from orderopt.models.softplus import log_two_cosh
-from orderopt.models.words import Polynomial, to_columns, to_words
 from orderopt.support import bits
 
 _SPREADING_SWEEPS = 6

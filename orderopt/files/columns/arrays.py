@@ -6,7 +6,7 @@ import numpy as np
 
 from orderopt.files.columns.names import listed
 from orderopt.files.columns.values import Column
-from orderopt.graphs.matrices import Matrix
+from orderopt.files.objects.matrices import Matrix
 from orderopt.support.errors import require
 
 _MATRIX_NAMES = ("j", "couplings", "a", "w", "adjacency")

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 import networkx as nx
 import numpy as np
 
+from orderopt.core.graph import check_size
 from orderopt.files.access import label_from_text
 from orderopt.files.columns.edges import Roles, roles_by_name
 from orderopt.files.columns.matrices import head_a_list
 from orderopt.files.columns.names import are_positions
 from orderopt.files.columns.series import named_series
-from orderopt.graphs.indexed import check_size
-from orderopt.graphs.long_lists import Coded
-from orderopt.graphs.matrices import from_matrix, is_symmetric_or_triangular
-from orderopt.graphs.spin_terms import TermRow, graph_of_terms
-from orderopt.graphs.terms import TermCollector, add_notes
+from orderopt.files.objects.long_lists import Coded
+from orderopt.files.objects.matrices import from_matrix, is_symmetric_or_triangular
+from orderopt.files.objects.spin_terms import TermRow, graph_of_terms
+from orderopt.files.objects.terms import TermCollector, add_notes
 from orderopt.support.errors import InputError, require
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ import numpy as np
 
 from orderopt.files.columns.edges import names_a_weight, names_above
 from orderopt.files.columns.series import named_series
+from orderopt.files.objects.matrices import is_symmetric_or_triangular
 from orderopt.files.table import HEAD_ROWS, Table, is_text, numbers_in
-from orderopt.graphs.matrices import is_symmetric_or_triangular
 from orderopt.support.errors import require
 
 

@@ -1,4 +1,4 @@
-"""Columns whose roles are known, as `Samples` if they are spins with no gaps, and otherwise as `Records`."""
+"""Columns whose roles are known, as `Data` if they are spins with no gaps, and otherwise as `Records`."""
 
 import math
 import unicodedata
@@ -8,13 +8,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from orderopt.core.data import Data, block_length, weighting_of
+from orderopt.core.graph import index_nodes
+from orderopt.core.records import MAX_VALUES, Records
+from orderopt.core.sample_input import SampleBuilder, check_counts, counts_or_weights, numeric_array
+from orderopt.core.variables import GAP, SPIN_VALUES
 from orderopt.files.columns.names import listed
 from orderopt.files.columns.samples import Roles, advice_on
 from orderopt.files.columns.values import Column, spelling_of
-from orderopt.graphs.indexed import index_nodes
-from orderopt.models.records import GAP, MAX_VALUES, SPIN_VALUES, Records
-from orderopt.models.sample_input import SampleBuilder, check_counts, counts_or_weights, numeric_array
-from orderopt.models.samples import Samples, block_length, weighting_of
 from orderopt.support.errors import InputError, require
 
 _STRAY_SHARE = 0.001
@@ -28,7 +29,7 @@ def data_of(
     *,
     only_spins: bool,
     lines: Sequence[int] | None = None,
-) -> Samples | Records:
+) -> Data | Records:
     """`labels` are those of the variables, if they have any. `lines` are the rows' places in a text file."""
     variables = [columns[at] for at in roles.variables]
     counts = None if roles.count is None else columns[roles.count].row_numbers()
@@ -60,7 +61,7 @@ def _samples(
     builder: SampleBuilder,
     numbers: Sequence[int],
     notes: list[str],
-) -> Samples:
+) -> Data:
     """The builder refuses any cell that is no spin."""
     down = -1 if any(-1 in column.levels for column in variables) or not any(0 in c.levels for c in variables) else 0
     spins = []
@@ -83,7 +84,7 @@ def _samples(
 
 def _records(
     variables: Sequence[Column], counts: np.ndarray | None, labels: Sequence[Hashable] | None, notes: list[str]
-) -> Samples | Records:
+) -> Data | Records:
     if labels is not None:
         require(len(labels) == len(variables), f"there are {len(labels)} column names for {len(variables)} variables")
         index_nodes(labels, labels, "the header")
@@ -105,7 +106,7 @@ def _records(
     return with_counts(records, counts)
 
 
-def with_counts(data: Samples | Records, counts: ArrayLike | None) -> Samples | Records:
+def with_counts(data: Data | Records, counts: ArrayLike | None) -> Data | Records:
     """The same rows with these counts, if there are any. Records' weights are put on the scale of reads."""
     if counts is None:
         return data
@@ -113,7 +114,7 @@ def with_counts(data: Samples | Records, counts: ArrayLike | None) -> Samples | 
     require(counts.shape == data.counts.shape, "there must be one count for each row")
     check_counts(counts, range(1, len(counts) + 1), "row")
     counts = counts_or_weights(counts)
-    if isinstance(data, Samples):
+    if isinstance(data, Data):
         return replace(data, counts=counts, weighting=None, layout="histogram")
     if counts.dtype.kind == "f":
         patterns, weighted = math.prod(map(len, data.values)), data.codes.T[counts > 0]

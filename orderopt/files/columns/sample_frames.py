@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from orderopt.core.data import Data
+from orderopt.core.records import Records
 from orderopt.files.columns.names import are_positions
 from orderopt.files.columns.records import data_of
 from orderopt.files.columns.samples import SampleChoices, advice_on, assign_roles, why_no_variable
 from orderopt.files.columns.values import Column
-from orderopt.models.records import Records
-from orderopt.models.samples import Samples
 from orderopt.support.errors import InputError, require
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def data_from_frame(
     *,
     has_counts: bool = False,
     is_file: bool = False,
-) -> Samples | Records:
+) -> Data | Records:
     """With `has_counts`, the caller has counts to take the place of the frame's.
 
     In memory, unnamed columns are all variables, since rows are later matched to them by position.
@@ -51,7 +51,7 @@ def data_from_frame(
     if labels is None and names:
         labels = [names[at] for at in roles.variables]
     data = data_of(columns, roles, labels, only_spins=choices.only_spins)
-    if isinstance(data, Samples):
+    if isinstance(data, Data):
         return data
     dtypes = [frame.dtypes.iloc[at] for at in roles.variables]
     return replace(data, dtypes=tuple("ordered" if getattr(kind, "ordered", False) else str(kind) for kind in dtypes))

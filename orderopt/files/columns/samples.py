@@ -12,6 +12,9 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from orderopt.core.data import Data
+from orderopt.core.records import MAX_VALUES
+from orderopt.core.sample_input import ONLY_FIT
 from orderopt.files.columns import counts
 from orderopt.files.columns.counts import Evidence, names_counts
 from orderopt.files.columns.names import (
@@ -24,9 +27,6 @@ from orderopt.files.columns.names import (
     series_of,
 )
 from orderopt.files.columns.values import Column
-from orderopt.models.records import MAX_VALUES
-from orderopt.models.sample_input import ONLY_FIT
-from orderopt.models.samples import Samples
 from orderopt.support.errors import InputError, require
 
 _ROLES = {"variable": "variable", "spin": "variable", "text": "text", "count": "count", "ignore": "ignore"}
@@ -132,7 +132,7 @@ def why_no_variable(column: Column) -> str | None:
     return None if is_few and not is_mostly_distinct else "measurements or identifiers"
 
 
-def refuse_doubtful_ones(first: Column, samples: Samples) -> None:
+def refuse_doubtful_ones(first: Column, samples: Data) -> None:
     """For an unnamed first column that was read as a spin. A histogram never repeats a row, so a repeat clears it."""
     require(
         not (first.all_ones and len(samples.distinct().counts) == len(samples.counts) > 1),

@@ -10,9 +10,10 @@ from typing import Self
 
 import numpy as np
 
+from orderopt.core.records import MAX_VALUES
+from orderopt.core.variables import GAP
 from orderopt.files.columns.names import plain
 from orderopt.files.table import number_in
-from orderopt.models.records import GAP, MAX_VALUES
 
 _GAP_MARKS = frozenset({"?", "NA", "N/A", "n/a", "NaN", "nan", "<NA>", "NULL", "null", "#N/A"})
 """How programs write a missing value in a text file."""

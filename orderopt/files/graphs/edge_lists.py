@@ -8,12 +8,12 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
+from orderopt.core.graph import MAX_NODES, check_size
 from orderopt.files.columns.edges import Roles
 from orderopt.files.graphs.lists import Listing, labels_in
+from orderopt.files.objects.long_lists import Coded
+from orderopt.files.objects.terms import TermCollector, add_notes
 from orderopt.files.table import Row
-from orderopt.graphs.indexed import MAX_NODES, check_size
-from orderopt.graphs.long_lists import Coded
-from orderopt.graphs.terms import TermCollector, add_notes
 from orderopt.support.errors import InputError, require
 
 

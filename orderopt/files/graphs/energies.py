@@ -12,16 +12,16 @@ import networkx as nx
 import numpy as np
 from scipy import sparse
 
+from orderopt.core.graph import check_size, index_nodes
 from orderopt.files.access import open_text
 from orderopt.files.columns.edges import Roles
 from orderopt.files.graphs.edge_lists import EdgeList, Sizes
 from orderopt.files.graphs.graph_formats import pace_lines, whole_numbers
 from orderopt.files.graphs.lists import Listing
+from orderopt.files.objects.long_lists import Coded
+from orderopt.files.objects.matrices import Matrix, entries_of
+from orderopt.files.objects.terms import add_notes, from_energies, repeats_note
 from orderopt.files.table import Row, Table, number_in
-from orderopt.graphs.indexed import check_size, index_nodes
-from orderopt.graphs.long_lists import Coded
-from orderopt.graphs.matrices import Matrix, entries_of
-from orderopt.graphs.terms import add_notes, from_energies, repeats_note
 from orderopt.support.errors import InputError, require
 
 if TYPE_CHECKING:

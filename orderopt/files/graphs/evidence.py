@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import networkx as nx
 
+from orderopt.core.graph import sorted_labels
 from orderopt.files.access import PathLike, open_text, reading
 from orderopt.files.graphs.graph_formats import whole_numbers
 from orderopt.files.graphs.uai import Words
-from orderopt.graphs.factors import has_tables
-from orderopt.graphs.indexed import sorted_labels
-from orderopt.graphs.variables import values_of
+from orderopt.files.objects.factors import has_tables
+from orderopt.files.objects.values import values_of
 from orderopt.support.errors import require
 
 

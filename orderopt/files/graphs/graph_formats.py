@@ -6,9 +6,9 @@ from pathlib import Path
 
 import networkx as nx
 
+from orderopt.core.graph import check_size
 from orderopt.files.access import open_text
-from orderopt.graphs.indexed import check_size
-from orderopt.graphs.terms import add_notes
+from orderopt.files.objects.terms import add_notes
 from orderopt.support.errors import InputError, require
 
 _PACE_HEADER = re.compile(r"p [a-z]+ \d+ \d+")

@@ -12,14 +12,14 @@ import numpy as np
 import scipy.io
 from scipy import sparse
 
+from orderopt.core.graph import check_size
 from orderopt.files.access import CHUNK_BYTES, label_from_text, open_binary, parsing, read_arrays, read_json
 from orderopt.files.arrays import array_shapes, read_matlab
 from orderopt.files.columns.arrays import coupling_names
 from orderopt.files.columns.edges import weight_among
 from orderopt.files.columns.names import are_ignored
-from orderopt.graphs.indexed import check_size
-from orderopt.graphs.matrices import Matrix, check_entries, check_shape, from_matrix
-from orderopt.graphs.terms import DIRECTION_NOTE, TermCollector, add_notes, from_energies
+from orderopt.files.objects.matrices import Matrix, check_entries, check_shape, from_matrix
+from orderopt.files.objects.terms import DIRECTION_NOTE, TermCollector, add_notes, from_energies
 from orderopt.support.errors import InputError, require
 
 if TYPE_CHECKING:

@@ -9,13 +9,13 @@ from functools import cache
 
 import numpy as np
 
+from orderopt.core.graph import MAX_EDGES, MAX_NODES, check_size
 from orderopt.files.access import label_from_text
 from orderopt.files.columns import edges
 from orderopt.files.columns.names import are_ignored, is_index_name
 from orderopt.files.columns.series import named_series
+from orderopt.files.objects.long_lists import Coded
 from orderopt.files.table import Row, Table, count_lines, is_text, is_total, number_in, numbers_in
-from orderopt.graphs.indexed import MAX_EDGES, MAX_NODES, check_size
-from orderopt.graphs.long_lists import Coded
 from orderopt.support.errors import InputError, require
 
 _ATTRIBUTE = re.compile(r"""['"](\w+)['"]: (?:np\.\w+\()?([^,})]+)""")

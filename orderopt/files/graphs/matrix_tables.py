@@ -5,12 +5,12 @@ from collections.abc import Hashable, Iterator
 import numpy as np
 from scipy import sparse
 
+from orderopt.core.graph import index_nodes
 from orderopt.files.access import label_from_text
 from orderopt.files.columns.edges import CHOOSE_COLUMNS
 from orderopt.files.columns.matrices import square_in
+from orderopt.files.objects.matrices import stack_rows
 from orderopt.files.table import Table, is_text, number_in
-from orderopt.graphs.indexed import index_nodes
-from orderopt.graphs.matrices import stack_rows
 from orderopt.support.errors import InputError, require
 
 _MAX_COLUMNS = 10_000

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import networkx as nx
 
+from orderopt.core.graph import MAX_EDGES, check_size
 from orderopt.files.access import open_text
 from orderopt.files.graphs.graph_formats import whole_numbers
+from orderopt.files.objects.terms import add_notes
 from orderopt.files.table import HEAD_ROWS, count_lines
-from orderopt.graphs.indexed import MAX_EDGES, check_size
-from orderopt.graphs.terms import add_notes
 from orderopt.support.errors import InputError, require
 
 _HEADER = re.compile(r"([0-9]{1,15}) ([0-9]{1,15})(?: ([01]{1,3})(?: ([0-9]{1,3}))?)?")

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import networkx as nx
 
+from orderopt.core.graph import check_size
 from orderopt.files.access import label_from_text
 from orderopt.files.columns.edges import Roles
 from orderopt.files.graphs.edge_lists import EdgeList
 from orderopt.files.graphs.lists import Listing
+from orderopt.files.objects.long_lists import Coded
+from orderopt.files.objects.terms import DIRECTION_NOTE
 from orderopt.files.table import Table
-from orderopt.graphs.indexed import check_size
-from orderopt.graphs.long_lists import Coded
-from orderopt.graphs.terms import DIRECTION_NOTE
 from orderopt.support.errors import require
 
 

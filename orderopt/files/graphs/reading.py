@@ -6,22 +6,22 @@ from pathlib import Path
 
 import networkx as nx
 
+from orderopt.core.graph import check_size
 from orderopt.files.access import PathLike, as_cell, reading, replacing, suffix_of
 from orderopt.files.graphs import energies, graph_formats, graph_libraries, network_lists
 from orderopt.files.graphs.bif import read_bif
 from orderopt.files.graphs.choices import Choices
 from orderopt.files.graphs.cnf import read_cnf
 from orderopt.files.graphs.metis import metis_if_it_is, read_metis
+from orderopt.files.graphs.named import is_graph_name, named_graph
 from orderopt.files.graphs.tables import read_table_as
 from orderopt.files.graphs.term_tables import read_terms
 from orderopt.files.graphs.uai import read_uai
+from orderopt.files.objects.matrices import from_matrix
+from orderopt.files.objects.terms import REPEATS
 from orderopt.files.signatures import SAVE_AS_NETWORK, known_format
 from orderopt.files.table import Table
-from orderopt.graphs.indexed import check_size
-from orderopt.graphs.matrices import from_matrix
-from orderopt.graphs.named import is_graph_name, named_graph
-from orderopt.graphs.terms import REPEATS
-from orderopt.learning.rise import LearnedIsing
+from orderopt.fitting.learning.rise import LearnedIsing
 from orderopt.support.errors import InputError, require, warn_of_input
 from orderopt.support.settings import GRAPH_NAMES
 from orderopt.support.settings.inputs import GRAPH_FORMATS

@@ -4,6 +4,7 @@ import re
 
 import networkx as nx
 
+from orderopt.core.graph import check_size
 from orderopt.files.columns.matrices import is_matrix
 from orderopt.files.graphs import energies
 from orderopt.files.graphs.choices import Choices
@@ -12,9 +13,8 @@ from orderopt.files.graphs.energies import QUBO, Energy
 from orderopt.files.graphs.lists import Listing
 from orderopt.files.graphs.matrix_tables import read_matrix
 from orderopt.files.graphs.term_tables import graph_of_listed_terms
+from orderopt.files.objects.matrices import from_matrix
 from orderopt.files.table import Table, is_text
-from orderopt.graphs.indexed import check_size
-from orderopt.graphs.matrices import from_matrix
 from orderopt.support.errors import InputError, require
 
 _MATRIX_OR_EDGES = "say --graph-format matrix or edges"

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import networkx as nx
 import numpy as np
 
+from orderopt.core.graph import MAX_EDGES, check_size
 from orderopt.files.columns.edges import Roles, weight_among
 from orderopt.files.columns.names import ignored_columns, is_bookkeeping, is_index_name
 from orderopt.files.columns.series import named_series
 from orderopt.files.graphs.lists import Listing, labels_in
+from orderopt.files.objects.spin_terms import TermRow, graph_of_terms
+from orderopt.files.objects.terms import add_notes
 from orderopt.files.table import Table, count_lines, is_text
-from orderopt.graphs.indexed import MAX_EDGES, check_size
-from orderopt.graphs.spin_terms import TermRow, graph_of_terms
-from orderopt.graphs.terms import add_notes
 
 _BLANKS = {"", "-", "nan", "NaN", "na", "NA", "n/a", "N/A", "#N/A", "<NA>", "null", "NULL", "none", "None", "missing"}
 """How writers fill the cells that a short term leaves over. `Na` may be a spin."""

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from orderopt.api.results import OrderScore, tree_of
+from orderopt.core.graph import Graph
+from orderopt.core.ordering.baselines import dwave_cells, is_dwave_patch, lattice_shape
 from orderopt.files.plots.style import BLUE, RED, TWO_PANELS
-from orderopt.graphs.indexed import Graph
-from orderopt.ordering.baselines import dwave_cells, is_dwave_patch, lattice_shape
 from orderopt.solvers.seeds.sweeps import slow_modes
 
 _MAX_LABELLED_NODES = 130

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from orderopt.core.records import Records
+from orderopt.core.variables import GAP
 from orderopt.files.access import open_binary, open_text, parsing, suffix_of
 from orderopt.files.columns.names import listed
-from orderopt.models.records import GAP, Records
 from orderopt.support.errors import InputError, require
 
 if TYPE_CHECKING:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from orderopt.api.value_names import ValueNames
+from orderopt.core.graph import known_nodes
 from orderopt.files.access import PathLike, read_arrays, reading, rereadable
 from orderopt.files.columns.names import ignored_columns, listed
 from orderopt.files.samples.cells import read_cells
 from orderopt.files.samples.libraries import is_alignment, is_parquet
 from orderopt.files.signatures import known_format
-from orderopt.graphs.indexed import known_nodes
 from orderopt.support.errors import InputError, require
 
 if TYPE_CHECKING:

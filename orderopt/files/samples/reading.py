@@ -11,6 +11,9 @@ from typing import Any, cast
 import numpy as np
 
 from orderopt.api.inputs import as_samples, data_with_notes, warn_of_notes, with_missing
+from orderopt.core.data import Data
+from orderopt.core.records import Records
+from orderopt.core.sample_input import ONLY_FIT, SampleBuilder, samples_from_array
 from orderopt.files.access import PathLike, parsing, read_arrays, read_json, reading
 from orderopt.files.arrays import read_matlab
 from orderopt.files.columns.arrays import JUDGED_ROWS, array_columns, samples_name
@@ -19,14 +22,11 @@ from orderopt.files.columns.names import are_ignored
 from orderopt.files.columns.records import data_of
 from orderopt.files.columns.sample_frames import data_from_frame
 from orderopt.files.columns.samples import SampleChoices, assign_roles
+from orderopt.files.objects.matrices import Matrix
 from orderopt.files.samples.download import dwave_samples
 from orderopt.files.samples.libraries import is_alignment, is_parquet, read_alignment, read_parquet
 from orderopt.files.samples.tables import bit_rows, read_sample_table
 from orderopt.files.signatures import known_format
-from orderopt.graphs.matrices import Matrix
-from orderopt.models.records import Records
-from orderopt.models.sample_input import ONLY_FIT, SampleBuilder, samples_from_array
-from orderopt.models.samples import Samples
 from orderopt.support.errors import InputError, require
 
 _FIRST_ROLES = {None: None, "spin": "spin", "count": "count", "index": "ignore"}
@@ -41,7 +41,7 @@ def read_samples(
     first_column: str | None = None,
     spins: int | None = None,
     roles: Mapping[Any, str] | None = None,
-) -> Samples:
+) -> Data:
     """Read a file of spins in a format of docs/formats.md. `read_table` also takes gaps and other values.
 
     The other arguments settle a table that is refused as ambiguous. The result's `notes` say which columns were
@@ -63,7 +63,7 @@ def read_samples(
     """
     samples = table_with_notes(path, choices_of(header, first_column, roles, spins=spins))
     warn_of_notes(samples)
-    return cast(Samples, samples)
+    return cast(Data, samples)
 
 
 def read_table(
@@ -73,8 +73,8 @@ def read_table(
     roles: Mapping[Any, str] | None = None,
     header: bool | None = None,
     first_column: str | None = None,
-) -> Samples | Records:
-    """Read any file of rows for `fit`: spins with no gaps as `Samples`, and every other table as `Records`.
+) -> Data | Records:
+    """Read any file of rows for `fit`: spins with no gaps as `Data`, and every other table as `Records`.
 
     Whatever is left out, or taken for counts or for a gap, is in the result's `notes` and is an `InputWarning`.
 
@@ -107,7 +107,7 @@ def choices_of(
     return SampleChoices(header, _FIRST_ROLES[first_column], roles, spins, only_spins)
 
 
-def table_with_notes(path: PathLike, choices: SampleChoices) -> Samples | Records:
+def table_with_notes(path: PathLike, choices: SampleChoices) -> Data | Records:
     """For a caller that reports the notes itself."""
     if path == "dwave":
         path, choices = dwave_samples(), choices._replace(first_role=choices.first_role or "count")
@@ -130,7 +130,7 @@ def table_with_notes(path: PathLike, choices: SampleChoices) -> Samples | Record
         return _from_arrays(read_arrays(file) if kind == "numpy" else read_matlab(file), choices)
 
 
-def _from_json(path: Path) -> Samples:
+def _from_json(path: Path) -> Data:
     content = read_json(path)
     if content.get("type") == "SampleSet":
         import dimod
@@ -146,7 +146,7 @@ def _from_json(path: Path) -> Samples:
     raise InputError("the JSON is neither a dimod SampleSet nor Qiskit's counts")
 
 
-def _from_qiskit(counts: dict[str, float]) -> Samples:
+def _from_qiskit(counts: dict[str, float]) -> Data:
     """Spaces only part the registers."""
     strings, numbers = [key.replace(" ", "") for key in counts], range(1, len(counts) + 1)
     qubits = len(strings[0])
@@ -155,7 +155,7 @@ def _from_qiskit(counts: dict[str, float]) -> Samples:
     return builder.build("histogram", "binary", ["the keys are read as Qiskit's: qubit 0 is the last character"])
 
 
-def _from_arrays(arrays: Mapping[str, Matrix], choices: SampleChoices) -> Samples | Records:
+def _from_arrays(arrays: Mapping[str, Matrix], choices: SampleChoices) -> Data | Records:
     unused = dict(arrays)
     counts_name = next(filter(names_counts, unused), None)
     counts = None if counts_name is None else np.ravel(unused.pop(counts_name))
@@ -169,7 +169,7 @@ def _from_arrays(arrays: Mapping[str, Matrix], choices: SampleChoices) -> Sample
     return replace(data, notes=(*([are_ignored(list(unused))] if unused else []), *data.notes))
 
 
-def _from_numbers(rows: np.ndarray, labels: list[Any] | None, choices: SampleChoices) -> Samples | Records:
+def _from_numbers(rows: np.ndarray, labels: list[Any] | None, choices: SampleChoices) -> Data | Records:
     """The first rows show whether they are spins, which are then packed a block at a time."""
     chosen = choices.by_index(None, rows.shape[1])
     with suppress(*() if choices.only_spins else (InputError,)):

@@ -8,6 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from orderopt.core.data import Data
+from orderopt.core.records import MAX_VALUES, Records
+from orderopt.core.sample_input import ONLY_FIT, SampleBuilder
 from orderopt.files.access import label_from_text
 from orderopt.files.columns.bit_strings import bit_columns, roles_beside_bits
 from orderopt.files.columns.counts import names_counts
@@ -17,9 +20,6 @@ from orderopt.files.columns.samples import Roles, SampleChoices, assign_roles, r
 from orderopt.files.columns.values import Column
 from orderopt.files.samples.layout import SampleTable
 from orderopt.files.table import HEAD_ROWS, Table, is_total, numbers_in
-from orderopt.models.records import MAX_VALUES, Records
-from orderopt.models.sample_input import ONLY_FIT, SampleBuilder
-from orderopt.models.samples import Samples
 from orderopt.support.errors import InputError, require
 
 
@@ -33,7 +33,7 @@ def open_sample_table(path: Path, choices: SampleChoices) -> tuple[SampleTable, 
     return table, names
 
 
-def read_sample_table(path: Path, choices: SampleChoices) -> Samples | Records:
+def read_sample_table(path: Path, choices: SampleChoices) -> Data | Records:
     table, names = open_sample_table(path, choices)
     return replace(_TableReader(table, names, choices).read(), remarks=table.remarks())
 
@@ -45,7 +45,7 @@ class _TableReader:
         self._table, self._names, self._choices = table, names, choices
         self._chosen = choices.by_index(names, table.width)
 
-    def read(self) -> Samples | Records:
+    def read(self) -> Data | Records:
         table, only_spins = self._table, self._choices.only_spins
         lines, columns = self._columns(table.block_rows)
         has_more = len(lines) == table.block_rows
@@ -53,7 +53,7 @@ class _TableReader:
         if samples := _read_bit_strings(table, judged, self._chosen, only_spins):
             return samples
         roles = assign_roles(judged, self._chosen, self._choices)
-        data: Samples | Records | None = self._packed(judged, roles)
+        data: Data | Records | None = self._packed(judged, roles)
         if data is None:
             if has_more:
                 # Ids and measurements would take most of the time and the memory.
@@ -64,10 +64,10 @@ class _TableReader:
                 roles = assign_roles(columns, self._chosen, self._choices)
             data = data_of(columns, roles, self._labels(roles), only_spins=only_spins, lines=lines.tolist())
         if roles.count is not None:
-            counts = data.counts if isinstance(data, Samples) else columns[roles.count].levels
+            counts = data.counts if isinstance(data, Data) else columns[roles.count].levels
             _refuse_grouped_digits(table, roles.count, roles.variables[0], counts)
         is_unguided = self._names is None and self._choices.spins is None and not self._chosen
-        if isinstance(data, Samples) and is_unguided and roles.count is None and table.width > 1:
+        if isinstance(data, Data) and is_unguided and roles.count is None and table.width > 1:
             refuse_doubtful_ones(judged[0], data)
         return data
 
@@ -94,7 +94,7 @@ class _TableReader:
     def _labels(self, roles: Roles) -> list[Hashable] | None:
         return [label_from_text(self._names[at]) for at in roles.variables] if self._names else None
 
-    def _packed(self, columns: list[Column], roles: Roles) -> Samples | None:
+    def _packed(self, columns: list[Column], roles: Roles) -> Data | None:
         """None if the table must be read whole: it has words for spins, or other values that will do."""
         variables, width = [columns[at] for at in roles.variables], len(roles.variables)
         if self._choices.only_spins:
@@ -132,9 +132,7 @@ def _joined(registers: Sequence[Sequence[str]]) -> list[str]:
     return ["".join(parts).replace(" ", "") for parts in zip(*registers, strict=True)]
 
 
-def _read_bit_strings(
-    table: Table, columns: list[Column], chosen: Mapping[int, str], only_spins: bool
-) -> Samples | None:
+def _read_bit_strings(table: Table, columns: list[Column], chosen: Mapping[int, str], only_spins: bool) -> Data | None:
     """None if the spins are not strings of bits."""
     if not (bits := bit_columns(table, columns, chosen, only_spins)):
         return None

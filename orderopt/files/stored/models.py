@@ -19,19 +19,19 @@ from orderopt.api.model import (
     with_spin_dtypes,
 )
 from orderopt.api.value_names import ValueNames
+from orderopt.core.conditionals import KINDS, AnyConditional, TableProduct
+from orderopt.core.conditionals.interface import CategoricalConditional
+from orderopt.core.conditionals.terms import members_from
+from orderopt.core.data import CODINGS
+from orderopt.core.graph import index_nodes
+from orderopt.core.ising import IsingModel
+from orderopt.core.ordering.criterion import terms_of_size
+from orderopt.core.ordering.elimination import ranks_of
+from orderopt.core.words import Polynomial
 from orderopt.deriving.point import Target
 from orderopt.deriving.thermodynamics import Average, Thermodynamics
 from orderopt.files import access
 from orderopt.files.access import PathLike
-from orderopt.graphs.indexed import index_nodes
-from orderopt.models.conditionals import KINDS, AnyConditional, TableProduct
-from orderopt.models.conditionals.interface import CategoricalConditional
-from orderopt.models.conditionals.terms import members_from
-from orderopt.models.ising import IsingModel
-from orderopt.models.samples import CODINGS
-from orderopt.models.words import Polynomial
-from orderopt.ordering.criterion import terms_of_size
-from orderopt.ordering.elimination import ranks_of
 from orderopt.support.errors import require
 
 MODEL_FORMAT = 3

@@ -14,11 +14,11 @@ import numpy as np
 from orderopt.api.comparison import Comparison
 from orderopt.api.inputs import GraphLike, as_graph
 from orderopt.api.results import MAX_MASK_NODES, OrderScore, SearchResult, tree_of
+from orderopt.core.graph import index_order, sorted_labels
 from orderopt.files import access
 from orderopt.files.access import PathLike
 from orderopt.files.graphs.graph_formats import pace_lines, whole_numbers
 from orderopt.files.table import Table
-from orderopt.graphs.indexed import index_order, sorted_labels
 from orderopt.support.errors import InputError, printable, require
 
 RESULT_FORMAT = 1

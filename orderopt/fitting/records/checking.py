@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orderopt.core.conditionals.categorical import draw_codes
+from orderopt.core.conditionals.softmax import SoftmaxConditional
+from orderopt.core.records import Records
+from orderopt.core.variables import GAP
 from orderopt.fitting.checking import CorrelationCheck
-from orderopt.models.conditionals.categorical import draw_codes
-from orderopt.models.conditionals.softmax import SoftmaxConditional
-from orderopt.models.records import GAP, Records
 
 _MAX_INDICATORS = 1024
 """A stated limit: of more values, the commonest are compared."""

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orderopt.learning.softmax.rows import Rows
-from orderopt.models.conditionals.redrawing import Redrawing
-from orderopt.models.conditionals.softmax import SoftmaxConditional
-from orderopt.models.records import GAP, Records
+from orderopt.core.conditionals.redrawing import Redrawing
+from orderopt.core.conditionals.softmax import SoftmaxConditional
+from orderopt.core.records import Records
+from orderopt.core.variables import GAP
+from orderopt.fitting.learning.softmax.rows import Rows
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 
 _AMPLE_CELLS, _MOST_COPIES = 300_000, 4

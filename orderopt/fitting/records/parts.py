@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orderopt.core.records import Records
 from orderopt.fitting.task import held_out_share
-from orderopt.models.records import Records
 
 _SEARCH_ROWS, _VALID_ROWS = 2**14, 2**12
 """The searches see about this many rows at most. Judgements: penalties in nats of evidence carry over to more."""

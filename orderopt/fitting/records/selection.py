@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orderopt.core.conditionals.softmax import SoftmaxConditional
+from orderopt.core.records import Records
+from orderopt.fitting.learning.softmax.families import annealed_order, families_of, pair_scores
+from orderopt.fitting.learning.softmax.fitter import Fit, Fitter, HeldOut
+from orderopt.fitting.learning.softmax.prior import START, Penalties
+from orderopt.fitting.learning.softmax.regression import Growth
+from orderopt.fitting.learning.softmax.rows import Rows
+from orderopt.fitting.learning.softmax.tuning import tune
 from orderopt.fitting.records.filling import Filled
 from orderopt.fitting.records.parts import Fold, Parts
 from orderopt.fitting.task import unfinished_variables
-from orderopt.learning.softmax.families import annealed_order, families_of, pair_scores
-from orderopt.learning.softmax.fitter import Fit, Fitter, HeldOut
-from orderopt.learning.softmax.prior import START, Penalties
-from orderopt.learning.softmax.regression import Growth
-from orderopt.learning.softmax.rows import Rows
-from orderopt.learning.softmax.tuning import tune
-from orderopt.models.conditionals.softmax import SoftmaxConditional
-from orderopt.models.records import Records
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 
 # The constants and the shares of time in this file are judgements, which trade time for small gains in the fit.

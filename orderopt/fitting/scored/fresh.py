@@ -4,15 +4,16 @@ from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 
-from orderopt.ordering.criterion import Width, width_of
-from orderopt.ordering.elimination import EliminationTree, eliminate
+from orderopt.core.ordering.criterion import Width, width_of
+from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.solvers.methods import METHODS
 from orderopt.solvers.pipeline import solve
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.solvers.problem import Problem
 from orderopt.solvers.seeds.seeders import SEEDERS
 from orderopt.solvers.seeds.sweeps import spectral_position
-from orderopt.support.budget import Budget, no_progress
+from orderopt.support.budget import Budget
+from orderopt.support.progress import no_progress
 
 _SWEEP_SHARE = 0.5
 """A judgement: rotations seldom turn a sweep's direction, so many directions must be tried."""

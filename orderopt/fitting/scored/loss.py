@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orderopt.core.ordering.criterion import terms_of_size
+from orderopt.core.ordering.elimination import EliminationTree
+from orderopt.core.patterns import term_masks, walsh_transform
+from orderopt.fitting.learning.newton import ActiveSet, minimise, minimise_model, penalty_of
+from orderopt.fitting.learning.screening import ByPattern, TableLoss, table_hessian, table_log_loss, table_value
 from orderopt.fitting.scored.tables import Table, Tables, project
-from orderopt.learning.newton import ActiveSet, minimise, minimise_model, penalty_of
-from orderopt.learning.screening import ByPattern, TableLoss, table_hessian, table_log_loss, table_value
-from orderopt.models.patterns import term_masks, walsh_transform
-from orderopt.ordering.criterion import terms_of_size
-from orderopt.ordering.elimination import EliminationTree
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import kernel
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from orderopt.core.ordering.criterion import Width, width_of
+from orderopt.core.ordering.elimination import EliminationTree, eliminate
+from orderopt.core.ordering.objectives.interface import Key, Objective
 from orderopt.fitting.scored.loss import HeldOutLoss
 from orderopt.fitting.scored.walk import Annealer, Scored
-from orderopt.ordering.criterion import Width, width_of
-from orderopt.ordering.elimination import EliminationTree, eliminate
-from orderopt.ordering.objectives.interface import Key, Objective
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.support.budget import Budget
 

@@ -10,10 +10,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from orderopt.core.data import Data
+from orderopt.core.ising import IsingModel
+from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.deriving.exact import bag_tables, exact_conditionals
-from orderopt.models.ising import IsingModel
-from orderopt.models.samples import Samples
-from orderopt.ordering.elimination import EliminationTree
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import helper, kernel
 
@@ -54,7 +54,7 @@ class Tables(Protocol):
 class SampleTables:
     """Counts each set of spins once, as long as memory allows. It reads as many rows as `steps` make worthwhile."""
 
-    def __init__(self, samples: Samples, steps: float) -> None:
+    def __init__(self, samples: Data, steps: float) -> None:
         surplus = 1 - max(_FEWEST_ROWS, steps / samples.n / _STEPS_PER_ROW_AND_SPIN) / len(samples.counts)
         self._samples = samples.split(surplus)[0] if surplus > 0 else samples
         self.reads, self.counted_reads = samples.reads, float(self._samples.reads)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orderopt.core.ordering.criterion import Width
+from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.fitting.scored.loss import Fit, HeldOutLoss
-from orderopt.ordering.criterion import Width
-from orderopt.ordering.elimination import EliminationTree, eliminate
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.solvers.trees import rotation
 from orderopt.solvers.trees.rotation import apply_rotation, propose_set, random_child

@@ -7,7 +7,7 @@ largest of them.
 
 import numpy as np
 
-from orderopt.ordering.criterion import Width
+from orderopt.core.ordering.criterion import Width
 from orderopt.solvers import costs
 from orderopt.solvers.problem import Solution
 from orderopt.solvers.proof.blocks import ANY_K, BlockSearch, Status

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.graphs.indexed import Graph
+from orderopt.core.graph import Graph
 from orderopt.solvers.trees.set_index import COUNT, SetIndex, new_index, number_of, room
 from orderopt.solvers.trees.triangulation import order_of_bags
 from orderopt.support import bits

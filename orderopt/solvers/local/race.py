@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 from orderopt.solvers import costs
 from orderopt.solvers.local.recipes import Style
 from orderopt.solvers.local.search import LocalSearch
-from orderopt.support.budget import STEPS_PER_SECOND, Budget, no_progress
+from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.compiling import clock
+from orderopt.support.progress import no_progress
 
 if TYPE_CHECKING:
     import optuna

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.ordering.objectives.interface import Objective
-from orderopt.ordering.objectives.size import SmallestTables
+from orderopt.core.ordering.objectives.interface import Objective
+from orderopt.core.ordering.objectives.size import SmallestTables
 from orderopt.solvers.seeds.seeders import SEEDERS, WEIGHTED_SEEDERS, Seeder
 from orderopt.solvers.trees.annealing import Cooling
 

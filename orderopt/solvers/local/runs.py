@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from orderopt.ordering.elimination import EliminationTree, eliminate
-from orderopt.ordering.objectives.interface import Objective
-from orderopt.ordering.objectives.size import SmallestTables
+from orderopt.core.ordering.elimination import EliminationTree, eliminate
+from orderopt.core.ordering.objectives.interface import Objective
+from orderopt.core.ordering.objectives.size import SmallestTables
 from orderopt.solvers import costs
 from orderopt.solvers.local.recipes import BEST, Recipe, starts_for
 from orderopt.solvers.local.window import widest_window

@@ -9,7 +9,7 @@ from threading import Lock
 
 import numpy as np
 
-from orderopt.ordering.objectives.size import SmallestTables
+from orderopt.core.ordering.objectives.size import SmallestTables
 from orderopt.solvers import costs
 from orderopt.solvers.local.extension import Extension
 from orderopt.solvers.local.pool import BagPool
@@ -19,7 +19,8 @@ from orderopt.solvers.problem import OUT_OF_MEMORY, Solution, Start
 from orderopt.solvers.proof.blocks import Status
 from orderopt.solvers.seeds.greedy import MAX_DENSE_NODES
 from orderopt.solvers.trees.triangulation import minimal_triangulation
-from orderopt.support.budget import Budget, no_progress
+from orderopt.support.budget import Budget
+from orderopt.support.progress import no_progress
 
 # The constants here are judgements, not tuned.
 MAX_POOLED_NODES = 1500

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from orderopt.graphs.indexed import Graph
-from orderopt.ordering.objectives.interface import Key
+from orderopt.core.graph import Graph
+from orderopt.core.ordering.objectives.interface import Key
 from orderopt.solvers.local.recipes import FAMILIES, Style
 from orderopt.solvers.problem import Problem, Solution
 from orderopt.support.compiling import start_up

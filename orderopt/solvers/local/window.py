@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orderopt.graphs.indexed import Graph
-from orderopt.ordering.elimination import EliminationTree, eliminate, path_sums
-from orderopt.ordering.objectives.interface import Objective
+from orderopt.core.graph import Graph
+from orderopt.core.ordering.elimination import EliminationTree, eliminate, path_sums
+from orderopt.core.ordering.objectives.interface import Objective
 
 # The constants here are judgements, not tuned.
 _STEEPEST_PREFERENCE = 3

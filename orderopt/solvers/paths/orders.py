@@ -7,8 +7,8 @@ from itertools import combinations
 import numpy as np
 from scipy import sparse
 
-from orderopt.graphs.indexed import Graph
-from orderopt.ordering.elimination import eliminate
+from orderopt.core.graph import Graph
+from orderopt.core.ordering.elimination import eliminate
 from orderopt.solvers.trees.networks.network import Contraction, Network, Tree
 from orderopt.support.budget import Budget
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from orderopt.graphs.indexed import Graph
-from orderopt.ordering.elimination import ranks_of
+from orderopt.core.graph import Graph
+from orderopt.core.ordering.elimination import ranks_of
 from orderopt.solvers.seeds.linear import peel
 from orderopt.solvers.trees.networks.network import Network, Tree
 from orderopt.solvers.trees.networks.scoring import scored

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from orderopt.graphs.indexed import Graph
+from orderopt.core.graph import Graph
 from orderopt.solvers.paths import orders
 from orderopt.solvers.paths.exact import MAX_EXACT_TENSORS, cheapest_tree
 from orderopt.solvers.paths.peeling import peeled_tree

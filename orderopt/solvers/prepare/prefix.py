@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from orderopt.graphs.indexed import Graph, check_size
-from orderopt.ordering.criterion import NO_WIDTH, Width, width_of
-from orderopt.ordering.elimination import eliminate, ranks_of
+from orderopt.core.graph import Graph, check_size
+from orderopt.core.ordering.criterion import NO_WIDTH, Width, width_of
+from orderopt.core.ordering.elimination import eliminate, ranks_of
 
 
 class _Layout(NamedTuple):

@@ -14,8 +14,8 @@ from itertools import count
 
 import numpy as np
 
-from orderopt.graphs.indexed import Graph
-from orderopt.ordering.criterion import NO_WIDTH, Width, width_of
+from orderopt.core.graph import Graph
+from orderopt.core.ordering.criterion import NO_WIDTH, Width, width_of
 from orderopt.solvers import costs
 from orderopt.solvers.problem import Problem
 from orderopt.support.budget import Budget

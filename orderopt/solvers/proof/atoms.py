@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orderopt.graphs.indexed import Graph
-from orderopt.ordering.criterion import Width
-from orderopt.ordering.elimination import EliminationTree, eliminate
+from orderopt.core.graph import Graph
+from orderopt.core.ordering.criterion import Width
+from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.solvers.proof.contraction import MAX_MINOR_NODES
 from orderopt.solvers.trees.rotation import rotating_tree
 from orderopt.support import bits

@@ -11,7 +11,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from orderopt.graphs.indexed import Graph
+from orderopt.core.graph import Graph
 from orderopt.solvers import costs
 from orderopt.solvers.proof import block_steps
 from orderopt.solvers.proof import block_tables as tables

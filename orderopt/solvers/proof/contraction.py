@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csgraph
 
-from orderopt.graphs.indexed import Graph
-from orderopt.ordering.elimination import path_sums
+from orderopt.core.graph import Graph
+from orderopt.core.ordering.elimination import path_sums
 from orderopt.support import bits
 from orderopt.support.compiling import helper, kernel
 

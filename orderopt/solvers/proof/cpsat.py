@@ -4,8 +4,8 @@ from itertools import combinations
 
 import numpy as np
 
-from orderopt.ordering.criterion import Width, terms_of_size
-from orderopt.ordering.elimination import EliminationTree
+from orderopt.core.ordering.criterion import Width, terms_of_size
+from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.solvers.problem import Solution
 from orderopt.solvers.proof.cpsat_encoding import Encoding
 from orderopt.support.budget import Budget

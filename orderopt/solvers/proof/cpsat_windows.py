@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from orderopt.ordering.elimination import EliminationTree, eliminate, path_sums
-from orderopt.ordering.objectives.interface import Objective
-from orderopt.ordering.objectives.size import SmallestTables
+from orderopt.core.ordering.elimination import EliminationTree, eliminate, path_sums
+from orderopt.core.ordering.objectives.interface import Objective
+from orderopt.core.ordering.objectives.size import SmallestTables
 from orderopt.solvers import costs
 from orderopt.solvers.problem import Solution
 from orderopt.solvers.proof.cpsat_encoding import Answer, Encoding, Flag

@@ -8,8 +8,8 @@ that it fails on goes to the exact search once it is small enough, and only that
 
 import numpy as np
 
-from orderopt.ordering.elimination import EliminationTree, eliminate
-from orderopt.ordering.objectives.dk import LeastWidth
+from orderopt.core.ordering.elimination import EliminationTree, eliminate
+from orderopt.core.ordering.objectives.dk import LeastWidth
 from orderopt.solvers import costs
 from orderopt.solvers.proof.blocks import ANY_K, BlockSearch, Status
 from orderopt.solvers.proof.contraction import quotient

@@ -10,9 +10,9 @@ from collections.abc import Generator, Iterator
 
 import numpy as np
 
-from orderopt.graphs.indexed import Graph
-from orderopt.ordering.criterion import Width, joint_width, width_of
-from orderopt.ordering.elimination import eliminate
+from orderopt.core.graph import Graph
+from orderopt.core.ordering.criterion import Width, joint_width, width_of
+from orderopt.core.ordering.elimination import eliminate
 from orderopt.solvers import costs
 from orderopt.solvers.problem import OUT_OF_MEMORY, Solution
 from orderopt.solvers.proof.atoms import Atom, split_into_atoms

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.graphs.indexed import Graph
-from orderopt.ordering.elimination import EliminationTree, eliminate
-from orderopt.ordering.tables import table_size
+from orderopt.core.graph import Graph
+from orderopt.core.ordering.elimination import EliminationTree, eliminate
+from orderopt.core.ordering.tables import table_size
 from orderopt.solvers import costs
 from orderopt.solvers.problem import OUT_OF_MEMORY, Solution
 from orderopt.solvers.proof.atoms import as_integers, split_into_atoms

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from orderopt.graphs.indexed import Graph
+from orderopt.core.graph import Graph
 from orderopt.solvers import costs
 from orderopt.support.budget import Budget
 

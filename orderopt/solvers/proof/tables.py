@@ -8,14 +8,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from orderopt.graphs.indexed import Graph
-from orderopt.ordering.objectives.size import SmallestTables
+from orderopt.core.graph import Graph
+from orderopt.core.ordering.objectives.size import SmallestTables
 from orderopt.solvers import costs
 from orderopt.solvers.problem import OUT_OF_MEMORY, Problem, Solution
 from orderopt.solvers.proof.contraction import contract
 from orderopt.solvers.proof.table_blocks import TableSearch
 from orderopt.solvers.proof.table_minors import WeightedMinor
-from orderopt.support.budget import STEPS_PER_SECOND, Budget, no_progress
+from orderopt.support.budget import STEPS_PER_SECOND, Budget
+from orderopt.support.progress import no_progress
 
 MAX_PROVED_NODES = 400
 """The exact search recurses once for each node, and Python allows a depth of 1,000."""

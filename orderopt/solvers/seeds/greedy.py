@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.graphs.indexed import Graph
+from orderopt.core.graph import Graph
 from orderopt.solvers import costs
 from orderopt.solvers.seeds.linear import peel
 from orderopt.support import bits

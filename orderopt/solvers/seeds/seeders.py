@@ -5,8 +5,8 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from orderopt.graphs.indexed import Graph
-from orderopt.ordering.elimination import EliminationTree, eliminate
+from orderopt.core.graph import Graph
+from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.solvers import costs
 from orderopt.solvers.seeds import greedy
 from orderopt.solvers.seeds.sweeps import breadth_first_position, grown_order, spectral_position

@@ -5,8 +5,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from orderopt.graphs.indexed import Graph
-from orderopt.ordering.elimination import ranks_of
+from orderopt.core.graph import Graph
+from orderopt.core.ordering.elimination import ranks_of
 from orderopt.solvers import costs
 from orderopt.solvers.seeds.linear import distances_from, swap_to
 from orderopt.support.budget import Budget

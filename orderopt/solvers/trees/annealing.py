@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orderopt.ordering.elimination import EliminationTree
-from orderopt.ordering.objectives.interface import Objective
+from orderopt.core.ordering.elimination import EliminationTree
+from orderopt.core.ordering.objectives.interface import Objective
 from orderopt.solvers import costs
 from orderopt.solvers.problem import Problem
 from orderopt.solvers.trees import rotation

@@ -6,8 +6,8 @@ in that tree takes a whole branch across.
 
 import numpy as np
 
-from orderopt.graphs.indexed import Graph
-from orderopt.ordering.elimination import EliminationTree
+from orderopt.core.graph import Graph
+from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.solvers import costs
 from orderopt.solvers.trees.networks.annealing import Cooling, TreeAnnealer
 from orderopt.solvers.trees.networks.network import Incidences, Network, Pair

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.ordering.elimination import EliminationTree, path_sums
+from orderopt.core.ordering.elimination import EliminationTree, path_sums
 from orderopt.support import bits
 from orderopt.support.compiling import helper, kernel
 

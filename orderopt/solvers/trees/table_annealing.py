@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.ordering.elimination import EliminationTree, bag_sums
-from orderopt.ordering.objectives.size import SmallestTables
-from orderopt.ordering.tables import LOG_UNIT, whole_logs
+from orderopt.core.ordering.elimination import EliminationTree, bag_sums
+from orderopt.core.ordering.objectives.size import SmallestTables
+from orderopt.core.ordering.tables import LOG_UNIT, whole_logs
 from orderopt.solvers import costs
 from orderopt.solvers.trees import rotation
 from orderopt.solvers.trees.annealing import Cooling, stage_count

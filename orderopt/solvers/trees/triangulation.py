@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from orderopt.graphs.indexed import Graph
+from orderopt.core.graph import Graph
 from orderopt.support import bits
 from orderopt.support.compiling import kernel
 

@@ -7,8 +7,8 @@ import optuna
 import pytest
 
 import orderopt
-from orderopt.graphs.indexed import index_graph
-from orderopt.ordering.elimination import eliminate
+from orderopt.core.graph import index_graph
+from orderopt.core.ordering.elimination import eliminate
 from orderopt.solvers import methods
 from orderopt.solvers.local import race
 from orderopt.solvers.local.recipes import Style

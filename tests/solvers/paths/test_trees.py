@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evaluation.paths.networks import least_flops, literal_costs, numbered, random_network, regular_network
-from orderopt.ordering.elimination import eliminate
+from orderopt.core.ordering.elimination import eliminate
 from orderopt.solvers.paths import orders, pieces
 from orderopt.solvers.paths.exact import cheapest_tree
 from orderopt.solvers.paths.peeling import peeled_tree

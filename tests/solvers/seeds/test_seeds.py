@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 
 from evaluation.instances import load
-from orderopt.graphs.indexed import index_graph
-from orderopt.ordering.elimination import eliminate
-from orderopt.ordering.objectives.dk import LeastWidth
+from orderopt.core.graph import index_graph
+from orderopt.core.ordering.elimination import eliminate
+from orderopt.core.ordering.objectives.dk import LeastWidth
 from orderopt.solvers.local.recipes import starts_for
 from orderopt.solvers.seeds import seeders, sweeps
 from orderopt.solvers.seeds.greedy import DEGREE, FILL, FILL_PER_NEIGHBOUR, greedy_order

@@ -1,0 +1,1 @@
+"""The text and the JSON of each result, which Python and the commands share."""

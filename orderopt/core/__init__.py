@@ -1,0 +1,1 @@
+"""`Variables`, `Model` and `Data`, with graphs, elimination trees, objectives and conditionals."""

@@ -1,0 +1,78 @@
+"""Draws and probabilities from conditionals over many values, in sampling order. States are (variables, rows) codes."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from orderopt.core.conditionals.interface import CategoricalConditional
+
+_BLOCK_CODES = 2**23
+_BLOCK_ROWS = 8192
+"""Guesses, not tuned: a block takes some 32 MB, and the Python calls for each table cost little beside its rows."""
+_LOWEST = np.finfo(np.float64).min
+
+
+def draw_codes(
+    conditionals: Sequence[CategoricalConditional], count: int, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """`count` samples, a block at a time. Each variable has its own random numbers, so more rows only add rows."""
+    streams = rng.spawn(len(conditionals))
+    step = _block_rows(conditionals)
+    for start in range(0, count, step):
+        codes = np.zeros((len(conditionals), min(step, count - start)), np.int32)
+        draw_into(codes, conditionals, streams)
+        yield codes
+
+
+def draw_into(
+    codes: np.ndarray, conditionals: Sequence[CategoricalConditional], streams: Sequence[np.random.Generator]
+) -> None:
+    """The variables of these conditionals, each from its own stream. One with a single value is left as it is."""
+    for conditional, stream in zip(conditionals, streams, strict=True):
+        if conditional.cardinality > 1:
+            running = np.exp(_relative(conditional.log_weights_at(codes))).cumsum(axis=0)
+            # The threshold is above 0, so the first sum that reaches it ends on a value that is possible.
+            thresholds = (1 - stream.random(codes.shape[1])) * running[-1]
+            codes[conditional.node] = (running < thresholds).sum(axis=0)
+
+
+def likely_codes(conditionals: Sequence[CategoricalConditional]) -> np.ndarray:
+    """The state in which each variable in turn takes its likeliest value. It need not be the likeliest state."""
+    codes = np.zeros((len(conditionals), 1), np.int32)
+    for conditional in conditionals:
+        codes[conditional.node] = conditional.log_weights_at(codes).argmax()
+    return codes[:, 0]
+
+
+def log_probabilities_of(conditionals: Sequence[CategoricalConditional], codes: np.ndarray) -> np.ndarray:
+    total = np.zeros(codes.shape[1])
+    step = _block_rows(conditionals)
+    for start in range(0, len(total), step):
+        block = codes[:, start : start + step]
+        for conditional in conditionals:
+            log_probabilities = normalised(conditional.log_weights_at(block))
+            total[start : start + step] += log_probabilities[block[conditional.node], np.arange(block.shape[1])]
+    return total
+
+
+def normalised(log_weights: np.ndarray) -> np.ndarray:
+    """(values, rows) log-probabilities, from logits, which may be overwritten."""
+    log_weights = _relative(log_weights)
+    # The sum is below 1 only after parents that are impossible themselves.
+    log_weights -= np.log(np.maximum(np.exp(log_weights).sum(axis=0), 1))
+    return log_weights
+
+
+def block_rows(variables: int, most_values: int) -> int:
+    return min(_BLOCK_ROWS, 1 + _BLOCK_CODES // max(variables, most_values))
+
+
+def _block_rows(conditionals: Sequence[CategoricalConditional]) -> int:
+    return block_rows(len(conditionals), max(conditional.cardinality for conditional in conditionals))
+
+
+def _relative(log_weights: np.ndarray) -> np.ndarray:
+    """The likeliest value of each row has 0. The rows lie side by side, since NumPy is slow along a short axis."""
+    log_weights = np.ascontiguousarray(log_weights)
+    log_weights -= np.maximum(log_weights.max(axis=0), _LOWEST)
+    return log_weights

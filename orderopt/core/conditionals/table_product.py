@@ -1,0 +1,89 @@
+"""A conditional over many values, as a product of tables. They take a fraction of the room of their product."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Self
+
+import numpy as np
+
+from orderopt.core.conditionals.interface import CategoricalConditional
+from orderopt.core.factors import Table
+from orderopt.support.errors import require
+
+
+@dataclass(frozen=True, eq=False)
+class TableProduct(CategoricalConditional):
+    """The first axis of every table is the variable's own."""
+
+    node: int
+    parents: np.ndarray
+    cardinality: int
+    own: Sequence[Table] = ()
+    """The model's factors in which this variable is the latest."""
+    messages: Sequence[Table] = ()
+    """What summing out the later variables left."""
+
+    @property
+    def tables(self) -> list[Table]:
+        return [*self.own, *self.messages]
+
+    @property
+    def model_order(self) -> int:
+        return max((len(table.scope) for table in self.tables), default=1)
+
+    @property
+    def terms(self) -> dict[tuple[tuple[int, int], ...], np.ndarray]:
+        terms: dict[tuple[tuple[int, int], ...], np.ndarray] = {}
+        for scope, log_weights in self.tables:
+            for codes in np.ndindex(log_weights.shape[1:]):
+                product = tuple(sorted(zip(scope[1:], codes, strict=True)))
+                terms[product] = terms.get(product, 0) + log_weights[:, *codes]
+        return terms
+
+    @property
+    def term_count(self) -> int:
+        return sum(table.log_weights.size for table in self.tables)
+
+    def log_weights_at(self, codes: np.ndarray) -> np.ndarray:
+        total = np.zeros((self.cardinality, codes.shape[1]))
+        for scope, log_weights in self.tables:
+            columns = np.zeros(codes.shape[1], np.int64)
+            for parent, length in zip(scope[1:], log_weights.shape[1:], strict=True):
+                columns *= length
+                columns += codes[parent]
+            total += log_weights.reshape(self.cardinality, -1).take(columns, axis=1)
+        return total
+
+    def fits(self, cardinalities: Sequence[int]) -> bool:
+        return self.cardinality == cardinalities[self.node] and all(
+            log_weights.shape == tuple(cardinalities[variable] for variable in scope)
+            for scope, log_weights in self.tables
+        )
+
+    def to_arrays(self) -> tuple[np.ndarray, np.ndarray]:
+        """The cardinality and the number of own tables, and then each table's count of parents, those, and theirs."""
+        integers = [self.cardinality, len(self.own)]
+        for scope, log_weights in self.tables:
+            integers += [len(scope) - 1, *scope[1:], *log_weights.shape[1:]]
+        return np.array(integers), np.concatenate([[], *(table.log_weights.ravel() for table in self.tables)])
+
+    @classmethod
+    def from_arrays(cls, node: int, parents: np.ndarray, integers: np.ndarray, reals: np.ndarray) -> Self:
+        fault = "a table does not match its parents"
+        require(len(integers) >= 2 and integers.min() >= 0, fault)
+        numbers = iter(integers.tolist())
+        cardinality, own = islice(numbers, 2)
+        tables = []
+        start = 0
+        for count in numbers:
+            scope = (node, *islice(numbers, count))
+            shape = (cardinality, *islice(numbers, count))
+            end = start + math.prod(shape)
+            is_known = len({*scope}) == len(shape) == count + 1 and {*scope[1:]} <= {*parents.tolist()}
+            require(is_known and end <= len(reals), fault)
+            tables.append(Table(scope, reals[start:end].reshape(shape)))
+            start = end
+        require(start == len(reals) and own <= len(tables), fault)
+        return cls(node, parents, cardinality, own=tables[:own], messages=tables[own:])

@@ -1,0 +1,71 @@
+"""What the solvers ask of an objective."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from orderopt.core.ordering.elimination import EliminationTree
+from orderopt.support.settings import DEFAULT_MODEL_ORDER
+
+Key = tuple[float, ...]
+Pricing = Callable[[EliminationTree], np.ndarray]
+"""The cost of each variable, with its parent set in that order."""
+
+
+@dataclass(frozen=True)
+class Objective(ABC):
+    """A sum over the variables, each with its parent set.
+
+    A cost depends on the size of the parent set, and under `SmallestTables` on its members too. Where there is data,
+    the scored search then adds each conditional's estimated held-out loss, if the kind `uses_loss`.
+    """
+
+    model_order: int = DEFAULT_MODEL_ORDER
+
+    width_first: ClassVar[bool] = False
+    """Whether a smaller (d, K) always wins. Only then may a proof end the search, or a wide bag be dropped."""
+    uses_loss: ClassVar[bool] = False
+    needs_loss: ClassVar[bool] = False
+    """Whether the objective means nothing without samples or couplings."""
+
+    @classmethod
+    def of(cls, model_order: int, cardinalities: np.ndarray) -> "Objective":
+        """For a graph whose nodes have so many values."""
+        return cls(model_order)
+
+    def on(self, nodes: np.ndarray) -> "Objective":
+        """The same objective for a graph whose nodes are these."""
+        return self
+
+    @abstractmethod
+    def size_costs(self, n: int, d: int, sizes: int) -> np.ndarray:
+        """The cost of a variable for each parent-set size below `sizes`.
+
+        Summed over the `n` variables, with any tables' costs, it ranks orders of width about `d` as `rank` does.
+        """
+
+    def pricing(self, best: EliminationTree, other: EliminationTree) -> Pricing:
+        """The whole costs, on one scale for all orders that have no more fill than one of these."""
+        widths = [int(tree.sizes.max()) for tree in (best, other)]
+        costs = self.size_costs(best.graph.n, d=min(widths), sizes=max(widths) + 1)
+        return lambda tree: costs[tree.sizes]
+
+    def widths(self, tree: EliminationTree) -> np.ndarray:
+        """For each node, the number of two-valued parents that would cost as much as its own."""
+        return tree.sizes
+
+    def costly_node(self, tree: EliminationTree, rng: np.random.Generator) -> np.ndarray:
+        """(1,) a node whose parent set is worth working on."""
+        return rng.choice(np.flatnonzero(tree.sizes == tree.sizes.max()), 1)
+
+    @abstractmethod
+    def rank(self, tree: EliminationTree, loss: float = 0.0) -> Key:
+        """Of two orders, the one with the smaller key is better. `loss` is the order's, where it is known."""
+
+    @property
+    def tag(self) -> str:
+        """Goes into the names of stored Optuna studies, so a released kind must keep its tag."""
+        return repr(self)

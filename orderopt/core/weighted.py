@@ -1,0 +1,118 @@
+"""Weighted draws of an autoregressive model. Every population of a model's draws comes from here."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from orderopt.core.conditionals import Conditional, log_probabilities_at
+from orderopt.core.population import Population, population_size
+from orderopt.core.softplus import surprises
+from orderopt.core.words import Polynomial, constant_word, to_words
+
+GROUPS = 32
+"""Independent groups behind an error bar. Derived: with 32, the bar is itself good to an eighth."""
+_RESAMPLE_BELOW = 0.5
+"""The effective share that calls for resampling. The customary value, not tuned."""
+_LOOKS = 64
+"""How often in a pass over the variables the weights are looked at. A guess, not tuned: each look costs an exp."""
+_SINGLE_PRECISION_COEFFICIENT = 50.0
+"""A guess, not tuned: a coefficient of this size is rounded by about 2·10⁻⁶."""
+_SURE_FIELD = 20.0
+"""Derived: the chance e⁻⁴⁰ of going against this field is far below what 32 random bits resolve."""
+
+
+def carry_on() -> None:
+    """The checkpoint of work that has no deadline."""
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedSampler:
+    conditionals: Sequence[Conditional]
+    """In sampling order."""
+    messages: Sequence[Polynomial] = ()
+    """What projected elimination put in place of each log 2cosh h. Weights then lead to the true distribution."""
+    fixed: Mapping[int, int] = field(default_factory=dict)
+    """Variables that keep the bit given. Their probability joins the weight."""
+    checkpoint: Callable[[], None] = carry_on
+    """Is called before each variable, and may raise to abandon the draw."""
+
+    @property
+    def n(self) -> int:
+        return len(self.conditionals)
+
+    @cached_property
+    def precision(self) -> type[np.floating]:
+        """Single precision where its rounding is far below any error that sampling could reach."""
+        if not self.messages or any(conditional.needs_double for conditional in self.conditionals):
+            return np.float64
+        largest = np.abs(np.concatenate([message.coefficients for message in self.messages])).max(initial=0)
+        return np.float32 if largest < _SINGLE_PRECISION_COEFFICIENT else np.float64
+
+    def draw(self, *, groups: int, size: int, rng: np.random.Generator, resampling: bool = True) -> Population:
+        population = Population(self.n, groups=groups, size=size, rng=rng)
+        interval = 1 + self.n // _LOOKS
+        log_factors = np.zeros(groups * size, self.precision)
+        for position in range(self.n):
+            self.checkpoint()
+            self._draw_variable(position, population, log_factors)
+            left = self.n - 1 - position
+            if left % interval == 0:
+                population.reweight(log_factors)
+                log_factors.fill(0)
+                if resampling and left and population.effective_share() < _RESAMPLE_BELOW:
+                    population.resample()
+        return population
+
+    def _draw_variable(self, position: int, population: Population, log_factors: np.ndarray) -> None:
+        conditional = self.conditionals[position]
+        node = conditional.node
+        words = population.words
+        if self.messages:
+            fields, summed_out = conditional.weigh(words, self.precision)
+            log_factors += summed_out - self.messages[position].values_at(words, self.precision)
+        else:
+            fields = conditional.fields_at(words, self.precision)
+        if node in self.fixed:
+            words[node] = constant_word(self.fixed[node])
+            log_factors -= surprises(-fields if self.fixed[node] else fields)
+        else:
+            words[node] = draw_spin(fields, population.rng)
+
+    def log_probabilities_at(self, words: np.ndarray) -> np.ndarray:
+        """Under the conditionals alone, for each draw of packed spins."""
+        total = np.zeros(64 * words.shape[1])
+        for conditional in self.conditionals:
+            self.checkpoint()
+            total += log_probabilities_at([conditional], words)
+        return total
+
+    def in_groups(self, count: int, rng: np.random.Generator) -> Iterator[Population]:
+        """At least `count` weighted draws, in at least `GROUPS` independent groups of one size."""
+        largest = population_size(self.n)
+        size = min(largest, 64 * -(-count // (64 * GROUPS)))
+        groups = max(GROUPS, -(-count // size))
+        at_once = largest // size
+        for done in range(0, groups, at_once):
+            yield self.draw(groups=min(at_once, groups - done), size=size, rng=rng)
+
+    def equally_weighted(self, count: int, rng: np.random.Generator) -> Iterator[tuple[Population, int]]:
+        """Resampled and shuffled populations, each with the number of its first draws that go towards `count`.
+
+        Populations are weighted alike, which leaves a bias of about one over their size: so they are always large.
+        """
+        size = population_size(self.n)
+        for done in range(0, count, size):
+            population = self.draw(groups=1, size=size, rng=rng)
+            population.resample()
+            population.shuffle()
+            yield population, min(size, count - done)
+
+
+def draw_spin(fields: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """One spin's words. The less likely value is drawn, as single precision resolves chances near 0, not near 1."""
+    uniform = rng.bit_generator.random_raw(len(fields) // 2).view(np.uint32).astype(fields.dtype) + 0.5
+    inverse_chance = 1 + np.exp(2 * np.minimum(np.abs(fields), _SURE_FIELD))
+    against_field = uniform * inverse_chance < 2.0**32
+    return to_words(against_field ^ (fields < 0))

@@ -1,0 +1,1 @@
+"""One plan of elimination, and every query on it."""

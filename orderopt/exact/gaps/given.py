@@ -1,0 +1,102 @@
+"""Draws of variables with many values given some of them: exact where the tables fit, and otherwise resampled."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from orderopt.core.blocks import FEW_FOUNDERS, Counted, log_effective
+from orderopt.core.conditionals import TableProduct
+from orderopt.core.conditionals.categorical import block_rows, draw_into
+from orderopt.core.conditionals.interface import CategoricalConditional
+from orderopt.core.factors import ImpossibleError, Table
+from orderopt.core.variables import GAP
+from orderopt.exact.gaps.elimination import Elimination, Workspace
+from orderopt.exact.gaps.estimation import CELLS_AT_ONCE, picked, settled_lookahead
+from orderopt.exact.gaps.network import Network
+from orderopt.exact.gaps.particles import Particles, filtered
+from orderopt.exact.gaps.sums import divided
+from orderopt.support.errors import ConvergenceWarning, require
+
+_RUNS = 16
+"""Derived: the variance among 16 runs is itself good to about a third."""
+_PARTICLES = 1024
+"""Derived: all the runs then hold twice as many particles as a block has rows."""
+
+
+def draws_given(network: Network, given: Mapping[int, int], count: int, rng: np.random.Generator) -> Counted:
+    """Given codes that are known to be impossible are refused before the first block is asked for."""
+    codes = np.full((network.n, 1), GAP)
+    codes[list(given), 0] = list(given.values())
+    row = network.rows_of(codes)
+    is_needed = network.with_ancestors(row != GAP)
+    division = divided(network, row, is_needed)
+    elimination = Elimination(network, row, division.states, int(division.entries[0]))
+    if elimination.run()[0] == -np.inf:
+        raise ImpossibleError(has_evidence=True)
+    # The rest are drawn one by one: from their bags if the given values bear on them, and otherwise as ever.
+    rest: list[CategoricalConditional] = []
+    for rank, conditional in enumerate(network.categorical):
+        if elimination.workspace.bags.widths[rank]:
+            rest.append(_conditional_of_bag(network, elimination.workspace, rank))
+        elif not is_needed[0, rank]:
+            rest.append(conditional)
+    return _blocks(network, row, division.members(slice(None)), rest, count, rng)
+
+
+def _conditional_of_bag(network: Network, work: Workspace, rank: int) -> TableProduct:
+    members = work.bags.members[rank, : work.bags.widths[rank]]
+    shares = work.entries[work.starts[rank] : work.starts[rank + 1]].reshape(network.cardinalities[members], order="F")
+    with np.errstate(divide="ignore"):
+        table = Table(tuple(network.order[members].tolist()), np.log(shares, order="C"))
+    return TableProduct(table.scope[0], network.order[members[1:]], len(shares), own=[table])
+
+
+def _blocks(
+    network: Network,
+    row: np.ndarray,
+    hard_groups: np.ndarray,
+    rest: list[CategoricalConditional],
+    count: int,
+    rng: np.random.Generator,
+) -> Iterator[tuple[np.ndarray, float]]:
+    streams = rng.spawn(len(rest))
+    aheads = [settled_lookahead(network, row, members[None], rng) for members in hard_groups]
+    step = block_rows(network.n, int(network.cardinalities.max()))
+    size = min(_PARTICLES, 1 + CELLS_AT_ONCE // max(network.n, network.cardinalities.max()))
+    total, least_worth = 0.0, np.inf
+    for start in range(0, count, step):
+        rows = min(step, count - start)
+        codes = np.repeat(row.T[network.ranks].clip(0), rows, axis=1)
+        worth = np.inf
+        for members, ahead in zip(hard_groups, aheads, strict=True):
+            particles = filtered(network, row, members[None], ahead, runs=_RUNS, size=size, rng=rng)
+            require(particles.log_sums().max() > -np.inf, "no row was found that agrees with the given values")
+            codes[network.order[members]] = picked(particles, 1, rows, rng)[0].T[members]
+            worth = min(worth, _worth(network, particles))
+        draw_into(codes, rest, streams)
+        effective = rows / (1 + (rows - 1) / worth)
+        total, least_worth = total + effective, min(least_worth, worth)
+        yield codes, effective
+    if least_worth < np.inf:
+        log_effective(total, count)
+    if least_worth < FEW_FOUNDERS:
+        message = f"not converged: the weighted draws are worth about {least_worth:.0f}, so the samples may be biased"
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+
+
+def _worth(network: Network, particles: Particles) -> float:
+    """How many independent draws would pin down the worst variable's marginal as well as the runs do together."""
+    if not particles.is_thinned.any():
+        return np.inf
+    log_sums = particles.log_sums()
+    weights = np.exp(log_sums - log_sums.max())
+    if np.count_nonzero(weights) < 2:
+        return 1.0
+    of_runs = particles.marginals(network)[weights > 0]
+    mean = of_runs.mean(axis=0)
+    of_a_draw = np.add.reduceat(mean * (1 - mean), network.first_values[:-1])
+    of_a_run = np.add.reduceat(of_runs.var(axis=0, ddof=1), network.first_values[:-1])
+    # The small term stands for rounding, and keeps a variable that never varies from being the worst.
+    draws_in_a_run = ((of_a_draw + 1e-9) / (of_a_run + 1e-18)).min()
+    return max(1.0, float(draws_in_a_run * weights.sum() ** 2 / (weights**2).sum()))

@@ -1,0 +1,144 @@
+"""Chooses for each group of gaps between elimination and an estimate, and joins the results row by row."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from orderopt.core.softplus import log_sum_exp
+from orderopt.core.variables import GAP
+from orderopt.exact.gaps.elimination import Elimination
+from orderopt.exact.gaps.estimation import CELLS_AT_ONCE, estimated
+from orderopt.exact.gaps.groups import Groups, groups_of
+from orderopt.exact.gaps.network import Network
+
+MAX_ENTRIES = 2**24
+"""A stated limit on the tables and bags of one row, which then take under 500 MB."""
+_ENTRIES_PER_CONDITIONAL = 1024
+"""A group with no more is always eliminated. Derived: the fewest particles of one round cost about as much."""
+_SPARE_ENTRIES = 2**25
+"""For the cheapest of the other groups, in each block of rows. A judgement: it is a second or two."""
+_ENTRIES_AT_ONCE = 2**21
+"""Not tuned: the Python calls for each conditional then cost little."""
+
+
+class Sums(NamedTuple):
+    log_probabilities: np.ndarray
+    """Of each row. Where marginals were asked for, they only tell which rows are impossible."""
+    marginals: np.ndarray
+    """(rows, all values). Only those of the gaps that were asked about have a meaning."""
+    is_estimated: np.ndarray
+    is_unsettled: np.ndarray
+    """Whether independent runs of the estimate disagreed to the last."""
+
+
+@dataclass(frozen=True, eq=False)
+class Division:
+    """The needed conditionals of some rows, divided into those to eliminate and groups to estimate."""
+
+    states: np.ndarray
+    """(rows, ranks), for an `Elimination`."""
+    entries: np.ndarray
+    """Of each row's elimination."""
+    hard_rows: np.ndarray
+    hard_names: np.ndarray
+    """The row and the name of each group to estimate."""
+    names: np.ndarray
+
+    def members(self, hard: slice) -> np.ndarray:
+        """(groups, ranks) marks."""
+        return np.asarray(self.names[self.hard_rows[hard]] == self.hard_names[hard, None])
+
+
+def divided(network: Network, rows: np.ndarray, is_needed: np.ndarray) -> Division:
+    groups = groups_of(network, rows, is_needed)
+    is_cheap = _is_cheap(network, groups)
+    states = np.where(np.take_along_axis(is_cheap, groups.names, axis=1), groups.states, 0)
+    hard_rows, hard_names = np.nonzero(~is_cheap)
+    return Division(states, groups.entries.sum(axis=1, where=is_cheap), hard_rows, hard_names, groups.names)
+
+
+def _is_cheap(network: Network, groups: Groups) -> np.ndarray:
+    """At each group's name."""
+    entries = groups.entries
+    places = groups.names + network.n * np.arange(len(entries))[:, None]
+    sizes = np.bincount(places.ravel(), minlength=entries.size).reshape(entries.shape)
+    is_cheap = entries <= _ENTRIES_PER_CONDITIONAL * sizes
+    is_cheap |= entries == groups.states * network.cardinalities  # a conditional that reads no gap
+    spare = np.inf if network.row_solver else _SPARE_ENTRIES
+    others = np.flatnonzero(~is_cheap & (entries <= MAX_ENTRIES))
+    others = others[np.argsort(entries.flat[others], kind="stable")]
+    is_cheap.flat[others[entries.flat[others].cumsum() <= spare]] = True
+    for row in np.flatnonzero(entries.sum(axis=1, where=is_cheap) > MAX_ENTRIES):
+        rising = np.argsort(entries[row], kind="stable")
+        is_cheap[row, rising[entries[row, rising].cumsum() > MAX_ENTRIES]] = False
+    return is_cheap
+
+
+def summed(network: Network, rows: np.ndarray, asked: np.ndarray) -> Sums:
+    """With the marginals of the gaps of the `asked` ranks. Groups that hold none of those are then not estimated."""
+    marked = rows != GAP
+    marked[:, asked] = True
+    division = divided(network, rows, network.with_ancestors(marked))
+    count = len(rows)
+    marginals = np.zeros((count, network.first_values[-1] if len(asked) else 0))
+    sums = Sums(np.empty(count), marginals, np.zeros(count, bool), np.zeros(count, bool))
+    ends = np.flatnonzero(np.diff(division.entries.cumsum() // _ENTRIES_AT_ONCE)) + 1
+    for part in map(slice, [0, *ends], [*ends, count]):
+        elimination = Elimination(network, rows[part], division.states[part], int(division.entries[part].max()))
+        sums.log_probabilities[part] = elimination.run(marginals[part] if len(asked) else None)
+    if network.row_solver:
+        _solve_rows(network, rows, np.unique(division.hard_rows), sums)
+    else:
+        _estimate_groups(network, rows, division, asked, sums)
+    return sums
+
+
+def _solve_rows(network: Network, rows: np.ndarray, chosen: np.ndarray, sums: Sums) -> None:
+    assert network.row_solver
+    for at in chosen.tolist():
+        given = {
+            node: code for node, code in zip(network.order.tolist(), rows[at].tolist(), strict=True) if code != GAP
+        }
+        sums.log_probabilities[at], marginals = network.row_solver(given, bool(sums.marginals.size))
+        if marginals:
+            sums.marginals[at] = np.concatenate([marginals[node] for node in network.order])
+
+
+def _estimate_groups(network: Network, rows: np.ndarray, division: Division, asked: np.ndarray, sums: Sums) -> None:
+    cases_of_a_group = network.cardinalities[asked[0]] if len(asked) == 1 else 1
+    step = 1 + CELLS_AT_ONCE // (network.first_values[-1] * cases_of_a_group)
+    for start in range(0, len(division.hard_rows), step):
+        owners, members = division.hard_rows[start : start + step], division.members(slice(start, start + step))
+        if len(asked):
+            matters = (members & (rows[owners] == GAP))[:, asked].any(axis=1)
+            owners, members = owners[matters], members[matters]
+        if len(asked) == 1:
+            _add_estimates_by_value(network, rows, owners, members, asked[0], sums)
+        else:
+            _add_estimates(network, rows, owners, members, sums)
+
+
+def _add_estimates(network: Network, rows: np.ndarray, owners: np.ndarray, members: np.ndarray, sums: Sums) -> None:
+    estimates = estimated(network, rows[owners], members, for_marginals=bool(sums.marginals.size))
+    np.add.at(sums.log_probabilities, owners, estimates.log_sums)
+    if sums.marginals.size:
+        np.add.at(sums.marginals, owners, estimates.marginals * np.repeat(members, network.cardinalities, axis=1))
+    sums.is_estimated[owners[estimates.is_thinned]] = True
+    sums.is_unsettled[owners[estimates.is_unsettled]] = True
+
+
+def _add_estimates_by_value(
+    network: Network, rows: np.ndarray, owners: np.ndarray, members: np.ndarray, rank: int, sums: Sums
+) -> None:
+    """Each value has runs of its own, so that a rare one is estimated as well as a common one."""
+    count = network.cardinalities[rank]
+    cases = np.repeat(rows[owners], count, axis=0)
+    cases[:, rank] = np.tile(np.arange(count), len(owners))
+    estimates = estimated(network, cases, np.repeat(members, count, axis=0), for_marginals=False)
+    log_sums = estimates.log_sums.reshape(-1, count)
+    totals = log_sum_exp(log_sums.T)
+    sums.log_probabilities[owners] += totals
+    sums.marginals[owners, network.values_of(rank)] = np.exp(log_sums - totals.clip(np.finfo(float).min)[:, None])
+    sums.is_estimated[owners] = estimates.is_thinned.reshape(-1, count).any(axis=1)
+    sums.is_unsettled[owners] = estimates.is_unsettled.reshape(-1, count).any(axis=1)

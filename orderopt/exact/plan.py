@@ -1,0 +1,113 @@
+"""The steps of an elimination, and what they cost."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from orderopt.core.factors import FactorModel, Table
+from orderopt.core.ordering.elimination import ranks_of
+from orderopt.exact.bags import Bag
+
+_LEAST_MERGING_BAG = 2**15
+"""Derived: in a smaller bag, a step's Python calls cost more than the passes over the bag that it would save."""
+_MERGED_SHARE = 16
+_MOST_MERGED_ENTRIES = 2**20
+"""A merged table is at most this small a part of its bag, and this large. Not tuned: it is kept, and takes memory."""
+
+
+@dataclass(eq=False)
+class Step:
+    """Multiplies its tables and its children's messages, and sums out its variable. That leaves its own message.
+
+    A step with no variable only merges small tables, so that a large bag reads one table in place of many.
+    """
+
+    bag: Bag
+    tables: list[Table] = field(default_factory=list)
+    children: list["Step"] = field(default_factory=list)
+
+    @property
+    def scope(self) -> tuple[int, ...]:
+        """Of its message, the latest variable first."""
+        return self.bag.parents
+
+    def unmerged(self) -> Iterator["Table | Step"]:
+        """Its tables and the steps of its variable's children, as they were before any merging."""
+        yield from self.tables
+        for child in self.children:
+            yield from child.unmerged() if child.bag.variable is None else [child]
+
+
+class Plan:
+    def __init__(self, model: FactorModel, order: np.ndarray, checkpoint: Callable[[], None]) -> None:
+        """`order` is a sampling order."""
+        self.cardinalities = model.cardinalities
+        self.order = order
+        self._ranks = ranks_of(order).tolist()
+        buckets: dict[int | None, list[Table | Step]] = defaultdict(list)
+
+        def put(item: Table | Step) -> None:
+            buckets[item.scope[0] if item.scope else None].append(item)
+
+        for table in [*model.tables, *(ban.table() for ban in model.bans)]:
+            scope, log_weights = table.latest_first(self._ranks)
+            put(Table(scope, np.require(log_weights, float, ["C_CONTIGUOUS", "WRITEABLE"])))
+        for variable in order[::-1].tolist():
+            checkpoint()
+            if variable in buckets or self.cardinalities[variable] > 1:
+                put(self._step(variable, buckets.pop(variable, [])))
+        self.root = self._step(None, buckets[None])
+        self.steps = _children_first(self.root)
+        """Each subtree is finished before the next begins, so that few of its passing tables are held at once."""
+
+    def _step(self, variable: int | None, items: Sequence[Table | Step]) -> Step:
+        scope = {member for item in items for member in item.scope} - {variable}
+        bag = Bag(variable, tuple(sorted(scope, key=self._ranks.__getitem__, reverse=True)), self.cardinalities)
+        step = Step(bag)
+        for item in self._merged(items, bag) if bag.entries >= _LEAST_MERGING_BAG else items:
+            if isinstance(item, Step):
+                step.children.append(item)
+            else:
+                step.tables.append(item)
+        return step
+
+    def _merged(self, items: Sequence[Table | Step], bag: Bag) -> list[Table | Step]:
+        most = min(_MOST_MERGED_ENTRIES, bag.entries // _MERGED_SHARE)
+        groups: list[tuple[set[int], list[Table | Step]]] = []
+        for item in sorted(items, key=lambda item: len(item.scope), reverse=True):
+            for scope, members in groups:
+                if math.prod(self.cardinalities[member] for member in scope.union(item.scope)) <= most:
+                    scope.update(item.scope)
+                    members.append(item)
+                    break
+            else:
+                groups.append((set(item.scope), [item]))
+        return [members[0] if len(members) == 1 else self._step(None, members) for _, members in groups]
+
+    @property
+    def entries(self) -> int:
+        """Of all the bags, each of which a sweep goes through once."""
+        return sum(step.bag.entries for step in self.steps)
+
+    def bytes_needed(self, passing_tables: int) -> int:
+        """For all the messages, and that many more tables of the same size, each kept until its parent is done."""
+        kept = held = peak = 0
+        for step in self.steps:
+            kept += step.bag.patterns + sum(table.log_weights.size for table in step.tables)
+            held += step.bag.patterns
+            peak = max(peak, kept + passing_tables * held)
+            held -= sum(child.bag.patterns for child in step.children)
+        # The way down holds one such table, beside every message.
+        return 8 * max(peak, kept + 2 * max(step.bag.patterns for step in self.steps))
+
+
+def _children_first(root: Step) -> list[Step]:
+    steps = []
+    waiting = [root]
+    while waiting:
+        steps.append(waiting.pop())
+        waiting += steps[-1].children
+    return steps[::-1]

@@ -1,0 +1,191 @@
+"""Sweeps over the steps of a plan: up for log Z, down for the marginals, and up for the heaviest state.
+
+All tables hold logarithms, so no β overflows. Each sweep calls its checkpoint before every chunk.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from orderopt.core.conditionals.table_product import TableProduct
+from orderopt.core.factors import Table
+from orderopt.core.softplus import DOUBLE_CLIP
+from orderopt.exact.plan import Plan, Step
+from orderopt.exact.tallies import Chunk, Tally
+from orderopt.support.compiling import kernel
+
+Checkpoint = Callable[[], None]
+"""May raise, to abandon the sweep."""
+
+_LOWEST = float(np.finfo(np.float64).min)
+_SECONDS_PER_ENTRY = 2.5e-8
+_SECONDS_PER_STEP = 1.5e-4
+"""For all the sweeps together. Rough figures, from the models of docs/results.md."""
+
+
+def seconds_needed(entries: int, steps: int) -> float:
+    return _SECONDS_PER_ENTRY * entries + _SECONDS_PER_STEP * steps
+
+
+class Marginals(NamedTuple):
+    probabilities: list[np.ndarray]
+    """For each variable, by code."""
+    mean_log_weight: float
+    """At β = 1, which is minus the mean energy."""
+
+
+@dataclass(frozen=True, eq=False)
+class Summed:
+    plan: Plan
+    beta: float
+    messages: Mapping[Step, np.ndarray]
+    totals: list[np.ndarray]
+    """What each tally gave for the whole model."""
+
+    @property
+    def log_z(self) -> float:
+        """−inf if no state is possible."""
+        return float(self.messages[self.plan.root][0])
+
+    def conditionals(self) -> list[TableProduct]:
+        """In sampling order. They share the messages' memory."""
+        steps = {step.bag.variable: step for step in self.plan.steps}
+        return [
+            self._conditional(node, steps[node]) if node in steps else TableProduct(node, np.zeros(0, np.int64), 1)
+            for node in self.plan.order.tolist()
+        ]
+
+    def _conditional(self, node: int, step: Step) -> TableProduct:
+        own, messages = [], []
+        for item in step.unmerged():
+            if isinstance(item, Step):
+                messages.append(Table(item.scope, self.messages[item].reshape(item.bag.lengths)))
+            else:
+                own.append(item.scaled(self.beta))
+        return TableProduct(node, np.array(step.scope[::-1], np.int64), step.bag.shape[0], own, messages)
+
+    def marginals(self, checkpoint: Checkpoint) -> Marginals:
+        """Each step hands its children the joint table of their parents."""
+        probabilities = [np.ones(1)] * len(self.plan.cardinalities)
+        mean_log_weight = 0.0
+        handed_down = {self.plan.root: np.ones(1)}
+        for step in reversed(self.plan.steps):
+            bag = step.bag
+            of_parents = handed_down.pop(step)
+            handed_down.update((child, np.zeros(child.bag.patterns)) for child in step.children)
+            children = [(bag.window(child.scope), handed_down[child]) for child in step.children]
+            own = [
+                (bag.window(scope), np.where(each > -np.inf, each, 0.0).reshape(1, -1)) for scope, each in step.tables
+            ]
+            marginal = np.zeros(bag.shape[0])
+            for chunk, log_weights in _products(step, self.beta, self.messages, checkpoint):
+                _shift(log_weights, np.empty(bag.shape[1]))
+                joint = np.exp(log_weights)
+                joint *= of_parents[bag.columns(chunk)] / joint.sum(axis=0)
+                joint *= log_weights > -DOUBLE_CLIP
+                marginal += joint.sum(axis=1)
+                for window, table in children:
+                    window.collect(joint, chunk, table)
+                if own:
+                    unscaled = np.zeros(bag.shape)
+                    for window, finite_part in own:
+                        window.spread(finite_part, chunk, unscaled)
+                    mean_log_weight += float(np.einsum("ij,ij", joint, unscaled))
+            if bag.variable is not None:
+                probabilities[bag.variable] = marginal / marginal.sum()
+        return Marginals(probabilities, mean_log_weight)
+
+
+def sum_up(plan: Plan, beta: float, checkpoint: Checkpoint, tallies: Sequence[Tally] = ()) -> Summed:
+    messages: dict[Step, np.ndarray] = {}
+    handed_up: dict[Step, list[np.ndarray]] = {}
+    for step in plan.steps:
+        bag = step.bag
+        message = np.empty(bag.patterns)
+        children = [(bag.window(child.scope), handed_up.pop(child)) for child in step.children] if tallies else []
+        figures: list[np.ndarray] = []
+        for number, log_weights in _products(step, beta, messages, checkpoint):
+            columns = bag.columns(number)
+            _shift(log_weights, message[columns])
+            weights = np.exp(log_weights)
+            sums = weights.sum(axis=0)
+            log_sums = np.log(sums)
+            message[columns] += log_sums
+            if not tallies:
+                continue
+            weights /= sums
+            chunk = Chunk(bag, number, weights, surprises=np.subtract(log_sums, log_weights, out=log_weights))
+            for place, tally in enumerate(tallies):
+                part = tally(chunk, [(window, tallied[place]) for window, tallied in children])
+                if not number:
+                    figures.append(np.empty((len(part), bag.patterns)))
+                figures[place][:, columns] = part
+        messages[step] = message
+        handed_up[step] = figures
+    return Summed(plan, beta, messages, [total[:, 0] for total in handed_up[plan.root]])
+
+
+def heaviest_state(plan: Plan, checkpoint: Checkpoint) -> np.ndarray:
+    """The code of each variable, in a state than which none has a greater weight."""
+    messages: dict[Step, np.ndarray] = {}
+    choices = {}
+    for step in plan.steps:
+        bag = step.bag
+        message = np.empty(bag.patterns)
+        choices[step] = np.empty(bag.patterns, np.min_scalar_type(bag.shape[0]))
+        best = np.empty(bag.shape[1], np.int64)
+        for chunk, log_weights in _products(step, 1.0, messages, checkpoint):
+            _find_best(log_weights, message[bag.columns(chunk)], best)
+            choices[step][bag.columns(chunk)] = best
+        for child in step.children:
+            del messages[child]
+        messages[step] = message
+    codes = np.zeros(len(plan.cardinalities), np.int64)
+    for step in reversed(plan.steps):
+        if step.bag.variable is not None:
+            codes[step.bag.variable] = choices[step].reshape(step.bag.lengths)[tuple(codes[list(step.scope)])]
+    return codes
+
+
+def _products(
+    step: Step, beta: float, messages: Mapping[Step, np.ndarray], checkpoint: Checkpoint
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Each chunk's number and log-weights."""
+    tables = [table.scaled(beta) for table in step.tables]
+    tables += [Table(child.scope, messages[child]) for child in step.children]
+    addends = [(step.bag.window(scope), np.reshape(log_weights, (1, -1))) for scope, log_weights in tables]
+    for chunk in step.bag.chunks:
+        checkpoint()
+        total = np.zeros(step.bag.shape)
+        for window, addend in addends:
+            window.spread(addend, chunk, total)
+        yield chunk, total
+
+
+@kernel
+def _shift(log_weights: np.ndarray, tops: np.ndarray) -> None:
+    """Take each column's top off it, and raise what is then below −`DOUBLE_CLIP` to that, which keeps it finite.
+
+    An impossible column is left flat. Its top is −inf, so its message is too.
+    """
+    for at in range(len(tops)):
+        tops[at] = log_weights[0, at]
+    for value in range(1, len(log_weights)):
+        for at in range(len(tops)):
+            tops[at] = max(tops[at], log_weights[value, at])
+    for value in range(len(log_weights)):
+        for at in range(len(tops)):
+            log_weights[value, at] = max(log_weights[value, at] - max(tops[at], _LOWEST), -DOUBLE_CLIP)
+
+
+@kernel
+def _find_best(log_weights: np.ndarray, tops: np.ndarray, best: np.ndarray) -> None:
+    for at in range(len(tops)):
+        tops[at] = log_weights[0, at]
+        best[at] = 0
+    for value in range(1, len(log_weights)):
+        for at in range(len(tops)):
+            best[at] = value if log_weights[value, at] > tops[at] else best[at]
+            tops[at] = max(tops[at], log_weights[value, at])

@@ -1,0 +1,1 @@
+"""Other libraries' graphs and models, to and from a `Model`."""

@@ -1,0 +1,146 @@
+"""GRISE: fits each conditional of an order by interaction screening (Vuffray, Misra and Lokhov)."""
+
+import math
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+
+from orderopt.core.conditionals.polynomial import MAX_TABLE_PARENTS, PolynomialConditional, full_polynomials
+from orderopt.core.data import Data, block_length, pack
+from orderopt.core.ordering.criterion import histogram_of, term_count, terms_of_size
+from orderopt.core.ordering.elimination import EliminationTree
+from orderopt.core.patterns import term_members
+from orderopt.fitting.learning.newton import Minimum, minimise
+from orderopt.fitting.learning.screening import RowLoss, TableLoss
+from orderopt.support.budget import Budget
+from orderopt.support.errors import ConvergenceWarning, TooWideError, require
+
+MAX_TERMS = 4096
+MAX_TOTAL_TERMS = 5_000_000
+MAX_FIT_BYTES = 2**30
+"""Stated limits. Derived: the matrices of 4,096 terms take 400 MB, and 5 million coefficients 40 MB."""
+L1_SCALE = 0.5
+"""The default weight is this over √reads. `python -m evaluation.l1_weight` measures it."""
+
+
+class PolynomialFit(NamedTuple):
+    conditionals: list[PolynomialConditional]
+    """In sampling order."""
+    unconverged: list[int]
+    """The variables whose fit had its time, and did not reach the optimum."""
+    unfinished: list[int]
+    """Those whose time ran out. If they were not even begun, they ignore their parents."""
+
+
+def default_l1(reads: int) -> float:
+    return L1_SCALE / math.sqrt(reads)
+
+
+def check_settings(model_order: int, l1: float | None) -> None:
+    require(model_order >= 1, f"the model order must be 1 or more, not {model_order}")
+    require(l1 is None or 0 <= l1 < math.inf, f"the L1 weight must be 0 or more, not {l1}")
+
+
+def fit_bytes(d: int, model_order: int, rows: int) -> int:
+    """The working memory for the widest conditional: two square matrices, and a table or packed rows."""
+    terms = terms_of_size(d, model_order)
+    return 24 * terms**2 + (40 << d if d <= MAX_TABLE_PARENTS else rows * (terms // 4 + 32))
+
+
+def check_fittable(tree: EliminationTree, model_order: int, rows: int) -> None:
+    d = int(tree.sizes.max())
+    terms, total = terms_of_size(d, model_order), term_count(histogram_of(tree.sizes), model_order)
+    if terms > MAX_TERMS:
+        need = f"{terms:,} terms in one conditional, and the limit is {MAX_TERMS:,}"
+    elif total > MAX_TOTAL_TERMS:
+        need = f"{total:,} terms, and the limit is {MAX_TOTAL_TERMS:,}"
+    elif (memory := fit_bytes(d, model_order, rows)) > MAX_FIT_BYTES:
+        need = f"{memory >> 20:,} MB, and the limit is {MAX_FIT_BYTES >> 20:,} MB"
+    else:
+        return
+    raise TooWideError(
+        f"too wide to fit: d = {d} at model order {model_order} needs {need}; "
+        "lower --model-order, or use a sparser graph (a higher --threshold)"
+    )
+
+
+def fit_polynomials(
+    samples: Data, tree: EliminationTree, model_order: int, l1: float | None, budget: Budget
+) -> PolynomialFit:
+    """It warns of nothing: the result says what went wrong."""
+    check_fittable(tree, model_order, len(samples.counts))
+    weight = default_l1(samples.reads) if l1 is None else l1
+    unconverged: list[int] = []
+    unfinished: list[int] = []
+
+    def fit(node: int) -> np.ndarray:
+        parents = tree.parents[node]
+        if budget.expired():
+            unfinished.append(node)
+            return _ignoring_parents(samples, node, terms_of_size(len(parents), model_order))
+        if len(parents) <= MAX_TABLE_PARENTS:
+            found = _minimum(TableLoss(samples.table(np.append(parents, node)), model_order), weight, budget)
+        else:
+            found = _minimum(_row_loss(samples, node, parents, model_order), weight, budget)
+        if not found.converged:
+            (unfinished if budget.expired() else unconverged).append(node)
+        return found.coefficients
+
+    coefficients = tuple(budget.map(fit, range(samples.n), "fitting conditionals"))
+    conditionals = full_polynomials(tree.order, tree.parents, coefficients, model_order)
+    return PolynomialFit(conditionals, unconverged=sorted(unconverged), unfinished=sorted(unfinished))
+
+
+def fit_samples(
+    samples: Data, tree: EliminationTree, model_order: int, l1: float | None, budget: Budget
+) -> list[PolynomialConditional]:
+    """`fit_polynomials` for a caller that sets no time limit. It warns of a fit that does not converge."""
+    fitted = fit_polynomials(samples, tree, model_order, l1, budget)
+    for node in fitted.unconverged:
+        warn_of_no_convergence(repr(samples.labels[node]))
+    return fitted.conditionals
+
+
+def fit_table(table: np.ndarray, model_order: int, l1: float, label: str) -> np.ndarray:
+    """The coefficients for a joint table of the parents and the child. `label` names it in a warning."""
+    found = _minimum(TableLoss(table, model_order), l1, Budget())
+    if not found.converged:
+        warn_of_no_convergence(label)
+    return found.coefficients
+
+
+def warn_of_no_convergence(label: str) -> None:
+    warnings.warn(f"GRISE did not converge for {label}; try a larger L1 weight", ConvergenceWarning, stacklevel=2)
+
+
+def _minimum(loss: TableLoss | RowLoss, l1: float, budget: Budget) -> Minimum:
+    return minimise(loss, np.full(loss.terms, float(l1)), budget)
+
+
+def _ignoring_parents(samples: Data, node: int, terms: int) -> np.ndarray:
+    """Only the constant term, with half a read added to each value so that it is finite."""
+    up, down = samples.table(np.array([node])) * samples.reads + 0.5
+    coefficients = np.zeros(terms)
+    coefficients[0] = math.log(up / down) / 2
+    return coefficients
+
+
+def _row_loss(samples: Data, node: int, parents: np.ndarray, model_order: int) -> RowLoss:
+    members = term_members(len(parents), model_order)
+    columns, child = np.array([samples.column(parent) for parent in parents]), samples.column(node)
+    step = block_length(len(members))
+    planes = [
+        pack(_term_parities(columns[:, start : start + step], members) ^ child[start : start + step])
+        for start in range(0, len(child), step)
+    ]
+    return RowLoss(np.concatenate(planes, axis=1), samples.frequencies, len(members))
+
+
+def _term_parities(parent_columns: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """(terms, rows) bits, set where a term's product of spins is −1."""
+    padded = np.concatenate([parent_columns, np.zeros((1, parent_columns.shape[1]), np.uint8)])
+    parities = np.zeros((len(members), padded.shape[1]), np.uint8)
+    for factor in members.T:
+        parities ^= padded[factor]
+    return parities

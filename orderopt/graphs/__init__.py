@@ -1,1 +1,0 @@
-"""Graphs as integer arrays, and the graphs that have names."""

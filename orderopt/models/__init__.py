@@ -1,1 +1,0 @@
-"""Samples, Ising models, conditionals, and drawing from them."""
