@@ -7,6 +7,7 @@ goes on past its share, and is only abandoned here, when the time limit itself i
 from copy import copy
 
 from orderopt.support.budget import Budget
+from orderopt.support.budget import OutOfTimeError as OutOfTimeError
 from orderopt.support.compiling import clock
 
 BUILDING = 0.4
@@ -21,10 +22,6 @@ _SECONDS_AFTER_STOP = 0.4
 """Derived: building and measuring may each take this, which leaves over half of the 2 s after SIGTERM for saving."""
 _CLOSING_SECONDS_PER_SPIN = 1.8e-5
 """Measured on grid:256: making the least model, its draws and the result, none of which can be dropped."""
-
-
-class OutOfTimeError(Exception):
-    """Never reaches a caller: whoever starts work under a `Cutoff` has something to fall back on."""
 
 
 class Cutoff:

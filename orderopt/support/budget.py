@@ -2,6 +2,9 @@
 
 A step is one annealing proposal. Other work is charged in steps too, from counts and never from the clock. So with
 no deadline, a seed fixes the result, whatever `jobs` is.
+
+Work plans to end by its deadline. Some is of no use until it is whole, so it goes on past that, and calls
+`checkpoint`, which abandons it only when the job's time limit itself is at stake.
 """
 
 import math
@@ -16,11 +19,22 @@ from orderopt.support.progress import Progress, no_progress
 
 STEPS_PER_SECOND = 20_000_000
 """Measured: about what one core does on a small graph. It converts between the units where only one is given."""
-_GRACE_SECONDS = 0.1
-"""A fifth of the 0.5 s by which a time limit may be overrun."""
+_OVERRUN_SECONDS = 0.5
+_OVERRUN_SHARE = 0.1
+"""A time limit is stated to hold to within the larger of these."""
+_GRACE_SECONDS = _OVERRUN_SECONDS / 5
+"""For the step in hand."""
+_OVERRUN_AFTER_STOP = 1.0
+"""Seconds. Derived: half of the 2 s in which SIGTERM must end a job, which leaves the rest for saving."""
+_LEAST_STAGE_SECONDS = 0.2
+"""A stage has this long however late it starts, so a small job is always whole. Derived: two fit in the overrun."""
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+class OutOfTimeError(Exception):
+    """Never reaches a caller: whoever starts work with checkpoints has something to fall back on."""
 
 
 @dataclass
@@ -40,6 +54,11 @@ class Budget:
     started: float = field(default_factory=clock)
     overseer: "Budget | None" = None
     """A budget whose end is this one's too, even if it is brought forward."""
+    cutoff: float = math.inf
+    patience: float = math.inf
+    """`checkpoint` raises at the cutoff, or this many seconds after Ctrl-C. `stage` sets both."""
+    stopped: float = math.inf
+    """Of the whole job's budget: when a checkpoint first saw Ctrl-C."""
 
     @classmethod
     def of(
@@ -69,6 +88,10 @@ class Budget:
     def has_company(self) -> bool:
         """Whether other threads may be at work, which holding Python's lock would hold up."""
         return self.jobs > 1 or bool(self.overseer and self.overseer.has_company)
+
+    @property
+    def _whole(self) -> "Budget":
+        return self.parent._whole if self.parent else self
 
     def seconds_left(self) -> float:
         return 0.0 if self.stop.is_set() else max(0.0, self.deadline - clock())
@@ -127,6 +150,33 @@ class Budget:
         if self.timed:
             part.deadline -= min(seconds, self.seconds_left() / 2)
         return part
+
+    def stage(self, overrun: float = 0.8, closing: float = 0.0) -> "Budget":
+        """A part whose checkpoints allow that share of the overrun, less `closing` seconds for what must follow it."""
+        whole, part = self._whole, self.part()
+        allowed = max(_OVERRUN_SECONDS, _OVERRUN_SHARE * (whole.deadline - whole.started))
+        part.cutoff = max(whole.deadline + overrun * allowed, part.started + _LEAST_STAGE_SECONDS) - closing
+        part.patience = overrun * _OVERRUN_AFTER_STOP - closing
+        return part
+
+    def dispensable(self, share: float = 1.0) -> "Budget":
+        """A part for work that can be done without, so that its checkpoints raise soon after its own deadline."""
+        part = self.part(share)
+        part.cutoff = min(self.cutoff, part.deadline + _GRACE_SECONDS)
+        return part
+
+    def seconds_to_cutoff(self) -> float:
+        now = clock()
+        if not self.stop.is_set():
+            return max(0.0, self.cutoff - now)
+        whole = self._whole
+        whole.stopped = min(whole.stopped, now)
+        return max(0.0, min(self.cutoff, whole.stopped + self.patience) - now)
+
+    def checkpoint(self) -> None:
+        """Raises `OutOfTimeError` at the cutoff. Only a `stage`, a `dispensable` part and their parts have one."""
+        if not self.seconds_to_cutoff():
+            raise OutOfTimeError
 
     def for_worker(self) -> "Budget":
         """The same deadline with a count of its own, so that threads do not see each other's steps."""
