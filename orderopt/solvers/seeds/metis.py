@@ -1,67 +1,93 @@
-"""METIS's nested dissection, which holds Python's lock and cannot be interrupted.
+"""METIS's nested dissection, which runs in a child process.
 
-So a large graph goes to a child process, which runs this file as a script. It imports nothing of orderopt, to start
-quickly.
+During a call METIS takes over SIGTERM for its whole process, with a handler that crashes on any thread but its own.
+It also holds Python's lock, and cannot be interrupted.
 """
 
+import os
+import pickle
 import subprocess
 import sys
-import tempfile
-import time
 import warnings
-from collections.abc import Callable
+import weakref
+from array import array
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
-from threading import Lock
-from typing import NamedTuple
 
 import numpy as np
-import pymetis
+
+from orderopt.core.graph import Graph
+from orderopt.support.budget import Budget
+from orderopt.support.compiling import start_up
 
 _POLL_SECONDS = 0.02
 """Not tuned: far below the half second by which a limit may be overrun."""
-_TASK_FILE = "task.npz"
-_ORDER_FILE = "order.npy"
-
-# METIS keeps its random state in a global.
-_metis_lock = Lock()
 
 
-class Task(NamedTuple):
-    indptr: np.ndarray
-    indices: np.ndarray
-    seed: int
-    imbalance: int
-    """METIS's `ufactor`: by how many thousandths the larger side of a cut may exceed an even share."""
+class _Child:
+    """Answers one task after another, since starting takes as long as a hundred small dissections."""
 
-
-def dissect(task: Task) -> np.ndarray:
-    """A sampling order."""
-    options = pymetis.Options(seed=int(task.seed), ufactor=int(task.imbalance))
-    with _metis_lock:
-        adjacency = pymetis.CSRAdjacency(task.indptr, task.indices)
-        elimination_order, _ = pymetis.nested_dissection(adjacency, options=options)
-    return np.array(elimination_order, np.int64)[::-1].copy()
-
-
-def dissect_in_child(task: Task, must_stop: Callable[[], bool]) -> np.ndarray | None:
-    """The same order, or None if it was stopped or failed."""
-    with tempfile.TemporaryDirectory(prefix="orderopt-") as folder:
-        np.savez(Path(folder, _TASK_FILE), **task._asdict())
+    def __init__(self) -> None:
+        command = [sys.executable, "-I", "-S", Path(__file__).with_name("metis_child.py"), *map(str, sys.path)]
+        pipe = subprocess.PIPE
         # In a session of its own, the child does not get the terminal's Ctrl-C.
-        command = [sys.executable, __file__, folder]
-        with subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True) as child:
+        self._process = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, start_new_session=True
+        )
+        weakref.finalize(self, _end, self._process)
+        with start_up():
+            self._exchange(None)
+
+    def answer(self, task: tuple, budget: Budget) -> array | None:
+        """None if the budget expired first, or the process has ended."""
+        with ThreadPoolExecutor(1) as thread:
+            answer = thread.submit(self._exchange, task)
             try:
-                while child.poll() is None and not must_stop():
-                    time.sleep(_POLL_SECONDS)
+                while not (wait([answer], _POLL_SECONDS).done or budget.expired()):
+                    pass
             finally:
-                child.kill()
-        if child.returncode == 0:
-            return np.load(Path(folder, _ORDER_FILE))
-    if not must_stop():
-        warnings.warn(f"a METIS seed is left out: its process ended with {child.returncode}", stacklevel=1)
+                if not answer.done():
+                    self._process.kill()
+        return answer.result()
+
+    def _exchange(self, task: tuple | None) -> array | None:
+        assert self._process.stdin and self._process.stdout
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            if task:
+                pickle.dump(task, self._process.stdin)
+                self._process.stdin.flush()
+            return pickle.load(self._process.stdout)
+        return None
+
+
+def _end(process: subprocess.Popen) -> None:
+    with suppress(OSError), process:
+        process.kill()
+
+
+_idle: defaultdict[int, list[_Child]] = defaultdict(list)
+"""By the id of their parent, since a fork must not share its parent's pipes."""
+
+
+def dissect(graph: Graph, seed: int, imbalance: int, budget: Budget) -> np.ndarray | None:
+    """A sampling order, or None if it was stopped or failed.
+
+    `imbalance` is by how many thousandths the larger side of a cut may exceed an even share.
+    """
+    rows = (array("q", part.astype(np.int64).tobytes()) for part in (graph.indptr, graph.indices))
+    task, idle = (*rows, seed, imbalance), _idle[os.getpid()]
+    while not budget.expired():
+        try:
+            child, is_new = idle.pop(), False
+        except IndexError:
+            child, is_new = _Child(), True
+        if (elimination_order := child.answer(task, budget)) is not None:
+            idle.append(child)
+            return np.array(elimination_order, np.int64)[::-1].copy()
+        # An older child may only have left for want of work.
+        if is_new and not budget.expired():
+            warnings.warn("a METIS seed is left out, since its process failed", stacklevel=1)
+            break
     return None
-
-
-if __name__ == "__main__":
-    with np.load(Path(sys.argv[1], _TASK_FILE)) as stored:
-        np.save(Path(sys.argv[1], _ORDER_FILE), dissect(Task(**stored)))

@@ -8,10 +8,9 @@ import numpy as np
 from orderopt.core.graph import Graph
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.solvers import costs
-from orderopt.solvers.seeds import greedy
+from orderopt.solvers.seeds import greedy, metis
 from orderopt.solvers.seeds.sweeps import breadth_first_position, grown_order, spectral_position
-from orderopt.support.budget import STEPS_PER_SECOND, Budget
-from orderopt.support.compiling import start_up
+from orderopt.support.budget import Budget
 
 Seeder = Callable[[EliminationTree, np.random.Generator, Budget], np.ndarray]
 
@@ -25,10 +24,6 @@ _PARTS_OF_A_BIT = 16
 """Greedy weights are whole numbers, so logarithms are rounded to this."""
 _LEAST_IMBALANCE, _MOST_IMBALANCE = 30, 700
 """In thousandths. A low width often needs lopsided cuts."""
-_MOST_UNBROKEN_DISSECTION = STEPS_PER_SECOND
-"""A longer one runs in a child process, so that a signal stops the search within 2 s."""
-_MOST_BLOCKING_DISSECTION = STEPS_PER_SECOND // 5
-"""So does one longer than this if other cores would wait for it. That is about what starting the child takes."""
 _FRESH_DISSECTION_CHANCE = 0.7
 """Otherwise a separator comes from the best order."""
 _NEARLY_BIPARTITE = 0.1
@@ -74,15 +69,8 @@ def dissection(best: EliminationTree, rng: np.random.Generator, budget: Budget) 
     graph = best.graph
     if not budget.spend(costs.dissection(graph)):
         return best.order
-    with start_up():
-        from orderopt.solvers.seeds import metis
-
     seed = int(rng.integers(2**31))
-    imbalance = int(rng.uniform(_LEAST_IMBALANCE, _MOST_IMBALANCE))
-    task = metis.Task(graph.indptr, graph.indices, seed=seed, imbalance=imbalance)
-    if costs.dissection(graph) <= (_MOST_BLOCKING_DISSECTION if budget.has_company else _MOST_UNBROKEN_DISSECTION):
-        return metis.dissect(task)
-    order = metis.dissect_in_child(task, must_stop=budget.expired)
+    order = metis.dissect(graph, seed, imbalance=int(rng.uniform(_LEAST_IMBALANCE, _MOST_IMBALANCE)), budget=budget)
     return best.order if order is None else order
 
 

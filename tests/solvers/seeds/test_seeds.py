@@ -1,6 +1,8 @@
 import runpy
+import subprocess
 import sys
-from itertools import combinations
+import time
+from itertools import chain, combinations, repeat
 from unittest.mock import patch
 
 import networkx as nx
@@ -13,13 +15,14 @@ from orderopt.core.graph import index_graph
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.ordering.objectives.dk import LeastWidth
 from orderopt.solvers.local.recipes import starts_for
-from orderopt.solvers.seeds import seeders, sweeps
+from orderopt.solvers.seeds import metis, seeders, sweeps
 from orderopt.solvers.seeds.greedy import DEGREE, FILL, FILL_PER_NEIGHBOUR, greedy_order
 from orderopt.solvers.seeds.linear import distances_from, most_drawn_neighbours, peel
 from orderopt.support.budget import Budget
 from tests.oracles import graphs
 
 STARTS = starts_for(LeastWidth())
+needs_metis = pytest.mark.skipif("dissection" not in seeders.SEEDERS, reason="pymetis is optional")
 
 
 @pytest.mark.parametrize("kind", STARTS)
@@ -83,14 +86,53 @@ def test_pausing_changes_no_grown_order(graph):
     assert grown[0] == grown[1]
 
 
-def test_a_long_dissection_gives_the_same_order_from_a_child_process(monkeypatch):
-    metis = pytest.importorskip("orderopt.solvers.seeds.metis", exc_type=ImportError)
-    start = eliminate(index_graph(load("grid:12"))[0], np.arange(144))
-    expected = seeders.dissection(start, np.random.default_rng(0), Budget())
-    monkeypatch.setattr(seeders, "_MOST_UNBROKEN_DISSECTION", 0)
-    monkeypatch.setattr(metis, "dissect", lambda _: pytest.fail("METIS ran in this process"))
-    assert seeders.dissection(start, np.random.default_rng(0), Budget()).tolist() == expected.tolist()
+@needs_metis
+def test_a_dissection_is_the_one_that_metis_gives_even_after_its_process_has_left():
+    import pymetis
+
+    graph = index_graph(load("grid:12"))[0]
+    options = pymetis.Options(seed=5, ufactor=200)
+    expected, _ = pymetis.nested_dissection(pymetis.CSRAdjacency(graph.indptr, graph.indices), options=options)
+    for idle_seconds in 0, 0, 3.5:
+        time.sleep(idle_seconds)
+        assert metis.dissect(graph, 5, 200, Budget()).tolist() == list(expected)[::-1]
+
+
+@needs_metis
+def test_a_dissection_stops_with_the_search():
+    start, budget = eliminate(index_graph(load("grid:300"))[0], np.arange(90_000)), Budget()
+    with patch.object(Budget, "expired", side_effect=chain([False], repeat(True))):
+        assert seeders.dissection(start, np.random.default_rng(0), budget) is start.order
     assert seeders.dissection(start, np.random.default_rng(0), Budget(overseer=Budget(deadline=0))) is start.order
+
+
+_DISSECTING_IN_A_THREAD = """
+import signal, threading, numpy as np, orderopt
+from orderopt.core.graph import index_graph
+from orderopt.solvers.seeds.metis import dissect
+from orderopt.support.budget import Budget
+
+graph, budget = index_graph(orderopt.read_graph("grid:60"))[0], Budget()
+signal.signal(signal.SIGTERM, lambda *_: budget.stop.set())
+
+def work():
+    while dissect(graph, 0, 100, budget) is not None:
+        print(flush=True)
+
+(thread := threading.Thread(target=work)).start()
+while thread.is_alive():
+    thread.join(0.1)
+"""
+
+
+@needs_metis
+def test_sigterm_reaches_the_host_while_another_thread_dissects():
+    with subprocess.Popen([sys.executable, "-c", _DISSECTING_IN_A_THREAD], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        time.sleep(0.05)
+        process.terminate()
+        process.communicate(timeout=120)
+    assert process.returncode == 0
 
 
 @pytest.mark.parametrize("kind", ["breadth_first", "spectral"])
