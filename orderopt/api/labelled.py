@@ -1,58 +1,76 @@
 """A caller's graph, indexed once for everything that a job does with it."""
 
+import os
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
 
-from orderopt.api.inputs import GraphLike, SamplesLike, as_graph, as_samples
+from orderopt.api.inputs import SamplesLike, as_samples
 from orderopt.api.results import OrderScore, tree_of
 from orderopt.core.data import Data
-from orderopt.core.graph import Graph, index_graph, index_order
-from orderopt.core.ising import IsingModel, has_couplings
-from orderopt.core.ordering.baselines import baseline_orders
+from orderopt.core.graph import Graph, index_order
+from orderopt.core.ising import IsingModel
+from orderopt.core.model import Model
+from orderopt.core.ordering.baselines import ORDER_NAMES, baseline_orders
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
+from orderopt.files.access import PathLike
+from orderopt.files.graphs.changes import with_couplings
+from orderopt.files.graphs.evidence import read_evidence
+from orderopt.files.graphs.named import closed_form_order
+from orderopt.files.graphs.sources import GraphLike, as_graph
 from orderopt.files.objects.factors import has_tables
-from orderopt.files.objects.terms import joined_notes, with_weights_as_couplings
+from orderopt.files.objects.models import has_couplings, index_graph, model_of, uncoupled_edge
+from orderopt.files.objects.terms import joined_notes, notes_of, with_weights_as_couplings
 from orderopt.files.objects.values import cardinalities_of, index_evidence
-from orderopt.support.errors import require, warn_of_input
+from orderopt.support.errors import printable, require, warn_of_input
 
-Order = str | OrderScore | Iterable[Hashable]
-"""A baseline's name, an earlier result, or labels in sampling order."""
+Order = PathLike | OrderScore | Iterable[Hashable]
+"""A baseline's name, the path of a file, an earlier result, or labels in sampling order."""
+Given = Mapping[Hashable, Hashable] | PathLike | None
+"""Observed values by label, or the path of an evidence file."""
 
 
 @dataclass(frozen=True, eq=False)
 class LabelledGraph:
-    """Labels go in, and indices come out. Index i stands for `labels[i]`."""
+    """Labels go in, and indices come out. Index i stands for `labels[i]`. Only what is asked for is worked out."""
 
     source: nx.Graph
     graph: Graph
     labels: tuple[Hashable, ...]
 
     @classmethod
-    def of(cls, graph: "GraphLike | LabelledGraph") -> "LabelledGraph":
-        """From whatever the public functions take as a graph. One that is already indexed passes through.
+    def of(cls, graph: "GraphLike | LabelledGraph", couplings: str | None = None, seed: int = 0) -> "LabelledGraph":
+        """From whatever the public functions take as a graph. `couplings` names a model in place of its own.
 
-        It warns of what changes here. The notes that a graph brings along were warned of by `read_graph`.
+        It warns of what changes here. The notes that a graph brings along were warned of when it was made.
         """
-        if isinstance(graph, LabelledGraph):
+        if isinstance(graph, LabelledGraph) and couplings is None:
             return graph
-        source = as_graph(graph)
+        given = graph.source if isinstance(graph, LabelledGraph) else graph
+        source = as_graph(given)
+        known = notes_of(source) if source is given else []
+        source = source if couplings is None else with_couplings(source, couplings, seed)
         labelled = cls(source, *index_graph(source))
-        warn_of_input(joined_notes(source) if source is graph else labelled.notes)
+        warn_of_input(note for note in labelled.notes if note not in known)
         return labelled
 
     @classmethod
-    def of_model(cls, graph: "GraphLike | LabelledGraph") -> "LabelledGraph":
+    def of_model(
+        cls, graph: "GraphLike | LabelledGraph", couplings: str | None = None, seed: int = 0
+    ) -> "LabelledGraph":
         """For a job that needs a model. If a networkx graph has no other, its weights are one."""
-        if isinstance(graph, nx.Graph) and not (has_couplings(graph) or has_tables(graph)):
+        if couplings is not None or not isinstance(graph, nx.Graph):
+            return cls.of(graph, couplings, seed)
+        if not (has_couplings(graph) or has_tables(graph)):
             loops = [node for node, _, weight in nx.selfloop_edges(graph, data="weight") if weight is not None]
             warn_of_input([f"the weight of a loop, as at {node!r}, is read as a field" for node in loops[:1]])
             has_weights = any(weight is not None for *_, weight in graph.edges(data="weight"))
             return cls.of(with_weights_as_couplings(graph) if has_weights else graph)
-        if isinstance(graph, nx.Graph) and any(coupling for *_, coupling in nx.selfloop_edges(graph, data="coupling")):
+        if any(coupling for *_, coupling in nx.selfloop_edges(graph, data="coupling")):
             warn_of_input(["the couplings of loops are ignored; a node's field is its attribute 'field'"])
         return cls.of(graph)
 
@@ -60,46 +78,87 @@ class LabelledGraph:
     def name(self) -> str:
         return str(self.source.name)
 
-    @property
+    @cached_property
     def notes(self) -> list[str]:
         """What reading the graph changed about its meaning."""
-        stored = self.source.graph.get("notes")  # a caller's graph may use the key for something else
-        notes = [str(note) for note in stored] if isinstance(stored, list) else []
-        return list(dict.fromkeys([*notes, *joined_notes(self.source)]))
+        return list(dict.fromkeys([*notes_of(self.source), *joined_notes(self.source)]))
+
+    @property
+    def heading(self) -> str:
+        """What was understood: the sizes, the file's format, and the variables and the sign of an energy."""
+        about = self.source.graph
+        parts = [f"{self.graph.n:,} nodes, {self.graph.edge_count:,} edges", about.get("read_as")]
+        if self.has_tables:
+            parts.append("weight = the product of its tables")
+        elif "energy" in about or ("read_as" in about and self.has_couplings):
+            parts.append(about.get("energy", "energy = −(Σ J s s + Σ h s), over ±1"))
+        return printable(f"{self.name or 'The graph'}: {'; '.join(filter(None, parts))}")
+
+    @property
+    def family(self) -> str | None:
+        """The name of its couplings, if they are one of the paper's models."""
+        return self.source.graph.get("family_of_couplings")
 
     @cached_property
     def baselines(self) -> dict[str, np.ndarray]:
-        return baseline_orders(self.source, self.graph, self.labels)
+        closed_form = closed_form_order(self.source)
+        hardware = {"closed-form": index_order(closed_form, self.labels)} if closed_form else {}
+        return baseline_orders(self.graph) | hardware
 
     @cached_property
     def cardinalities(self) -> np.ndarray:
         """How many values each variable has."""
         return cardinalities_of(self.source, self.labels)
 
-    def evidence(self, given: Mapping[Hashable, Hashable] | None) -> dict[int, int]:
-        """From the index of each observed variable to the place of its value."""
-        return {} if given is None else index_evidence(self.source, self.labels, given)
-
     @cached_property
     def has_couplings(self) -> bool:
         return has_couplings(self.source)
 
     @cached_property
+    def has_tables(self) -> bool:
+        return has_tables(self.source)
+
+    @cached_property
+    def uncoupled_edge(self) -> tuple[Hashable, Hashable] | None:
+        """One that keeps the couplings from being a model."""
+        return uncoupled_edge(self.source)
+
+    @cached_property
+    def model(self) -> Model:
+        """A graph that is no whole model is refused."""
+        return model_of(self.source, self.graph, self.labels)
+
+    @property
     def ising(self) -> IsingModel:
-        require(not has_tables(self.source), "this needs couplings between spins, and the model has tables or clauses")
-        return IsingModel.from_networkx(self.source, (self.graph, self.labels))
+        require(not self.has_tables, "this needs couplings between spins, and the model has tables or clauses")
+        assert self.model.spins
+        return self.model.spins
+
+    def given(self, given: Given) -> Mapping[Hashable, Hashable]:
+        """The observed values by label."""
+        if isinstance(given, str | os.PathLike):
+            return read_evidence(given, self.source)
+        return {} if given is None else given
+
+    def evidence(self, given: Given) -> dict[int, int]:
+        """From the index of each observed variable to the place of its value. It needs no model."""
+        return {} if given is None else index_evidence(self.source, self.labels, self.given(given))
 
     def matched(self, samples: SamplesLike) -> Data:
         """The distinct rows of `samples`, with a column for each index."""
         return as_samples(samples, spins=len(self.labels)).matched(self.labels).distinct()
 
     def indices_of(self, order: Order) -> np.ndarray:
-        if isinstance(order, str):
+        if isinstance(order, str) and _is_order_name(order):
             require(
                 order.lower() in self.baselines,
                 f"no order named {order!r} applies to this graph; these do: {', '.join(self.baselines)}",
             )
             return self.baselines[order.lower()]
+        if isinstance(order, str | os.PathLike):
+            from orderopt.files.stored.orders import read_order
+
+            order = read_order(order, self.source)
         return index_order(order.order if isinstance(order, OrderScore) else order, self.labels)
 
     def tree(self, order: Order) -> EliminationTree:
@@ -107,3 +166,8 @@ class LabelledGraph:
         if isinstance(order, OrderScore) and tree_of(order).graph is self.graph:
             return tree_of(order)
         return eliminate(self.graph, self.indices_of(order))
+
+
+def _is_order_name(text: str) -> bool:
+    """A bare word that is no file is taken for a name, so that the message lists the names."""
+    return text in ORDER_NAMES or not (Path(text).exists() or Path(text).suffix)

@@ -1,9 +1,7 @@
-"""The orders that a search is compared with: the paper's, and D-Wave's closed forms."""
+"""The orders that a search is compared with: those of the paper."""
 
 import math
-from collections.abc import Hashable, Sequence
 
-import networkx as nx
 import numpy as np
 
 from orderopt.core.graph import Graph
@@ -73,8 +71,8 @@ def is_dwave_patch(graph: Graph) -> bool:
     return bool((np.ptp(rows, axis=1) + np.ptp(columns, axis=1) <= 1).mean() > _LEAST_SHARE_IN_PATCH)
 
 
-def baseline_orders(source: nx.Graph, graph: Graph, labels: Sequence[Hashable]) -> dict[str, np.ndarray]:
-    """Each order that applies to the graph, by name."""
+def baseline_orders(graph: Graph) -> dict[str, np.ndarray]:
+    """Each order that applies to the graph, by name. D-Wave's closed forms need labels, and are not among them."""
     orders = {"sequential": np.arange(graph.n)}
     if shape := lattice_shape(graph):
         orders["checkerboard"] = checkerboard(*shape)
@@ -82,23 +80,4 @@ def baseline_orders(source: nx.Graph, graph: Graph, labels: Sequence[Hashable]) 
             orders["diagonal"] = diagonal(shape[0])
     if is_dwave_patch(graph):
         orders["cross"] = cross()
-    # dwave-graphs repeats qubits in some orders, such as that of Zephyr with a wide tile.
-    if qubits := dict.fromkeys(_hardware_elimination_order(source)):
-        index = {label: position for position, label in enumerate(labels)}
-        closed_form = [index[qubit] for qubit in reversed(qubits) if qubit in index]
-        if len(closed_form) == graph.n:
-            orders["closed-form"] = np.array(closed_form, np.int64)
     return orders
-
-
-def _hardware_elimination_order(source: nx.Graph) -> list[Hashable]:
-    """From the attributes that dwave-graphs leaves on a graph, which survive the removal of qubits."""
-    about = source.graph
-    sizes = {"chimera": ("rows", "columns", "tile"), "pegasus": ("rows",), "zephyr": ("rows", "tile")}
-    family = str(about.get("family"))
-    if family not in sizes or not all(name in about for name in sizes[family]):
-        return []
-    import dwave.graphs
-
-    closed_form = getattr(dwave.graphs, f"{family}_elimination_order")
-    return closed_form(*(about[name] for name in sizes[family]), coordinates=about.get("labels") == "coordinate")

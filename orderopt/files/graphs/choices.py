@@ -4,6 +4,10 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from orderopt.files.objects.terms import REPEATS
+from orderopt.support.errors import require
+from orderopt.support.settings.inputs import GRAPH_FORMATS
+
 _FLAGS = {"format": "--graph-format", "header": "--graph-header", "columns": "--edge-columns", "repeats": "--repeats"}
 _log = logging.getLogger(__name__)
 
@@ -12,10 +16,15 @@ _log = logging.getLogger(__name__)
 class Choices:
     """With None for what is left open."""
 
-    format: str | None
-    header: bool | None
-    columns: Sequence[object] | None
-    repeats: str | None
+    format: str | None = None
+    header: bool | None = None
+    columns: Sequence[object] | None = None
+    repeats: str | None = None
+
+    def __post_init__(self) -> None:
+        known = ", ".join(GRAPH_FORMATS)
+        require(self.format in (None, *GRAPH_FORMATS), f"unknown graph format {self.format!r}; choose from {known}")
+        require(self.repeats in (None, *REPEATS), f"--repeats takes {', '.join(REPEATS)}, not {self.repeats!r}")
 
     def note_unused(self, kind: str, *used: str) -> None:
         for name, flag in _FLAGS.items():

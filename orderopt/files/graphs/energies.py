@@ -18,9 +18,10 @@ from orderopt.files.columns.edges import Roles
 from orderopt.files.graphs.edge_lists import EdgeList, Sizes
 from orderopt.files.graphs.graph_formats import pace_lines, whole_numbers
 from orderopt.files.graphs.lists import Listing
+from orderopt.files.objects.energies import graph_of_bqm
 from orderopt.files.objects.long_lists import Coded
 from orderopt.files.objects.matrices import Matrix, entries_of
-from orderopt.files.objects.terms import add_notes, from_energies, repeats_note
+from orderopt.files.objects.terms import add_notes, repeats_note
 from orderopt.files.table import Row, Table, number_in
 from orderopt.support.errors import InputError, require
 
@@ -120,7 +121,7 @@ def _graph_of(
         notes.append(energy.note)
     model.offset = offset
     model.scale(sense * scale)
-    return add_notes(from_energies(model, is_maximised=sense < 0), *notes)
+    return add_notes(graph_of_bqm(model, is_maximised=sense < 0), *notes)
 
 
 def _number(settings: dict[str, str], name: str, default: float) -> float:

@@ -18,8 +18,9 @@ from orderopt.files.arrays import array_shapes, read_matlab
 from orderopt.files.columns.arrays import coupling_names
 from orderopt.files.columns.edges import weight_among
 from orderopt.files.columns.names import are_ignored
+from orderopt.files.objects.energies import graph_of_bqm
 from orderopt.files.objects.matrices import Matrix, check_entries, check_shape, from_matrix
-from orderopt.files.objects.terms import DIRECTION_NOTE, TermCollector, add_notes, from_energies
+from orderopt.files.objects.terms import DIRECTION_NOTE, TermCollector, add_notes
 from orderopt.support.errors import InputError, require
 
 if TYPE_CHECKING:
@@ -118,9 +119,9 @@ def read_json_model(path: Path) -> nx.Graph:
     """A dimod binary quadratic model of any bias type, or bqpjson."""
     content = read_json(path)
     if "quadratic_biases" in content or content.get("type") == "BinaryQuadraticModel":
-        return from_energies(_dimod_model(content))
+        return graph_of_bqm(_dimod_model(content))
     if "variable_ids" in content:
-        return from_energies(_bqp_model(content))
+        return graph_of_bqm(_bqp_model(content))
     if "nodes" in content and content.keys() & {"links", "edges", "adjacency"}:
         raise InputError("it is networkx's node-link JSON, which is not read; save it with networkx.write_graphml")
     require(content.get("type") != "SampleSet", "it is a dimod SampleSet; give it as --samples")

@@ -2,15 +2,16 @@
 
 import math
 import re
+from collections.abc import Hashable
 from importlib import resources
 from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
 
-from orderopt.core.graph import check_size, sorted_labels
+from orderopt.core.graph import check_size
 from orderopt.core.ordering.baselines import lattice_edges
-from orderopt.files.objects.factors import factors_of, has_tables, set_spin_terms, spin_terms_of, store_model
+from orderopt.files.graphs.changes import break_nodes
 from orderopt.files.objects.terms import add_notes
 from orderopt.support.errors import InputError, require
 from orderopt.support.settings import GRAPH_NAMES
@@ -23,10 +24,16 @@ class _Hardware(NamedTuple):
     """A graph of size M has about M² cells."""
     edges_per_node: int
     """Half of the greatest degree, which is 6, 15 and 20, rounded down."""
+    sizes: tuple[str, ...]
+    """The attributes of such a graph that fix its shape."""
 
 
 _DIMENSIONS = {"grid": 2, "torus": 2, "cubic": 3}
-_HARDWARE = {"chimera": _Hardware(8, 3), "pegasus": _Hardware(24, 7), "zephyr": _Hardware(32, 10)}
+_HARDWARE = {
+    "chimera": _Hardware(8, 3, ("rows", "columns", "tile")),
+    "pegasus": _Hardware(24, 7, ("rows",)),
+    "zephyr": _Hardware(32, 10, ("rows", "tile")),
+}
 
 
 def is_graph_name(text: str) -> bool:
@@ -77,18 +84,20 @@ def _dwave() -> nx.Graph:
 
 
 def with_broken_nodes(graph: nx.Graph, fraction: float) -> nx.Graph:
-    """A copy without `fraction` of the nodes, or their terms and factors. The same graph always loses the same ones."""
-    require(0 <= fraction < 1, f"the broken fraction must be from 0 to below 1, not {fraction}")
-    labels, broken = sorted_labels(graph), graph.copy()
-    lost = np.random.default_rng(0).permutation(len(labels))[: int(fraction * len(labels))]
-    broken.remove_nodes_from(labels[index] for index in lost)
-    if terms := spin_terms_of(graph):
-        set_spin_terms(broken, [term for term in terms if all(label in broken for label in term.scope)])
-    if has_tables(graph):
-        factors = factors_of(graph)
-        whole = [factor for factor in factors if all(label in broken for label in factor.scope)]
-        store_model(broken, "factors", whole)
-        if dropped := len(factors) - len(whole):
-            add_notes(broken, f"{dropped:,} of the factors had a broken variable, and are left out; other edges stay")
-    broken.name = f"{graph.name} ({fraction:.0%} broken)"
+    break_nodes(broken := graph.copy(), fraction)
     return broken
+
+
+def closed_form_order(graph: nx.Graph) -> list[Hashable] | None:
+    """D-Wave's own, from the attributes that dwave-graphs leaves on a graph, which survive the removal of qubits."""
+    about = graph.graph
+    family = _HARDWARE.get(str(about.get("family")))
+    if not (family and all(name in about for name in family.sizes)):
+        return None
+    import dwave.graphs
+
+    closed_form = getattr(dwave.graphs, f"{about['family']}_elimination_order")
+    qubits = closed_form(*(about[name] for name in family.sizes), coordinates=about.get("labels") == "coordinate")
+    # dwave-graphs repeats qubits in some orders, such as that of Zephyr with a wide tile.
+    order = [qubit for qubit in reversed(dict.fromkeys(qubits)) if qubit in graph]
+    return order if len(order) == len(graph) else None

@@ -1,15 +1,18 @@
 """Reads a graph by name or from a file of any format, and writes couplings."""
 
 import csv
+import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import networkx as nx
+import numpy as np
 
 from orderopt.core.graph import check_size
 from orderopt.files.access import PathLike, as_cell, reading, replacing, suffix_of
 from orderopt.files.graphs import energies, graph_formats, graph_libraries, network_lists
 from orderopt.files.graphs.bif import read_bif
+from orderopt.files.graphs.changes import break_nodes, drop_weak_couplings, with_couplings
 from orderopt.files.graphs.choices import Choices
 from orderopt.files.graphs.cnf import read_cnf
 from orderopt.files.graphs.metis import metis_if_it_is, read_metis
@@ -18,13 +21,13 @@ from orderopt.files.graphs.tables import read_table_as
 from orderopt.files.graphs.term_tables import read_terms
 from orderopt.files.graphs.uai import read_uai
 from orderopt.files.objects.matrices import from_matrix
-from orderopt.files.objects.terms import REPEATS
+from orderopt.files.objects.models import has_couplings
+from orderopt.files.objects.terms import add_notes, notes_of
 from orderopt.files.signatures import SAVE_AS_NETWORK, known_format
 from orderopt.files.table import Table
 from orderopt.fitting.learning.rise import LearnedIsing
 from orderopt.support.errors import InputError, require, warn_of_input
 from orderopt.support.settings import GRAPH_NAMES
-from orderopt.support.settings.inputs import GRAPH_FORMATS
 
 _READERS: dict[str, tuple[str, Callable[[Path], nx.Graph]]] = {
     "pace": ("PACE graph", graph_formats.read_pace),
@@ -53,6 +56,9 @@ _BY_SUFFIX = {
     **{".coo": "coo", ".qubo": "qubo", ".qh": "qubist"},
 }
 _SAVE_AS = "save it as an edge list, a matrix or GraphML"
+_RESIDUE = 1e-6
+"""Of the strongest coupling. A judgement, which only decides whether the report gives advice."""
+_log = logging.getLogger(__name__)
 
 
 def names_a_graph(source: PathLike) -> bool:
@@ -66,10 +72,14 @@ def read_graph(
     header: bool | None = None,
     columns: Sequence[object] | None = None,
     repeats: str | None = None,
+    threshold: float | None = None,
+    broken: float = 0.0,
+    couplings: str | None = None,
+    seed: int = 0,
 ) -> nx.Graph:
     """A named graph, or the graph in a file, with `coupling` on its edges and `field` on its nodes if it has them.
 
-    The other arguments settle a file that is refused as ambiguous.
+    `format`, `header`, `columns` and `repeats` settle a file that is refused as ambiguous.
 
     Args:
         source: A name such as "grid:5", or the path of a file in a format of docs/formats.md.
@@ -78,29 +88,57 @@ def read_graph(
         columns: The two ends of an edge list and perhaps its weight, each by name or by number from 1.
             With the format "terms", the spins and then the coupling.
         repeats: "sum" or "mean", for the weights of a pair or a term that is listed more than once.
+        threshold: Couplings and terms that are no stronger than this are dropped.
+        broken: The share of the nodes to remove, always the same ones.
+        couplings: "ferromagnet", "glass" or "uniform-glass", in place of any model that the graph has.
+        seed: Fixes the couplings of a glass.
 
     Returns:
         A graph whose nodes are the file's labels. `graph.graph["notes"]`, if it is there, lists whatever changed
-        the file's meaning, and each note is also an `InputWarning`. An energy has `graph.graph["energy_offset"]`, the
-        constant that was left out. A UAI, BIF or CNF file gives a graph like that of `factor_graph`.
+        the file's meaning, and each note is also an `InputWarning`. An energy has its constant in
+        `graph.graph["energy_offset"]`. A UAI, BIF or CNF file gives a graph like that of `factor_graph`.
 
     >>> graph = read_graph("grid:2x3")
     >>> sorted(graph[2])
     [1, 3, 5]
     """
-    graph = graph_with_notes(source, format=format, header=header, columns=columns, repeats=repeats)
-    warn_of_input(graph.graph.get("notes", ()))
+    graph = graph_with_notes(source, Choices(format, header, columns, repeats), threshold, broken)
+    if couplings is not None:
+        graph = with_couplings(graph, couplings, seed)
+    warn_of_input(notes_of(graph))
     return graph
 
 
 def graph_with_notes(
-    source: PathLike, *, format: str | None, header: bool | None, columns: Sequence[object] | None, repeats: str | None
+    source: PathLike, choices: Choices | None = None, threshold: float | None = None, broken: float = 0.0
 ) -> nx.Graph:
     """`read_graph` without the warnings, for a caller that reports the notes itself."""
-    known = ", ".join(GRAPH_FORMATS)
-    require(format in (None, *GRAPH_FORMATS), f"unknown graph format {format!r}; choose from {known}")
-    require(repeats in (None, *REPEATS), f"--repeats takes {', '.join(REPEATS)}, not {repeats!r}")
-    choices = Choices(format=format, header=header, columns=columns, repeats=repeats)
+    require(threshold is None or threshold >= 0, f"the threshold must be 0 or more, not {threshold}")
+    graph = _read(source, choices or Choices())
+    _log.info("read %s: %s, %s", source, graph.graph.get("read_as", "named graph"), size_text(graph))
+    if threshold is not None and has_couplings(graph):
+        drop_weak_couplings(graph, threshold)
+    elif threshold is not None:
+        _log.info("note: --threshold has no effect: the graph has no couplings")
+    elif "matrix" in graph.graph.get("read_as", ""):
+        add_notes(graph, *_residue_notes(graph))
+    if broken:
+        break_nodes(graph, broken)
+    return graph
+
+
+def size_text(graph: nx.Graph) -> str:
+    return f"{len(graph):,} nodes, {graph.number_of_edges():,} edges"
+
+
+def _residue_notes(graph: nx.Graph) -> list[str]:
+    """A learned matrix may hold values like 10⁻¹⁰ where it means 0, and so be a complete graph."""
+    strengths = np.abs(np.fromiter((coupling for *_, coupling in graph.edges(data="coupling")), float))
+    weak = np.count_nonzero(strengths <= (limit := _RESIDUE * strengths.max(initial=0)))
+    return [f"{weak:,} of the edges are no stronger than {limit:.2g}; --threshold would drop them"] if weak else []
+
+
+def _read(source: PathLike, choices: Choices) -> nx.Graph:
     if names_a_graph(source):
         choices.note_unused("named graph")
         return named_graph(str(source))

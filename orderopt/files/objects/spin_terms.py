@@ -40,7 +40,7 @@ def graph_of_terms(listed: Sequence[TermRow], repeats: str | None = None) -> nx.
     for scope, coupling in _cancelled(_merged(rows, repeats or "same", notes), notes).items():
         if not scope:
             graph.graph["energy_offset"] = 0 - coupling
-            notes.append(f"the terms with no spin make the constant {0 - coupling:.10g}, which is left out")
+            notes.append(f"the terms with no spin add the constant {0 - coupling:.10g} to the energy")
         elif len(scope) == 1:
             graph.nodes[scope[0]]["field"] = coupling
         elif coupling and len(scope) == 2:

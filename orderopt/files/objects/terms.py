@@ -3,18 +3,14 @@
 import math
 from collections.abc import Hashable, Sequence
 from numbers import Real
-from typing import TYPE_CHECKING
+from typing import Any
 
 import networkx as nx
 import numpy as np
 
-from orderopt.core.graph import check_size, sorted_labels
-from orderopt.files.objects.factors import set_spin_terms, spin_terms_of
+from orderopt.core.graph import sorted_labels
 from orderopt.files.objects.long_lists import Coded, add_first_listings
 from orderopt.support.errors import InputError
-
-if TYPE_CHECKING:
-    import dimod
 
 REPEATS = {"same": "counted once", "sum": "added", "mean": "averaged"}
 """What may be done with the weights of a pair that is listed more than once."""
@@ -24,10 +20,15 @@ DIRECTION_NOTE = (
 )
 
 
+def notes_of(graph: nx.Graph) -> list[str]:
+    stored = graph.graph.get("notes")  # a caller's graph may use the key for something else
+    return [str(note) for note in stored] if isinstance(stored, list) else []
+
+
 def add_notes(graph: nx.Graph, *notes: str) -> nx.Graph:
     """Copies of a graph share their list of notes, so it is replaced and not extended."""
     if notes:
-        graph.graph["notes"] = [*graph.graph.get("notes", ()), *notes]
+        graph.graph["notes"] = [*notes_of(graph), *notes]
     return graph
 
 
@@ -146,24 +147,10 @@ def joined_notes(graph: nx.Graph) -> list[str]:
     return [DIRECTION_NOTE, *notes] if graph.is_directed() else notes
 
 
-def from_energies(model: "dimod.BinaryQuadraticModel", is_maximised: bool = False) -> nx.Graph:
-    """From a dimod model, at unit temperature. A coupler is an edge even if its bias is 0.
+def from_energies(model: "Any") -> nx.Graph:
+    from orderopt.files.objects.energies import graph_of_bqm
 
-    The model's energy is −(Σ coupling·x·x + Σ field·x) + `graph.graph["energy_offset"]` over ±1 spins.
-    `is_maximised` says that it is the negative of what its file lists.
-    """
-    check_size(model.num_variables, model.num_interactions)
-    spin = model.spin
-    graph: nx.Graph = nx.Graph(energy_offset=float(spin.offset))
-    graph.add_nodes_from((node, {"field": 0 - float(bias)}) for node, bias in spin.linear.items())
-    graph.add_edges_from((u, v, {"coupling": 0 - float(bias)}) for (u, v), bias in spin.quadratic.items())
-    values = "±1" if model.vartype.name == "SPIN" else "0/1"
-    graph.graph["energy"] = f"energy = {'−' if is_maximised else '+'}(the sum of its terms), over {values}"
-    domain = "±1" if model.vartype.name == "SPIN" else "0/1, which was converted to ±1 spins s = 2x − 1"
-    constant = f"; its constant, {spin.offset:.10g}, is left out" if spin.offset else ""
-    return add_notes(
-        graph, f"the model is an energy over {domain}, so couplings and fields take the opposite sign{constant}"
-    )
+    return graph_of_bqm(model)
 
 
 def with_weights_as_couplings(graph: nx.Graph) -> nx.Graph:
@@ -179,14 +166,3 @@ def with_weights_as_couplings(graph: nx.Graph) -> nx.Graph:
         else:
             about["coupling"] = weight
     return model
-
-
-def thresholded(graph: nx.Graph, threshold: float) -> nx.Graph:
-    """A copy without the edges and terms whose coupling does not exceed `threshold` in size."""
-    kept = graph.copy()
-    kept.remove_edges_from(
-        [(u, v) for u, v, value in graph.edges(data="coupling", default=math.inf) if abs(value) <= threshold]
-    )
-    if terms := spin_terms_of(graph):
-        set_spin_terms(kept, [term for term in terms if abs(term.coupling) > threshold])
-    return kept

@@ -2,7 +2,6 @@ import networkx as nx
 import pytest
 
 import orderopt
-from orderopt.files.graphs.named import with_broken_nodes
 
 
 def width(graph, order):
@@ -30,7 +29,7 @@ def test_the_papers_dwave_orders():
 @pytest.mark.parametrize(("name", "expected"), [("chimera:4", (16, 64)), ("pegasus:6", (68, 246))])
 def test_closed_forms_survive_broken_qubits(name, expected):
     assert width(name, "closed-form") == expected
-    assert width(with_broken_nodes(orderopt.read_graph(name), 0.05), "closed-form") <= expected
+    assert width(orderopt.read_graph(name, broken=0.05), "closed-form") <= expected
 
 
 def test_an_order_applies_by_structure_and_not_by_name():

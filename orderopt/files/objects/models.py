@@ -1,0 +1,140 @@
+"""A networkx graph as the indexed graph and the `Model` that it stands for, and back."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import networkx as nx
+import numpy as np
+
+from orderopt.core.factors import Ban, FactorModel, Table
+from orderopt.core.graph import Graph, check_size, sorted_labels
+from orderopt.core.ising import NO_HIGHER_TERMS, IsingModel
+from orderopt.core.model import Model
+from orderopt.core.variables import Variables
+from orderopt.core.words import Polynomial
+from orderopt.files.objects.factors import Clause, SpinTerm, factors_of, has_tables, set_spin_terms, spin_terms_of
+from orderopt.files.objects.terms import joined
+from orderopt.files.objects.values import cardinalities_of, values_of
+from orderopt.support.errors import InputError, require
+
+_MAX_VALUES = 2**24
+"""Of all the variables together. A stated limit: each is listed with its name and its probability."""
+_MAX_TERM_SLOTS = 2**25
+"""A stated limit on the number of terms times the spins of the longest, as each is padded to that: 128 MB."""
+
+
+def index_graph(graph: nx.Graph) -> tuple[Graph, tuple[Hashable, ...]]:
+    """The integer graph, and the label of each index. Direction, loops and repeats are ignored."""
+    require(len(graph), "the graph has no nodes")
+    check_size(len(graph), graph.number_of_edges())
+    labels = sorted_labels(graph)
+    index = {label: position for position, label in enumerate(labels)}
+    ends = np.fromiter((index[end] for edge in graph.edges() for end in edge), np.int64)
+    return Graph.from_edges(len(labels), ends), labels
+
+
+def has_couplings(graph: nx.Graph) -> bool:
+    return any(coupling is not None for *_, coupling in graph.edges(data="coupling")) or bool(spin_terms_of(graph))
+
+
+def uncoupled_edge(graph: nx.Graph) -> tuple[Hashable, Hashable] | None:
+    """An edge within a term of three or more spins needs no coupling of its own."""
+    within_terms = {frozenset(pair) for term in spin_terms_of(graph) for pair in combinations(term.scope, 2)}
+    bare = ((u, v) for u, v, coupling in graph.edges(data="coupling") if coupling is None and u != v)
+    return next((edge for edge in bare if frozenset(edge) not in within_terms), None)
+
+
+def model_of(graph: nx.Graph, structure: Graph, labels: tuple[Hashable, ...]) -> Model:
+    """`structure` and `labels` are what `index_graph` gives."""
+    cardinalities = cardinalities_of(graph, labels).tolist()
+    require(sum(cardinalities) <= _MAX_VALUES, f"the variables have over {_MAX_VALUES:,} values in all")
+    values = [tuple(values_of(graph, label)) for label in labels]
+    constant = float(graph.graph.get("energy_offset", 0.0))
+    if has_tables(graph):
+        return Model(Variables.of(labels, values), factors=_factors(graph, labels, cardinalities), constant=constant)
+    is_coupled = has_couplings(graph)
+    states_values = any(count is not None for _, count in graph.nodes(data="cardinality"))
+    require(
+        set(cardinalities) == {2} and (is_coupled or not states_values),
+        "the graph gives its variables' numbers of values, but has no factors, and couplings are for ±1 spins; "
+        "build it with factor_graph, or read a UAI, BIF or CNF file",
+    )
+    require(
+        is_coupled or not structure.edge_count,
+        "the graph has no couplings: give its edges a `coupling` or a `weight`, "
+        "or choose --couplings ferromagnet, glass or uniform-glass",
+    )
+    return Model(
+        replace(Variables.of_spins(labels), values=values), _spins(graph, structure, labels), constant=constant
+    )
+
+
+def ising_of(graph: nx.Graph) -> IsingModel:
+    """Its spins are in sorted label order."""
+    return _spins(graph, *index_graph(graph))
+
+
+def _spins(graph: nx.Graph, structure: Graph, labels: tuple[Hashable, ...]) -> IsingModel:
+    """An absent field is 0, and an absent coupling is refused."""
+    if edge := uncoupled_edge(graph):
+        raise InputError(f"the edge {edge[0]!r}–{edge[1]!r} has no coupling; give it one, even 0, or remove it")
+    simple = joined(graph) if graph.is_directed() or graph.is_multigraph() else graph
+    edges = structure.edges()
+    # Plain dictionaries, since a look-up through the graph's views takes several times as long.
+    neighbours = dict(simple.adjacency())
+    ends = zip(edges[:, 0].tolist(), edges[:, 1].tolist(), strict=True)
+    couplings = np.array([neighbours[labels[u]][labels[v]].get("coupling", 0) for u, v in ends], float)
+    fields = np.array([graph.nodes[label].get("field", 0) for label in labels], float)
+    higher = _higher_terms(spin_terms_of(graph), labels, other_terms=len(edges) + len(labels))
+    is_finite = all(np.isfinite(values).all() for values in (couplings, fields, higher.coefficients))
+    require(is_finite, "a coupling or field is not finite")
+    return IsingModel(fields, edges, couplings, higher)
+
+
+def _higher_terms(terms: list[SpinTerm], labels: tuple[Hashable, ...], other_terms: int) -> Polynomial:
+    """Terms over the same spins add up."""
+    if not terms:
+        return NO_HIGHER_TERMS
+    index = {label: spin for spin, label in enumerate(labels)}
+    merged: dict[tuple[int, ...], float] = defaultdict(float)
+    for scope, coupling in terms:
+        merged[tuple(sorted(index[label] for label in scope))] += coupling
+    degree = max(map(len, merged))
+    require(
+        (len(merged) + other_terms) * degree <= _MAX_TERM_SLOTS,
+        f"a term has {degree:,} spins; that times the number of terms and edges must be at most {_MAX_TERM_SLOTS:,}",
+    )
+    members = np.array([spins + (-1,) * (degree - len(spins)) for spins in merged], np.int32)
+    return Polynomial(members, np.array(list(merged.values())))
+
+
+def _factors(graph: nx.Graph, labels: tuple[Hashable, ...], cardinalities: list[int]) -> FactorModel:
+    factors = factors_of(graph)
+    has_fields = any(field for _, field in graph.nodes(data="field"))
+    require(
+        not (has_couplings(graph) or has_fields),
+        "the graph has factors, and also couplings or fields; give the whole model in one of these ways",
+    )
+    index = {label: node for node, label in enumerate(labels)}
+    tables, bans = [], []
+    with np.errstate(divide="ignore"):
+        for factor in factors:
+            scope = tuple(index[label] for label in factor.scope)
+            if isinstance(factor, Clause):
+                bans.append(Ban(scope, factor.forbidden))
+            else:
+                tables.append(Table(scope, np.asarray(np.log(factor.table))))
+    return FactorModel(cardinalities, tables, bans)
+
+
+def graph_of_ising(ising: IsingModel, labels: Sequence[Hashable]) -> nx.Graph:
+    graph: nx.Graph = nx.Graph()
+    graph.add_nodes_from((label, {"field": field}) for label, field in zip(labels, ising.fields.tolist(), strict=True))
+    if ising.has_higher_terms:
+        scopes = [tuple(labels[spin] for spin in scope) for scope in ising.higher.scopes()]
+        set_spin_terms(graph, list(map(SpinTerm, scopes, ising.higher.coefficients.tolist())))
+    terms = zip(ising.edges[:, 0].tolist(), ising.edges[:, 1].tolist(), ising.couplings.tolist(), strict=True)
+    graph.add_edges_from((labels[u], labels[v], {"coupling": coupling}) for u, v, coupling in terms)
+    return graph
