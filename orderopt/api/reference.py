@@ -1,14 +1,14 @@
 """What `compare` measures orders against: reads to fit and to hold out, true moments, and the noise in ε."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
+from functools import partial, reduce
 from itertools import chain
 
 import numpy as np
 
 from orderopt.core.conditionals import draw_samples, samples_of_blocks
-from orderopt.core.data import Data
+from orderopt.core.data import Data, pooled
 from orderopt.core.ising import IsingModel, exponents_of_rows
 from orderopt.core.moments import Moments, epsilon, moments_of, sampled_moments
 from orderopt.core.ordering.elimination import EliminationTree
@@ -48,9 +48,8 @@ class Reference:
 
 def resampling_floor(parts: list[Data], reference: Moments, count: int, rng: np.random.Generator) -> float:
     """The ε of `count` reads drawn from the data itself."""
-    counts = np.concatenate([part.counts for part in parts])
-    pooled = replace(parts[0], planes=np.concatenate([part.planes for part in parts], axis=1), counts=counts)
-    return epsilon(moments_of(pooled.recounted(rng.multinomial(count, pooled.frequencies)).blocks()), reference)
+    everything = reduce(pooled, parts)
+    return epsilon(moments_of(everything.recounted(rng.multinomial(count, everything.frequencies)).blocks()), reference)
 
 
 def reference_from_samples(train: Data, test: Data | None, options: EvaluationOptions) -> Reference:
