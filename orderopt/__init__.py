@@ -10,23 +10,21 @@ __version__ = "1.2.0"
 
 if TYPE_CHECKING:
     from orderopt.api.comparison import Comparison, OrderEvaluation, compare
+    from orderopt.api.data_input import as_samples, read_samples, read_table
     from orderopt.api.derived_model import DerivedModel
     from orderopt.api.deriving import DerivationInterrupted, derive
     from orderopt.api.finding import find_order, score_order
-    from orderopt.api.inputs import as_samples
     from orderopt.api.learning import FitInterrupted, fit, learn_ising
     from orderopt.api.model import AutoregressiveModel
+    from orderopt.api.model_files import read_model, write_model
     from orderopt.api.path_optimizer import PathOptimizer
     from orderopt.api.paths import ContractionPath, PathInterrupted, find_path
     from orderopt.api.results import OrderScore, SearchInterrupted, SearchResult
     from orderopt.api.sampler import DerivedSampler
-    from orderopt.core.data import Samples
-    from orderopt.core.records import Records
+    from orderopt.core.data import Data, Records, Samples
     from orderopt.deriving.thermodynamics import Thermodynamics
     from orderopt.files.graphs.reading import read_graph
     from orderopt.files.objects.factors import factor_graph
-    from orderopt.files.samples.reading import read_samples, read_table
-    from orderopt.files.stored.models import read_model, write_model
     from orderopt.files.stored.orders import read_order, write_order
     from orderopt.fitting.learning.rise import LearnedIsing
     from orderopt.support.errors import ConvergenceWarning, InputError, InputWarning
@@ -42,17 +40,15 @@ _MODULES = {
     "support.errors": ["ConvergenceWarning", "InputError", "InputWarning"],
     "files.objects.factors": ["factor_graph"],
     "files.graphs.reading": ["read_graph"],
-    "files.stored.models": ["read_model", "write_model"],
+    "api.model_files": ["read_model", "write_model"],
     "files.stored.orders": ["read_order", "write_order"],
-    "files.samples.reading": ["read_samples", "read_table"],
+    "api.data_input": ["as_samples", "read_samples", "read_table"],
     "api.finding": ["find_order", "score_order"],
     "api.paths": ["ContractionPath", "PathInterrupted", "find_path"],
     "api.path_optimizer": ["PathOptimizer"],
     "api.model": ["AutoregressiveModel"],
     "fitting.learning.rise": ["LearnedIsing"],
-    "core.records": ["Records"],
-    "core.data": ["Samples"],
-    "api.inputs": ["as_samples"],
+    "core.data": ["Data", "Records", "Samples"],
     "api.learning": ["FitInterrupted", "fit", "learn_ising"],
     "api.results": ["OrderScore", "SearchInterrupted", "SearchResult"],
 }
@@ -62,6 +58,7 @@ __all__ = [
     "Comparison",
     "ContractionPath",
     "ConvergenceWarning",
+    "Data",
     "DerivationInterrupted",
     "DerivedModel",
     "DerivedSampler",

@@ -10,12 +10,11 @@ import numpy as np
 import orderopt
 from evaluation.harness import Experiment, Row
 from evaluation.records import peers
-from orderopt.api.model import any_conditionals_of
 from orderopt.commands.batches.runner import Result
 from orderopt.core.conditionals.categorical import draw_codes
 from orderopt.core.conditionals.softmax import SoftmaxConditional
-from orderopt.core.records import Records
-from orderopt.core.variables import GAP
+from orderopt.core.data import Data
+from orderopt.core.variables import GAP, Variables
 from orderopt.support.compiling import clock
 
 SETS = ("mushroom", "soybean", "splice", "adult", "alarm", "hailfinder", "pf00014")
@@ -57,22 +56,19 @@ def _parts(name: str, path: str | None) -> tuple[list[np.ndarray], np.ndarray]:
     return parts, np.maximum(counts, np.vstack(parts).max(axis=0) + 1)
 
 
-def _records(rows: np.ndarray, cardinalities: np.ndarray) -> Records:
-    return Records(
-        labels=tuple(f"x{node}" for node in range(len(cardinalities))),
-        values=tuple(tuple(range(count)) for count in cardinalities),
-        codes=np.ascontiguousarray(rows.T, np.int16),
-        counts=np.ones(len(rows), np.int64),
-    )
+def _records(rows: np.ndarray, cardinalities: np.ndarray) -> Data:
+    labels = [f"x{node}" for node in range(len(cardinalities))]
+    variables = Variables.of(labels, [tuple(range(count)) for count in cardinalities])
+    return Data(variables, np.ascontiguousarray(rows.T, np.int16), np.ones(len(rows), np.int64)).packed()
 
 
-def _measured(train: Records, valid: Records | None, test: Records) -> Row:
+def _measured(train: Data, valid: Data | None, test: Data) -> Row:
     """The memory is the peak of the whole process."""
     started = clock()
     model = orderopt.fit(train, valid=valid)
     seconds, scores = clock() - started, model.log_prob(test)
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
-    weights = sum(each.term_count for each in any_conditionals_of(model))
+    weights = sum(each.term_count for each in model.conditionals)
     row = {"test": scores.mean(), "error": scores.std(ddof=1) / np.sqrt(len(scores))}
     return row | {"seconds": seconds, "megabytes": megabytes, "weights": weights}
 
@@ -102,7 +98,7 @@ def scale(name: str, rows: int, path: str | None) -> Result:
     """On draws from the model of that table's training rows. `truth` is that model's own score."""
     parts, cardinalities = _parts(name, path)
     truth = orderopt.fit(_records(parts[0], cardinalities))
-    conditionals = [each for each in any_conditionals_of(truth) if isinstance(each, SoftmaxConditional)]
+    conditionals = [each for each in truth.conditionals if isinstance(each, SoftmaxConditional)]
     rng = np.random.default_rng(_SEED)
     train, test = (
         _records(np.hstack(list(draw_codes(conditionals, count, rng))).T, cardinalities) for count in (rows, 20_000)

@@ -1,6 +1,7 @@
 """The average of a caller's function over a derived model's draws, with an error that is never 0."""
 
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +17,14 @@ _MOST_SLOPES_PER_SPIN = 8
 """Not tuned: they keep the test for a linear function far cheaper than the draws."""
 _ROUNDING = 1e-12
 """Beside a function's size. Derived: it allows for sums of thousands of terms."""
+
+
+class SpinMeans(NamedTuple):
+    """The exact means of variables that all have the same two numbers as values."""
+
+    means: np.ndarray
+    sum_of_values: float
+    """Less one value, it gives the other."""
 
 
 class Observed:
@@ -72,7 +81,7 @@ def weighted_average(
     return Average(observed.within_range(mean), observed.widened(error))
 
 
-def plain_average(observed: Observed, blocks: Iterable[np.ndarray], spin_means: np.ndarray | None) -> Average:
+def plain_average(observed: Observed, blocks: Iterable[np.ndarray], spin_means: SpinMeans | None) -> Average:
     """Over independent rows. With the exact `spin_means`, a value that is linear in the spins gets its exact mean."""
     count = 0
     total = squares = np.zeros(())
@@ -100,18 +109,19 @@ class _Tangent:
     """The linear function that agrees with the caller's on one row, and on each of its single flips."""
 
     def __init__(
-        self, function: Callable[[np.ndarray], ArrayLike], row: np.ndarray, value: np.ndarray, spin_means: np.ndarray
+        self, function: Callable[[np.ndarray], ArrayLike], row: np.ndarray, value: np.ndarray, spin_means: SpinMeans
     ) -> None:
         self._row = row
         self._value = value
         # A spin that never leaves its value is not flipped, since the function need not be defined there.
-        flipped = _values(function, row - np.diag(2 * row * (spin_means != row)))
-        slopes = (value - flipped).reshape(len(row), -1) / (2 * row[:, None])
+        flips = spin_means.sum_of_values - 2 * row
+        flipped = _values(function, row + np.diag(flips * (spin_means.means != row)))
+        slopes = (flipped - value).reshape(len(row), -1) / flips[:, None]
         self.holds = np.full(value.shape, np.count_nonzero(slopes) <= _MOST_SLOPES_PER_SPIN * len(row))
         """For each of the function's values, whether every row so far has agreed."""
         self._slopes = sparse.csr_array(slopes)
         self._tolerance = _ROUNDING * np.abs(flipped).max(axis=0)
-        self.mean = self._at(spin_means[None])[0]
+        self.mean = self._at(spin_means.means[None])[0]
 
     def _at(self, rows: np.ndarray) -> np.ndarray:
         return self._value + ((rows - self._row) @ self._slopes).reshape(len(rows), *self._value.shape)

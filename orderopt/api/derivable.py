@@ -5,16 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from orderopt.api.derived_model import DerivedModel, derived_model
+from orderopt.api.derived_model import DerivedModel
 from orderopt.api.labelled import LabelledGraph, Order
-from orderopt.api.model import model_of, value_names_of
-from orderopt.api.value_names import ValueNames
 from orderopt.core.factors import Ban, FactorModel, Table
+from orderopt.core.variables import Variables
 from orderopt.deriving.discrete.run import FactorRun
 from orderopt.deriving.point import Target, check_strength
 from orderopt.deriving.spin_run import SpinRun
 from orderopt.files.objects.factors import Clause, Factor, factors_of, has_tables
-from orderopt.files.objects.values import names_its_spins, values_of
+from orderopt.files.objects.values import values_of
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 from orderopt.support.errors import require
@@ -51,26 +50,22 @@ class Derivable:
         point = self._run.point(beta, budget)
         if point is None:
             return None
-        model = model_of(point.conditionals, self._graph.labels, value_names=self._value_names())
+        variables = self._variables()
         assert point.report.lowest_energy is not None
         report = replace(
             point.report,
             lowest_energy=point.report.lowest_energy + energy_offset_of(self._graph),
-            lowest_state=value_names_of(model).state_of(point.lowest),
+            lowest_state=variables.state_of(point.lowest),
             seconds=clock() - started,
         )
-        return derived_model(model, report, point.target, point.marginals)
+        return DerivedModel(
+            variables, point.conditionals, report=report, _target=point.target, _measured_marginals=point.marginals
+        )
 
-    def _value_names(self) -> ValueNames | None:
-        """None for plain spins. Otherwise the results use the names that `given` does."""
+    def _variables(self) -> Variables:
         source, labels = self._graph.source, self._graph.labels
-        if isinstance(self._run, FactorRun):
-            places: Sequence[np.ndarray] = self._run.kept
-        elif names_its_spins(source):
-            places = ValueNames.of_spins(labels, "spin").places
-        else:
-            return None
-        return ValueNames(labels, [tuple(values_of(source, label)) for label in labels], places)
+        variables = Variables.of(labels, [tuple(values_of(source, label)) for label in labels])
+        return replace(variables, places=self._run.kept) if isinstance(self._run, FactorRun) else variables.as_bits()
 
 
 def energy_offset_of(graph: LabelledGraph) -> float:

@@ -4,18 +4,17 @@ import logging
 import math
 import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orderopt.api.averaging import Observed, plain_average, weighted_average
+from orderopt.api.averaging import Observed, SpinMeans, plain_average, weighted_average
 from orderopt.api.model import AutoregressiveModel
 from orderopt.api.rows import matched
 from orderopt.api.scoring import log_probabilities_of_codes
 from orderopt.core.conditionals import TableConditional
-from orderopt.core.data import encode
 from orderopt.core.factors import ImpossibleError
 from orderopt.core.seeds import generator_of
 from orderopt.core.variables import GAP
@@ -34,11 +33,12 @@ _FEWEST_DRAWS = 64 * GROUPS
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class DerivedModel(AutoregressiveModel):
     """A model of p(x) ∝ exp(β Σ J x x + β Σ h x), or of a product of tables, from `derive` or `read_model`.
 
-    It samples ±1, or the tables' values, with its columns in sorted label order. `report` holds its `Thermodynamics`.
+    It samples the values of its input, such as ±1, or 0 and 1 for a QUBO, with its columns in sorted label order.
+    `report` holds its `Thermodynamics`.
 
     >>> import networkx as nx, orderopt
     >>> model = orderopt.derive(nx.Graph([("a", "b", {"coupling": 0.5})]), beta=2)
@@ -46,10 +46,10 @@ class DerivedModel(AutoregressiveModel):
     (2.0, (3, 2))
     """
 
-    report: Thermodynamics = field(repr=False)
-    _target: Target | None = field(repr=False)
+    report: Thermodynamics
+    _target: Target | None
     """None for an exact model of tables."""
-    _measured_marginals: Average | None = field(repr=False)
+    _measured_marginals: Average | None
 
     @property
     def beta(self) -> float:
@@ -66,7 +66,7 @@ class DerivedModel(AutoregressiveModel):
         [1.5064, 1.5064]
         """
         require(self.beta < math.inf, "at β = inf a model has no weights")
-        codes = matched(samples, self._names).codes
+        codes = matched(samples, self.variables).codes
         require((codes != GAP).all(), "only a whole row has a weight, and some values are missing")
         log_q = log_probabilities_of_codes(self._network, codes)
         target = self._target
@@ -84,7 +84,7 @@ class DerivedModel(AutoregressiveModel):
         {'die': {0: 0.5, 1: 0.0, 2: 0.5}}
         """
         self._warn_unless_converged("the marginals")
-        return self._names.by_value(np.asarray(self._marginals.mean))
+        return self.variables.by_value(np.asarray(self._marginals.mean))
 
     def marginal_errors(self) -> dict[Hashable, dict[Hashable, float]]:
         """The standard error of each of the `marginals`, in the same form.
@@ -93,7 +93,7 @@ class DerivedModel(AutoregressiveModel):
         >>> orderopt.derive(orderopt.factor_graph([(["coin"], [1, 3])])).marginal_errors()
         {'coin': {0: 0.0, 1: 0.0}}
         """
-        return self._names.by_value(np.asarray(self._marginals.error))
+        return self.variables.by_value(np.asarray(self._marginals.error))
 
     @cached_property
     def _marginals(self) -> Average:
@@ -104,7 +104,7 @@ class DerivedModel(AutoregressiveModel):
         if self._tables:
             return exact_marginals(marginals_of(self._tables))
         self._require_distribution("marginals")
-        tables = [each for each in self._conditionals if isinstance(each, TableConditional)]
+        tables = [each for each in self._spin_conditionals if isinstance(each, TableConditional)]
         if self.report.exact and len(tables) == len(self.labels):
             bags = bag_tables(tables)
             return exact_marginals([bags[node].reshape(2, -1).sum(axis=1) for node in range(len(bags))])
@@ -120,7 +120,8 @@ class DerivedModel(AutoregressiveModel):
         """The Boltzmann average of a function of the variables, with its standard error.
 
         Args:
-            function: Takes (rows, variables) ±1 floats, or named values, and returns (rows,) or (rows, …) values.
+            function: Takes (rows, variables) values, as floats if they are ±1 or 0 and 1. It returns (rows,) or
+                (rows, …) numbers.
             count: About how many weighted draws to use, and at least 2,048.
             seed: Fixes the draws.
 
@@ -140,19 +141,24 @@ class DerivedModel(AutoregressiveModel):
         rng = generator_of(seed)
         self._require_distribution("averages")
         self._warn_unless_converged("the average")
-        names = self._value_names
+        variables = self.variables
         if not self.report.exact:
             populations = self._weighted_sampler().in_groups(count, rng)
-            return weighted_average(Observed(function), populations, names.rows_of if names else _float_spins)
+            return weighted_average(Observed(function), populations, self._rows_for_functions)
         blocks = self.sample_blocks(max(count, _FEWEST_DRAWS), int(rng.integers(2**63)))
-        if names:
+        if not variables.coding:
             return plain_average(Observed(function), blocks, spin_means=None)
-        spin_means = np.reshape(self._marginals.mean, (-1, 2)) @ [1, -1]
-        return plain_average(Observed(function), (rows.astype(float) for rows in blocks), spin_means)
+        values = np.array(variables.by_code[0], float)
+        spins = SpinMeans(np.reshape(self._marginals.mean, (-1, 2)) @ values, sum_of_values=values.sum())
+        return plain_average(Observed(function), (rows.astype(float) for rows in blocks), spins)
+
+    def _rows_for_functions(self, codes: np.ndarray) -> np.ndarray:
+        rows = self.variables.rows_of(codes)
+        return rows.astype(float) if self.variables.coding else rows
 
     def _weighted_sampler(self) -> WeightedSampler:
         assert self._target is not None
-        return WeightedSampler(self._conditionals, self._target.messages)
+        return WeightedSampler(self._spin_conditionals, self._target.messages)
 
     def _require_distribution(self, what: str) -> None:
         is_one_state = self.beta == math.inf and not self.report.exact
@@ -179,23 +185,3 @@ class DerivedModel(AutoregressiveModel):
             message = "the model has not converged, so even corrected draws may be biased"
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
         return self._target.messages if corrected and self._target else ()
-
-
-def _float_spins(columns: np.ndarray) -> np.ndarray:
-    return encode(columns, "spin").astype(float)
-
-
-def derived_model(
-    model: AutoregressiveModel, report: Thermodynamics, target: Target | None, marginals: Average | None
-) -> DerivedModel:
-    shared = {member.name: getattr(model, member.name) for member in fields(AutoregressiveModel)}
-    return DerivedModel(**shared, report=report, _target=target, _measured_marginals=marginals)
-
-
-def target_of(model: DerivedModel) -> Target | None:
-    """This and the next are functions so that they stay out of the model's public attributes."""
-    return model._target
-
-
-def measured_marginals_of(model: DerivedModel) -> Average | None:
-    return model._measured_marginals

@@ -1,48 +1,35 @@
-"""Draws by name: a caller's given values as codes, and blocks of codes as rows of values."""
+"""Draws by name: a caller's given values as codes."""
 
 from collections.abc import Hashable, Mapping
 
 import numpy as np
 
-from orderopt.api.value_names import ValueNames
-from orderopt.core.blocks import Blocks, Counted
+from orderopt.core.blocks import Counted
 from orderopt.core.conditionals import TableProduct
 from orderopt.core.conditionals.categorical import draw_codes
 from orderopt.core.factors import ImpossibleError
 from orderopt.core.graph import index_nodes
-from orderopt.core.variables import GAP, IMPOSSIBLE
+from orderopt.core.variables import GAP, IMPOSSIBLE, Variables
 from orderopt.deriving.discrete.given import table_draws_given
 from orderopt.exact.gaps.given import draws_given
 from orderopt.exact.gaps.network import Network
+from orderopt.files.samples.spellings import code_of
 from orderopt.support.errors import InputError, require
 
 
-class NamedBlocks(Blocks):
-    """Its blocks of codes become rows of values."""
-
-    def __init__(self, counted: Counted, names: ValueNames) -> None:
-        super().__init__(counted, coding="")
-        self._names = names
-
-    def __next__(self) -> np.ndarray:
-        codes, effective = next(self._counted)
-        self.effective += effective
-        return self._names.rows_of(codes)
-
-
-def given_codes(given: Mapping[Hashable, object], names: ValueNames) -> dict[int, int]:
+def given_codes(given: Mapping[Hashable, object], variables: Variables) -> dict[int, int]:
     require(hasattr(given, "items") or given in ((), []), "the given values must be a mapping from label to value")
     given = dict(given)
-    nodes = index_nodes(given, names.labels, "the list of given values").tolist()
-    if names.coding:
-        down = -1 if names.coding == "spin" else 0
+    nodes = index_nodes(given, variables.labels, "the list of given values").tolist()
+    if variables.coding:
+        down = -1 if variables.coding == "spin" else 0
         for label, value in given.items():
             is_valid = np.ndim(np.asarray(value, object)) == 0 and value in (1, down)
             require(is_valid, f"the value given for {label!r} must be {down} or 1, not {value!r}")
         return {node: int(value == down) for node, value in zip(nodes, given.values(), strict=True)}
-    codes = list(map(names.code_of, nodes, given.values()))
+    codes = [code_of(variables, node, value) for node, value in zip(nodes, given.values(), strict=True)]
     if GAP in codes:
-        raise InputError(f"the value given for {names.labels[nodes[codes.index(GAP)]]!r} is missing")
+        raise InputError(f"the value given for {variables.labels[nodes[codes.index(GAP)]]!r} is missing")
     if IMPOSSIBLE in codes:
         raise ImpossibleError(has_evidence=True)
     return dict(zip(nodes, codes, strict=True))

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from orderopt.api.inputs import is_frame
 from orderopt.api.rows import matched
 from orderopt.api.term_lists import NamedTerm
-from orderopt.api.value_names import ValueNames
 from orderopt.core.graph import index_nodes
+from orderopt.core.variables import Variables
 from orderopt.exact.gaps import answers
 from orderopt.exact.gaps.network import Network
 from orderopt.support.errors import require, warn_of_input
@@ -19,26 +18,18 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def frame_of(rows: np.ndarray, names: ValueNames) -> "pd.DataFrame":
+def frame_of(rows: np.ndarray, variables: Variables) -> "pd.DataFrame":
     """From (rows, variables) values."""
     import pandas as pd
 
     frame = pd.DataFrame(rows).infer_objects()
-    for node, dtype in enumerate(names.dtypes):
-        values = [value for value in names.names[node] if value is not None]
+    for node, dtype in enumerate(variables.dtypes):
+        values = [value for value in variables.values[node] if value is not None]
         if dtype in ("category", "ordered"):
             frame.isetitem(node, pd.Categorical(rows[:, node], _index(values), ordered=dtype == "ordered"))
         elif (cells := in_dtype(rows[:, node], dtype)) is not None:
             frame.isetitem(node, cells)
-    return frame.set_axis(_index(names.labels), axis=1)
-
-
-def plain_dtypes(data: object, labels: Sequence[Hashable]) -> tuple[str, ...]:
-    """Of the columns with these labels, if `data` is a DataFrame and they all hold numbers or booleans."""
-    by_label = dict(data.dtypes.items()) if is_frame(data) else {}
-    dtypes = [by_label[label] for label in labels] if by_label.keys() >= {*labels} else list(by_label.values())
-    are_plain = len(dtypes) == len(labels) and all(dtype.kind in "biuf" for dtype in dtypes)
-    return tuple(map(str, dtypes)) if are_plain else ()
+    return frame.set_axis(_index(variables.labels), axis=1)
 
 
 def in_dtype(cells: np.ndarray, dtype: object) -> "pd.Series | None":
@@ -54,18 +45,20 @@ def in_dtype(cells: np.ndarray, dtype: object) -> "pd.Series | None":
     return None
 
 
-def probability_frame(network: Network, names: ValueNames, rows: object, label: Hashable) -> "pd.DataFrame":
+def probability_frame(network: Network, variables: Variables, rows: object, label: Hashable) -> "pd.DataFrame":
     import pandas as pd
 
     require(isinstance(label, Hashable), f"the label must be a single one, not {label!r}")
-    (node,) = index_nodes([label], names.labels, "the label").tolist()
-    by_code = answers.probabilities(network, matched(rows, names, but=node).codes, node)
-    by_value = np.zeros((len(by_code), len(names.names[node])))
-    by_value[:, names.places[node]] = by_code
+    (node,) = index_nodes([label], variables.labels, "the label").tolist()
+    by_code = answers.probabilities(network, matched(rows, variables, but=node).codes, node)
+    by_value = np.zeros((len(by_code), len(variables.values[node])))
+    by_value[:, variables.places[node]] = by_code
     if (is_impossible := np.isnan(by_code[:, 0])).any():
         by_value[is_impossible] = np.nan
         warn_of_input([f"{is_impossible.sum():,} of the rows have probability 0, so nothing follows from them"])
-    return pd.DataFrame(by_value, rows.index if isinstance(rows, pd.DataFrame) else None, _index(names.names[node]))
+    return pd.DataFrame(
+        by_value, rows.index if isinstance(rows, pd.DataFrame) else None, _index(variables.values[node])
+    )
 
 
 def term_frame(terms: Iterable[NamedTerm]) -> "pd.DataFrame":

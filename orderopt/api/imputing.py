@@ -7,10 +7,8 @@ import numpy as np
 
 from orderopt.api.frames import in_dtype
 from orderopt.api.rows import Matched, as_mappings, as_table, matched
-from orderopt.api.value_names import ValueNames
 from orderopt.core.data import Data
-from orderopt.core.records import Records
-from orderopt.core.variables import GAP
+from orderopt.core.variables import GAP, Variables
 from orderopt.exact.gaps import answers
 from orderopt.exact.gaps.network import Network
 from orderopt.files.columns.names import listed
@@ -29,9 +27,9 @@ class Filling(NamedTuple):
     """As objects."""
 
 
-def imputed(network: Network, names: ValueNames, rows: Any) -> Any:
-    rows = rows.to_frame() if isinstance(rows, Records) else rows
-    fillings = _fillings(network, matched(rows, names))
+def imputed(network: Network, variables: Variables, rows: Any) -> Any:
+    rows = rows.to_frame() if isinstance(rows, Data) and not rows.variables.coding else rows
+    fillings = _fillings(network, matched(rows, variables))
     if isinstance(rows, Data) or hasattr(rows, "record"):
         return rows  # they cannot have gaps
     if mappings := as_mappings(rows):
@@ -49,8 +47,8 @@ def imputed(network: Network, names: ValueNames, rows: Any) -> Any:
 
 
 def _fillings(network: Network, rows: Matched) -> list[Filling]:
-    names = rows.names
-    if kept := [names.labels[node] for node in rows.columns if _holds_gap_value(rows, node)]:
+    variables = rows.variables
+    if kept := [variables.labels[node] for node in rows.columns if _holds_gap_value(rows, node)]:
         warn_of_input([f"the model was fitted with a gap as a value of its own, so those in {listed(kept)} stay"])
     nodes = [node for node in rows.columns if (rows.codes[node] == GAP).any()]
     open_rows = np.flatnonzero((rows.codes[nodes] == GAP).any(axis=0))
@@ -61,7 +59,7 @@ def _fillings(network: Network, rows: Matched) -> list[Filling]:
     fillings = []
     for node in nodes:
         # A value is written as the column writes it elsewhere.
-        cells = (rows.spellings[node].get(code, value) for code, value in enumerate(names.by_code[node].tolist()))
+        cells = (rows.spellings[node].get(code, value) for code, value in enumerate(variables.by_code[node].tolist()))
         is_filled = after[node] != before[node]
         chosen = np.fromiter(cells, object)[after[node, is_filled]]
         fillings.append(Filling(rows.columns[node], open_rows[is_filled], chosen))
@@ -69,7 +67,7 @@ def _fillings(network: Network, rows: Matched) -> list[Filling]:
 
 
 def _holds_gap_value(rows: Matched, node: int) -> bool:
-    values = rows.names.by_code[node]
+    values = rows.variables.by_code[node]
     return any(code >= 0 and values[code] is None for code in rows.spellings[node])
 
 

@@ -1,20 +1,20 @@
 """`learn_ising` and `fit`: from samples to a graph, and from samples to a model."""
 
 import logging
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self, cast
+from typing import NamedTuple, Self
 
 import networkx as nx
+import numpy as np
 
-from orderopt.api.frames import plain_dtypes
-from orderopt.api.inputs import GraphLike, SamplesLike, as_graph, as_samples, as_training_data
+from orderopt.api.data_input import SamplesLike, as_samples, as_training_data
+from orderopt.api.inputs import GraphLike, as_graph
 from orderopt.api.labelled import LabelledGraph, Order
-from orderopt.api.model import AutoregressiveModel, model_of, polynomial_model, with_columns, with_spin_dtypes
-from orderopt.api.record_fits import are_spins, as_spins, fit_records, in_own_words, refuse_options_for_spins
-from orderopt.core.conditionals import PolynomialConditional
+from orderopt.api.model import AutoregressiveModel
+from orderopt.api.record_fits import fit_records, refuse_options_for_spins
 from orderopt.core.data import Data
-from orderopt.core.records import Records
+from orderopt.core.graph import index_nodes
 from orderopt.fitting.learning.grise import check_settings, default_l1
 from orderopt.fitting.learning.rise import LearnedIsing, rise, warn_of_constant_columns
 from orderopt.fitting.routes import check_route, check_size, choose_route, follow_paper
@@ -110,7 +110,7 @@ def learn_ising(
 
 
 def fit(
-    samples: SamplesLike | Records,
+    samples: SamplesLike,
     graph: GraphLike | None = None,
     order: Order | None = None,
     *,
@@ -118,7 +118,7 @@ def fit(
     l1: float | None = None,
     progress: Progress | None = None,
     conditionals: str | None = None,
-    valid: SamplesLike | Records | None = None,
+    valid: SamplesLike | None = None,
     missing: str | None = None,
     roles: Mapping[Hashable, str] | None = None,
     time_limit: float | None = None,
@@ -165,18 +165,17 @@ def fit(
     spins = None if graph is None else len(as_graph(graph))
     data, valid_data = as_training_data(samples, valid, missing=missing, roles=roles, spins=spins)
     with stopping_on_interrupt(budget.stop):
-        if isinstance(data, Records) and not are_spins(data, held := cast(Records | None, valid_data)):
+        if not data.is_packed:
             given = [
                 name
                 for name, value in (("graph", graph), ("model_order", model_order), ("l1", l1))
                 if value is not None
             ]
             given += [f"conditionals={conditionals!r}"] if conditionals in SPIN_ROUTES else []
-            refuse_options_for_spins(given, data, held)
-            model = fit_records(data, held, order, options.seed, budget).model
+            refuse_options_for_spins(given, data, valid_data)
+            model = fit_records(data, valid_data, order, options.seed, budget).model
         else:
             model = fit_model(data, options, budget, valid=valid_data, graph=graph, order=order).model
-    model = with_spin_dtypes(model, plain_dtypes(samples, model.labels))
     if budget.stop.is_set():
         raise FitInterrupted(model)
     return model
@@ -188,11 +187,11 @@ def check_fit(options: FitOptions) -> None:
 
 
 def fit_model(
-    data: Data | Records,
+    data: Data,
     options: FitOptions,
     budget: Budget,
     *,
-    valid: Data | Records | None = None,
+    valid: Data | None = None,
     graph: GraphLike | None = None,
     order: Order | None = None,
     learning: GraphLearning | None = None,
@@ -201,14 +200,14 @@ def fit_model(
 
     Labels become indices here, `fitting` does the work, and the model gets the user's columns back.
     """
-    samples, held = as_spins(data), as_spins(valid) if valid else None
+    samples, held = data, valid
     check_size(samples.n, options.conditionals, has_graph=graph is not None)
     learning = learning or GraphLearning()
     if options.conditionals in ("selected", "auto"):
         budget = budget.sparing(_CLOSING_SECONDS_PER_SPIN * samples.n)
-    is_full, names = options.conditionals == "full", samples.labels if samples.named else None
+    is_full = options.conditionals == "full"
     if held:
-        held = replace(held.matched(samples.labels, "the training set"), named=samples.named)
+        held = replace(held.matched(samples.labels, "the training set"), variables=samples.variables)
 
     shortfalls: list[str] = []
     if graph is None and (is_full or learning.is_asked_for):
@@ -229,8 +228,7 @@ def fit_model(
 
     choice = follow_paper(task, labelled.baselines, budget) if labelled and is_full else choose_route(task, budget)
     notes = warn_if_cut_short([*shortfalls, *choice.shortfalls], was_interrupted=budget.stop.is_set())
-    model = with_columns(_model_of(task, choice), names)
-    return Fitted(in_own_words(model, data) if isinstance(data, Records) else model, task, choice, notes)
+    return Fitted(_model_of(task, choice, data), task, choice, notes)
 
 
 def _learned_graph(samples: Data, learning: GraphLearning, budget: Budget) -> tuple[nx.Graph, list[str]]:
@@ -243,11 +241,13 @@ def _learned_graph(samples: Data, learning: GraphLearning, budget: Budget) -> tu
     return graph, shortfalls
 
 
-def _model_of(task: Task, choice: Choice) -> AutoregressiveModel:
+def _model_of(task: Task, choice: Choice, data: Data) -> AutoregressiveModel:
+    """With its variables in the sequence of the user's columns."""
     samples, options = task.everything, task.options
     l1 = default_l1(samples.reads) if options.l1 is None else options.l1
-    if options.conditionals == "full":
-        polynomials = cast(Sequence[PolynomialConditional], choice.conditionals)
-        return polynomial_model(polynomials, samples.labels, l1=l1, coding=samples.coding, named=samples.named)
-    l1 = l1 if choice.chosen.route == "full" else 0.0
-    return model_of(choice.conditionals, samples.labels, l1=l1, coding=samples.coding)
+    variables, conditionals = replace(samples.variables, named=data.variables.named), choice.conditionals
+    if data.variables.named:
+        old = index_nodes(data.labels, samples.labels, "the header")
+        new = np.argsort(old)
+        variables, conditionals = variables.taken(old.tolist()), [each.renumbered(new) for each in conditionals]
+    return AutoregressiveModel(variables, conditionals, l1 if choice.chosen.route == "full" else 0.0)

@@ -1,17 +1,15 @@
 """`fit` for a table of named values or gaps."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import networkx as nx
 import numpy as np
 
 from orderopt.api.labelled import LabelledGraph, Order
-from orderopt.api.model import AutoregressiveModel, conditionals_of, model_of
-from orderopt.api.value_names import ValueNames
-from orderopt.core.data import Data, Weighting
+from orderopt.api.model import AutoregressiveModel
+from orderopt.core.data import Data
 from orderopt.core.graph import index_nodes
-from orderopt.core.records import Records
 from orderopt.core.variables import GAP
 from orderopt.fitting.learning.rise import MAX_SPINS
 from orderopt.fitting.records.selection import Selected, select
@@ -33,33 +31,13 @@ class FittedRecords:
     """One if the fit was cut short, and otherwise none."""
 
 
-def are_spins(records: Records, valid: Records | None) -> bool:
-    """Whether they can take the packed path, whatever their values are called."""
-    return records.is_binary and (valid is None or valid.is_binary)
-
-
-def as_spins(data: Data | Records) -> Data:
-    if isinstance(data, Data):
-        return data
-    samples = data.to_samples()
-    # The weights of records are in reads already.
-    has_weights = data.counts.dtype.kind == "f" and samples.weighting is None
-    return replace(samples, weighting=Weighting(1.0, is_histogram=False)) if has_weights else samples
-
-
-def in_own_words(model: AutoregressiveModel, records: Records) -> AutoregressiveModel:
-    """For a model of `as_spins`."""
-    names = replace(ValueNames.of_records(records), labels=model.labels, places=[np.array([1, 0])] * len(model.labels))
-    return model_of(conditionals_of(model), model.labels, model.l1, named=model.named, value_names=names)
-
-
-def refuse_options_for_spins(options: Sequence[str], records: Records, valid: Records | None) -> None:
+def refuse_options_for_spins(options: Sequence[str], records: Data, valid: Data | None) -> None:
     """`options` are those that were given, as the user would write them."""
     if not options:
         return
     parts = [records] if valid is None else [records, valid]
-    has_gaps = np.any([(part.codes == GAP).any(axis=1) for part in parts], axis=0)
-    column = int(np.argmax((records.cardinalities != 2) | has_gaps))
+    has_gaps = np.any([(part.unpacked().codes == GAP).any(axis=1) for part in parts], axis=0)
+    column = int(np.argmax((records.variables.cardinalities != 2) | has_gaps))
     count = len(records.values[column])
     fault = "gaps" if count == 2 else "one value" if count == 1 else f"{count} values"
     raise InputError(
@@ -68,9 +46,7 @@ def refuse_options_for_spins(options: Sequence[str], records: Records, valid: Re
     )
 
 
-def fit_records(
-    records: Records, valid: Records | None, order: Order | None, seed: int, budget: Budget
-) -> FittedRecords:
+def fit_records(records: Data, valid: Data | None, order: Order | None, seed: int, budget: Budget) -> FittedRecords:
     started, n = clock(), len(records.labels)
     if n > MAX_SPINS:
         raise TooWideError(f"the table has {n:,} variables, and selecting terms takes at most {MAX_SPINS:,}")
@@ -78,8 +54,8 @@ def fit_records(
     if order is not None:
         labelled = LabelledGraph.of(nx.empty_graph(records.labels))
         indices = index_nodes(labelled.labels, records.labels, "the order")[labelled.indices_of(order)]
+    records, valid = records.in_reads(), valid and valid.in_reads()
     selected = select(records, valid, indices, seed, budget.sparing(_CLOSING_SECONDS_PER_VARIABLE * n))
-    names = ValueNames.of_records(records)
-    model = model_of(selected.conditionals, records.labels, named=records.named, value_names=names)
+    model = AutoregressiveModel(records.variables, selected.conditionals)
     notes = warn_if_cut_short(selected.shortfalls, was_interrupted=budget.stop.is_set())
     return FittedRecords(model, selected, clock() - started, notes)

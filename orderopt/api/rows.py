@@ -6,20 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from orderopt.api.inputs import as_samples, is_frame, is_sample_set
-from orderopt.api.value_names import ValueNames, spin_in
+from orderopt.api.data_input import as_samples
 from orderopt.core.data import Data
 from orderopt.core.graph import index_nodes, known_nodes
-from orderopt.core.records import Records
-from orderopt.core.variables import GAP
+from orderopt.core.variables import GAP, Variables
 from orderopt.files.columns.names import are_positions, listed
+from orderopt.files.samples.objects import is_frame, is_sample_set
+from orderopt.files.samples.spellings import code_of, spin_in
 from orderopt.support.errors import InputError, require, warn_of_input
 
 _LEFT_OUT = object()
 """Stands for a key that a mapping lacks. That is unknown, even where a gap is a value."""
 
 
-class Column(NamedTuple):
+class _Cells(NamedTuple):
     cells: Sequence[object]
     """The distinct ones."""
     places: np.ndarray
@@ -34,42 +34,42 @@ class Matched:
     """From each variable that has a column to the place of that column."""
     spellings: dict[int, dict[int, object]]
     """For each of those, how the rows write each code that they hold."""
-    names: ValueNames
+    variables: Variables
     """The model's, but spins are in the coding of the rows."""
 
 
-def matched(rows: object, names: ValueNames, but: int | None = None) -> Matched:
-    """From a DataFrame, an array, `Data`, `Records`, or one or more mappings from label to value.
+def matched(rows: object, variables: Variables, but: int | None = None) -> Matched:
+    """From a DataFrame, an array, `Data`, or one or more mappings from label to value.
 
     The variable `but` is unknown, whatever its column holds, and is not missed if it has none.
     """
-    require(not isinstance(rows, str) and not hasattr(rows, "__fspath__"), "the rows are a name or a path; read it")
     rows = as_samples(rows) if is_sample_set(rows) else rows
-    header, columns = _header_and_columns(rows, names)
-    sources = _sources(header, len(columns), names.labels)
-    if lacking := [label for node, label in enumerate(names.labels) if node not in sources and node != but]:
+    header, columns = _header_and_columns(rows, variables)
+    sources = _sources(header, len(columns), variables.labels)
+    if lacking := [label for node, label in enumerate(variables.labels) if node not in sources and node != but]:
         _warn_if_missed(rows, lacking, [name for at, name in enumerate(header or ()) if at not in sources.values()])
     sources = {node: source for node, source in sources.items() if node != but}
-    count = len(rows.counts) if isinstance(rows, Data | Records) else len(as_mappings(rows) or rows)  # type: ignore[arg-type]
-    codes = np.full((len(names.labels), count), GAP, np.int8 if names.coding else np.int32)
+    count = len(rows.counts) if isinstance(rows, Data) else len(as_mappings(rows) or rows)  # type: ignore[arg-type]
+    codes = np.full((len(variables.labels), count), GAP, np.int8 if variables.coding else np.int32)
     distinct, spellings = {}, {}
     for node, source in sources.items():
-        distinct[node], places = columns[source] if isinstance(rows, Records) else _factorised(columns[source])
-        known = [GAP if cell is _LEFT_OUT else names.code_of(node, cell) for cell in distinct[node]]
+        distinct[node], places = columns[source] if isinstance(rows, Data) else _factorised(columns[source])
+        known = [GAP if cell is _LEFT_OUT else code_of(variables, node, cell) for cell in distinct[node]]
         codes[node] = np.array(known, codes.dtype)[places]
         spellings[node] = dict(zip(known, distinct[node], strict=True))
-    _check_gaps(codes, sources, names)
-    if names.coding and (coding := _coding_of(distinct, names)):
-        names = ValueNames.of_spins(names.labels, coding)
-    return Matched(codes, sources, spellings, names)
+    _check_gaps(codes, sources, variables)
+    if variables.coding and (coding := _coding_of(distinct, variables)):
+        variables = Variables.of_spins(variables.labels, coding)
+    return Matched(codes, sources, spellings, variables)
 
 
 def whole_spins(rows: object, labels: Sequence[Hashable]) -> Data | None:
-    """The rows packed, if they are `Data` or an array of numbers that lack nothing. That is far quicker."""
+    """The rows packed, if they are `Data` of spins or an array of numbers that lack nothing. That is far quicker."""
     if isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf" and rows.size and not _has_gaps(rows):
         return as_samples(rows, spins=len(labels)).matched(labels, "the model")
-    is_whole = isinstance(rows, Data) and (rows.n == len(labels) or not rows.named)
-    return rows.matched(labels, "the model") if isinstance(rows, Data) and is_whole else None
+    if isinstance(rows, Data) and rows.variables.coding and (rows.n == len(labels) or not rows.variables.named):
+        return rows.matched(labels, "the model")
+    return None
 
 
 def _has_gaps(numbers: np.ndarray) -> bool:
@@ -92,30 +92,28 @@ def as_table(rows: object) -> np.ndarray:
     return table
 
 
-def _header_and_columns(rows: object, names: ValueNames) -> tuple[Sequence[Hashable] | None, Sequence[Any]]:
-    if isinstance(rows, Records):
-        return rows.labels if rows.named else None, list(map(_of_record_column, rows.values, rows.codes))
+def _header_and_columns(rows: object, variables: Variables) -> tuple[Sequence[Hashable] | None, Sequence[Any]]:
     if isinstance(rows, Data):
-        return rows.labels if rows.named else None, list(rows.to_array().T)
+        header = rows.labels if rows.variables.named else None
+        return header, list(map(_of_codes, rows.values, rows.unpacked().codes))
     if mappings := as_mappings(rows):
         keys = list(dict.fromkeys(key for row in mappings for key in row))
         if not hasattr(rows, "iloc"):
-            index_nodes(keys, names.labels, "a row")
+            index_nodes(keys, variables.labels, "a row")
         return keys, [np.fromiter((row.get(key, _LEFT_OUT) for row in mappings), object) for key in keys]
     if is_frame(rows):
-        header = rows.columns.tolist()
-        are_labels = len(header) < len(names.labels) and set(range(len(names.labels))) == set(names.labels)
-        return None if header and are_positions(header) and not are_labels else header, [
-            series for _, series in rows.items()
-        ]
+        names = rows.columns.tolist()
+        are_labels = len(names) < len(variables) and set(range(len(variables))) == set(variables.labels)
+        is_unnamed = names and are_positions(names) and not are_labels
+        return None if is_unnamed else names, [series for _, series in rows.items()]
     table = as_table(rows)
     return None, list(table.reshape(len(table), int(np.prod(table.shape[1:]))).T)
 
 
-def _of_record_column(values: tuple[Hashable, ...], codes: np.ndarray) -> Column:
+def _of_codes(values: tuple[Hashable, ...], codes: np.ndarray) -> _Cells:
     """Without the values that no row has, which the model need not know."""
     used, places = np.unique(codes, return_inverse=True)
-    return Column([None if code == GAP else values[code] for code in used.tolist()], places)
+    return _Cells([None if code == GAP else values[code] for code in used.tolist()], places)
 
 
 def _sources(header: Sequence[Hashable] | None, width: int, labels: Sequence[Hashable]) -> dict[int, int]:
@@ -140,37 +138,38 @@ def _sources(header: Sequence[Hashable] | None, width: int, labels: Sequence[Has
 
 def _warn_if_missed(rows: object, lacking: Sequence[Hashable], others: Sequence[Hashable]) -> None:
     """A name may be misspelt. A reader that knew nothing of the model may have taken a variable for counts or ids."""
-    if others or isinstance(rows, Data | Records):
+    if others or isinstance(rows, Data):
         beside = f"; the model has no variable {listed(others)}" if others else ""
         warn_of_input([f"the rows have no column for {listed(lacking)}, which is left unknown{beside}"])
 
 
-def _factorised(column: Any) -> Column:
+def _factorised(column: Any) -> _Cells:
     """From a Series or a vector."""
     try:
         if hasattr(column, "factorize"):
             places, cells = column.factorize()
-            return Column([*cells.tolist(), *[None] * bool((places < 0).any())], places)
+            return _Cells([*cells.tolist(), *[None] * bool((places < 0).any())], places)
         if column.dtype != object:
             cells, places = np.unique(column, return_inverse=True)
-            return Column(cells.tolist(), places)
+            return _Cells(cells.tolist(), places)
         # One NaN does not equal another.
         listed_cells = [None if isinstance(cell, float) and cell != cell else cell for cell in column.tolist()]
         index = {cell: place for place, cell in enumerate(dict.fromkeys(listed_cells))}
     except TypeError as error:
         raise InputError("a cell holds several values") from error
-    return Column(list(index), np.fromiter(map(index.__getitem__, listed_cells), np.int64, len(listed_cells)))
+    return _Cells(list(index), np.fromiter(map(index.__getitem__, listed_cells), np.int64, len(listed_cells)))
 
 
-def _check_gaps(codes: np.ndarray, sources: Mapping[int, int], names: ValueNames) -> None:
-    others = [node for node in sources if None not in names.names[node]] if names.has_gap_values else []
-    if labels := [names.labels[node] for node in others if (codes[node] == GAP).any()]:
+def _check_gaps(codes: np.ndarray, sources: Mapping[int, int], variables: Variables) -> None:
+    has_gap_values = any(None in values for values in variables.values)
+    others = [node for node in sources if None not in variables.values[node]] if has_gap_values else []
+    if labels := [variables.labels[node] for node in others if (codes[node] == GAP).any()]:
         warn_of_input([f"a gap is a value of this model, but not in {listed(labels)}, so there it is left unknown"])
 
 
-def _coding_of(cells: Mapping[int, Sequence[object]], names: ValueNames) -> str | None:
+def _coding_of(cells: Mapping[int, Sequence[object]], variables: Variables) -> str | None:
     """That of rows of spins, from each variable's distinct cells. A 0 among ±1 may well stand for a gap."""
-    found = {spin_in(cell): names.labels[node] for node, distinct in cells.items() for cell in distinct}
+    found = {spin_in(cell): variables.labels[node] for node, distinct in cells.items() for cell in distinct}
     if 0 in found and -1 in found:
         raise InputError(f"the spins mix 0, in {found[0]!r}, with -1, in {found[-1]!r}; they must be all ±1 or all 0/1")
     return "binary" if 0 in found else "spin" if -1 in found else None

@@ -3,18 +3,18 @@
 import numpy as np
 
 from orderopt.api.rows import matched, whole_spins
-from orderopt.api.value_names import ValueNames
 from orderopt.core.conditionals import Conditional, log_probabilities_at
 from orderopt.core.conditionals.categorical import log_probabilities_of
+from orderopt.core.variables import Variables
 from orderopt.core.words import to_words
 from orderopt.exact.gaps.answers import log_probabilities
 from orderopt.exact.gaps.network import Network
 
 
-def log_probabilities_of_rows(network: Network, names: ValueNames, rows: object) -> np.ndarray:
-    if names.coding and (packed := whole_spins(rows, names.labels)):
+def log_probabilities_of_rows(network: Network, variables: Variables, rows: object) -> np.ndarray:
+    if variables.coding and (packed := whole_spins(rows, variables.labels)):
         return np.concatenate([_of_whole_rows(network, bits) for bits, _ in packed.blocks()])
-    return log_probabilities_of_codes(network, matched(rows, names).codes)
+    return log_probabilities_of_codes(network, matched(rows, variables).codes)
 
 
 def log_probabilities_of_codes(network: Network, codes: np.ndarray) -> np.ndarray:

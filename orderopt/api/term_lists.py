@@ -2,14 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import partial
 from typing import NamedTuple, TypeVar, overload
 
 import numpy as np
 
-from orderopt.api.value_names import ValueNames
 from orderopt.core.conditionals.interface import AnyConditional, CategoricalConditional, Conditional
-from orderopt.core.conditionals.polynomial import expanded
+from orderopt.core.variables import Variables
 from orderopt.support.errors import InputError, TooWideError
 
 MAX_NAMED_TERMS = 2**22
@@ -46,14 +44,6 @@ class OnDemand(Sequence[Item]):
         return self._make(conditional)
 
 
-class Expanded(OnDemand[np.ndarray]):
-    """The `coefficients` of a model that is kept as tables or lists of terms."""
-
-    def __init__(self, conditionals: Sequence[AnyConditional], model_order: int) -> None:
-        super().__init__(partial(expanded, model_order=model_order), conditionals)
-        self.conditionals = list(conditionals)
-
-
 def term_dictionary(conditional: Conditional) -> dict[tuple[int, ...], float]:
     terms = conditional.terms
     merged: dict[tuple[int, ...], float] = defaultdict(float)
@@ -73,14 +63,14 @@ class NamedTerm(NamedTuple):
     parent_values: tuple[Hashable, ...]
 
 
-def named_terms(conditionals: Sequence[AnyConditional], names: ValueNames) -> Iterator[NamedTerm]:
+def named_terms(conditionals: Sequence[AnyConditional], variables: Variables) -> Iterator[NamedTerm]:
     """Too many are refused before the first is asked for."""
     count = 0
     for conditional in conditionals:
         if (count := count + conditional.term_count) > MAX_NAMED_TERMS:
             raise TooWideError(f"the model has over {MAX_NAMED_TERMS:,} terms, which is too many to list")
-    values = [each.tolist() for each in names.by_code]
-    return (term for conditional in conditionals for term in _terms_of(conditional, names.labels, values))
+    values = [each.tolist() for each in variables.by_code]
+    return (term for conditional in conditionals for term in _terms_of(conditional, variables.labels, values))
 
 
 def _terms_of(

@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from orderopt.api.derived_model import DerivedModel
+from orderopt.api.model_files import write_model
 from orderopt.api.reports.layout import format_table
 from orderopt.commands.flags.common import settings_of
 from orderopt.commands.jobs.derive import Derived, betas_in, run_derivation
@@ -13,7 +14,6 @@ from orderopt.commands.report import heading
 from orderopt.commands.terminal import Progress, say
 from orderopt.deriving.thermodynamics import Thermodynamics
 from orderopt.files.access import PLOT_SUFFIXES, check_output, write_csv, write_figure
-from orderopt.files.stored.models import write_model
 from orderopt.support.errors import printable, require
 from orderopt.support.settings.deriving import DeriveSettings
 

@@ -39,11 +39,11 @@ def run(arguments: Namespace) -> int:
             jobs=arguments.jobs,
         )
         if arguments.out:
-            write_couplings(learned, arguments.out, samples.named)
+            write_couplings(learned, arguments.out, samples.variables.named)
         if arguments.refitted:
             progress("refitting the couplings")
             refitted = replace(learned, estimates=learned.refitted, threshold=0)
-            write_couplings(refitted, arguments.refitted, samples.named)
+            write_couplings(refitted, arguments.refitted, samples.variables.named)
         table = _threshold_table(learned, progress)
     if arguments.threshold is not None:
         origin = "as given"

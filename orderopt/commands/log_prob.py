@@ -1,27 +1,23 @@
 import sys
 from argparse import Namespace
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from orderopt.api.model import NAMED, AutoregressiveModel, value_names_of
-from orderopt.commands.flags.common import settings_of
-from orderopt.commands.model_rows import rows_for
-from orderopt.commands.sample_input import load_samples
+from orderopt.api.model import AutoregressiveModel
+from orderopt.api.model_files import read_model
+from orderopt.commands.flag_values import yes_or_no
+from orderopt.commands.sample_input import column_roles, log_reading
 from orderopt.commands.terminal import say
 from orderopt.core.data import Data, mean_and_error
 from orderopt.core.graph import known_nodes
-from orderopt.core.sample_input import samples_from_array
-from orderopt.files.access import check_output, replacing, rereadable
-from orderopt.files.columns.names import is_bookkeeping
+from orderopt.files.access import check_output, replacing
+from orderopt.files.columns.packing import samples_from_array
 from orderopt.files.columns.samples import names_counts
-from orderopt.files.samples.named_values import note_columns
-from orderopt.files.stored.models import read_model
+from orderopt.files.samples.named_values import note_columns, read_rows_to_score
 from orderopt.files.table import numbers_in
-from orderopt.support.errors import InputError, require
-from orderopt.support.settings.search import Settings
+from orderopt.support.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,8 +26,10 @@ if TYPE_CHECKING:
 def run(arguments: Namespace) -> int:
     suffix = arguments.out and check_output(arguments.out, [".npy", ".csv"])
     model = read_model(arguments.model)
-    with rereadable(Path(arguments.samples)) as file:
-        rows = _rows(model, Namespace(**vars(arguments) | {"samples": str(file)}))
+    header, roles = yes_or_no(arguments.header, "--header"), column_roles(arguments.column_roles)
+    rows = read_rows_to_score(arguments.samples, model.variables, header, roles)
+    if isinstance(rows, Data):
+        log_reading(arguments.samples, rows, rows.notes)
     values = model.log_prob(rows)
     if impossible := np.count_nonzero(values == -np.inf):
         say(f"{impossible:,} of the {len(values):,} rows have probability 0")
@@ -48,24 +46,6 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _rows(model: AutoregressiveModel, arguments: Namespace) -> "Data | pd.DataFrame":
-    """The reader of spins knows more formats. Cells may have gaps, and no variable among them is taken for counts."""
-    has_roles = arguments.first_column or arguments.column_roles
-    if model.coding == NAMED:
-        require(not has_roles, "--first-column and --column-roles are for spins; name the columns in a header")
-        return rows_for(model, arguments)[0]
-    if not has_roles and any(names_counts(label) or is_bookkeeping(label) for label in model.labels):
-        with suppress(InputError):
-            return rows_for(model, arguments)[0]
-    try:
-        return load_samples(settings_of(arguments, Settings), len(model.labels))
-    except InputError:
-        if not has_roles:
-            with suppress(InputError):
-                return rows_for(model, arguments)[0]
-        raise
-
-
 def _counted(rows: "pd.DataFrame", model: AutoregressiveModel) -> Data:
     """Blank rows with the counts of these, which are in the one spare column that is named so, if there is one."""
     columns = rows.columns.tolist()
@@ -77,7 +57,7 @@ def _counted(rows: "pd.DataFrame", model: AutoregressiveModel) -> Data:
             samples = samples_from_array(blank, numbers_in(list(map(str, rows[named[0]]))), None)
             say(f"note: the mean is weighted by the column {named[0]!r}")
             columns.remove(named[0])
-    note_columns(columns, value_names_of(model))
+    note_columns(columns, model.variables)
     return samples
 
 

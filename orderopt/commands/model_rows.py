@@ -3,11 +3,11 @@
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from orderopt.api.model import AutoregressiveModel, value_names_of
+from orderopt.api.model import AutoregressiveModel
+from orderopt.api.model_files import read_model
+from orderopt.commands.flag_values import yes_or_no
 from orderopt.files.access import check_output
 from orderopt.files.samples.named_values import read_rows
-from orderopt.files.stored.models import read_model
-from orderopt.support.errors import require
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,6 +22,4 @@ def model_for_table(arguments: Namespace) -> AutoregressiveModel:
 
 def rows_for(model: AutoregressiveModel, arguments: Namespace) -> tuple["pd.DataFrame", bool]:
     """The cells of --samples, and whether they had a header."""
-    require(arguments.header in (None, "yes", "no"), f"--header takes yes or no, not {arguments.header!r}")
-    header = None if arguments.header is None else arguments.header == "yes"
-    return read_rows(arguments.samples, value_names_of(model), header)
+    return read_rows(arguments.samples, model.variables, yes_or_no(arguments.header, "--header"))

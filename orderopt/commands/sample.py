@@ -4,13 +4,12 @@ from collections.abc import Hashable, Iterator
 
 import numpy as np
 
-from orderopt.api.model import NAMED
+from orderopt.api.model_files import read_model
 from orderopt.commands.flag_values import split_labels
 from orderopt.commands.terminal import Progress, say
-from orderopt.core.data import CODINGS
+from orderopt.core.variables import CODINGS
 from orderopt.files.access import check_output, replacing
 from orderopt.files.samples.writing import write_samples_csv, write_samples_npy
-from orderopt.files.stored.models import read_model
 from orderopt.files.table import number_in
 from orderopt.support.errors import require
 
@@ -20,21 +19,21 @@ def run(arguments: Namespace) -> int:
     require(arguments.count > 0, f"the count must be 1 or more, not {arguments.count}")
     require(arguments.seed >= 0, f"the seed must be 0 or more, not {arguments.seed}")
     model = read_model(arguments.model)
-    is_named = model.coding == NAMED
-    kind = "variables with named values" if is_named else f"spins, {CODINGS[model.coding]}"
+    variables = model.variables
+    kind = f"spins, {CODINGS[variables.coding]}" if variables.coding else "variables with named values"
     say(f"read {arguments.model}: model, {len(model.labels):,} {kind}")
     with Progress() as progress:
-        given = _given(arguments.given, is_named=is_named)
+        given = _given(arguments.given, is_named=not variables.coding)
         drawn = model.sample_blocks(arguments.count, arguments.seed, given, corrected=arguments.corrected)
         blocks = _reported(drawn, arguments.count, progress)
         if not suffix:
-            write_samples_csv(model, blocks, sys.stdout.buffer)
+            write_samples_csv(variables, blocks, sys.stdout.buffer)
             return 0
         with replacing(arguments.out, binary=True) as file:
             if suffix == ".npy":
-                write_samples_npy(model, blocks, arguments.count, file)
+                write_samples_npy(variables, blocks, arguments.count, file)
             else:
-                write_samples_csv(model, blocks, file)
+                write_samples_csv(variables, blocks, file)
     return 0
 
 

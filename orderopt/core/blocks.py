@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from orderopt.core.conditionals import Conditional, column_blocks, draw_blocks
-from orderopt.core.data import encode
+from orderopt.core.variables import Variables
 from orderopt.core.weighted import WeightedSampler
 from orderopt.support.errors import ConvergenceWarning
 
@@ -16,21 +16,21 @@ FEW_FOUNDERS = 30
 _log = logging.getLogger(__name__)
 
 Counted = Iterator[tuple[np.ndarray, float]]
-"""(spins, rows) bits, each block with the number of effectively independent rows that it adds."""
+"""(variables, rows) codes, each block with the number of effectively independent rows that it adds."""
 
 
 class Blocks(Iterator[np.ndarray]):
     """(rows, variables) samples. `effective` counts the effectively independent rows so far."""
 
-    def __init__(self, counted: Counted, coding: str) -> None:
+    def __init__(self, counted: Counted, variables: Variables) -> None:
         self._counted = counted
-        self._coding = coding
+        self._variables = variables
         self.effective = 0.0
 
     def __next__(self) -> np.ndarray:
         columns, effective = next(self._counted)
         self.effective += effective
-        return encode(columns, self._coding)
+        return self._variables.rows_of(columns)
 
     def close(self) -> None:
         self._counted = iter(())

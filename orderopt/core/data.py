@@ -1,64 +1,43 @@
-"""Spin samples, packed eight spins to a byte. A set bit is spin −1, so a parity is a product of spins."""
+"""Rows of variables, each with a count or a weight."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from orderopt.core.graph import index_nodes
+from orderopt.core.planes import block_length, pack, pattern_table, unpack
 from orderopt.core.seeds import generator_of
+from orderopt.core.variables import CODINGS, GAP, Variables
+from orderopt.core.weighting import Weighting, weighting_of
 from orderopt.support.arguments import real_number
-from orderopt.support.compiling import kernel
 from orderopt.support.errors import require
 
-CODINGS = {"spin": "±1", "binary": "0/1", "bool": "true/false"}
-_CHUNK = 2048
-"""Rows whose patterns are built together. Derived: they and their weights, 24 kB, fit a first-level cache."""
-_MAX_HISTOGRAM_READS = 10**9
-"""A guess, not tuned: a table of exact probabilities is worth this many reads, more than any experiment has."""
-_ROUNDED_MULTIPLE = 0.02
-"""How far from whole a multiple of the least weight may be. A guess, not tuned: it allows for printed digits."""
-_SURE_REPEAT = 32
-"""Derived: with rows² this many times the patterns, independent draws fail to repeat a row with a chance of e⁻¹⁶."""
-_BLOCK_WORDS = 2**16
-_MOST_WORDS_PER_SPIN = 128
-"""Guesses, not tuned: a block unpacks to at most about 4 MB, and 8,192 rows."""
+if TYPE_CHECKING:
+    import pandas as pd
 
-
-def block_length(spins: int) -> int:
-    """How many samples to unpack at a time. Columns a power of two apart would fight for cache lines."""
-    words = min(_BLOCK_WORDS // spins, _MOST_WORDS_PER_SPIN)
-    return 64 * (words | 1)
-
-
-class Weighting(NamedTuple):
-    of_a_read: float
-    """The weight that tells as much as one unweighted read."""
-    is_histogram: bool
-    """Whether a row stands for many reads, and is not one draw."""
+MAX_VALUES = 256
+"""A stated limit for one variable. A judgement: the countries of the world fit, and a pair has 65,536 terms."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Data:
-    """Rows of spins in the order given, each with a count or a weight. Make them with `as_samples` or `read_samples`.
+    """Rows in the order given, from `as_samples`, `read_samples` or `read_table`. `Samples` and `Records` name it too.
 
     >>> import orderopt
     >>> samples = orderopt.as_samples([[1, -1], [1, 1]], counts=[3, 1])
-    >>> samples.n, samples.reads, samples.frequencies.tolist()
-    (2, 4, [0.75, 0.25])
+    >>> samples.labels, samples.values, samples.reads
+    ((1, 2), ((-1, 1), (-1, 1)), 4)
     """
 
-    planes: np.ndarray
-    """(⌈spins / 8⌉, rows) bytes: plane b holds spins 8b to 8b + 7 of every row."""
+    variables: Variables
+    cells: np.ndarray
+    """(⌈variables / 8⌉, rows) bytes of packed bits, or else (variables, rows) int16 places of values, or `GAP`."""
     counts: np.ndarray
     """(rows,) how often each row was read, as integers; or its weight, as floats, of which only the ratios matter."""
-    labels: tuple[Hashable, ...]
-    coding: str = "spin"
-    named: bool = False
-    """Whether the labels came with the data, and are not just 1, 2, 3, …"""
     layout: str = "rows"
     remarks: str = ""
     weighting: Weighting | None = None
@@ -70,11 +49,38 @@ class Data:
         if self.counts.dtype.kind != "f":
             object.__setattr__(self, "weighting", None)
         elif self.weighting is None:
-            object.__setattr__(self, "weighting", _weighting_of(self))
+            present = replace(self, counts=(self.counts > 0).astype(np.int64))
+            patterns = math.prod(self.variables.cardinalities.tolist())
+            weighting = weighting_of(self.counts, patterns, lambda: len(present.distinct().counts))
+            object.__setattr__(self, "weighting", weighting)
+
+    @property
+    def labels(self) -> tuple[Hashable, ...]:
+        return self.variables.labels
+
+    @property
+    def values(self) -> tuple[tuple[Hashable, ...], ...]:
+        """For each variable, its values as they were given, also those that no row has. None, if last, is a gap's."""
+        return tuple(map(tuple, self.variables.values))
 
     @property
     def n(self) -> int:
-        return len(self.labels)
+        return len(self.variables)
+
+    @property
+    def is_packed(self) -> bool:
+        """As read, that is so wherever every variable has two values and no cell is a gap."""
+        return self.cells.dtype == np.uint8
+
+    @property
+    def planes(self) -> np.ndarray:
+        assert self.is_packed
+        return self.cells
+
+    @property
+    def codes(self) -> np.ndarray:
+        """(variables, rows). For many packed rows, `blocks` spares the memory."""
+        return unpack(self.cells, self.n) if self.is_packed else self.cells
 
     @cached_property
     def reads(self) -> int:
@@ -88,37 +94,88 @@ class Data:
         return self.counts / self.counts.sum()
 
     def __repr__(self) -> str:
-        rows = f"{len(self.counts):,} rows, " if self.layout != "rows" else ""
-        reads = f"weights worth {self.reads:,} reads" if self.weighting else f"{self.reads:,} reads"
-        return f"{self.layout}, {rows}{reads}, {self.n:,} spins, {CODINGS[self.coding]}{self.remarks}"
+        if coding := self.variables.coding:
+            rows = f"{len(self.counts):,} rows, " if self.layout != "rows" else ""
+            reads = f"weights worth {self.reads:,} reads" if self.weighting else f"{self.reads:,} reads"
+            return f"{self.layout}, {rows}{reads}, {self.n:,} spins, {CODINGS[coding]}{self.remarks}"
+        reads = f" worth {self.reads:,} reads" if (self.counts != 1).any() else ""
+        gaps = 0 if self.is_packed else int(np.count_nonzero(self.cells == GAP))
+        return (
+            f"{len(self.counts):,} rows{reads}, {self.n:,} variables with up to {self.variables.cardinalities.max()} "
+            f"values, {gaps:,} {'gap' if gaps == 1 else 'gaps'}{self.remarks}"
+        )
 
     def to_array(self) -> np.ndarray:
-        """(rows, spins) in the coding of the input."""
-        return np.concatenate([encode(columns, self.coding) for columns, _ in self.blocks()])
+        """(rows, variables) values, as the input wrote them. A gap is None."""
+        rows = np.concatenate([self.variables.rows_of(np.maximum(codes, 0)) for codes, _ in self.blocks()])
+        has_gaps = not self.is_packed and (self.cells == GAP).any()
+        return np.where(self.cells.T == GAP, np.array(None), rows) if has_gaps else rows
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A categorical column for each variable, without the counts. A gap is missing, even if it is a value."""
+        import pandas as pd
+
+        columns = []
+        for values, codes in zip(self.values, self.unpacked().codes, strict=True):
+            categories = pd.Index([value for value in values if value is not None], tupleize_cols=False)
+            is_known = (codes != GAP) & (codes < len(categories))
+            columns.append(pd.Categorical.from_codes(np.where(is_known, codes, -1), categories))
+        return pd.DataFrame(dict(enumerate(columns))).set_axis(pd.Index(self.labels, tupleize_cols=False), axis=1)
+
+    def packed(self) -> "Data":
+        """As bits if that can be, with each variable's second value as the spin +1."""
+        if self.is_packed or (self.variables.cardinalities != 2).any() or (self.cells == GAP).any():
+            return self
+        return replace(self, variables=self.variables.as_bits(), cells=pack((self.cells == 0).view(np.uint8)))
+
+    def unpacked(self) -> "Data":
+        if not self.is_packed:
+            return self
+        return replace(self, variables=self.variables.as_places(), cells=(self.codes == 0).astype(np.int16))
+
+    def in_reads(self) -> "Data":
+        """With each weight scaled to the number of reads that it is worth."""
+        if self.weighting is None:
+            return self
+        counts = self.counts / self.weighting.of_a_read
+        return replace(self, counts=counts, weighting=self.weighting._replace(of_a_read=1.0))
+
+    def with_gaps_as_values(self) -> "Data":
+        """Each variable that has a gap gets the value None for it."""
+        if self.is_packed:
+            return self
+        values, codes = list(self.values), self.cells.copy()
+        for node in np.flatnonzero((codes == GAP).any(axis=1)):
+            values[node] = (*(value for value in values[node] if value is not None), None)
+            codes[node, codes[node] == GAP] = len(values[node]) - 1
+        return replace(self, variables=replace(self.variables, values=values).as_places(), cells=codes).packed()
 
     def blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """(spins, some rows) bits, with the counts of those rows."""
+        """(variables, some rows) codes, with the counts of those rows."""
         step = block_length(self.n)
         for start in range(0, len(self.counts), step):
-            yield unpack(self.planes[:, start : start + step], self.n), self.counts[start : start + step]
+            cells = self.cells[:, start : start + step]
+            yield unpack(cells, self.n) if self.is_packed else cells, self.counts[start : start + step]
 
-    def column(self, spin: int) -> np.ndarray:
-        return (self.planes[spin >> 3] >> np.uint8(spin & 7)) & np.uint8(1)
+    def taken(self, rows: np.ndarray) -> "Data":
+        """Only these rows, by index or by mask."""
+        rows = np.arange(len(self.counts))[rows]
+        return replace(self, cells=self.cells.take(rows, axis=1), counts=self.counts[rows])
+
+    def recounted(self, counts: np.ndarray) -> "Data":
+        """The same rows with other counts, less those whose count is 0."""
+        return replace(self, cells=self.cells.compress(counts > 0, axis=1), counts=counts[counts > 0])
 
     def distinct(self) -> "Data":
         """Equal rows merged, and sorted, so that nothing downstream depends on how a file was laid out."""
-        padded = np.zeros((len(self.counts), -(-len(self.planes) // 8) * 8), np.uint8)
-        padded[:, : len(self.planes)] = self.planes.T
+        per_word = 8 // self.cells.itemsize
+        padded = np.zeros((len(self.counts), -(-len(self.cells) // per_word) * per_word), self.cells.dtype)
+        padded[:, : len(self.cells)] = self.cells.T
         keys = padded.view(np.uint64)
         by_row = np.argsort(keys[:, 0]) if keys.shape[1] == 1 else np.lexsort(keys.T)
         keys = keys[by_row]
         starts = np.flatnonzero(np.append(True, (keys[1:] != keys[:-1]).any(axis=1)))
-        merged = replace(self, planes=self.planes.take(by_row[starts], axis=1))
-        return merged.recounted(np.add.reduceat(self.counts[by_row], starts))
-
-    def recounted(self, counts: np.ndarray) -> "Data":
-        """The same rows with other counts, less those whose count is 0."""
-        return replace(self, planes=self.planes.compress(counts > 0, axis=1), counts=counts[counts > 0])
+        return self.taken(by_row[starts]).recounted(np.add.reduceat(self.counts[by_row], starts))
 
     def split(self, holdout: float, seed: int | None = 0) -> tuple["Data", "Data | None"]:
         """Training and held-out samples. Each read falls on one side, so a row's count may be split.
@@ -145,18 +202,21 @@ class Data:
     def matched(self, labels: Sequence[Hashable], owner: str = "the graph") -> "Data":
         """The columns in the order of `labels`: by name, or if they have none, as they stand."""
         require(self.n == len(labels), f"the samples have {self.n} spins, but {owner} has {len(labels)} nodes")
-        planes = self.planes
-        if self.named:
+        variables, cells = self.variables, self.cells
+        if variables.named:
             sources = np.argsort(index_nodes(self.labels, labels, f"matching columns to {owner}: the header"))
             if (sources != np.arange(self.n)).any():
-                planes = np.concatenate([pack(columns[sources]) for columns, _ in self.blocks()], axis=1)
-        return replace(self, planes=planes, labels=tuple(labels), named=True)
+                variables = variables.taken(sources.tolist())
+                blocks = (codes[sources] for codes, _ in self.blocks())
+                cells = np.concatenate(list(map(pack, blocks) if self.is_packed else blocks), axis=1)
+        return replace(self, variables=replace(variables, labels=tuple(labels), named=True), cells=cells)
+
+    def column(self, spin: int) -> np.ndarray:
+        return (self.planes[spin >> 3] >> np.uint8(spin & 7)) & np.uint8(1)
 
     def table(self, spins: np.ndarray) -> np.ndarray:
         """The frequency of each pattern of `spins`. Bit k of a pattern is `spins[k]`."""
-        table = np.zeros(1 << len(spins))
-        _count_patterns(self.planes, self.frequencies, spins, np.empty(_CHUNK, np.uint32), table)
-        return table
+        return pattern_table(self.planes, self.frequencies, spins)
 
     def constant_labels(self) -> list[Hashable]:
         varies = np.bitwise_or.reduce(self.planes, axis=1) ^ np.bitwise_and.reduce(self.planes, axis=1)
@@ -164,6 +224,12 @@ class Data:
 
 
 Samples = Data
+Records = Data
+
+
+def data_of_planes(planes: np.ndarray, spins: int) -> Data:
+    """Unnamed spins, with each row read once."""
+    return Data(Variables.of_spins(range(1, spins + 1), named=False), planes, np.ones(planes.shape[1], np.int64))
 
 
 def mean_and_error(values: np.ndarray, samples: Data) -> tuple[float, float | None]:
@@ -174,92 +240,7 @@ def mean_and_error(values: np.ndarray, samples: Data) -> tuple[float, float | No
 
 
 def pooled(first: Data, second: Data) -> Data:
-    """The rows of both, which have the same columns. Weights are put on one scale, that of reads."""
-    planes = np.concatenate([first.planes, second.planes], axis=1)
-    if not (first.weighting or second.weighting):
-        return replace(first, planes=planes, counts=np.append(first.counts, second.counts))
-    counts = np.append(first.frequencies * first.reads, second.frequencies * second.reads)
-    return replace(first, planes=planes, counts=counts, weighting=Weighting(of_a_read=1.0, is_histogram=False))
-
-
-def _weighting_of(samples: Data) -> Weighting:
-    def distinct_rows() -> int:
-        return len(replace(samples, counts=(samples.counts > 0).astype(np.int64)).distinct().counts)
-
-    return weighting_of(samples.counts, 2**samples.n, distinct_rows)
-
-
-def weighting_of(weights: np.ndarray, patterns: int, distinct_rows: Callable[[], int]) -> Weighting:
-    """Weighted rows are independent draws, worth (Σw)² / Σw² reads, unless they can only be a rescaled histogram.
-
-    That is so where no row repeats, and either the weights are whole multiples of the least, or there are so many
-    rows that independent draws would have repeated. The lightest row of a histogram was read once.
-    `distinct_rows` counts those whose weight is not 0.
-    """
-    weights = weights[weights > 0]
-    least = max(float(weights.min()), float(weights.sum()) / _MAX_HISTOGRAM_READS)
-    multiples = weights / least
-    whole = np.abs(multiples - np.rint(multiples)).max() < _ROUNDED_MULTIPLE
-    crowded = len(weights) >= patterns or len(weights) ** 2 > _SURE_REPEAT * patterns
-    if (whole or crowded) and distinct_rows() == len(weights):
-        return Weighting(of_a_read=least, is_histogram=True)
-    return Weighting(of_a_read=float(weights @ (weights / weights.sum())), is_histogram=False)
-
-
-def pack(columns: np.ndarray) -> np.ndarray:
-    """(spins, rows) bits as planes."""
-    planes = np.zeros((-(-len(columns) // 8), columns.shape[1]), np.uint8)
-    for bit in range(8):
-        rows = columns[bit::8].view(np.uint8)
-        planes[: len(rows)] |= rows * np.uint8(1 << bit)
-    return planes
-
-
-def unpack(planes: np.ndarray, spins: int) -> np.ndarray:
-    """The reverse of `pack`."""
-    shifts = np.arange(8, dtype=np.uint8)[:, None]
-    return ((planes[:, None, :] >> shifts) & np.uint8(1)).reshape(-1, planes.shape[1])[:spins]
-
-
-def encode(columns: np.ndarray, coding: str) -> np.ndarray:
-    """(spins, rows) bits as (rows, spins) values."""
-    rows = np.empty(columns.shape[::-1], np.int8)
-    _transpose(columns, rows)
-    # A set bit becomes −1 or 0, and a clear one 1.
-    rows *= -2 if coding == "spin" else -1
-    rows += 1
-    return rows.view(bool) if coding == "bool" else rows
-
-
-@kernel
-def _transpose(columns: np.ndarray, rows: np.ndarray) -> None:
-    for start in range(0, len(rows), 64):
-        tile = rows[start : start + 64]
-        for spin in range(len(columns)):
-            column = columns[spin, start : start + 64]
-            for row in range(len(tile)):
-                tile[row, spin] = column[row]
-
-
-@kernel
-def _count_patterns(
-    planes: np.ndarray, frequencies: np.ndarray, spins: np.ndarray, patterns: np.ndarray, table: np.ndarray
-) -> None:
-    """Patterns are built a spin at a time over a chunk of rows, which vectorises."""
-    for start in range(0, len(frequencies), _CHUNK):
-        weights = frequencies[start : start + _CHUNK]
-        for row in range(len(weights)):
-            patterns[row] = 0
-        for place in range(len(spins)):
-            plane = planes[spins[place] >> 3][start : start + _CHUNK]
-            mask = np.uint8(1 << (spins[place] & 7))
-            value = np.uint32(1 << place)
-            for row in range(len(weights)):
-                patterns[row] |= value if plane[row] & mask else np.uint32(0)
-        # Sorted neighbours often share a cell, and would each wait for the last addition: take four runs in turn.
-        quarter = len(weights) // 4
-        for row in range(quarter):
-            for run in range(4):
-                table[patterns[np.uint64(run * quarter + row)]] += weights[np.uint64(run * quarter + row)]
-        for row in range(4 * quarter, len(weights)):
-            table[patterns[row]] += weights[row]
+    """The rows of both, which have the same variables. Weights are put on one scale, that of reads."""
+    cells = np.concatenate([first.cells, second.cells], axis=1)
+    counts = np.append(first.in_reads().counts, second.in_reads().counts)
+    return replace(first, cells=cells, counts=counts, weighting=Weighting(of_a_read=1.0, is_histogram=False))

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from orderopt.core.graph import index_nodes
+from orderopt.core.planes import encode
 from orderopt.support.errors import InputError, require
 
 GAP = -2
@@ -18,6 +19,7 @@ IMPOSSIBLE = -1
 """The code of a value that a model never gives."""
 SPIN_VALUES = {"spin": (-1, 1), "binary": (0, 1), "bool": (False, True)}
 """The usual ways to write the spins −1 and +1."""
+CODINGS = {"spin": "±1", "binary": "0/1", "bool": "true/false"}
 _BIT_PLACES = np.array([1, 0])
 """A spin's code is its bit. That is set for its first value, −1, so that a parity is a product of spins."""
 _SPIN_PLACES = {"0": 0, "false": 0, "−1": 0, "+1": 1, "true": 1}
@@ -43,7 +45,7 @@ class Variables:
     @classmethod
     def of(cls, labels: Sequence[Hashable], values: Sequence[Sequence[Hashable]], *, named: bool = True) -> Self:
         """Each value's code is its place."""
-        return cls(tuple(labels), values, [np.arange(len(each)) for each in values], named=named)
+        return cls(tuple(labels), values, (), named=named).as_places()
 
     @classmethod
     def of_spins(cls, labels: Sequence[Hashable], coding: str = "spin", *, named: bool = True) -> Self:
@@ -55,6 +57,10 @@ class Variables:
     def as_bits(self) -> Self:
         """Variables with two values each, coded as the spins −1 and +1 are."""
         return replace(self, places=[_BIT_PLACES] * len(self))
+
+    def as_places(self) -> Self:
+        """With each value's place as its code."""
+        return replace(self, places=[np.arange(len(values)) for values in self.values])
 
     def taken(self, nodes: Sequence[int]) -> Self:
         """These variables, in this sequence."""
@@ -97,6 +103,15 @@ class Variables:
         """For each variable, the value of each code."""
         pairs = zip(self.values, self.places, strict=True)
         return [np.fromiter(values, self.dtype, len(values))[places] for values, places in pairs]
+
+    def rows_of(self, codes: np.ndarray) -> np.ndarray:
+        """(rows, variables) values, from (variables, rows) codes."""
+        if self.coding:
+            return encode(codes, self.coding)
+        columns = np.empty(codes.shape, self.dtype)
+        for column, values, row in zip(columns, self.by_code, codes, strict=True):
+            values.take(row, out=column)
+        return np.ascontiguousarray(columns.T)
 
     def state_of(self, codes: np.ndarray) -> dict[Hashable, Hashable]:
         variables = zip(self.labels, self.values, self.places, codes.tolist(), strict=True)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from orderopt.core.conditionals import Conditional, draw_blocks
-from orderopt.core.data import Data, pack
+from orderopt.core.data import Data, data_of_planes
+from orderopt.core.planes import pack
 from orderopt.fitting.learning.dependence import correlations_of
 from orderopt.support.budget import Budget
 
@@ -84,7 +85,7 @@ def check_correlations(
         if stop.is_set():
             return None
         planes.append(pack(columns))
-    drawn = Data(np.concatenate(planes, axis=1), np.ones(count, np.int64), data.labels)
+    drawn = data_of_planes(np.concatenate(planes, axis=1), data.n)
     pairs = np.column_stack(np.triu_indices(data.n))
     of_model = _moments(drawn, pairs, budget)
     of_data = of_model and _moments(data, pairs, budget)

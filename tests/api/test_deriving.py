@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 import orderopt
 from evaluation.derive.exact_answers import kac_ward, kaufman
 from evaluation.derive.tasks import CRITICAL, graph_of
-from orderopt.api.derived_model import target_of
 from orderopt.core.conditionals import TermConditional
 from orderopt.core.ising import IsingModel
 from orderopt.core.words import Polynomial
@@ -130,7 +129,7 @@ def test_infinite_temperature_is_exact_at_any_width():
 def test_the_seed_fixes_the_result_whatever_the_jobs():
     one, two = (orderopt.derive(GLASS, max_terms=3, seed=5, jobs=jobs) for jobs in (1, 2))
     assert (one.report.log_z, list(one.terms)) == (two.report.log_z, list(two.terms))
-    assert max(len(message.coefficients) for message in target_of(one).messages) == 3
+    assert max(len(message.coefficients) for message in one._target.messages) == 3
 
 
 def test_ctrl_c_keeps_the_best_model_so_far():

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 import orderopt
 from orderopt.api.model import conditionals_of
 from orderopt.api.record_fits import fit_records
-from orderopt.core.records import Records
-from orderopt.core.variables import GAP
+from orderopt.core.data import Data
+from orderopt.core.variables import GAP, Variables
 from orderopt.fitting.records import parts
 from orderopt.support.budget import Budget
 
@@ -22,12 +22,10 @@ STATES = np.indices([3, 3, 4]).reshape(3, -1)
 
 
 def records_of(codes, cardinalities, counts=None):
-    return Records(
-        labels=tuple(f"x{node}" for node in range(len(codes))),
-        values=tuple(tuple("abcdefghijklmnopqrstuvwxyz"[:count]) for count in cardinalities),
-        codes=np.array(codes, np.int16),
-        counts=np.ones(len(codes[0]), np.int64) if counts is None else counts,
-    )
+    values = [tuple("abcdefghijklmnopqrstuvwxyz"[:count]) for count in cardinalities]
+    variables = Variables.of([f"x{node}" for node in range(len(codes))], values)
+    counts = np.ones(len(codes[0]), np.int64) if counts is None else counts
+    return Data(variables, np.array(codes, np.int16), counts).packed()
 
 
 def probabilities_of(model):
@@ -143,9 +141,9 @@ def test_a_fit_that_is_stopped_gives_a_whole_model(reports):
 def test_two_named_values_take_the_packed_path(options, tmp_path):
     records = records_of(drawn(300) % 2, [2, 2, 2])
     model = orderopt.fit(records, **options)
-    spins = orderopt.fit(records.to_samples(), **options)
+    spins = orderopt.fit(orderopt.as_samples(records), **options)
     assert conditionals_of(model)
-    assert model.log_prob(records) == pytest.approx(spins.log_prob(records.to_samples()))
+    assert model.log_prob(records) == pytest.approx(spins.log_prob(orderopt.as_samples(records)))
     orderopt.write_model(model, tmp_path / "model.npz")
     assert set(orderopt.read_model(tmp_path / "model.npz").sample(50, seed=0).ravel()) == {"a", "b"}
 

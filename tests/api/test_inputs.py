@@ -137,7 +137,7 @@ def test_given_counts_and_labels_take_the_place_of_the_datas_own(make):
     [
         ({"counts": [1, 2]}, "one count for each row"),
         ({"counts": [1, -2, 3]}, "negative"),
-        ({"labels": "xyz"}, "3 column names for 2 spins"),
+        ({"labels": "xyz"}, "3 column names for 2 variables"),
         ({"labels": "xx"}, "repeats"),
     ],
 )
@@ -146,8 +146,8 @@ def test_given_counts_and_labels_are_checked(make, arguments, message):
         orderopt.as_samples(make(), **arguments)
 
 
-def test_a_path_is_sent_to_the_readers(tmp_path):
-    with pytest.raises(orderopt.InputError, match="read_samples"):
-        orderopt.as_samples(tmp_path / "spins.csv")
-    with pytest.raises(orderopt.InputError, match="read_graph"):
-        as_graph(tmp_path / "edges.csv")
+def test_a_path_is_read(write):
+    path = write("spins.csv", "a,b\n1,-1\n1,1\n")
+    for source in path, str(path):
+        samples = orderopt.as_samples(source, counts=[3, 1])
+        assert (samples.labels, samples.reads, samples.to_array().tolist()) == (("a", "b"), 4, [[1, -1], [1, 1]])

@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import orderopt
-from orderopt.api.model import model_of, with_columns
 from orderopt.core.conditionals import PolynomialConditional, TableConditional, TermConditional
+from orderopt.core.conditionals.polynomial import full_polynomials
+from orderopt.core.variables import Variables
 from orderopt.core.words import take_draws, to_columns, to_words
 from orderopt.deriving import given as conditioning
 
@@ -32,7 +33,7 @@ def random_model(seed, n=6):
             TermConditional(node, members, values),
         ]
         conditionals.append(kinds[rng.integers(3)])
-    return model_of(conditionals, tuple("abcdefgh"[:n])), rows, probabilities
+    return orderopt.AutoregressiveModel(Variables.of_spins("abcdefgh"[:n]), conditionals), rows, probabilities
 
 
 def assert_follows(drawn, rows, probabilities, effective=None):
@@ -47,16 +48,18 @@ def test_every_view_of_a_model_gives_the_same_probabilities(seed):
     model, rows, probabilities = random_model(seed)
     assert np.exp(model.log_prob(rows)) == pytest.approx(probabilities)
     # The documented layout of the released attributes is enough to build the model again.
-    rebuilt = orderopt.AutoregressiveModel(
-        model.labels, model.order, model.parents, tuple(model.coefficients), model.model_order, model.l1
-    )
+    polynomials = full_polynomials(model.order, model.parents, model.coefficients, model.model_order)
+    rebuilt = orderopt.AutoregressiveModel(model.variables, polynomials)
     assert np.exp(rebuilt.log_prob(rows)) == pytest.approx(probabilities)
     from_terms = np.ones(len(rows))
     for node, terms in enumerate(model.terms):
         fields = sum(value * rows[:, list(term)].prod(axis=1) for term, value in terms.items())
         from_terms /= 1 + np.exp(-2 * fields * rows[:, node])
     assert from_terms == pytest.approx(probabilities)
-    assert np.exp(with_columns(model, "fedcba").log_prob(rows[:, ::-1])) == pytest.approx(probabilities)
+    renumbered = [each.renumbered(np.arange(6)[::-1]) for each in model.conditionals]
+    assert np.exp(
+        orderopt.AutoregressiveModel(Variables.of_spins("fedcba"), renumbered).log_prob(rows[:, ::-1])
+    ) == pytest.approx(probabilities)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -85,7 +85,7 @@ def check_samples(samples, text):
     assert values <= {-1, 1} or values <= {0, 1}
     assert 0 < len(samples.counts) <= len(text.splitlines())
     assert set(samples.counts.tolist()) <= numbers_written(text) | {1}
-    assert not samples.named or all(
+    assert not samples.variables.named or all(
         str(label) in text.replace('"', "") or '"' in str(label) for label in samples.labels
     )
 

@@ -61,8 +61,8 @@ READ = [
 ]
 
 REFUSED = [
-    ("samples-levels.csv", None, "'a' holds 2.*--first-column"),
-    ("levels.txt", "q1 q2 q3\n3 0 0\n1 0 1\n2 1 1\n1 1 0\n", "'q1' holds 3.*--first-column"),
+    ("samples-levels.csv", None, "'a' holds 2.*--column-roles"),
+    ("levels.txt", "q1 q2 q3\n3 0 0\n1 0 1\n2 1 1\n1 1 0\n", "'q1' holds 3.*--column-roles"),
     ("age.csv", "x,age,y\n1,34,0\n0,51,0\n", "'age' holds 34.*--column-roles age="),
     ("subject.csv", "subject,x\n101,0\n102,1\n103,1\n", "'subject'.*as ids and steps do"),
     ("sweeps.txt", "0 1 -1\n10 1 1\n20 -1 1\n", "column 1 .*as ids and steps do"),
@@ -74,7 +74,7 @@ REFUSED = [
     ("samples-missing.csv", None, "line 10, column 2: .*missing"),
     ("missing.tsv", "x\ty\n1\t1\nNA\t-1\n", "line 3: .*'x' is missing"),
     ("missing.txt", "x y\n1 1\n-1\n1 1\n", "line 3 .*missing"),
-    ("unnamed.csv", "x,y\n5,1,-1\n3,1,1\n", "2 names for 3 columns.*--first-column"),
+    ("unnamed.csv", "x,y\n5,1,-1\n3,1,1\n", "2 names for 3 columns.*--column-roles"),
     ("first.csv", "0,1,8\n1,1,1\n0,0,1\n", "--header yes or no"),
     ("lost-zeros.txt", "101\n1100\n11\n", "line 2: '1100' is not 3 bits"),
     ("hex.json", '{"0x0": 5, "0x3": 2}', "Qiskit"),
@@ -134,10 +134,10 @@ def test_roles_settle_what_was_refused(write):
     path = write("age.csv", "x,age,y\n1,34,0\n0,51,0\n")
     assert [orderopt.read_samples(path, roles=roles).reads for roles in ({"Age": "count"}, {2: "ignore"})] == [85, 2]
     path = write("bond.csv", "x,y,energy\n1,1,-1\n1,-1,1\n")
-    assert [orderopt.read_samples(path, roles={"energy": role}).n for role in ("spin", "ignore")] == [3, 2]
+    assert [orderopt.read_samples(path, roles={"energy": role}).n for role in ("variable", "ignore")] == [3, 2]
     assert [orderopt.read_samples(path, spins=spins).n for spins in (3, 2)] == [3, 2]
     path = write("unnamed.csv", "x,y\n5,1,-1\n3,1,1\n")
-    assert [orderopt.read_samples(path, first_column=role).reads for role in ("count", "index")] == [8, 2]
+    assert [orderopt.read_samples(path, roles={1: role}).reads for role in ("count", "ignore")] == [8, 2]
 
 
 def test_a_count_above_one_past_the_first_block(write):

@@ -38,7 +38,7 @@ def test_what_pandas_writes(tmp_path, values, index):
     frame.to_csv(tmp_path / "s.csv", index=index)
     samples = orderopt.read_samples(tmp_path / "s.csv")
     assert content(samples) == (values.tolist(), [1] * 4, (0, 1, 2))
-    assert samples.coding == orderopt.as_samples(frame).coding
+    assert samples.variables.coding == orderopt.as_samples(frame).variables.coding
 
 
 def test_a_header_that_numpy_comments_out(tmp_path):
@@ -85,9 +85,9 @@ def test_nothing_is_unpickled(tmp_path, write):
 
 def test_counts_that_are_all_one(write):
     path = write("s.csv", "1,1,-1\n1,-1,1\n1,1,1\n")
-    with pytest.raises(orderopt.InputError, match="--first-column"):
+    with pytest.raises(orderopt.InputError, match="--column-roles"):
         orderopt.read_samples(path)
-    assert [orderopt.read_samples(path, first_column=role).n for role in ("count", "spin")] == [2, 3]
+    assert [orderopt.read_samples(path, roles={1: role}).n for role in ("count", "variable")] == [2, 3]
     assert [orderopt.read_samples(path, spins=spins).n for spins in (2, 3)] == [2, 3]
     assert orderopt.read_samples(write("s.csv", "1,1,-1\n1,-1,1\n1,-1,1\n")).n == 3
 
@@ -113,7 +113,7 @@ def test_a_count_above_one_far_down_the_file(write):
         ("a,b\n#DIV/0!,1\n1,-1\n", "line 2: nan"),
         ("a,b,c\n1,-1,\n-1,1,\n", "3 names for 2 columns"),
         ("-1,1\n1,0\n", "mix"),
-        ("0,1,-1\n1,1,1\n2,-1,1\n", "--first-column"),
+        ("0,1,-1\n1,1,1\n2,-1,1\n", "--column-roles"),
         ("a,a\n1,-1\n-1,1\n", "repeats"),
         (", ,3\n,3;", "a header and no data"),
     ],

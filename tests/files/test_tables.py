@@ -12,8 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import orderopt
-from orderopt.api.inputs import as_data, as_training_data
-from orderopt.core.records import Records
+from orderopt.api.data_input import as_training_data
 from orderopt.core.variables import GAP
 from orderopt.files.samples.cells import read_cells
 from tests.files.resaved import RESAVINGS
@@ -24,8 +23,12 @@ NAMES = ("pet", "legs", "indoors")
 PETS = [["cat", 4, "yes"], ["hen", 2, None], ["cat", None, "no"], ["dog", 4, "yes"], [None, 2, "no"], ["dog", 4, "no"]]
 
 
+def as_data(rows, **choices):
+    return as_training_data(rows, **choices)[0]
+
+
 def rows_of(data):
-    data = data if isinstance(data, Records) else Records.of_samples(data)
+    data = data.unpacked()
     return [[None if code == GAP else data.values[at][code] for at, code in enumerate(row)] for row in data.codes.T]
 
 
@@ -172,7 +175,7 @@ def test_a_frames_values_stay_as_they_were_given():
     data = as_data(frame)
     assert repr(data.values) == repr((("S", "M", "L"), (False, True), (2, 4), ("1", "NA", "north")))
     assert rows_of(data) == [["L", True, 4, "1"], ["S", None, None, "NA"], [None, True, 2, "north"]]
-    assert data.dtypes[:3] == ("ordered", "boolean", "float64")
+    assert data.variables.dtypes[:3] == ("ordered", "boolean", "float64")
     levels = as_data(frame, missing="level")
     assert (rows_of(levels), (levels.codes == GAP).any()) == (rows_of(data), False)
     assert [values[-1] for values in levels.values] == [None, None, None, "north"]
@@ -181,7 +184,7 @@ def test_a_frames_values_stay_as_they_were_given():
 @pytest.mark.parametrize("rows", [PETS, np.array(PETS, object), [[3, 0], [9, 1], [3, 2]], np.array([["a", "b"]])])
 def test_every_column_of_an_array_is_a_variable(rows):
     data = as_data(rows)
-    assert (rows_of(data), data.named) == (np.array(rows, object).tolist(), False)
+    assert (rows_of(data), data.variables.named) == (np.array(rows, object).tolist(), False)
 
 
 @pytest.mark.parametrize("values", [(-1, 1), (0, 1), (False, True)])
@@ -448,7 +451,10 @@ def test_parquet_keeps_declared_categories(tmp_path):
 def test_alignments(write, name, text, rows, values, warning):
     with pytest.warns(orderopt.InputWarning, match=warning) if warning else warnings.catch_warnings():
         data = orderopt.read_table(write(name, text))
-    assert (["".join(row) for row in as_text(rows_of(data), "?")], set(data.cardinalities)) == (rows, {values})
+    assert (["".join(row) for row in as_text(rows_of(data), "?")], set(data.variables.cardinalities)) == (
+        rows,
+        {values},
+    )
 
 
 def test_sequences_that_are_not_aligned_are_refused(write):

@@ -34,12 +34,15 @@ def test_a_chain_of_spins(name, share):
     assert model.log_weights(model.sample(5, seed=0)) == pytest.approx([report.log_z] * 5)
 
 
-def test_only_a_model_that_needs_format_3_has_it(tmp_path):
+def test_every_model_is_written_in_one_format(tmp_path):
     chain = nx.path_graph(3)
     nx.set_edge_attributes(chain, 1.0, "coupling")
-    formats = []
-    for graph, given in (chain, None), (chain, {0: -1}), (orderopt.factor_graph(WEATHER), None):
-        orderopt.write_model(orderopt.derive(graph, given=given), tmp_path / "model.npz")
+    derived = [
+        orderopt.derive(chain),
+        orderopt.derive(chain, given={0: -1}),
+        orderopt.derive(orderopt.factor_graph(WEATHER)),
+    ]
+    for model in *derived, orderopt.fit([[1, 1], [-1, 1], [-1, -1]], conditionals="full"):
+        orderopt.write_model(model, tmp_path / "model.npz")
         with np.load(tmp_path / "model.npz") as arrays:
-            formats.append(int(arrays["format"]))
-    assert formats == [2, 3, 3]
+            assert arrays["format"] == 4

@@ -4,19 +4,18 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
 import networkx as nx
 
+from orderopt.api.data_input import as_training_data
 from orderopt.api.learning import Fitted, GraphLearning, check_fit, fit_model
-from orderopt.api.record_fits import are_spins, as_spins, fit_records, refuse_options_for_spins
+from orderopt.api.model_files import write_model
+from orderopt.api.record_fits import fit_records, refuse_options_for_spins
 from orderopt.commands.graph_input import load_graph, load_order
 from orderopt.commands.jobs.fit_records import FinishedRecords, measured
 from orderopt.commands.sample_input import load_training_data
 from orderopt.core.data import Data
 from orderopt.core.moments import MAX_SPINS
-from orderopt.core.records import Records
-from orderopt.files.stored.models import write_model
 from orderopt.files.stored.orders import read_learned_graph
 from orderopt.fitting.checking import (
     PARTING_SECONDS,
@@ -73,18 +72,19 @@ def run_fit(
     check_fit(settings)
     started = clock()
     graph = load_graph(settings) if settings.graph else None
-    data, valid = load_training_data(settings, settings.valid, None if graph is None else len(graph))
-    if isinstance(data, Records) and not are_spins(data, held := cast(Records | None, valid)):
-        refuse_options_for_spins(spin_flags, data, held)
+    tables = load_training_data(settings, settings.valid, None if graph is None else len(graph))
+    data, valid = as_training_data(*tables, missing=settings.missing)
+    if not data.is_packed:
+        refuse_options_for_spins(spin_flags, data, valid)
         given_order = load_order(order, nx.empty_graph(data.labels)) if order else None
         budget = _budget(settings, progress, started)
         with stopping_on_interrupt(budget.stop):
-            of_records = fit_records(data, held, given_order, settings.seed, budget.part(1 - _MEASURING_SHARE))
+            of_records = fit_records(data, valid, given_order, settings.seed, budget.part(1 - _MEASURING_SHARE))
             if out:
                 write_model(of_records.model, out)
             return measured(of_records, data, settings.seed, budget, must_check=must_check)
 
-    samples = as_spins(data)
+    samples = data
     require(not must_check or samples.n <= MAX_SPINS, f"correlations are drawn for at most {MAX_SPINS:,} spins")
     if graph is None and order and not learns_graph:
         graph = _graph_of_search(order, is_needed=settings.conditionals == "full")

@@ -9,7 +9,7 @@ import numpy as np
 from orderopt.api.record_fits import FittedRecords
 from orderopt.core.conditionals.categorical import log_probabilities_of
 from orderopt.core.conditionals.softmax import SoftmaxConditional
-from orderopt.core.records import Records
+from orderopt.core.data import Data
 from orderopt.core.variables import GAP
 from orderopt.exact.gaps.answers import log_probabilities
 from orderopt.exact.gaps.network import Network
@@ -38,9 +38,7 @@ class FinishedRecords:
     interrupted: bool
 
 
-def measured(
-    fitted: FittedRecords, records: Records, seed: int, budget: Budget, *, must_check: bool
-) -> FinishedRecords:
+def measured(fitted: FittedRecords, records: Data, seed: int, budget: Budget, *, must_check: bool) -> FinishedRecords:
     selected, notes = fitted.selected, list(fitted.notes)
     train, valid = selected.reads
     candidate = selected.candidate()
@@ -75,7 +73,7 @@ def _text(value: object) -> str:
 
 
 def _mean_loss(
-    conditionals: Sequence[SoftmaxConditional], records: Records, name: str, budget: Budget, notes: list[str]
+    conditionals: Sequence[SoftmaxConditional], records: Data, name: str, budget: Budget, notes: list[str]
 ) -> float | None:
     """Of what is there in each row. If only some of the rows with gaps are scored, a note says so."""
     has_gaps = (records.codes == GAP).any(axis=0)
@@ -90,23 +88,26 @@ def _mean_loss(
     if seconds > budget.seconds_left() + PARTING_SECONDS / 4:
         return None
     total = log_probabilities_of(conditionals, whole.codes) @ whole.counts
-    if chosen.reads:
+    if len(chosen.counts):
         with warnings.catch_warnings(record=True) as estimates:
             warnings.simplefilter("always", InputWarning)
             total += (
-                log_probabilities(Network(conditionals), chosen.codes) @ chosen.counts * gapped.reads / chosen.reads
+                log_probabilities(Network(conditionals), chosen.codes)
+                @ chosen.counts
+                * gapped.counts.sum()
+                / chosen.counts.sum()
             )
         if len(chosen.counts) < len(gapped.counts):
             scored = f"{len(chosen.counts):,} of the {len(gapped.counts):,} rows with gaps"
             notes.append(f"the {name} NLL is an estimate, from {scored}")
         elif estimates:
             notes.append(f"the {name} NLL is an estimate, since some rows have too many gaps to sum over")
-    return float(-total / records.reads)
+    return float(-total / records.counts.sum())
 
 
-def _summing_seconds(conditionals: Sequence[SoftmaxConditional], records: Records) -> np.ndarray:
+def _summing_seconds(conditionals: Sequence[SoftmaxConditional], records: Data) -> np.ndarray:
     """Roughly, for each row."""
-    log_states = (records.codes == GAP) * np.log(records.cardinalities)[:, None]
+    log_states = (records.codes == GAP) * np.log(records.variables.cardinalities)[:, None]
     seconds = np.zeros(len(records.counts))
     for each in conditionals:
         states = np.exp(log_states[each.parents].sum(axis=0).clip(max=np.log(_MOST_STATES)))

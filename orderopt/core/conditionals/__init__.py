@@ -16,7 +16,8 @@ from orderopt.core.conditionals.softmax import SoftmaxConditional
 from orderopt.core.conditionals.table import TableConditional
 from orderopt.core.conditionals.table_product import TableProduct
 from orderopt.core.conditionals.terms import TermConditional
-from orderopt.core.data import Data, block_length, pack
+from orderopt.core.data import Data, data_of_planes
+from orderopt.core.planes import block_length, pack
 from orderopt.core.softplus import surprises
 from orderopt.core.words import constant_word, to_columns, to_words, whole_words
 from orderopt.support import bits
@@ -82,7 +83,7 @@ def draw_samples(conditionals: Sequence[Conditional], count: int, rng: np.random
 def samples_of_blocks(blocks: Iterable[np.ndarray], spins: int) -> Data:
     """The distinct rows of blocks of (spins, rows) bits, with their counts."""
     planes = np.concatenate([pack(columns) for columns in blocks], axis=1)
-    return Data(planes, counts=np.ones(planes.shape[1], np.int64), labels=tuple(range(1, spins + 1))).distinct()
+    return data_of_planes(planes, spins).distinct()
 
 
 def log_probabilities(conditionals: Sequence[Conditional], samples: Data) -> np.ndarray:

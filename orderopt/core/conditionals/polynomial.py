@@ -57,33 +57,43 @@ class PolynomialConditional(Conditional):
         return replace(self, node=int(new[self.node]), parents=new[self.parents])
 
     def to_arrays(self) -> tuple[np.ndarray, np.ndarray]:
-        return np.array([self.degree]), self.coefficients
+        return np.array([self.degree, self.tabulated]), self.coefficients
 
     @classmethod
     def from_arrays(cls, node: int, parents: np.ndarray, integers: np.ndarray, reals: np.ndarray) -> Self:
         fault = "its coefficients do not match its terms"
-        require(len(integers) == 1 and integers[0] >= 0, fault)
+        require(len(integers) == 2 and integers[0] >= 0, fault)
         degree = int(integers[0])
         require(len(reals) == terms_of_size(len(parents), degree + 1), fault)
-        return cls(node, parents, coefficients=reals, degree=degree)
+        return cls(
+            node,
+            parents,
+            coefficients=reals,
+            degree=degree,
+            tabulated=bool(integers[1]) and len(parents) <= MAX_TABLE_PARENTS,
+        )
 
     @cached_property
     def _as_table(self) -> TableConditional:
         return TableConditional(self.node, self.parents, self.table())
 
 
+def widest_table(variables: int) -> int:
+    """The most parents of a polynomial that is drawn from as a table, in a model with that many variables."""
+    return min(MAX_TABLE_PARENTS, (_TABLE_ENTRIES // variables).bit_length())
+
+
 def full_polynomials(
     order: np.ndarray, parents: Sequence[np.ndarray], coefficients: Sequence[np.ndarray], model_order: int
 ) -> list[PolynomialConditional]:
     """In sampling order, from `parents` and `coefficients` by variable. The narrow ones are drawn from as tables."""
-    widest_table = min(MAX_TABLE_PARENTS, (_TABLE_ENTRIES // len(order)).bit_length())
     return [
         PolynomialConditional(
             node,
             parents[node],
             coefficients[node],
             degree=model_order - 1,
-            tabulated=len(parents[node]) <= widest_table,
+            tabulated=len(parents[node]) <= widest_table(len(order)),
         )
         for node in order.tolist()
     ]

@@ -42,7 +42,7 @@ def bit_columns(table: Table, columns: Sequence[Column], chosen: Mapping[int, st
     best = [at for at in doubts if doubts[at] == min(doubts.values())]
     if len(best) > 1 and not only_spins and columns[0].name is not None:
         return []
-    require(len(best) < 2, "two columns could be the bit strings; choose with --column-roles NUMBER=spin")
+    require(len(best) < 2, "two columns could be the bit strings; choose with --column-roles NUMBER=variable")
     return best
 
 

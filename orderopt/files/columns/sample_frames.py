@@ -1,15 +1,14 @@
 """pandas DataFrames as samples. Their columns get their roles as those of a file do."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from orderopt.core.data import Data
-from orderopt.core.records import Records
+from orderopt.files.columns.building import data_of
 from orderopt.files.columns.names import are_positions
-from orderopt.files.columns.records import data_of
 from orderopt.files.columns.samples import SampleChoices, advice_on, assign_roles, why_no_variable
 from orderopt.files.columns.values import Column
 from orderopt.support.errors import InputError, require
@@ -25,7 +24,7 @@ def data_from_frame(
     *,
     has_counts: bool = False,
     is_file: bool = False,
-) -> Data | Records:
+) -> Data:
     """With `has_counts`, the caller has counts to take the place of the frame's.
 
     In memory, unnamed columns are all variables, since rows are later matched to them by position.
@@ -50,11 +49,16 @@ def data_from_frame(
         roles.count = None
     if labels is None and names:
         labels = [names[at] for at in roles.variables]
-    data = data_of(columns, roles, labels, only_spins=choices.only_spins)
-    if isinstance(data, Data):
-        return data
-    dtypes = [frame.dtypes.iloc[at] for at in roles.variables]
-    return replace(data, dtypes=tuple("ordered" if getattr(kind, "ordered", False) else str(kind) for kind in dtypes))
+    dtypes = frame.dtypes.iloc[roles.variables].tolist()
+    are_typed = not all(dtype.kind in "biuf" for dtype in dtypes)
+    data = data_of(columns, roles, labels, only_spins=choices.only_spins, are_typed=are_typed)
+    return data if are_typed and choices.only_spins else with_dtypes(data, dtypes)
+
+
+def with_dtypes(data: Data, dtypes: Iterable[object]) -> Data:
+    """So that a model's draws come back in them."""
+    names = tuple("ordered" if getattr(dtype, "ordered", False) else str(dtype) for dtype in dtypes)
+    return replace(data, variables=replace(data.variables, dtypes=names))
 
 
 def _column(number: int, name: Hashable, series: "pd.Series", verbatim: bool) -> Column:

@@ -52,9 +52,9 @@ def _names_one_short(table: Table, choices: SampleChoices) -> list[str] | None:
     if not _are_names(short):
         return None
     require(
-        choices.first_role,
+        "1" in map(str, choices.roles or ()),
         f"line {table.skipped[-1].line} has {len(short)} names for {table.width} columns; "
-        "choose with --first-column count or index, or if it is a title, say --header no",
+        "choose with --column-roles 1=count or ignore, or if it is a title, say --header no",
     )
     return ["", *short]
 

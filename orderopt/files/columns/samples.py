@@ -12,9 +12,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from orderopt.core.data import Data
-from orderopt.core.records import MAX_VALUES
-from orderopt.core.sample_input import ONLY_FIT
+from orderopt.core.data import MAX_VALUES, Data
 from orderopt.files.columns import counts
 from orderopt.files.columns.counts import Evidence, names_counts
 from orderopt.files.columns.names import (
@@ -26,11 +24,12 @@ from orderopt.files.columns.names import (
     numbers_rows,
     series_of,
 )
+from orderopt.files.columns.packing import ONLY_FIT
 from orderopt.files.columns.values import Column
 from orderopt.support.errors import InputError, require
 
-_ROLES = {"variable": "variable", "spin": "variable", "text": "text", "count": "count", "ignore": "ignore"}
-"""What a user may call each role. `text` is a variable whose cells are taken as they stand."""
+_ROLES = ("variable", "text", "count", "ignore")
+"""`text` is a variable whose cells are taken as they stand."""
 _SAMPLER_VECTORS = ("chainbreakfraction", "energy")
 """What dimod's samplers keep for each read, in plain letters."""
 _FEW_NUMBERS = 32
@@ -65,7 +64,6 @@ class SampleChoices(NamedTuple):
     """What the user said about a table of samples, and what it is read for. None leaves a question to the rules."""
 
     header: bool | None = None
-    first_role: str | None = None
     roles: Mapping[Any, str] | None = None
     """By a column's name, which may be any label, or by its number from 1."""
     spins: int | None = None
@@ -75,19 +73,21 @@ class SampleChoices(NamedTuple):
     variables: Sequence[Hashable] | None = None
     """The labels of the training rows, if these are rows to go with them."""
 
+    def to_go_with(self, train: Data) -> "SampleChoices":
+        return self._replace(spins=train.n, variables=train.labels)
+
     def by_index(self, names: Sequence[object] | None, width: int) -> dict[int, str]:
         roles = self.roles or {}
         require(isinstance(roles, Mapping), "the roles must be a mapping, such as {'weight': 'variable'}")
         for role in roles.values():
-            require(role in list(_ROLES), f"unknown role {role!r} for a column; choose {', '.join(_ROLES)}")
+            require(role in _ROLES, f"unknown role {role!r} for a column; choose {', '.join(_ROLES)}")
         chosen = {}
         if self.variables is not None and names is not None:
             known = {str(label).casefold() for label in self.variables}
             chosen = {at: "variable" for at, name in enumerate(names) if str(name).casefold() in known}
         elif self.variables is not None and width == len(self.variables):
             chosen = dict.fromkeys(range(width), "variable")
-        chosen |= {0: _ROLES[self.first_role]} if self.first_role else {}
-        return chosen | {column_called(column, names, width): _ROLES[role] for column, role in roles.items()}
+        return chosen | {column_called(column, names, width): role for column, role in roles.items()}
 
 
 def assign_roles(columns: Sequence[Column], chosen: Mapping[int, str], choices: SampleChoices) -> Roles:
@@ -106,7 +106,6 @@ def advice_on(column: Column, *roles: str) -> str:
     in_shell = name if re.fullmatch(r"\w[-.\w]*", str(name)) else column.number
     flags = f"--column-roles {in_shell}={roles[0]}{''.join(f', {role}' for role in roles[1:-1])}"
     flags += f" or {roles[-1]}" if len(roles) > 1 else ""
-    flags += ", or --first-column" if column.number == 1 and len(roles) > 1 else ""
     return f"choose with {flags} (in Python, roles={{{name!r}: {roles[0]!r}}})"
 
 

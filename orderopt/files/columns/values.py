@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from orderopt.core.records import MAX_VALUES
+from orderopt.core.data import MAX_VALUES
 from orderopt.core.variables import GAP
 from orderopt.files.columns.names import plain
 from orderopt.files.table import number_in

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from orderopt.core.records import Records
-from orderopt.core.variables import GAP
+from orderopt.core.data import Data
+from orderopt.core.variables import GAP, Variables
 from orderopt.files.access import open_binary, open_text, parsing, suffix_of
 from orderopt.files.columns.names import listed
 from orderopt.support.errors import InputError, require
@@ -57,7 +57,7 @@ def read_parquet(path: Path) -> "pd.DataFrame":
     return frame.set_axis(range(frame.shape[1]), axis=1) if is_unnamed else frame
 
 
-def read_alignment(path: Path) -> Records:
+def read_alignment(path: Path) -> Data:
     """A variable for each position. Its values are the whole alphabet and `-`, seen or not."""
     fasta = _optional("Bio.SeqIO.FastaIO", "an alignment", "alignments")
     with open_text(path) as file, parsing("FASTA"):
@@ -83,12 +83,10 @@ def read_alignment(path: Path) -> Records:
         notes.append(f"the letters {listed(doubtful)} are read as gaps, since they name no one residue")
     places = np.full(256, GAP, np.int16)
     places[list(f"{values}-".encode())] = range(len(values) + 1)
-    return Records(
-        labels=tuple(range(1, length + 1)),
-        values=((*values, "-"),) * length,
-        codes=np.ascontiguousarray(places[letters.T]),
-        counts=np.ones(len(letters), np.int64),
-        named=False,
+    return Data(
+        Variables.of(range(1, length + 1), ((*values, "-"),) * length, named=False),
+        np.ascontiguousarray(places[letters.T]),
+        np.ones(len(letters), np.int64),
         notes=tuple(notes),
     )
 

@@ -1,19 +1,24 @@
 """Reads rows for a model, which says which columns are its variables. Every cell stays as it was written."""
 
 import logging
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from orderopt.api.value_names import ValueNames
+from orderopt.core.data import Data
 from orderopt.core.graph import known_nodes
+from orderopt.core.variables import Variables
 from orderopt.files.access import PathLike, read_arrays, reading, rereadable
-from orderopt.files.columns.names import ignored_columns, listed
+from orderopt.files.columns.counts import names_counts
+from orderopt.files.columns.names import ignored_columns, is_bookkeeping, listed
+from orderopt.files.columns.samples import SampleChoices
 from orderopt.files.samples.cells import read_cells
 from orderopt.files.samples.libraries import is_alignment, is_parquet
+from orderopt.files.samples.reading import data_of_file
+from orderopt.files.samples.spellings import code_of
 from orderopt.files.signatures import known_format
 from orderopt.support.errors import InputError, require
 
@@ -23,18 +28,38 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 
-def read_rows(path: PathLike, names: ValueNames, header: bool | None) -> tuple["pd.DataFrame", bool]:
+def read_rows(path: PathLike, variables: Variables, header: bool | None) -> tuple["pd.DataFrame", bool]:
     """The cells, and whether the file has a header. If it has none, the columns are named by the model's labels."""
     import pandas as pd
 
     with rereadable(Path(path)) as file:
-        columns, cells = _array_in(file) or _cells_in(file, names, header)
+        columns, cells = _array_in(file) or _cells_in(file, variables, header)
     if columns is not None:
         return pd.DataFrame(cells, columns=pd.Index(columns, tupleize_cols=False), dtype=object), True
-    n = len(names.labels)
+    n = len(variables.labels)
     require(cells.shape[1] == n, f"{path}: it has {cells.shape[1]} columns and no header, for {n} variables")
     _log.info("note: the rows have no header, so their columns are taken in the sequence of the model's labels")
-    return pd.DataFrame(cells, columns=pd.Index(names.labels, tupleize_cols=False), dtype=cells.dtype), False
+    return pd.DataFrame(cells, columns=pd.Index(variables.labels, tupleize_cols=False), dtype=cells.dtype), False
+
+
+def read_rows_to_score(
+    path: PathLike, variables: Variables, header: bool | None = None, roles: Mapping[Any, str] | None = None
+) -> "Data | pd.DataFrame":
+    """The reader of spins knows more formats. Cells may have gaps, and no variable among them is taken for counts."""
+    with rereadable(Path(path)) as file:
+        if not variables.coding:
+            require(not roles, "--column-roles is for spins; name the columns in a header")
+            return read_rows(file, variables, header)[0]
+        if not roles and any(names_counts(label) or is_bookkeeping(label) for label in variables.labels):
+            with suppress(InputError):
+                return read_rows(file, variables, header)[0]
+        try:
+            return data_of_file(file, SampleChoices(header, roles, spins=len(variables)))
+        except InputError:
+            if not roles:
+                with suppress(InputError):
+                    return read_rows(file, variables, header)[0]
+            raise
 
 
 def _array_in(path: Path) -> tuple[None, np.ndarray] | None:
@@ -46,7 +71,7 @@ def _array_in(path: Path) -> tuple[None, np.ndarray] | None:
         return None, arrays[0] if arrays[0].dtype.kind in "biuf" else arrays[0].astype(str).astype(object)
 
 
-def _cells_in(path: Path, names: ValueNames, header: bool | None) -> tuple[Sequence[Hashable] | None, np.ndarray]:
+def _cells_in(path: Path, variables: Variables, header: bool | None) -> tuple[Sequence[Hashable] | None, np.ndarray]:
     """The general rules guess whether there is a header, and the model, which knows more, may overrule them."""
     if header is not None:
         return read_cells(path, header)
@@ -55,26 +80,28 @@ def _cells_in(path: Path, names: ValueNames, header: bool | None) -> tuple[Seque
     except InputError:
         columns, cells = read_cells(path, header=False)
     first = cells[0].tolist() if columns is None else columns
-    named = [node for node in known_nodes(first, names.labels) if node is not None]
+    named = [node for node in known_nodes(first, variables.labels) if node is not None]
     # Labels and values may both be numbers, but only values repeat.
     names_some = len(set(named)) == len(named) > 0
-    if _could_be_data(first, names):
+    if _could_be_data(first, variables):
         header = names_some and 2 * len(named) > len(first)
     else:
         header = names_some or columns is not None
     return (columns, cells) if header == (columns is not None) else read_cells(path, header)
 
 
-def _could_be_data(row: Sequence[Hashable], names: ValueNames) -> bool:
+def _could_be_data(row: Sequence[Hashable], variables: Variables) -> bool:
     with suppress(InputError):
-        return len(row) == len(names.labels) and bool([names.code_of(node, cell) for node, cell in enumerate(row)])
+        return len(row) == len(variables.labels) and bool(
+            [code_of(variables, node, cell) for node, cell in enumerate(row)]
+        )
     return False
 
 
-def note_columns(columns: Sequence[Hashable], names: ValueNames) -> None:
+def note_columns(columns: Sequence[Hashable], variables: Variables) -> None:
     """Of spare columns, or of variables with none. Where there are both, the model itself warns."""
-    nodes = known_nodes(columns, names.labels)
-    lacking = [label for node, label in enumerate(names.labels) if node not in nodes]
+    nodes = known_nodes(columns, variables.labels)
+    lacking = [label for node, label in enumerate(variables.labels) if node not in nodes]
     others = [column for column, node in zip(columns, nodes, strict=True) if node is None]
     if lacking and not others:
         _log.info("note: the rows have no column for %s, which is left unknown", listed(lacking))

@@ -6,116 +6,39 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from orderopt.api.inputs import as_samples, data_with_notes, warn_of_notes, with_missing
 from orderopt.core.data import Data
-from orderopt.core.records import Records
-from orderopt.core.sample_input import ONLY_FIT, SampleBuilder, samples_from_array
 from orderopt.files.access import PathLike, parsing, read_arrays, read_json, reading
 from orderopt.files.arrays import read_matlab
 from orderopt.files.columns.arrays import JUDGED_ROWS, array_columns, samples_name
+from orderopt.files.columns.building import data_of
 from orderopt.files.columns.counts import names_counts
 from orderopt.files.columns.names import are_ignored
-from orderopt.files.columns.records import data_of
+from orderopt.files.columns.packing import ONLY_FIT, SampleBuilder, samples_from_array
 from orderopt.files.columns.sample_frames import data_from_frame
 from orderopt.files.columns.samples import SampleChoices, assign_roles
 from orderopt.files.objects.matrices import Matrix
 from orderopt.files.samples.download import dwave_samples
 from orderopt.files.samples.libraries import is_alignment, is_parquet, read_alignment, read_parquet
+from orderopt.files.samples.objects import data_of_object
 from orderopt.files.samples.tables import bit_rows, read_sample_table
 from orderopt.files.signatures import known_format
 from orderopt.support.errors import InputError, require
 
-_FIRST_ROLES = {None: None, "spin": "spin", "count": "count", "index": "ignore"}
-"""The role that each value of `--first-column` gives."""
 _log = logging.getLogger(__name__)
 
 
-def read_samples(
-    path: PathLike,
-    *,
-    header: bool | None = None,
-    first_column: str | None = None,
-    spins: int | None = None,
-    roles: Mapping[Any, str] | None = None,
-) -> Data:
-    """Read a file of spins in a format of docs/formats.md. `read_table` also takes gaps and other values.
-
-    The other arguments settle a table that is refused as ambiguous. The result's `notes` say which columns were
-    ignored or taken for counts, and each of these is an `InputWarning` too.
-
-    Args:
-        path: The file, or "dwave" for the public D-Wave samples, which are downloaded once.
-        header: Whether the first row holds names.
-        first_column: "spin", "count" or "index".
-        spins: The number of spins expected.
-        roles: "variable" or "spin", "count" or "ignore" for any columns, each by name or by number from 1.
-
-    >>> import pathlib, tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     _ = (file := pathlib.Path(folder, "spins.csv")).write_text("id,a,b,count\\n7,1,-1,3\\n9,1,1,2\\n")
-    ...     samples = read_samples(file, roles={"id": "ignore", "count": "count"})
-    >>> samples.labels, samples.reads
-    (('a', 'b'), 5)
-    """
-    samples = table_with_notes(path, choices_of(header, first_column, roles, spins=spins))
-    warn_of_notes(samples)
-    return cast(Data, samples)
-
-
-def read_table(
-    path: PathLike,
-    *,
-    missing: str | None = None,
-    roles: Mapping[Any, str] | None = None,
-    header: bool | None = None,
-    first_column: str | None = None,
-) -> Data | Records:
-    """Read any file of rows for `fit`: spins with no gaps as `Data`, and every other table as `Records`.
-
-    Whatever is left out, or taken for counts or for a gap, is in the result's `notes` and is an `InputWarning`.
-
-    Args:
-        path: The file, in a format of docs/formats.md.
-        missing: "unknown", the default, or "level" to make a gap a value of its own.
-        roles: "variable", "text", "count" or "ignore" for any columns, each by name or by number from 1.
-        header, first_column: As for `read_samples`.
-
-    >>> import pathlib, tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     _ = (file := pathlib.Path(folder, "pets.csv")).write_text("pet,legs\\ncat,4\\nhen,2\\ncat,\\n")
-    ...     read_table(file, missing="level").values
-    (('cat', 'hen'), (2, 4, None))
-    """
-    data = with_missing(table_with_notes(path, choices_of(header, first_column, roles, only_spins=False)), missing)
-    warn_of_notes(data)
-    return data
-
-
-def choices_of(
-    header: bool | None,
-    first_column: str | None,
-    roles: Mapping[Any, str] | None,
-    *,
-    spins: int | None = None,
-    only_spins: bool = True,
-) -> SampleChoices:
-    require(first_column in _FIRST_ROLES, f"--first-column takes spin, count or index, not {first_column!r}")
-    return SampleChoices(header, _FIRST_ROLES[first_column], roles, spins, only_spins)
-
-
-def table_with_notes(path: PathLike, choices: SampleChoices) -> Data | Records:
-    """For a caller that reports the notes itself."""
+def data_of_file(path: PathLike, choices: SampleChoices) -> Data:
     if path == "dwave":
-        path, choices = dwave_samples(), choices._replace(first_role=choices.first_role or "count")
+        path, choices = dwave_samples(), choices._replace(roles={1: "count", **(choices.roles or {})})
     with reading(path) as file:
         kind = "parquet" if is_parquet(file) else "alignment" if is_alignment(file) else None
         if not (kind := kind or known_format(file, "save the samples as CSV or .npy")):
             return read_sample_table(file, choices)
-        flags = {"--header": choices.header, "--first-column": choices.first_role, "--column-roles": choices.roles}
+        flags = {"--header": choices.header, "--column-roles": choices.roles}
         for flag, value in flags.items():
             if value is not None and (kind in ("json", "alignment") or flag == "--header"):
                 _log.info("note: %s has no effect, since the samples are not a text table", flag)
@@ -136,7 +59,9 @@ def _from_json(path: Path) -> Data:
         import dimod
 
         with parsing("dimod JSON"):
-            return replace(as_samples(dimod.SampleSet.from_serializable(content)), layout="sample set")
+            return replace(
+                data_of_object(dimod.SampleSet.from_serializable(content), SampleChoices()), layout="sample set"
+            )
     counts = content["counts"] if isinstance(content.get("counts"), dict) else content
     are_numbers = counts and all(type(count) in (int, float) for count in counts.values())
     if are_numbers and all(re.fullmatch(r"[01][01 ]*", key) for key in counts):
@@ -155,7 +80,7 @@ def _from_qiskit(counts: dict[str, float]) -> Data:
     return builder.build("histogram", "binary", ["the keys are read as Qiskit's: qubit 0 is the last character"])
 
 
-def _from_arrays(arrays: Mapping[str, Matrix], choices: SampleChoices) -> Data | Records:
+def _from_arrays(arrays: Mapping[str, Matrix], choices: SampleChoices) -> Data:
     unused = dict(arrays)
     counts_name = next(filter(names_counts, unused), None)
     counts = None if counts_name is None else np.ravel(unused.pop(counts_name))
@@ -165,11 +90,11 @@ def _from_arrays(arrays: Mapping[str, Matrix], choices: SampleChoices) -> Data |
     if counts is None and rows.ndim == 2 and rows.size and rows.dtype.kind in "iuf":
         data = _from_numbers(rows, labels, choices)
     else:
-        data = data_with_notes(rows, choices, counts, labels)
+        data = data_of_object(rows, choices, counts, labels)
     return replace(data, notes=(*([are_ignored(list(unused))] if unused else []), *data.notes))
 
 
-def _from_numbers(rows: np.ndarray, labels: list[Any] | None, choices: SampleChoices) -> Data | Records:
+def _from_numbers(rows: np.ndarray, labels: list[Any] | None, choices: SampleChoices) -> Data:
     """The first rows show whether they are spins, which are then packed a block at a time."""
     chosen = choices.by_index(None, rows.shape[1])
     with suppress(*() if choices.only_spins else (InputError,)):

@@ -8,13 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from orderopt.core.data import Data
-from orderopt.core.records import MAX_VALUES, Records
-from orderopt.core.sample_input import ONLY_FIT, SampleBuilder
+from orderopt.core.data import MAX_VALUES, Data
 from orderopt.files.access import label_from_text
 from orderopt.files.columns.bit_strings import bit_columns, roles_beside_bits
+from orderopt.files.columns.building import data_of
 from orderopt.files.columns.counts import names_counts
-from orderopt.files.columns.records import data_of
+from orderopt.files.columns.packing import ONLY_FIT, SampleBuilder
 from orderopt.files.columns.sample_headers import take_names
 from orderopt.files.columns.samples import Roles, SampleChoices, assign_roles, refuse_doubtful_ones
 from orderopt.files.columns.values import Column
@@ -33,7 +32,7 @@ def open_sample_table(path: Path, choices: SampleChoices) -> tuple[SampleTable, 
     return table, names
 
 
-def read_sample_table(path: Path, choices: SampleChoices) -> Data | Records:
+def read_sample_table(path: Path, choices: SampleChoices) -> Data:
     table, names = open_sample_table(path, choices)
     return replace(_TableReader(table, names, choices).read(), remarks=table.remarks())
 
@@ -45,7 +44,7 @@ class _TableReader:
         self._table, self._names, self._choices = table, names, choices
         self._chosen = choices.by_index(names, table.width)
 
-    def read(self) -> Data | Records:
+    def read(self) -> Data:
         table, only_spins = self._table, self._choices.only_spins
         lines, columns = self._columns(table.block_rows)
         has_more = len(lines) == table.block_rows
@@ -53,7 +52,7 @@ class _TableReader:
         if samples := _read_bit_strings(table, judged, self._chosen, only_spins):
             return samples
         roles = assign_roles(judged, self._chosen, self._choices)
-        data: Data | Records | None = self._packed(judged, roles)
+        data: Data | None = self._packed(judged, roles)
         if data is None:
             if has_more:
                 # Ids and measurements would take most of the time and the memory.
@@ -64,10 +63,10 @@ class _TableReader:
                 roles = assign_roles(columns, self._chosen, self._choices)
             data = data_of(columns, roles, self._labels(roles), only_spins=only_spins, lines=lines.tolist())
         if roles.count is not None:
-            counts = data.counts if isinstance(data, Data) else columns[roles.count].levels
+            counts = data.counts
             _refuse_grouped_digits(table, roles.count, roles.variables[0], counts)
         is_unguided = self._names is None and self._choices.spins is None and not self._chosen
-        if isinstance(data, Data) and is_unguided and roles.count is None and table.width > 1:
+        if data.variables.coding and is_unguided and roles.count is None and table.width > 1:
             refuse_doubtful_ones(judged[0], data)
         return data
 

@@ -11,41 +11,39 @@ from typing import IO
 
 import numpy as np
 
-from orderopt.api.model import NAMED, AutoregressiveModel, sample_dtype
+from orderopt.core.variables import Variables
 from orderopt.files import access
 from orderopt.files.table import number_in
 
 _as_text = np.frompyfunc(lambda value: "" if value is None else str(value), 1, 1)
 _ROWS_AT_ONCE = 8192
 """Not tuned: the text of that many rows is little memory."""
-_CELLS = {"spin": ("-1", "1"), "binary": ("0", "1"), "bool": ("False", "True")}
-"""How each coding writes a spin that is down, and one that is up."""
 
 
-def write_samples_npy(model: AutoregressiveModel, blocks: Iterable[np.ndarray], count: int, file: IO[bytes]) -> None:
+def write_samples_npy(variables: Variables, blocks: Iterable[np.ndarray], count: int, file: IO[bytes]) -> None:
     """Values that are not all numbers become text, since an array of objects would be a pickle."""
-    dtype = sample_dtype(model)
+    dtype = variables.dtype
     if dtype.hasobject:
-        dtype = np.array([str(value) for values in model.values.values() for value in values]).dtype
+        dtype = np.array([str(value) for values in variables.values for value in values]).dtype
     np.lib.format.write_array_header_1_0(
-        file, {"descr": dtype.str, "fortran_order": False, "shape": (count, len(model.labels))}
+        file, {"descr": dtype.str, "fortran_order": False, "shape": (count, len(variables))}
     )
     for block in blocks:
         file.write((_as_text(block) if block.dtype.hasobject else block).astype(dtype, copy=False).tobytes())
 
 
-def write_samples_csv(model: AutoregressiveModel, blocks: Iterable[np.ndarray], file: IO[bytes]) -> None:
-    if model.named:
-        _write_rows([map(access.as_cell, model.labels)], file)
-    if model.coding == NAMED:
-        guarded = {value: access.as_cell(value) for values in model.values.values() for value in values}
+def write_samples_csv(variables: Variables, blocks: Iterable[np.ndarray], file: IO[bytes]) -> None:
+    if variables.named:
+        _write_rows([map(access.as_cell, variables.labels)], file)
+    if not variables.coding:
+        guarded = {value: access.as_cell(value) for values in variables.values for value in values}
         guarded = {value: cell for value, cell in guarded.items() if cell is not value}
         for block in blocks:
             rows = block.tolist()
             _write_rows((map(guarded.get, row, row) for row in rows) if guarded else rows, file)
         return
     # Cells of one fixed width, padded with zero bytes that are then dropped, avoid a Python call for each value.
-    cells = np.array([[f"{cell}{end}" for cell in _CELLS[model.coding]] for end in ",\n"], "S")
+    cells = np.array([[f"{cell}{end}" for cell in variables.values[0]] for end in ",\n"], "S")
     for block in blocks:
         is_up = (block == 1).view(np.uint8)
         text = cells[0].take(is_up)

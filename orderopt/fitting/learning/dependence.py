@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.core.data import Data, unpack
+from orderopt.core.data import Data
+from orderopt.core.planes import unpack
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import float_kernel
 

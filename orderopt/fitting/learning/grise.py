@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from orderopt.core.conditionals.polynomial import MAX_TABLE_PARENTS, PolynomialConditional, full_polynomials
-from orderopt.core.data import Data, block_length, pack
+from orderopt.core.data import Data
 from orderopt.core.ordering.criterion import histogram_of, term_count, terms_of_size
 from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.core.patterns import term_members
+from orderopt.core.planes import block_length, pack
 from orderopt.fitting.learning.newton import Minimum, minimise
 from orderopt.fitting.learning.screening import RowLoss, TableLoss
 from orderopt.support.budget import Budget

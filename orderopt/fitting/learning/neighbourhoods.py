@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from orderopt.core.data import Data, pack, unpack
+from orderopt.core.data import Data
+from orderopt.core.planes import pack, unpack
 from orderopt.fitting.learning.dependence import correlations_of
 from orderopt.fitting.learning.newton import minimise
 from orderopt.fitting.learning.screening import RowLoss, TableLoss

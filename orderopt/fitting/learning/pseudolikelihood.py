@@ -10,8 +10,9 @@ from scipy import sparse
 from scipy.sparse.linalg import cg
 from scipy.special import expit
 
-from orderopt.core.data import Data, pack
+from orderopt.core.data import Data, data_of_planes
 from orderopt.core.ising import IsingModel
+from orderopt.core.planes import pack
 from orderopt.core.softplus import softplus
 from orderopt.fitting.learning.bit_columns import WORD, BitColumns, combine, gram_matrix, sums
 from orderopt.support.budget import Budget
@@ -56,7 +57,7 @@ class Neighbourhood:
         spins = np.append(spin, partners)
         if len(spins) <= _MAX_TABLE_SPINS and 1 << len(spins) < len(samples.counts):
             patterns = (np.arange(1 << len(spins)) >> np.arange(len(spins))[:, None] & 1).astype(np.uint8)
-            bits = BitColumns.of(Data(pack(patterns), np.ones(1 << len(spins), int), tuple(spins))).bits
+            bits = BitColumns.of(data_of_planes(pack(patterns), len(spins))).bits
             counts = np.zeros(WORD * bits.shape[1], np.float32)
             counts[: 1 << len(spins)] = samples.table(spins) * samples.reads
         else:

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.core.data import unpack
 from orderopt.core.patterns import term_masks, walsh_transform
+from orderopt.core.planes import unpack
 from orderopt.core.softplus import scalar_softplus
 from orderopt.fitting.learning.newton import RIDGE
 from orderopt.support.compiling import float_kernel, kernel

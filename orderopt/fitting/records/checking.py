@@ -8,7 +8,7 @@ import numpy as np
 
 from orderopt.core.conditionals.categorical import draw_codes
 from orderopt.core.conditionals.softmax import SoftmaxConditional
-from orderopt.core.records import Records
+from orderopt.core.data import Data
 from orderopt.core.variables import GAP
 from orderopt.fitting.checking import CorrelationCheck
 
@@ -28,7 +28,7 @@ class Indicators(NamedTuple):
     codes: np.ndarray
 
     @classmethod
-    def of(cls, records: Records) -> "Indicators":
+    def of(cls, records: Data) -> "Indicators":
         """Of two values, the second says it all."""
         listed = [
             (-count, variable, code)
@@ -53,15 +53,15 @@ def scoring_seconds(conditionals: Sequence[SoftmaxConditional], rows: int) -> fl
     return _SECONDS_PER_WEIGHT * weights * rows
 
 
-def checking_seconds(conditionals: Sequence[SoftmaxConditional], data: Records) -> float:
+def checking_seconds(conditionals: Sequence[SoftmaxConditional], data: Data) -> float:
     """Roughly what `check_values` takes."""
-    draws, indicators = _draws_for(data), min(_MAX_INDICATORS, int(data.cardinalities.sum()))
+    draws, indicators = _draws_for(data), min(_MAX_INDICATORS, int(data.variables.cardinalities.sum()))
     return scoring_seconds(conditionals, draws) + _SECONDS_PER_PRODUCT * indicators**2 * (draws + 3 * len(data.counts))
 
 
 def check_values(
     conditionals: Sequence[SoftmaxConditional],
-    data: Records,
+    data: Data,
     indicators: Indicators,
     train_reads: float,
     seed: int,
@@ -83,11 +83,11 @@ def check_values(
     return CorrelationCheck(pairs[kept], of_model=of_model.values[kept], of_data=of_data.values[kept], errors=errors)
 
 
-def _draws_for(data: Records) -> int:
+def _draws_for(data: Data) -> int:
     return int(np.clip(_DRAWS_PER_READ * data.reads, _LEAST_DRAWS, _MOST_DRAWS))
 
 
-def _blocks(data: Records) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _blocks(data: Data) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     for start in range(0, len(data.counts), _BLOCK_ROWS):
         yield data.codes[:, start : start + _BLOCK_ROWS], data.counts[start : start + _BLOCK_ROWS]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from orderopt.core.conditionals.redrawing import Redrawing
 from orderopt.core.conditionals.softmax import SoftmaxConditional
-from orderopt.core.records import Records
+from orderopt.core.data import Data
 from orderopt.core.variables import GAP
 from orderopt.fitting.learning.softmax.rows import Rows
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
@@ -29,18 +29,18 @@ class Filled:
     cardinalities: np.ndarray
 
     @classmethod
-    def of(cls, records: Records, rng: np.random.Generator, *, may_copy: bool = True) -> "Filled":
+    def of(cls, records: Data, rng: np.random.Generator, *, may_copy: bool = True) -> "Filled":
         """A row with gaps is copied, and its count shared out, since its reads would not all fill them alike."""
         ample = _AMPLE_CELLS / len(records.labels) if may_copy else len(records.counts)
         wanted = np.rint(records.counts * min(_MOST_COPIES, ample / records.reads)).astype(np.int64).clip(1)
         copies = np.where((records.codes == GAP).any(axis=0), wanted, 1)
         codes, counts = records.codes.repeat(copies, axis=1), (records.counts / copies).repeat(copies)
         is_gap = codes == GAP
-        for column, gaps, cardinality in zip(codes, is_gap, records.cardinalities, strict=True):
+        for column, gaps, cardinality in zip(codes, is_gap, records.variables.cardinalities, strict=True):
             if gaps.any():
                 tallies = np.bincount(column[~gaps], counts[~gaps], cardinality) + 1e-3
                 column[gaps] = rng.choice(cardinality, gaps.sum(), p=tallies / tallies.sum())
-        return cls(codes, is_gap, counts, records.cardinalities)
+        return cls(codes, is_gap, counts, records.variables.cardinalities)
 
     @classmethod
     def pooled(cls, parts: Sequence["Filled"]) -> "Filled":

@@ -1,11 +1,10 @@
 """Which reads are fitted, and which judge the fit."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.core.records import Records
+from orderopt.core.data import Data, pooled
 from orderopt.fitting.task import held_out_share
 
 _SEARCH_ROWS, _VALID_ROWS = 2**14, 2**12
@@ -15,8 +14,8 @@ _AMPLE_READS, _MOST_FOLDS = 400, 5
 
 
 class Fold(NamedTuple):
-    train: Records
-    valid: Records | None
+    train: Data
+    valid: Data | None
 
 
 class Parts(NamedTuple):
@@ -24,13 +23,13 @@ class Parts(NamedTuple):
     """All reads."""
     folds: list[Fold]
     """For the searches. The first is `whole`, or a share of it."""
-    rest: list[Records]
+    rest: list[Data]
     """What the first fold lacks."""
 
     @classmethod
-    def of(cls, records: Records, valid: Records | None, rng: np.random.Generator) -> "Parts":
+    def of(cls, records: Data, valid: Data | None, rng: np.random.Generator) -> "Parts":
         """With no `valid`, some of the records are held out."""
-        everything = _distinct(records if valid is None else _pooled(records, valid))
+        everything = _distinct(records if valid is None else pooled(records, valid))
         share = held_out_share(everything.reads)
         dealt = _dealt(everything, share, rng) if share else []
         whole = (
@@ -45,11 +44,7 @@ class Parts(NamedTuple):
         return cls(whole, folds, rest=[part for part in (rest, unseen) if part])
 
 
-def _pooled(first: Records, second: Records) -> Records:
-    return replace(first, codes=np.hstack([first.codes, second.codes]), counts=np.append(first.counts, second.counts))
-
-
-def _distinct(records: Records) -> Records:
+def _distinct(records: Data) -> Data:
     """Weighted rows stay apart, since each is one draw, and falls on one side of a split."""
     if records.counts.dtype.kind == "f":
         return records.taken(records.counts > 0)
@@ -60,10 +55,10 @@ def _distinct(records: Records) -> Records:
         keys += codes * multiplier
     _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
     counts = np.bincount(places, records.counts).astype(np.int64)
-    return replace(records, codes=records.codes[:, firsts], counts=counts).taken(counts > 0)
+    return records.taken(firsts).recounted(counts)
 
 
-def _shared_out(records: Records, shares: list[float], rng: np.random.Generator) -> np.ndarray:
+def _shared_out(records: Data, shares: list[float], rng: np.random.Generator) -> np.ndarray:
     """(shares, rows) counts. Each read falls in one share at most, so a row's count may be split."""
     chances = [*shares, max(0.0, 1 - sum(shares))]
     if records.counts.dtype.kind != "f":
@@ -73,11 +68,11 @@ def _shared_out(records: Records, shares: list[float], rng: np.random.Generator)
     return records.counts * (rng.multinomial(reads, chances).T[:-1] / reads)
 
 
-def _with_counts(records: Records, counts: np.ndarray) -> Records | None:
-    return replace(records, counts=counts).taken(counts > 0) if (counts > 0).any() else None
+def _with_counts(records: Data, counts: np.ndarray) -> Data | None:
+    return records.recounted(counts) if (counts > 0).any() else None
 
 
-def _dealt(records: Records, share: float, rng: np.random.Generator) -> list[Fold]:
+def _dealt(records: Data, share: float, rng: np.random.Generator) -> list[Fold]:
     """Folds whose validation reads do not overlap."""
     count = 1 if len(records.counts) > _SEARCH_ROWS else _MOST_FOLDS
     sides = [
@@ -87,7 +82,7 @@ def _dealt(records: Records, share: float, rng: np.random.Generator) -> list[Fol
     return [Fold(train, valid) for train, valid in sides if train and valid]
 
 
-def _thinned(records: Records, most: int, rng: np.random.Generator) -> tuple[Records, Records | None]:
+def _thinned(records: Data, most: int, rng: np.random.Generator) -> tuple[Data, Data | None]:
     """About that many rows, and the rest."""
     if len(records.counts) <= most:
         return records, None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orderopt.core.conditionals.softmax import SoftmaxConditional
-from orderopt.core.records import Records
+from orderopt.core.data import Data
 from orderopt.fitting.learning.softmax.families import annealed_order, families_of, pair_scores
 from orderopt.fitting.learning.softmax.fitter import Fit, Fitter, HeldOut
 from orderopt.fitting.learning.softmax.prior import START, Penalties
@@ -57,7 +57,7 @@ class Selected:
     shortfalls: tuple[str, ...]
 
 
-def select(records: Records, valid: Records | None, order: np.ndarray | None, seed: int, budget: Budget) -> Selected:
+def select(records: Data, valid: Data | None, order: np.ndarray | None, seed: int, budget: Budget) -> Selected:
     """With no `order` it is searched. A first fit comes first, so that there is a model whenever it is stopped."""
     rng = np.random.default_rng(seed)
     parts = Parts.of(records, valid, rng)
@@ -187,7 +187,7 @@ class _Search:
         work = np.clip(_TUNING_EFFORT * self._first_work, _LEAST_TUNING_WORK, _MOST_TUNING_WORK)
         tune(START, is_better, budget.part(untimed_steps=work))
 
-    def fitted_to_all(self, rest: Sequence[Records], budget: Budget) -> tuple[Fit, bool]:
+    def fitted_to_all(self, rest: Sequence[Data], budget: Budget) -> tuple[Fit, bool]:
         """And whether every conditional saw all the reads."""
         first, has_seen_all = self.runs[0], False
         if budget.expired():

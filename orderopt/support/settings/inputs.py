@@ -49,9 +49,6 @@ class InputSettings(Options):
         str, None, "sum|mean", "how to join the weights of an edge that is listed twice", "they must agree"
     )
     header: str | None = setting(str, None, "yes|no", "whether the samples' first row holds names", "detected")
-    first_column: str | None = setting(
-        str, None, "NAME", "what the samples' first column is: spin, count or index", "detected"
-    )
     column_roles: str | None = setting(
         str, None, "A=ROLE,…", "variable, text, count or ignore for columns, by name or number from 1", "detected"
     )

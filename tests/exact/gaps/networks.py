@@ -8,15 +8,15 @@ import pandas as pd
 
 import orderopt
 from orderopt.api.model import model_of
-from orderopt.api.value_names import ValueNames
 from orderopt.core.conditionals.softmax import SoftmaxConditional, Split
 from orderopt.core.conditionals.terms import TermConditional
+from orderopt.core.variables import Variables
 
 
 def named_model(conditionals, cardinalities):
     labels = tuple(f"v{node}" for node in range(len(cardinalities)))
     names = [tuple("abcdefgh"[:count]) for count in cardinalities]
-    return model_of(conditionals, labels, value_names=ValueNames(labels, names, list(map(np.arange, cardinalities))))
+    return model_of(conditionals, labels, value_names=Variables(labels, names, list(map(np.arange, cardinalities))))
 
 
 def fitted_softmax(rng, n, strength=2.0, density=0.5, fewest=1):

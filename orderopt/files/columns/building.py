@@ -1,6 +1,5 @@
-"""Columns whose roles are known, as `Data` if they are spins with no gaps, and otherwise as `Records`."""
+"""Columns whose roles are known, as `Data`."""
 
-import math
 import unicodedata
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
@@ -8,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orderopt.core.data import Data, block_length, weighting_of
+from orderopt.core.data import MAX_VALUES, Data
 from orderopt.core.graph import index_nodes
-from orderopt.core.records import MAX_VALUES, Records
-from orderopt.core.sample_input import SampleBuilder, check_counts, counts_or_weights, numeric_array
-from orderopt.core.variables import GAP, SPIN_VALUES
+from orderopt.core.planes import block_length
+from orderopt.core.variables import GAP, SPIN_VALUES, Variables
 from orderopt.files.columns.names import listed
+from orderopt.files.columns.packing import SampleBuilder, check_counts, checked_labels, counts_or_weights, numeric_array
 from orderopt.files.columns.samples import Roles, advice_on
 from orderopt.files.columns.values import Column, spelling_of
 from orderopt.support.errors import InputError, require
@@ -29,8 +28,12 @@ def data_of(
     *,
     only_spins: bool,
     lines: Sequence[int] | None = None,
-) -> Data | Records:
-    """`labels` are those of the variables, if they have any. `lines` are the rows' places in a text file."""
+    are_typed: bool = False,
+) -> Data:
+    """`labels` are those of the variables, if they have any. `lines` are the rows' places in a text file.
+
+    With `are_typed`, as for a DataFrame's categories and text, values that look like spins stay as they are.
+    """
     variables = [columns[at] for at in roles.variables]
     counts = None if roles.count is None else columns[roles.count].row_numbers()
     unit, numbers = ("row", range(1, len(variables[0].codes) + 1)) if lines is None else ("line", lines)
@@ -40,7 +43,8 @@ def data_of(
             check_counts(counts, numbers, unit)
         except InputError as error:
             raise InputError(f"{error}; {advice_on(columns[roles.count or 0])}") from error
-    if only_spins or (_coding_of(variables) and not any(column.has_gaps for column in variables)):
+    are_spins = not are_typed and _coding_of(variables) and not any(column.has_gaps for column in variables)
+    if only_spins or are_spins:
         return _samples(variables, counts, SampleBuilder(len(variables), labels, unit), numbers, roles.notes)
     return _records(variables, counts, labels, roles.notes)
 
@@ -84,10 +88,7 @@ def _samples(
 
 def _records(
     variables: Sequence[Column], counts: np.ndarray | None, labels: Sequence[Hashable] | None, notes: list[str]
-) -> Data | Records:
-    if labels is not None:
-        require(len(labels) == len(variables), f"there are {len(labels)} column names for {len(variables)} variables")
-        index_nodes(labels, labels, "the header")
+) -> Data:
     coding = _coding_of(variables)
     values, codes = [], np.empty((len(variables), len(variables[0].codes)), np.int16)
     for column, row in zip(variables, codes, strict=True):
@@ -95,31 +96,23 @@ def _records(
         row[:] = column.codes
         if len(values[-1]) > len(column.values):
             row[row != GAP] = values[-1].index(column.values[0])
-    records = Records(
-        labels=tuple(range(1, len(variables) + 1) if labels is None else labels),
-        values=tuple(values),
-        codes=codes,
-        counts=np.ones(codes.shape[1], np.int64),
-        named=labels is not None,
+    records = Data(
+        Variables.of(checked_labels(labels, len(variables)), values, named=labels is not None),
+        codes,
+        np.ones(codes.shape[1], np.int64),
         notes=(*notes, *_notes_on_gaps(variables), *_notes_on_likeness(variables), *_notes_on_strays(variables)),
     )
-    return with_counts(records, counts)
+    return with_counts(records.packed(), counts)
 
 
-def with_counts(data: Data | Records, counts: ArrayLike | None) -> Data | Records:
-    """The same rows with these counts, if there are any. Records' weights are put on the scale of reads."""
+def with_counts(data: Data, counts: ArrayLike | None) -> Data:
+    """The same rows with these counts, if there are any."""
     if counts is None:
         return data
     counts = numeric_array(counts, "the counts")
     require(counts.shape == data.counts.shape, "there must be one count for each row")
     check_counts(counts, range(1, len(counts) + 1), "row")
-    counts = counts_or_weights(counts)
-    if isinstance(data, Data):
-        return replace(data, counts=counts, weighting=None, layout="histogram")
-    if counts.dtype.kind == "f":
-        patterns, weighted = math.prod(map(len, data.values)), data.codes.T[counts > 0]
-        counts /= weighting_of(counts, patterns, lambda: len({row.tobytes() for row in weighted})).of_a_read
-    return replace(data, counts=counts)
+    return replace(data, counts=counts_or_weights(counts), weighting=None, layout="histogram")
 
 
 def _both_answers(column: Column, coding: str | None) -> tuple[Hashable, ...] | None:
@@ -173,16 +166,17 @@ def _notes_on_strays(variables: Sequence[Column]) -> list[str]:
     return [f"nearly every cell is a spin, but {odd[0].title} holds {value!r}, which is read as one more value"]
 
 
-def on_same_values(first: Records, second: Records) -> tuple[Records, Records]:
+def on_same_values(first: Data, second: Data) -> tuple[Data, Data]:
     """Both with the variables of the first, and its values followed by those that only rows of the second have."""
-    wanted, found = len(first.labels), len(second.labels)
+    first, second = first.unpacked(), second.unpacked()
+    wanted, found = first.n, second.n
     require(wanted == found, f"the validation rows have {found} variables, but the training rows have {wanted}")
     columns = np.arange(wanted)
-    if second.named:
+    if second.variables.named:
         columns = np.argsort(index_nodes(second.labels, first.labels, "the header of the validation rows"))
     values, codes = [], (first.codes.copy(), second.codes[columns])
     for node, column in enumerate(columns.tolist()):
-        own, other = first.values[node], second.values[column]
+        own, other = first.variables.values[node], second.variables.values[column]
         twins = {_key_of(value): value for value in own}
         other = tuple(value if value in own else twins.get(_key_of(value), value) for value in other)
         used = [other[code] for code in np.unique(codes[1][node]).tolist() if code != GAP]
@@ -195,8 +189,13 @@ def on_same_values(first: Records, second: Records) -> tuple[Records, Records]:
         for old, rows in zip((own, other), codes, strict=True):
             rows[node] = np.array([*(places.get(value, GAP) for value in old), *[GAP] * -GAP])[rows[node]]
         values.append(tuple(joined))
-    first = replace(first, values=tuple(values), codes=codes[0])
-    return first, replace(first, codes=codes[1], counts=second.counts, notes=second.notes, remarks=second.remarks)
+    variables = replace(first.variables, values=values).as_places()
+    first, second = (
+        replace(first, variables=variables, cells=codes[0]),
+        replace(second, variables=variables, cells=codes[1]),
+    )
+    packed = first.packed(), second.packed()
+    return packed if all(each.is_packed for each in packed) else (first, second)
 
 
 def _key_of(value: Hashable) -> str | None:

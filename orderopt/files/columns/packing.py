@@ -1,11 +1,13 @@
 """Checks arrays of spins, and packs them as `Data`."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
-from orderopt.core.data import Data, block_length
+from orderopt.core.data import Data
 from orderopt.core.graph import index_nodes
+from orderopt.core.planes import block_length
+from orderopt.core.variables import Variables
 from orderopt.support.errors import InputError, require
 
 MAX_READS = 10**15
@@ -20,9 +22,7 @@ class SampleBuilder:
         require(spins, "there are no samples: no column holds spins")
         self._named = labels is not None
         self._unit = unit
-        self._labels = tuple(range(1, spins + 1) if labels is None else labels)
-        require(len(self._labels) == spins, f"there are {len(self._labels)} column names for {spins} spins")
-        index_nodes(self._labels, self._labels, "the header")
+        self._labels = checked_labels(labels, spins)
         self._planes: list[np.ndarray] = []
         self._counts: list[np.ndarray] = []
         self._first_seen: dict[int, str] = {}
@@ -65,7 +65,16 @@ class SampleBuilder:
         counts = counts_or_weights(np.concatenate(self._counts))
         coding = coding or ("binary" if 0 in self._first_seen else "spin")
         planes = np.ascontiguousarray(np.concatenate(self._planes, axis=1))
-        return Data(planes, counts, self._labels, coding=coding, named=self._named, layout=layout, notes=tuple(notes))
+        variables = Variables.of_spins(self._labels, coding, named=self._named)
+        return Data(variables, planes, counts, layout=layout, notes=tuple(notes))
+
+
+def checked_labels(labels: Iterable[Hashable] | None, count: int) -> tuple[Hashable, ...]:
+    """Unnamed variables are labelled from 1."""
+    labels = tuple(range(1, count + 1) if labels is None else labels)
+    require(len(labels) == count, f"there are {len(labels)} column names for {count} variables")
+    index_nodes(labels, labels, "the header")
+    return labels
 
 
 def check_counts(counts: np.ndarray, numbers: Sequence[int], unit: str) -> None:

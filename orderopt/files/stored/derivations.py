@@ -1,0 +1,103 @@
+"""The part of a model file that only a derived model has."""
+
+import json
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from orderopt.core.conditionals.terms import members_from
+from orderopt.core.ising import IsingModel
+from orderopt.core.variables import Variables
+from orderopt.core.words import Polynomial
+from orderopt.deriving.point import Target
+from orderopt.deriving.thermodynamics import Average, Thermodynamics
+from orderopt.files.stored.ragged import Arrays, as_integers, as_reals, joined_parts, split_parts
+from orderopt.support.errors import require
+
+
+class StoredDerivation(NamedTuple):
+    """What a derived model holds besides its conditionals."""
+
+    report: Thermodynamics
+    target: Target | None
+    marginals: Average | None
+
+
+def derivation_arrays(derivation: StoredDerivation, variables: Variables) -> Arrays:
+    report, target, marginals = derivation
+    figures = vars(report) | {"beta": "inf" if report.beta == math.inf else report.beta}
+    del figures["lowest_state"]
+    arrays = {"report": np.array(json.dumps(figures))}
+    if state := report.lowest_state:
+        pairs = zip(variables.labels, variables.values, strict=True)
+        arrays["lowest_places"] = np.array([values.index(state[label]) for label, values in pairs])
+    if marginals:
+        arrays |= {"marginals": np.asarray(marginals.mean), "marginal_errors": np.asarray(marginals.error)}
+    return arrays | _target_arrays(target) if target else arrays
+
+
+def _target_arrays(target: Target) -> Arrays:
+    ising = target.ising
+    arrays = {"fields": ising.fields, "edges": ising.edges, "couplings": ising.couplings}
+    if ising.has_higher_terms:
+        arrays |= {"higher_members": ising.higher.members, "higher_couplings": ising.higher.coefficients}
+    if target.given:
+        arrays["given"] = np.array(list(target.given.items()))
+    if target.constant:
+        arrays["constant"] = np.array(target.constant)
+    if target.messages:
+        arrays |= joined_parts("message_", [(each.members.ravel(), each.coefficients) for each in target.messages])
+    return arrays
+
+
+def derivation_in(arrays: Arrays, variables: Variables, order: np.ndarray) -> StoredDerivation:
+    figures = json.loads(str(arrays["report"]))
+    report = Thermodynamics(**figures | {"beta": float(figures["beta"]), "notes": tuple(figures["notes"])})
+    if "lowest_places" in arrays:
+        places = zip(variables.labels, variables.values, as_integers(arrays["lowest_places"]).tolist(), strict=True)
+        report = replace(report, lowest_state={label: values[place] for label, values, place in places})
+    marginals = None
+    if "marginals" in arrays:
+        marginals = Average(as_reals(arrays["marginals"]), as_reals(arrays["marginal_errors"]))
+        codes = variables.cardinalities.sum()
+        require(np.shape(marginals.mean) == np.shape(marginals.error) == (codes,), "its marginals are damaged")
+    is_of_tables = set(arrays["kinds"].tolist()) == {"table product"}
+    require(is_of_tables or "fields" in arrays, "its couplings are damaged")
+    return StoredDerivation(report, None if is_of_tables else _target(arrays, order), marginals)
+
+
+def _target(arrays: Arrays, order: np.ndarray) -> Target:
+    n = len(order)
+    fault = "its couplings are damaged"
+    ising = IsingModel(as_reals(arrays["fields"]), as_integers(arrays["edges"]), as_reals(arrays["couplings"]))
+    is_whole = (
+        ising.fields.shape == (n,) and ising.couplings.ndim == 1 and ising.edges.shape == (len(ising.couplings), 2)
+    )
+    require(is_whole and ((ising.edges >= 0) & (ising.edges < n)).all(), fault)
+    if "higher_members" in arrays:
+        members, couplings = as_integers(arrays["higher_members"]), as_reals(arrays["higher_couplings"])
+        require(members.ndim == 2 and couplings.shape == members.shape[:1], fault)
+        require(((members >= -1) & (members < n)).all(), fault)
+        ising = replace(ising, higher=_polynomial(members, couplings))
+    given = dict(as_integers(arrays["given"]).tolist()) if "given" in arrays else {}
+    require(all(0 <= spin < n and bit in (0, 1) for spin, bit in given.items()), "its evidence is damaged")
+    messages = _messages(arrays, order) if "message_members" in arrays else []
+    return Target(ising, messages, float(as_reals(arrays.get("constant", np.zeros(())))), given)
+
+
+def _polynomial(members: np.ndarray, coefficients: np.ndarray) -> Polynomial:
+    """The kernels need the padding last."""
+    return Polynomial((-np.sort(-members, axis=1)).astype(np.int32), coefficients)
+
+
+def _messages(arrays: Arrays, order: np.ndarray) -> list[Polynomial]:
+    """In sampling order. Each may read only the variables before its own."""
+    earlier = {-1}
+    messages = []
+    for node, (integers, reals) in zip(order.tolist(), split_parts(arrays, "message_", len(order)), strict=True):
+        require(earlier.issuperset(integers.tolist()), "a list of terms does not match its parents")
+        messages.append(_polynomial(members_from(integers, len(reals)), reals))
+        earlier.add(node)
+    return messages
