@@ -10,7 +10,7 @@ from scipy import stats
 from evaluation.harness import Experiment, Row, grouped
 from evaluation.instances import level, pace_files
 from evaluation.variants import local_with, run_solver
-from orderopt.solvers.local.recipes import Tuning
+from orderopt.solvers.local.recipes import LocalTuning
 from orderopt.solvers.seeds.seeders import SEEDERS
 
 _GROUPS = {
@@ -51,7 +51,7 @@ def _left_out(seed: int, rng: np.random.Generator) -> list[str]:
 def ablated_run(path: str, instance: str, group: str, without: list[str], seed: int, seconds: float) -> Row:
     changes = {name: value for part in without for name, value in _WITHOUT.get(part, {}).items()}
     dropped = [*without, *(_SWEEPS if "all sweeps" in without else ())]
-    tuning = Tuning(seeds=tuple(kind for kind in SEEDERS if kind not in dropped), **changes)
+    tuning = LocalTuning(seeds=tuple(kind for kind in SEEDERS if kind not in dropped), **changes)
     d, count = run_solver(local_with(tuning), path, seconds, seed)
     return {"rows": [{"d": d, "K": count}]}
 

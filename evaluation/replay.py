@@ -8,7 +8,7 @@ import numpy as np
 from evaluation.harness import Experiment, Row, grouped, ratio_interval
 from evaluation.instances import level
 from evaluation.variants import trace_solver
-from orderopt.solvers.local import race
+from orderopt.solvers.local.race import RaceTuning
 from orderopt.solvers.methods import local
 
 _GRAPHS = "qubits:800", "gates:1500", "unrolled:1500", "clauses:2000", "mesh:2500", "nearest:3000"
@@ -32,12 +32,12 @@ def recorded(path: str, instance: str, seed: int, seconds: float) -> Row:
 def _replayed(levels: np.ndarray, cores: int) -> float:
     """The end of a race between these (trials, readings). A search has one core at most, which is pessimistic."""
     done = 0.0
-    for start, end in zip((0, *race.STAGE_ENDS), (*race.STAGE_ENDS, 1), strict=True):
+    for start, end in zip((0, *RaceTuning.stage_ends), (*RaceTuning.stage_ends, 1), strict=True):
         if end == 1:
             levels = levels[:cores]
         done += (end - start) * min(1, cores / len(levels))
         reading = max(round(done * _READINGS), 1) - 1
-        levels = levels[np.argsort(levels[:, reading], kind="stable")][: math.ceil(len(levels) / race.THINNING)]
+        levels = levels[np.argsort(levels[:, reading], kind="stable")][: math.ceil(len(levels) / RaceTuning.thinning)]
     return float(levels[0, reading])
 
 

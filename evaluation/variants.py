@@ -8,7 +8,7 @@ import numpy as np
 from evaluation.instances import load
 from orderopt.core.graph import Graph, index_graph
 from orderopt.core.ordering.criterion import Width
-from orderopt.solvers.local.recipes import Tuning
+from orderopt.solvers.local.recipes import LocalTuning
 from orderopt.solvers.methods import local
 from orderopt.solvers.pipeline import solve
 from orderopt.solvers.prepare.prefix import Prefix
@@ -46,5 +46,5 @@ def run_solver(solver: Solver, path: str, seconds: float, seed: int, jobs: int =
     return trace_solver(solver, path, seconds, seed, jobs)[-1][1]
 
 
-def local_with(tuning: Tuning) -> Solver:
+def local_with(tuning: LocalTuning) -> Solver:
     return partial(local, tuning=tuning)

@@ -1,4 +1,4 @@
-"""An offline Optuna study that proposes defaults for `orderopt.solvers.local.recipes.Tuning`.
+"""An offline Optuna study that proposes defaults for `orderopt.solvers.local.recipes.LocalTuning`.
 
 Short runs are noisy, so the answer is the geometric mean of the best fifth of the trials and not the single best.
 Check a proposal with `python -m evaluation.ablation`, whose graphs this study never sees.
@@ -13,7 +13,7 @@ import optuna
 from evaluation.harness import Experiment, Row
 from evaluation.instances import level, pace_files
 from evaluation.variants import local_with, run_solver
-from orderopt.solvers.local.recipes import Tuning
+from orderopt.solvers.local.recipes import LocalTuning
 
 TUNING_SET = ("ex019", "ex035", "ex079", "ex129", "ex159", "ex171", "he039", "he110", "grid:32", "pegasus:3")
 RANGES = {
@@ -35,7 +35,7 @@ _RANDOM_TRIALS = 20
 
 
 def tuning_run(path: str, instance: str, seconds: float, trial: int, parameters: dict[str, float]) -> Row:
-    tuning = Tuning(**parameters)  # type: ignore[arg-type]  # The study chooses only fields that are floats.
+    tuning = LocalTuning(**parameters)  # type: ignore[arg-type]  # The study chooses only fields that are floats.
     d, count = run_solver(local_with(tuning), path, seconds, seed=trial)
     return {"rows": [{"level": level(d, count)}]}
 

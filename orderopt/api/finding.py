@@ -165,7 +165,7 @@ def search_orders(
     budget = Budget.of(options.time_limit, steps=options.steps, jobs=cores(options.jobs), progress=progress)
     budget.until_stalled = options.time_limit is None and options.steps is None
     trees = {name: eliminate(graph.graph, prefix.constrain(order)) for name, order in orders.items()}
-    search = GraphSearch(graph.graph, options, prefix)
+    search = GraphSearch(graph.graph, options, prefix.first)
     search.notes += [*graph.notes, *notes]
     with stopping_on_interrupt(budget.stop):
         if breaks_ties_on_tables:

@@ -22,7 +22,6 @@ from orderopt.fitting.scored.races import FitSearch
 from orderopt.fitting.scored.tables import ModelTables, SampleTables
 from orderopt.fitting.selection import best_order
 from orderopt.solvers.phases import GraphSearch
-from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.errors import TooWideError, require
 from orderopt.support.settings.learning import FitOptions
@@ -52,7 +51,7 @@ def order_for_polynomials(
 ) -> EliminationTree:
     """What `search` finds by default: the least (d, K), with ties broken on the samples."""
     settings = SearchOptions(model_order=options.model_order, l1=options.l1, seed=options.seed, jobs=budget.jobs)
-    on_graph = GraphSearch(graph, settings, Prefix(graph, np.zeros(0, np.int64)))
+    on_graph = GraphSearch(graph, settings)
     starts = [eliminate(graph, order) for order in baselines.values()]
     budget = replace(budget.part(), until_stalled=not budget.timed)
     if graph.n > MAX_SCORED_NODES:

@@ -12,11 +12,10 @@ from orderopt.support.budget import STEPS_PER_SECOND, Budget
 Step = Callable[[Budget], object]
 """Does a little of some work, and charges the budget for it."""
 
-PATIENCE = 2 * STEPS_PER_SECOND
 _PATIENCE_PER_PAIR = 30_000
-"""A search with no budget waits this long for a better (d, K), and less on a graph with few pairs of nodes."""
+"""On a graph with few pairs of nodes, a search waits less than its tuning says."""
 _EXTRA_PATIENCE_PER_NODE = 50_000
-_MOST_QUICK_EXTRA_PATIENCE = 5 * PATIENCE
+_MOST_QUICK_EXTRA_PATIENCE = 10 * STEPS_PER_SECOND
 _SLOW_EXTRA_PATIENCE_PER_NODE = 2_000
 """Runs lengthen with the graph, so the wait does too: quickly for the first 10 s, and slowly after that."""
 _TIE_BREAK_PATIENCE_PER_NODE = 40_000
@@ -36,6 +35,11 @@ _UNSHARED_YOUTH = 0.4
 """For this part of its youth the search has all the work, since there is no good order to prove yet."""
 _MOST_PROOF_SHARE = 0.95
 """Of the one core that proves. The search must have a share there, as the proof's turn is a multiple of it."""
+
+_PROVABLE_SIZE_NODES = 60
+_NEAR_SIZE_FACTOR = 20
+_PROVABLE_SIZE_SHARE, _NEAR_SIZE_PROOF_SHARE, _FAR_SIZE_PROOF_SHARE = 0.8, 0.15, 0.05
+"""Of the work on the table size: up to that many nodes, while it is within that factor of its bound, and otherwise."""
 
 
 class Stall:
@@ -61,14 +65,14 @@ class Stall:
                 self._improved_at = spent
             self._key = solution.key
             self._tie_broken_at = spent
-        if solution.proved and solution.problem.objective.width_first:
+        if solution.is_optimal:
             return spent - self._tie_broken_at > self._tie_break_patience
         waited = spent - self._improved_at
         return self._budget.until_stalled and waited > max(self._patience, self._improved_at - self._origin)
 
 
 class ProofShare:
-    """The share of the work that a proof deserves. It rises as d settles near its bound."""
+    """The share of the work that a proof of (d, K) deserves. It rises as d settles near its bound."""
 
     def __init__(self, solution: Solution, budget: Budget) -> None:
         self._solution = solution
@@ -77,7 +81,7 @@ class ProofShare:
         self._lowered_at = budget.spent
         self._youth = min(_YOUNG_STEPS, _YOUNG_STEPS_PER_PAIR * solution.problem.graph.n**2)
 
-    def now(self) -> float:
+    def __call__(self) -> float:
         spent, bound = self._budget.spent, self._solution.lower.d
         if self._solution.width.d < self._d:
             self._d = self._solution.width.d
@@ -89,6 +93,13 @@ class ProofShare:
         has_stalled = spent > max(self._youth, 2 * self._lowered_at)
         is_near = self._d <= _NEAR_FACTOR * bound + _NEAR_MARGIN
         return _STALLED_PROOF_SHARE if has_stalled and is_near else _HOPEFUL_PROOF_SHARE
+
+
+def table_proof_share(solution: Solution) -> float:
+    if solution.problem.graph.n <= _PROVABLE_SIZE_NODES:
+        return _PROVABLE_SIZE_SHARE
+    is_near = solution.key[0] <= _NEAR_SIZE_FACTOR * (solution.least_size or 0)
+    return _NEAR_SIZE_PROOF_SHARE if is_near else _FAR_SIZE_PROOF_SHARE
 
 
 class Turns:

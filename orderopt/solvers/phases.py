@@ -10,11 +10,16 @@ from orderopt.core.ordering.criterion import NO_WIDTH, Width, width_of
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.core.ordering.objectives.interface import Objective
 from orderopt.core.ordering.objectives.size import NarrowTables, SmallestTables
+from orderopt.solvers import costs
 from orderopt.solvers.methods import METHODS, exploring
 from orderopt.solvers.pipeline import solve
-from orderopt.solvers.prepare.prefix import Prefix
+from orderopt.solvers.prepare.prefix import NO_NODES, Prefix
 from orderopt.solvers.problem import Problem, Solution, Study
-from orderopt.solvers.table_pipeline import explore, prove_settled, settle, solve_tables
+from orderopt.solvers.proof.tables import table_prover
+from orderopt.solvers.toolkits import toolkit_of
+from orderopt.solvers.trees.annealing import MAX_ANNEALED_NODES, Cooling
+from orderopt.solvers.trees.table_annealing import TableAnnealer
+from orderopt.solvers.trees.triangulation import minimal_triangulation
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.settings.search import SearchOptions
 
@@ -24,6 +29,12 @@ _EXPLORING_SHARE = 0.65
 """Of what is left then, for the table size on a roughly reduced graph. Not tuned."""
 _SETTLING_SHARE = 0.1
 """For the whole graph, after a search that left out the variables of one value. Not tuned."""
+_SETTLING_RUNS, _SETTLING_SWEEPS = 12, 1500
+_LEAST_SETTLING_HEAT, _MOST_SETTLING_HEAT, _SETTLING_RANGE = 1e-3, 1.0, 30
+"""Its runs begin between those temperatures, and cool by this factor. Not tuned."""
+_MAX_SETTLED_BY_PROOF = 20
+_SETTLING_PROOF_STEPS = 2 * STEPS_PER_SECOND
+"""The nodes outside the prefix, and the steps, up to which a proof is tried on the whole graph. Not tuned."""
 _TIE_BREAK_SHARE = 0.25
 _TIE_BREAK_STEPS_PER_NODE = 40_000
 _MOST_TIE_BREAK_STEPS = 2 * STEPS_PER_SECOND
@@ -37,9 +48,9 @@ Not tuned: about a second, and a few runs on a large graph."""
 class GraphSearch:
     """The phases of one search, which pool their bounds and notes. Every start must begin with the prefix."""
 
-    def __init__(self, graph: Graph, options: SearchOptions, prefix: Prefix) -> None:
+    def __init__(self, graph: Graph, options: SearchOptions, first: np.ndarray = NO_NODES) -> None:
         self.options = options
-        self.prefix = prefix
+        self.prefix = Prefix(graph, first)
         self.rng = np.random.default_rng(options.seed)
         self.lower = NO_WIDTH
         self.least_size: int | None = None
@@ -51,14 +62,25 @@ class GraphSearch:
         """The best order found."""
         if objective.width_first:
             return self.narrowest(starts, budget)
-        if isinstance(objective, SmallestTables):
-            is_varied = objective.cardinalities.min() > 1
-            return (self._smallest if is_varied else self._smallest_with_constants)(objective, starts, budget)
-        options = self.options
-        narrowest = self.opening(starts, budget)
-        # The block search proves only (d, K), so the methods that rest on it leave the rest to the local search.
-        method = options.method if options.method in ("greedy", "optuna", "cpsat") else "local"
-        return self._solve(method, self._problem_of(objective), [narrowest, *starts], budget)
+        options, graph = self.options, self._problem.graph
+        if objective.values(graph.n).min() == 1:
+            return self._with_constants(objective, starts, budget)
+        starts = [self.opening(starts, budget), *starts]
+        if (rough := toolkit_of(objective).exploring_stages) and options.method != "greedy":
+            share = budget.part(_EXPLORING_SHARE)
+            starts.insert(
+                0, solve(exploring, Problem(graph, objective), self.prefix, share, starts, self.rng, rough).tree
+            )
+        problem = replace(
+            self._problem,
+            objective=objective,
+            lower=self.lower,
+            least_size=1 if objective.has_tables else None,
+            study=Study(options.storage, options.study and f"{options.study}-{options.objective}"),
+        )
+        # Without a prover, the methods that rest on one leave the search to the local one.
+        lacks_prover = options.method in ("auto", "exact") and not problem.is_provable
+        return self._solve("local" if lacks_prover else options.method, problem, starts, budget)
 
     def narrowest(self, starts: list[EliminationTree], budget: Budget) -> EliminationTree:
         """The best order by (d, K)."""
@@ -81,27 +103,15 @@ class GraphSearch:
         has_constants = cardinalities.min() == 1
         searched = rest.part(1 - _SETTLING_SHARE * has_constants)
         solver = METHODS["greedy" if self.options.method == "greedy" else "local"]
-        solution = solve_tables(solver, problem, self.prefix, searched, [narrowest, *starts], self.rng)
+        solution = solve(solver, problem, self.prefix, searched, [narrowest, *starts], self.rng)
         if has_constants:
-            settle(solution, self.prefix, rest, self.rng)
+            self._settle(solution, rest)
         return solution.tree
 
-    def _smallest(self, objective: SmallestTables, starts: list[EliminationTree], budget: Budget) -> EliminationTree:
-        """The least table size, where every variable has two values or more."""
-        starts = [self.opening(starts, budget), *starts]
-        problem = replace(self._problem_of(objective), lower=self.lower)
-        if self.options.method != "greedy":
-            starts.insert(0, explore(exploring, problem, self.prefix, budget.part(_EXPLORING_SHARE), starts, self.rng))
-        solution = solve_tables(METHODS[self.options.method], problem, self.prefix, budget, starts, self.rng)
-        self.least_size = solution.least_size
-        self._take_notes(solution.notes)
-        return solution.tree
-
-    def _smallest_with_constants(
-        self, objective: SmallestTables, starts: list[EliminationTree], budget: Budget
-    ) -> EliminationTree:
+    def _with_constants(self, objective: Objective, starts: list[EliminationTree], budget: Budget) -> EliminationTree:
         """Search without the variables of one value, put those first, and then settle the whole."""
-        graph, is_varied = self._problem.graph, objective.cardinalities > 1
+        graph, first = self._problem.graph, self.prefix.first
+        is_varied = objective.values(graph.n) > 1
         varied, least = np.flatnonzero(is_varied), 1
 
         def restricted(order: np.ndarray) -> np.ndarray:
@@ -109,33 +119,45 @@ class GraphSearch:
 
         if len(varied):
             rest = graph.subgraph(varied)
-            search = GraphSearch(rest, self.options, Prefix(rest, restricted(self.prefix.first)))
+            search = GraphSearch(rest, self.options, restricted(first))
+            search.notes = self.notes
             trees = [eliminate(rest, restricted(start.order)) for start in starts]
             found = search.run(objective.on(varied), trees, budget.part(1 - _SETTLING_SHARE))
             order = np.concatenate([np.flatnonzero(~is_varied), varied[found.order]])
             starts = [eliminate(graph, self.prefix.constrain(order)), *starts]
             self.lower, least = Width(search.lower.d, 1), search.least_size or 1
-            self._take_notes(search.notes)
         solution = Solution(replace(self._problem, objective=objective, least_size=least), starts)
-        settle(solution, self.prefix, budget.part(0.5), self.rng)
-        if self.options.method in ("auto", "exact", "cpsat"):
-            prove_settled(solution, self.prefix, budget)
-        self.least_size = solution.least_size
-        self._take_notes(solution.notes)
-        return solution.tree
+        self._settle(solution, budget.part(0.5))
+        if self.options.method in ("auto", "exact", "cpsat") and graph.n - len(first) <= _MAX_SETTLED_BY_PROOF:
+            table_prover(solution, held=len(first)).run(budget.part(steps=_SETTLING_PROOF_STEPS))
+        return self._take(solution)
 
-    def _problem_of(self, objective: Objective) -> Problem:
-        options = self.options
-        study = Study(options.storage, options.study and f"{options.study}-{options.objective}")
-        return replace(self._problem, objective=objective, study=study)
+    def _settle(self, solution: Solution, budget: Budget) -> None:
+        """Improve the order on the whole graph, as it must be where a variable has one value.
 
-    def _take_notes(self, notes: list[str]) -> None:
-        self.notes += [note for note in notes if note not in self.notes]
+        Such a variable adds no entries, but it decides which cliques are maximal. More fill may then be smaller, which
+        reductions, rerooting and the pool all overlook.
+        """
+        graph, prefix, rng = solution.problem.graph, self.prefix, self.rng
+        if graph.n > MAX_ANNEALED_NODES:
+            return
+        if not budget.exhausted() and budget.spend(costs.minimal_triangulation(graph)):
+            solution.offer(prefix.constrain(minimal_triangulation(graph, solution.order)[0]))
+        for run in range(_SETTLING_RUNS):
+            steps = min(_SETTLING_SWEEPS * graph.n, budget.steps_in_reach() / (_SETTLING_RUNS - run))
+            if solution.size_is_proved or budget.exhausted():
+                return
+            hot = math.exp(rng.uniform(math.log(_LEAST_SETTLING_HEAT), math.log(_MOST_SETTLING_HEAT)))
+            cooling = Cooling(steepness=math.inf, hot=hot, cold=hot / _SETTLING_RANGE)
+            annealer = TableAnnealer(solution.problem.objective, solution.tree, rng, held=len(prefix.first))
+            solution.offer(prefix.constrain(annealer.run(cooling, steps, budget)))
 
     def _solve(self, method: str, problem: Problem, starts: list[EliminationTree], budget: Budget) -> EliminationTree:
-        solution = solve(METHODS[method], problem, self.prefix, budget, starts, self.rng)
-        self.lower = max(self.lower, solution.lower)
-        self._take_notes(solution.notes)
+        return self._take(solve(METHODS[method], problem, self.prefix, budget, starts, self.rng))
+
+    def _take(self, solution: Solution) -> EliminationTree:
+        self.lower, self.least_size = max(self.lower, solution.lower), solution.least_size
+        self.notes += [note for note in solution.notes if note not in self.notes]
         return solution.tree
 
 
@@ -145,8 +167,7 @@ def _side_budget(graph: Graph, budget: Budget) -> Budget:
 
 def narrow_order(graph: Graph, seed: int, budget: Budget) -> np.ndarray:
     """A sampling order with a low (d, K), for a job whose time goes mainly to something else."""
-    prefix = Prefix(graph, first=np.zeros(0, np.int64))
-    rng = np.random.default_rng(seed)
+    prefix, rng = Prefix(graph), np.random.default_rng(seed)
     return solve(METHODS["local"], Problem(graph), prefix, _side_budget(graph, budget), [np.arange(graph.n)], rng).order
 
 
@@ -154,6 +175,6 @@ def small_table_order(graph: Graph, cardinalities: np.ndarray, seed: int, budget
     """The same for a low table size, given each node's number of values."""
     if not graph.n:
         return np.zeros(0, np.int64)
-    search = GraphSearch(graph, SearchOptions(method="local", seed=seed), Prefix(graph, first=np.zeros(0, np.int64)))
+    search = GraphSearch(graph, SearchOptions(method="local", seed=seed))
     objective = SmallestTables(cardinalities=np.asarray(cardinalities, np.int64))
     return search.run(objective, [eliminate(graph, np.arange(graph.n))], _side_budget(graph, budget)).order

@@ -45,6 +45,15 @@ class Problem:
     least_size: int | None = None
     """Where the objective is the table size, and only there, a size that no order of `graph` is below."""
 
+    @property
+    def values(self) -> np.ndarray:
+        return self.objective.values(self.graph.n)
+
+    @property
+    def is_provable(self) -> bool:
+        """Whether a prover can show that an order is the best."""
+        return bool(self.objective.width_first or self.least_size)
+
 
 class Solution:
     """The best order so far, and the best lower bound. Solvers improve it in place."""
@@ -77,6 +86,11 @@ class Solution:
         """Whether the objective is the table size, and no order has a smaller one."""
         return self.key[0] == self.least_size
 
+    @property
+    def is_optimal(self) -> bool:
+        """Whether no order is better by the objective, apart from its tie-breaks."""
+        return self.proved if self.problem.objective.width_first else self.size_is_proved
+
     def rank(self, tree: EliminationTree) -> Key:
         return self.problem.objective.rank(tree)
 
@@ -106,6 +120,9 @@ class Solution:
         with _offering:
             if text not in self.notes:
                 self.notes.append(text)
+
+    def note_memory_cap(self) -> None:
+        self.note(f"the exact search reached its memory cap of {self.problem.memory_mb:,} MB (--memory)")
 
     def status(self) -> str:
         if self.least_size:

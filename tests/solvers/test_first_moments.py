@@ -8,16 +8,15 @@ import pytest
 import orderopt
 from orderopt.core.graph import Graph
 from orderopt.core.ordering.elimination import eliminate
-from orderopt.core.ordering.objectives.dk import LeastWidth
-from orderopt.solvers.local.recipes import starts_for
 from orderopt.solvers.methods import METHODS
 from orderopt.solvers.pipeline import solve
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.solvers.problem import Problem
+from orderopt.solvers.seeds.seeders import SEEDERS
 from orderopt.support import budget as budget_module
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 
-STARTS = starts_for(LeastWidth())
+STARTS = SEEDERS
 
 
 def hubs(count, leaves):

@@ -16,7 +16,7 @@ from orderopt.solvers.methods import METHODS
 from orderopt.solvers.phases import small_table_order
 from orderopt.solvers.prepare.reduction import reduce_roughly
 from orderopt.solvers.problem import Problem, Solution
-from orderopt.solvers.proof.tables import TableProver
+from orderopt.solvers.proof.tables import table_prover
 from orderopt.solvers.seeds.greedy import FILL, greedy_order
 from orderopt.solvers.trees.annealing import Cooling
 from orderopt.solvers.trees.table_annealing import TableAnnealer
@@ -74,7 +74,7 @@ def test_the_prover_alone_reaches_the_least_size_in_short_turns(seed):
     graph, cardinalities = with_values(sparse_graph(seed), seed, choices=(2, 3, 11, 10**15))
     problem = Problem(index_graph(graph)[0], SmallestTables(cardinalities=cardinalities), least_size=1)
     solution, least = Solution(problem, [np.arange(len(graph))]), least_table_size(graph, cardinalities.tolist())
-    prover = TableProver(solution, cardinalities)
+    prover = table_prover(solution)
     while not solution.size_is_proved:
         prover.run(Budget(steps=20_000))
         assert solution.least_size <= least
@@ -135,7 +135,7 @@ def test_mixing_is_no_worse_than_what_is_mixed(graph, seed):
         pool.add(bags, indexed.n)
         trees.append(eliminate(indexed, order))
     sizes = [table_size(tree, cardinalities) for tree in trees]
-    pooled = pool.best_order(np.zeros(indexed.n), objective.table_costs(pool.log_sizes(cardinalities), trees[0]))
+    pooled = pool.best_order(np.zeros(indexed.n), objective.bag_costs(pool.log_sizes, trees[0]))
     assert size_of(graph, pooled.tolist(), cardinalities) <= min(sizes)
 
 

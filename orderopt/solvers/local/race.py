@@ -21,18 +21,26 @@ if TYPE_CHECKING:
 
     from orderopt.solvers.local.study import RaceStudy
 
-TRIALS = 6
-THINNING = 3
-STAGE_ENDS = 0.45, 0.75
-"""About this many trials start on one core. Each rung is `THINNING` times as long as the last, and that many times
-fewer pass it. The work up to each rung ends at these shares of the budget. Of 3 to 12 trials, six did best in
-replays of recorded searches, though within noise: see `python -m evaluation.replay`."""
-_FEWEST_TRIALS = 3
-_LEAST_RUNG_PER_NODE = 4000
-"""There is no race unless that many trials can each have these steps. With fewer, a trial is hardly annealed."""
-_STEPS_BETWEEN_SHARING = STEPS_PER_SECOND
-_UNBUDGETED_STEPS = 4 * STEPS_PER_SECOND
-"""The length of a race in a search that ends when it stalls. A judgement: about as long as that search waits."""
+
+@dataclass(frozen=True)
+class RaceTuning:
+    trials: int = 6
+    thinning: int = 3
+    stage_ends: tuple[float, ...] = 0.45, 0.75
+    """About this many trials start on one core. Each rung is `thinning` times as long as the last, and that many times
+    fewer pass it. The work up to each rung ends at these shares of the budget. Of 3 to 12 trials, six did best in
+    replays of recorded searches, though within noise: see `python -m evaluation.replay`."""
+    fewest_trials: int = 3
+    least_rung_per_node: int = 4000
+    """There is no race unless that many trials can each have these steps. With fewer, a trial is hardly annealed."""
+    fewest_steps: int = 3 * STEPS_PER_SECOND
+    """`auto` races if its budget holds this many."""
+    unbudgeted_steps: int = 4 * STEPS_PER_SECOND
+    """The length of a race in a search that ends when it stalls. A judgement: about as long as that search waits."""
+    steps_between_sharing: int = STEPS_PER_SECOND
+
+
+RACE_TUNING = RaceTuning()
 
 
 @dataclass(eq=False)
@@ -49,15 +57,15 @@ class _Entrant:
 class Race:
     """It stands in for the search that it is given, and any thread may call `run_round`."""
 
-    def __init__(self, search: LocalSearch, budget: Budget) -> None:
-        self._search = search
+    def __init__(self, search: LocalSearch, budget: Budget, tuning: RaceTuning) -> None:
+        self._search, self._tuning = search, tuning
         self._budget = budget
         self._spent_before, self._started = budget.spent, clock()
-        self._steps = min(budget.steps_left(), _UNBUDGETED_STEPS if budget.until_stalled else math.inf)
+        self._steps = min(budget.steps_left(), tuning.unbudgeted_steps if budget.until_stalled else math.inf)
         self._seconds = budget.seconds_left()
         cores = budget.jobs if budget.timed else 1
         # More cores go half to more trials, and half to longer ones.
-        self._opening_share = STAGE_ENDS[0] / (TRIALS * math.sqrt(cores))
+        self._opening_share = tuning.stage_ends[0] / (tuning.trials * math.sqrt(cores))
         self._first_rung = 0
         """In steps, or 0 until the opening ends."""
         self._is_over = False
@@ -71,7 +79,7 @@ class Race:
         from orderopt.solvers.local.study import RaceStudy
 
         if self._study is None:
-            self._study = RaceStudy(self._search.solution, self._search.rng.spawn(1)[0], THINNING)
+            self._study = RaceStudy(self._search.solution, self._search.rng.spawn(1)[0], self._tuning.thinning)
         return self._study
 
     def run_round(self, budget: Budget) -> None:
@@ -104,7 +112,7 @@ class Race:
     def _share_if_due(self) -> None:
         """Trials share the best order at their rungs. The main search does so too, in case the process is killed."""
         with self._lock:
-            if self._study and self._search.spent > self._shared_at + _STEPS_BETWEEN_SHARING:
+            if self._study and self._search.spent > self._shared_at + self._tuning.steps_between_sharing:
                 self._shared_at = self._search.spent
                 self._study.share()
 
@@ -114,14 +122,14 @@ class Race:
 
     def _next_entrant(self, budget: Budget) -> _Entrant | None:
         """The best that is due in this stage, with idle ones first. None means the main search."""
-        progress, solution = self._progress(), self._search.solution
-        if progress >= STAGE_ENDS[-1] or (solution.proved and solution.problem.objective.width_first):
+        progress, ends = self._progress(), self._tuning.stage_ends
+        if progress >= ends[-1] or self._search.solution.is_optimal:
             self._hand_over(budget)
-        if not (self._is_over or self._first_rung) and self._opening_share <= progress < STAGE_ENDS[0]:
+        if not (self._is_over or self._first_rung) and self._opening_share <= progress < ends[0]:
             self._end_opening(progress, budget)
         if self._is_over or not self._first_rung:
             return None
-        stage = sum(progress >= end for end in STAGE_ENDS)
+        stage = sum(progress >= end for end in ends)
         due = [entrant for entrant in self._entrants if entrant.rungs <= stage]
         if stage == 0 and all(entrant.lanes for entrant in due):
             return self._enter(budget)
@@ -130,10 +138,10 @@ class Race:
 
     def _end_opening(self, progress: float, budget: Budget) -> None:
         """The opening shows how many steps the budget holds, and is the first trial."""
-        search = self._search
+        search, tuning = self._search, self._tuning
         in_all = search.spent / progress
-        rung = max(self._opening_share * in_all, _LEAST_RUNG_PER_NODE * search.solution.problem.graph.n)
-        if _FEWEST_TRIALS * rung > STAGE_ENDS[0] * in_all or search.spent < rung / 2:
+        rung = max(self._opening_share * in_all, tuning.least_rung_per_node * search.solution.problem.graph.n)
+        if tuning.fewest_trials * rung > tuning.stage_ends[0] * in_all or search.spent < rung / 2:
             return
         self._first_rung = int(rung)
         trial, _, seed = self.open_study().ask(Style("any", search.tuning.regroup_heat))
@@ -147,7 +155,7 @@ class Race:
         return self._entrants[-1]
 
     def _judge(self, entrant: _Entrant, budget: Budget) -> None:
-        work = THINNING**entrant.rungs
+        work = self._tuning.thinning**entrant.rungs
         if entrant.spent < work * self._first_rung or entrant not in self._entrants:
             return
         entrant.rungs += 1

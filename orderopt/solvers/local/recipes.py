@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.core.ordering.objectives.interface import Objective
-from orderopt.core.ordering.objectives.size import SmallestTables
 from orderopt.solvers.seeds.seeders import SEEDERS, WEIGHTED_SEEDERS, Seeder
 from orderopt.solvers.trees.annealing import Cooling
+from orderopt.support.budget import STEPS_PER_SECOND
 
 BEST = "best"
 """The start of a run that carries on from the best order, in place of a kind of seed."""
@@ -34,11 +33,9 @@ class Style(NamedTuple):
     heat: float
 
 
-def starts_for(objective: Objective) -> dict[str, Seeder]:
-    starts = dict(SEEDERS)
-    if isinstance(objective, SmallestTables):
-        starts |= {name: partial(seeder, objective.cardinalities) for name, seeder in WEIGHTED_SEEDERS.items()}
-    return starts
+def starts_for(values: np.ndarray) -> dict[str, Seeder]:
+    """Given each node's number of values."""
+    return SEEDERS | {name: partial(seeder, values) for name, seeder in WEIGHTED_SEEDERS.items()}
 
 
 @dataclass(frozen=True)
@@ -55,7 +52,7 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Tuning:
+class LocalTuning:
     """The centres of the distributions that recipes are drawn from.
 
     Those marked "tuned" come from the study of `python -m searches.tune` on an earlier form of the search, and those
@@ -92,16 +89,16 @@ class Tuning:
     """A seed is annealed only if its d is within this factor of the best seed's. Compared."""
     run_share: float = 0.1
     """One run anneals for at most this share of the work so far. Compared."""
+    patience: int = 2 * STEPS_PER_SECOND
+    """A search with no budget waits about this long for a better order."""
     seeds: tuple[str, ...] = tuple(SEEDERS)
     recombine: bool = True
 
-    def suited_to(self, objective: Objective) -> "Tuning":
-        """The table size has more kinds of seed, unless all variables have as many values."""
-        if isinstance(objective, SmallestTables) and np.ptp(objective.cardinalities):
-            return replace(self, seeds=(*WEIGHTED_SEEDERS, *self.seeds))
-        return self
+    def suited_to(self, values: np.ndarray) -> "LocalTuning":
+        """There are more kinds of seed, unless all nodes have as many values."""
+        return replace(self, seeds=(*WEIGHTED_SEEDERS, *self.seeds)) if np.ptp(values) else self
 
-    def near_the_bound(self) -> "Tuning":
+    def near_the_bound(self) -> "LocalTuning":
         """Shorter and hotter regrouping gives the pool more bags. It reached bonus instances' widths a fifth sooner."""
         return replace(self, regroup_length=self.regroup_length / 3, regroup_heat=1.5 * self.regroup_heat)
 
@@ -143,8 +140,12 @@ def _around(centre: float, rng: np.random.Generator, spread: float) -> float:
     return centre * spread ** rng.uniform(-1, 1)
 
 
-GREEDY_TUNING = Tuning(fresh_share=1, sweeps=0, seeds=("min_degree", "min_fill"), recombine=False)
-EXPLORING_TUNING = Tuning(
+LOCAL_TUNING = LocalTuning()
+GREEDY_TUNING = LocalTuning(
+    fresh_share=1, sweeps=0, seeds=("min_degree", "min_fill"), recombine=False, patience=STEPS_PER_SECOND // 2
+)
+"""Greedy orders do not build on each other, so waiting gains less."""
+EXPLORING_TUNING = LocalTuning(
     fresh_share=0.85, sweeps=1500, seed_sweeps=3000, regroup_length=1, hot=8, cold=1, worth_annealing=1.6
 )
 """For the table size, whose best basin a seed shows only after a long run. The best of four tried on `linkage_23`."""

@@ -7,21 +7,17 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
-from orderopt.core.ordering.objectives.interface import Objective
-from orderopt.core.ordering.objectives.size import SmallestTables
 from orderopt.solvers import costs
 from orderopt.solvers.local.recipes import BEST, Recipe, starts_for
 from orderopt.solvers.local.window import widest_window
 from orderopt.solvers.problem import Problem
-from orderopt.solvers.trees.annealing import Annealer
+from orderopt.solvers.toolkits import toolkit_of
+from orderopt.solvers.trees.annealing import MAX_ANNEALED_NODES
 from orderopt.solvers.trees.regrouping import regrouped
-from orderopt.solvers.trees.table_annealing import TableAnnealer
 from orderopt.solvers.trees.triangulation import minimal_triangulation
 from orderopt.support.budget import Budget
 
 # The constants here are judgements, not tuned.
-MAX_ANNEALED_NODES = 6000
-"""The annealer's bit sets grow with the square of this, and take 9 MB here. Larger graphs are annealed in windows."""
 _WINDOW_MARGIN = 16
 """Nodes added to every window, so that a narrow order's has room to change."""
 _REDRAWN_SHARE = 0.25
@@ -83,7 +79,7 @@ def _start(problem: Problem, run: Run, budget: Budget) -> EliminationTree | None
     until: float = budget.spent
     if not run.pooled:
         until += _REDRAWN_SHARE * min(run.limit, recipe.sweeps * graph.n)
-    start, seeder = None, starts_for(problem.objective)[recipe.start]
+    start, seeder = None, starts_for(problem.values)[recipe.start]
     while True:
         order = seeder(run.best, run.rng, budget)
         budget.charge(costs.scoring(graph))
@@ -101,12 +97,6 @@ def _pool(outcome: Outcome, order: np.ndarray, budget: Budget) -> np.ndarray:
     outcome.bags.append(bags)
     budget.charge(costs.minimal_triangulation(graph))
     return order
-
-
-def _annealer(objective: Objective, start: EliminationTree, rng: np.random.Generator) -> Annealer | TableAnnealer:
-    if isinstance(objective, SmallestTables):
-        return TableAnnealer(objective, start, rng)
-    return Annealer(objective, start, rng)
 
 
 def _anneal(problem: Problem, outcome: Outcome, budget: Budget) -> None:
@@ -130,11 +120,11 @@ def _anneal(problem: Problem, outcome: Outcome, budget: Budget) -> None:
         return
 
     if run.recipe.regrouping_heat and _REGROUPED_SHARE * steps > costs.regrouping(inner.graph, cliques=size):
-        values = objective.cardinalities if isinstance(objective, SmallestTables) else np.full(size, 2)
+        values = objective.values(size)
         order = regrouped(inner, values, run.recipe.regrouping_heat, _REGROUPED_SHARE * steps, run.rng, budget)
         inner = eliminate(inner.graph, order)
         steps *= 1 - _REGROUPED_SHARE
-    annealer = _annealer(objective, inner, run.rng)
+    annealer = toolkit_of(objective).annealer(objective, inner, run.rng)
     pooled_at = _POOLED_AFTER
     interval = _ANNEALED_PER_POOLED_STEP * costs.minimal_triangulation(graph) / steps
     for done in annealer.cool(run.recipe.cooling, steps, budget):

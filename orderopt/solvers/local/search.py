@@ -9,11 +9,10 @@ from threading import Lock
 
 import numpy as np
 
-from orderopt.core.ordering.objectives.size import SmallestTables
 from orderopt.solvers import costs
 from orderopt.solvers.local.extension import Extension
 from orderopt.solvers.local.pool import BagPool
-from orderopt.solvers.local.recipes import BEST, FAMILIES, Recipe, Style, Tuning
+from orderopt.solvers.local.recipes import BEST, FAMILIES, LOCAL_TUNING, LocalTuning, Recipe, Style
 from orderopt.solvers.local.runs import Outcome, Run, carry_out
 from orderopt.solvers.problem import OUT_OF_MEMORY, Solution, Start
 from orderopt.solvers.proof.blocks import Status
@@ -68,12 +67,16 @@ class _Record:
 
 class LocalSearch:
     def __init__(
-        self, solution: Solution, rng: np.random.Generator, tuning: Tuning | None = None, kinds: Sequence[str] = ()
+        self,
+        solution: Solution,
+        rng: np.random.Generator,
+        tuning: LocalTuning = LOCAL_TUNING,
+        kinds: Sequence[str] = (),
     ) -> None:
         """`kinds` takes the place of the tuning's kinds of seed."""
         self.solution = solution
         self.rng = rng
-        self.tuning = (tuning or Tuning()).suited_to(solution.problem.objective)
+        self.tuning = tuning.suited_to(solution.problem.values)
         self.spent = 0
         """The steps of the runs, without those of recombination and the extension."""
         self._untried = list(kinds) or _in_trying_order(self.tuning.seeds, solution.problem.graph.n)
@@ -266,9 +269,7 @@ class LocalSearch:
         if self._pool is None or self.spent < self._recombine_at or budget.expired():
             return
         objective, n = self.solution.problem.objective, self.solution.problem.graph.n
-        bag_costs = None
-        if isinstance(objective, SmallestTables):
-            bag_costs = objective.table_costs(self._pool.log_sizes(objective.cardinalities), self.solution.tree)
+        bag_costs = objective.bag_costs(self._pool.log_sizes, self.solution.tree)
         order = self._pool.best_order(objective.size_costs(n, d=self.solution.width.d, sizes=n), bag_costs)
         if order is not None:
             self.solution.offer(order)

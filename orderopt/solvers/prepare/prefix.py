@@ -15,6 +15,8 @@ from orderopt.core.graph import Graph, check_size
 from orderopt.core.ordering.criterion import NO_WIDTH, Width, width_of
 from orderopt.core.ordering.elimination import eliminate, ranks_of
 
+NO_NODES = np.zeros(0, np.int64)
+
 
 class _Layout(NamedTuple):
     pieces: Graph
@@ -24,7 +26,7 @@ class _Layout(NamedTuple):
 
 
 class Prefix:
-    def __init__(self, graph: Graph, first: np.ndarray) -> None:
+    def __init__(self, graph: Graph, first: np.ndarray = NO_NODES) -> None:
         self._graph = graph
         self.first = first
 

@@ -8,7 +8,7 @@ Stored Optuna studies are keyed by the core, so the rules and the sequence in wh
 import math
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
 
@@ -17,13 +17,8 @@ import numpy as np
 from orderopt.core.graph import Graph
 from orderopt.core.ordering.criterion import NO_WIDTH, Width, width_of
 from orderopt.solvers import costs
-from orderopt.solvers.problem import Problem
 from orderopt.support.budget import Budget
 
-_SHARE = 0.25
-"""The reductions run in Python, and on a large graph would leave the search no time. Not tuned."""
-_STORED_SHARE = 0.9
-"""A stored study relies on getting the same core in every run, so its reductions should finish. Not tuned."""
 _NODES_PER_LOOK_AT_THE_CLOCK = 64
 """Not tuned: a look costs about as much as a node of low degree, and a dense one takes milliseconds."""
 
@@ -39,26 +34,15 @@ class Reduction:
     """The (d, K) of the removed nodes."""
     added_fill: bool
     """Whether a rule was used that may cost something in the counts of the smaller sizes."""
+    covers: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    """A maximal clique of the core needs no table of its own if it lies in a removed node's bag. So that a search on
+    tables knows of it, one such node stays in the core as the clique's cover, at these indices. It is `removed` too."""
 
     def restrict(self, order: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.kept, order[np.isin(order, self.kept)])
 
     def lift(self, order: np.ndarray) -> np.ndarray:
-        return np.concatenate([self.kept[order], self.removed])
-
-
-@dataclass(frozen=True, eq=False)
-class TableReduction(Reduction):
-    """A maximal clique of the core needs no table of its own if it lies in a removed node's bag.
-
-    So that the search knows of it, one such node stays in the core as the clique's cover. Covers are `removed` too.
-    """
-
-    covers: np.ndarray
-    """Their indices in the core."""
-
-    def lift(self, order: np.ndarray) -> np.ndarray:
-        return super().lift(order[~np.isin(order, self.covers)])
+        return np.concatenate([self.kept[order[~np.isin(order, self.covers)]], self.removed])
 
     def covering_size(self, cardinalities: np.ndarray) -> int:
         """The entries of the covers' tables in the core. `cardinalities` are those of the original graph."""
@@ -66,11 +50,7 @@ class TableReduction(Reduction):
         return sum(math.prod(cardinalities[self.kept[bag]].tolist()) for bag in bags)
 
 
-def reduction_share(problem: Problem, budget: Budget) -> Budget:
-    return budget.part(_STORED_SHARE if problem.study.storage else _SHARE)
-
-
-def reduce_for_tables(graph: Graph, budget: Budget) -> TableReduction:
+def reduce_for_tables(graph: Graph, budget: Budget) -> Reduction:
     """Only the simplicial rule keeps the least table size."""
     # Finding the covers cannot be cut short, and takes no longer than the rule.
     plain = reduce_graph(graph, 0, budget.part(0.5))
@@ -85,14 +65,8 @@ def reduce_for_tables(graph: Graph, budget: Budget) -> TableReduction:
         if not set.intersection(*sorted((around[member] for member in clique), key=len))
     ]
     kept = np.union1d(plain.kept, np.array(covers, np.int64))
-    return TableReduction(
-        core=graph.subgraph(kept) if covers else plain.core,
-        kept=kept,
-        removed=plain.removed,
-        settled=plain.settled,
-        added_fill=False,
-        covers=np.searchsorted(kept, covers),
-    )
+    core = graph.subgraph(kept) if covers else plain.core
+    return replace(plain, core=core, kept=kept, covers=np.searchsorted(kept, covers))
 
 
 def reduce_roughly(graph: Graph, cardinalities: np.ndarray, log_limit: float, budget: Budget) -> Reduction:

@@ -11,7 +11,6 @@ from scipy import sparse
 
 from orderopt.core.ordering.elimination import EliminationTree, eliminate, path_sums
 from orderopt.core.ordering.objectives.interface import Objective
-from orderopt.core.ordering.objectives.size import SmallestTables
 from orderopt.solvers import costs
 from orderopt.solvers.problem import Solution
 from orderopt.solvers.proof.cpsat_encoding import Answer, Encoding, Flag
@@ -116,10 +115,8 @@ def _cut_out(tree: EliminationTree, free: np.ndarray) -> _Window:
 
 def _solve(objective: Objective, window: _Window, rng: np.random.Generator, budget: Budget) -> Answer:
     count, nodes = len(window.free), np.append(window.free, window.held)
-    has_tables = isinstance(objective, SmallestTables)
-    shares = np.ones(len(nodes))
-    if isinstance(objective, SmallestTables):
-        shares = _LOG_UNITS * np.log(objective.cardinalities[nodes])
+    has_tables = objective.has_tables
+    shares = _LOG_UNITS * np.log(objective.on(nodes).values(len(nodes))) if has_tables else np.ones(len(nodes))
     # Held nodes with the same neighbours are parents together. As one node, they keep the model small at any d.
     kinds, kind_of = np.unique(window.adjacent[:, count:], axis=1, return_inverse=True)
     weights = np.rint(np.append(shares[:count], np.bincount(kind_of.ravel(), shares[count:]))).astype(np.int64)

@@ -14,7 +14,7 @@ from orderopt.solvers import costs
 from orderopt.solvers.proof.blocks import ANY_K, BlockSearch, Status
 from orderopt.solvers.proof.contraction import quotient
 from orderopt.solvers.trees import rotation
-from orderopt.solvers.trees.annealing import Annealer, Cooling
+from orderopt.solvers.trees.annealing import Cooling, WidthAnnealer
 from orderopt.support import bits
 from orderopt.support.budget import Budget
 
@@ -95,8 +95,8 @@ class MinorWalk:
         minor = self._tree.graph
         d = self._d
         meter = Budget()
-        annealer = Annealer(LeastWidth(), self._tree, self._rng)
-        for _ in annealer.cool(_COOLING, _SWEEPS * minor.n, meter, min(d + 1, minor.n)):
+        annealer = WidthAnnealer(LeastWidth(), self._tree, self._rng, d=min(d + 1, minor.n))
+        for _ in annealer.cool(_COOLING, _SWEEPS * minor.n, meter):
             if annealer.best_d() <= d:
                 break
         self._tree = eliminate(minor, annealer.best_order())

@@ -6,7 +6,7 @@ itself, and once that proves slow, also on those of a `MinorWalk`.
 """
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 
 import numpy as np
 
@@ -44,27 +44,41 @@ _WALK_MEMORY = 2 / 8
 class Prover:
     """Carries a proof on, a budget at a time."""
 
-    def __init__(self, solution: Solution, rng: np.random.Generator, strip_fill: bool = True) -> None:
-        """`strip_fill` shows every clique separator. A small graph's annealed order has little fill to strip."""
+    def __init__(self, solution: Solution, take_turn: Callable[[Budget], bool]) -> None:
+        """`take_turn` works a little, and says whether there is more that it can do."""
         self._solution = solution
-        # The proof does not refer back to its generator, so its tables are freed as soon as this object is.
-        self._turns = _Proof(solution, rng, strip_fill).turns()
-        self.finished = False
-        """Whether there is nothing more that it can do."""
+        self._take_turn: Callable[[Budget], bool] | None = take_turn
+
+    @property
+    def finished(self) -> bool:
+        return self._take_turn is None
 
     def run(self, budget: Budget) -> None:
-        while not (self.finished or self._solution.proved or budget.exhausted()):
+        while self._take_turn and not (self._solution.is_optimal or budget.exhausted()):
             try:
-                budget.charge(next(self._turns))
-            except StopIteration:
-                self.finished = True
+                has_more = self._take_turn(budget)
             except MemoryError:
-                self.finished = True
+                has_more = False
                 self._solution.note(OUT_OF_MEMORY)
+            if not has_more:
+                self._take_turn = None  # This frees the proof's tables.
             budget.report(self._solution.status())
 
 
-class _Proof:
+def width_prover(solution: Solution, rng: np.random.Generator, strip_fill: bool = True) -> Prover:
+    """`strip_fill` shows every clique separator. A small graph's annealed order has little fill to strip."""
+    # The proof does not refer back to its generator, so its tables are freed as soon as the prover is.
+    turns = _WidthProof(solution, rng, strip_fill).turns()
+
+    def take_turn(budget: Budget) -> bool:
+        steps = next(turns, None)
+        budget.charge(steps or 0)
+        return steps is not None
+
+    return Prover(solution, take_turn)
+
+
+class _WidthProof:
     """Each generator here pauses often, and yields the steps that it has taken since it last did."""
 
     def __init__(self, solution: Solution, rng: np.random.Generator, strip_fill: bool) -> None:
@@ -191,8 +205,7 @@ class _Proof:
                 self._raise(counted, Width(counted.lower.d, search.k_bound))
             yield steps
         if status == Status.OUT_OF_MEMORY:
-            cap = self._solution.problem.memory_mb
-            self._solution.note(f"the exact search reached its memory cap of {cap:,} MB (--memory)")
+            self._solution.note_memory_cap()
         return status
 
     def _adopt(self, improved: Atom, order: np.ndarray) -> None:

@@ -10,7 +10,7 @@ from orderopt.core.graph import Graph
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.core.ordering.tables import table_size
 from orderopt.solvers import costs
-from orderopt.solvers.problem import OUT_OF_MEMORY, Solution
+from orderopt.solvers.problem import Solution
 from orderopt.solvers.proof.atoms import as_integers, split_into_atoms
 from orderopt.solvers.trees.triangulation import minimal_triangulation
 from orderopt.support.budget import Budget
@@ -45,15 +45,13 @@ class TableSearch:
     Sets are Python's whole numbers, and so are sizes, which are therefore exact however large they are.
     """
 
-    def __init__(
-        self, solution: Solution, cardinalities: np.ndarray, held: int = 0, growth: float = _LIMIT_GROWTH
-    ) -> None:
+    def __init__(self, solution: Solution, held: int = 0, growth: float = _LIMIT_GROWTH) -> None:
         """Only orders that begin with the same `held` nodes as the solution's count."""
         self._growth = Fraction(growth)
         self._solution = solution
-        self._cardinalities = cardinalities
+        self._cardinalities = solution.problem.values
         self._held = held
-        self._values = cardinalities.tolist()
+        self._values = self._cardinalities.tolist()
         self._known: dict[int, _Known] = {}
         self._most_known = solution.problem.memory_mb * 10**6 // _BYTES_PER_BLOCK
         self._adjacent: list[int] = []
@@ -68,23 +66,13 @@ class TableSearch:
         return self.gave_up or self._solution.key[0] <= (self._solution.least_size or 0)
 
     def run(self, budget: Budget) -> None:
-        solution = self._solution
         try:
             while not (self.finished or budget.exhausted()):
                 self._try_next_limit(budget)
-                budget.report(solution.status())
         except _PausedError:
             if len(self._known) >= self._most_known:
-                self._give_up(
-                    f"the exact search reached its memory cap of {solution.problem.memory_mb:,} MB (--memory)"
-                )
-        except MemoryError:
-            self._give_up(OUT_OF_MEMORY)
-
-    def _give_up(self, note: str) -> None:
-        self._known = {}
-        self.gave_up = True
-        self._solution.note(note)
+                self._known, self.gave_up = {}, True
+                self._solution.note_memory_cap()
 
     def _try_next_limit(self, budget: Budget) -> None:
         solution, tree = self._solution, self._solution.tree

@@ -4,19 +4,18 @@ docs/proofs.md shows why they hold.
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from orderopt.core.graph import Graph
 from orderopt.core.ordering.objectives.size import SmallestTables
 from orderopt.solvers import costs
-from orderopt.solvers.problem import OUT_OF_MEMORY, Problem, Solution
+from orderopt.solvers.problem import Problem, Solution
 from orderopt.solvers.proof.contraction import contract
+from orderopt.solvers.proof.prover import Prover
 from orderopt.solvers.proof.table_blocks import TableSearch
 from orderopt.solvers.proof.table_minors import WeightedMinor
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
-from orderopt.support.progress import no_progress
 
 MAX_PROVED_NODES = 400
 """The exact search recurses once for each node, and Python allows a depth of 1,000."""
@@ -56,43 +55,36 @@ def quick_bound(graph: Graph, cardinalities: np.ndarray, rng: np.random.Generato
     return bound
 
 
-class TableProver:
-    """The exact search on the whole graph, in turns with that on ever larger minors, whose bounds come far sooner."""
+def table_prover(solution: Solution, held: int = 0) -> Prover:
+    """The exact search on the whole graph, in turns with that on ever larger minors, whose bounds come far sooner.
 
-    def __init__(self, solution: Solution, cardinalities: np.ndarray, held: int = 0) -> None:
-        """Only orders that begin with the same `held` nodes as the solution's count."""
-        self._solution = solution
-        n = solution.problem.graph.n
-        self._exact = TableSearch(solution, cardinalities, held) if n <= MAX_PROVED_NODES else None
-        self._exact_share = _HOPEFUL_EXACT_SHARE if n <= _HOPEFUL_NODES else _EXACT_SHARE
-        self._exact_spent = 0
-        self._ladder = _Ladder(solution, cardinalities)
-        self._ladder.finished |= held > 0
+    Only orders that begin with the same `held` nodes as the solution's count.
+    """
+    n = solution.problem.graph.n
+    exact = TableSearch(solution, held) if n <= MAX_PROVED_NODES else None
+    exact_share, exact_spent = _HOPEFUL_EXACT_SHARE if n <= _HOPEFUL_NODES else _EXACT_SHARE, 0
+    ladder = _Ladder(solution)
+    ladder.finished |= held > 0
 
-    @property
-    def finished(self) -> bool:
-        """Whether there is nothing more that it can do."""
-        return self._exact.gave_up if self._exact else self._ladder.finished
+    def take_turn(budget: Budget) -> bool:
+        nonlocal exact_spent
+        spent = exact_spent + ladder.spent
+        turn = budget.part(steps=_FIRST_TURN_STEPS + _TURN_GROWTH * spent)
+        if exact and (ladder.finished or exact_spent < exact_share * spent):
+            exact.run(turn)
+            exact_spent += turn.spent
+        elif not ladder.finished:
+            ladder.run(turn)
+        return not (exact.gave_up if exact else ladder.finished)
 
-    def run(self, budget: Budget) -> None:
-        exact, ladder = self._exact, self._ladder
-        while not (self.finished or self._solution.size_is_proved or budget.exhausted()):
-            spent = self._exact_spent + ladder.spent
-            turn = replace(budget.part(steps=_FIRST_TURN_STEPS + _TURN_GROWTH * spent), report=no_progress)
-            if exact and (ladder.finished or self._exact_spent < self._exact_share * spent):
-                exact.run(turn)
-                self._exact_spent += turn.spent
-            else:
-                ladder.run(turn)
-            budget.report(self._solution.status())
+    return Prover(solution, take_turn)
 
 
 class _Ladder:
     """Solves one random minor after another, and makes them larger whenever that has become cheap."""
 
-    def __init__(self, solution: Solution, cardinalities: np.ndarray) -> None:
+    def __init__(self, solution: Solution) -> None:
         self._solution = solution
-        self._cardinalities = cardinalities
         self._rng = np.random.default_rng(0)
         self._size = _FIRST_MINOR_NODES
         self._shrinking: WeightedMinor | None = None
@@ -104,20 +96,16 @@ class _Ladder:
 
     def run(self, budget: Budget) -> None:
         """One stage of one minor, or as much of it as the budget allows. Nothing may be spent of that yet."""
-        try:
-            if self._solving:
-                self._solve(*self._solving, budget)
-            else:
-                self._shrink(budget)
-        except MemoryError:
-            self._shrinking, self._solving, self.finished = None, None, True
-            self._solution.note(OUT_OF_MEMORY)
+        if self._solving:
+            self._solve(*self._solving, budget)
+        else:
+            self._shrink(budget)
         self.spent += budget.spent
 
     def _shrink(self, budget: Budget) -> None:
         whole = self._solution.problem
         if self._shrinking is None:
-            self._shrinking = WeightedMinor(whole.graph, self._cardinalities, self._rng)
+            self._shrinking = WeightedMinor(whole.graph, whole.values, self._rng)
             budget.charge(costs.weighted_minor(whole.graph))
         if self._shrinking.shrink(self._size, budget):
             graph, cardinalities = self._shrinking.result()
@@ -129,7 +117,7 @@ class _Ladder:
                 least_size=self._solution.least_size,
             )
             minor = Solution(problem, [np.arange(graph.n)])
-            self._solving = minor, TableSearch(minor, cardinalities, growth=_MINOR_LIMIT_GROWTH)
+            self._solving = minor, TableSearch(minor, growth=_MINOR_LIMIT_GROWTH)
             self._shrinking, self._spent_on_minor = None, 0
 
     def _solve(self, minor: Solution, search: TableSearch, budget: Budget) -> None:

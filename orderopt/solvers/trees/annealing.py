@@ -1,5 +1,6 @@
 """One cooling run from one order."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,11 +9,12 @@ import numpy as np
 from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.core.ordering.objectives.interface import Objective
 from orderopt.solvers import costs
-from orderopt.solvers.problem import Problem
 from orderopt.solvers.trees import rotation
 from orderopt.support import bits
 from orderopt.support.budget import Budget
 
+MAX_ANNEALED_NODES = 6000
+"""The annealer's bit sets grow with the square of this, and take 9 MB here. Larger graphs are annealed in windows."""
 _FEWEST_STAGES = 8
 _USUAL_STAGES = 24
 _SHORTEST_STAGE = 5_000
@@ -33,54 +35,77 @@ class Cooling:
     """The temperatures, in units of the cost of taking one parent set from d − 1 to d."""
 
 
-def stage_count(steps: float) -> int:
-    return int(max(min(steps // _SHORTEST_STAGE, _USUAL_STAGES), steps // _LONGEST_STAGE, _FEWEST_STAGES))
-
-
-class Annealer:
+class Rotator(ABC):
     """The order that is being rotated, and the best that it has been, which is never worse than the start."""
 
-    def __init__(self, objective: Objective, start: EliminationTree, rng: np.random.Generator) -> None:
-        self._objective = objective
+    def __init__(self, start: EliminationTree, rng: np.random.Generator, proposal_cost: float) -> None:
         self._n = start.graph.n
         self._tree = rotation.rotating_tree(start)
-        self._record = rotation.new_record(self._tree)
         self._random = bits.random_state(rng)
+        self._proposal_cost = proposal_cost
 
-    def best_order(self) -> np.ndarray:
-        return rotation.order_of(self._record.up)
+    @abstractmethod
+    def best_order(self) -> np.ndarray: ...
+
+    @abstractmethod
+    def _stages(self, cooling: Cooling, stages: int, proposals: int) -> Iterator[None]:
+        """Makes the `proposals` of one more stage whenever it is advanced."""
 
     def current_order(self) -> np.ndarray:
         return rotation.order_of(self._tree.up)
+
+    def cool(self, cooling: Cooling, steps: float, budget: Budget) -> Iterator[float]:
+        """Yields the share that is done after each stage."""
+        count = int(max(min(steps // _SHORTEST_STAGE, _USUAL_STAGES), steps // _LONGEST_STAGE, _FEWEST_STAGES))
+        stages = self._stages(cooling, count, proposals=int(steps / self._proposal_cost) // count)
+        for stage in range(count):
+            if budget.expired():
+                return
+            next(stages)
+            budget.charge(steps / count)
+            yield (stage + 1) / count
+
+    def run(self, cooling: Cooling, steps: float, budget: Budget) -> np.ndarray:
+        """The best order met in a whole cooling."""
+        for _ in self.cool(cooling, steps, budget):
+            pass
+        return self.best_order()
+
+
+class WidthAnnealer(Rotator):
+    """For a cost that depends only on the sizes of the parent sets."""
+
+    def __init__(self, objective: Objective, start: EliminationTree, rng: np.random.Generator, d: int = 0) -> None:
+        """The temperatures refer to `d` if it is given, or else to the best so far."""
+        super().__init__(start, rng, costs.proposal(start.graph.n))
+        self._objective, self._d = objective, d
+        self._record = rotation.new_record(self._tree)
+
+    def best_order(self) -> np.ndarray:
+        return rotation.order_of(self._record.up)
 
     def best_d(self) -> int:
         best_histogram = np.bincount(self._tree.sizes, minlength=self._n + 1) - self._record.surplus
         return int(np.flatnonzero(best_histogram)[-1])
 
-    def cool(self, cooling: Cooling, steps: float, budget: Budget, d: int | None = None) -> Iterator[float]:
-        """Yields the share that is done after each stage. The temperatures refer to `d`, or to the best so far."""
-        proposals = int(steps / costs.proposal(self._n))
+    def _stages(self, cooling: Cooling, stages: int, proposals: int) -> Iterator[None]:
         by_sum = not self._objective.width_first
-        stages = stage_count(steps)
-        d = int(self._tree.sizes.max()) if d is None else d
+        d = self._d or int(self._tree.sizes.max())
         energy = self._energy(cooling, d)
         for stage in range(stages):
-            if budget.expired():
-                return
             rotation.anneal(
                 tree=self._tree,
                 record=self._record,
                 energy=energy,
                 by_energy=by_sum,
                 temperature=float(cooling.hot * (cooling.cold / cooling.hot) ** (stage / (stages - 1))),
-                steps=proposals // stages,
+                steps=proposals,
                 random=self._random,
             )
-            budget.charge(steps / stages)
             if not by_sum and self._tree.sizes.max() < d:
                 d = int(self._tree.sizes.max())
                 energy = self._energy(cooling, d)
-            yield (stage + 1) / stages
+            yield
 
     def _energy(self, cooling: Cooling, d: int) -> np.ndarray:
         """The cost of each size, in units of the step from d − 1 to d."""
@@ -89,18 +114,3 @@ class Annealer:
         else:
             energy = self._objective.size_costs(self._n, d=d, sizes=self._n + 1)
         return energy / max(energy[d] - energy[d - 1], _LEAST_ENERGY_UNIT)
-
-
-def anneal(
-    problem: Problem,
-    start: EliminationTree,
-    cooling: Cooling,
-    steps: float,
-    rng: np.random.Generator,
-    budget: Budget,
-) -> np.ndarray:
-    """The best order met while cooling, which is never worse than `start`."""
-    annealer = Annealer(problem.objective, start, rng)
-    for _ in annealer.cool(cooling, steps, budget):
-        pass
-    return annealer.best_order()

@@ -10,14 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from orderopt.core.ordering.elimination import EliminationTree, bag_sums
-from orderopt.core.ordering.objectives.size import SmallestTables
+from orderopt.core.ordering.objectives.interface import Objective
 from orderopt.core.ordering.tables import LOG_UNIT, whole_logs
 from orderopt.solvers import costs
 from orderopt.solvers.trees import rotation
-from orderopt.solvers.trees.annealing import Cooling, stage_count
+from orderopt.solvers.trees.annealing import Cooling, Rotator
 from orderopt.solvers.trees.rotation import Tree, apply_rotation, propose_set
 from orderopt.support import bits
-from orderopt.support.budget import Budget
 from orderopt.support.compiling import helper, kernel
 
 _HEAT = 0.3
@@ -43,38 +42,30 @@ class _Tables(NamedTuple):
     """Whether no node may be rotated above this one."""
 
 
-class TableAnnealer:
-    """The order that is being rotated, and the best that it has been between stages. It is used like an `Annealer`."""
+class TableAnnealer(Rotator):
+    """It notes its best order only between stages."""
 
-    def __init__(self, objective: SmallestTables, start: EliminationTree, rng: np.random.Generator, held: int = 0):
+    def __init__(self, objective: Objective, start: EliminationTree, rng: np.random.Generator, held: int = 0) -> None:
         """The first `held` nodes of `start` stay above all others."""
         n = start.graph.n
-        self._tree = rotation.rotating_tree(start)
-        logs = whole_logs(objective.cardinalities)
+        self._strictness = _LEAST_STRICTNESS * (_MOST_STRICTNESS / _LEAST_STRICTNESS) ** rng.random()
+        super().__init__(start, rng, costs.table_proposal(n))
+        logs = whole_logs(objective.values(n))
         self._tables = _Tables(logs, bag_sums(start, logs), energies=np.zeros(n), is_held=start.ranks < held)
         self._size_costs = objective.size_costs(n, d=int(start.sizes.max()), sizes=n + 1)
-        self._strictness = _LEAST_STRICTNESS * (_MOST_STRICTNESS / _LEAST_STRICTNESS) ** rng.random()
-        self._random = bits.random_state(rng)
         self._key = (math.inf, math.inf)
         self._keep_if_best()
 
     def best_order(self) -> np.ndarray:
         return rotation.order_of(self._best_up)
 
-    def current_order(self) -> np.ndarray:
-        return rotation.order_of(self._tree.up)
-
-    def cool(self, cooling: Cooling, steps: float, budget: Budget) -> Iterator[float]:
-        """Yields the share that is done after each stage. A table's energy is a power of its size over the largest."""
-        proposals = int(steps / costs.table_proposal(len(self._tree.up)))
-        stages = stage_count(steps)
+    def _stages(self, cooling: Cooling, stages: int, proposals: int) -> Iterator[None]:
+        """A table's energy is a power of its size over the largest."""
         temperatures = np.geomspace(_HEAT * cooling.hot, _HEAT * cooling.cold, stages - len(_QUENCH))
         temperatures = np.append(temperatures, temperatures[-1] * np.array(_QUENCH))
         strictness = np.geomspace(self._strictness, _MOST_STRICTNESS, stages)
         size_energy = np.cumsum(np.minimum(np.diff(self._size_costs, prepend=0), _MOST_STRICT_COST))
         for stage, temperature in enumerate(temperatures.tolist()):
-            if budget.expired():
-                return
             # The steepness is for one parent, which is on average this share of the largest table's logarithm.
             power = min(cooling.steepness * self._widest_bag * LOG_UNIT / max(self._log_largest, 1), 1.0)
             _anneal(
@@ -84,12 +75,11 @@ class TableAnnealer:
                 slope=(power if stage < stages - len(_QUENCH) else 1.0) / LOG_UNIT,
                 log_largest=self._log_largest,
                 temperature=temperature,
-                steps=proposals // stages,
+                steps=proposals,
                 random=self._random,
             )
-            budget.charge(steps / stages)
             self._keep_if_best()
-            yield (stage + 1) / stages
+            yield
 
     def _keep_if_best(self) -> None:
         tree, tables = self._tree, self._tables

@@ -1,5 +1,7 @@
 import subprocess
 import sys
+from functools import partial
+from unittest.mock import patch
 
 import networkx as nx
 import numpy as np
@@ -9,10 +11,10 @@ import pytest
 import orderopt
 from orderopt.core.graph import index_graph
 from orderopt.core.ordering.elimination import eliminate
-from orderopt.solvers import methods
-from orderopt.solvers.local import race
+from orderopt.solvers.local.race import RaceTuning
 from orderopt.solvers.local.recipes import Style
 from orderopt.solvers.local.search import LocalSearch
+from orderopt.solvers.methods import METHODS, AutoTuning
 from orderopt.solvers.problem import Problem, Solution
 from orderopt.solvers.trees.triangulation import minimal_triangulation
 from orderopt.support.budget import Budget
@@ -26,7 +28,7 @@ def test_trials_are_whole_searches_that_the_pruner_thins_out(tmp_path):
     result = orderopt.find_order(CUBIC, method="optuna", steps=16_000_000, storage=tmp_path / "study.log")
     raced = trials(tmp_path / "study.log")
     assert {trial.state for trial in raced} == {optuna.trial.TrialState.PRUNED, optuna.trial.TrialState.COMPLETE}
-    assert any(race.THINNING in trial.intermediate_values for trial in raced)
+    assert any(RaceTuning.thinning in trial.intermediate_values for trial in raced)
     assert (result.d, result.K) <= min((trial.user_attrs["d"], trial.user_attrs["K"]) for trial in raced)
     for trial in raced:
         if trial.state == optuna.trial.TrialState.PRUNED:
@@ -36,13 +38,14 @@ def test_trials_are_whole_searches_that_the_pruner_thins_out(tmp_path):
 
 @pytest.mark.parametrize(("method", "objective"), [("optuna", "dk"), ("auto", "dk"), ("auto", "size")])
 def test_a_race_repeats_whatever_the_cores(method, objective, monkeypatch):
-    monkeypatch.setattr(methods, "_FEWEST_RACED_STEPS", 0)
-    monkeypatch.setattr(race, "_LEAST_RUNG_PER_NODE", 0)
-    entered, enter = [], race.Race._enter
-    monkeypatch.setattr(race.Race, "_enter", lambda *arguments: entered.append(1) or enter(*arguments))
+    eager = RaceTuning(fewest_steps=0, least_rung_per_node=0)
+    tuning = eager if method == "optuna" else AutoTuning(race=eager)
+    monkeypatch.setitem(METHODS, method, partial(METHODS[method], tuning=tuning))
     options = {"method": method, "objective": objective, "steps": 5_000_000}
-    assert orderopt.find_order(CUBIC, jobs=1, **options).order == orderopt.find_order(CUBIC, jobs=3, **options).order
-    assert entered
+    with patch.object(LocalSearch, "rival", autospec=True, side_effect=LocalSearch.rival) as rival:
+        one, three = (orderopt.find_order(CUBIC, jobs=jobs, **options).order for jobs in (1, 3))
+    assert one == three
+    assert rival.called
 
 
 def test_the_pool_joins_the_good_halves_of_two_rivals():

@@ -12,7 +12,7 @@ from orderopt.core.graph import index_graph
 from orderopt.solvers.prepare.reduction import reduce_graph
 from orderopt.solvers.problem import Problem, Solution
 from orderopt.solvers.proof.atoms import split_into_atoms
-from orderopt.solvers.proof.prover import Prover
+from orderopt.solvers.proof.prover import width_prover
 from orderopt.support.budget import Budget
 from tests.oracles import best_width, graphs, subset_width
 
@@ -61,7 +61,7 @@ def test_k_adds_over_a_clique_separator(nodes, shared):
     best = subset_width(graph)
     assert (len(graph), best) == (nodes, together(subset_width(left), subset_width(right)))
     solution = Solution(Problem(index_graph(graph)[0]), [np.arange(nodes)])
-    prover = Prover(solution, np.random.default_rng(0))
+    prover = width_prover(solution, np.random.default_rng(0))
     prover.run(Budget())
     assert solution.width == solution.lower == best
     assert len(list(split_into_atoms(solution.tree))) > 1

@@ -16,7 +16,7 @@ from orderopt.solvers.proof import cpsat
 from orderopt.solvers.proof.blocks import BlockSearch, Status
 from orderopt.solvers.proof.contraction import contract, improved_bounds
 from orderopt.solvers.proof.minors import MinorWalk
-from orderopt.solvers.proof.prover import Prover
+from orderopt.solvers.proof.prover import width_prover
 from orderopt.support.budget import Budget
 from tests.oracles import best_histogram, best_width, graphs, ordered_graphs
 
@@ -35,7 +35,9 @@ def test_proofs_match_brute_force(constrained):
             assert (result.d, result.K) == result.lower_bound == best, (method, graph.edges, first)
 
 
-@pytest.mark.parametrize("prove", [lambda *arguments: Prover(*arguments[:2]).run(arguments[2]), cpsat.solve_whole])
+@pytest.mark.parametrize(
+    "prove", [lambda *arguments: width_prover(*arguments[:2]).run(arguments[2]), cpsat.solve_whole]
+)
 @settings(max_examples=80)
 @given(case=ordered_graphs(9))
 def test_each_prover_needs_no_reduction_or_good_start(prove, case):

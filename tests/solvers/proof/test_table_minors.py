@@ -39,7 +39,7 @@ def test_minors_alone_come_near_the_least_size_and_stay_below_it(seed, monkeypat
     monkeypatch.setattr(tables, "_FIRST_MINOR_NODES", 4)
     graph, cardinalities = nx.gnm_random_graph(8, 15, seed), np.random.default_rng(seed).choice([2, 3, 9], 8)
     solution = unsolved(graph, cardinalities)
-    ladder = tables._Ladder(solution, cardinalities)
+    ladder = tables._Ladder(solution)
     while not ladder.finished:
         ladder.run(Budget(steps=20_000))
     least = least_table_size(graph, cardinalities.tolist())
@@ -50,6 +50,6 @@ def test_a_graph_too_large_for_a_proof_gets_far_more_than_the_bound_from_widths(
     graph = nx.convert_node_labels_to_integers(nx.grid_2d_graph(5, 90))
     cardinalities = np.random.default_rng(0).choice([2, 3, 10, 30], len(graph))
     solution = unsolved(graph, cardinalities)
-    tables.TableProver(solution, cardinalities).run(Budget(steps=3_000_000))
+    tables.table_prover(solution).run(Budget(steps=3_000_000))
     quick = tables.quick_bound(solution.problem.graph, cardinalities, np.random.default_rng(0), Budget())
     assert 10 * quick < solution.least_size < solution.key[0]

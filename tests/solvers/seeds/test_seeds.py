@@ -13,15 +13,14 @@ from hypothesis import given, settings
 from evaluation.instances import load
 from orderopt.core.graph import index_graph
 from orderopt.core.ordering.elimination import eliminate
-from orderopt.core.ordering.objectives.dk import LeastWidth
-from orderopt.solvers.local.recipes import starts_for
 from orderopt.solvers.seeds import metis, seeders, sweeps
 from orderopt.solvers.seeds.greedy import DEGREE, FILL, FILL_PER_NEIGHBOUR, greedy_order
 from orderopt.solvers.seeds.linear import distances_from, most_drawn_neighbours, peel
+from orderopt.solvers.seeds.seeders import SEEDERS
 from orderopt.support.budget import Budget
 from tests.oracles import graphs
 
-STARTS = starts_for(LeastWidth())
+STARTS = SEEDERS
 needs_metis = pytest.mark.skipif("dissection" not in seeders.SEEDERS, reason="pymetis is optional")
 
 

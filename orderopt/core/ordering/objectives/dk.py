@@ -13,6 +13,7 @@ _GREATEST_EXPONENT = 20
 class LeastWidth(Objective):
     """Least d, then least K, then the least loss, or without data the fewest parent sets of each smaller size."""
 
+    goal = "(d, K)"
     width_first = uses_loss = True
 
     def size_costs(self, n: int, d: int, sizes: int) -> np.ndarray:

@@ -13,18 +13,24 @@ from orderopt.support.settings import DEFAULT_MODEL_ORDER
 Key = tuple[float, ...]
 Pricing = Callable[[EliminationTree], np.ndarray]
 """The cost of each variable, with its parent set in that order."""
+LogSizes = Callable[[np.ndarray], np.ndarray]
+"""From each node's number of values to the logarithms of some tables' sizes."""
 
 
 @dataclass(frozen=True)
 class Objective(ABC):
     """A sum over the variables, each with its parent set.
 
-    A cost depends on the size of the parent set, and under `SmallestTables` on its members too. Where there is data,
+    A cost depends on the size of the parent set, and with `has_tables` on its members too. Where there is data,
     the scored search then adds each conditional's estimated held-out loss, if the kind `uses_loss`.
     """
 
     model_order: int = DEFAULT_MODEL_ORDER
 
+    goal: ClassVar[str] = "the objective"
+    """What is minimised, as a note names it."""
+    has_tables: ClassVar[bool] = False
+    """Whether the cost is that of the tables, which depends on the `values`."""
     width_first: ClassVar[bool] = False
     """Whether a smaller (d, K) always wins. Only then may a proof end the search, or a wide bag be dropped."""
     uses_loss: ClassVar[bool] = False
@@ -39,6 +45,14 @@ class Objective(ABC):
     def on(self, nodes: np.ndarray) -> "Objective":
         """The same objective for a graph whose nodes are these."""
         return self
+
+    def values(self, n: int) -> np.ndarray:
+        """How many values each of the graph's `n` nodes counts as having."""
+        return np.full(n, 2)
+
+    def bag_costs(self, log_sizes: LogSizes, best: EliminationTree) -> np.ndarray | None:
+        """What some maximal cliques cost beside their `size_costs`, on the scale of `best`. None means nothing."""
+        return None
 
     @abstractmethod
     def size_costs(self, n: int, d: int, sizes: int) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from orderopt.core.ordering.criterion import ranking_key
 from orderopt.core.ordering.elimination import EliminationTree
-from orderopt.core.ordering.objectives.interface import Key, Objective, Pricing
+from orderopt.core.ordering.objectives.interface import Key, LogSizes, Objective, Pricing
 from orderopt.core.ordering.tables import log_bag_sizes, log_table_size, log_tables, table_size
 
 MAX_EXACTLY_RANKED_NODES = 1000
@@ -24,6 +24,9 @@ class SmallestTables(Objective):
 
     cardinalities: np.ndarray = field(kw_only=True)
 
+    goal = "the table size"
+    has_tables = True
+
     @classmethod
     def of(cls, model_order: int, cardinalities: np.ndarray) -> "SmallestTables":
         return cls(model_order, cardinalities=cardinalities)
@@ -34,14 +37,20 @@ class SmallestTables(Objective):
     def size_costs(self, n: int, d: int, sizes: int) -> np.ndarray:
         return np.zeros(sizes)
 
-    def table_costs(self, logs: np.ndarray, best: EliminationTree) -> np.ndarray:
+    def values(self, n: int) -> np.ndarray:
+        return self.cardinalities
+
+    def bag_costs(self, log_sizes: LogSizes, best: EliminationTree) -> np.ndarray:
+        return self._table_costs(log_sizes(self.cardinalities), best)
+
+    def _table_costs(self, logs: np.ndarray, best: EliminationTree) -> np.ndarray:
         """The costs of tables with these logarithms. Those of `best` add up to a half."""
         unit = log_table_size(best, self.cardinalities) + math.log(2)
         return np.exp(np.minimum(logs - unit, _GREATEST_EXPONENT))
 
     def pricing(self, best: EliminationTree, other: EliminationTree) -> Pricing:
         by_size = super().pricing(best, other)
-        return lambda tree: by_size(tree) + self.table_costs(log_tables(tree, self.cardinalities), best)
+        return lambda tree: by_size(tree) + self._table_costs(log_tables(tree, self.cardinalities), best)
 
     def widths(self, tree: EliminationTree) -> np.ndarray:
         return np.maximum(log_bag_sizes(tree, self.cardinalities) / math.log(2) - 1, 0)

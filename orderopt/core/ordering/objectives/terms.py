@@ -15,6 +15,8 @@ _GREATEST_RATIO = 2**200
 class FewestTerms(Objective):
     """The fewest parameters at the model order, and then the least (d, K)."""
 
+    goal = "the terms"
+
     def size_costs(self, n: int, d: int, sizes: int) -> np.ndarray:
         # Far above d the true counts would overflow, and any rising cost will do.
         cap = min(sizes, 2 * d + _EXACT_MARGIN)
