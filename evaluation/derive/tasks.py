@@ -2,6 +2,7 @@
 
 import resource
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,9 @@ from orderopt.api.labelled import Order
 from orderopt.commands.batches.runner import Result
 from orderopt.core.graph import index_graph
 from orderopt.core.ising import IsingModel, paper_model
-from orderopt.deriving.annealing import Annealer
-from orderopt.deriving.estimates import pooled
+from orderopt.deriving.annealing import ANNEALING, anneal
+from orderopt.deriving.metropolis import Landscape
+from orderopt.deriving.moves import metropolis_for
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 
@@ -101,12 +103,14 @@ def accuracy(
 
 def annealing(name: str, beta: float, seconds: float, seed: int, size: int, path: str = "") -> Result:
     """The baseline: all the time goes to the compiled population annealing that `derive` itself uses."""
-    annealer = Annealer(IsingModel.from_networkx(graph_of(name, path)))
+    ising = IsingModel.from_networkx(graph_of(name, path))
+    metropolis, tuning = metropolis_for(ising), replace(ANNEALING, timed_sweeps=10**6, group_size=size)
     started = clock()
-    annealed = annealer.anneal(
-        beta, np.random.default_rng(seed), Budget(deadline=started + seconds), sweeps=10**6, size=size
+    budget = Budget(deadline=started + seconds)
+    annealed = anneal(
+        Landscape(ising, beta, metropolis, budget.checkpoint), np.random.default_rng(seed), budget, tuning
     )
-    return {"rows": [{"log_z": f"{pooled(annealed.log_z).value:.5f}", "took": clock() - started}]}
+    return {"rows": [{"log_z": f"{annealed.pooled_log_z:.5f}", "took": clock() - started}]}
 
 
 def coverage(name: str, beta: float, instance: int, max_terms: int, seconds: float) -> Result:

@@ -12,12 +12,15 @@ from orderopt.core.data import Data, pooled
 from orderopt.core.ising import IsingModel, exponents_of_rows
 from orderopt.core.moments import Moments, epsilon, moments_of, sampled_moments
 from orderopt.core.ordering.elimination import EliminationTree
+from orderopt.core.weighted import WeightedSampler
 from orderopt.deriving.exact import exact_conditionals, exact_moments
-from orderopt.deriving.measuring import measure
-from orderopt.deriving.orders import derive_indexed
+from orderopt.deriving.moves import boltzmann_blocks
+from orderopt.deriving.point import Target
+from orderopt.deriving.spin_run import SpinRun
 from orderopt.support.budget import Budget
 from orderopt.support.errors import TooWideError
 from orderopt.support.progress import Progress
+from orderopt.support.settings.deriving import DeriveOptions
 from orderopt.support.settings.search import EvaluationOptions
 
 _FLOOR_REPEATS = 3
@@ -90,13 +93,13 @@ def reference_from_model(
 def _derived_reference(
     truth: IsingModel, options: EvaluationOptions, rng: np.random.Generator, report: Progress
 ) -> Reference:
-    budget = Budget(report=report)
-    derivation = derive_indexed(truth, options.seed, budget)
-    point = measure(derivation, rng, budget).report
-    assert point.log_z is not None and point.log_z_error is not None
+    derived = SpinRun(Target(truth), None, DeriveOptions(seed=options.seed)).point(1.0, Budget(report=report))
+    point = derived.report
+    assert derived.target and point.log_z is not None and point.log_z_error is not None
+    sampler = WeightedSampler(derived.conditionals, derived.target.messages)  # type: ignore[arg-type]
 
     def blocks(count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        for columns in derivation.boltzmann_blocks(count, rng):
+        for columns in boltzmann_blocks(truth, 1.0, sampler, count, rng):
             report("drawing corrected samples")
             yield columns
 

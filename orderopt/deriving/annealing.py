@@ -1,38 +1,58 @@
 """Population annealing, which gives the states that messages are fitted on, and a second opinion on log Z."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.core.ising import IsingModel
 from orderopt.core.population import Population
-from orderopt.core.weighted import carry_on
 from orderopt.core.words import thinned, whole_words
-from orderopt.deriving.metropolis import Metropolis
+from orderopt.deriving.estimates import pooled
+from orderopt.deriving.metropolis import Landscape
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 
 GROUPS = 8
 """Not tuned: more groups give a surer error of log Z, and smaller groups lose more valleys."""
-WARM = 0.8
-"""The share of the way to β at which the warm states are kept. Chosen on the TwoBo glasses."""
-_RESAMPLE_BELOW = 0.8
-"""The effective share that calls for resampling. Not tuned: sweeps part the copies, so it can be high."""
-_GROUP_SIZE = 4096
-"""Chosen on the TwoBo glasses."""
+FITTING_GROUPS = GROUPS // 2
+"""The other groups are kept for the checks."""
 _MAX_BITS = 2**29
 """A limit on memory: 64 MB of packed spins in all groups."""
-_FEW_SWEEPS = 400
-"""With time for fewer sweeps than this, the groups shrink. Chosen on the TwoBo glasses."""
-_LEAST_STEPS = 20
-_STEPS_PER_ROOT_SPIN = 3
-"""Chosen on the TwoBo glasses. The steps in β grow as √N, as the spread of the energy does."""
 _STEP_SURPLUS = 1.0001
 """Rounding must not leave a sliver of a step at the end."""
-_SWEEP_GROWTH = 4
-"""The most by which a step's sweeps may multiply. Not tuned: the timing of a few sweeps is noisy."""
+_COMPARED_WORDS = 2
+"""Of each group, to tell whether they froze. Derived: they give its mean to a tenth of its spread."""
+
+
+@dataclass(frozen=True)
+class AnnealingTuning:
+    # Chosen on the TwoBo glasses.
+    share: float = 0.2
+    """Of the time for building a model."""
+    group_size: int = 4096
+    timed_sweeps: int = 4000
+    untimed_sweeps: int = 400
+    """The most for each group."""
+    few_sweeps: int = 400
+    """With time for fewer sweeps than this, the groups shrink."""
+    least_steps: int = 20
+    steps_per_root_spin: float = 3
+    """The steps in β grow as √N, as the spread of the energy does."""
+    warm: float = 0.8
+    """The share of the way to β at which the warm states are kept."""
+
+    # Judgements, not tuned.
+    resample_below: float = 0.8
+    """The effective share that calls for resampling. Sweeps part the copies, so it can be high."""
+    sweep_growth: int = 4
+    """The most by which a step's sweeps may multiply, since the timing of a few sweeps is noisy."""
+    frozen_nats: float = 1.0
+    """Groups that differ by less have about the same weight."""
+
+
+ANNEALING = AnnealingTuning()
 
 
 class Annealed(NamedTuple):
@@ -41,6 +61,12 @@ class Annealed(NamedTuple):
     cold: list[np.ndarray]
     warm: list[np.ndarray]
     log_z: np.ndarray
+    is_frozen: bool
+    """Whether the groups ended in different valleys."""
+
+    @property
+    def pooled_log_z(self) -> float:
+        return pooled(self.log_z).value
 
     def population(self, most_words: int, first_group: int = 0) -> Population:
         """The states at β, with at least a word of each group from that one on."""
@@ -49,20 +75,15 @@ class Annealed(NamedTuple):
         return Population.of(np.concatenate(groups, axis=1), log_weights)
 
 
-class _Cooled(NamedTuple):
-    population: Population
-    """Its mean weight estimates Z."""
-    warm: np.ndarray
-
-
 class _Pace:
     """One group's steps from β = 0, and the sweeps of each, fitted to the time that it has."""
 
-    def __init__(self, spins: int, sweeps: int, budget: Budget) -> None:
+    def __init__(self, spins: int, budget: Budget, tuning: AnnealingTuning) -> None:
+        self._tuning = tuning
         self._budget = budget
         self._seconds = budget.seconds_left()
-        self._steps = int(_LEAST_STEPS + _STEPS_PER_ROOT_SPIN * math.sqrt(spins))
-        self._most_sweeps = math.ceil(sweeps / self._steps)
+        self._steps = int(tuning.least_steps + tuning.steps_per_root_spin * math.sqrt(spins))
+        self._most_sweeps = math.ceil((tuning.timed_sweeps if budget.timed else tuning.untimed_sweeps) / self._steps)
         self._share = 0.0
         self.sweeps = 1 if budget.timed else self._most_sweeps
         """Of the next step."""
@@ -85,69 +106,58 @@ class _Pace:
         steps_left = max(1.0, (1 - self._share) * self._steps)
         allowed = self._budget.seconds_left() / steps_left - weighing_seconds
         affordable = round(self.sweeps * allowed / sweeping_seconds) if sweeping_seconds else self._most_sweeps
-        self.sweeps = max(1, min(affordable, self._most_sweeps, _SWEEP_GROWTH * self.sweeps))
+        self.sweeps = max(1, min(affordable, self._most_sweeps, self._tuning.sweep_growth * self.sweeps))
 
 
-class Annealer:
-    def __init__(self, ising: IsingModel, checkpoint: Callable[[], None] = carry_on) -> None:
-        """`checkpoint` is called before each step, and may raise to abandon the work."""
-        self.ising = ising
-        self.metropolis = Metropolis(ising)
-        self._checkpoint = checkpoint
+def anneal(
+    landscape: Landscape, rng: np.random.Generator, budget: Budget, tuning: AnnealingTuning = ANNEALING
+) -> Annealed:
+    """Cool independent groups from β = 0."""
+    size = min(tuning.group_size, whole_words(_MAX_BITS // (GROUPS * landscape.ising.n)))
+    at_once = min(budget.jobs, GROUPS)
+    if budget.timed:
+        seconds_each = budget.seconds_left() * at_once / GROUPS
+        size = whole_words(min(size, seconds_each / (tuning.few_sweeps * landscape.metropolis.seconds_per_sweep(rng))))
+    rngs = rng.spawn(GROUPS)
 
-    def along(self, beta: float, share: float) -> float:
-        """The β at a share of the way from 0. Steps are even while the spins are loose, and grow as they freeze."""
-        if share >= 1:
-            return beta
-        field = self.metropolis.typical_field
-        if self.metropolis.constraints:
-            # The objective is only felt long after the penalties, so no step may multiply β by much.
-            return math.sinh(share * math.asinh(beta * field)) / field
-        return math.tan(share * math.atan(beta * field / 2)) * 2 / field
+    def cool(group: int) -> tuple[np.ndarray, np.ndarray, float]:
+        rounds_left = math.ceil((GROUPS - group) / at_once)
+        return _cool(landscape, size, rngs[group], budget.part(1 / rounds_left), tuning)
 
-    def anneal(
-        self, beta: float, rng: np.random.Generator, budget: Budget, *, sweeps: int, size: int = _GROUP_SIZE
-    ) -> Annealed:
-        """Cool independent groups from β = 0, with at most `size` draws and `sweeps` sweeps each."""
-        size = min(size, whole_words(_MAX_BITS // (GROUPS * self.ising.n)))
-        at_once = min(budget.jobs, GROUPS)
-        if budget.timed:
-            seconds_each = budget.seconds_left() * at_once / GROUPS
-            size = whole_words(min(size, seconds_each / (_FEW_SWEEPS * self.metropolis.seconds_per_sweep(rng))))
-        rngs = rng.spawn(GROUPS)
+    cold, warm, log_z = zip(*budget.map(cool, range(GROUPS)), strict=True)
+    return Annealed(list(cold), list(warm), np.array(log_z), _differ(landscape, cold, tuning.frozen_nats))
 
-        def cool(group: int) -> _Cooled:
-            rounds_left = math.ceil((GROUPS - group) / at_once)
-            return self._cool(beta, rngs[group], budget.part(1 / rounds_left), sweeps=sweeps, size=size)
 
-        groups = budget.map(cool, range(GROUPS))
-        return Annealed(
-            cold=[group.population.words for group in groups],
-            warm=[group.warm for group in groups],
-            log_z=np.concatenate([group.population.log_means() for group in groups]),
-        )
+def _differ(landscape: Landscape, groups: Sequence[np.ndarray], least_nats: float) -> bool:
+    """As in Gelman and Rubin's test: the energies differ more between the groups than within them."""
+    depths = [landscape.depths_at(thinned(words, _COMPARED_WORDS)) for words in groups]
+    between, within = np.mean(depths, axis=1).std(), np.std(depths, axis=1).mean()
+    return bool(between > max(within, least_nats))
 
-    def _cool(self, beta: float, rng: np.random.Generator, budget: Budget, *, sweeps: int, size: int) -> _Cooled:
-        """Each step weighs the draws for a colder β, resamples them if need be, and sweeps them there."""
-        spins = self.ising.n
-        population = Population(spins, groups=1, size=size, rng=rng)
-        population.words = rng.bit_generator.random_raw(population.words.shape)
-        population.log_weights += spins * math.log(2)
-        warm = population.words
-        reached = 0.0
-        pace = _Pace(spins, sweeps, budget)
-        for share in pace.shares():
-            self._checkpoint()
-            budget.report(f"annealing a population to β = {beta:g}")
-            started = clock()
-            colder = self.along(beta, share)
-            population.reweight((colder - reached) * self.ising.exponent.values_at(population.words))
-            reached = colder
-            if share >= 1 or population.effective_share() < _RESAMPLE_BELOW:
-                population.resample()
-            weighed = clock()
-            self.metropolis.sweep(population.words, reached, pace.sweeps, rng)
-            pace.record(weighing_seconds=weighed - started, sweeping_seconds=clock() - weighed)
-            if share <= WARM:
-                warm = population.words.copy()
-        return _Cooled(population, warm)
+
+def _cool(
+    landscape: Landscape, size: int, rng: np.random.Generator, budget: Budget, tuning: AnnealingTuning
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """One group of `Annealed`. Each step weighs the draws for a colder β, resamples them if need be, and sweeps."""
+    ising, beta, metropolis = landscape.ising, landscape.beta, landscape.metropolis
+    population = Population(ising.n, groups=1, size=size, rng=rng)
+    population.words = rng.bit_generator.random_raw(population.words.shape)
+    population.log_weights += ising.n * math.log(2)
+    warm = population.words
+    reached = 0.0
+    pace = _Pace(ising.n, budget, tuning)
+    for share in pace.shares():
+        landscape.checkpoint()
+        budget.report(f"annealing a population to β = {beta:g}")
+        started = clock()
+        colder = metropolis.along(beta, share) if share < 1 else beta
+        population.reweight((colder - reached) * ising.exponent.values_at(population.words))
+        reached = colder
+        if share >= 1 or population.effective_share() < tuning.resample_below:
+            population.resample()
+        weighed = clock()
+        metropolis.sweep(population.words, reached, pace.sweeps, rng)
+        pace.record(weighing_seconds=weighed - started, sweeping_seconds=clock() - weighed)
+        if share <= tuning.warm:
+            warm = population.words.copy()
+    return population.words, warm, population.log_means()[0]

@@ -10,10 +10,10 @@ from orderopt.core.conditionals import Conditional
 from orderopt.core.population import Population
 from orderopt.core.weighted import GROUPS, WeightedSampler
 from orderopt.core.words import Polynomial
-from orderopt.deriving.cutoff import Cutoff
+from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 
-_TICK = 1e-9
+TICK = 1e-9
 """Added to a measured time that is divided by."""
 
 
@@ -29,7 +29,7 @@ class Candidate:
     def of(cls, order_name: str, sampler: WeightedSampler, draws: int, rng: np.random.Generator) -> Self:
         started = clock()
         scored = sampler.draw(groups=GROUPS, size=draws // GROUPS, rng=rng, resampling=False)
-        return cls(order_name, sampler.conditionals, sampler.messages, scored, (clock() - started + _TICK) / draws)
+        return cls(order_name, sampler.conditionals, sampler.messages, scored, (clock() - started + TICK) / draws)
 
     @property
     def bound(self) -> float:
@@ -41,5 +41,5 @@ class Candidate:
         """Half the variance of the log-weights, which is about the KL divergence."""
         return float(self.scored.log_weights.var() / 2)
 
-    def sampler(self, cutoff: Cutoff) -> WeightedSampler:
-        return WeightedSampler(self.conditionals, self.messages, checkpoint=cutoff.check)
+    def sampler(self, budget: Budget) -> WeightedSampler:
+        return WeightedSampler(self.conditionals, self.messages, checkpoint=budget.checkpoint)

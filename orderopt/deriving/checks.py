@@ -2,8 +2,6 @@
 
 A model that has lost a valley never draws it, so the spread of its own draws cannot show the loss. Every estimate here
 is unbiased for Z, and so is seldom far too high: it is another estimate that lies above one that counts against it.
-
-The thresholds are judgements, between false alarms and missed faults. docs/results.md has the coverage that they give.
 """
 
 import math
@@ -11,18 +9,39 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from orderopt.core.population import Population
 from orderopt.deriving.estimates import Estimate, Figures
 
-CLEAR = 4.0
-"""Standard errors by which two estimates must differ to contradict each other."""
-NEGLIGIBLE = 0.01
-"""Nats."""
-_SUSPECT = 2.5
-"""Standard errors beyond which their difference widens the error."""
-LARGEST_ERROR = 0.3
-"""Beyond this the logarithm of a mean is far from linear, and its error no longer means what it says."""
-_NEAR = 1.0
-"""Nats, beyond their noise, within which a lower estimate still confirms a higher one."""
+
+@dataclass(frozen=True)
+class CheckTuning:
+    """All are judgements, between false alarms and missed faults. docs/results.md has the coverage that they give."""
+
+    clear_errors: float = 4.0
+    negligible_nats: float = 0.01
+    """Two estimates contradict each other if they differ by more than both of these."""
+    suspect_errors: float = 2.5
+    """Beyond this many, their difference widens the error."""
+    near_nats: float = 1.0
+    """Within this, beyond their noise, a lower estimate still confirms a higher one."""
+    largest_error: float = 0.3
+    """Beyond this the logarithm of a mean is far from linear, and its error no longer means what it says."""
+    heavy_tail: float = 0.1
+    heavy_tail_nats: float = 4.0
+    """Skewed weights make the spread of the groups too small: by about a tenth for each nat of KL, up to four."""
+    annealed_handicap: float = 3.0
+    """The model's error has the most checks behind it, and the annealed population's the fewest."""
+    reach_quantile: float = 0.995
+    reach_margin: float = 1.0
+    """The model's draws are taken to reach this many nats beyond that quantile of their log-weights."""
+    fewest_words: int = 4
+    compared_words: int = 128
+    """Words of drawn states, and of annealed ones, that are weighed. More take longer."""
+    caution: float = 3
+    """The checks plan to take the time until the cutoff over this."""
+
+
+CHECKS = CheckTuning()
 
 
 @dataclass(frozen=True)
@@ -37,6 +56,8 @@ class Witness:
     """It is preferred to another only if its error is smaller by this factor."""
     needs_support: bool = False
     """Whether it is trusted only if another comes near it."""
+    unseen: Population | None = None
+    """Weighted draws of its own that no model was fitted on, and that the model's draws must reach."""
 
     @property
     def log_z(self) -> Estimate:
@@ -63,13 +84,13 @@ def judge(witnesses: Sequence[Witness], floor: float, may_share_losses: bool = F
     sound = [witness for witness, against in zip(witnesses, doubts, strict=True) if not against]
     if sound:
         best = min(sound, key=lambda witness: witness.handicap * witness.log_z.error)
-        widening = max(_excess(best, other, _SUSPECT) for other in witnesses)
+        widening = max(_excess(best, other, CHECKS.suspect_errors) for other in witnesses)
     else:
         best = max(witnesses, key=lambda witness: witness.log_z.value - min(witness.log_z.error, 1.0))
         # What the next best has missed is the only measure of what the best may have missed. Those that agree with
         # it do not count, since they may rest on the same states.
         gaps = [abs(best.log_z.value - other.log_z.value) for other in witnesses]
-        widening = min((gap for gap in gaps if gap > _NEAR), default=_NEAR)
+        widening = min((gap for gap in gaps if gap > CHECKS.near_nats), default=CHECKS.near_nats)
     lift = max(0.0, floor - best.log_z.value)
     figures = best.figures.with_log_z(lift=lift, widening=max(widening, lift))
     return Verdict(figures, best.name, is_sound=bool(sound), doubts=doubts[0])
@@ -80,11 +101,13 @@ def _doubts(witness: Witness, witnesses: Sequence[Witness], supporters: Sequence
     others = [other for other in witnesses if other is not witness]
     doubts = list(witness.faults)
     for other in others:
-        if _excess(witness, other, CLEAR) > 0 and other.log_z.value - value > NEGLIGIBLE:
+        if _excess(witness, other, CHECKS.clear_errors) > 0 and other.log_z.value - value > CHECKS.negligible_nats:
             doubts.append(f"{other.name} gave a log Z {other.log_z.value - value:.3f} above that of {witness.name}")
-    if floor - value > max(NEGLIGIBLE, CLEAR * min(error, 1.0)):
+    if floor - value > max(CHECKS.negligible_nats, CHECKS.clear_errors * min(error, 1.0)):
         doubts.append(f"the lowest states alone give a log Z {floor - value:.3f} above that of {witness.name}")
-    is_supported = any(_excess(other, witness, CLEAR) <= _NEAR for other in supporters if other is not witness)
+    is_supported = any(
+        _excess(other, witness, CHECKS.clear_errors) <= CHECKS.near_nats for other in supporters if other is not witness
+    )
     if witness.needs_support and not (doubts or is_supported):
         doubts.append("no sound estimate of log Z comes near: the others have lost valleys, and this one may have too")
     return doubts

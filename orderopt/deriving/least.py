@@ -21,6 +21,13 @@ _TERM_EVALUATIONS = 2**23
 """Terms times draws. Derived: the fewest draws, 64, of the 2¹⁷ couplings of the largest square lattice."""
 _MOST_DRAWS = 2048
 """A guess, not tuned: as many as the shortest proper measurement has."""
+_CLOSING_SECONDS_PER_SPIN = 1.8e-5
+"""Measured on grid:256."""
+
+
+def closing_seconds(ising: IsingModel) -> float:
+    """For the least model, its draws and the result, none of which can be dropped."""
+    return _CLOSING_SECONDS_PER_SPIN * ising.n
 
 
 class _Fields(NamedTuple):

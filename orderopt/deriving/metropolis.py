@@ -1,24 +1,23 @@
 """Metropolis sweeps of many packed draws at once."""
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from llvmlite import ir
 
 from orderopt.core.ising import IsingModel
 from orderopt.core.words import aligned_empty
-from orderopt.deriving.constraints.exchanges import Exchanges, exchanges_of
-from orderopt.deriving.constraints.finding import find_constraints
 from orderopt.support import bits, lanes
 from orderopt.support.compiling import clock, helper, kernel
 
 _THRESHOLD_BITS = 12
-_THRESHOLDS = 1 << _THRESHOLD_BITS
+THRESHOLDS = 1 << _THRESHOLD_BITS
 """Derived: they take 16 kB, half of a first-level cache."""
 _IDLE_SHARE = 0.05
 """Metropolis always takes a free flip, and in a fixed sequence that can trap a small system in a cycle. Not tuned."""
-_STRATA_BELOW_ONE = _THRESHOLDS * (1 - _IDLE_SHARE)
+_STRATA_BELOW_ONE = THRESHOLDS * (1 - _IDLE_SHARE)
 _LEAST_SCALE = 1e-20
 """Derived: it keeps the thresholds at β = 0 finite in single precision."""
 _MULTIPLIER = 6364136223846793005
@@ -27,7 +26,7 @@ _PROBE_OPERATIONS = 200_000
 """A guess, not tuned: about a millisecond of sweeping, which is long enough to time."""
 
 
-class _Supports(NamedTuple):
+class PairSupports(NamedTuple):
     """A spin's support is x·h, in units of the typical field. It is built up from its value when all spins are +1."""
 
     indptr: np.ndarray
@@ -51,7 +50,7 @@ class _TermSupports(NamedTuple):
     """Added where the term is −1."""
 
 
-Supports = TypeVar("Supports", _Supports, _TermSupports)
+AnySupports = TypeVar("AnySupports", PairSupports, _TermSupports)
 
 
 class Metropolis:
@@ -60,12 +59,12 @@ class Metropolis:
         squares = 2 * (ising.couplings**2).sum() + (ising.fields**2).sum() + higher.degrees @ higher.coefficients**2
         self.typical_field = math.sqrt(squares / ising.n) or 1.0
         """On a spin among random neighbours."""
-        supports_of = _term_supports if ising.has_higher_terms else _pair_supports
+        supports_of = _term_supports if ising.has_higher_terms else pair_supports
         self._supports = supports_of(ising, self.typical_field)
-        self.constraints = find_constraints(ising)
-        self._exchanges = exchanges_of(self.constraints)
-        # The change that an exchange makes is a small difference of large penalties.
-        self._precise = _pair_supports(ising, self.typical_field, np.float64) if self._exchanges else None
+
+    def along(self, beta: float, share: float) -> float:
+        """The β at a share of the way from 0. Steps are even while the spins are loose, and grow as they freeze."""
+        return math.tan(share * math.atan(beta * self.typical_field / 2)) * 2 / self.typical_field
 
     def sweep(
         self,
@@ -75,30 +74,14 @@ class Metropolis:
         rng: np.random.Generator,
         extra_fields: np.ndarray | None = None,
     ) -> None:
-        """Every draw, in place: flips, and then as many sweeps of exchanges. `extra_fields` add to the model's own."""
+        """Every draw, in place. `extra_fields` add to the model's own."""
         thresholds, random = self._thresholds(beta, rng), bits.random_state(rng)
-        if isinstance(self._supports, _Supports):
+        if isinstance(self._supports, PairSupports):
             _sweep(self._shifted(self._supports, extra_fields), words, thresholds, sweeps, random)
         else:
             _sweep_terms(self._shifted(self._supports, extra_fields), words, thresholds, sweeps, random)
-        self.exchange(words, beta, sweeps, rng, extra_fields)
 
-    def exchange(
-        self,
-        words: np.ndarray,
-        beta: float,
-        sweeps: int,
-        rng: np.random.Generator,
-        extra_fields: np.ndarray | None = None,
-    ) -> None:
-        """Only the moves that keep a penalty model's constraints. Other models have none."""
-        if self._exchanges is not None and self._precise is not None:
-            supports = self._shifted(self._precise, extra_fields)
-            thresholds = self._thresholds(beta, rng).astype(np.float64)
-            differing = np.empty(self._exchanges.lengths.max(), np.uint64)
-            _exchange(supports, self._exchanges, words, thresholds, sweeps, bits.random_state(rng), differing)
-
-    def _shifted(self, supports: Supports, extra_fields: np.ndarray | None) -> Supports:
+    def _shifted(self, supports: AnySupports, extra_fields: np.ndarray | None) -> AnySupports:
         if extra_fields is None:
             return supports
         extra = (extra_fields / self.typical_field).astype(supports.aligned.dtype)
@@ -120,20 +103,35 @@ class Metropolis:
         is stratified, and shifted at random for each call, so that each threshold has the right distribution.
         The highest comes first, and the table ends with its unit, for `_redraw_highest`.
         """
-        strata = np.append(0, 1 + rng.permutation(_THRESHOLDS - 1))
+        strata = np.append(0, 1 + rng.permutation(THRESHOLDS - 1))
         levels = (strata + 1 - rng.random()) / _STRATA_BELOW_ONE
         scale = max(2 * beta * self.typical_field, _LEAST_SCALE)
-        table = aligned_empty(_THRESHOLDS + lanes.WIDTH + 1, np.float32)
-        table[:_THRESHOLDS] = np.where(levels > 1, -np.inf, -np.log(levels) / scale)
+        table = aligned_empty(THRESHOLDS + lanes.WIDTH + 1, np.float32)
+        table[:THRESHOLDS] = np.where(levels > 1, -np.inf, -np.log(levels) / scale)
         # A load that starts near the end wraps around.
-        table[_THRESHOLDS:-1] = table[: lanes.WIDTH]
+        table[THRESHOLDS:-1] = table[: lanes.WIDTH]
         table[-1] = 1 / scale
         return table
 
 
-def _pair_supports(ising: IsingModel, unit: float, dtype: type[np.floating] = np.float32) -> _Supports:
+@dataclass(frozen=True, eq=False)
+class Landscape:
+    """The distribution exp(β · exponent), with the means to move in it."""
+
+    ising: IsingModel
+    beta: float
+    metropolis: Metropolis
+    checkpoint: Callable[[], None]
+    """Is called before each sweep, and may raise to abandon the work."""
+
+    def depths_at(self, words: np.ndarray) -> np.ndarray:
+        """β · exponent, for each draw of packed spins."""
+        return self.beta * self.ising.exponent.values_at(words)
+
+
+def pair_supports(ising: IsingModel, unit: float, dtype: type[np.floating] = np.float32) -> PairSupports:
     matrix = ising.matrix
-    return _Supports(
+    return PairSupports(
         indptr=matrix.indptr.astype(np.int64),
         indices=matrix.indices.astype(np.int64),
         aligned=((matrix.sum(axis=1) + ising.fields) / unit).astype(dtype),
@@ -160,11 +158,11 @@ def _term_supports(ising: IsingModel, unit: float) -> _TermSupports:
 @helper
 def _redraw_highest(thresholds: np.ndarray, random: np.ndarray) -> None:
     """Flips rarer than one in the table's length would otherwise all come in the few calls that have a high one."""
-    thresholds[0] = thresholds[_THRESHOLDS] = -math.log(bits.random_unit(random) / _STRATA_BELOW_ONE) * thresholds[-1]
+    thresholds[0] = thresholds[THRESHOLDS] = -math.log(bits.random_unit(random) / _STRATA_BELOW_ONE) * thresholds[-1]
 
 
 @kernel
-def _sweep(supports: _Supports, words: np.ndarray, thresholds: np.ndarray, sweeps: int, random: np.ndarray) -> None:
+def _sweep(supports: PairSupports, words: np.ndarray, thresholds: np.ndarray, sweeps: int, random: np.ndarray) -> None:
     indptr, indices, aligned, field_steps, coupling_steps = supports
     for _ in range(sweeps):
         for node in range(len(words)):
@@ -207,48 +205,3 @@ def _sweep_terms(
                 state = state * np.uint64(_MULTIPLIER) + bits.GOLDEN
                 place = np.int64(state >> np.uint64(64 - _THRESHOLD_BITS))
                 words[node, word] ^= lanes.below(support, lanes.load(thresholds, place))
-
-
-@helper
-def _support(supports: _Supports, words: np.ndarray, node: int, word: int) -> ir.Value:
-    spin = words[node, word]
-    support = lanes.add_where(lanes.repeat(supports.aligned[node]), spin, lanes.repeat(supports.field_steps[node]))
-    for entry in range(np.uint64(supports.indptr[node]), np.uint64(supports.indptr[node + 1])):
-        differs = spin ^ words[np.uint64(supports.indices[entry]), word]
-        support = lanes.add_where(support, differs, lanes.repeat(supports.coupling_steps[entry]))
-    return support
-
-
-@kernel
-def _exchange(
-    supports: _Supports,
-    exchanges: Exchanges,
-    words: np.ndarray,
-    thresholds: np.ndarray,
-    sweeps: int,
-    random: np.ndarray,
-    differing: np.ndarray,
-) -> None:
-    """A swap is its own reverse, and its rows are chosen blindly, so it keeps detailed balance.
-
-    The spins that differ are flipped one by one, which adds up their supports, and flipped back where it is refused.
-    """
-    for word in range(words.shape[1]):
-        for _ in range(sweeps):
-            for number in range(len(exchanges.rows)):
-                rows, length = exchanges.rows[number], exchanges.lengths[number]
-                spins = exchanges.spins[exchanges.starts[number] :]
-                for _ in range((rows + 1) // 2):
-                    first = bits.random_below(random, rows)
-                    second = (first + 1 + bits.random_below(random, rows - 1)) % rows
-                    one, other = spins[first * length :], spins[second * length :]
-                    support = lanes.repeat(0.0)
-                    for place in range(length):
-                        differing[place] = words[one[place], word] ^ words[other[place], word]
-                        for node in (one[place], other[place]):
-                            support = lanes.add_where(support, differing[place], _support(supports, words, node, word))
-                            words[node, word] ^= differing[place]
-                    refused = ~lanes.below(support, lanes.load(thresholds, bits.random_below(random, _THRESHOLDS)))
-                    for place in range(length):
-                        words[one[place], word] ^= differing[place] & refused
-                        words[other[place], word] ^= differing[place] & refused

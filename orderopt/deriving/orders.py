@@ -8,13 +8,14 @@ from scipy.sparse.csgraph import dijkstra
 from orderopt.core.graph import Graph
 from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
-from orderopt.deriving.derivation import MAX_PROJECTED_SPINS, TOO_LARGE, Derivation, derive_model
+from orderopt.deriving.derivation import MAX_PROJECTED_SPINS
 from orderopt.deriving.exact import MAX_SAMPLED_WIDTH
 from orderopt.deriving.projection.terms import MAX_DEGREE
 from orderopt.solvers.phases import narrow_order
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.errors import TooWideError
 
+TOO_LARGE = f"too wide for exact tables, and beyond them the limit is {MAX_PROJECTED_SPINS:,} spins"
 _SEARCH_SHARE = 0.06
 """Chosen on the TwoBo glasses."""
 _STRONG_EDGES_PER_NODE = 2
@@ -27,13 +28,6 @@ _GLANCE_STEPS = STEPS_PER_SECOND // 10
 """Derived: a small part of the 2 s in which a model that is too large must be refused."""
 _HOPELESS_WIDTH = 3 * MAX_SAMPLED_WIDTH // 2
 """Not tuned: it allows for a brief search that ends well above the least width."""
-
-
-def derive_indexed(ising: IsingModel, seed: int, budget: Budget) -> Derivation:
-    """The model alone, at β = 1, with all the time spent on building it."""
-    ising = ising.without_zeros()
-    trees = candidate_orders(ising, seed, budget)
-    return derive_model(ising, beta=1.0, trees=trees, max_terms=None, rng=np.random.default_rng(seed), budget=budget)
 
 
 def uncoupled_tree(n: int, order: np.ndarray | None) -> EliminationTree:

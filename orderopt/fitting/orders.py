@@ -14,7 +14,7 @@ from orderopt.core.ordering.criterion import Width, width_of
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.core.ordering.objectives import OBJECTIVES
 from orderopt.core.ordering.objectives.interface import Objective
-from orderopt.deriving.derivation import derive_model
+from orderopt.deriving.approximation import derive_indexed
 from orderopt.fitting.learning.grise import check_fittable, default_l1
 from orderopt.fitting.scored.fresh import FreshOrders
 from orderopt.fitting.scored.loss import HeldOutLoss
@@ -128,8 +128,7 @@ class DataSearch:
     def _on_selected_terms(self, starts: list[EliminationTree], data: Source, budget: Budget) -> EliminationTree:
         graph, max_d, seed = starts[0].graph, self.options.max_d, self.options.seed
         if isinstance(data, IsingModel):
-            trees, deriving = {"found": starts[0]}, budget.part(0.3)
-            derived = derive_model(data, beta=1.0, trees=trees, max_terms=None, rng=self._rng, budget=deriving)
+            derived = derive_indexed(data, seed, budget.part(0.3), trees={"found": starts[0]})
             if derived.is_least:
                 self.notes.append("there was no time to draw samples of the couplings, so the order has not seen them")
                 return starts[0]

@@ -11,8 +11,7 @@ from orderopt.core.graph import Graph
 from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.criterion import histogram_of, term_count
 from orderopt.core.ordering.elimination import eliminate
-from orderopt.deriving.derivation import Derivation, derive_model
-from orderopt.deriving.orders import derive_indexed
+from orderopt.deriving.approximation import Unmeasured, derive_indexed
 from orderopt.fitting.learning.grise import check_fittable, fit_bytes, fit_polynomials, warn_of_no_convergence
 from orderopt.fitting.learning.ising_selection import RIDGE, supported_model, supported_model_on
 from orderopt.fitting.learning.pseudolikelihood import refit
@@ -176,12 +175,9 @@ def _derived(task: Task, couplings: _Couplings, budget: Budget) -> Trial:
     ising, seed = couplings.model, task.options.seed
     shortfalls = ("the couplings are not fully learned",) if couplings.was_cut_short else ()
 
-    def derive(ising: IsingModel, budget: Budget) -> Derivation:
-        if task.order is None:
-            return derive_indexed(ising, seed, budget)
-        trees = {"given": eliminate(ising.graph, task.order)}
-        rng = np.random.default_rng(seed)
-        return derive_model(ising, beta=1.0, trees=trees, max_terms=None, rng=rng, budget=budget)
+    def derive(ising: IsingModel, budget: Budget) -> Unmeasured:
+        trees = None if task.order is None else {"given": eliminate(ising.graph, task.order)}
+        return derive_indexed(ising, seed, budget, trees)
 
     started = clock()
     first = derive(ising, budget)

@@ -85,11 +85,6 @@ class Budget:
         return self.deadline < math.inf
 
     @property
-    def has_company(self) -> bool:
-        """Whether other threads may be at work, which holding Python's lock would hold up."""
-        return self.jobs > 1 or bool(self.overseer and self.overseer.has_company)
-
-    @property
     def _whole(self) -> "Budget":
         return self.parent._whole if self.parent else self
 

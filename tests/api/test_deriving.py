@@ -15,18 +15,22 @@ from evaluation.derive.tasks import CRITICAL, graph_of
 from orderopt.core.conditionals import TermConditional
 from orderopt.core.ising import IsingModel
 from orderopt.core.words import Polynomial
-from orderopt.deriving import cutoff, derivation, measuring, orders, spin_run
+from orderopt.deriving import approximation, derivation, orders, spin_run
+from orderopt.deriving.annealing import ANNEALING
+from orderopt.deriving.measuring import MEASURING
 from orderopt.deriving.projection import passes
+from orderopt.deriving.projection.tuning import PROJECTION
 from tests.oracles import enumerate_ising, graphs
+from tests.tuning import cut_off_at, tune
 
 GLASS = graph_of("torus:3 uniform-glass 0.5")
 
 
 @pytest.fixture(autouse=True)
 def _little_work(monkeypatch):
-    monkeypatch.setattr(derivation, "_UNTIMED_SWEEPS", 40)
-    monkeypatch.setattr(measuring, "_MOST_DRAWS", 2**15)
-    monkeypatch.setattr(passes, "_UNTIMED_TERMS", 96)
+    tune(monkeypatch, ANNEALING, untimed_sweeps=40)
+    tune(monkeypatch, MEASURING, most_draws=2**15)
+    tune(monkeypatch, PROJECTION, untimed_terms=96)
 
 
 def enumerated(graph, beta):
@@ -144,18 +148,6 @@ def test_ctrl_c_keeps_the_best_model_so_far():
     assert np.exp(caught.value.models[1].log_prob(enumerated(GLASS, 1)[0])).sum() == pytest.approx(1)
 
 
-def cut_off_at(monkeypatch, words):
-    """A `progress` that uses up all the time at the first line with those words."""
-    reached = []
-
-    def check(_, seconds_needed=0):
-        if reached:
-            raise cutoff.OutOfTimeError
-
-    monkeypatch.setattr(cutoff.Cutoff, "check", check)
-    return lambda line: reached.append(line) if words in line else None
-
-
 @pytest.mark.parametrize(
     ("stage", "max_terms", "note"),
     [
@@ -190,8 +182,8 @@ def test_work_that_is_cut_short_warns_and_leaves_a_whole_model(stage, max_terms,
 
 @pytest.mark.parametrize("max_terms", [None, 3])
 def test_the_draws_so_far_are_kept_when_measuring_is_cut_short(max_terms, monkeypatch):
-    monkeypatch.setattr(measuring, "_MOST_DRAWS", 2**16)
-    monkeypatch.setattr(measuring, "_PLAIN_IS_ENOUGH", np.inf)
+    tune(monkeypatch, MEASURING, most_draws=2**16)
+    tune(monkeypatch, MEASURING, plain_is_enough=np.inf)
     monkeypatch.setattr(spin_run.SpinRun, "_exact_averages", lambda *_: None)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", orderopt.ConvergenceWarning)
@@ -216,7 +208,7 @@ def test_the_errors_of_a_large_model_that_is_cut_short_cover_the_truth(monkeypat
 
 def test_an_interrupt_ends_a_pass_that_would_take_long(monkeypatch):
     ticks = iter(np.arange(10_000) / 100)
-    monkeypatch.setattr(cutoff, "clock", lambda: next(ticks))
+    monkeypatch.setattr("orderopt.support.budget.clock", lambda: next(ticks))
     lines = []
 
     def interrupt(line):
@@ -232,7 +224,7 @@ def test_an_interrupt_ends_a_pass_that_would_take_long(monkeypatch):
 
 
 def test_too_many_spins_to_project_are_refused_after_a_glance(monkeypatch):
-    for module in derivation, orders:
+    for module in approximation, derivation, orders:
         monkeypatch.setattr(module, "MAX_PROJECTED_SPINS", 50)
     monkeypatch.setattr(orders, "_GLANCE_NODES", 45)
     monkeypatch.setattr(orders, "_HOPELESS_WIDTH", 5)

@@ -17,12 +17,14 @@ from scipy.special import logsumexp, xlogy
 import orderopt
 from evaluation.derive.tasks import graph_of
 from orderopt.core.graph import index_graph
-from orderopt.deriving import cutoff, derivation, measuring
+from orderopt.deriving.annealing import ANNEALING
 from orderopt.deriving.discrete import spin_averages
 from orderopt.deriving.discrete.order import order_worth_finding
+from orderopt.deriving.measuring import MEASURING
 from orderopt.exact import bags, plan
 from orderopt.files.objects.factors import Clause, Factor, SpinTerm, add_cliques, graph_of_factors
-from orderopt.support.budget import Budget
+from orderopt.support.budget import Budget, OutOfTimeError
+from tests.tuning import tune
 
 WEATHER = orderopt.factor_graph(
     [(["rain"], [0.8, 0.2]), (["rain", "grass"], [[0.7, 0.3, 0.0], [0.0, 0.3, 0.7]])],
@@ -32,8 +34,8 @@ WEATHER = orderopt.factor_graph(
 
 @pytest.fixture(autouse=True)
 def _little_work(monkeypatch):
-    monkeypatch.setattr(derivation, "_UNTIMED_SWEEPS", 40)
-    monkeypatch.setattr(measuring, "_MOST_DRAWS", 2**15)
+    tune(monkeypatch, ANNEALING, untimed_sweeps=40)
+    tune(monkeypatch, MEASURING, most_draws=2**15)
 
 
 def tiny_chunks(patch):
@@ -299,15 +301,15 @@ def test_what_cannot_be_derived_is_refused():
 def cut_off_at(monkeypatch, words, interrupt=False):
     reached = []
 
-    def check(_, seconds_needed=0):
+    def check(_):
         if reached:
-            raise cutoff.OutOfTimeError
+            raise OutOfTimeError
 
     def progress(line):
         if words in line:
             reached.append(interrupt and os.kill(os.getpid(), signal.SIGINT))
 
-    monkeypatch.setattr(cutoff.Cutoff, "check", check)
+    monkeypatch.setattr(Budget, "checkpoint", check)
     return progress
 
 

@@ -1,15 +1,14 @@
 import pytest
 
-from orderopt.deriving import derivation, measuring
-from orderopt.deriving.annealing import Annealer
-from orderopt.deriving.projection import passes
+from orderopt.deriving.annealing import ANNEALING
+from orderopt.deriving.measuring import MEASURING
+from orderopt.deriving.projection.tuning import PROJECTION
+from tests.tuning import tune
 
 
 @pytest.fixture
 def little_work(monkeypatch):
     """Small populations, and few sweeps, terms and draws."""
-    monkeypatch.setattr(Annealer.anneal, "__kwdefaults__", {"size": 64})
-    monkeypatch.setattr(derivation, "_UNTIMED_SWEEPS", 40)
-    monkeypatch.setattr(measuring, "_MOST_DRAWS", 2**13)
-    monkeypatch.setattr(passes, "_FIRST_TERMS", 8)
-    monkeypatch.setattr(passes, "_UNTIMED_TERMS", 8)
+    tune(monkeypatch, ANNEALING, group_size=64, untimed_sweeps=40)
+    tune(monkeypatch, MEASURING, most_draws=2**13)
+    tune(monkeypatch, PROJECTION, first_terms=8, untimed_terms=8)

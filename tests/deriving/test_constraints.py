@@ -11,7 +11,7 @@ from orderopt.core.graph import index_graph
 from orderopt.core.ising import IsingModel, paper_model
 from orderopt.core.words import to_columns, to_words
 from orderopt.deriving.constraints.finding import find_constraints, other_couplings, weight_matrix
-from orderopt.deriving.metropolis import Metropolis
+from orderopt.deriving.moves import metropolis_for
 from tests.oracles import enumerate_ising
 
 
@@ -89,7 +89,7 @@ def test_exchanges_keep_the_boltzmann_distribution(ising, shift):
     spins, probabilities, _ = enumerate_ising(ising)
     extra = shift * rng.normal(size=ising.n)
     expected = softmax(0.3 * (np.log(probabilities) + spins @ extra))
-    metropolis = Metropolis(ising)
+    metropolis = metropolis_for(ising)
     words = to_words(spins[rng.choice(len(spins), 2**16, p=expected)].T < 0)
     before = codes(words)
     for _ in range(5):
@@ -106,7 +106,7 @@ def test_sweeps_pass_between_the_permutations_under_a_hard_penalty():
     spins, probabilities, _ = enumerate_ising(ising)
     feasible = np.argsort(-probabilities)[:6]
     words = to_words(np.repeat(spins[feasible[:1]], 2**14, axis=0).T < 0)
-    Metropolis(ising).sweep(words, 1.0, 20, rng)
+    metropolis_for(ising).sweep(words, 1.0, 20, rng)
     counts = np.bincount(codes(words), minlength=len(spins))[feasible]
     assert chisquare(counts, 2**14 * probabilities[feasible]).pvalue > 1e-3
 

@@ -7,11 +7,11 @@ import pytest
 from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.weighted import carry_on
-from orderopt.deriving import derivation, frozen, measuring
-from orderopt.deriving.annealing import Annealer
+from orderopt.deriving import derivation, measuring
+from orderopt.deriving.annealing import anneal
 from orderopt.deriving.exact import exact_conditionals
 from orderopt.deriving.lowest import lowest_state, search
-from orderopt.deriving.valleys.valley import Target
+from orderopt.deriving.metropolis import Landscape, Metropolis
 from orderopt.support.budget import Budget
 
 COLD = 20
@@ -34,9 +34,9 @@ def stiff_glass(seed):
 
 @pytest.mark.parametrize(("beta", "is_frozen"), [(0.1, False), (COLD, True)])
 def test_groups_that_end_in_different_valleys_have_frozen(beta, is_frozen):
-    annealer = Annealer(ising := stiff_glass(0)[0])
-    annealed = annealer.anneal(beta, np.random.default_rng(0), Budget(), sweeps=40)
-    assert frozen.is_frozen(Target(ising, beta, annealer.metropolis, carry_on), annealed) is is_frozen
+    ising = stiff_glass(0)[0]
+    annealed = anneal(Landscape(ising, beta, Metropolis(ising), carry_on), np.random.default_rng(0), Budget())
+    assert annealed.is_frozen is is_frozen
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -44,7 +44,7 @@ def test_the_model_has_the_states_that_annealing_missed_and_is_trusted_only_with
     (ising, tree), rng = stiff_glass(seed), np.random.default_rng(seed)
     log_z = exact_conditionals(ising.scaled(COLD), tree, carry_on)[1]
     derived = derivation.derive_model(ising, COLD, {"given": tree}, 16, rng, Budget())
-    assert derived.annealed.log_z.max() < log_z - 20 and derived.candidates[0].bound > log_z - 2
+    assert derived.problem.annealed.log_z.max() < log_z - 20 and derived.candidates[0].bound > log_z - 2
 
     lowest = lowest_state(ising, [], tree, rng, Budget())
     proved = measuring.measure(derived, rng, Budget(), lowest=lowest).report

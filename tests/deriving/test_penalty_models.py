@@ -12,7 +12,6 @@ from orderopt.core.words import to_words
 from orderopt.deriving.constraints.eliminator import ConstraintEliminator
 from orderopt.deriving.constraints.finding import find_constraints
 from orderopt.deriving.constraints.layout import layout_of
-from orderopt.deriving.cutoff import BUILDING, Cutoff
 from orderopt.deriving.projection.elimination import project
 from orderopt.deriving.projection.messages import Size
 from orderopt.deriving.projection.states import States
@@ -36,7 +35,7 @@ def built(ising):
     budget = Budget()
     layout = layout_of(ising, find_constraints(ising), 1.0, states, np.random.default_rng(0), budget)
     eliminator = ConstraintEliminator(layout, 1.0, States(states[layout.tree.order], np.zeros(32, np.int64)))
-    build = project(eliminator, size=Size(32, 1e-6), last=None, budget=budget, cutoff=Cutoff(budget, ising.n, BUILDING))
+    build = project(eliminator, size=Size(32, 1e-6), last=None, budget=budget)
     return build, to_words(spins.T < 0), probabilities, log_z
 
 

@@ -11,13 +11,16 @@ from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.weighted import carry_on
 from orderopt.deriving import derivation, measuring, orders
-from orderopt.deriving.annealing import GROUPS, Annealed, Annealer
+from orderopt.deriving.annealing import GROUPS, Annealed
 from orderopt.deriving.lowest import Lowest
-from orderopt.deriving.metropolis import Metropolis
-from orderopt.deriving.valleys import search
-from orderopt.deriving.valleys.valley import Target, Valley
+from orderopt.deriving.metropolis import Landscape, Metropolis
+from orderopt.deriving.route import Problem
+from orderopt.deriving.valleys.search import ValleySearch
+from orderopt.deriving.valleys.tuning import VALLEYS
+from orderopt.deriving.valleys.valley import Valley
 from orderopt.support.budget import Budget
 from tests.oracles import enumerate_ising
+from tests.tuning import tune
 
 TRAP = BlockModel(np.array([50, 50]), TWO_PATTERNS.patterns, np.array([1, 0.3]), np.full(2, 0.34), beta=8)
 """The valley of all spins +1 is 8 nats lighter than either sign of the other pattern."""
@@ -28,16 +31,15 @@ def _no_search(little_work, monkeypatch):
     monkeypatch.setattr(orders, "narrow_order", lambda graph, *_: np.arange(graph.n))
 
 
+def trapped(landscape, *_):
+    """Annealing that ends with all spins +1, as it does by itself on a larger model."""
+    words = np.zeros((landscape.ising.n, 1), np.uint64)
+    return Annealed([words] * GROUPS, [words] * GROUPS, landscape.depths_at(words)[:GROUPS], is_frozen=False)
+
+
 @pytest.fixture
 def _trapped(monkeypatch):
-    """Annealing ends with all spins +1, as it does by itself on a larger model."""
-
-    def anneal(annealer, beta, *_, **__):
-        words = np.zeros((annealer.ising.n, 1), np.uint64)
-        log_z = beta * annealer.ising.exponent.values_at(words)[:GROUPS]
-        return Annealed([words] * GROUPS, [words] * GROUPS, log_z)
-
-    monkeypatch.setattr(Annealer, "anneal", anneal)
+    monkeypatch.setattr(derivation, "anneal", trapped)
 
 
 def assert_within_errors(report, answers):
@@ -47,7 +49,7 @@ def assert_within_errors(report, answers):
 
 def target_of(blocks):
     ising = IsingModel.from_networkx(blocks.graph())
-    return Target(ising, blocks.beta, Metropolis(ising), carry_on)
+    return Landscape(ising, blocks.beta, Metropolis(ising), carry_on)
 
 
 def test_the_sum_over_blocks_agrees_with_enumeration():
@@ -69,11 +71,10 @@ def test_a_warm_valley_is_weighed_from_inside():
     assert log_z == pytest.approx(blocks.answers()["log_z"] - np.log(2), abs=0.05)
 
 
-@pytest.mark.usefixtures("_trapped")
 def test_the_search_finds_both_valleys_that_annealing_misses():
     target, rng = target_of(TRAP), np.random.default_rng(0)
-    annealed = Annealer(target.ising).anneal(TRAP.beta)
-    valleys, log_z = search.find_valleys(target, annealed, rng, Budget()), TRAP.answers()["log_z"]
+    problem = Problem(**vars(target), annealed=trapped(target), trees={}, max_terms=None, megabytes=np.inf, rng=rng)
+    valleys, log_z = ValleySearch(problem, Budget()).run(), TRAP.answers()["log_z"]
     assert valleys.is_whole and valleys.is_heavy.sum() == 2
     assert logsumexp(valleys.log_z) == pytest.approx(log_z, abs=0.01)
 
@@ -115,9 +116,7 @@ def test_a_model_that_cannot_hold_the_valleys_says_so_and_reports_their_figures(
 @pytest.mark.usefixtures("_trapped")
 def test_an_unfinished_search_is_not_converged(monkeypatch):
     """Two copies have four heavy valleys, and the search stops after two of them."""
-    monkeypatch.setattr(search, "_MOST_VALLEYS", 3)
-    monkeypatch.setattr(derivation, "_LEAD_OF_LACKING", np.inf)
-    monkeypatch.setattr(derivation, "_MIXTURE_LEAD", -np.inf)
+    tune(monkeypatch, VALLEYS, most_valleys=3, lead_of_lacking=np.inf, mixture_lead=-np.inf)
     with pytest.warns(orderopt.ConvergenceWarning, match="more of them than were weighed"):
         report = orderopt.derive(nx.disjoint_union(TRAP.graph(), TRAP.graph()), beta=TRAP.beta).report
     assert 0.2 < 2 * TRAP.answers()["log_z"] - report.log_z < report.log_z_error
@@ -126,7 +125,7 @@ def test_an_unfinished_search_is_not_converged(monkeypatch):
 
 @pytest.mark.usefixtures("_trapped")
 def test_the_lowest_state_shows_a_valley_that_the_search_misses(monkeypatch):
-    monkeypatch.setattr(derivation, "find_valleys", lambda *_: search.Valleys())
+    monkeypatch.setattr(ValleySearch, "run", lambda _: None)
     pattern = Lowest(-TRAP.exponents().max(), np.repeat([1, -1], 50), proved=False)
     ising, rng = target_of(TRAP).ising, np.random.default_rng(0)
     trees = {"given": eliminate(ising.graph, np.arange(100))}

@@ -19,7 +19,7 @@ from orderopt.core.variables import GAP
 from orderopt.core.words import Polynomial
 from orderopt.deriving.least import least_draws
 from orderopt.deriving.lowest import lowest_state
-from orderopt.deriving.metropolis import Metropolis
+from orderopt.deriving.moves import metropolis_for
 from orderopt.exact.gaps.estimation import estimated
 from orderopt.exact.gaps.network import Network
 from orderopt.exact.gaps.sums import summed
@@ -83,7 +83,7 @@ def derive_models() -> None:
     with_terms = IsingModel(np.zeros(3), np.zeros((0, 2), np.int64), np.zeros(0), three_spins)
     one_hot = IsingModel(-np.ones(3), np.array([[0, 1], [0, 2], [1, 2]]), -np.ones(3))
     for ising in with_terms, one_hot:
-        Metropolis(ising).seconds_per_sweep(np.random.default_rng(0))
+        metropolis_for(ising).seconds_per_sweep(np.random.default_rng(0))
 
 
 def select_terms() -> None:

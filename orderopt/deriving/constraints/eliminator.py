@@ -15,14 +15,10 @@ from orderopt.core.softplus import DOUBLE_CLIP, log_sum_exp
 from orderopt.core.words import Polynomial, linear, sum_of
 from orderopt.deriving.constraints.layout import Layout
 from orderopt.deriving.constraints.sums import SumTables, tables_of
+from orderopt.deriving.constraints.tuning import CONSTRAINTS
 from orderopt.deriving.projection.eliminator import Eliminated, Eliminator, Fit
 from orderopt.deriving.projection.states import States
 from orderopt.deriving.projection.terms import NO_TERMS
-
-_MATCHING_ROUNDS = 6
-_MATCHED_WORDS = 32
-_RARE = 1e-4
-"""Log-odds are matched in this many rounds on this many states, but not for shares below the last. Not tuned."""
 
 
 class ConstraintEliminator(Eliminator):
@@ -98,7 +94,7 @@ class ConstraintEliminator(Eliminator):
     def _summed_out(self, first: LookaheadConditional) -> list[RunningSum]:
         if not first.sums:
             return []
-        words = self.states.words[:, :: 1 + self.states.words.shape[1] // _MATCHED_WORDS].copy()
+        words = self.states.words[:, :: 1 + self.states.words.shape[1] // CONSTRAINTS.matched_words].copy()
         pulls = [running.pulls_at(running.so_far.values_at(words))[1] for running in first.sums]
         of_terms = np.stack([each.values_at(words) for each in first.log_odds])
         wanted = _log_shares(of_terms + sum(pulls))
@@ -113,7 +109,7 @@ class ConstraintEliminator(Eliminator):
 def _steady_log_odds(start: np.ndarray, pulls: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """One for each member. Beside a constraint's `pulls`, they give the `wanted` log-shares."""
     steady = start.copy()
-    for _ in range(_MATCHING_ROUNDS):
+    for _ in range(CONSTRAINTS.matching_rounds):
         shortfall = wanted - _log_shares(pulls + steady[:, None])
         steady += shortfall[1:] - shortfall[0]
     return steady
@@ -122,4 +118,4 @@ def _steady_log_odds(start: np.ndarray, pulls: np.ndarray, wanted: np.ndarray) -
 def _log_shares(log_odds: np.ndarray) -> np.ndarray:
     """Of no member being on, and then of each, over all the states."""
     options = np.pad(log_odds, ((1, 0), (0, 0)))
-    return np.log(np.exp(np.maximum(options - log_sum_exp(options), -DOUBLE_CLIP)).mean(axis=1) + _RARE)
+    return np.log(np.exp(np.maximum(options - log_sum_exp(options), -DOUBLE_CLIP)).mean(axis=1) + CONSTRAINTS.rare)

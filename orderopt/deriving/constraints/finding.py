@@ -2,8 +2,6 @@
 
 A penalty on (Σ w x − t)² leaves −strength·w·w on every pair of its spins. What is found only guides the moves and the
 conditionals: whatever it does not explain stays in the rest, so a wrong guess costs time and never correctness.
-
-The thresholds are judgements, between missing a constraint under a strong objective and seeing one in a glass.
 """
 
 from collections.abc import Sequence
@@ -14,6 +12,7 @@ from scipy import sparse
 from scipy.sparse.linalg import eigsh
 
 from orderopt.core.ising import IsingModel
+from orderopt.deriving.constraints.tuning import CONSTRAINTS
 from orderopt.support.compiling import kernel
 
 _MAX_SPINS = 2048
@@ -21,27 +20,11 @@ _MAX_SPINS = 2048
 _MAX_WEIGHTED = 64
 """Constraints with unequal weights. A stated limit: each takes a pass over all the couplings."""
 _FEWEST_DENSE = 12
-_LEAST_DENSE_SHARE = 1 / 16
-"""Of all spins. Smaller constraints are found as cliques, all at once."""
-_ADJACENT_SHARE = 0.6
-"""A member is coupled to this share of the others. A row of an assignment reaches under half of a row and a column."""
+"""Smaller constraints are found as cliques, all at once. Not tuned."""
 _OUTLYING = 8.0
 """Its eigenvalue's square over the mean square of a row. Derived: twice the most that a dense glass has."""
-_POLISHES = 3
 _JUDGES = 256
 """Weights are fitted to the couplings of this many spins, the heaviest. Derived: a sort then takes up to 30 ms."""
-_UNEXPLAINED = 0.25
-_UNEXPLAINED_BY_REALS = 0.02
-"""The most that may be left of the median coupling, by whole weights and by others."""
-_QUARTETS = 8192
-_LEAST_TELLING_SHARE = 0.15
-"""Of sets of four spins. Those with equal weights say nothing: three in four, if there are two values."""
-_NEARLY_EQUAL = 0.15
-_NOISE_ERRORS = 12.0
-_MOST_UNITS = 4096
-_CLIQUE_LEVEL = 0.7
-"""The couplings of a clique are at least this share of the typical spin's strongest."""
-_FALSE_STARTS = 32
 _ROUNDING = 1e-13
 """Derived: some hundreds of units in the last place, for the sums that made the couplings."""
 _WHOLE = 1e-9
@@ -151,8 +134,8 @@ def _dense(couplings: sparse.csr_array) -> Constraint | None:
     n = couplings.shape[0]
     pivot = np.diff(couplings.indptr).argmax()
     near = np.append(couplings.indices[couplings.indptr[pivot] : couplings.indptr[pivot + 1]], pivot)
-    spins = np.flatnonzero(np.bincount(couplings[near].indices, minlength=n) >= _ADJACENT_SHARE * len(near))
-    if not max(_FEWEST_DENSE, _LEAST_DENSE_SHARE * n) <= len(spins) <= _MAX_SPINS:
+    spins = np.flatnonzero(np.bincount(couplings[near].indices, minlength=n) >= CONSTRAINTS.adjacent_share * len(near))
+    if not max(_FEWEST_DENSE, CONSTRAINTS.least_dense_share * n) <= len(spins) <= _MAX_SPINS:
         return None
     products = -couplings[spins][:, spins].toarray()
     if not products.any():
@@ -174,7 +157,7 @@ def _dense(couplings: sparse.csr_array) -> Constraint | None:
     if whole is not None:
         weights = whole
         strength, left = _explained(products, weights, judges)
-    allowed = _UNEXPLAINED_BY_REALS if whole is None else _UNEXPLAINED
+    allowed = CONSTRAINTS.unexplained_by_reals if whole is None else CONSTRAINTS.unexplained
     typical = np.median(np.abs(products[judges]))
     if strength <= 0 or left > allowed * typical or np.count_nonzero(weights) < _FEWEST_DENSE:
         return None
@@ -186,17 +169,21 @@ def _count_beside_weights(products: np.ndarray) -> float:
 
     Any four spins give it, since (ij − a)(kl − a) = (il − a)(kj − a).
     """
-    quartets = np.random.default_rng(0).integers(len(products), size=(4, _QUARTETS))
+    quartets = np.random.default_rng(0).integers(len(products), size=(4, CONSTRAINTS.quartets))
     quartets = quartets[:, np.diff(np.sort(quartets, axis=0), axis=0).all(axis=0)]
     ij, kl, il, kj = products[quartets[[0, 2, 0, 2]], quartets[[1, 3, 3, 1]]]
     slopes = ij + kl - il - kj
     is_telling = np.abs(slopes) > _WHOLE * np.abs(products).max()
-    if is_telling.mean() < _LEAST_TELLING_SHARE:
+    if is_telling.mean() < CONSTRAINTS.least_telling_share:
         return 0.0
     estimates = (ij * kl - il * kj)[is_telling] / slopes[is_telling]
     strength = float(_weighted_medians(estimates, np.abs(slopes[is_telling])))
     scatter = np.median(np.abs(estimates - strength)) + _WHOLE * np.abs(products).max()
-    return strength if scatter < _UNEXPLAINED * min(strength, _UNEXPLAINED * np.median(np.abs(slopes))) else 0.0
+    return (
+        strength
+        if scatter < CONSTRAINTS.unexplained * min(strength, CONSTRAINTS.unexplained * np.median(np.abs(slopes)))
+        else 0.0
+    )
 
 
 def _weighted_medians(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -213,7 +200,7 @@ def _polished(products: np.ndarray, weights: np.ndarray, judges: np.ndarray) -> 
     off_diagonal = np.arange(len(weights))[:, None] != judges
     is_even = np.arange(len(judges)) % 2 == 0
     # Judged by all the others from the start, the spins may split for good into halves that err in opposite ways.
-    for is_judge in [is_even, ~is_even, *[np.True_] * _POLISHES]:
+    for is_judge in [is_even, ~is_even, *[np.True_] * CONSTRAINTS.polishes]:
         theirs = weights[judges]
         votes = np.abs(theirs) * off_diagonal * is_judge
         weights = _weighted_medians(judged / np.where(theirs, theirs, 1), votes)
@@ -233,15 +220,18 @@ def _explained(products: np.ndarray, weights: np.ndarray, judges: np.ndarray) ->
 def _exactly_whole(weights: np.ndarray) -> np.ndarray | None:
     sizes = np.abs(weights)
     least = sizes[sizes > _WHOLE * sizes.max()].min()
-    return _in_units(weights, least / np.arange(1, _MOST_UNITS + 1), _WHOLE * sizes.max())
+    return _in_units(weights, least / np.arange(1, CONSTRAINTS.most_units + 1), _WHOLE * sizes.max())
 
 
 def _roughly_whole(weights: np.ndarray, noise: float) -> np.ndarray | None:
     """The largest weight is 1, and `noise` is the error of each. Under a dense objective, none is exactly whole."""
-    tolerance = max(_NOISE_ERRORS * noise, _WHOLE)
-    if noise > _WHOLE and (signs := _in_units(weights, np.ones(1), max(tolerance, _NEARLY_EQUAL))) is not None:
+    tolerance = max(CONSTRAINTS.noise_errors * noise, _WHOLE)
+    if (
+        noise > _WHOLE
+        and (signs := _in_units(weights, np.ones(1), max(tolerance, CONSTRAINTS.nearly_equal))) is not None
+    ):
         return signs
-    units = 1 / np.arange(1, _MOST_UNITS + 1)
+    units = 1 / np.arange(1, CONSTRAINTS.most_units + 1)
     return _in_units(weights, units[units > 4 * tolerance], tolerance)
 
 
@@ -260,7 +250,7 @@ def _cliques(couplings: sparse.csr_array, fields: np.ndarray) -> list[Constraint
     level = -np.median(couplings.min(axis=1).toarray())
     if level <= 0 or not fields.any():
         return []
-    strong = couplings <= -_CLIQUE_LEVEL * level
+    strong = couplings <= -CONSTRAINTS.clique_level * level
     opponents = [set(row.tolist()) for row in np.split(strong.indices, strong.indptr[1:-1])]
     groups: list[np.ndarray] = []
     false_starts = 0
@@ -277,7 +267,7 @@ def _cliques(couplings: sparse.csr_array, fields: np.ndarray) -> list[Constraint
                     opponents[each] -= group
             else:
                 false_starts += 1
-                if false_starts > _FALSE_STARTS * (4 + len(groups)):
+                if false_starts > CONSTRAINTS.false_starts * (4 + len(groups)):
                     return []
     if not groups or 2 * len(np.unique(np.concatenate(groups))) < len(fields):
         return []

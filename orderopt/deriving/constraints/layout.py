@@ -11,17 +11,10 @@ from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import EliminationTree, eliminate, ranks_of
 from orderopt.core.words import linear
 from orderopt.deriving.constraints.finding import Constraint, other_couplings, weight_matrix
+from orderopt.deriving.constraints.tuning import CONSTRAINTS
 from orderopt.solvers.phases import narrow_order
 from orderopt.support.budget import Budget
 
-_SEARCH_SHARE = 0.02
-"""Not tuned: a third of what the plain orders get, since this graph is far smaller."""
-_LARGEST_GROUP = 64
-"""Not tuned: each member weighs all the later ones, so the cost of a group grows as its square."""
-_SELDOM = 0.05
-"""Of the states, with two members on. Chosen on assignments of 4 rows: with softer groups, tables did better."""
-_NEVER = 0.01
-"""Of the states, with no member on. Not tuned."""
 _HARD_NATS = 18.0
 """The penalty on a second member. Derived: e⁻¹⁸ is a thirtieth of the least error of a log Z."""
 
@@ -74,7 +67,7 @@ def layout_of(
     # A tour is a ring of its stops, and a clique of its cities.
     if is_rival and _between(turned, objective)[1].edge_count < _between(blocks, objective)[1].edge_count:
         blocks, crossing = turned, turned_crossing
-    order = _order(blocks, constraints, objective, int(rng.integers(2**31)), budget.part(_SEARCH_SHARE))
+    order = _order(blocks, constraints, objective, int(rng.integers(2**31)), budget.part(CONSTRAINTS.search_share))
     return Layout(eliminate(ising.graph, order), blocks, crossing, summed, rest)
 
 
@@ -85,8 +78,15 @@ def _groups(constraints: Sequence[Constraint], totals: Sequence[np.ndarray], bet
         size = len(constraint.spins)
         on = -1.0 if total.mean() > 0 else 1.0
         counts = (on * total + size) / 2
-        if len(constraints) > 1 and constraint.is_count and size <= _LARGEST_GROUP and (counts > 1).mean() < _SELDOM:
-            groups[number] = Group(constraint.spins, constraint.strength, on, bool((counts == 0).mean() < _NEVER))
+        if (
+            len(constraints) > 1
+            and constraint.is_count
+            and size <= CONSTRAINTS.largest_group
+            and (counts > 1).mean() < CONSTRAINTS.seldom
+        ):
+            groups[number] = Group(
+                constraint.spins, constraint.strength, on, bool((counts == 0).mean() < CONSTRAINTS.never)
+            )
             if counts.max() > 1 or 2 * beta * constraint.strength < _HARD_NATS:
                 soft.add(number)
     # A table counts on one member of a group at most, and would all but forbid a sum that only two can meet.

@@ -14,6 +14,7 @@ from orderopt.core.conditionals.lookahead import Outlook, RunningSum
 from orderopt.core.softplus import log_sum_exp
 from orderopt.core.words import Polynomial, constants, linear, sum_of
 from orderopt.deriving.constraints.finding import Constraint, weight_matrix
+from orderopt.deriving.constraints.tuning import CONSTRAINTS
 
 Held = tuple[Constraint, float]
 """A constraint and its target."""
@@ -23,8 +24,6 @@ _FEWEST_ENTRIES = 256
 """A limit on memory: 16 MB of tables in one model. Past it their steps are coarser, down to this many in each."""
 _MAX_JOINT_ENTRIES = 2**22
 """The same for joint tables. Past it the constraints have tables of their own."""
-_MOST_REAL_ENTRIES = 2**14
-"""Of a table for weights that are not whole. Not tuned: finer steps cost time in every pass."""
 _SURE_NATS = 40.0
 """Derived: a choice that loses this much is below the rounding of a double."""
 
@@ -40,7 +39,7 @@ class SumTables:
         self._outlook = Outlook(target, 0.0, strength, first=0.0, spacing=1.0, table=np.zeros(1))
         self._constant = strength / 2 * (target**2 + self._weights @ self._weights)
         self._is_whole = bool((self._weights % 1 == 0).all())
-        self._entries = entries if self._is_whole else min(entries, _MOST_REAL_ENTRIES)
+        self._entries = entries if self._is_whole else min(entries, CONSTRAINTS.most_real_entries)
         self._widest_odds = 0.0
 
     def seen_from(self, rank: int, end: int, on: float) -> RunningSum:

@@ -13,7 +13,6 @@ from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.core.ordering.tables import log_bag_sizes, log_table_size
 from orderopt.core.patterns import walsh_transform
 from orderopt.deriving.clamping import ising_of
-from orderopt.deriving.cutoff import MEASURING, Cutoff, OutOfTimeError
 from orderopt.deriving.discrete.order import order_worth_finding
 from orderopt.deriving.point import Point, Target, bare_report, check_strength, exact_marginals, with_exact
 from orderopt.deriving.spin_run import SpinRun
@@ -21,7 +20,7 @@ from orderopt.deriving.thermodynamics import Average
 from orderopt.exact.plan import Plan
 from orderopt.exact.sweeps import Checkpoint, heaviest_state, seconds_needed, sum_up
 from orderopt.exact.tallies import surprise_cumulants
-from orderopt.support.budget import Budget
+from orderopt.support.budget import Budget, OutOfTimeError
 from orderopt.support.errors import InputError, TooWideError
 from orderopt.support.settings.deriving import DeriveOptions
 
@@ -62,7 +61,7 @@ class FactorRun:
 
     def point(self, beta: float, budget: Budget) -> Point | None:
         """None if Ctrl-C came before there was a model."""
-        checkpoint = Cutoff(budget, self._model.n, MEASURING).check
+        checkpoint = budget.stage().checkpoint
         try:
             self._route = self._route or self._chosen_route(budget, checkpoint)
             if isinstance(self._route, Plan):

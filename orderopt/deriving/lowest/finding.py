@@ -9,7 +9,6 @@ import numpy as np
 
 from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
-from orderopt.deriving.cutoff import MEASURING, Cutoff, OutOfTimeError
 from orderopt.deriving.exact import MAX_SAMPLED_WIDTH, tables_fit
 from orderopt.deriving.lowest.elimination import minimised
 from orderopt.deriving.lowest.search import ENTRANTS, Search
@@ -17,7 +16,7 @@ from orderopt.deriving.lowest.states import State, lowest_draws, lowest_of, stat
 from orderopt.deriving.lowest.subsets import narrow_subset
 from orderopt.deriving.metropolis import Metropolis
 from orderopt.solvers.phases import narrow_order
-from orderopt.support.budget import STEPS_PER_SECOND, Budget
+from orderopt.support.budget import STEPS_PER_SECOND, Budget, OutOfTimeError
 
 _WORDS_AT_ONCE = 16
 """Derived: a few milliseconds of work between looks at the clock, at 65,536 spins."""
@@ -109,10 +108,9 @@ def _proved_along(ising: IsingModel, tree: EliminationTree, budget: Budget) -> L
     """None if the tables do not fit, if the tree's graph lacks edges of the model's, or if the time runs out."""
     if not tables_fit(tree):
         return None
-    # The cutoff's closing work, for each spin, is a derivation's and not a proof's.
-    cutoff = Cutoff(budget, 0, MEASURING)
+    checkpoint = budget.stage().checkpoint
     try:
-        bits = minimised(ising.exponent, np.zeros(ising.n, np.uint8), tree.order[::-1], tree.sizes.max(), cutoff.check)
+        bits = minimised(ising.exponent, np.zeros(ising.n, np.uint8), tree.order[::-1], tree.sizes.max(), checkpoint)
     except OutOfTimeError:
         return None
     return None if bits is None else _result(state_of(ising.exponent, bits), proved=True)

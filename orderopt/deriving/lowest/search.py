@@ -12,6 +12,7 @@ from itertools import cycle
 import numpy as np
 
 from orderopt.core.ising import IsingModel
+from orderopt.deriving.constraints.exchanges import ExchangeMetropolis
 from orderopt.deriving.lowest.cooling import Cooler
 from orderopt.deriving.lowest.joining import joined_in_rounds
 from orderopt.deriving.lowest.parities import satisfying_state
@@ -19,6 +20,7 @@ from orderopt.deriving.lowest.states import State, lowest_of, satisfies_every_te
 from orderopt.deriving.lowest.sums import RunningSums
 from orderopt.deriving.lowest.walkers import Launch, LoneWalkers, PackedWalkers, Rows
 from orderopt.deriving.metropolis import Metropolis
+from orderopt.deriving.moves import metropolis_for
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.compiling import clock
 
@@ -68,8 +70,9 @@ class Search:
             self._admit(starts)
             if self._is_done():
                 return self._kept
-        metropolis = metropolis or Metropolis(self._ising)
-        self._sums = RunningSums.of(self._ising, metropolis.constraints)
+        metropolis = metropolis or metropolis_for(self._ising)
+        if isinstance(metropolis, ExchangeMetropolis):
+            self._sums = RunningSums.of(self._ising, metropolis.constraints)
         if self._sums and (lowest := self._sums.lowest()):
             self._kept, self._is_minimised = [lowest], True
             return self._kept
@@ -137,6 +140,6 @@ class Search:
 def _launch(ising: IsingModel, metropolis: Metropolis) -> Launch:
     """Only packed walkers know of higher terms and exchanges."""
     is_dense = 2 * len(ising.edges) > _DENSE_DEGREE * ising.n
-    if is_dense and not (ising.has_higher_terms or metropolis.constraints):
+    if is_dense and not (ising.has_higher_terms or isinstance(metropolis, ExchangeMetropolis)):
         return partial(LoneWalkers, ising, Rows.of(ising, metropolis.typical_field))
     return partial(PackedWalkers, ising, metropolis)

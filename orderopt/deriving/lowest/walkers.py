@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from orderopt.core.ising import IsingModel
+from orderopt.deriving.constraints.exchanges import ExchangeMetropolis
 from orderopt.deriving.lowest.states import State, lowest_draws, lowest_of, state_of
 from orderopt.deriving.metropolis import Metropolis
 from orderopt.support.bits import GOLDEN, next_random, random_state
@@ -54,7 +55,8 @@ class PackedWalkers:
         self._metropolis = metropolis
         self._rng = rng
         self._words = rng.bit_generator.random_raw((ising.n, 1)) if start is None else -start[:, None].astype(np.uint64)
-        operations = (4 * ising.n + ising.exponent.members.size) * (_EXCHANGE_FACTOR if metropolis.constraints else 1)
+        factor = _EXCHANGE_FACTOR if isinstance(metropolis, ExchangeMetropolis) else 1
+        operations = factor * (4 * ising.n + ising.exponent.members.size)
         self.most_steps_per_sweep = operations / _PACKED_OPERATIONS_PER_STEP
 
     def sweep(self, beta: float, sweeps: int) -> float:

@@ -6,29 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from orderopt.core.conditionals import Conditional
-from orderopt.core.ordering.elimination import EliminationTree
-from orderopt.core.weighted import WeightedSampler
 from orderopt.core.words import Polynomial
-from orderopt.deriving.cutoff import Cutoff, OutOfTimeError
+from orderopt.deriving.candidates import TICK
 from orderopt.deriving.projection.eliminator import Eliminated, Eliminator
 from orderopt.deriving.projection.messages import Size, fit_message
 from orderopt.deriving.projection.terms import NO_TERMS, Terms
-from orderopt.support.budget import Budget
+from orderopt.deriving.projection.tuning import PROJECTION
+from orderopt.support.budget import Budget, OutOfTimeError
 from orderopt.support.compiling import clock
-
-TICK = 1e-9
-"""Added to a measured time that is divided by."""
-_FEWEST_TERMS = 8
-"""A pass that is behind shortens its messages no further. Not tuned."""
-_NEARLY_DONE = 0.1
-"""With this share left, finishing late is worth more than the time that it takes. Not tuned."""
 
 
 @dataclass(frozen=True, eq=False)
 class Build:
     """Its lists are in sampling order."""
 
-    tree: EliminationTree
     conditionals: list[Conditional]
     messages: list[Polynomial]
     fitted: list[Terms]
@@ -39,20 +30,16 @@ class Build:
     seconds: np.ndarray
     """What each batch of variables took."""
 
-    def sampler(self, cutoff: Cutoff) -> WeightedSampler:
-        return WeightedSampler(self.conditionals, self.messages, checkpoint=cutoff.check)
 
-
-def project(eliminator: Eliminator, *, size: Size, last: Build | None, budget: Budget, cutoff: Cutoff) -> Build:
+def project(eliminator: Eliminator, *, size: Size, last: Build | None, budget: Budget) -> Build:
     """The model in the eliminator's order, starting from the terms of the `last` one.
 
     A pass that falls behind its deadline goes on with shorter messages. When the time is up it raises
     `OutOfTimeError`, unless it is nearly done, or is the first: that leaves out the remaining messages.
     """
-    tree = eliminator.tree
-    n = len(tree.order)
+    n = len(eliminator.tree.order)
     batches = eliminator.batches()
-    cutoff.check()
+    budget.checkpoint()
     expected = last.seconds if last else np.array([len(batch) for batch in batches], float)
     shares_to_do = np.cumsum(expected[::-1])[::-1] / expected.sum()
     seconds_at_start = budget.seconds_left()
@@ -63,16 +50,16 @@ def project(eliminator: Eliminator, *, size: Size, last: Build | None, budget: B
     def eliminate(rank: int) -> Eliminated:
         def fit(field: Terms, target: np.ndarray | None) -> tuple[Terms, float]:
             earlier = last.fitted[rank] if last else NO_TERMS
-            return fit_message(field, earlier, eliminator.states, current, cutoff, target)
+            return fit_message(field, earlier, eliminator.states, current, budget, target)
 
-        cutoff.check()
+        budget.checkpoint()
         return eliminator.eliminate(rank, fit)
 
     for step, batch in enumerate(batches):
         started = clock()
         left = budget.seconds_left()
         if not left:
-            if last and (shares_to_do[step] > _NEARLY_DONE or budget.stop.is_set()):
+            if last and (shares_to_do[step] > PROJECTION.nearly_done or budget.stop.is_set()):
                 raise OutOfTimeError
             current = size._replace(max_terms=min(size.max_terms, last.size.max_terms) // 2 if last else 0)
         elif left < math.inf:
@@ -83,7 +70,6 @@ def project(eliminator: Eliminator, *, size: Size, last: Build | None, budget: B
             eliminator.buckets.put(eliminated.handed_on)
         seconds[step] = clock() - started + TICK
     return Build(
-        tree,
         conditionals=[done[rank].conditional for rank in range(n)],
         messages=[done[rank].message for rank in range(n)],
         fitted=[done[rank].fitted for rank in range(n)],
@@ -95,5 +81,5 @@ def project(eliminator: Eliminator, *, size: Size, last: Build | None, budget: B
 
 def _shortened(size: Size, lead: float) -> Size:
     """`lead` is the time that is left, over the time that was planned for the rest of the pass."""
-    fewest = min(_FEWEST_TERMS, size.max_terms)
+    fewest = min(PROJECTION.fewest_terms, size.max_terms)
     return size._replace(max_terms=max(fewest, int(size.max_terms * min(1.0, lead))))

@@ -11,26 +11,12 @@ import numpy as np
 
 from orderopt.core.softplus import log_two_cosh
 from orderopt.core.words import Polynomial, aligned_empty, padded
-from orderopt.deriving.cutoff import Cutoff
 from orderopt.deriving.projection import least_squares
 from orderopt.deriving.projection.least_squares import Basis, Candidates
 from orderopt.deriving.projection.states import States
 from orderopt.deriving.projection.terms import NO_TERMS, Terms, multiply_members
-
-# Chosen on the TwoBo glasses.
-_SMALLEST_ROUND = 16
-_PAIRS_PER_PICK = 4
-_KEPT_PER_PICK = 2
-"""Candidates that are screened in a round, and that are kept for the next."""
-_FIELD_TERMS_PER_TERM = 4
-_SPARE_FIELD_TERMS = 64
-"""Only this many of h's largest terms are multiplied."""
-_LAST_ROUND_BELOW = 0.15
-"""A round that adds less than this share of the terms is the last."""
-_RIDGE_STATES = 8.0
-"""Two terms that differ on few states get wild coefficients, which grow from message to message without a ridge."""
-_SIGNIFICANCE = 16.0
-"""A term must gain this many times what a random one would."""
+from orderopt.deriving.projection.tuning import PROJECTION
+from orderopt.support.budget import Budget
 
 
 class Size(NamedTuple):
@@ -41,7 +27,7 @@ class Size(NamedTuple):
 
 
 def fit_message(
-    field: Terms, earlier: Terms, states: States, size: Size, cutoff: Cutoff, target: np.ndarray | None = None
+    field: Terms, earlier: Terms, states: States, size: Size, budget: Budget, target: np.ndarray | None = None
 ) -> tuple[Terms, float]:
     """The terms, without the constant, and the mean square of the misfit. The `earlier` ones are tried first.
 
@@ -54,15 +40,15 @@ def fit_message(
     else:
         target = (target - np.median(target)).astype(np.float32)
     fit = _Fit(field, target, earlier, states, size.max_terms)
-    most = max(_SMALLEST_ROUND, len(earlier.keys))
+    most = max(PROJECTION.smallest_round, len(earlier.keys))
     while True:
         is_first = fit.count == 1
         picked = fit.grow(min(most, size.max_terms), size.least_gain)
-        has_slowed = not picked or (picked < _LAST_ROUND_BELOW * fit.count and not is_first)
+        has_slowed = not picked or (picked < PROJECTION.last_round_below * fit.count and not is_first)
         if has_slowed or fit.is_full or fit.error < size.least_gain:
             return fit.terms(), fit.error
-        cutoff.check()
-        most = max(_SMALLEST_ROUND, fit.count)
+        budget.checkpoint()
+        most = max(PROJECTION.smallest_round, fit.count)
 
 
 class _Fit:
@@ -71,7 +57,11 @@ class _Fit:
     def __init__(self, field: Terms, target: np.ndarray, earlier: Terms, states: States, max_terms: int) -> None:
         self._states = states
         self._target = target - np.float32((target * states.weights).sum(dtype=float))
-        field = field.take(_largest(np.abs(field.coefficients), _FIELD_TERMS_PER_TERM * max_terms + _SPARE_FIELD_TERMS))
+        field = field.take(
+            _largest(
+                np.abs(field.coefficients), PROJECTION.field_terms_per_term * max_terms + PROJECTION.spare_field_terms
+            )
+        )
         even_products = 1 << (len(field.keys) - 1)
         room = min(1 + max_terms, even_products)
         self._field = field.coefficients
@@ -104,18 +94,18 @@ class _Fit:
 
     def grow(self, most: int, least_gain: float) -> int:
         """Add at most `most` terms, and return how many."""
-        pairs = self._candidates(_PAIRS_PER_PICK * most)
+        pairs = self._candidates(PROJECTION.pairs_per_pick * most)
         sums = np.zeros(pairs.shape[1])
         least_squares.correlate(self._columns, pairs[0], pairs[1], self._residual, sums)
         scores = np.abs(sums)
-        to_list = most + _SMALLEST_ROUND
+        to_list = most + PROJECTION.smallest_round
         if self.count == 1:
             # The earlier terms, which alone are paired with the constant, go to the head of a longer list.
             scores[pairs[1] == self._constant] = np.inf
             to_list += self._kept.shape[1] // 2
         listed = _largest(scores, to_list)
-        self._kept = pairs.take(_largest(scores, _KEPT_PER_PICK * most), axis=1)
-        least_gain = max(least_gain, _SIGNIFICANCE * self.error / len(self._target))
+        self._kept = pairs.take(_largest(scores, PROJECTION.kept_per_pick * most), axis=1)
+        least_gain = max(least_gain, PROJECTION.significance * self.error / len(self._target))
         # The residual adds up to 0, so its sum where a product is −1 gives its correlation with the product.
         picked = self._pick(pairs.take(listed, axis=1), -2 * sums[listed], most, least_gain)
         self._solve()
@@ -142,7 +132,7 @@ class _Fit:
             columns,
             coordinates=np.empty((listed, self.count + len(picks))),
             correlations=correlations,
-            norms=(degrees <= self._max_degree) * (1 + _RIDGE_STATES / len(self._target)),
+            norms=(degrees <= self._max_degree) * (1 + PROJECTION.ridge_states / len(self._target)),
         )
         scale = 2 / self._states.total_weight
         picked = least_squares.extend(

@@ -14,36 +14,30 @@ from orderopt.core.softplus import log_two_cosh
 from orderopt.core.weighted import WeightedSampler
 from orderopt.core.words import Polynomial
 from orderopt.deriving.candidates import Candidate
-from orderopt.deriving.cutoff import Cutoff
+from orderopt.deriving.metropolis import Landscape
 from orderopt.deriving.projection.terms import NO_TERMS
 from orderopt.deriving.valleys.search import Valleys
+from orderopt.deriving.valleys.tuning import VALLEYS
 from orderopt.deriving.valleys.valley import Valley
 
-ORDER_NAME = "valleys"
 _MAX_TERMS = 2**23
 """As for a pass. Each spin has a term for each valley and each earlier spin."""
-_LIGHTEST_NATS = 12.0
-"""A valley this far below the heaviest would hardly ever be drawn."""
-_LARGEST_GAP = 8.0
-"""KL(independent spins ‖ valley), on average. Not tuned: beyond it no draw carries weight."""
-_SCORING_DRAWS = 1024
-"""Not tuned: they give the bound to a thirtieth of the spread of the log-weights."""
 
 
-def mixture_of(valleys: Valleys, exponent: Polynomial, rng: np.random.Generator, cutoff: Cutoff) -> Candidate | None:
-    """`exponent` has β in it. None if the mixture would be poor, or too large."""
-    if not valleys.members:
-        return None
-    chosen = np.flatnonzero(valleys.log_z > valleys.log_z.max() - _LIGHTEST_NATS)
+def mixture_of(valleys: Valleys, landscape: Landscape, rng: np.random.Generator) -> Candidate | None:
+    """None if the mixture would be poor, or too large."""
+    exponent = landscape.ising.exponent.scaled(landscape.beta)
+    chosen = np.flatnonzero(valleys.log_z > valleys.log_z.max() - VALLEYS.lightest_nats)
     log_shares = log_softmax(valleys.log_z[chosen])
     members = [valleys.members[index] for index in chosen.tolist()]
     fields = np.array([valley.fields for valley in members])
     if fields.size * fields.shape[1] / 2 > _MAX_TERMS:
         return None
     gaps = valleys.log_z[chosen] - [_bound(valley, exponent, rng) for valley in members]
-    if np.exp(log_shares) @ gaps > _LARGEST_GAP:
+    if np.exp(log_shares) @ gaps > VALLEYS.largest_gap:
         return None
-    return Candidate.of(ORDER_NAME, mixture_sampler(fields, log_shares, exponent, cutoff.check), _SCORING_DRAWS, rng)
+    sampler = mixture_sampler(fields, log_shares, exponent, landscape.checkpoint)
+    return Candidate.of("valleys", sampler, VALLEYS.scoring_draws, rng)
 
 
 def _bound(valley: Valley, exponent: Polynomial, rng: np.random.Generator) -> float:

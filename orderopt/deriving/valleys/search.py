@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,53 +11,13 @@ from scipy.special import log_softmax, logsumexp, softmax
 from orderopt.core.population import Population
 from orderopt.core.softplus import DOUBLE_CLIP
 from orderopt.core.words import state_at, take_draws
-from orderopt.deriving.annealing import Annealed
-from orderopt.deriving.estimates import pooled, quick_words
+from orderopt.deriving.estimates import quick_words
+from orderopt.deriving.metropolis import Landscape
+from orderopt.deriving.route import Problem
 from orderopt.deriving.valleys.starts import SWEEPS_PER_START, settled_states
-from orderopt.deriving.valleys.valley import BATCHES, SWEEPS_PER_VALLEY, Target, Valley
+from orderopt.deriving.valleys.tuning import VALLEYS
+from orderopt.deriving.valleys.valley import SWEEPS_PER_VALLEY, Valley
 from orderopt.support.budget import Budget
-
-# All are judgements, not tuned. docs/results.md has the coverage that they give.
-HEAVY_NATS = 7.0
-"""A valley this far below the heaviest has about a thousandth of its weight."""
-_LIGHT_NATS = 14.0
-"""One this far below gets only a few direct draws."""
-_NEGLIGIBLE_NATS = 30.0
-"""Even a valley nearly this far below decides the Binder ratio, if it is magnetised and the others are not."""
-RIVAL_NATS = 3.0
-"""Valleys that add up to this much less than the annealed log Z have nothing to add to it."""
-_LACKING_FACTOR = 3
-"""States lack a valley if it holds this many times fewer of them than it should."""
-_MEDIAN_PARTS = 4
-_MOST_STRAYS = 0.02
-"""The share of annealed states that may lie in no valley."""
-
-_SEARCH_SHARE = 0.4
-_STARTS_SHARE = 0.25
-"""Of the time for valleys, that for finding them, and of that, the time for the starts."""
-_MOST_WIDTH = 8
-_UNTIMED_WIDTH = 4
-"""Words of each kind of start."""
-_FEWEST_VALLEYS = 8
-_MOST_VALLEYS = 48
-"""That are looked at, however short or long the time is."""
-_MOST_RUGGED = 4
-"""After this many valleys that independent spins describe badly, the model is a glass, and the search ends."""
-_STEADY_SHARE = 0.1
-"""The effective share of draws below which a valley is rugged."""
-
-_LEAST_STEPS = 4
-_STEPS_PER_NAT = 24
-_MOST_STEPS = 96
-_MOST_PILOT_STEPS = 32
-"""A valley's path is longer, the worse its independent spins describe it."""
-_FEW_WORDS = 32
-_MOST_WORDS = 512
-_UNTIMED_WORDS = 64
-"""Of the draws from all valleys. The paths are shortened before they fall below the first."""
-_SWEEPS_PER_STEP = 2.5
-_SECONDS_PER_BATCH = 2e-4
-"""Rough figures for the time of a step, which weighs the draws and sweeps them."""
 
 
 class _Weighed(NamedTuple):
@@ -71,101 +31,106 @@ class _Weighed(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Valleys:
-    """Those that matter. With none, the descents found nothing to rival the annealed population."""
+    """Those that matter."""
 
-    members: Sequence[Valley] = ()
-    log_z: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    members: Sequence[Valley]
+    log_z: np.ndarray
     """Of each."""
-    log_held: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    log_held: np.ndarray
     """The same, of only the states that each `holds`, and on the low side where the weights are uneven."""
-    population: Population | None = None
+    population: Population
     """Weighted draws of all of them, whose groups each estimate their total Z."""
-    homes: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    homes: np.ndarray
     """The valley of each of a group's draws."""
-    is_whole: bool = False
+    is_whole: bool
     """Whether they are well weighed, and no state was met that calls for another."""
 
     @property
     def is_heavy(self) -> np.ndarray:
-        return self.log_z > self.log_z.max() - HEAVY_NATS
+        return self.log_z > self.log_z.max() - VALLEYS.heavy_nats
 
     def lacking(self, states: np.ndarray, depths: np.ndarray, log_z: float) -> np.ndarray:
         """Which valleys hold far fewer of the packed states than they should. The states stand for that log Z."""
-        held = np.array([valley.holds(states, depths).mean() for valley in self.members])
-        return _LACKING_FACTOR * held < np.exp(self.log_held - max(log_z, logsumexp(self.log_held)))
+        return _lacking(self.members, self.log_held, states, depths, log_z)
 
     def draws_of(self, is_chosen: np.ndarray) -> Population:
         """With next to no weight on the draws of the other valleys."""
-        assert self.population is not None
         return Population.of(self.population.words, self.population.log_weights - DOUBLE_CLIP * ~is_chosen[self.homes])
 
 
-def find_valleys(target: Target, annealed: Annealed, rng: np.random.Generator, budget: Budget) -> Valleys | None:
-    """None if there is no time to look."""
-    search = _Search(target, annealed, rng, budget)
-    if search.sweeps_in(budget) < SWEEPS_PER_START + _FEWEST_VALLEYS * SWEEPS_PER_VALLEY:
-        return None
-    return search.run()
+def _lacking(
+    members: Sequence[Valley], log_held: np.ndarray, states: np.ndarray, depths: np.ndarray, log_z: float
+) -> np.ndarray:
+    held = np.array([valley.holds(states, depths).mean() for valley in members])
+    return VALLEYS.lacking_factor * held < np.exp(log_held - max(log_z, logsumexp(log_held)))
 
 
-def valley_draws(state: np.ndarray, target: Target, rng: np.random.Generator) -> Population:
+def valley_draws(state: np.ndarray, landscape: Landscape, rng: np.random.Generator) -> Population:
     """A few weighted draws of the valley around one state, given as bits."""
-    words, log_weights = Valley.around(state, target, rng).draw(target, width=2, steps=_MOST_PILOT_STEPS, rng=rng)
-    return Population.of(words, log_weights.reshape(BATCHES, -1))
+    words, log_weights = Valley.around(state, landscape, rng).draw(
+        landscape, width=2, steps=VALLEYS.most_pilot_steps, rng=rng
+    )
+    return Population.of(words, log_weights.reshape(VALLEYS.batches, -1))
 
 
-class _Search:
-    def __init__(self, target: Target, annealed: Annealed, rng: np.random.Generator, budget: Budget) -> None:
-        self._target = target
-        self._rng = rng
+class ValleySearch:
+    def __init__(self, problem: Problem, budget: Budget) -> None:
+        self._landscape = problem
+        self._rng = problem.rng
         self._budget = budget
-        self._seconds_per_sweep = 64 * target.metropolis.seconds_per_sweep(rng) if budget.timed else 0.0
-        self._annealed_log_z = pooled(annealed.log_z).value
-        self._annealed = np.concatenate([_spread_word(words) for words in annealed.cold], axis=1)
+        self._seconds_per_sweep = 64 * problem.metropolis.seconds_per_sweep(self._rng) if budget.timed else 0.0
+        self._annealed_log_z = problem.annealed.pooled_log_z
+        self._annealed = np.concatenate([_spread_word(words) for words in problem.annealed.cold], axis=1)
         self._found: list[_Weighed] = []
 
-    def sweeps_in(self, budget: Budget) -> float:
+    def _sweeps_in(self, budget: Budget) -> float:
         """Of one word."""
         return budget.seconds_left() / self._seconds_per_sweep if self._seconds_per_sweep else math.inf
 
-    def run(self) -> Valleys:
-        target = self._target
+    def has_time(self) -> bool:
+        return self._sweeps_in(self._budget) >= SWEEPS_PER_START + VALLEYS.fewest_valleys * SWEEPS_PER_VALLEY
+
+    def run(self) -> Valleys | None:
+        """None if the descents find nothing to rival the annealed population."""
+        landscape = self._landscape
         self._budget.report("looking for valleys")
-        budget = self._budget.part(_SEARCH_SHARE)
-        affordable = _STARTS_SHARE * self.sweeps_in(budget) / SWEEPS_PER_START
-        width = int(np.clip(affordable, 1, _MOST_WIDTH)) if budget.timed else _UNTIMED_WIDTH
+        budget = self._budget.part(VALLEYS.search_share)
+        affordable = VALLEYS.starts_share * self._sweeps_in(budget) / SWEEPS_PER_START
+        width = int(np.clip(affordable, 1, VALLEYS.most_width)) if budget.timed else VALLEYS.untimed_width
         known = take_draws(self._annealed, np.arange(64) * self._annealed.shape[1])
-        settled = settled_states(target, width=width, known=known, rng=self._rng)
+        settled = settled_states(landscape, width=width, known=known, rng=self._rng)
         states = np.concatenate([self._annealed, settled], axis=1)
-        depths = target.log_weights_at(states)
+        depths = landscape.depths_at(states)
         is_stray = self._explain(states, depths, budget)
 
         total = logsumexp([each.log_z for each in self._found]) if self._found else -math.inf
         annealed_count = 64 * self._annealed.shape[1]
-        if total < self._annealed_log_z - RIVAL_NATS or self._is_known_glass(depths[:annealed_count]):
-            return Valleys()
-        kept = [each for each in self._found if each.log_z > total - _NEGLIGIBLE_NATS]
-        heavy = [each for each in kept if each.log_z > total - HEAVY_NATS]
+        if total < self._annealed_log_z - VALLEYS.rival_nats or self._is_known_glass(depths[:annealed_count]):
+            return None
+        kept = [each for each in self._found if each.log_z > total - VALLEYS.negligible_nats]
+        heavy = [each for each in kept if each.log_z > total - VALLEYS.heavy_nats]
         shallowest = min(each.valley.depths.mean() for each in heavy)
         is_whole = not (
             any(each.is_rugged for each in heavy)
             or (depths[is_stray] >= shallowest).any()
-            or (is_stray[:annealed_count].mean() > _MOST_STRAYS and self._annealed_log_z > total - _LIGHT_NATS)
+            or (
+                is_stray[:annealed_count].mean() > VALLEYS.most_strays
+                and self._annealed_log_z > total - VALLEYS.light_nats
+            )
         )
         return self._drawn(kept, is_whole=is_whole)
 
     @property
     def _is_glass(self) -> bool:
-        return sum(each.is_rugged for each in self._found) >= _MOST_RUGGED
+        return sum(each.is_rugged for each in self._found) >= VALLEYS.most_rugged
 
     def _is_known_glass(self, annealed_depths: np.ndarray) -> bool:
         """Whether the valleys are too rugged to be weighed well, and the annealing has all those that count."""
         if not self._is_glass:
             return False
-        log_z, log_held = np.transpose([(each.log_z, each.log_held) for each in self._found])
-        pilot = Valleys([each.valley for each in self._found], log_z, log_held)
-        is_lacking = pilot.lacking(self._annealed, annealed_depths, self._annealed_log_z)
-        return bool((log_held[is_lacking] < self._annealed_log_z - RIVAL_NATS).all())
+        members, log_held = [each.valley for each in self._found], np.array([each.log_held for each in self._found])
+        is_lacking = _lacking(members, log_held, self._annealed, annealed_depths, self._annealed_log_z)
+        return bool((log_held[is_lacking] < self._annealed_log_z - VALLEYS.rival_nats).all())
 
     def _explain(self, states: np.ndarray, depths: np.ndarray, budget: Budget) -> np.ndarray:
         """Make a valley of the lowest state that none holds, and so on. Returns which states are left.
@@ -174,15 +139,15 @@ class _Search:
         """
         is_stray = np.ones(len(depths), bool)
         seed = int(depths[: 64 * self._annealed.shape[1]].argmax())
-        for count in range(1, _MOST_VALLEYS + 1):
-            valley = Valley.around(state_at(states, seed), self._target, self._rng)
+        for count in range(1, VALLEYS.most_valleys + 1):
+            valley = Valley.around(state_at(states, seed), self._landscape, self._rng)
             is_stray &= ~valley.holds(states, depths)
             # A state that has slid into another valley would be chosen again and again.
             is_stray[seed] = False
             best = max([self._annealed_log_z, *(each.log_z for each in self._found)])
-            if valley.ceiling > best - _NEGLIGIBLE_NATS:
-                self._found.append(self._weighed(valley, budget, is_light=valley.ceiling < best - _LIGHT_NATS))
-            is_late = count >= _FEWEST_VALLEYS and not budget.seconds_left()
+            if valley.ceiling > best - VALLEYS.negligible_nats:
+                self._found.append(self._weighed(valley, budget, is_light=valley.ceiling < best - VALLEYS.light_nats))
+            is_late = count >= VALLEYS.fewest_valleys and not budget.seconds_left()
             if is_late or not is_stray.any() or self._is_glass:
                 break
             seed = int(np.where(is_stray, depths, -np.inf).argmax())
@@ -190,23 +155,25 @@ class _Search:
 
     def _weighed(self, valley: Valley, budget: Budget, *, is_light: bool) -> _Weighed:
         """By one word of draws."""
-        words, log_weights = valley.draw(self._target, width=1, steps=1, rng=self._rng)
+        words, log_weights = valley.draw(self._landscape, width=1, steps=1, rng=self._rng)
         if is_light:
             log_held = self._log_held(valley, words, log_weights)
             return _Weighed(valley, _log_mean(log_weights), log_held, steps=1, is_rugged=False)
         gap = max(0.0, valley.ceiling - _log_mean(log_weights))
-        steps = int(min(_LEAST_STEPS + _STEPS_PER_NAT * gap, _MOST_STEPS))
-        affordable = self.sweeps_in(budget) / (_SWEEPS_PER_STEP * _FEWEST_VALLEYS)
-        pilot_steps = int(min(steps, _MOST_PILOT_STEPS, max(_LEAST_STEPS, affordable)))
-        words, log_weights = valley.draw(self._target, width=1, steps=pilot_steps, rng=self._rng)
+        steps = int(min(VALLEYS.least_steps + VALLEYS.steps_per_nat * gap, VALLEYS.most_steps))
+        affordable = self._sweeps_in(budget) / (VALLEYS.sweeps_per_step * VALLEYS.fewest_valleys)
+        pilot_steps = int(min(steps, VALLEYS.most_pilot_steps, max(VALLEYS.least_steps, affordable)))
+        words, log_weights = valley.draw(self._landscape, width=1, steps=pilot_steps, rng=self._rng)
         effective_share = 1 / (64 * (softmax(log_weights) ** 2).sum())
         log_held = self._log_held(valley, words, log_weights)
-        return _Weighed(valley, _log_mean(log_weights), log_held, steps, is_rugged=effective_share < _STEADY_SHARE)
+        return _Weighed(
+            valley, _log_mean(log_weights), log_held, steps, is_rugged=effective_share < VALLEYS.steady_share
+        )
 
     def _log_held(self, valley: Valley, words: np.ndarray, log_weights: np.ndarray) -> float:
         """Draws may leave a rugged valley. The median of a few parts keeps one lucky draw from raising an alarm."""
-        is_held = valley.holds(words, self._target.log_weights_at(words))
-        parts = np.where(is_held, log_weights, log_weights.min() - DOUBLE_CLIP).reshape(_MEDIAN_PARTS, -1)
+        is_held = valley.holds(words, self._landscape.depths_at(words))
+        parts = np.where(is_held, log_weights, log_weights.min() - DOUBLE_CLIP).reshape(VALLEYS.median_parts, -1)
         return float(np.median(logsumexp(parts, axis=1))) - math.log(parts.shape[1])
 
     def _plan(self, kept: Sequence[_Weighed], *, is_whole: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -214,16 +181,18 @@ class _Search:
         # Light valleys get more than their share, as they can still decide a susceptibility.
         parts = softmax([each.log_z / 2 for each in kept])
         steps = np.array([each.steps for each in kept])
-        ising = self._target.ising
-        words = min(_MOST_WORDS if self._budget.timed else _UNTIMED_WORDS, quick_words(ising.exponent, ising.n))
-        words = words if is_whole else min(words, BATCHES // 2)
+        ising = self._landscape.ising
+        words = min(
+            VALLEYS.most_words if self._budget.timed else VALLEYS.untimed_words, quick_words(ising.exponent, ising.n)
+        )
+        words = words if is_whole else min(words, VALLEYS.batches // 2)
         while True:
             widths = np.ceil(words * parts).astype(int)
-            widths = np.where(widths > BATCHES, widths // BATCHES * BATCHES, widths)
-            step_seconds = _SWEEPS_PER_STEP * self._seconds_per_sweep * widths
-            seconds = steps @ (step_seconds + _SECONDS_PER_BATCH * np.minimum(widths, BATCHES))
+            widths = np.where(widths > VALLEYS.batches, widths // VALLEYS.batches * VALLEYS.batches, widths)
+            step_seconds = VALLEYS.sweeps_per_step * self._seconds_per_sweep * widths
+            seconds = steps @ (step_seconds + VALLEYS.seconds_per_batch * np.minimum(widths, VALLEYS.batches))
             affordable = min(1.0, self._budget.seconds_left() / seconds)
-            if affordable == 1 or words <= _FEW_WORDS:
+            if affordable == 1 or words <= VALLEYS.few_words:
                 return widths, np.maximum(1, affordable * steps).astype(int)
             words = words * 3 // 4
 
@@ -238,7 +207,7 @@ class _Search:
 
         def draw(index: int) -> tuple[np.ndarray, np.ndarray]:
             drawn, log_weights = kept[index].valley.draw(
-                self._target, width=widths[index], steps=steps[index], rng=rngs[index]
+                self._landscape, width=widths[index], steps=steps[index], rng=rngs[index]
             )
             claims = [each.log_z + each.valley.log_probabilities_at(drawn) for each in kept]
             return drawn, log_weights + log_softmax(claims, axis=0)[index] + math.log(widths.sum() / widths[index])
@@ -246,7 +215,7 @@ class _Search:
         all_words, all_log_weights = zip(*self._budget.map(draw, range(len(kept))), strict=True)
         # A group has one batch of each valley.
         by_valley = np.split(np.arange(64 * widths.sum()), 64 * widths.cumsum()[:-1])
-        dealt = np.concatenate([draws.reshape(BATCHES, -1) for draws in by_valley], axis=1)
+        dealt = np.concatenate([draws.reshape(VALLEYS.batches, -1) for draws in by_valley], axis=1)
         population = Population.of(
             take_draws(np.concatenate(all_words, axis=1), dealt.ravel()), np.concatenate(all_log_weights)[dealt]
         )

@@ -7,26 +7,21 @@ from scipy import sparse
 
 from orderopt.core.ising import IsingModel
 from orderopt.core.words import to_words
-from orderopt.deriving.valleys.valley import Target
+from orderopt.deriving.metropolis import Landscape
+from orderopt.deriving.valleys.tuning import VALLEYS
 
-# Judgements, not tuned: more of each finds narrower valleys, and takes time from the model.
-_EIGENVECTORS = 8
-_KRYLOV_DEPTH = 6
-_DESCENT_SWEEPS = 6
-_SETTLING_SWEEPS = 10
-
-SWEEPS_PER_START = 2 * _DESCENT_SWEEPS + 6 * _SETTLING_SWEEPS
+SWEEPS_PER_START = 2 * VALLEYS.descent_sweeps + 6 * VALLEYS.settling_sweeps
 """Derived: two kinds of start descend, and then settle beside their descents and the mirror images of those."""
 _FROZEN = 1e6
 """β times the typical field, at which a sweep is a descent."""
 
 
-def settled_states(target: Target, *, width: int, known: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def settled_states(landscape: Landscape, *, width: int, known: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Packed states that have settled at β, from `width` words of each kind of start, and the `known` ones' mirrors.
 
     A start settles both as it is and after a descent, since a valley that wins by entropy may have no deep minimum.
     """
-    ising, beta, metropolis, checkpoint = target
+    ising, beta, metropolis, checkpoint = landscape.ising, landscape.beta, landscape.metropolis, landscape.checkpoint
 
     def swept(words: np.ndarray, at_beta: float, sweeps: int) -> np.ndarray:
         for _ in range(sweeps):
@@ -36,8 +31,8 @@ def settled_states(target: Target, *, width: int, known: np.ndarray, rng: np.ran
 
     random = rng.bit_generator.random_raw((ising.n, width))
     starts = np.concatenate([random, _aligned_starts(ising, width, rng, checkpoint)], axis=1)
-    descended = swept(starts.copy(), _FROZEN / metropolis.typical_field, _DESCENT_SWEEPS)
-    return swept(np.concatenate([starts, descended, ~descended, ~known], axis=1), beta, _SETTLING_SWEEPS)
+    descended = swept(starts.copy(), _FROZEN / metropolis.typical_field, VALLEYS.descent_sweeps)
+    return swept(np.concatenate([starts, descended, ~descended, ~known], axis=1), beta, VALLEYS.settling_sweeps)
 
 
 def _aligned_starts(
@@ -62,12 +57,12 @@ def _leading_eigenvectors(
 
     A block Krylov space of fixed depth takes a known time, and unlike a single vector's finds repeated eigenvalues.
     """
-    blocks = [rng.standard_normal((matrix.shape[0], _EIGENVECTORS))]
-    for _ in range(_KRYLOV_DEPTH - 1):
+    blocks = [rng.standard_normal((matrix.shape[0], VALLEYS.eigenvectors))]
+    for _ in range(VALLEYS.krylov_depth - 1):
         checkpoint()
         blocks.append(np.linalg.qr(matrix @ blocks[-1]).Q)
     checkpoint()
     basis = np.linalg.qr(np.concatenate(blocks, axis=1)).Q
     checkpoint()
     rotations = np.linalg.eigh(basis.T @ (matrix @ basis)).eigenvectors
-    return (basis @ rotations[:, : -_EIGENVECTORS - 1 : -1]).astype(np.float32)
+    return (basis @ rotations[:, : -VALLEYS.eigenvectors - 1 : -1]).astype(np.float32)

@@ -1,64 +1,22 @@
 """One valley, described by independent spins with its means, and weighted draws that start from those."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from orderopt.core.conditionals.interface import down_probabilities
-from orderopt.core.ising import IsingModel
 from orderopt.core.softplus import log_two_cosh
 from orderopt.core.words import Polynomial, to_columns, to_words
-from orderopt.deriving.metropolis import Metropolis
+from orderopt.deriving.metropolis import Landscape
+from orderopt.deriving.valleys.tuning import VALLEYS
 from orderopt.support import bits
 
-_SPREADING_SWEEPS = 6
-_COUNTED_SWEEPS = 8
-"""Of 64 copies of one state. Not tuned: the noise of the means then costs a nat for each thousand loose spins."""
-SWEEPS_PER_VALLEY = _SPREADING_SWEEPS + _COUNTED_SWEEPS
-_SWEEPS_APART = 2
-"""A guess at how far apart two sweeps must be to count as independent."""
+SWEEPS_PER_VALLEY = VALLEYS.spreading_sweeps + VALLEYS.counted_sweeps
 _LEAST_CHANCE = 1e-12
 """Of a spin's unlikely value. Derived: no number of draws would show it, and 1 less it is still not 1."""
-BATCHES = 16
-"""Draws that share a sweep share its table of thresholds, and so some noise. Only batches swept apart are independent.
-
-Not tuned: each costs a table a sweep, and fewer give a less certain error.
-"""
-_REACH_DEVIATIONS = 3.0
-_REACH_MARGIN = 1.0
-"""A valley holds the states whose log-weights are up to this far above its own. Not tuned."""
-
-
-class Target(NamedTuple):
-    """The distribution exp(β · exponent), with the means to move in it."""
-
-    ising: IsingModel
-    beta: float
-    metropolis: Metropolis
-    checkpoint: Callable[[], None]
-    """Is called before each sweep, and may raise to abandon the work."""
-
-    def log_weights_at(self, words: np.ndarray) -> np.ndarray:
-        return self.beta * self.ising.exponent.values_at(words)
-
-    def fields_at(self, words: np.ndarray) -> np.ndarray:
-        """(spins, draws) fields that the other spins exert, with β in them."""
-        ising = self.ising
-        spins = 1.0 - 2.0 * to_columns(words)
-        fields = ising.matrix @ spins + ising.fields[:, None]
-        members = ising.higher.members
-        # The padding, −1, finds the added row of spins +1.
-        products = np.bitwise_xor.reduce(np.vstack([words, np.zeros_like(words[:1])])[members], axis=1)
-        terms, places = np.nonzero(members >= 0)
-        incidence = sparse.csr_array(
-            (ising.higher.coefficients[terms], (members[terms, places], terms)), shape=(ising.n, len(members))
-        )
-        return self.beta * (fields + spins * (incidence @ (1 - 2 * to_columns(products).view(np.int8))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,25 +29,25 @@ class Valley:
     """Their β · exponent."""
 
     @classmethod
-    def around(cls, state: np.ndarray, target: Target, rng: np.random.Generator) -> "Valley":
+    def around(cls, state: np.ndarray, landscape: Landscape, rng: np.random.Generator) -> "Valley":
         """The valley that copies of a state, given as bits, spread over."""
         words = np.where(state, ~bits.ZERO, bits.ZERO)[:, None]
         downs = np.zeros(len(state))
         for sweep in range(SWEEPS_PER_VALLEY):
-            target.checkpoint()
-            target.metropolis.sweep(words, target.beta, 1, rng)
-            if sweep >= _SPREADING_SWEEPS:
+            landscape.checkpoint()
+            landscape.metropolis.sweep(words, landscape.beta, 1, rng)
+            if sweep >= VALLEYS.spreading_sweeps:
                 downs += np.bitwise_count(words[:, 0])
-        seen = 64 * _COUNTED_SWEEPS
+        seen = 64 * VALLEYS.counted_sweeps
         counted = downs / seen
         # A spin's chance given all the others has the same mean as the spin. It is steadier where the others act as a
         # mean field, and it knows of flips too rare to be counted. Each estimate is weighted by its precision.
-        chances = down_probabilities(target.fields_at(words))
+        chances = down_probabilities(_fields_at(landscape, words))
         noise_of_chances = chances.var(axis=1) / 64
-        noise_of_counts = _SWEEPS_APART * (counted * (1 - counted) + 1 / seen) / seen
+        noise_of_counts = VALLEYS.sweeps_apart * (counted * (1 - counted) + 1 / seen) / seen
         trust = noise_of_counts / (noise_of_counts + noise_of_chances)
         shares = np.clip(counted + trust * (chances.mean(axis=1) - counted), _LEAST_CHANCE, 1 - _LEAST_CHANCE)
-        return cls(np.log(1 / shares - 1) / 2, words, target.log_weights_at(words))
+        return cls(np.log(1 / shares - 1) / 2, words, landscape.depths_at(words))
 
     @cached_property
     def _linear(self) -> Polynomial:
@@ -111,7 +69,7 @@ class Valley:
 
     def holds(self, words: np.ndarray, depths: np.ndarray) -> np.ndarray:
         """For each state, whether the independent spins give it about as much as they should, or more."""
-        reach = self.ceiling + _REACH_DEVIATIONS * self._own_log_weights.std() + _REACH_MARGIN
+        reach = self.ceiling + VALLEYS.reach_deviations * self._own_log_weights.std() + VALLEYS.reach_margin
         return depths - self.log_probabilities_at(words) <= reach
 
     def independent_draws(self, width: int, rng: np.random.Generator) -> np.ndarray:
@@ -119,25 +77,40 @@ class Valley:
         return np.concatenate([to_words(rng.random((len(down), 64)) < down) for _ in range(width)], axis=1)
 
     def draw(
-        self, target: Target, *, width: int, steps: int, rng: np.random.Generator
+        self, landscape: Landscape, *, width: int, steps: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """`width` words of states and their log-weights, by annealed importance sampling.
 
-        The path leads from the independent spins to the target, and keeps the valley's means all the way, so it meets
+        The path leads from the independent spins to the model, and keeps the valley's means all the way, so it meets
         no transition. The mean weight estimates the Z of all that the sweeps can reach from there.
         """
         words = self.independent_draws(width, rng)
         log_weights = np.zeros(64 * width)
         reached = 0.0
         for step in range(1, steps + 1):
-            target.checkpoint()
+            landscape.checkpoint()
             # The steps shorten towards the end, where a valley near its limit of stability widens fast.
             share = math.sin(math.pi / 2 * step / steps)
-            log_weights += (share - reached) * (target.log_weights_at(words) - self.log_probabilities_at(words))
+            log_weights += (share - reached) * (landscape.depths_at(words) - self.log_probabilities_at(words))
             reached = share
-            beta = share * target.beta
-            batches = [batch.copy() for batch in np.array_split(words, min(width, BATCHES), axis=1)]
+            beta = share * landscape.beta
+            batches = [batch.copy() for batch in np.array_split(words, min(width, VALLEYS.batches), axis=1)]
             for batch in batches:
-                target.metropolis.sweep(batch, beta, 1, rng, extra_fields=(1 - share) / beta * self.fields)
+                landscape.metropolis.sweep(batch, beta, 1, rng, extra_fields=(1 - share) / beta * self.fields)
             words = np.concatenate(batches, axis=1)
         return words, log_weights
+
+
+def _fields_at(landscape: Landscape, words: np.ndarray) -> np.ndarray:
+    """(spins, draws) fields that the other spins exert, with β in them."""
+    ising = landscape.ising
+    spins = 1.0 - 2.0 * to_columns(words)
+    fields = ising.matrix @ spins + ising.fields[:, None]
+    members = ising.higher.members
+    # The padding, −1, finds the added row of spins +1.
+    products = np.bitwise_xor.reduce(np.vstack([words, np.zeros_like(words[:1])])[members], axis=1)
+    terms, places = np.nonzero(members >= 0)
+    incidence = sparse.csr_array(
+        (ising.higher.coefficients[terms], (members[terms, places], terms)), shape=(ising.n, len(members))
+    )
+    return landscape.beta * (fields + spins * (incidence @ (1 - 2 * to_columns(products).view(np.int8))))
