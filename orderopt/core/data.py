@@ -44,6 +44,8 @@ class Data:
     """What the weights are worth. It is settled once, since merging or dropping rows would change the answer."""
     notes: tuple[str, ...] = ()
     """What the reader decided that the file did not state, such as a column that it ignored."""
+    name: str = ""
+    """That of its file, if it was read from one."""
 
     def __post_init__(self) -> None:
         if self.counts.dtype.kind != "f":

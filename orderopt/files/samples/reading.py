@@ -32,6 +32,10 @@ _log = logging.getLogger(__name__)
 
 
 def data_of_file(path: PathLike, choices: SampleChoices) -> Data:
+    return replace(_read(path, choices), name=Path(path).name)
+
+
+def _read(path: PathLike, choices: SampleChoices) -> Data:
     if path == "dwave":
         path, choices = dwave_samples(), choices._replace(roles={1: "count", **(choices.roles or {})})
     with reading(path) as file:
