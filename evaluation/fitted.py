@@ -16,7 +16,8 @@ from orderopt.core.ising import IsingModel, paper_model
 from orderopt.core.moments import Moments
 from orderopt.core.ordering.baselines import checkerboard, diagonal, lattice_edges
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
-from orderopt.deriving.exact import bag_tables, exact_conditionals, exact_kl, exact_moments
+from orderopt.exact.moments import bag_tables, exact_kl, exact_moments
+from orderopt.exact.spins import exact_conditionals
 from orderopt.fitting.learning.grise import check_fittable, fit_table
 from orderopt.support.errors import TooWideError
 

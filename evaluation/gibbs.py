@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from orderopt.core.sample_input import samples_from_array
 
 from orderopt.core.data import Data, block_length
 from orderopt.core.ising import IsingModel
+from orderopt.files.columns.packing import samples_from_array
 from orderopt.support import bits
 from orderopt.support.compiling import kernel
 from orderopt.support.errors import ConvergenceWarning, require

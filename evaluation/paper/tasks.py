@@ -18,7 +18,7 @@ from orderopt.api.reference import resampling_floor
 from orderopt.api.results import tree_of
 from orderopt.core.conditionals import Conditional
 from orderopt.core.moments import Moments, epsilon, moments_of, sampled_moments
-from orderopt.deriving.exact import exact_moments
+from orderopt.exact.moments import exact_moments
 from orderopt.fitting.orders import MAX_FIT_WIDTH
 from orderopt.support.errors import TooWideError
 

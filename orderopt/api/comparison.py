@@ -13,7 +13,7 @@ from orderopt.core.conditionals import Conditional, log_probabilities
 from orderopt.core.data import Data, mean_and_error
 from orderopt.core.moments import MAX_SPINS, epsilon, sampled_moments
 from orderopt.core.ordering.elimination import EliminationTree
-from orderopt.deriving.exact import exact_kl, exact_moments
+from orderopt.exact.moments import exact_kl, exact_moments
 from orderopt.files.objects.factors import has_tables
 from orderopt.fitting.learning.grise import check_fittable, check_settings, default_l1, fit_samples
 from orderopt.fitting.learning.rise import warn_of_constant_columns

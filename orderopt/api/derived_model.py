@@ -13,17 +13,14 @@ from numpy.typing import ArrayLike
 from orderopt.api.averaging import Observed, SpinMeans, plain_average, weighted_average
 from orderopt.api.model import AutoregressiveModel
 from orderopt.api.rows import matched
-from orderopt.api.scoring import log_probabilities_of_codes
-from orderopt.core.conditionals import TableConditional
-from orderopt.core.factors import ImpossibleError
 from orderopt.core.seeds import generator_of
 from orderopt.core.variables import GAP
 from orderopt.core.weighted import GROUPS, WeightedSampler
 from orderopt.core.words import Polynomial, to_words
-from orderopt.deriving.discrete.given import marginals_of
-from orderopt.deriving.exact import bag_tables
-from orderopt.deriving.point import Target, exact_marginals
+from orderopt.deriving.point import Target
 from orderopt.deriving.thermodynamics import Average, Thermodynamics
+from orderopt.exact.gaps.answers import log_probabilities
+from orderopt.exact.given import exact_marginals
 from orderopt.support.arguments import whole_number
 from orderopt.support.errors import ConvergenceWarning, require
 from orderopt.support.settings import DEFAULT_COUNT
@@ -68,7 +65,7 @@ class DerivedModel(AutoregressiveModel):
         require(self.beta < math.inf, "at β = inf a model has no weights")
         codes = matched(samples, self.variables).codes
         require((codes != GAP).all(), "only a whole row has a weight, and some values are missing")
-        log_q = log_probabilities_of_codes(self._network, codes)
+        log_q = log_probabilities(self._network, codes)
         target = self._target
         if target is None:
             assert self.report.log_z is not None
@@ -101,13 +98,10 @@ class DerivedModel(AutoregressiveModel):
         measured = self._measured_marginals
         if measured and not (self.report.exact and np.any(measured.error)):
             return measured
-        if self._tables:
-            return exact_marginals(marginals_of(self._tables))
         self._require_distribution("marginals")
-        tables = [each for each in self._spin_conditionals if isinstance(each, TableConditional)]
-        if self.report.exact and len(tables) == len(self.labels):
-            bags = bag_tables(tables)
-            return exact_marginals([bags[node].reshape(2, -1).sum(axis=1) for node in range(len(bags))])
+        if self.report.exact:
+            probabilities = exact_marginals(self._network, self.variables.cardinalities)
+            return Average(probabilities, np.zeros(len(probabilities)))
         if measured:
             return measured
         populations = self._weighted_sampler().in_groups(DEFAULT_COUNT, np.random.default_rng(0))
@@ -167,12 +161,6 @@ class DerivedModel(AutoregressiveModel):
     def _warn_unless_converged(self, what: str) -> None:
         if not self.report.converged and not self.report.exact:
             warnings.warn(f"the model has not converged, so {what} may be biased", ConvergenceWarning, stacklevel=3)
-
-    def _fixed_codes(self, given: Mapping[Hashable, object]) -> dict[int, int]:
-        codes = super()._fixed_codes(given)
-        if any(self._pinned.get(node, code) != code for node, code in codes.items()):
-            raise ImpossibleError(has_evidence=True)
-        return codes
 
     @property
     def _pinned(self) -> Mapping[int, int]:

@@ -8,25 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from orderopt.api.drawing import categorical_draws, given_codes
+from orderopt.api.drawing import given_codes
 from orderopt.api.frames import frame_of, probability_frame, term_frame
 from orderopt.api.imputing import imputed
 from orderopt.api.scoring import log_probabilities_of_rows
 from orderopt.api.term_lists import OnDemand, named_terms, term_dictionary
-from orderopt.core.blocks import Blocks, plain_blocks, resampled_blocks
-from orderopt.core.conditionals import (
-    AnyConditional,
-    Conditional,
-    TableProduct,
-)
+from orderopt.core.blocks import Blocks
+from orderopt.core.conditionals import AnyConditional, Conditional
 from orderopt.core.conditionals.polynomial import expanded
 from orderopt.core.seeds import generator_of
 from orderopt.core.variables import Variables
-from orderopt.core.weighted import WeightedSampler
 from orderopt.core.words import Polynomial
-from orderopt.deriving.discrete.given import TableRowSolver
-from orderopt.deriving.given import conditioned
 from orderopt.exact.gaps.network import Network
+from orderopt.exact.given import draws_given
 from orderopt.files.samples.named_values import read_rows, read_rows_to_score
 from orderopt.support.arguments import whole_number
 from orderopt.support.errors import require
@@ -93,13 +87,8 @@ class AutoregressiveModel:
         return [each for each in self.conditionals if isinstance(each, Conditional)]
 
     @cached_property
-    def _tables(self) -> list[TableProduct]:
-        """Those of a derived model with many values."""
-        return [each for each in self.conditionals if isinstance(each, TableProduct)]
-
-    @cached_property
     def _network(self) -> Network:
-        return Network(self.conditionals, self._pinned, TableRowSolver(self._tables) if self._tables else None)
+        return Network(self.conditionals, self._pinned)
 
     @property
     def values(self) -> dict[Hashable, tuple[Hashable, ...]]:
@@ -194,13 +183,7 @@ class AutoregressiveModel:
         require(count >= 0, f"the count must be 0 or more, not {count}")
         rng = generator_of(seed)
         fixed = {} if given is None else self._fixed_codes(given)
-        messages = self._messages(corrected)
-        if not self._spin_conditionals:
-            counted = categorical_draws(self._network, fixed, count, rng)
-        elif messages or (exact := conditioned(self._spin_conditionals, fixed)) is None:
-            counted = resampled_blocks(WeightedSampler(self._spin_conditionals, messages, fixed), count, rng)
-        else:
-            counted = plain_blocks(exact, fixed, count, rng)
+        counted = draws_given(self._network, fixed, count, rng, self._messages(corrected))
         return Blocks(counted, self.variables)
 
     def log_prob(self, samples: object) -> np.ndarray:

@@ -10,13 +10,15 @@ import numpy as np
 from orderopt.core.conditionals import draw_samples, samples_of_blocks
 from orderopt.core.data import Data, pooled
 from orderopt.core.ising import IsingModel, exponents_of_rows
+from orderopt.core.model import Model
 from orderopt.core.moments import Moments, epsilon, moments_of, sampled_moments
 from orderopt.core.ordering.elimination import EliminationTree
+from orderopt.core.variables import Variables
 from orderopt.core.weighted import WeightedSampler
-from orderopt.deriving.exact import exact_conditionals, exact_moments
 from orderopt.deriving.moves import boltzmann_blocks
-from orderopt.deriving.point import Target
-from orderopt.deriving.spin_run import SpinRun
+from orderopt.deriving.run import Run
+from orderopt.exact.moments import exact_moments
+from orderopt.exact.spins import exact_conditionals
 from orderopt.support.budget import Budget
 from orderopt.support.errors import TooWideError
 from orderopt.support.progress import Progress
@@ -93,9 +95,11 @@ def reference_from_model(
 def _derived_reference(
     truth: IsingModel, options: EvaluationOptions, rng: np.random.Generator, report: Progress
 ) -> Reference:
-    derived = SpinRun(Target(truth), None, DeriveOptions(seed=options.seed)).point(1.0, Budget(report=report))
+    model = Model(Variables.of_spins(range(truth.n)), spins=truth)
+    derived = Run(model, {}, None, DeriveOptions(seed=options.seed)).point(1.0, Budget(report=report))
+    assert derived and derived.target
     point = derived.report
-    assert derived.target and point.log_z is not None and point.log_z_error is not None
+    assert point.log_z is not None and point.log_z_error is not None
     sampler = WeightedSampler(derived.conditionals, derived.target.messages)  # type: ignore[arg-type]
 
     def blocks(count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:

@@ -28,6 +28,10 @@ class Table(NamedTuple):
             return self
         return Table(scope, self.log_weights.transpose([self.scope.index(variable) for variable in scope]))
 
+    def renumbered(self, new: np.ndarray) -> "Table":
+        """With variable i called `new[i]`."""
+        return Table(tuple(new[list(self.scope)].tolist()), self.log_weights)
+
     def scaled(self, beta: float) -> "Table":
         """Each weight to the power β. A weight of 0 stays 0, even at β = 0."""
         if beta == 0:
@@ -84,6 +88,14 @@ class FactorModel:
     @cached_property
     def has_zeros(self) -> bool:
         return bool(self.bans) or any(table.log_weights.min() == -np.inf for table in self.tables)
+
+    def over(self, variables: np.ndarray) -> "FactorModel":
+        """With these variables alone, numbered from 0. No factor may hold any other."""
+        new = np.zeros(self.n, np.int64)
+        new[variables] = np.arange(len(variables))
+        bans = [Ban(tuple(new[list(scope)].tolist()), codes) for scope, codes in self.bans]
+        cardinalities = [self.cardinalities[variable] for variable in variables.tolist()]
+        return FactorModel(cardinalities, [table.renumbered(new) for table in self.tables], bans)
 
     def log_weight(self, codes: Sequence[int]) -> float:
         """Of one state."""

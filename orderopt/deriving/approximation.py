@@ -11,12 +11,12 @@ from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.core.words import Polynomial
 from orderopt.deriving.derivation import BUILDING_OVERRUN, MAX_PROJECTED_SPINS, derive_model
-from orderopt.deriving.exact import exact_conditionals, table_entries, tables_fit
 from orderopt.deriving.least import closing_seconds
 from orderopt.deriving.lowest import Lowest, lowest_state
 from orderopt.deriving.measuring import measure
 from orderopt.deriving.orders import TOO_LARGE, candidate_orders
 from orderopt.deriving.thermodynamics import Average, Thermodynamics
+from orderopt.exact.spins import exact_conditionals, table_entries, tables_fit
 from orderopt.support.budget import Budget, OutOfTimeError
 from orderopt.support.errors import TooWideError
 from orderopt.support.settings.deriving import DeriveOptions

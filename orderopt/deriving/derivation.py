@@ -14,7 +14,6 @@ from orderopt.core.words import Polynomial
 from orderopt.deriving.annealing import ANNEALING, anneal
 from orderopt.deriving.candidates import Candidate
 from orderopt.deriving.constraints.route import ConstraintRoute
-from orderopt.deriving.exact import table_entries
 from orderopt.deriving.least import closing_seconds, least_conditionals
 from orderopt.deriving.metropolis import Landscape
 from orderopt.deriving.moves import metropolis_for
@@ -22,6 +21,7 @@ from orderopt.deriving.projection.route import ProjectionRoute
 from orderopt.deriving.projection.terms import NO_TERMS
 from orderopt.deriving.route import Handover, Problem, Route
 from orderopt.deriving.valleys.route import ValleyRoute
+from orderopt.exact.spins import table_entries
 from orderopt.support.budget import Budget, OutOfTimeError
 
 ROUTES = (ValleyRoute, ConstraintRoute, ProjectionRoute)

@@ -17,8 +17,7 @@ from orderopt.deriving.estimates import Draws, Estimate, Figures
 from orderopt.deriving.gauge import Gauge
 from orderopt.deriving.least import closing_seconds, least_draws
 from orderopt.deriving.lowest import Lowest
-from orderopt.deriving.point import bare_report, with_figures
-from orderopt.deriving.thermodynamics import Average, Thermodynamics
+from orderopt.deriving.thermodynamics import Average, Thermodynamics, with_figures
 from orderopt.deriving.witnesses import MODEL, checked_model, independent_witnesses
 from orderopt.support.budget import Budget, OutOfTimeError
 
@@ -97,8 +96,9 @@ def measure(
         # Nothing shows what the model's draws have missed.
         figures = replace(figures, log_z=gauge.spanning_log_z(figures.log_z.value))
     terms = sum(conditional.term_count for conditional in derivation.conditionals)
-    report = bare_report(gauge.beta, exact=False, terms=terms, order=derivation.order_name)
-    report = replace(report, converged=not verdict.doubts, notes=tuple(notes))
+    report = Thermodynamics(
+        gauge.beta, False, not verdict.doubts, terms, order=derivation.order_name, notes=tuple(notes)
+    )
     return _measured(report, figures, gauge, bound=plain.bound(), effective_share=plain.effective_share())
 
 
@@ -114,7 +114,9 @@ def drawn_averages(
     """From the draws of exact tables, whose `log_z` is known. The report does not name the order."""
     gauge = Gauge(ising, beta, held_total)
     budget = budget.stage(closing=closing_seconds(ising))
-    report = bare_report(beta, exact=True, terms=sum(1 << len(each.parents) for each in conditionals), order="")
+    report = Thermodynamics(
+        beta, exact=True, converged=True, terms=sum(1 << len(each.parents) for each in conditionals)
+    )
     try:
         draws = Drawer(gauge, rng).draw(
             WeightedSampler(conditionals, checkpoint=budget.checkpoint),
@@ -190,7 +192,6 @@ def _measured(
     report: Thermodynamics, figures: Figures, gauge: Gauge, *, bound: float, effective_share: float
 ) -> Measured:
     bound = min(bound, figures.log_z.value)
-    changes = {"log_z_bound": bound, "kl": figures.log_z.value - bound, "ess": effective_share}
-    for name, (value, error) in {"log_z": figures.log_z, **figures.averages._asdict()}.items():
-        changes |= {name: value, f"{name}_error": error}
-    return Measured(with_figures(report, changes), figures.down, gauge.lowest_met())
+    report = replace(report, log_z_bound=bound, kl=figures.log_z.value - bound, ess=effective_share)
+    report = with_figures(report, {"log_z": figures.log_z, **figures.averages._asdict()})
+    return Measured(report, figures.down, gauge.lowest_met())

@@ -9,8 +9,8 @@ from orderopt.core.graph import Graph
 from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.deriving.derivation import MAX_PROJECTED_SPINS
-from orderopt.deriving.exact import MAX_SAMPLED_WIDTH
 from orderopt.deriving.projection.terms import MAX_DEGREE
+from orderopt.exact.spins import MAX_SAMPLED_WIDTH
 from orderopt.solvers.phases import narrow_order
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.errors import TooWideError
@@ -28,10 +28,6 @@ _GLANCE_STEPS = STEPS_PER_SECOND // 10
 """Derived: a small part of the 2 s in which a model that is too large must be refused."""
 _HOPELESS_WIDTH = 3 * MAX_SAMPLED_WIDTH // 2
 """Not tuned: it allows for a brief search that ends well above the least width."""
-
-
-def uncoupled_tree(n: int, order: np.ndarray | None) -> EliminationTree:
-    return eliminate(Graph.from_edges(n, []), np.arange(n) if order is None else order)
 
 
 def candidate_orders(ising: IsingModel, seed: int, budget: Budget) -> dict[str, EliminationTree]:

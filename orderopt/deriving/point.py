@@ -1,19 +1,21 @@
-"""What a derivation gives at one β, whatever the kind of model. Nothing here knows labels or the names of values."""
+"""What a derivation gives at one β, and how that follows from what was found of the free variables alone."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from orderopt.core.conditionals import AnyConditional
+from orderopt.core.conditionals import AnyConditional, TableConditional, TableProduct
+from orderopt.core.conditionals.table import PINNING_FIELD
 from orderopt.core.ising import IsingModel
+from orderopt.core.model import UnderEvidence
+from orderopt.core.variables import Variables
 from orderopt.core.words import Polynomial
-from orderopt.deriving.thermodynamics import Average, Thermodynamics
-from orderopt.support.errors import require
+from orderopt.deriving.thermodynamics import Average, Thermodynamics, with_figures
 
-_MAX_EXPONENT = 1e12
-"""A stated limit: a double then still holds log Z to about 10⁻⁴."""
+_FOR_EACH_VARIABLE = ("energy", "heat_capacity", "abs_magnetisation", "entropy", "susceptibility")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,65 +26,77 @@ class Target:
     messages: Sequence[Polynomial] = ()
     """In sampling order, and none for an exact model."""
     constant: float = 0.0
-    """Of the exponent. Only a model that was made of tables has one."""
+    """Of the exponent."""
     given: Mapping[int, int] = field(default_factory=dict)
     """The bit of each spin that can have no other."""
 
 
 class Point(NamedTuple):
-    """A spin's code is its bit."""
-
     report: Thermodynamics
-    """Without the lowest state."""
     conditionals: Sequence[AnyConditional]
-    lowest: np.ndarray
-    """The code of each variable."""
+    variables: Variables
+    """They say what the conditionals' codes stand for. A spin's code is its bit."""
     marginals: Average | None
     """The probability of each code of each variable, end to end. None if they were not worked out."""
-    target: Target | None = None
+    target: Target | None
+    """None for an exact model of tables."""
 
 
-def check_strength(strength: float, betas: Sequence[float], what: str) -> None:
-    largest = max([1.0, *filter(np.isfinite, betas)])
-    require(largest * strength < _MAX_EXPONENT, f"{what}, times β, must add up to under {_MAX_EXPONENT:g}")
+class FreePoint(NamedTuple):
+    """The same of the free variables. Its figures are for each of those, and without the constant."""
+
+    report: Thermodynamics
+    conditionals: Sequence[Any]
+    marginals: Average | None = None
+    messages: Sequence[Polynomial] = ()
 
 
-def bare_report(beta: float, *, exact: bool, terms: int, order: str) -> Thermodynamics:
-    """With no figures yet."""
-    return Thermodynamics(
-        beta=beta,
-        exact=exact,
-        converged=True,
-        terms=terms,
-        log_z=None,
-        log_z_error=None,
-        log_z_bound=None,
-        kl=None,
-        ess=None,
-        energy=None,
-        energy_error=None,
-        heat_capacity=None,
-        heat_capacity_error=None,
-        abs_magnetisation=None,
-        abs_magnetisation_error=None,
-        order=order,
+def whole_point(parts: UnderEvidence, point: FreePoint, lowest: np.ndarray) -> Point:
+    """`lowest` has the codes of the free variables. The held ones come first in the order."""
+    rest, free, held, variables = parts
+    codes = np.zeros(len(variables), np.int64)
+    codes[free], codes[list(held)] = lowest, list(held.values())
+    report = replace(
+        _whole_report(parts, point.report), lowest_energy=rest.energy_of(lowest), lowest_state=variables.state_of(codes)
     )
+    conditionals, messages = point.conditionals, point.messages
+    if held:
+        certain = TableConditional.pinned if rest.spins else lambda node, _: TableProduct.certain(node)
+        conditionals = [certain(*each) for each in sorted(held.items())] + [c.renumbered(free) for c in conditionals]
+    if held and messages:
+        # This is log 2cosh of a pinning field, so a given spin adds nothing to a weight.
+        cancelling = Polynomial(np.full((1, 1), -1, np.int32), np.array([PINNING_FIELD]))
+        messages = [cancelling] * len(held) + [message.renumbered(free) for message in messages]
+    target = None
+    if ising := rest.spins:
+        fields = np.zeros(len(variables))
+        fields[free] = ising.fields
+        ising = IsingModel(fields, free[ising.edges], ising.couplings, ising.higher.renumbered(free))
+        given = dict(enumerate(codes.tolist())) if report.beta == math.inf else held
+        target = Target(ising, messages, constant=0.0 - rest.constant, given=given)
+    return Point(report, conditionals, variables, point.marginals and _whole_marginals(parts, point.marginals), target)
 
 
-def with_exact(report: Thermodynamics, figures: Mapping[str, float | None]) -> Thermodynamics:
-    """Those figures, each with an error of 0. An exact `log_z` is its own bound."""
-    # Adding 0.0 turns −0.0 into 0.0.
-    changes = {name: None if value is None else float(value) + 0.0 for name, value in figures.items()}
-    changes |= {f"{name}_error": None if value is None else 0.0 for name, value in figures.items()}
-    if "log_z" in figures:
-        changes |= {"log_z_bound": changes["log_z"], "kl": 0.0, "ess": 1.0}
-    return with_figures(report, changes)
+def _whole_report(parts: UnderEvidence, report: Thermodynamics) -> Thermodynamics:
+    if report.log_z is None or report.log_z_bound is None:
+        return report
+    count, constant = len(parts.variables), parts.rest.constant
+    share = max(1, len(parts.free)) / count
+    figures = {
+        name: (share * value + (constant / count if name == "energy" else 0), share * getattr(report, f"{name}_error"))
+        for name in _FOR_EACH_VARIABLE
+        if (value := getattr(report, name)) is not None
+    }
+    lift = -report.beta * constant
+    return replace(with_figures(report, figures), log_z=report.log_z + lift, log_z_bound=report.log_z_bound + lift)
 
 
-def with_figures(report: Thermodynamics, figures: Mapping[str, Any]) -> Thermodynamics:
-    return replace(report, **figures)
-
-
-def exact_marginals(probabilities: Sequence[np.ndarray]) -> Average:
-    joined = np.concatenate([[], *probabilities])
-    return Average(joined, np.zeros(len(joined)))
+def _whole_marginals(parts: UnderEvidence, marginals: Average) -> Average:
+    counts = parts.variables.cardinalities
+    is_free = np.zeros(len(counts), bool)
+    is_free[parts.free] = True
+    is_free = is_free.repeat(counts)
+    means, errors = np.zeros((2, len(is_free)))
+    means[is_free], errors[is_free] = marginals
+    means[(counts.cumsum() - counts)[list(parts.held)] + np.array(list(parts.held.values()), np.int64)] = 1
+    return Average(means, errors)

@@ -1,8 +1,8 @@
 """What is measured of a derived model, and the errors of averages over independent groups of draws."""
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,11 +24,12 @@ class Thermodynamics:
         log_z_bound: The mean log-weight of plain draws, a lower bound on `log_z` up to its own noise.
         kl: KL(model ‖ Boltzmann) in nats, which is `log_z` less the bound.
         ess: The effective share of plain draws.
-        energy: −(Σ J x x + Σ h x) / N. The heat capacity and |magnetisation| are for each spin too.
+        log_z: With the model's constant, as every energy is.
+        energy: (constant − Σ J x x − Σ h x) / N. The heat capacity and |magnetisation| are for each spin too.
         entropy: (log Z + β ⟨E⟩) / N, in nats for each spin.
         susceptibility: β N (⟨m²⟩ − ⟨|m|⟩²).
         binder: 1 − ⟨m⁴⟩ / 3⟨m²⟩².
-        lowest_energy: The least total energy that was found, with the file's own constant, and not multiplied by β.
+        lowest_energy: The least total energy that was found, not multiplied by β.
         lowest_state: Its state, from label to value.
         lowest_proved: Whether no state is lower.
 
@@ -42,17 +43,17 @@ class Thermodynamics:
     exact: bool
     converged: bool
     terms: int
-    log_z: float | None
-    log_z_error: float | None
-    log_z_bound: float | None
-    kl: float | None
-    ess: float | None
-    energy: float | None
-    energy_error: float | None
-    heat_capacity: float | None
-    heat_capacity_error: float | None
-    abs_magnetisation: float | None
-    abs_magnetisation_error: float | None
+    log_z: float | None = None
+    log_z_error: float | None = None
+    log_z_bound: float | None = None
+    kl: float | None = None
+    ess: float | None = None
+    energy: float | None = None
+    energy_error: float | None = None
+    heat_capacity: float | None = None
+    heat_capacity_error: float | None = None
+    abs_magnetisation: float | None = None
+    abs_magnetisation_error: float | None = None
     order: str = ""
     """The name of the order that was used."""
     seconds: float = 0.0
@@ -66,6 +67,15 @@ class Thermodynamics:
     lowest_energy: float | None = None
     lowest_state: Mapping[Hashable, Hashable] | None = field(default=None, repr=False, hash=False)
     lowest_proved: bool = False
+
+
+def with_figures(report: Thermodynamics, figures: Mapping[str, tuple[float, float] | None]) -> Thermodynamics:
+    """Each figure is a value and its error, or None where it does not apply."""
+    changes: dict[str, Any] = {}
+    for name, figure in figures.items():
+        # Adding 0.0 turns −0.0 into 0.0.
+        changes[name], changes[f"{name}_error"] = (float(part) + 0.0 for part in figure) if figure else (None, None)
+    return replace(report, **changes)
 
 
 class Average(NamedTuple):

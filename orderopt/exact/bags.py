@@ -1,7 +1,7 @@
 """The joint table of a variable and its parents, which is never made whole: it is walked a chunk at a time."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -42,6 +42,15 @@ class Bag:
     def columns(self, chunk: int) -> slice:
         """Its patterns of the parents."""
         return slice(chunk * self.shape[1], (chunk + 1) * self.shape[1])
+
+    def codes_by_chunk(self) -> Iterator[np.ndarray]:
+        """(parents, patterns) codes. One array serves for all the chunks."""
+        outer = self._outer
+        codes = np.empty((len(self.parents), self.shape[1]), np.int32)
+        codes[outer:] = np.indices(self.lengths[outer:]).reshape(-1, self.shape[1])
+        for steady in np.ndindex(self.lengths[:outer]):
+            codes[:outer] = np.reshape(steady, (-1, 1))
+            yield codes
 
     def window(self, scope: Sequence[int]) -> "Window":
         """For a table over some of the bag's variables."""

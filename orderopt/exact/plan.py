@@ -2,8 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -11,11 +12,24 @@ from orderopt.core.factors import FactorModel, Table
 from orderopt.core.ordering.elimination import ranks_of
 from orderopt.exact.bags import Bag
 
+Checkpoint = Callable[[], None]
+"""May raise, to abandon the work."""
+
 _LEAST_MERGING_BAG = 2**15
 """Derived: in a smaller bag, a step's Python calls cost more than the passes over the bag that it would save."""
 _MERGED_SHARE = 16
 _MOST_MERGED_ENTRIES = 2**20
 """A merged table is at most this small a part of its bag, and this large. Not tuned: it is kept, and takes memory."""
+
+
+class Multiplicand(Protocol):
+    """A `Table`, or something that makes one only when a sweep reaches it."""
+
+    @property
+    def scope(self) -> tuple[int, ...]:
+        """The latest variable first."""
+
+    def scaled(self, beta: float) -> Table: ...
 
 
 @dataclass(eq=False)
@@ -26,7 +40,7 @@ class Step:
     """
 
     bag: Bag
-    tables: list[Table] = field(default_factory=list)
+    tables: list[Multiplicand] = field(default_factory=list)
     children: list["Step"] = field(default_factory=list)
 
     @property
@@ -34,7 +48,7 @@ class Step:
         """Of its message, the latest variable first."""
         return self.bag.parents
 
-    def unmerged(self) -> Iterator["Table | Step"]:
+    def unmerged(self) -> Iterator["Multiplicand | Step"]:
         """Its tables and the steps of its variable's children, as they were before any merging."""
         yield from self.tables
         for child in self.children:
@@ -42,19 +56,31 @@ class Step:
 
 
 class Plan:
-    def __init__(self, model: FactorModel, order: np.ndarray, checkpoint: Callable[[], None]) -> None:
-        """`order` is a sampling order."""
-        self.cardinalities = model.cardinalities
-        self.order = order
-        self._ranks = ranks_of(order).tolist()
-        buckets: dict[int | None, list[Table | Step]] = defaultdict(list)
+    def __init__(
+        self,
+        cardinalities: Sequence[int],
+        tables: Iterable[Multiplicand],
+        order: np.ndarray,
+        checkpoint: Checkpoint,
+        *,
+        is_packed: bool = False,
+    ) -> None:
+        """`order` is a sampling order, and may leave out variables that are in no table.
 
-        def put(item: Table | Step) -> None:
+        A packed plan is over spins. Its conditionals are tables of their fields, which work on packed draws.
+        """
+        self.cardinalities = cardinalities
+        self.order = order
+        self.is_packed = is_packed
+        self._ranks = {variable: rank for rank, variable in enumerate(order.tolist())}
+        buckets: dict[int | None, list[Multiplicand | Step]] = defaultdict(list)
+
+        def put(item: Multiplicand | Step) -> None:
             buckets[item.scope[0] if item.scope else None].append(item)
 
-        for table in [*model.tables, *(ban.table() for ban in model.bans)]:
-            scope, log_weights = table.latest_first(self._ranks)
-            put(Table(scope, np.require(log_weights, float, ["C_CONTIGUOUS", "WRITEABLE"])))
+        for table in tables:
+            checkpoint()
+            put(table)
         for variable in order[::-1].tolist():
             checkpoint()
             if variable in buckets or self.cardinalities[variable] > 1:
@@ -63,7 +89,14 @@ class Plan:
         self.steps = _children_first(self.root)
         """Each subtree is finished before the next begins, so that few of its passing tables are held at once."""
 
-    def _step(self, variable: int | None, items: Sequence[Table | Step]) -> Step:
+    @classmethod
+    def of_factors(cls, model: FactorModel, order: np.ndarray, checkpoint: Checkpoint) -> Self:
+        ranks = ranks_of(order).tolist()
+        turned = (table.latest_first(ranks) for table in [*model.tables, *(ban.table() for ban in model.bans)])
+        tables = (Table(scope, np.require(each, float, ["C_CONTIGUOUS", "WRITEABLE"])) for scope, each in turned)
+        return cls(model.cardinalities, tables, order, checkpoint)
+
+    def _step(self, variable: int | None, items: Sequence[Multiplicand | Step]) -> Step:
         scope = {member for item in items for member in item.scope} - {variable}
         bag = Bag(variable, tuple(sorted(scope, key=self._ranks.__getitem__, reverse=True)), self.cardinalities)
         step = Step(bag)
@@ -74,18 +107,21 @@ class Plan:
                 step.tables.append(item)
         return step
 
-    def _merged(self, items: Sequence[Table | Step], bag: Bag) -> list[Table | Step]:
+    def _merged(self, items: Sequence[Multiplicand | Step], bag: Bag) -> list[Multiplicand | Step]:
         most = min(_MOST_MERGED_ENTRIES, bag.entries // _MERGED_SHARE)
-        groups: list[tuple[set[int], list[Table | Step]]] = []
+        groups: list[tuple[set[int], list[Multiplicand | Step]]] = []
         for item in sorted(items, key=lambda item: len(item.scope), reverse=True):
             for scope, members in groups:
-                if math.prod(self.cardinalities[member] for member in scope.union(item.scope)) <= most:
+                if self._entries_over(scope.union(item.scope)) <= most:
                     scope.update(item.scope)
                     members.append(item)
                     break
             else:
                 groups.append((set(item.scope), [item]))
         return [members[0] if len(members) == 1 else self._step(None, members) for _, members in groups]
+
+    def _entries_over(self, scope: Iterable[int]) -> int:
+        return math.prod(self.cardinalities[member] for member in scope)
 
     @property
     def entries(self) -> int:
@@ -96,7 +132,7 @@ class Plan:
         """For all the messages, and that many more tables of the same size, each kept until its parent is done."""
         kept = held = peak = 0
         for step in self.steps:
-            kept += step.bag.patterns + sum(table.log_weights.size for table in step.tables)
+            kept += step.bag.patterns + sum(self._entries_over(table.scope) for table in step.tables)
             held += step.bag.patterns
             peak = max(peak, kept + passing_tables * held)
             held -= sum(child.bag.patterns for child in step.children)

@@ -3,21 +3,18 @@
 All tables hold logarithms, so no β overflows. Each sweep calls its checkpoint before every chunk.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.core.conditionals.table_product import TableProduct
+from orderopt.core.conditionals import AnyConditional, TableConditional, TableProduct
 from orderopt.core.factors import Table
 from orderopt.core.softplus import DOUBLE_CLIP
-from orderopt.exact.plan import Plan, Step
-from orderopt.exact.tallies import Chunk, Tally
+from orderopt.exact.plan import Checkpoint, Plan, Step
+from orderopt.exact.tallies import SPINS, Chunk, Tally
 from orderopt.support.compiling import kernel
-
-Checkpoint = Callable[[], None]
-"""May raise, to abandon the sweep."""
 
 _LOWEST = float(np.finfo(np.float64).min)
 _SECONDS_PER_ENTRY = 2.5e-8
@@ -25,7 +22,7 @@ _SECONDS_PER_STEP = 1.5e-4
 """For all the sweeps together. Rough figures, from the models of docs/results.md."""
 
 
-def seconds_needed(entries: int, steps: int) -> float:
+def seconds_needed(entries: float, steps: int) -> float:
     return _SECONDS_PER_ENTRY * entries + _SECONDS_PER_STEP * steps
 
 
@@ -40,31 +37,43 @@ class Marginals(NamedTuple):
 class Summed:
     plan: Plan
     beta: float
-    messages: Mapping[Step, np.ndarray]
+    log_z: float
+    """−inf if no state is possible."""
     totals: list[np.ndarray]
     """What each tally gave for the whole model."""
+    messages: Mapping[Step, np.ndarray]
+    fields: Mapping[Step, np.ndarray]
+    """A packed plan keeps these in place of its messages: h of each spin, for each pattern of its parents."""
 
-    @property
-    def log_z(self) -> float:
-        """−inf if no state is possible."""
-        return float(self.messages[self.plan.root][0])
-
-    def conditionals(self) -> list[TableProduct]:
-        """In sampling order. They share the messages' memory."""
+    def conditionals(self) -> list[AnyConditional]:
+        """In sampling order. They share the memory of the messages or the fields."""
         steps = {step.bag.variable: step for step in self.plan.steps}
         return [
-            self._conditional(node, steps[node]) if node in steps else TableProduct(node, np.zeros(0, np.int64), 1)
+            self._conditional(node, steps[node]) if node in steps else TableProduct.certain(node)
             for node in self.plan.order.tolist()
         ]
 
-    def _conditional(self, node: int, step: Step) -> TableProduct:
+    def _conditional(self, node: int, step: Step) -> AnyConditional:
+        parents = np.array(step.scope[::-1], np.int64)
+        if self.plan.is_packed:
+            return TableConditional(node, parents, self.fields[step])
         own, messages = [], []
         for item in step.unmerged():
             if isinstance(item, Step):
                 messages.append(Table(item.scope, self.messages[item].reshape(item.bag.lengths)))
             else:
                 own.append(item.scaled(self.beta))
-        return TableProduct(node, np.array(step.scope[::-1], np.int64), step.bag.shape[0], own, messages)
+        return TableProduct(node, parents, step.bag.shape[0], own, messages)
+
+    def _logits(self, step: Step, checkpoint: Checkpoint) -> Iterator[tuple[int, np.ndarray]]:
+        """Each chunk's number and log-weights, up to a constant in each column."""
+        if not self.plan.is_packed:
+            yield from _products(step, self.beta, self.messages, checkpoint)
+            return
+        for chunk in step.bag.chunks:
+            checkpoint()
+            is_spin = step in self.fields
+            yield chunk, SPINS * self.fields[step][step.bag.columns(chunk)] if is_spin else np.zeros(step.bag.shape)
 
     def marginals(self, checkpoint: Checkpoint) -> Marginals:
         """Each step hands its children the joint table of their parents."""
@@ -76,11 +85,13 @@ class Summed:
             of_parents = handed_down.pop(step)
             handed_down.update((child, np.zeros(child.bag.patterns)) for child in step.children)
             children = [(bag.window(child.scope), handed_down[child]) for child in step.children]
+            unscaled_tables = (table.scaled(1) for table in step.tables)
             own = [
-                (bag.window(scope), np.where(each > -np.inf, each, 0.0).reshape(1, -1)) for scope, each in step.tables
+                (bag.window(scope), np.where(each > -np.inf, each, 0.0).reshape(1, -1))
+                for scope, each in unscaled_tables
             ]
             marginal = np.zeros(bag.shape[0])
-            for chunk, log_weights in _products(step, self.beta, self.messages, checkpoint):
+            for chunk, log_weights in self._logits(step, checkpoint):
                 _shift(log_weights, np.empty(bag.shape[1]))
                 joint = np.exp(log_weights)
                 joint *= of_parents[bag.columns(chunk)] / joint.sum(axis=0)
@@ -100,14 +111,19 @@ class Summed:
 
 def sum_up(plan: Plan, beta: float, checkpoint: Checkpoint, tallies: Sequence[Tally] = ()) -> Summed:
     messages: dict[Step, np.ndarray] = {}
+    fields: dict[Step, np.ndarray] = {}
     handed_up: dict[Step, list[np.ndarray]] = {}
     for step in plan.steps:
         bag = step.bag
         message = np.empty(bag.patterns)
+        if plan.is_packed and bag.variable is not None:
+            fields[step] = np.empty(bag.patterns)
         children = [(bag.window(child.scope), handed_up.pop(child)) for child in step.children] if tallies else []
         figures: list[np.ndarray] = []
         for number, log_weights in _products(step, beta, messages, checkpoint):
             columns = bag.columns(number)
+            if step in fields:
+                fields[step][columns] = (log_weights[0] - log_weights[1]) / 2
             _shift(log_weights, message[columns])
             weights = np.exp(log_weights)
             sums = weights.sum(axis=0)
@@ -124,7 +140,11 @@ def sum_up(plan: Plan, beta: float, checkpoint: Checkpoint, tallies: Sequence[Ta
                 figures[place][:, columns] = part
         messages[step] = message
         handed_up[step] = figures
-    return Summed(plan, beta, messages, [total[:, 0] for total in handed_up[plan.root]])
+        if plan.is_packed:
+            for child in step.children:
+                del messages[child]
+    totals = [total[:, 0] for total in handed_up[plan.root]]
+    return Summed(plan, beta, float(messages[plan.root][0]), totals, messages, fields)
 
 
 def heaviest_state(plan: Plan, checkpoint: Checkpoint) -> np.ndarray:

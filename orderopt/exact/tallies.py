@@ -26,7 +26,8 @@ Below = Sequence[tuple[Window, np.ndarray]]
 Tally = Callable[[Chunk, Below], np.ndarray]
 """(rows, patterns) figures of a step's subtree, given each of the chunk's patterns of its parents."""
 
-_SPINS = np.array([[1.0], [-1.0]])
+SPINS = np.array([[1.0], [-1.0]])
+"""By code."""
 
 
 def surprise_cumulants(chunk: Chunk, below: Below) -> np.ndarray:
@@ -36,7 +37,7 @@ def surprise_cumulants(chunk: Chunk, below: Below) -> np.ndarray:
 
 def spin_cumulants(chunk: Chunk, below: Below) -> np.ndarray:
     """The first four of Σ x, where code 0 is +1."""
-    return _cumulants(chunk, below, 0.0 if chunk.bag.variable is None else _SPINS, count=4)
+    return _cumulants(chunk, below, 0.0 if chunk.bag.variable is None else SPINS, count=4)
 
 
 def down_counts(chunk: Chunk, below: Below) -> np.ndarray:

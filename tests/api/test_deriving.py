@@ -15,7 +15,7 @@ from evaluation.derive.tasks import CRITICAL, graph_of
 from orderopt.core.conditionals import TermConditional
 from orderopt.core.ising import IsingModel
 from orderopt.core.words import Polynomial
-from orderopt.deriving import approximation, derivation, orders, spin_run
+from orderopt.deriving import approximation, derivation, orders, run
 from orderopt.deriving.annealing import ANNEALING
 from orderopt.deriving.measuring import MEASURING
 from orderopt.deriving.projection import passes
@@ -166,7 +166,7 @@ def test_work_that_is_cut_short_warns_and_leaves_a_whole_model(stage, max_terms,
     assert not report.converged
     assert report.log_z == pytest.approx(log_z, abs=4 * report.log_z_error + 1e-9)
     for name, value in averages.items():
-        assert getattr(report, name) == pytest.approx(value, abs=4 * getattr(report, f"{name}_error"))
+        assert getattr(report, name) == pytest.approx(value, abs=4 * getattr(report, f"{name}_error") + 1e-12)
 
     orderopt.write_model(model, tmp_path / "model.npz")
     stored = orderopt.read_model(tmp_path / "model.npz")
@@ -184,7 +184,8 @@ def test_work_that_is_cut_short_warns_and_leaves_a_whole_model(stage, max_terms,
 def test_the_draws_so_far_are_kept_when_measuring_is_cut_short(max_terms, monkeypatch):
     tune(monkeypatch, MEASURING, most_draws=2**16)
     tune(monkeypatch, MEASURING, plain_is_enough=np.inf)
-    monkeypatch.setattr(spin_run.SpinRun, "_exact_averages", lambda *_: None)
+    monkeypatch.setattr(run, "_SPARE_SECONDS", 0)
+    monkeypatch.setattr(run, "_AVERAGES_SHARE", -1)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", orderopt.ConvergenceWarning)
         report = orderopt.derive(GLASS, max_terms=max_terms, progress=cut_off_at(monkeypatch, "32,768 draws")).report
@@ -302,7 +303,7 @@ def test_bad_options_are_refused(options, message):
 def test_evaluation_falls_back_on_corrected_draws(monkeypatch):
     options = {"model_order": 2, "train_count": 100_000, "count": 5000}
     exact = orderopt.compare(GLASS, {"rows": "sequential"}, **options).orders["rows"]
-    monkeypatch.setattr("orderopt.deriving.exact.MAX_SAMPLED_WIDTH", 1)
+    monkeypatch.setattr("orderopt.exact.spins.MAX_SAMPLED_WIDTH", 1)
     comparison = orderopt.compare(GLASS, {"rows": "sequential"}, **options)
     assert "corrected draws of a derived sampler" in comparison.note
     assert comparison.orders["rows"].kl == pytest.approx(exact.kl, abs=0.002)

@@ -18,10 +18,9 @@ import orderopt
 from evaluation.derive.tasks import graph_of
 from orderopt.core.graph import index_graph
 from orderopt.deriving.annealing import ANNEALING
-from orderopt.deriving.discrete import spin_averages
-from orderopt.deriving.discrete.order import order_worth_finding
+from orderopt.deriving.factor_plans import order_worth_finding
 from orderopt.deriving.measuring import MEASURING
-from orderopt.exact import bags, plan
+from orderopt.exact import averages, bags, plan
 from orderopt.files.objects.factors import Clause, Factor, SpinTerm, add_cliques, graph_of_factors
 from orderopt.support.budget import Budget, OutOfTimeError
 from tests.tuning import tune
@@ -179,7 +178,7 @@ def test_exact_spin_models_give_exact_averages(n, beta, given_share, seed):
         if seed % 2:
             tiny_chunks(patch)
         if is_large:
-            patch.setattr(spin_averages, "_MOST_COUNTING_WORK", -1)
+            patch.setattr(averages, "_MOST_COUNTING_WORK", -1)
         model = orderopt.derive(graph, beta=beta, given=evidence, order=rng.permutation(n).tolist())
     states, probabilities, figures, lowest = enumerated_spins(graph, beta, evidence)
     report = model.report

@@ -10,7 +10,7 @@ from orderopt.core.conditionals import PolynomialConditional, TableConditional, 
 from orderopt.core.conditionals.polynomial import full_polynomials
 from orderopt.core.variables import Variables
 from orderopt.core.words import take_draws, to_columns, to_words
-from orderopt.deriving import given as conditioning
+from orderopt.exact import given as conditioning
 
 
 def random_model(seed, n=6):
@@ -87,7 +87,7 @@ def test_any_variables_can_be_given(seed, exactly, monkeypatch):
     model, rows, probabilities = random_model(seed)
     late, middle = model.order[[-1, 2]]
     if not exactly:
-        monkeypatch.setattr(conditioning, "MAX_WIDTH", -1)
+        monkeypatch.setattr(conditioning, "MAX_PACKED_ENTRIES", -1)
     blocks = model.sample_blocks(40_000, seed=0, given={model.labels[late]: -1, model.labels[middle]: 1})
     drawn = np.concatenate(list(blocks))
     probabilities *= (rows[:, late] == -1) & (rows[:, middle] == 1)

@@ -9,9 +9,9 @@ from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.weighted import carry_on
 from orderopt.deriving import derivation, measuring
 from orderopt.deriving.annealing import anneal
-from orderopt.deriving.exact import exact_conditionals
 from orderopt.deriving.lowest import lowest_state, search
 from orderopt.deriving.metropolis import Landscape, Metropolis
+from orderopt.exact.spins import exact_conditionals
 from orderopt.support.budget import Budget
 
 COLD = 20

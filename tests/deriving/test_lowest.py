@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from orderopt.core.graph import Graph
 from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.words import Polynomial, to_words
@@ -21,7 +22,6 @@ from orderopt.deriving.lowest.parities import satisfying_state
 from orderopt.deriving.lowest.states import state_of
 from orderopt.deriving.lowest.subsets import narrow_subset
 from orderopt.deriving.lowest.sums import RunningSums
-from orderopt.deriving.orders import uncoupled_tree
 from orderopt.support.budget import Budget
 
 seeded = settings(max_examples=40, deadline=None, derandomize=True)
@@ -153,7 +153,8 @@ def test_the_search_finds_the_lowest_state_of_small_models(seed):
 
 
 def test_an_order_that_ignores_the_couplings_proves_nothing():
-    assert not lowest_state(dense_glass(8, 0), [], uncoupled_tree(8, None), np.random.default_rng(0), Budget()).proved
+    uncoupled = eliminate(Graph.from_edges(8, []), np.arange(8))
+    assert not lowest_state(dense_glass(8, 0), [], uncoupled, np.random.default_rng(0), Budget()).proved
 
 
 def test_a_planted_state_is_found_but_not_called_proved():

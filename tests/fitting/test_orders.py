@@ -12,7 +12,7 @@ from orderopt.api.results import tree_of
 from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.criterion import Width
 from orderopt.core.ordering.elimination import eliminate
-from orderopt.deriving.exact import exact_kl
+from orderopt.exact.moments import exact_kl
 from orderopt.fitting.scored import walk
 from orderopt.fitting.scored.fresh import FreshOrders
 from orderopt.fitting.scored.loss import HeldOutLoss

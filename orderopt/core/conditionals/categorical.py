@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from orderopt.core.conditionals.interface import CategoricalConditional
+from orderopt.core.conditionals.interface import CategoricalConditional, normalised, relative
 
 _BLOCK_CODES = 2**23
 _BLOCK_ROWS = 8192
 """Guesses, not tuned: a block takes some 32 MB, and the Python calls for each table cost little beside its rows."""
-_LOWEST = np.finfo(np.float64).min
 
 
 def draw_codes(
@@ -30,7 +29,7 @@ def draw_into(
     """The variables of these conditionals, each from its own stream. One with a single value is left as it is."""
     for conditional, stream in zip(conditionals, streams, strict=True):
         if conditional.cardinality > 1:
-            running = np.exp(_relative(conditional.log_weights_at(codes))).cumsum(axis=0)
+            running = np.exp(relative(conditional.log_weights_at(codes))).cumsum(axis=0)
             # The threshold is above 0, so the first sum that reaches it ends on a value that is possible.
             thresholds = (1 - stream.random(codes.shape[1])) * running[-1]
             codes[conditional.node] = (running < thresholds).sum(axis=0)
@@ -55,24 +54,9 @@ def log_probabilities_of(conditionals: Sequence[CategoricalConditional], codes: 
     return total
 
 
-def normalised(log_weights: np.ndarray) -> np.ndarray:
-    """(values, rows) log-probabilities, from logits, which may be overwritten."""
-    log_weights = _relative(log_weights)
-    # The sum is below 1 only after parents that are impossible themselves.
-    log_weights -= np.log(np.maximum(np.exp(log_weights).sum(axis=0), 1))
-    return log_weights
-
-
 def block_rows(variables: int, most_values: int) -> int:
     return min(_BLOCK_ROWS, 1 + _BLOCK_CODES // max(variables, most_values))
 
 
 def _block_rows(conditionals: Sequence[CategoricalConditional]) -> int:
     return block_rows(len(conditionals), max(conditional.cardinality for conditional in conditionals))
-
-
-def _relative(log_weights: np.ndarray) -> np.ndarray:
-    """The likeliest value of each row has 0. The rows lie side by side, since NumPy is slow along a short axis."""
-    log_weights = np.ascontiguousarray(log_weights)
-    log_weights -= np.maximum(log_weights.max(axis=0), _LOWEST)
-    return log_weights

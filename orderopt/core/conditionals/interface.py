@@ -2,13 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Self
+from functools import cached_property
+from typing import ClassVar, Self
 
 import numpy as np
 
+from orderopt.core.factors import Table
 from orderopt.core.patterns import masks_of, walsh_transform
-from orderopt.core.softplus import log_two_cosh
-from orderopt.core.words import Polynomial
+from orderopt.core.softplus import log_two_cosh, surprises
+from orderopt.core.words import Polynomial, to_words
+
+_LOWEST = np.finfo(np.float64).min
 
 
 class AnyConditional(ABC):
@@ -16,6 +20,16 @@ class AnyConditional(ABC):
 
     node: int
     parents: np.ndarray
+    cardinality: int
+    """How many codes its variable has."""
+    is_packed: ClassVar[bool]
+    """Whether it works on packed bits, 64 draws to a word, and not on an array of codes."""
+    own: Sequence[Table] | None = None
+    """If it comes from eliminating a product of tables, those in which its variable is the latest."""
+
+    @abstractmethod
+    def log_probabilities_given(self, parent_codes: np.ndarray) -> np.ndarray:
+        """(cardinality, rows), from (parents, rows) codes."""
 
     @property
     @abstractmethod
@@ -26,6 +40,10 @@ class AnyConditional(ABC):
     @abstractmethod
     def term_count(self) -> int:
         """How many weights it has."""
+
+    @abstractmethod
+    def fits(self, cardinalities: Sequence[int]) -> bool:
+        """Whether it is made for variables with these numbers of codes."""
 
     @abstractmethod
     def to_arrays(self) -> tuple[np.ndarray, np.ndarray]:
@@ -40,7 +58,7 @@ class AnyConditional(ABC):
 class CategoricalConditional(AnyConditional):
     """A softmax over the codes 0 to `cardinality` − 1 of a variable with any number of values."""
 
-    cardinality: int
+    is_packed = False
 
     @property
     @abstractmethod
@@ -61,14 +79,15 @@ class CategoricalConditional(AnyConditional):
         codes[self.parents] = parent_codes
         return self.log_weights_at(codes)
 
-    @abstractmethod
-    def fits(self, cardinalities: Sequence[int]) -> bool:
-        """Whether it is made for variables with these numbers of values."""
+    def log_probabilities_given(self, parent_codes: np.ndarray) -> np.ndarray:
+        return normalised(self.log_weights_given(parent_codes))
 
 
 class Conditional(AnyConditional):
     """p(x | parents) ∝ exp(x·h) for one ±1 variable, on packed draws."""
 
+    is_packed = True
+    cardinality = 2
     needs_double = False
     """Whether `weigh` takes small differences of large numbers, whatever the messages are."""
 
@@ -88,6 +107,21 @@ class Conditional(AnyConditional):
     @property
     def term_count(self) -> int:
         return len(self.terms.coefficients)
+
+    def log_probabilities_given(self, parent_codes: np.ndarray) -> np.ndarray:
+        fields = self._of_parents_alone.fields_at(to_words(parent_codes > 0))[: parent_codes.shape[1]]
+        return -surprises(np.stack([fields, -fields]))
+
+    def fits(self, cardinalities: Sequence[int]) -> bool:
+        """A pinned spin may stand for a variable with one code."""
+        return cardinalities[self.node] <= 2
+
+    @cached_property
+    def _of_parents_alone(self) -> Self:
+        """With each parent known by its place among the parents."""
+        places = np.zeros(self.parents.max(initial=self.node) + 1, np.int64)
+        places[self.parents] = np.arange(len(self.parents))
+        return self.renumbered(places)
 
     def weigh(self, words: np.ndarray, dtype: type[np.floating]) -> tuple[np.ndarray, np.ndarray]:
         """h, and the logarithm of what summing the spin out leaves for its message to stand for."""
@@ -112,6 +146,21 @@ class Conditional(AnyConditional):
         places = np.full(members.shape, -1)
         places[members >= 0] = by_index[np.searchsorted(self.parents[by_index], members[members >= 0])]
         return places
+
+
+def normalised(log_weights: np.ndarray) -> np.ndarray:
+    """(values, rows) log-probabilities, from logits, which may be overwritten."""
+    log_weights = relative(log_weights)
+    # The sum is below 1 only after parents that are impossible themselves.
+    log_weights -= np.log(np.maximum(np.exp(log_weights).sum(axis=0), 1))
+    return log_weights
+
+
+def relative(log_weights: np.ndarray) -> np.ndarray:
+    """The likeliest value of each row has 0. The rows lie side by side, since NumPy is slow along a short axis."""
+    log_weights = np.ascontiguousarray(log_weights)
+    log_weights -= np.maximum(log_weights.max(axis=0), _LOWEST)
+    return log_weights
 
 
 def down_probabilities(fields: np.ndarray) -> np.ndarray:

@@ -15,6 +15,8 @@ from orderopt.support.errors import require
 
 _ROUNDING = 1e-14
 """Smaller terms, beside the largest field, are noise. Derived: two roundings for each of a transform's 24 passes."""
+PINNING_FIELD = 400.0
+"""Derived: the chance e⁻⁸⁰⁰ of going against it is 0 in double precision."""
 _PATTERN_BITS = 32
 """The kernel holds a pattern in a uint32."""
 
@@ -25,6 +27,11 @@ class TableConditional(Conditional):
     parents: np.ndarray
     fields: np.ndarray
     """h for each pattern of the parents."""
+
+    @classmethod
+    def pinned(cls, node: int, bit: int) -> Self:
+        """It always gives that bit."""
+        return cls(node, np.zeros(0, np.int64), np.array([-PINNING_FIELD if bit else PINNING_FIELD]))
 
     @property
     def terms(self) -> Polynomial:

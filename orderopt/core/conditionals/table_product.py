@@ -25,6 +25,11 @@ class TableProduct(CategoricalConditional):
     messages: Sequence[Table] = ()
     """What summing out the later variables left."""
 
+    @classmethod
+    def certain(cls, node: int) -> Self:
+        """Of a variable with one code."""
+        return cls(node, np.zeros(0, np.int64), cardinality=1)
+
     @property
     def tables(self) -> list[Table]:
         return [*self.own, *self.messages]
@@ -55,6 +60,11 @@ class TableProduct(CategoricalConditional):
                 columns += codes[parent]
             total += log_weights.reshape(self.cardinality, -1).take(columns, axis=1)
         return total
+
+    def renumbered(self, new: np.ndarray) -> Self:
+        """With variable i called `new[i]`."""
+        own, messages = ([table.renumbered(new) for table in tables] for tables in (self.own, self.messages))
+        return type(self)(int(new[self.node]), new[self.parents], self.cardinality, own, messages)
 
     def fits(self, cardinalities: Sequence[int]) -> bool:
         return self.cardinality == cardinalities[self.node] and all(

@@ -9,12 +9,12 @@ import numpy as np
 
 from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
-from orderopt.deriving.exact import MAX_SAMPLED_WIDTH, tables_fit
 from orderopt.deriving.lowest.elimination import minimised
 from orderopt.deriving.lowest.search import ENTRANTS, Search
 from orderopt.deriving.lowest.states import State, lowest_draws, lowest_of, state_of
 from orderopt.deriving.lowest.subsets import narrow_subset
 from orderopt.deriving.metropolis import Metropolis
+from orderopt.exact.spins import MAX_SAMPLED_WIDTH, tables_fit
 from orderopt.solvers.phases import narrow_order
 from orderopt.support.budget import STEPS_PER_SECOND, Budget, OutOfTimeError
 

@@ -4,7 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from orderopt.core.conditionals import log_probabilities_at
+from orderopt.core.conditionals.categorical import log_probabilities_of
 from orderopt.core.variables import GAP, IMPOSSIBLE
+from orderopt.core.words import to_words
 from orderopt.exact.gaps.network import Network
 from orderopt.exact.gaps.sums import Sums, summed
 from orderopt.support.errors import warn_of_input
@@ -15,9 +18,25 @@ _VALUES_AT_ONCE = 2**22
 
 def log_probabilities(network: Network, codes: np.ndarray) -> np.ndarray:
     """Of what is there in each row."""
+    is_whole = (codes >= 0).all(axis=0)
+    if is_whole.all():
+        return _of_whole_rows(network, codes)
     result = np.full(codes.shape[1], -np.inf)
-    for places, sources, sums in _blocks(network, codes, []):
-        result[places] = sums.log_probabilities[sources]
+    result[is_whole] = _of_whole_rows(network, codes.compress(is_whole, axis=1))
+    others = np.flatnonzero(~is_whole)
+    for places, sources, sums in _blocks(network, codes[:, others], []):
+        result[others[places]] = sums.log_probabilities[sources]
+    return result
+
+
+def _of_whole_rows(network: Network, codes: np.ndarray) -> np.ndarray:
+    if not codes.shape[1]:
+        return np.zeros(0)
+    if not network.is_packed:
+        return log_probabilities_of(network.conditionals, codes)
+    result = log_probabilities_at(network.conditionals, to_words(codes))[: codes.shape[1]]
+    for spin, bit in network.pinned.items():
+        result[codes[spin] != bit] = -np.inf
     return result
 
 

@@ -35,28 +35,25 @@ class Workspace(NamedTuple):
     """For each entry of one bag, its place in a smaller table."""
 
 
-class Elimination:
-    def __init__(self, network: Network, rows: np.ndarray, states: np.ndarray, most_entries: int) -> None:
-        """`states` are those of `Groups`, with 0 for the groups to leave out. No row has over `most_entries`."""
-        self._network = network
-        self._rows = rows
-        self._is_needed = states > 0
-        self._tables = _tabulated(network, rows, states.astype(np.int64))
-        self.workspace = Workspace(
-            Bags.empty(network.n),
-            starts=np.zeros(network.n + 1, np.int64),
-            entries=np.empty(most_entries),
-            message=np.empty(most_entries),
-            strides=np.zeros(network.n, np.int64),
-            places=np.empty(most_entries, np.int64),
-        )
+def eliminated(
+    network: Network, rows: np.ndarray, states: np.ndarray, most_entries: int, marginals: np.ndarray
+) -> np.ndarray:
+    """Each row's log-probability. Those of its gaps' values are added to (rows, all values) `marginals`, if it has any.
 
-    def run(self, marginals: np.ndarray | None = None) -> np.ndarray:
-        """Each row's log-probability. Those of its gaps' values are added to (rows, all values) `marginals`."""
-        totals = np.zeros(len(self._rows))
-        marginals = np.zeros((0, 0)) if marginals is None else marginals
-        _eliminate(self._network.scopes, self._rows, self._is_needed, self._tables, self.workspace, totals, marginals)
-        return totals
+    `states` are those of `Groups`, with 0 for the groups to leave out. No row has over `most_entries`.
+    """
+    work = Workspace(
+        Bags.empty(network.n),
+        starts=np.zeros(network.n + 1, np.int64),
+        entries=np.empty(most_entries),
+        message=np.empty(most_entries),
+        strides=np.zeros(network.n, np.int64),
+        places=np.empty(most_entries, np.int64),
+    )
+    totals = np.zeros(len(rows))
+    tables = _tabulated(network, rows, states.astype(np.int64))
+    _eliminate(network.scopes, rows, states > 0, tables, work, totals, marginals)
+    return totals
 
 
 def _tabulated(network: Network, rows: np.ndarray, states: np.ndarray) -> Tables:
@@ -115,7 +112,7 @@ def _eliminate(
                 totals[at] += _add_table(scopes, row, rank, tables.log_probabilities[tables.starts[at, rank] :], work)
             if work.bags.widths[rank]:
                 totals[at] += _sum_out(scopes, rank, work)
-        for rank in range(len(row) if len(marginals) else 0):
+        for rank in range(len(row) if marginals.size else 0):
             if work.bags.widths[rank]:
                 _hand_down(scopes, rank, work, marginals[at, scopes.first_values[rank] :])
 

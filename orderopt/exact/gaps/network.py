@@ -1,24 +1,21 @@
 """Any model's conditionals, as black boxes. In this package a variable is known by its rank in the sampling order."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from orderopt.core.conditionals.categorical import normalised
-from orderopt.core.conditionals.interface import AnyConditional, CategoricalConditional, Conditional
+from orderopt.core.conditionals import AnyConditional
+from orderopt.core.factors import FactorModel, ImpossibleError, narrowed
 from orderopt.core.ordering.elimination import ranks_of
-from orderopt.core.softplus import surprises
 from orderopt.core.variables import GAP
-from orderopt.core.words import to_words
+from orderopt.core.weighted import carry_on
+from orderopt.exact.plan import Plan
+from orderopt.exact.sweeps import Summed, sum_up
 
 _CELLS_AT_ONCE = 2**18
 """Derived: 1 MB of codes, or 2 MB of logits, stays in the second-level cache."""
-
-RowSolver = Callable[[Mapping[int, int], bool], tuple[float, list[np.ndarray]]]
-"""From the known codes of one row, by index, to its exact log-probability and, if asked for and if the row is
-possible, each variable's marginal."""
 
 
 class Scopes(NamedTuple):
@@ -34,28 +31,45 @@ class Scopes(NamedTuple):
 
 
 class Network:
-    def __init__(
-        self,
-        conditionals: Sequence[AnyConditional],
-        pinned: Mapping[int, int] | None = None,
-        row_solver: RowSolver | None = None,
-    ) -> None:
-        """The conditionals are in sampling order. `pinned` has the bits of the spins that never take the other.
-
-        A model with a `row_solver` is never estimated.
-        """
-        self.row_solver = row_solver
-        self.conditionals = conditionals
-        self.categorical = [each for each in conditionals if isinstance(each, CategoricalConditional)]
-        """All of them, or for spins none."""
+    def __init__(self, conditionals: Sequence[AnyConditional], pinned: Mapping[int, int] | None = None) -> None:
+        """The conditionals are in sampling order. `pinned` has the bits of the spins that never take the other."""
+        self.conditionals: Sequence[Any] = conditionals
+        self.is_packed = conditionals[0].is_packed
         self.n = len(conditionals)
         self.order = np.array([conditional.node for conditional in conditionals])
         self.ranks = ranks_of(self.order)
-        self.parents = [self.ranks[conditional.parents] for conditional in conditionals]
-        self.cardinalities = np.array([getattr(conditional, "cardinality", 2) for conditional in conditionals])
+        self.cardinalities = np.array([conditional.cardinality for conditional in conditionals])
         self.first_values = np.append(0, self.cardinalities.cumsum())
         self.pinned = pinned or {}
-        self._local: dict[int, Conditional] = {}
+
+    @cached_property
+    def parents(self) -> list[np.ndarray]:
+        return [self.ranks[conditional.parents] for conditional in self.conditionals]
+
+    @cached_property
+    def factors(self) -> FactorModel | None:
+        """The product of tables that the model was derived from, by index. Such a model is never estimated."""
+        if self.conditionals[0].own is None:
+            return None
+        tables = [table for conditional in self.conditionals for table in conditional.own]
+        return FactorModel(self.cardinalities[self.ranks].tolist(), tables)
+
+    def factors_given(self, given: Mapping[int, int]) -> tuple[Summed, list[np.ndarray]]:
+        """The `factors` eliminated again, and the old code of each code that is left.
+
+        No table is made over a whole bag, so this takes no more memory than the derivation did.
+        """
+        assert self.factors is not None
+        model, kept = narrowed(self.factors, given, carry_on)
+        summed = sum_up(Plan.of_factors(model, self.order, carry_on), 1.0, carry_on)
+        if summed.log_z == -np.inf:
+            raise ImpossibleError(has_evidence=True)
+        return summed, kept
+
+    @cached_property
+    def log_z(self) -> float:
+        """Of the `factors`."""
+        return self.factors_given({})[0].log_z
 
     @cached_property
     def scopes(self) -> Scopes:
@@ -94,23 +108,9 @@ class Network:
         """(states, values) of one variable, from (states, its parents) codes."""
         conditional = self.conditionals[rank]
         result = np.empty((len(states), self.cardinalities[rank]))
+        if conditional.node in self.pinned:
+            result[:] = np.where(np.arange(2) == self.pinned[conditional.node], 0.0, -np.inf)
+            return result
         for chunk in self.chunks(rank, len(states)):
-            if isinstance(conditional, CategoricalConditional):
-                result[chunk] = normalised(conditional.log_weights_given(states[chunk].T)).T
-            elif conditional.node in self.pinned:
-                result[chunk] = np.where(np.arange(2) == self.pinned[conditional.node], 0.0, -np.inf)
-            else:
-                fields = self._of_parents_alone(rank).fields_at(to_words(states[chunk].T > 0))[: len(states[chunk])]
-                result[chunk, 0] = -surprises(fields)
-                result[chunk, 1] = -surprises(-fields)
+            result[chunk] = conditional.log_probabilities_given(states[chunk].T).T
         return result
-
-    def _of_parents_alone(self, rank: int) -> Conditional:
-        """A spin's conditional, with each parent known by its place among the parents."""
-        if rank not in self._local:
-            conditional = self.conditionals[rank]
-            assert isinstance(conditional, Conditional)
-            places = np.zeros(self.n, np.int64)
-            places[conditional.parents] = np.arange(len(conditional.parents))
-            self._local[rank] = conditional.renumbered(places)
-        return self._local[rank]

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orderopt.core.factors import ImpossibleError
 from orderopt.core.softplus import log_sum_exp
 from orderopt.core.variables import GAP
-from orderopt.exact.gaps.elimination import Elimination
+from orderopt.core.weighted import carry_on
+from orderopt.exact.gaps.elimination import eliminated
 from orderopt.exact.gaps.estimation import CELLS_AT_ONCE, estimated
 from orderopt.exact.gaps.groups import Groups, groups_of
 from orderopt.exact.gaps.network import Network
@@ -37,7 +39,7 @@ class Division:
     """The needed conditionals of some rows, divided into those to eliminate and groups to estimate."""
 
     states: np.ndarray
-    """(rows, ranks), for an `Elimination`."""
+    """(rows, ranks), for `eliminated`."""
     entries: np.ndarray
     """Of each row's elimination."""
     hard_rows: np.ndarray
@@ -65,7 +67,7 @@ def _is_cheap(network: Network, groups: Groups) -> np.ndarray:
     sizes = np.bincount(places.ravel(), minlength=entries.size).reshape(entries.shape)
     is_cheap = entries <= _ENTRIES_PER_CONDITIONAL * sizes
     is_cheap |= entries == groups.states * network.cardinalities  # a conditional that reads no gap
-    spare = np.inf if network.row_solver else _SPARE_ENTRIES
+    spare = np.inf if network.factors else _SPARE_ENTRIES
     others = np.flatnonzero(~is_cheap & (entries <= MAX_ENTRIES))
     others = others[np.argsort(entries.flat[others], kind="stable")]
     is_cheap.flat[others[entries.flat[others].cumsum() <= spare]] = True
@@ -85,24 +87,30 @@ def summed(network: Network, rows: np.ndarray, asked: np.ndarray) -> Sums:
     sums = Sums(np.empty(count), marginals, np.zeros(count, bool), np.zeros(count, bool))
     ends = np.flatnonzero(np.diff(division.entries.cumsum() // _ENTRIES_AT_ONCE)) + 1
     for part in map(slice, [0, *ends], [*ends, count]):
-        elimination = Elimination(network, rows[part], division.states[part], int(division.entries[part].max()))
-        sums.log_probabilities[part] = elimination.run(marginals[part] if len(asked) else None)
-    if network.row_solver:
-        _solve_rows(network, rows, np.unique(division.hard_rows), sums)
+        most_entries = int(division.entries[part].max())
+        sums.log_probabilities[part] = eliminated(
+            network, rows[part], division.states[part], most_entries, marginals[part]
+        )
+    if network.factors:
+        for at in np.unique(division.hard_rows).tolist():
+            _solve_row(network, rows[at], at, sums)
     else:
         _estimate_groups(network, rows, division, asked, sums)
     return sums
 
 
-def _solve_rows(network: Network, rows: np.ndarray, chosen: np.ndarray, sums: Sums) -> None:
-    assert network.row_solver
-    for at in chosen.tolist():
-        given = {
-            node: code for node, code in zip(network.order.tolist(), rows[at].tolist(), strict=True) if code != GAP
-        }
-        sums.log_probabilities[at], marginals = network.row_solver(given, bool(sums.marginals.size))
-        if marginals:
-            sums.marginals[at] = np.concatenate([marginals[node] for node in network.order])
+def _solve_row(network: Network, row: np.ndarray, at: int, sums: Sums) -> None:
+    log_z, known = network.log_z, row != GAP
+    try:
+        given, kept = network.factors_given(dict(zip(network.order[known].tolist(), row[known].tolist(), strict=True)))
+    except ImpossibleError:
+        sums.log_probabilities[at] = -np.inf
+        return
+    sums.log_probabilities[at] = given.log_z - log_z
+    if sums.marginals.size:
+        sums.marginals[at] = 0
+        for rank, codes, shares in zip(network.ranks, kept, given.marginals(carry_on).probabilities, strict=True):
+            sums.marginals[at, network.first_values[rank] + codes] = shares
 
 
 def _estimate_groups(network: Network, rows: np.ndarray, division: Division, asked: np.ndarray, sums: Sums) -> None:

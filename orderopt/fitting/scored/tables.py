@@ -13,7 +13,8 @@ import numpy as np
 from orderopt.core.data import Data
 from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import EliminationTree
-from orderopt.deriving.exact import bag_tables, exact_conditionals
+from orderopt.exact.moments import bag_tables
+from orderopt.exact.spins import exact_conditionals
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import helper, kernel
 

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 import orderopt
-from orderopt.api.model import model_of
 from orderopt.core.conditionals.softmax import SoftmaxConditional, Split
 from orderopt.core.conditionals.terms import TermConditional
 from orderopt.core.variables import Variables
@@ -16,7 +15,7 @@ from orderopt.core.variables import Variables
 def named_model(conditionals, cardinalities):
     labels = tuple(f"v{node}" for node in range(len(cardinalities)))
     names = [tuple("abcdefgh"[:count]) for count in cardinalities]
-    return model_of(conditionals, labels, value_names=Variables(labels, names, list(map(np.arange, cardinalities))))
+    return orderopt.AutoregressiveModel(Variables.of(labels, names), conditionals)
 
 
 def fitted_softmax(rng, n, strength=2.0, density=0.5, fewest=1):
@@ -40,7 +39,7 @@ def fitted_spins(rng, n):
     for rank, node in enumerate(order):
         members = [(-1, -1), *(pair for pair in combinations([*order[:rank], -1], 2) if rng.random() < 0.4)]
         conditionals.append(TermConditional(node, np.array(members), rng.normal(size=len(members))))
-    return model_of(conditionals, tuple(f"v{node}" for node in range(n)), coding="binary")
+    return orderopt.AutoregressiveModel(Variables.of_spins([f"v{node}" for node in range(n)], "binary"), conditionals)
 
 
 def derived_spins(rng, n):

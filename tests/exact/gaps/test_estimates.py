@@ -100,7 +100,7 @@ def test_resampling_heeds_given_values_that_come_late(no_room):
 
 
 def test_resampling_that_fails_warns(no_room, monkeypatch):
-    monkeypatch.setattr("orderopt.exact.gaps.given._PARTICLES", 64)
+    monkeypatch.setattr("orderopt.exact.gaps.draws._PARTICLES", 64)
     model, given = given_of(parities)
     no_room()
     with pytest.warns(orderopt.ConvergenceWarning, match="may be biased"):

@@ -9,7 +9,7 @@ import orderopt
 from orderopt.core.conditionals import draw_samples
 from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import eliminate
-from orderopt.deriving.exact import exact_conditionals
+from orderopt.exact.spins import exact_conditionals
 from orderopt.fitting.learning import rise
 from orderopt.fitting.learning.ising_selection import supported_model
 from orderopt.support.budget import Budget

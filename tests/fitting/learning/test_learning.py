@@ -12,7 +12,7 @@ from evaluation.fitted import Lattice
 from orderopt.core.conditionals import draw_samples
 from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import eliminate
-from orderopt.deriving.exact import exact_conditionals
+from orderopt.exact.spins import exact_conditionals
 from orderopt.fitting.learning import newton
 from orderopt.fitting.learning.rise import choose_threshold
 

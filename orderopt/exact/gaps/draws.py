@@ -1,21 +1,16 @@
-"""Draws of variables with many values given some of them: exact where the tables fit, and otherwise resampled."""
+"""Draws of variables with many values, where the groups of gaps that are too wide to eliminate are resampled."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
 
 import numpy as np
 
 from orderopt.core.blocks import FEW_FOUNDERS, Counted, log_effective
-from orderopt.core.conditionals import TableProduct
 from orderopt.core.conditionals.categorical import block_rows, draw_into
 from orderopt.core.conditionals.interface import CategoricalConditional
-from orderopt.core.factors import ImpossibleError, Table
-from orderopt.core.variables import GAP
-from orderopt.exact.gaps.elimination import Elimination, Workspace
 from orderopt.exact.gaps.estimation import CELLS_AT_ONCE, picked, settled_lookahead
 from orderopt.exact.gaps.network import Network
 from orderopt.exact.gaps.particles import Particles, filtered
-from orderopt.exact.gaps.sums import divided
 from orderopt.support.errors import ConvergenceWarning, require
 
 _RUNS = 16
@@ -24,42 +19,15 @@ _PARTICLES = 1024
 """Derived: all the runs then hold twice as many particles as a block has rows."""
 
 
-def draws_given(network: Network, given: Mapping[int, int], count: int, rng: np.random.Generator) -> Counted:
-    """Given codes that are known to be impossible are refused before the first block is asked for."""
-    codes = np.full((network.n, 1), GAP)
-    codes[list(given), 0] = list(given.values())
-    row = network.rows_of(codes)
-    is_needed = network.with_ancestors(row != GAP)
-    division = divided(network, row, is_needed)
-    elimination = Elimination(network, row, division.states, int(division.entries[0]))
-    if elimination.run()[0] == -np.inf:
-        raise ImpossibleError(has_evidence=True)
-    # The rest are drawn one by one: from their bags if the given values bear on them, and otherwise as ever.
-    rest: list[CategoricalConditional] = []
-    for rank, conditional in enumerate(network.categorical):
-        if elimination.workspace.bags.widths[rank]:
-            rest.append(_conditional_of_bag(network, elimination.workspace, rank))
-        elif not is_needed[0, rank]:
-            rest.append(conditional)
-    return _blocks(network, row, division.members(slice(None)), rest, count, rng)
-
-
-def _conditional_of_bag(network: Network, work: Workspace, rank: int) -> TableProduct:
-    members = work.bags.members[rank, : work.bags.widths[rank]]
-    shares = work.entries[work.starts[rank] : work.starts[rank + 1]].reshape(network.cardinalities[members], order="F")
-    with np.errstate(divide="ignore"):
-        table = Table(tuple(network.order[members].tolist()), np.log(shares, order="C"))
-    return TableProduct(table.scope[0], network.order[members[1:]], len(shares), own=[table])
-
-
-def _blocks(
+def filled_blocks(
     network: Network,
     row: np.ndarray,
     hard_groups: np.ndarray,
-    rest: list[CategoricalConditional],
+    rest: Sequence[CategoricalConditional],
     count: int,
     rng: np.random.Generator,
-) -> Iterator[tuple[np.ndarray, float]]:
+) -> Counted:
+    """Copies of one row. `hard_groups` are (groups, ranks) marks, and `rest` draws the other gaps after them."""
     streams = rng.spawn(len(rest))
     aheads = [settled_lookahead(network, row, members[None], rng) for members in hard_groups]
     step = block_rows(network.n, int(network.cardinalities.max()))

@@ -1,7 +1,6 @@
-"""Exact results by elimination. An Ising model is exactly an autoregressive model in any order."""
+"""The exact moments of any narrow model of spins, and its KL divergence from an Ising model."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,82 +11,16 @@ from orderopt.core.graph import Graph
 from orderopt.core.ising import IsingModel
 from orderopt.core.moments import Moments
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
-from orderopt.core.patterns import marginal, projection, subset_sums
+from orderopt.core.patterns import marginal, projection
 from orderopt.core.softplus import surprises
-from orderopt.core.weighted import carry_on
-from orderopt.deriving.buckets import Table, TableBuckets, spin_table, sum_out_spin
+from orderopt.exact.spins import exact_conditionals, tabulated_over
 from orderopt.support.errors import TooWideError
 from orderopt.support.progress import Progress, no_progress
 
-MAX_SAMPLED_WIDTH = 24
-"""A stated limit: the widest bag then takes 256 MB."""
 MAX_EXACT_WIDTH = 16
-"""For moments and KL divergence. A stated limit: they hold a table for every spin of a subtree."""
-_MAX_TABLE_ENTRIES = 2**26
-"""A stated limit: 512 MB of conditionals."""
-_BYTES_PER_ENTRY = 18
-_BYTES_PER_WIDEST_ENTRY = 56
-"""Measured: the peak of the conditionals and their exact averages, on a complete graph and on a long lattice."""
+"""A stated limit: there is a table for every spin of a subtree."""
 _MAX_MOMENT_ENTRIES = 2**25
 """A stated limit on N·2^d: 256 MB of expectations."""
-
-
-def table_entries(tree: EliminationTree) -> float:
-    """Of all the exact conditionals. It may be infinite."""
-    with np.errstate(over="ignore"):
-        return float(np.exp2(tree.sizes).sum())
-
-
-def tables_fit(tree: EliminationTree, megabytes: float = math.inf) -> bool:
-    """Whether they are within the stated limits, and within a caller's own on the memory."""
-    d, entries = int(tree.sizes.max()), table_entries(tree)
-    if d > MAX_SAMPLED_WIDTH or entries > _MAX_TABLE_ENTRIES:
-        return False
-    return _BYTES_PER_ENTRY * entries + _BYTES_PER_WIDEST_ENTRY * 2**d <= megabytes * 2**20
-
-
-def exact_conditionals(
-    model: IsingModel, tree: EliminationTree, checkpoint: Callable[[], None] = carry_on
-) -> tuple[list[TableConditional], float]:
-    """The model's conditionals in the tree's order, and log Z. The tree's graph must hold the model's.
-
-    `checkpoint` is called before each spin, and may raise to abandon the work.
-    """
-    if not tables_fit(tree):
-        raise TooWideError(
-            f"too wide for exact tables: d = {tree.sizes.max()}, "
-            f"and the limits are d = {MAX_SAMPLED_WIDTH} and 2^26 entries in all"
-        )
-    buckets = TableBuckets(tree.ranks.tolist(), cardinalities=[2] * model.n)
-    for table in higher_tables(model):
-        buckets.add(table)
-    matrix = model.matrix
-    starts = matrix.indptr.tolist()
-    conditionals = []
-    for node in tree.order[::-1].tolist():
-        checkpoint()
-        parents = tree.parents[node]
-        row = slice(starts[node], starts[node + 1])
-        couplings = dict(zip(matrix.indices[row].tolist(), matrix.data[row].tolist(), strict=True))
-        neighbours = [parent for parent in parents.tolist() if parent in couplings]
-        terms = own_terms(model.fields[node], [couplings[neighbour] for neighbour in neighbours])
-        buckets.add(spin_table([*neighbours, node], terms))
-        conditionals.append(sum_out_spin(buckets, node, parents))
-    return conditionals[::-1], buckets.log_z
-
-
-def higher_tables(model: IsingModel) -> list[Table]:
-    """One for each term of three or more spins. At β = 0 they are all 0, and no bag need hold them."""
-    higher = model.higher.take(model.higher.coefficients != 0)
-    terms = zip(higher.scopes(), higher.coefficients.tolist(), strict=True)
-    return [spin_table(scope, coupling * (1 - 2 * (subset_sums(np.ones(len(scope))) % 2))) for scope, coupling in terms]
-
-
-def own_terms(field: float, couplings: list[float]) -> np.ndarray:
-    """x·(field + Σ J y) for each pattern of the neighbours y and then the spin x."""
-    fields = subset_sums(np.array([-2.0 * coupling for coupling in couplings]))
-    fields += field + sum(couplings)
-    return np.concatenate([fields, -fields])
 
 
 def _bag(conditional: Conditional) -> np.ndarray:
@@ -127,11 +60,6 @@ def _tree_around(conditionals: Sequence[Conditional], edges: Sequence[Sequence[i
     return eliminate(Graph.from_edges(len(order), [*edges, *arcs]), order)
 
 
-def _fields_over(parents: np.ndarray, conditional: Conditional) -> np.ndarray:
-    """The conditional's field for each pattern of `parents`, which hold its own."""
-    return conditional.table()[projection(parents, conditional.parents)]
-
-
 class _Subtree(NamedTuple):
     parents: np.ndarray
     spins: list[int]
@@ -152,10 +80,7 @@ def exact_moments(conditionals: Sequence[Conditional], report: Progress = no_pro
     """
     tree = _tree_around(conditionals)
     _check_exact(int(tree.sizes.max()), len(conditionals))
-    tabulated = [
-        TableConditional(given.node, tree.parents[given.node], _fields_over(tree.parents[given.node], given))
-        for given in conditionals
-    ]
+    tabulated = [tabulated_over(tree.parents[given.node], given) for given in conditionals]
     tables = bag_tables(tabulated)
     n = len(tabulated)
     means = np.zeros(n)
@@ -207,11 +132,11 @@ def exact_kl(truth: IsingModel, fitted: Sequence[Conditional]) -> float:
     tables = bag_tables(true)
     total = 0.0
     for exact, model in zip(true, fitted, strict=True):
-        fields = _fields_over(exact.parents, model)
-        total += tables[exact.node] @ (bag_surprises(fields) - bag_surprises(exact.fields))
+        fields = tabulated_over(exact.parents, model).fields
+        total += tables[exact.node] @ (_bag_surprises(fields) - _bag_surprises(exact.fields))
     return float(total)
 
 
-def bag_surprises(fields: np.ndarray) -> np.ndarray:
+def _bag_surprises(fields: np.ndarray) -> np.ndarray:
     """−log p(spin | parents) for each pattern of the parents and then the spin, from h for each of the parents'."""
     return surprises(np.concatenate([fields, -fields]))

@@ -7,13 +7,13 @@ from hypothesis import given
 import orderopt
 from evaluation.fitted import Lattice, fit_distribution
 from evaluation.gibbs import gibbs
-from orderopt.api.model import conditionals_of
 from orderopt.core.conditionals import TableConditional, draw_samples
-from orderopt.core.graph import index_graph
 from orderopt.core.ising import IsingModel, paper_model
 from orderopt.core.moments import epsilon, moments_of
 from orderopt.core.ordering.elimination import eliminate
-from orderopt.deriving.exact import exact_conditionals, exact_kl, exact_moments
+from orderopt.exact.moments import exact_kl, exact_moments
+from orderopt.exact.spins import exact_conditionals
+from orderopt.files.objects.models import index_graph
 from tests.oracles import enumerate_ising, ordered_graphs
 
 
@@ -43,8 +43,8 @@ def test_log_z_moments_and_kl_match_enumeration(case):
     fitted = orderopt.fit(orderopt.as_samples(spins, np.ceil(1000 * probabilities)), other, order, model_order=2)
     log_q = fitted.log_prob(spins)
     assert np.exp(log_q).sum() == pytest.approx(1)
-    assert_moments(exact_moments(conditionals_of(fitted)), spins, np.exp(log_q))
-    assert exact_kl(model, conditionals_of(fitted)) == pytest.approx(
+    assert_moments(exact_moments(fitted.conditionals), spins, np.exp(log_q))
+    assert exact_kl(model, fitted.conditionals) == pytest.approx(
         probabilities @ (np.log(probabilities) - log_q), abs=1e-10
     )
 
@@ -53,7 +53,7 @@ def test_log_z_moments_and_kl_match_enumeration(case):
 def test_a_full_order_fit_to_the_distribution_is_the_distribution(case):
     model = glass(case[0])
     fitted = fit_distribution(model, eliminate(model.graph, np.array(case[1])), model.n, 0)
-    assert exact_kl(model, conditionals_of(fitted)) == pytest.approx(0, abs=1e-7)
+    assert exact_kl(model, fitted.conditionals) == pytest.approx(0, abs=1e-7)
 
 
 def test_a_large_lattice_matches_dwave_samplers():

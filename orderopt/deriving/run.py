@@ -1,0 +1,294 @@
+"""A model under its evidence, at one β after another: exactly where its tables fit, and otherwise approximately."""
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from orderopt.core.conditionals import TableConditional
+from orderopt.core.conditionals.categorical import likely_codes
+from orderopt.core.factors import ImpossibleError
+from orderopt.core.graph import Graph
+from orderopt.core.ising import IsingModel
+from orderopt.core.model import Model, UnderEvidence
+from orderopt.core.ordering.elimination import EliminationTree, eliminate
+from orderopt.core.variables import IMPOSSIBLE
+from orderopt.core.weighted import carry_on
+from orderopt.deriving.approximation import approximate
+from orderopt.deriving.derivation import BUILDING_OVERRUN
+from orderopt.deriving.factor_plans import factor_plan
+from orderopt.deriving.least import closing_seconds
+from orderopt.deriving.lowest import Lowest, lowest_state, seek_lowest
+from orderopt.deriving.measuring import drawn_averages
+from orderopt.deriving.orders import candidate_orders
+from orderopt.deriving.point import FreePoint, Point, whole_point
+from orderopt.deriving.thermodynamics import Average, Thermodynamics, with_figures
+from orderopt.exact.averages import Averages
+from orderopt.exact.plan import Plan
+from orderopt.exact.spins import spin_plan, table_entries, tables_fit
+from orderopt.exact.sweeps import heaviest_state, seconds_needed, sum_up
+from orderopt.solvers.seeds.greedy import FILL, greedy_order
+from orderopt.support.budget import Budget, OutOfTimeError
+from orderopt.support.errors import InputError, TooWideError, require
+from orderopt.support.settings.deriving import DeriveOptions
+
+_MAX_EXPONENT = 1e12
+"""A stated limit: a double then still holds log Z to about 10⁻⁴."""
+_FREEZING_EXPONENT = 1e10
+"""β times the strength, for draws at β = inf. Derived: rounding then moves the odds between ties by about 10⁻⁶."""
+_MOST_SPIN_TERMS = 2**20
+"""A stated limit on the entries of the tables that are rewritten as terms of spins."""
+_TRIFLING_ENTRIES = 2**12
+"""Derived: tables this small are filled in less time than a search for a better order takes to start."""
+_TRIFLING_SECONDS = 0.02
+"""A plan that is predicted to take longer leaves the lowest state of spins to the far quicker kernels. Not tuned."""
+_FIRST_SWEEP_SHARE = 0.3
+"""Of the predicted time, what log Z alone takes at the very least. A rough figure, on the low side."""
+_LOWEST_SHARE = 0.15
+_AVERAGES_SHARE = 0.8
+"""Of the time left. Not tuned: if the exact averages of spins are not done by then, the rest still allows draws."""
+_SPARE_SECONDS = 0.1
+"""Sweeps may take this long however little time is left. Derived: a fifth of the overrun that is allowed."""
+_OF_MAGNETISATION = ("abs_magnetisation", "susceptibility", "binder")
+
+
+class Run:
+    """What one β finds out serves the next: the order, the plan and the lowest state."""
+
+    def __init__(
+        self,
+        model: Model,
+        evidence: Mapping[int, int],
+        order: np.ndarray | None,
+        options: DeriveOptions,
+        betas: Sequence[float] = (),
+    ) -> None:
+        """`order` is a sampling order of all the variables, or None. A model too strong for `betas` is refused now."""
+        what = "the couplings" if model.spins else "the logarithms of the weights"
+        strength = model.body.strength * max([1.0, *filter(math.isfinite, betas)])
+        require(strength < _MAX_EXPONENT, f"{what}, times β, must add up to under {_MAX_EXPONENT:g}")
+        if IMPOSSIBLE in evidence.values():
+            raise ImpossibleError(has_evidence=True)
+        self._model = model
+        self._evidence = evidence
+        self._order = order
+        self._options = options
+        self._held_total = sum(1 - 2 * bit for bit in evidence.values()) if model.spins else None
+        """Σ x over the given spins. Only a model that was given as spins has a magnetisation."""
+        self._parts: UnderEvidence
+        """The first point settles them. All that follows is of the free variables alone."""
+        self._is_settled = False
+        self._plan: Plan | None = None
+        self._trees: dict[str, EliminationTree] = {}
+        self._lowest: np.ndarray | None = None
+        self._is_proved = False
+
+    def point(self, beta: float, budget: Budget) -> Point | None:
+        """None if Ctrl-C came before there was a model."""
+        stage = budget.stage()
+        try:
+            if not self._is_settled:
+                self._settle(stage)
+            if ising := self._parts.rest.spins:
+                point = self._frozen(ising, budget) if beta == math.inf else self._of_spins(ising, beta, budget)
+            else:
+                point = self._of_factors(beta, stage)
+        except OutOfTimeError:
+            if budget.stop.is_set():
+                return None
+            raise InputError("the time ran out before the exact tables were filled; raise --time-limit") from None
+        report = replace(point.report, lowest_proved=self._is_proved)
+        if self._held_total is None:
+            report = with_figures(report, dict.fromkeys(_OF_MAGNETISATION))
+        assert self._lowest is not None
+        return whole_point(self._parts, point._replace(report=report), self._lowest)
+
+    def _settle(self, budget: Budget) -> None:
+        """Put the evidence in, and plan any factors. Those that cannot be eliminated may become terms of spins."""
+        self._parts = parts = self._model.under(self._evidence, budget.checkpoint)
+        if self._order is not None:
+            self._order = np.searchsorted(parts.free, self._order[np.isin(self._order, parts.free)])
+        if factors := parts.rest.factors:
+            may_rewrite = max(factors.cardinalities, default=2) == 2 and not factors.has_zeros
+            may_rewrite &= sum(table.log_weights.size for table in factors.tables) <= _MOST_SPIN_TERMS
+            try:
+                if not (may_rewrite and self._options.max_terms):
+                    least_share = 1.0 if may_rewrite else _FIRST_SWEEP_SHARE
+                    self._plan = factor_plan(factors, self._order, self._options, budget, least_share)
+            except TooWideError:
+                if budget.stop.is_set():
+                    # An interrupted search says nothing of the size.
+                    raise OutOfTimeError from None
+                if not may_rewrite:
+                    raise
+            if not self._plan:
+                self._parts = parts._replace(rest=parts.rest.as_spins())
+        if not len(parts.free):
+            self._keep(np.zeros(0, np.int64), is_proved=True)
+        elif self._order is not None and not self._plan:
+            self._trees = {"given": eliminate(self._parts.rest.graph, self._order)}
+        self._is_settled = True
+
+    def _of_factors(self, beta: float, budget: Budget) -> FreePoint:
+        """Once log Z is known there is a model, so later sweeps may be cut short."""
+        plan, name = self._plan, "found" if self._order is None else "given"
+        assert plan is not None
+        averages = Averages(plan)
+        budget.report("eliminating exactly")
+        if beta == math.inf:
+            summed = sum_up(plan, _FREEZING_EXPONENT / (self._parts.rest.body.strength or 1.0), budget.checkpoint)
+        else:
+            summed = averages.sum_up(beta, budget.checkpoint)
+        if summed.log_z == -math.inf:
+            raise ImpossibleError(bool(self._evidence))
+        conditionals = summed.conditionals()
+        report = Thermodynamics(beta, True, True, terms=sum(each.term_count for each in conditionals), order=name)
+        try:
+            self._prove_lowest(plan, budget)
+            if beta < math.inf:
+                budget.report("finding the marginals")
+                averages.sweep_down(summed, budget.checkpoint)
+        except OutOfTimeError:
+            lacks = "the energy was found" if self._is_proved else "the lowest state was proved"
+            note = f"not converged: the model is exact, but it was cut short before {lacks}"
+            report = replace(report, converged=False, notes=(note,))
+        if not self._is_proved:
+            self._keep(likely_codes(conditionals), is_proved=False)
+        return _with_averages(FreePoint(report, conditionals), averages)
+
+    def _of_spins(self, ising: IsingModel, beta: float, budget: Budget) -> FreePoint:
+        trees = self._orders(ising, beta, budget)
+        name = min(trees, key=lambda name: table_entries(trees[name]))
+        tree = trees[name]
+        has_time = seconds_needed(2 * table_entries(tree), steps=0) < budget.seconds_left() + 2 * _SPARE_SECONDS
+        may_tabulate = self._may_tabulate(tree)
+        if may_tabulate and has_time:
+            with suppress(OutOfTimeError):
+                return self._of_narrow_spins(ising, beta, name, tree.order, budget)
+        found = approximate(
+            ising,
+            beta,
+            trees,
+            self._options,
+            budget,
+            held_total=self._held_total or 0,
+            lowest=self._lowest_spins(),
+            narrowest=self._narrowest(),
+            may_refuse=not may_tabulate,
+        )
+        self._keep_spins(found.lowest)
+        return FreePoint(found.report, found.conditionals, _by_bit(found.down), found.messages)
+
+    def _of_narrow_spins(
+        self, ising: IsingModel, beta: float, name: str, order: np.ndarray, budget: Budget
+    ) -> FreePoint:
+        """`OutOfTimeError` only before there is a model. Draws give what the sweeps do not."""
+        budget.report("eliminating exactly")
+        checkpoint = budget.stage(BUILDING_OVERRUN, closing_seconds(ising)).checkpoint if ising.n else carry_on
+        if beta:
+            plan = self._plan = self._plan or spin_plan(ising, order, checkpoint)
+        else:
+            plan = spin_plan(ising.scaled(0), order, checkpoint)
+        seconds = seconds_needed(plan.entries, len(plan.steps))
+        has_time = seconds <= max(_SPARE_SECONDS, _AVERAGES_SHARE * budget.seconds_left())
+        averages = Averages(plan, self._held_total)
+        summed = averages.sum_up(beta, checkpoint) if has_time else sum_up(plan, beta, checkpoint)
+        conditionals = summed.conditionals()
+        stage = budget.stage(BUILDING_OVERRUN, closing_seconds(ising))
+        with suppress(OutOfTimeError):
+            if beta and seconds < _TRIFLING_SECONDS:
+                self._prove_lowest(plan, stage)
+            elif not self._is_proved:
+                part = budget.part(_LOWEST_SHARE)
+                self._keep_spins(lowest_state(ising, [], self._narrowest(), self._side_rng(), part))
+            if has_time:
+                budget.report("finding the exact averages")
+                averages.sweep_down(summed, stage.dispensable(_AVERAGES_SHARE).checkpoint if ising.n else carry_on)
+        terms = sum(1 << len(conditional.parents) for conditional in conditionals)
+        point = FreePoint(Thermodynamics(beta, True, True, terms, order=name), conditionals)
+        if not averages.are_whole:
+            rng = np.random.default_rng(self._options.seed)
+            drawn = drawn_averages(ising, beta, conditionals, summed.log_z, rng, budget, self._held_total or 0)
+            self._keep_spins(drawn.lowest)
+            point = FreePoint(replace(drawn.report, order=name), conditionals, _by_bit(drawn.down))
+        return _with_averages(point, averages)
+
+    def _frozen(self, ising: IsingModel, budget: Budget) -> FreePoint:
+        """Its model always gives the lowest state."""
+        if not self._is_proved:
+            megabytes = self._options.table_memory
+            self._keep_spins(seek_lowest(ising, self._narrowest(), self._side_rng(), budget, megabytes))
+        assert self._lowest is not None
+        conditionals = [TableConditional.pinned(spin, bit) for spin, bit in enumerate(self._lowest.tolist())]
+        return FreePoint(Thermodynamics(math.inf, False, True, terms=len(self._model.variables)), conditionals)
+
+    def _orders(self, ising: IsingModel, beta: float, budget: Budget) -> dict[str, EliminationTree]:
+        if beta and ising.n:
+            self._trees = self._trees or self._found_orders(ising, budget)
+            return self._trees
+        # Nothing is coupled, so the tables fit at any width. Only the lowest state gains from a narrow order.
+        if not self._is_proved:
+            with suppress(TooWideError):
+                self._trees = self._trees or self._found_orders(ising, budget)
+        name, order = ("sequential", np.arange(ising.n)) if self._order is None else ("given", self._order)
+        return {name: eliminate(Graph.from_edges(ising.n, []), order)}
+
+    def _found_orders(self, ising: IsingModel, budget: Budget) -> dict[str, EliminationTree]:
+        # The tables have an entry for each spin and each edge, at the least.
+        if ising.n + len(ising.edges) <= _TRIFLING_ENTRIES:
+            tree = eliminate(ising.graph, greedy_order(ising.graph, FILL, 0, self._side_rng(), budget.part()))
+            if table_entries(tree) <= _TRIFLING_ENTRIES and self._may_tabulate(tree):
+                return {"found": tree}
+        return candidate_orders(ising, self._options.seed, budget)
+
+    def _may_tabulate(self, tree: EliminationTree) -> bool:
+        """With a cap on terms, a message's table must keep to it. A table over one spin is one term."""
+        widest = 1 << int(tree.sizes.max(initial=0))
+        return tables_fit(tree, self._options.table_memory) and widest <= max(2, self._options.max_terms or widest)
+
+    def _narrowest(self) -> EliminationTree | None:
+        """Of the orders whose tables fit."""
+        fitting = [tree for tree in self._trees.values() if tables_fit(tree, self._options.table_memory)]
+        return min(fitting, key=table_entries, default=None)
+
+    def _side_rng(self) -> np.random.Generator:
+        """The searches leave the derivation's own random numbers alone."""
+        return np.random.default_rng([self._options.seed, 1])
+
+    def _prove_lowest(self, plan: Plan, budget: Budget) -> None:
+        if not self._is_proved:
+            budget.report("finding the lowest state")
+            self._keep(heaviest_state(plan, budget.checkpoint), is_proved=True)
+
+    def _keep(self, codes: np.ndarray, *, is_proved: bool) -> None:
+        energy_of = self._parts.rest.energy_of
+        if not self._is_proved and (is_proved or self._lowest is None or energy_of(codes) < energy_of(self._lowest)):
+            self._lowest, self._is_proved = codes, is_proved
+
+    def _keep_spins(self, found: Lowest) -> None:
+        self._keep((found.state < 0).astype(np.int64), is_proved=bool(found.proved))
+
+    def _lowest_spins(self) -> Lowest | None:
+        if self._lowest is None:
+            return None
+        rest = self._parts.rest
+        return Lowest(
+            rest.energy_of(self._lowest) - rest.constant, 1 - 2 * self._lowest.astype(np.int8), self._is_proved
+        )
+
+
+def _with_averages(point: FreePoint, averages: Averages) -> FreePoint:
+    """They have no error, and an exact log Z is its own bound."""
+    figures = {name: None if value is None else (value, 0.0) for name, value in averages.figures.items()}
+    report = with_figures(point.report, figures)
+    if "log_z" in figures:
+        report = replace(report, log_z_bound=report.log_z, kl=0.0, ess=1.0)
+    if averages.marginals is not None:
+        point = point._replace(marginals=Average(averages.marginals, np.zeros(len(averages.marginals))))
+    return point._replace(report=report)
+
+
+def _by_bit(down: Average) -> Average:
+    return Average(np.column_stack([1 - down.mean, down.mean]).ravel(), np.repeat(down.error, 2))
