@@ -12,20 +12,22 @@ import numpy as np
 from orderopt.api.inputs import SamplesLike, as_samples
 from orderopt.api.results import OrderScore, tree_of
 from orderopt.core.data import Data
-from orderopt.core.graph import Graph, index_order
+from orderopt.core.graph import Graph, index_nodes, index_order
 from orderopt.core.ising import IsingModel
 from orderopt.core.model import Model
 from orderopt.core.ordering.baselines import ORDER_NAMES, baseline_orders
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
+from orderopt.core.variables import place_of
 from orderopt.files.access import PathLike
 from orderopt.files.graphs.changes import with_couplings
 from orderopt.files.graphs.evidence import read_evidence
 from orderopt.files.graphs.named import closed_form_order
 from orderopt.files.graphs.sources import GraphLike, as_graph
-from orderopt.files.objects.factors import has_tables
-from orderopt.files.objects.models import has_couplings, index_graph, model_of, uncoupled_edge
+from orderopt.files.objects.carried import IncompleteModelError, has_tables, parts_of
+from orderopt.files.objects.models import has_couplings, has_weights, index_graph, model_of, uncoupled_edge
+from orderopt.files.objects.networks import is_network
 from orderopt.files.objects.terms import joined_notes, notes_of, with_weights_as_couplings
-from orderopt.files.objects.values import cardinalities_of, index_evidence
+from orderopt.files.objects.values import values_of_nodes
 from orderopt.support.errors import printable, require, warn_of_input
 
 Order = PathLike | OrderScore | Iterable[Hashable]
@@ -63,13 +65,12 @@ class LabelledGraph:
         cls, graph: "GraphLike | LabelledGraph", couplings: str | None = None, seed: int = 0
     ) -> "LabelledGraph":
         """For a job that needs a model. If a networkx graph has no other, its weights are one."""
-        if couplings is not None or not isinstance(graph, nx.Graph):
+        if couplings is not None or not isinstance(graph, nx.Graph) or is_network(graph):
             return cls.of(graph, couplings, seed)
         if not (has_couplings(graph) or has_tables(graph)):
             loops = [node for node, _, weight in nx.selfloop_edges(graph, data="weight") if weight is not None]
             warn_of_input([f"the weight of a loop, as at {node!r}, is read as a field" for node in loops[:1]])
-            has_weights = any(weight is not None for *_, weight in graph.edges(data="weight"))
-            return cls.of(with_weights_as_couplings(graph) if has_weights else graph)
+            return cls.of(with_weights_as_couplings(graph) if has_weights(graph) else graph)
         if any(coupling for *_, coupling in nx.selfloop_edges(graph, data="coupling")):
             warn_of_input(["the couplings of loops are ignored; a node's field is its attribute 'field'"])
         return cls.of(graph)
@@ -86,12 +87,13 @@ class LabelledGraph:
     @property
     def heading(self) -> str:
         """What was understood: the sizes, the file's format, and the variables and the sign of an energy."""
-        about = self.source.graph
-        parts = [f"{self.graph.n:,} nodes, {self.graph.edge_count:,} edges", about.get("read_as")]
+        read_as = self.source.graph.get("read_as")
+        energy = next((part.energy for part in parts_of(self.source)), None)
+        parts = [f"{self.graph.n:,} nodes, {self.graph.edge_count:,} edges", read_as]
         if self.has_tables:
             parts.append("weight = the product of its tables")
-        elif "energy" in about or ("read_as" in about and self.has_couplings):
-            parts.append(about.get("energy", "energy = −(Σ J s s + Σ h s), over ±1"))
+        elif energy or (read_as and self.has_couplings):
+            parts.append(f"energy = {energy or '−(Σ J s s + Σ h s), over ±1'}")
         return printable(f"{self.name or 'The graph'}: {'; '.join(filter(None, parts))}")
 
     @property
@@ -108,7 +110,7 @@ class LabelledGraph:
     @cached_property
     def cardinalities(self) -> np.ndarray:
         """How many values each variable has."""
-        return cardinalities_of(self.source, self.labels)
+        return np.fromiter(map(len, values_of_nodes(self.source, self.labels)), np.int64)
 
     @cached_property
     def has_couplings(self) -> bool:
@@ -129,6 +131,15 @@ class LabelledGraph:
         return model_of(self.source, self.graph, self.labels)
 
     @property
+    def fault(self) -> str | None:
+        """Why a graph that seems to have a model has only part of one, if that is so."""
+        try:
+            _ = self.model
+        except IncompleteModelError as error:
+            return str(error)
+        return None
+
+    @property
     def ising(self) -> IsingModel:
         require(not self.has_tables, "this needs couplings between spins, and the model has tables or clauses")
         assert self.model.spins
@@ -138,11 +149,19 @@ class LabelledGraph:
         """The observed values by label."""
         if isinstance(given, str | os.PathLike):
             return read_evidence(given, self.source)
-        return {} if given is None else given
+        given = {} if given is None else given
+        require(isinstance(given, Mapping), f"the given values must be a dictionary from label to value, not {given!r}")
+        return given
 
     def evidence(self, given: Given) -> dict[int, int]:
         """From the index of each observed variable to the place of its value. It needs no model."""
-        return {} if given is None else index_evidence(self.source, self.labels, self.given(given))
+        if not (observed := self.given(given)):
+            return {}
+        nodes = index_nodes(observed, self.labels, "the list of given values").tolist()
+        labels = [self.labels[node] for node in nodes]
+        return dict(
+            zip(nodes, map(place_of, observed.values(), values_of_nodes(self.source, labels), labels), strict=True)
+        )
 
     def matched(self, samples: SamplesLike) -> Data:
         """The distinct rows of `samples`, with a column for each index."""

@@ -13,7 +13,7 @@ from orderopt.files.graphs.choices import Choices
 from orderopt.files.graphs.evidence import read_evidence
 from orderopt.files.graphs.reading import graph_with_notes
 from orderopt.files.graphs.reading import size_text as size_text
-from orderopt.files.objects.factors import has_tables
+from orderopt.files.objects.carried import has_tables
 from orderopt.files.stored.orders import read_order
 from orderopt.support.errors import require
 from orderopt.support.settings.inputs import InputSettings
@@ -26,8 +26,8 @@ def load_graph(settings: InputSettings) -> nx.Graph:
         "--evidence counts the variables, and --broken removes some; name them with --given",
     )
     header, columns = yes_or_no(settings.graph_header, "--graph-header"), split_labels(settings.edge_columns) or None
-    choices = Choices(settings.graph_format, header, columns, settings.repeats)
-    return graph_with_notes(str(settings.graph), choices, settings.threshold, settings.broken)
+    choices = Choices(settings.graph_format, header, columns, settings.repeats, settings.threshold)
+    return graph_with_notes(str(settings.graph), choices, settings.broken)
 
 
 def load_order(name_or_path: str, graph: nx.Graph) -> str | list[Hashable]:

@@ -39,11 +39,11 @@ def run(arguments: Namespace) -> int:
             jobs=arguments.jobs,
         )
         if arguments.out:
-            write_couplings(learned, arguments.out, samples.variables.named)
+            write_couplings(learned.couplings, learned.labels if samples.variables.named else None, arguments.out)
         if arguments.refitted:
             progress("refitting the couplings")
             refitted = replace(learned, estimates=learned.refitted, threshold=0)
-            write_couplings(refitted, arguments.refitted, samples.variables.named)
+            write_couplings(refitted.couplings, learned.labels if samples.variables.named else None, arguments.refitted)
         table = _threshold_table(learned, progress)
     if arguments.threshold is not None:
         origin = "as given"

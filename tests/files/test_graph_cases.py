@@ -87,7 +87,7 @@ READ = [
     ("default.xml", graphml(KEY.format("<default>-1</default>"), [(1, 2, ""), (2, 3, "")]), "1-2:-1 2-3:-1", None),
     ("both.graphml", graphml(KEY.format(""), [(1, 2, TWO), (2, 1, TWO)], "directed"), "1-2:2", "direction is ignored"),
     ("zero-bias.json", None, "a-b:-0.5 a-c:0 b-c:0.25", "opposite sign"),
-    ("zero.coo", "# vartype=SPIN\n1 2 0\n2 3 1\n3 2 1\n", "1-2:0 2-3:-2", "merged, with the biases added"),
+    ("zero.coo", "# vartype=SPIN\n1 2 0\n2 3 1\n3 2 1\n", "1-2:0 2-3:-2", "merged, with the weights added"),
     ("float32.json", None, "a-b:-0.5", "opposite sign"),
     ("dict.json", serialised(dimod.DictBQM({}, {(1, 2): -2}, 7, "SPIN")), "1-2:2", "constant, 7,"),
     ("metis.graph", None, "1-2 1-3 2-3 3-4", None),

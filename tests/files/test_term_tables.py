@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import orderopt
-from orderopt.api.inputs import as_graph
+from orderopt.files.graphs.sources import as_graph
 from orderopt.files.objects.factors import spin_terms_of
 from tests.files.resaved import RESAVINGS
 

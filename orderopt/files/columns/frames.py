@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from functools import partial
-from itertools import chain
 from typing import TYPE_CHECKING
 
 import networkx as nx
@@ -14,10 +13,8 @@ from orderopt.files.columns.edges import Roles, roles_by_name
 from orderopt.files.columns.matrices import head_a_list
 from orderopt.files.columns.names import are_positions
 from orderopt.files.columns.series import named_series
-from orderopt.files.objects.long_lists import Coded
 from orderopt.files.objects.matrices import from_matrix, is_symmetric_or_triangular
-from orderopt.files.objects.spin_terms import TermRow, graph_of_terms
-from orderopt.files.objects.terms import TermCollector, add_notes
+from orderopt.files.objects.term_lists import BLANK, Coded, TermList, graph_of_edges, graph_of_terms
 from orderopt.support.errors import InputError, require
 
 if TYPE_CHECKING:
@@ -34,9 +31,9 @@ def graph_from_frame(frame: "pd.DataFrame") -> nx.Graph:
         check_size(edges=len(frame))
         roles = roles_by_name(names, partial(_numbers, frame), in_file=False)
         if len(roles.ends) > 2:
-            return add_notes(_from_term_frame(frame, roles), *roles.notes)
+            return graph_of_terms(_terms_in(frame, roles))
         if series.certain or len(series.columns) == 2:
-            return add_notes(_from_edge_frame(frame, roles), *roles.notes)
+            return graph_of_edges(_terms_in(frame, roles))
     require(is_square, "the DataFrame is neither square nor has 'source' and 'target' columns")
     # Rows that were labelled 0, 1, 2, … on purpose, as networkx labels an adjacency matrix, name its nodes.
     is_unnamed = are_positions(names) and "RangeIndex" in (type(axis).__name__ for axis in frame.axes)
@@ -54,31 +51,24 @@ def _numbers(frame: "pd.DataFrame", column: int) -> np.ndarray:
     return pd.to_numeric(frame.iloc[:, column], errors="coerce").to_numpy(float, na_value=np.nan)
 
 
-def _from_term_frame(frame: "pd.DataFrame", roles: Roles) -> nx.Graph:
-    assert roles.weight is not None
-    cells = frame.iloc[:, roles.ends].astype(object)
-    rows = cells.where(cells.notna() & ~cells.isin([""]), None).to_numpy().tolist()
-    places = [f"row {name}" for name in frame.index]
-    spins = ([_spin_label(cell, place) for cell in row] for place, row in zip(places, rows, strict=True))
-    return graph_of_terms(list(map(TermRow, places, spins, _numbers(frame, roles.weight).tolist())))
+def _terms_in(frame: "pd.DataFrame", roles: Roles) -> TermList:
+    # As objects, since one array of all the columns would turn integers into floats beside floats.
+    cells, is_edges = frame.iloc[:, roles.ends].astype(object), len(roles.ends) == 2
+    spins = np.where(cells.isna(), np.array(None), cells.to_numpy()).ravel().tolist()
+    weights = np.full(len(frame), np.nan) if roles.weight is None else _numbers(frame, roles.weight)
+    coded = Coded.of(spins if is_edges else map(_spin_label, spins), len(roles.ends))
+    terms = TermList(*coded, weights, frame.index.to_numpy(), roles.notes, unit="row")
+    require(not is_edges or (terms.codes != BLANK).all(), "the edge list has a missing node")
+    check_size(len(terms.labels))
+    for row in np.flatnonzero(~np.isfinite(weights) & (roles.weight is not None))[:1]:
+        raise InputError(f"{terms.place(row)}: {terms.name(row)} has no finite coupling, but {weights[row]}")
+    return terms
 
 
-def _spin_label(cell: Hashable, place: str) -> Hashable:
+def _spin_label(cell: Hashable) -> Hashable:
     """A blank turns a whole column of integers into floats, or into text."""
     if isinstance(cell, float):
         if not cell.is_integer():
-            raise InputError(f"{place}: {cell} is no name for a spin")
+            raise InputError(f"{cell} is no name for a spin")
         return int(cell)
-    return label_from_text(cell) if isinstance(cell, str) else cell
-
-
-def _from_edge_frame(frame: "pd.DataFrame", roles: Roles) -> nx.Graph:
-    require(not frame.iloc[:, roles.ends].isna().any(axis=None), "the edge list has a missing node")
-    # Column by column, since one array of both would turn integers into floats beside floats.
-    sources, targets = (frame.iloc[:, end].tolist() for end in roles.ends)
-    ends = Coded.of(chain.from_iterable(zip(sources, targets, strict=True)))
-    check_size(len(ends.labels))
-    weights = [None] * len(frame) if roles.weight is None else _numbers(frame, roles.weight).tolist()
-    terms = TermCollector()
-    terms.add_all(ends, weights)
-    return terms.graph()
+    return (label_from_text(cell) if cell else None) if isinstance(cell, str) else cell

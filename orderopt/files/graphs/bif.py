@@ -12,7 +12,8 @@ from orderopt.core.graph import check_size
 from orderopt.files.access import open_text
 from orderopt.files.columns.names import listed
 from orderopt.files.graphs.factor_tables import more_entries, refuse_cycle, sums_to_one, unnormalised_notes, weights_in
-from orderopt.files.objects.factors import Factor, graph_of_factors, more_pairs
+from orderopt.files.objects.carried import Factor
+from orderopt.files.objects.factors import graph_of_factors, more_pairs
 from orderopt.files.objects.terms import add_notes
 from orderopt.support.errors import InputError, require
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from orderopt.files.objects.terms import REPEATS
+from orderopt.files.objects.term_lists import REPEATS
 from orderopt.support.errors import require
 from orderopt.support.settings.inputs import GRAPH_FORMATS
 
@@ -20,11 +20,13 @@ class Choices:
     header: bool | None = None
     columns: Sequence[object] | None = None
     repeats: str | None = None
+    threshold: float | None = None
 
     def __post_init__(self) -> None:
         known = ", ".join(GRAPH_FORMATS)
         require(self.format in (None, *GRAPH_FORMATS), f"unknown graph format {self.format!r}; choose from {known}")
         require(self.repeats in (None, *REPEATS), f"--repeats takes {', '.join(REPEATS)}, not {self.repeats!r}")
+        require(self.threshold is None or self.threshold >= 0, f"the threshold must be 0 or more, not {self.threshold}")
 
     def note_unused(self, kind: str, *used: str) -> None:
         for name, flag in _FLAGS.items():

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -15,18 +15,15 @@ from scipy import sparse
 from orderopt.core.graph import check_size, index_nodes
 from orderopt.files.access import open_text
 from orderopt.files.columns.edges import Roles
-from orderopt.files.graphs.edge_lists import EdgeList, Sizes
+from orderopt.files.graphs.edge_lists import Sizes
 from orderopt.files.graphs.graph_formats import pace_lines, whole_numbers
 from orderopt.files.graphs.lists import Listing
 from orderopt.files.objects.energies import graph_of_bqm
-from orderopt.files.objects.long_lists import Coded
 from orderopt.files.objects.matrices import Matrix, entries_of
-from orderopt.files.objects.terms import add_notes, repeats_note
+from orderopt.files.objects.term_lists import Coded, TermList
+from orderopt.files.objects.terms import add_notes
 from orderopt.files.table import Row, Table, number_in
 from orderopt.support.errors import InputError, require
-
-if TYPE_CHECKING:
-    import dimod
 
 _SETTING = re.compile(r"""(?i)[\s"]*(?:c\s|[#%]+|//)\s*(scale|offset|sense)\s*[:=]\s*"?([^\s";]*[^\s";,])""")
 
@@ -78,39 +75,38 @@ def settings_in(path: Path) -> dict[str, str]:
     return {match[1].lower(): match[2] for match in reversed(matches)}
 
 
-def energy_graph(edges: EdgeList, energy: Energy, settings: dict[str, str]) -> nx.Graph:
+def energy_graph(edges: TermList, energy: Energy, settings: dict[str, str]) -> nx.Graph:
     """Repeated terms add up."""
-    import dimod
-
-    model, notes = dimod.BinaryQuadraticModel(energy.vartype), list(edges.notes)
-    seen: set[frozenset[Hashable]] = set()
-    repeated = {}
-    for line, (u, v), bias in zip(edges.lines, edges.ends.cells(), edges.weights, strict=True):
-        if bias is None:
-            raise InputError(f"line {line} is not 'i j value'")
-        if u == v:
-            model.add_linear(u, bias)
-        else:
-            model.add_quadratic(u, v, energy.pairs_count * bias)
-        if (pair := frozenset((u, v))) in seen:
-            require(energy.pairs_count == 1, f"line {line} lists {u} {v} again, but this format has one triangle of Q")
-            repeated[pair] = u, v
-        seen.add(pair)
-    if repeated:
-        notes.append(f"{repeats_note(len(repeated), next(iter(repeated.values())))}, with the biases added")
-    if free := [node for node in edges.declared_nodes if node not in model.variables]:
-        model.add_linear_from((node, 0) for node in free)
-        notes.append(
-            f"of the {model.num_variables:,} variables that the file declares, {len(free):,} "
-            f"{'has' if len(free) == 1 else 'have'} no term; each such variable adds ln 2 to log Z"
+    for row in np.flatnonzero(np.isnan(edges.weights))[:1]:
+        raise InputError(f"{edges.place(row)} is not 'i j value'")
+    terms = edges.with_loops_as_fields().merged("sum")
+    if energy.pairs_count > 1 and len(terms.lines) < len(edges.lines):
+        row = int(np.isin(edges.lines, terms.lines).argmin())
+        raise InputError(f"{edges.place(row)} lists {edges.name(row)} again, but this format has one triangle of Q")
+    known = set(edges.labels)
+    labels = [*edges.labels, *(node for node in edges.declared_nodes if node not in known)]
+    if free := len(labels) - len(known):
+        terms = terms.noting(
+            f"of the {len(labels):,} variables that the file declares, {free:,} "
+            f"{'has' if free == 1 else 'have'} no term; each such variable adds ln 2 to log Z"
         )
-    return _graph_of(model, energy, settings, notes)
+    pairs, singles = terms.take(terms.sizes == 2), terms.take(terms.sizes == 1)
+    linear = np.bincount(singles.codes[:, 0], singles.weights, len(labels))
+    quadratic = (*pairs.codes.T, energy.pairs_count * pairs.weights)
+    return _graph_of(labels, linear, quadratic, energy, settings, terms.notes)
 
 
 def _graph_of(
-    model: "dimod.BinaryQuadraticModel", energy: Energy, settings: dict[str, str], notes: list[str]
+    labels: Sequence[Hashable],
+    linear: np.ndarray,
+    quadratic: tuple[np.ndarray, ...],
+    energy: Energy,
+    settings: dict[str, str],
+    notes: list[str],
 ) -> nx.Graph:
-    """The energy is scale × (terms + offset), and its negative if it is maximised."""
+    """The energy is scale × (terms + offset), and its negative if it is maximised. `quadratic` is as dimod takes it."""
+    import dimod
+
     scale, offset = _number(settings, "scale", 1), _number(settings, "offset", 0)
     if (scale, offset) != (1, 0):
         notes.append(f"the energy is scale × (terms + offset), with the file's scale {scale:g} and offset {offset:g}")
@@ -119,7 +115,7 @@ def _graph_of(
         notes.append("the file's sum is to be maximised, so the energy is its negative")
     if energy.note:
         notes.append(energy.note)
-    model.offset = offset
+    model = dimod.BQM.from_numpy_vectors(linear, quadratic, offset, energy.vartype, variable_order=list(labels))
     model.scale(sense * scale)
     return add_notes(graph_of_bqm(model, is_maximised=sense < 0), *notes)
 
@@ -135,16 +131,11 @@ def qubo_of_matrix(
     matrix: Matrix, labels: Sequence[Hashable] | None = None, settings: dict[str, str] | None = None
 ) -> nx.Graph:
     """The energy x'Qx over 0/1, so mirrored entries add up. Without `labels`, variables count from 0 as in a QUBO."""
-    import dimod
-
     entries = entries_of(matrix)
     names = range(entries.shape[0]) if labels is None else labels
     index_nodes(names, names, "the matrix")
     pairs = sparse.triu(entries + entries.T, 1).tocoo()
-    model = dimod.BinaryQuadraticModel.from_numpy_vectors(
-        entries.diagonal(), (pairs.row, pairs.col, pairs.data), 0, dimod.BINARY, variable_order=list(names)
-    )
-    return _graph_of(model, QUBO, settings or {}, notes=[])
+    return _graph_of(names, entries.diagonal(), (pairs.row, pairs.col, pairs.data), QUBO, settings or {}, notes=[])
 
 
 def read_qbsolv(path: Path) -> nx.Graph:
@@ -155,15 +146,14 @@ def read_qbsolv(path: Path) -> nx.Graph:
     check_size(most, couplers)
     sizes = Sizes(number, most, nodes + couplers)
     edges = _terms(Row(number, words) for number, words in islice(lines, sizes.edges + 1))
-    loops = edges.count_loops()
+    loops = int(edges.is_loop.sum())
     require(
         (loops, len(edges.lines) - loops) == (nodes, couplers),
         f"the header declares {nodes:,} nodes and {couplers:,} couplers, but there are "
         + ("more" if next(lines, None) else f"{loops:,} and {len(edges.lines) - loops:,}; is the file cut short?"),
     )
-    labels = set(edges.ends.labels)
     # Some writers give the largest id, and not the number of ids.
-    edges.declare(sizes._replace(nodes=most + ({0, most} <= labels)), first=0)
+    sizes._replace(nodes=most + ({0, most} <= set(edges.labels))).declare(edges, first=0)
     return energy_graph(edges, QUBO, settings_in(path))
 
 
@@ -181,7 +171,7 @@ def read_or_library(path: Path, energy: Energy) -> nx.Graph:
     assert sizes
     check_size(sizes.nodes, sizes.edges)
     edges = _terms(islice(rows, sizes.edges))
-    edges.declare(sizes, energy.first_label)
+    sizes.declare(edges, energy.first_label)
     following = next(rows, None)
     require(
         (following and Sizes.of(following)) if count > 1 else following is None,
@@ -191,7 +181,7 @@ def read_or_library(path: Path, energy: Energy) -> nx.Graph:
     return energy_graph(replace(edges, notes=notes), energy, settings_in(path))
 
 
-def _terms(rows: Iterable[Row]) -> EdgeList:
+def _terms(rows: Iterable[Row]) -> TermList:
     lines, cells = [], []
     for line, words in rows:
         if len(words) != 3:
@@ -199,5 +189,5 @@ def _terms(rows: Iterable[Row]) -> EdgeList:
         lines.append(line)
         cells += words
     if not lines:
-        return EdgeList(np.zeros(0, int), Coded.of([]), [])
-    return EdgeList.of(Listing(np.array(lines), np.array(cells, object).reshape(-1, 3)), Roles([0, 1], 2, []))
+        return TermList(*Coded.of([]), np.zeros(0), np.zeros(0, int))
+    return Listing(np.array(lines), np.array(cells, object).reshape(-1, 3)).terms(Roles([0, 1], 2, []))

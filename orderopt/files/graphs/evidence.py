@@ -10,8 +10,8 @@ from orderopt.core.graph import sorted_labels
 from orderopt.files.access import PathLike, open_text, reading
 from orderopt.files.graphs.graph_formats import whole_numbers
 from orderopt.files.graphs.uai import Words
-from orderopt.files.objects.factors import has_tables
-from orderopt.files.objects.values import values_of
+from orderopt.files.objects.carried import has_tables
+from orderopt.files.objects.values import values_of_nodes
 from orderopt.support.errors import require
 
 
@@ -26,6 +26,7 @@ def read_evidence(path: PathLike, graph: nx.Graph) -> dict[Hashable, Hashable]:
     Variables are counted as the model's file declares them. Edges and terms declare none, so there it is by label.
     """
     labels = list(graph) if has_tables(graph) else sorted_labels(graph)
+    all_values = values_of_nodes(graph, labels)
     with reading(path) as file, open_text(file) as text:
         words = Words(text)
         numbers = [
@@ -35,7 +36,7 @@ def read_evidence(path: PathLike, graph: nx.Graph) -> dict[Hashable, Hashable]:
         for (line, variable), (_, place) in _pairs(numbers):
             where = f"line {line}: variable {variable}"
             require(variable < len(labels), f"{where} is unknown; the model's are counted from 0 to {len(labels) - 1}")
-            label, values = labels[variable], values_of(graph, labels[variable])
+            label, values = labels[variable], all_values[variable]
             require(place < len(values), f"{where} has the values 0 to {len(values) - 1}, not {place}")
             require(given.setdefault(label, values[place]) == values[place], f"{where} is given two values")
         return given

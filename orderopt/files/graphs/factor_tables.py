@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping, Sequence
 import networkx as nx
 import numpy as np
 
-from orderopt.files.objects.factors import Factor
+from orderopt.files.objects.carried import Factor
 from orderopt.support.errors import InputError, require
 
 MAX_ENTRIES = 100_000_000

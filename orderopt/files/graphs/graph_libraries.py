@@ -20,7 +20,8 @@ from orderopt.files.columns.edges import weight_among
 from orderopt.files.columns.names import are_ignored
 from orderopt.files.objects.energies import graph_of_bqm
 from orderopt.files.objects.matrices import Matrix, check_entries, check_shape, from_matrix
-from orderopt.files.objects.terms import DIRECTION_NOTE, TermCollector, add_notes
+from orderopt.files.objects.term_lists import Coded, TermList, graph_of_edges
+from orderopt.files.objects.terms import DIRECTION_NOTE, add_notes
 from orderopt.support.errors import InputError, require
 
 if TYPE_CHECKING:
@@ -48,13 +49,14 @@ def read_graphml(path: Path, repeats: str | None) -> nx.Graph:
         node_default, edge_default = (source.graph.get(f"{kind}_default", {}) for kind in ("node", "edge"))
         keys = list({key: None for *_, about in source.edges(data=True) for key in about} | edge_default)
         weight_key = None if (at := weight_among(keys)) is None else keys[at]
-        terms = TermCollector(repeats, zero_is_edge=True)
-        for node, field in source.nodes(data="field", default=node_default.get("field")):
-            terms.add(node, node, None if field is None else float(field))
-        weights = list(source.edges(data=weight_key or "weight", default=edge_default.get(weight_key)))
-        for u, v, weight in weights:
-            if u != v:
-                terms.add(u, v, None if weight is None else float(weight))
+        fields = source.nodes(data="field", default=node_default.get("field"))
+        weights = source.edges(data=weight_key or "weight", default=edge_default.get(weight_key))
+        rows = [*((node, node, field) for node, field in fields), *(row for row in weights if row[0] != row[1])]
+        for u, v, weight in rows:
+            if weight is not None and not math.isfinite(float(weight)):
+                raise InputError(f"the edge {u!r}–{v!r} has the weight {weight}")
+        ends, values = Coded.of(end for row in rows for end in row[:2]), np.array([row[2] for row in rows], float)
+        terms = TermList(*ends, values, np.arange(len(rows)) + 1 - len(source), unit="edge")
     notes = [DIRECTION_NOTE] if source.is_directed() else []
     if graphs > 1:
         notes.append(f"the file has {graphs} graphs, and only the first is read, with any yEd groups in it")
@@ -62,7 +64,7 @@ def read_graphml(path: Path, repeats: str | None) -> nx.Graph:
         notes.append("the loops and their weights are ignored; a node's field is its attribute 'field'")
     if ignored := [key for key in keys if key not in (weight_key, "id")]:
         notes.append(f"the edges' {are_ignored(ignored)}")
-    return add_notes(terms.graph(), *notes)
+    return add_notes(graph_of_edges(terms, repeats, zero_is_edge=True), *notes)
 
 
 def read_matrix_market(path: Path, build: Builder) -> nx.Graph:

@@ -14,7 +14,7 @@ from orderopt.files.access import label_from_text
 from orderopt.files.columns import edges
 from orderopt.files.columns.names import are_ignored, is_index_name
 from orderopt.files.columns.series import named_series
-from orderopt.files.objects.long_lists import Coded
+from orderopt.files.objects.term_lists import BLANK, Coded, TermList
 from orderopt.files.table import Row, Table, count_lines, is_text, is_total, number_in, numbers_in
 from orderopt.support.errors import InputError, require
 
@@ -23,6 +23,8 @@ _ATTRIBUTE = re.compile(r"""['"](\w+)['"]: (?:np\.\w+\()?([^,})]+)""")
 _NUMBER_IN_SYNTAX = re.compile(r"(?:\w+ ?= ?)?[\[({]+-?\d+[,;:]?|-?\d+(?:[\])}]+[,;:]?|[,;:])")
 """What is left of a number when a program's list, such as `edges = [(1, 2),`, is split into cells."""
 _GROUPED_DIGITS = re.compile(r"[1-9]\d{0,2}(?:[.,]000|\s\d{3})")
+_BLANKS = {"", "-", "nan", "NaN", "na", "NA", "n/a", "N/A", "#N/A", "<NA>", "null", "NULL", "none", "None", "missing"}
+"""How writers fill the cells that a short term leaves over. `Na` may be a spin."""
 _SPARE_LINES = 100
 """Titles and headers that a count of lines cannot tell from edges. A generous guess, not tuned."""
 _EXACT_INTEGERS = 2**53
@@ -100,10 +102,21 @@ class Listing:
             return edges.roles_by_place(self.cells)
         return edges.roles_by_name(self.names, cache(lambda at: _floats(self.cells[:, at])), in_file=True)
 
-    def weights(self, column: int | None) -> list[float | None]:
-        """None for a row whose dictionary of attributes has no weight."""
+    def terms(self, roles: edges.Roles, has_blanks: bool = False) -> TermList:
+        cells = self.cells[:, roles.ends]
+        if has_blanks:
+            is_filled = np.array([cell not in _BLANKS for cell in cells.flat]).reshape(cells.shape)
+            filled, labels = _labels_in(cells[is_filled][:, None], self.lines[is_filled.nonzero()[0]], self.notes)
+            codes = np.full(cells.shape, BLANK)
+            codes[is_filled] = filled.ravel()
+        else:
+            codes, labels = _labels_in(cells, self.lines, self.notes)
+        return TermList(codes, labels, self._weights(roles.weight), self.lines, roles.notes + self.notes)
+
+    def _weights(self, column: int | None) -> np.ndarray:
+        """NaN for a row whose dictionary of attributes has no weight."""
         if column is None:
-            return [None] * len(self.lines)
+            return np.full(len(self.lines), np.nan)
         cells, is_given = self.cells[:, column].copy(), np.ones(len(self.lines), bool)
         if cells[0].startswith("{"):
             ignored: dict[str, None] = {}
@@ -119,7 +132,7 @@ class Listing:
             fault = f"{cells[row][:40]!r} is not a finite number" if cells[row] else "is missing"
             advice = f"to leave the weights out, {edges.CHOOSE_COLUMNS}"
             raise InputError(f"line {self.lines[row]}: the weight {fault}; {advice}")
-        return np.where(is_given, values, np.array(None)).tolist()
+        return np.where(is_given, values, np.nan)
 
 
 def _within_limits(table: Table, header: bool | None) -> tuple[np.ndarray, np.ndarray]:
@@ -152,7 +165,7 @@ def _floats(cells: np.ndarray) -> np.ndarray:
     return numbers_in(cells)
 
 
-def labels_in(cells: np.ndarray, lines: np.ndarray, notes: list[str]) -> Coded:
+def _labels_in(cells: np.ndarray, lines: np.ndarray, notes: list[str]) -> Coded:
     """The labels of the (rows, ends) `cells`. NumPy writes whole numbers as 1.0 or 1e+00: they are integers."""
     codes, distinct = Coded.of(cells.flat, cells.shape[1])
     labels = {cell: label_from_text(cell) for cell in distinct}

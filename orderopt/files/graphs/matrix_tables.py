@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 
+import networkx as nx
 import numpy as np
 from scipy import sparse
 
@@ -9,12 +10,16 @@ from orderopt.core.graph import index_nodes
 from orderopt.files.access import label_from_text
 from orderopt.files.columns.edges import CHOOSE_COLUMNS
 from orderopt.files.columns.matrices import square_in
+from orderopt.files.graphs.choices import Choices
 from orderopt.files.objects.matrices import stack_rows
+from orderopt.files.objects.terms import add_notes
 from orderopt.files.table import Table, is_text, number_in
 from orderopt.support.errors import InputError, require
 
 _MAX_COLUMNS = 10_000
 """A stated limit, not tuned: a wider matrix is over 10⁸ cells of text, and belongs in a sparse format."""
+_RESIDUE = 1e-6
+"""Of the strongest coupling. A judgement, which only decides whether the report gives advice."""
 
 
 def read_matrix(table: Table, header: bool | None) -> tuple[sparse.csr_array, list[Hashable] | None]:
@@ -34,6 +39,14 @@ def read_matrix(table: Table, header: bool | None) -> tuple[sparse.csr_array, li
             columns = index_nodes(names, row_names, "the matrix has other names on its rows: its header")
             matrix, names = matrix[columns], [row_names[row] for row in columns]
     return matrix, [label_from_text(name) for name in names] if names else None
+
+
+def with_residue_note(graph: nx.Graph, choices: Choices) -> nx.Graph:
+    """A learned matrix, in any format, may hold values like 10⁻¹⁰ where it means 0, and so be a complete graph."""
+    strengths = np.abs(np.fromiter((coupling for *_, coupling in graph.edges(data="coupling")), float))
+    weak = np.count_nonzero(strengths <= (limit := _RESIDUE * strengths.max(initial=0)))
+    note = f"{weak:,} of the edges are no stronger than {limit:.2g}; --threshold would drop them"
+    return add_notes(graph, note) if weak and choices.threshold is None else graph
 
 
 def _finite_blocks(table: Table, first_column: int) -> Iterator[np.ndarray]:

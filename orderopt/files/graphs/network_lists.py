@@ -4,13 +4,13 @@ import re
 from pathlib import Path
 
 import networkx as nx
+import numpy as np
 
 from orderopt.core.graph import check_size
 from orderopt.files.access import label_from_text
 from orderopt.files.columns.edges import Roles
-from orderopt.files.graphs.edge_lists import EdgeList
 from orderopt.files.graphs.lists import Listing
-from orderopt.files.objects.long_lists import Coded
+from orderopt.files.objects.term_lists import Coded, graph_of_edges
 from orderopt.files.objects.terms import DIRECTION_NOTE
 from orderopt.files.table import Table
 from orderopt.support.errors import require
@@ -26,24 +26,24 @@ def read_konect(path: Path, repeats: str | None) -> nx.Graph:
     declared, left, right = map(int, sizes.groups()) if sizes else (0, 0, 0)
     check_size(left + right if layout == "bip" else left)
     has_weights = table.width > 2 and kind != "unweighted"
-    edges = EdgeList.of(Listing.read(table, header=False), Roles([0, 1], 2 if has_weights else None, []))
-    are_ids = all(isinstance(node, int) and node > 0 for node in edges.ends.labels)
+    edges = Listing.read(table, header=False).terms(Roles([0, 1], 2 if has_weights else None, []))
+    are_ids = all(isinstance(node, int) and node > 0 for node in edges.labels)
     require(are_ids, "KONECT's nodes are whole numbers from 1, and these are not")
-    ids = edges.ends.cells()
+    ids = edges.labels[edges.codes]
     last_source, last_target = ids.max(axis=0)
     require(not sizes or (last_source <= left and last_target <= right), "an id is past the sizes that it declares")
     # The weight of a `positive` row is how many edges it stands for.
-    count = sum(weight or 1 for weight in edges.weights) if kind == "positive" else len(edges.lines)
+    count = np.where(edges.weights > 0, edges.weights, 1).sum() if kind == "positive" else len(edges.lines)
     require(count >= declared, f"it declares {declared:,} edges, but has {count:,.0f}; is the file cut short?")
     if layout == "bip":
         left = left or last_source
         ids[:, 1] += left
-        edges.ends = Coded.of(ids.flat)
+        edges.codes, edges.labels = Coded.of(ids.flat)
         edges.notes.append(f"each side counts from 1, so node k of the second side is labelled {left} + k")
     elif layout == "asym":
         edges.notes.append(DIRECTION_NOTE)
     edges.declared_nodes = range(1, (left + right if layout == "bip" else left) + 1) if sizes else ()
-    return edges.graph(repeats or ("sum" if kind == "positive" else None))
+    return graph_of_edges(edges, repeats or ("sum" if kind == "positive" else None))
 
 
 class _AdjacencyTable(Table):

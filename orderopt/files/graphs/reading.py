@@ -2,7 +2,7 @@
 
 import csv
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 
 import networkx as nx
@@ -15,17 +15,18 @@ from orderopt.files.graphs.bif import read_bif
 from orderopt.files.graphs.changes import break_nodes, drop_weak_couplings, with_couplings
 from orderopt.files.graphs.choices import Choices
 from orderopt.files.graphs.cnf import read_cnf
+from orderopt.files.graphs.matrix_tables import with_residue_note
 from orderopt.files.graphs.metis import metis_if_it_is, read_metis
 from orderopt.files.graphs.named import is_graph_name, named_graph
 from orderopt.files.graphs.tables import read_table_as
 from orderopt.files.graphs.term_tables import read_terms
 from orderopt.files.graphs.uai import read_uai
+from orderopt.files.objects.carried import count_shown_terms
 from orderopt.files.objects.matrices import from_matrix
 from orderopt.files.objects.models import has_couplings
-from orderopt.files.objects.terms import add_notes, notes_of
+from orderopt.files.objects.terms import notes_of
 from orderopt.files.signatures import SAVE_AS_NETWORK, known_format
 from orderopt.files.table import Table
-from orderopt.fitting.learning.rise import LearnedIsing
 from orderopt.support.errors import InputError, require, warn_of_input
 from orderopt.support.settings import GRAPH_NAMES
 
@@ -56,8 +57,6 @@ _BY_SUFFIX = {
     **{".coo": "coo", ".qubo": "qubo", ".qh": "qubist"},
 }
 _SAVE_AS = "save it as an edge list, a matrix or GraphML"
-_RESIDUE = 1e-6
-"""Of the strongest coupling. A judgement, which only decides whether the report gives advice."""
 _log = logging.getLogger(__name__)
 
 
@@ -102,26 +101,22 @@ def read_graph(
     >>> sorted(graph[2])
     [1, 3, 5]
     """
-    graph = graph_with_notes(source, Choices(format, header, columns, repeats), threshold, broken)
+    graph = graph_with_notes(source, Choices(format, header, columns, repeats, threshold), broken)
     if couplings is not None:
         graph = with_couplings(graph, couplings, seed)
+    count_shown_terms(graph)
     warn_of_input(notes_of(graph))
     return graph
 
 
-def graph_with_notes(
-    source: PathLike, choices: Choices | None = None, threshold: float | None = None, broken: float = 0.0
-) -> nx.Graph:
+def graph_with_notes(source: PathLike, choices: Choices, broken: float = 0.0) -> nx.Graph:
     """`read_graph` without the warnings, for a caller that reports the notes itself."""
-    require(threshold is None or threshold >= 0, f"the threshold must be 0 or more, not {threshold}")
-    graph = _read(source, choices or Choices())
+    graph = _read(source, choices)
     _log.info("read %s: %s, %s", source, graph.graph.get("read_as", "named graph"), size_text(graph))
-    if threshold is not None and has_couplings(graph):
-        drop_weak_couplings(graph, threshold)
-    elif threshold is not None:
+    if choices.threshold is not None and has_couplings(graph):
+        drop_weak_couplings(graph, choices.threshold)
+    elif choices.threshold is not None:
         _log.info("note: --threshold has no effect: the graph has no couplings")
-    elif "matrix" in graph.graph.get("read_as", ""):
-        add_notes(graph, *_residue_notes(graph))
     if broken:
         break_nodes(graph, broken)
     return graph
@@ -129,13 +124,6 @@ def graph_with_notes(
 
 def size_text(graph: nx.Graph) -> str:
     return f"{len(graph):,} nodes, {graph.number_of_edges():,} edges"
-
-
-def _residue_notes(graph: nx.Graph) -> list[str]:
-    """A learned matrix may hold values like 10⁻¹⁰ where it means 0, and so be a complete graph."""
-    strengths = np.abs(np.fromiter((coupling for *_, coupling in graph.edges(data="coupling")), float))
-    weak = np.count_nonzero(strengths <= (limit := _RESIDUE * strengths.max(initial=0)))
-    return [f"{weak:,} of the edges are no stronger than {limit:.2g}; --threshold would drop them"] if weak else []
 
 
 def _read(source: PathLike, choices: Choices) -> nx.Graph:
@@ -168,7 +156,8 @@ def _read_file(path: Path, choices: Choices) -> tuple[str, nx.Graph]:
     if (stored := known_format(path, _SAVE_AS) if format == "qubo-matrix" else format) in _MATRICES:
         kind, read_matrix = _MATRICES[stored]
         choices.note_unused(kind, "format")
-        return kind, read_matrix(path, energies.qubo_of_matrix if format == "qubo-matrix" else from_matrix)
+        graph = read_matrix(path, energies.qubo_of_matrix if format == "qubo-matrix" else from_matrix)
+        return kind, with_residue_note(graph, choices)
     if format in _WITH_REPEATS:
         kind, read_joining = _WITH_REPEATS[format]
         choices.note_unused(kind, "repeats")
@@ -189,11 +178,11 @@ def _read_file(path: Path, choices: Choices) -> tuple[str, nx.Graph]:
     return kind + table.remarks(), graph
 
 
-def write_couplings(learned: LearnedIsing, path: PathLike, named: bool) -> None:
-    """A square CSV with the fields on its diagonal. Names, if there are any, head the rows and columns."""
+def write_couplings(matrix: np.ndarray, labels: Sequence[Hashable] | None, path: PathLike) -> None:
+    """A square CSV with the fields on its diagonal. Labels, if there are any, head the rows and columns."""
     with replacing(path) as file:
-        writer, rows = csv.writer(file, lineterminator="\n"), learned.couplings.tolist()
-        if named:
-            names = [as_cell(label) for label in learned.labels]
+        writer, rows = csv.writer(file, lineterminator="\n"), matrix.tolist()
+        if labels:
+            names = [as_cell(label) for label in labels]
             rows = [["", *names], *([name, *row] for name, row in zip(names, rows, strict=True))]
         writer.writerows(rows)

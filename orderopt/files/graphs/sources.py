@@ -10,9 +10,12 @@ import networkx as nx
 
 from orderopt.files.access import PathLike
 from orderopt.files.columns.frames import graph_from_frame
+from orderopt.files.graphs.choices import Choices
 from orderopt.files.graphs.reading import graph_with_notes
-from orderopt.files.objects.energies import graph_of_bqm
+from orderopt.files.objects.energies import graph_of_bqm, graph_of_polynomial
 from orderopt.files.objects.matrices import Matrix, from_matrix
+from orderopt.files.objects.models import has_couplings
+from orderopt.files.objects.networks import graph_of_network, is_network, refuse_unmarried_parents
 from orderopt.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,12 +31,18 @@ sparse matrix of couplings, a DataFrame of edges, of terms or of a matrix, or a 
 
 def as_graph(source: Any) -> nx.Graph:
     """From anything that is `GraphLike`. The caller reports its notes."""
+    if is_network(source):
+        return graph_of_network(source)
     if isinstance(source, nx.Graph):
+        if source.is_directed() and not has_couplings(source):
+            refuse_unmarried_parents(source)
         return source
     if isinstance(source, str | os.PathLike):
-        return graph_with_notes(source)
+        return graph_with_notes(source, Choices())
     if hasattr(source, "quadratic") and hasattr(source, "spin"):
         return graph_of_bqm(source)
+    if hasattr(source, "to_hubo"):
+        return graph_of_polynomial(source)
     if hasattr(source, "columns"):
         return graph_from_frame(source)
     if hasattr(source, "shape"):

@@ -8,12 +8,12 @@ from orderopt.core.graph import check_size
 from orderopt.files.columns.matrices import is_matrix
 from orderopt.files.graphs import energies
 from orderopt.files.graphs.choices import Choices
-from orderopt.files.graphs.edge_lists import EdgeList, Sizes
+from orderopt.files.graphs.edge_lists import Sizes
 from orderopt.files.graphs.energies import QUBO, Energy
 from orderopt.files.graphs.lists import Listing
-from orderopt.files.graphs.matrix_tables import read_matrix
-from orderopt.files.graphs.term_tables import graph_of_listed_terms
+from orderopt.files.graphs.matrix_tables import read_matrix, with_residue_note
 from orderopt.files.objects.matrices import from_matrix
+from orderopt.files.objects.term_lists import TermList, graph_of_edges, graph_of_terms
 from orderopt.files.table import Table, is_text
 from orderopt.support.errors import InputError, require
 
@@ -31,11 +31,11 @@ def read_table_as(format: str | None, table: Table, choices: Choices) -> tuple[s
     may_be_matrix = not has_sizes and choices.columns is None
     if format == "matrix" or (may_be_matrix and is_bare and is_matrix(table, _MATRIX_OR_EDGES)):
         choices.note_unused("matrix", "format", "header")
-        return "matrix", from_matrix(*read_matrix(table, choices.header))
+        return "matrix", with_residue_note(from_matrix(*read_matrix(table, choices.header)), choices)
     if format == "qubo-matrix" or (may_be_matrix and energy is QUBO and _is_qubo_matrix(table)):
         choices.note_unused("QUBO matrix", "format", "header")
-        matrix, labels = read_matrix(table, choices.header)
-        return "QUBO matrix", energies.qubo_of_matrix(matrix, labels, energies.settings_in(table.path))
+        qubo = energies.qubo_of_matrix(*read_matrix(table, choices.header), energies.settings_in(table.path))
+        return "QUBO matrix", with_residue_note(qubo, choices)
 
     if has_sizes:
         if sizes is None:
@@ -46,16 +46,16 @@ def read_table_as(format: str | None, table: Table, choices: Choices) -> tuple[s
     roles = listing.roles(choices.columns)
     if len(roles.ends) > 2:
         require(is_bare, "its header names terms of three or more spins; say --graph-format terms")
-        return "table of terms", graph_of_listed_terms(listing, roles, choices.repeats)
-    edges = EdgeList.of(listing, roles)
+        return "table of terms", graph_of_terms(listing.terms(roles, has_blanks=True), choices.repeats)
+    edges = listing.terms(roles)
     del listing  # This frees its cells before the graph is built.
     if sizes and has_sizes:
-        edges.declare(sizes, energy.first_label if energy else 1)
+        sizes.declare(edges, energy.first_label if energy else 1)
         _settle_energy(table, edges, energy, is_chosen=choices.format is not None)
     elif sizes and choices.header is not False:
-        edges.settle(sizes, choices.header)
+        sizes.settle(edges, choices.header)
     if energy is None:
-        return "Gset graph" if has_sizes else "edge list", edges.graph(choices.repeats)
+        return "Gset graph" if has_sizes else "edge list", graph_of_edges(edges, choices.repeats)
     choices.note_unused("energy, whose terms add up", "format", "header", "columns")
     return energy.name, energies.energy_graph(edges, energy, energies.settings_in(table.path))
 
@@ -76,9 +76,9 @@ def _is_upper_entry(row: str, column: str) -> bool:
     return row.isdecimal() and column.isdecimal() and int(row) <= int(column)
 
 
-def _settle_energy(table: Table, edges: EdgeList, energy: Energy | None, is_chosen: bool) -> None:
+def _settle_energy(table: Table, edges: TermList, energy: Energy | None, is_chosen: bool) -> None:
     """A max-cut instance has no loops. QUBOs with a line of sizes differ in their sense and in how pairs count."""
-    is_like_qubo = energy is None and (edges.count_loops() or re.search("(?i)qubo|maximi", " ".join(table.comments())))
+    is_like_qubo = energy is None and (edges.is_loop.any() or re.search("(?i)qubo|maximi", " ".join(table.comments())))
     doubt = f"several formats have a line of sizes above 'i j value'; {energies.WHICH_ENERGY}"
     require(is_chosen or not (energy is QUBO or is_like_qubo), doubt)
     if energy is QUBO:

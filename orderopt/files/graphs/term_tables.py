@@ -9,24 +9,9 @@ from orderopt.core.graph import MAX_EDGES, check_size
 from orderopt.files.columns.edges import Roles, weight_among
 from orderopt.files.columns.names import ignored_columns, is_bookkeeping, is_index_name
 from orderopt.files.columns.series import named_series
-from orderopt.files.graphs.lists import Listing, labels_in
-from orderopt.files.objects.spin_terms import TermRow, graph_of_terms
-from orderopt.files.objects.terms import add_notes
+from orderopt.files.graphs.lists import Listing
+from orderopt.files.objects.term_lists import graph_of_terms
 from orderopt.files.table import Table, count_lines, is_text
-
-_BLANKS = {"", "-", "nan", "NaN", "na", "NA", "n/a", "N/A", "#N/A", "<NA>", "null", "NULL", "none", "None", "missing"}
-"""How writers fill the cells that a short term leaves over. `Na` may be a spin."""
-
-
-def graph_of_listed_terms(listing: Listing, roles: Roles, repeats: str | None) -> nx.Graph:
-    cells = listing.cells[:, roles.ends]
-    is_filled = np.array([cell not in _BLANKS for cell in cells.flat]).reshape(cells.shape)
-    labels = labels_in(cells[is_filled][:, None], listing.lines[is_filled.nonzero()[0]], listing.notes)
-    spins = np.full(cells.shape, None)
-    spins[is_filled] = labels.cells().ravel()
-    places = (f"line {line}" for line in listing.lines)
-    graph = graph_of_terms(list(map(TermRow, places, spins.tolist(), listing.weights(roles.weight))), repeats)
-    return add_notes(graph, *roles.notes, *listing.notes)
 
 
 def read_terms(table: Table, header: bool | None, chosen: Sequence[object] | None, repeats: str | None) -> nx.Graph:
@@ -38,12 +23,13 @@ def read_terms(table: Table, header: bool | None, chosen: Sequence[object] | Non
         listing = Listing.read(Table(table.path), header)
         if chosen or listing.names:
             roles = listing.roles(chosen, are_terms=True) if chosen else _roles_of_terms(listing.names or [])
-            return graph_of_listed_terms(listing, roles, repeats)
+            return graph_of_terms(listing.terms(roles, has_blanks=True), repeats)
     check_size(edges=count_lines(table.path, enough=MAX_EDGES + 1))
     lines, rows = zip(*table.rows(), strict=True)
     width = max(map(len, rows))
     cells = np.array([[*row[:-1], *[""] * (width - len(row)), row[-1]] for row in rows], object)
-    return graph_of_listed_terms(Listing(np.array(lines), cells), Roles([*range(width - 1)], width - 1, []), repeats)
+    roles = Roles([*range(width - 1)], width - 1, [])
+    return graph_of_terms(Listing(np.array(lines), cells).terms(roles, has_blanks=True), repeats)
 
 
 def _roles_of_terms(names: list[str]) -> Roles:

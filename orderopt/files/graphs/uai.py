@@ -15,7 +15,8 @@ from orderopt.core.graph import MAX_EDGES, check_size
 from orderopt.files.access import open_text
 from orderopt.files.graphs.factor_tables import more_entries, refuse_cycle, sums_to_one, unnormalised_notes, weights_in
 from orderopt.files.graphs.graph_formats import whole_numbers
-from orderopt.files.objects.factors import Factor, add_cliques, graph_of_factors, more_pairs
+from orderopt.files.objects.carried import Factor
+from orderopt.files.objects.factors import add_cliques, graph_of_factors, more_pairs
 from orderopt.files.objects.terms import add_notes
 from orderopt.support.errors import InputError, require
 

@@ -1,16 +1,22 @@
 """dimod's models. dimod is slow to import, so they are known by their attributes."""
 
+from dataclasses import replace
+from functools import reduce
 from typing import TYPE_CHECKING
 
 import networkx as nx
 import numpy as np
 
-from orderopt.core.graph import check_size
+from orderopt.core.graph import MAX_EDGES, check_size, sorted_labels
 from orderopt.core.ising import IsingModel
 from orderopt.core.model import Model
 from orderopt.core.variables import SPIN_VALUES, Variables
+from orderopt.files.objects.carried import Carried, carried_by, carry, parts_of
+from orderopt.files.objects.factors import more_pairs
 from orderopt.files.objects.models import graph_of_ising
+from orderopt.files.objects.term_lists import Coded, TermList
 from orderopt.files.objects.terms import add_notes
+from orderopt.support.errors import require
 
 if TYPE_CHECKING:
     import dimod
@@ -35,17 +41,33 @@ def graph_of_bqm(bqm: "dimod.BinaryQuadraticModel", is_maximised: bool = False) 
     """A coupler is an edge even if its bias is 0. `is_maximised` says that it is the negative of what a file lists."""
     model = model_of_bqm(bqm)
     assert model.spins
+    require(not np.isnan(model.spins.strength + model.constant), "a bias is not finite")
     graph = graph_of_ising(model.spins, model.variables.labels)
-    return _as_energy(graph, bqm.vartype.name == "BINARY", model.constant, is_maximised)
+    return _as_energy(graph, Carried(constant=model.constant), bqm.vartype.name == "BINARY", is_maximised)
 
 
-def _as_energy(graph: nx.Graph, is_binary: bool, constant: float, is_maximised: bool = False) -> nx.Graph:
+def graph_of_polynomial(polynomial: "dimod.BinaryPolynomial") -> nx.Graph:
+    """Over 0/1, a term of k variables becomes 2^k terms of spins."""
+    is_binary, sizes = polynomial.vartype.name == "BINARY", list(map(len, polynomial))
+    reduce(more_pairs, sizes, 0)
+    is_too_long = is_binary and sum(2**size for size in sizes) > MAX_EDGES
+    require(not is_too_long, f"as a model of spins, the polynomial has over {MAX_EDGES:,} terms, which is the limit")
+    in_double_precision = {term: float(bias) for term, bias in polynomial.items()}
+    spins = type(polynomial)(in_double_precision, polynomial.vartype).to_spin()
+    width, biases = max([2, *sizes]), np.fromiter(spins.values(), float)
+    require(np.isfinite(biases).all(), "a bias is not finite")
+    cells = (spin for term in spins for spin in (*sorted_labels(term), *[None] * (width - len(term))))
+    graph = TermList(*Coded.of(cells, width), 0 - biases, np.arange(len(biases))).graph()
+    return _as_energy(graph, carried_by(graph), is_binary)
+
+
+def _as_energy(graph: nx.Graph, carried: Carried, is_binary: bool, is_maximised: bool = False) -> nx.Graph:
     values = "0/1" if is_binary else "±1"
-    graph.graph["energy_offset"] = constant
-    graph.graph["energy"] = f"energy = {'−' if is_maximised else '+'}(the sum of its terms), over {values}"
     if is_binary:
         nx.set_node_attributes(graph, dict.fromkeys(graph, SPIN_VALUES["binary"]), "values")
+    carry(graph, replace(carried, energy=f"{'−' if is_maximised else '+'}(the sum of its terms), over {values}"))
+    graph.graph["energy"] = f"energy = {parts_of(graph)[0].energy}" if graph else ""
     spins = " are those of the spins s = 2x − 1, and" if is_binary else ""
-    kept = f"; its constant, {constant:.10g}, is kept as the energy's offset" if constant else ""
+    kept = f"; its constant, {carried.constant:.10g}, is kept as the energy's offset" if carried.constant else ""
     note = f"the model is an energy over {values}, so couplings and fields{spins} take the opposite sign{kept}"
     return add_notes(graph, note)

@@ -1,46 +1,16 @@
-"""Models with factors: a graph in which each factor is a clique, and which carries the factors.
-
-`graph.graph["factors"]` lists tables and clauses. `graph.graph["terms"]` lists the terms of three or more ±1 spins,
-beside the couplings and fields. A graph has one or the other. `graph.graph["variables"]` records the nodes that they
-were written for.
-"""
+"""Models with factors: a graph in which each factor is a clique, and which carries the factors."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import combinations
-from types import UnionType
-from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
 from numpy.typing import ArrayLike
 
 from orderopt.core.graph import MAX_EDGES, check_size
+from orderopt.files.objects.carried import Carried, Clause, Factor, SpinTerm, carried_by, carry
+from orderopt.files.objects.carried import has_tables as has_tables
 from orderopt.support.errors import InputError, require
-
-
-class Factor(NamedTuple):
-    scope: tuple[Hashable, ...]
-    table: np.ndarray
-    """Finite weights of 0 or more, with an axis for each label of the scope."""
-
-
-class Clause(NamedTuple):
-    """A factor over two-valued variables that is 1 but for one entry of 0. A long clause has no room for a table."""
-
-    scope: tuple[Hashable, ...]
-    forbidden: tuple[int, ...]
-    """For each label of the scope, the place of its value in that entry."""
-
-
-class SpinTerm(NamedTuple):
-    """Adds −`coupling` times the product of its spins to the energy."""
-
-    scope: tuple[Hashable, ...]
-    coupling: float
-
-
-class _Variables(tuple):
-    """A type of its own, since a caller's graph may use the key for something else."""
 
 
 def factor_graph(
@@ -57,8 +27,8 @@ def factor_graph(
     >>> rain = (["rain"], [0.8, 0.2])
     >>> grass = (["rain", "grass"], [[0.7, 0.2, 0.1], [0.0, 0.3, 0.7]])
     >>> graph = orderopt.factor_graph([rain, grass], values={"grass": ["dry", "damp", "wet"]})
-    >>> graph.nodes["grass"]
-    {'cardinality': 3, 'values': ('dry', 'damp', 'wet')}
+    >>> graph.nodes["grass"]["cardinality"], graph.nodes["grass"]["values"]
+    (3, ('dry', 'damp', 'wet'))
     """
     require(values is None or isinstance(values, Mapping), "`values` must be a dictionary from label to names")
     require(isinstance(factors, Iterable), "`factors` must be a list of pairs (scope, table)")
@@ -80,24 +50,20 @@ def graph_of_factors(values: Mapping[Hashable, tuple[Hashable, ...]], factors: S
     graph: nx.Graph = nx.Graph()
     graph.add_nodes_from((label, {"cardinality": len(names), "values": names}) for label, names in values.items())
     add_cliques(graph, (factor.scope for factor in factors))
-    store_model(graph, "factors", factors)
+    carry(graph, Carried(factors=list(factors)))
     return graph
 
 
-def store_model(graph: nx.Graph, key: str, items: Sequence[Factor | Clause | SpinTerm]) -> None:
-    """Once the graph has all its nodes."""
-    graph.graph[key], graph.graph["variables"] = list(items), _Variables(graph)
-
-
 def set_spin_terms(graph: nx.Graph, terms: Sequence[SpinTerm]) -> None:
-    """In place of any that it had. The edges of coupling 0 become just those that their cliques need."""
-    graph.remove_edges_from([(u, v) for u, v, coupling in graph.edges(data="coupling") if coupling == 0])
-    for term in terms:
-        graph.add_edges_from([pair for pair in combinations(term.scope, 2) if not graph.has_edge(*pair)], coupling=0.0)
-    graph.graph.pop("terms", None)
-    graph.graph.pop("variables", None)
-    if terms:
-        store_model(graph, "terms", terms)
+    carry(graph, Carried(terms=terms))
+
+
+def spin_terms_of(graph: nx.Graph) -> Sequence[SpinTerm]:
+    return carried_by(graph).terms
+
+
+def factors_of(graph: nx.Graph) -> Sequence[Factor | Clause]:
+    return carried_by(graph).factors or []
 
 
 def more_pairs(pairs: int, scope_size: int) -> int:
@@ -119,46 +85,6 @@ def add_cliques(graph: nx.Graph, scopes: Iterable[Sequence[Hashable]]) -> None:
         if edges > 2 * MAX_EDGES:
             edges = graph.number_of_edges()
             check_size(len(graph), edges)
-
-
-def has_tables(graph: nx.Graph) -> bool:
-    """Whether it was built from tables or clauses, even from none, and even if they no longer fit it."""
-    is_marked = isinstance(graph.graph.get("variables"), _Variables) and "factors" in graph.graph
-    return is_marked or bool(_items(graph, "factors", Factor | Clause))
-
-
-def factors_of(graph: nx.Graph) -> list[Factor | Clause]:
-    """Empty for a plain graph or an energy of spins."""
-    factors = _stored(graph, "factors", Factor | Clause)
-    for factor in factors:
-        shape = factor.table.shape if isinstance(factor, Factor) else (2,) * len(factor.scope)
-        if shape != tuple(graph.nodes[label].get("cardinality", 2) for label in factor.scope):
-            raise InputError(f"the factor over {factor.scope!r} no longer fits the cardinalities of its variables")
-    return factors
-
-
-def spin_terms_of(graph: nx.Graph) -> list[SpinTerm]:
-    return _stored(graph, "terms", SpinTerm)
-
-
-def _items(graph: nx.Graph, key: str, kind: type | UnionType) -> list:
-    stored = graph.graph.get(key)  # a caller's graph may use the key for something else
-    return [item for item in stored if isinstance(item, kind)] if isinstance(stored, list) else []
-
-
-def _stored(graph: nx.Graph, key: str, kind: type | UnionType) -> list:
-    """networkx copies them as they are, also when it renames, removes or joins. That must not pass for the model."""
-    items = _items(graph, key, kind)
-    advice = "to rename, add or remove variables, build the model again"
-    for item in items:
-        has_nodes = all(label in graph for label in item.scope)
-        if not (has_nodes and all(graph.has_edge(u, v) for u, v in combinations(item.scope, 2))):
-            raise InputError(f"the graph has lost a node or an edge of its factor over {item.scope!r}; {advice}")
-    # Labels that were swapped may leave every clique in place, but they change the sequence of the nodes.
-    variables = graph.graph.get("variables")
-    if items and isinstance(variables, _Variables) and variables != tuple(graph):
-        raise InputError(f"the graph's nodes are no longer those that its {key} were written for; {advice}")
-    return items
 
 
 def _is_ordered(names: object) -> bool:

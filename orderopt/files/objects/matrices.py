@@ -8,6 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from orderopt.core.graph import MAX_EDGES, check_size, index_nodes
+from orderopt.core.ising import IsingModel
+from orderopt.files.objects.models import graph_of_ising
 from orderopt.files.objects.terms import add_notes
 from orderopt.support.errors import require
 
@@ -100,10 +102,5 @@ def from_matrix(matrix: Matrix, labels: Sequence[Hashable] | None = None) -> nx.
     names = range(1, matrix.shape[0] + 1) if labels is None else labels
     if labels is not None:
         index_nodes(names, names, "the matrix")
-    graph: nx.Graph = nx.Graph()
-    graph.add_nodes_from(
-        (name, {"field": field}) for name, field in zip(names, entries.diagonal().tolist(), strict=True)
-    )
-    triples = zip(pairs.row.tolist(), pairs.col.tolist(), pairs.data.tolist(), strict=True)
-    graph.add_edges_from((names[u], names[v], {"coupling": value}) for u, v, value in triples)
+    graph = graph_of_ising(IsingModel(entries.diagonal(), np.column_stack([pairs.row, pairs.col]), pairs.data), names)
     return add_notes(graph, note) if note else graph

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from itertools import combinations
 
 import networkx as nx
 import numpy as np
@@ -14,9 +13,10 @@ from orderopt.core.ising import NO_HIGHER_TERMS, IsingModel
 from orderopt.core.model import Model
 from orderopt.core.variables import Variables
 from orderopt.core.words import Polynomial
-from orderopt.files.objects.factors import Clause, SpinTerm, factors_of, has_tables, set_spin_terms, spin_terms_of
+from orderopt.files.objects.carried import Carried, Clause, Factor, IncompleteModelError, SpinTerm, carried_by, carry
+from orderopt.files.objects.term_lists import graph_of_pairs
 from orderopt.files.objects.terms import joined
-from orderopt.files.objects.values import cardinalities_of, values_of
+from orderopt.files.objects.values import values_of_nodes
 from orderopt.support.errors import InputError, require
 
 _MAX_VALUES = 2**24
@@ -36,24 +36,26 @@ def index_graph(graph: nx.Graph) -> tuple[Graph, tuple[Hashable, ...]]:
 
 
 def has_couplings(graph: nx.Graph) -> bool:
-    return any(coupling is not None for *_, coupling in graph.edges(data="coupling")) or bool(spin_terms_of(graph))
+    return any(coupling is not None for *_, coupling in graph.edges(data="coupling"))
+
+
+def has_weights(graph: nx.Graph) -> bool:
+    return any(weight is not None for *_, weight in graph.edges(data="weight"))
 
 
 def uncoupled_edge(graph: nx.Graph) -> tuple[Hashable, Hashable] | None:
-    """An edge within a term of three or more spins needs no coupling of its own."""
-    within_terms = {frozenset(pair) for term in spin_terms_of(graph) for pair in combinations(term.scope, 2)}
-    bare = ((u, v) for u, v, coupling in graph.edges(data="coupling") if coupling is None and u != v)
-    return next((edge for edge in bare if frozenset(edge) not in within_terms), None)
+    return next(((u, v) for u, v, coupling in graph.edges(data="coupling") if coupling is None and u != v), None)
 
 
 def model_of(graph: nx.Graph, structure: Graph, labels: tuple[Hashable, ...]) -> Model:
     """`structure` and `labels` are what `index_graph` gives."""
-    cardinalities = cardinalities_of(graph, labels).tolist()
+    carried, values = carried_by(graph), values_of_nodes(graph, labels)
+    cardinalities = list(map(len, values))
     require(sum(cardinalities) <= _MAX_VALUES, f"the variables have over {_MAX_VALUES:,} values in all")
-    values = [tuple(values_of(graph, label)) for label in labels]
-    constant = float(graph.graph.get("energy_offset", 0.0))
-    if has_tables(graph):
-        return Model(Variables.of(labels, values), factors=_factors(graph, labels, cardinalities), constant=constant)
+    values = list(map(tuple, values))
+    if carried.factors is not None:
+        factors = _factors(graph, labels, cardinalities, carried.factors)
+        return Model(Variables.of(labels, values), factors=factors, constant=carried.constant)
     is_coupled = has_couplings(graph)
     states_values = any(count is not None for _, count in graph.nodes(data="cardinality"))
     require(
@@ -66,20 +68,20 @@ def model_of(graph: nx.Graph, structure: Graph, labels: tuple[Hashable, ...]) ->
         "the graph has no couplings: give its edges a `coupling` or a `weight`, "
         "or choose --couplings ferromagnet, glass or uniform-glass",
     )
-    return Model(
-        replace(Variables.of_spins(labels), values=values), _spins(graph, structure, labels), constant=constant
-    )
+    variables = replace(Variables.of_spins(labels), values=values)
+    return Model(variables, _spins(graph, structure, labels, carried.terms), constant=carried.constant)
 
 
 def ising_of(graph: nx.Graph) -> IsingModel:
     """Its spins are in sorted label order."""
-    return _spins(graph, *index_graph(graph))
+    return _spins(graph, *index_graph(graph), carried_by(graph).terms)
 
 
-def _spins(graph: nx.Graph, structure: Graph, labels: tuple[Hashable, ...]) -> IsingModel:
+def _spins(graph: nx.Graph, structure: Graph, labels: tuple[Hashable, ...], terms: Sequence[SpinTerm]) -> IsingModel:
     """An absent field is 0, and an absent coupling is refused."""
-    if edge := uncoupled_edge(graph):
-        raise InputError(f"the edge {edge[0]!r}–{edge[1]!r} has no coupling; give it one, even 0, or remove it")
+    if "terms" not in graph.graph and (edge := uncoupled_edge(graph)):
+        advice = "give it one, even 0, or remove it"
+        raise IncompleteModelError(f"the edge {edge[0]!r}–{edge[1]!r} has no coupling; {advice}")
     simple = joined(graph) if graph.is_directed() or graph.is_multigraph() else graph
     edges = structure.edges()
     # Plain dictionaries, since a look-up through the graph's views takes several times as long.
@@ -87,13 +89,13 @@ def _spins(graph: nx.Graph, structure: Graph, labels: tuple[Hashable, ...]) -> I
     ends = zip(edges[:, 0].tolist(), edges[:, 1].tolist(), strict=True)
     couplings = np.array([neighbours[labels[u]][labels[v]].get("coupling", 0) for u, v in ends], float)
     fields = np.array([graph.nodes[label].get("field", 0) for label in labels], float)
-    higher = _higher_terms(spin_terms_of(graph), labels, other_terms=len(edges) + len(labels))
+    higher = _higher_terms(terms, labels, other_terms=len(edges) + len(labels))
     is_finite = all(np.isfinite(values).all() for values in (couplings, fields, higher.coefficients))
     require(is_finite, "a coupling or field is not finite")
     return IsingModel(fields, edges, couplings, higher)
 
 
-def _higher_terms(terms: list[SpinTerm], labels: tuple[Hashable, ...], other_terms: int) -> Polynomial:
+def _higher_terms(terms: Sequence[SpinTerm], labels: tuple[Hashable, ...], other_terms: int) -> Polynomial:
     """Terms over the same spins add up."""
     if not terms:
         return NO_HIGHER_TERMS
@@ -110,18 +112,25 @@ def _higher_terms(terms: list[SpinTerm], labels: tuple[Hashable, ...], other_ter
     return Polynomial(members, np.array(list(merged.values())))
 
 
-def _factors(graph: nx.Graph, labels: tuple[Hashable, ...], cardinalities: list[int]) -> FactorModel:
-    factors = factors_of(graph)
+def _factors(
+    graph: nx.Graph, labels: tuple[Hashable, ...], cardinalities: list[int], factors: Sequence[Factor | Clause]
+) -> FactorModel:
     has_fields = any(field for _, field in graph.nodes(data="field"))
     require(
-        not (has_couplings(graph) or has_fields),
-        "the graph has factors, and also couplings or fields; give the whole model in one of these ways",
+        not (has_couplings(graph) or has_weights(graph) or has_fields),
+        "the graph has factors, and also couplings, weights or fields; give the whole model in one of these ways",
     )
+    for label, about in graph.nodes(data=True):
+        if "cardinality" not in about and "values" not in about:
+            raise InputError(f"the graph has factors, but its node {label!r} has no values; name them in factor_graph")
     index = {label: node for node, label in enumerate(labels)}
     tables, bans = [], []
     with np.errstate(divide="ignore"):
         for factor in factors:
             scope = tuple(index[label] for label in factor.scope)
+            shape = factor.table.shape if isinstance(factor, Factor) else (2,) * len(scope)
+            if shape != tuple(cardinalities[node] for node in scope):
+                raise InputError(f"the factor over {factor.scope!r} no longer fits the cardinalities of its variables")
             if isinstance(factor, Clause):
                 bans.append(Ban(scope, factor.forbidden))
             else:
@@ -130,11 +139,10 @@ def _factors(graph: nx.Graph, labels: tuple[Hashable, ...], cardinalities: list[
 
 
 def graph_of_ising(ising: IsingModel, labels: Sequence[Hashable]) -> nx.Graph:
-    graph: nx.Graph = nx.Graph()
-    graph.add_nodes_from((label, {"field": field}) for label, field in zip(labels, ising.fields.tolist(), strict=True))
+    graph = graph_of_pairs(labels, ising.edges, ising.couplings)
+    for (_, about), field in zip(graph.nodes(data=True), ising.fields.tolist(), strict=True):
+        about["field"] = field
     if ising.has_higher_terms:
         scopes = [tuple(labels[spin] for spin in scope) for scope in ising.higher.scopes()]
-        set_spin_terms(graph, list(map(SpinTerm, scopes, ising.higher.coefficients.tolist())))
-    terms = zip(ising.edges[:, 0].tolist(), ising.edges[:, 1].tolist(), ising.couplings.tolist(), strict=True)
-    graph.add_edges_from((labels[u], labels[v], {"coupling": coupling}) for u, v, coupling in terms)
+        carry(graph, Carried(terms=list(map(SpinTerm, scopes, ising.higher.coefficients.tolist()))))
     return graph

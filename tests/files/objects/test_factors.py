@@ -66,13 +66,14 @@ def test_a_changed_graph_does_not_pass_for_the_model(write, has_terms):
         graph, stored = orderopt.factor_graph([([1, 2], TABLE), ([3], [1, 2])], {4: "xy"}), factors_of
     for same in graph.copy(), copy.deepcopy(graph), nx.Graph(graph), graph.subgraph(graph):
         assert len(stored(same)) == len(stored(graph)) > 0
+    assert [set(item.scope) for item in stored(nx.relabel_nodes(graph, str))] == [
+        set(map(str, item.scope)) for item in stored(graph)
+    ]
     for changed in (
-        nx.relabel_nodes(graph, {1: 2, 2: 1}),
-        nx.relabel_nodes(graph, str),
         graph.subgraph([1, 2, 3]),
         graph.subgraph([2, 3, 4]),
         nx.restricted_view(graph, [], [(1, 2)]),
-        nx.compose(orderopt.factor_graph([([8, 9], TABLE)]), graph),
+        nx.disjoint_union(graph, graph),
     ):
         with pytest.raises(orderopt.InputError, match="build the model again"):
             stored(changed)
