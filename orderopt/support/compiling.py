@@ -11,7 +11,6 @@ from typing import TypeVar, cast
 
 from numba.core.registry import CPUDispatcher
 
-from orderopt.support.helper_pipeline import HelperPipeline
 from orderopt.support.kernel_cache import KernelCache, Signature
 
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -55,7 +54,7 @@ def float_kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call, and inline it there."""
     options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
-    return cast(Function, Compiled(function, targetoptions=options, pipeline_class=HelperPipeline))
+    return cast(Function, Compiled(function, targetoptions=options))
 
 
 class _StartUpTime:
