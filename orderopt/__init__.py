@@ -11,7 +11,7 @@ __version__ = "1.2.0"
 if TYPE_CHECKING:
     from orderopt.api.comparison import Comparison, OrderEvaluation, compare
     from orderopt.api.data_input import as_samples, read_samples, read_table
-    from orderopt.api.derived_model import DerivedModel
+    from orderopt.api.derived_model import DerivedModel, DerivedModels
     from orderopt.api.deriving import DerivationInterrupted, derive
     from orderopt.api.finding import find_order, score_order
     from orderopt.api.learning import FitInterrupted, fit, learn_ising
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "support.interrupts": ["Interrupted"],
     "api.deriving": ["DerivationInterrupted", "derive"],
-    "api.derived_model": ["DerivedModel"],
+    "api.derived_model": ["DerivedModel", "DerivedModels"],
     "api.sampler": ["DerivedSampler"],
     "deriving.thermodynamics": ["Thermodynamics"],
     "api.comparison": ["Comparison", "OrderEvaluation", "compare"],
@@ -61,6 +61,7 @@ __all__ = [
     "Data",
     "DerivationInterrupted",
     "DerivedModel",
+    "DerivedModels",
     "DerivedSampler",
     "FitInterrupted",
     "InputError",

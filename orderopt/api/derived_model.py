@@ -6,18 +6,21 @@ import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from orderopt.api.averaging import Observed, SpinMeans, plain_average, weighted_average
 from orderopt.api.model import AutoregressiveModel
+from orderopt.api.reports.derivations import DerivationReport, Subject
 from orderopt.api.rows import matched
+from orderopt.core.conditionals import Conditional
 from orderopt.core.seeds import generator_of
 from orderopt.core.variables import GAP
 from orderopt.core.weighted import GROUPS, WeightedSampler
 from orderopt.core.words import Polynomial, to_words
-from orderopt.deriving.point import Target
+from orderopt.deriving.point import Point, Target
 from orderopt.deriving.thermodynamics import Average, Thermodynamics
 from orderopt.exact.gaps.answers import log_probabilities
 from orderopt.exact.given import exact_marginals
@@ -31,11 +34,11 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class DerivedModel(AutoregressiveModel):
+class DerivedModel(AutoregressiveModel, DerivationReport):
     """A model of p(x) ∝ exp(β Σ J x x + β Σ h x), or of a product of tables, from `derive` or `read_model`.
 
     It samples the values of its input, such as ±1, or 0 and 1 for a QUBO, with its columns in sorted label order.
-    `report` holds its `Thermodynamics`.
+    `report` holds its `Thermodynamics`, and it prints as the command's report.
 
     >>> import networkx as nx, orderopt
     >>> model = orderopt.derive(nx.Graph([("a", "b", {"coupling": 0.5})]), beta=2)
@@ -47,13 +50,18 @@ class DerivedModel(AutoregressiveModel):
     _target: Target | None
     """None for an exact model of tables."""
     _measured_marginals: Average | None
+    _subject: Subject
 
     @property
     def beta(self) -> float:
         return self.report.beta
 
+    @property
+    def points(self) -> list[Thermodynamics]:
+        return [self.report]
+
     def log_weights(self, samples: object) -> np.ndarray:
-        """β (Σ J x x + Σ h x) − log q(x) for each of (rows, variables). Over plain draws, the weights average Z.
+        """−β E(x) − log q(x) for each of (rows, variables). Over plain draws, the weights average Z.
 
         A row that is impossible, or that goes against the evidence, has −inf.
 
@@ -63,7 +71,7 @@ class DerivedModel(AutoregressiveModel):
         [1.5064, 1.5064]
         """
         require(self.beta < math.inf, "at β = inf a model has no weights")
-        codes = matched(samples, self.variables).codes
+        codes = matched(self._rows(samples), self.variables).codes
         require((codes != GAP).all(), "only a whole row has a weight, and some values are missing")
         log_q = log_probabilities(self._network, codes)
         target = self._target
@@ -152,7 +160,7 @@ class DerivedModel(AutoregressiveModel):
 
     def _weighted_sampler(self) -> WeightedSampler:
         assert self._target is not None
-        return WeightedSampler(self._spin_conditionals, self._target.messages)
+        return WeightedSampler(cast(Sequence[Conditional], self.conditionals), self._target.messages)
 
     def _require_distribution(self, what: str) -> None:
         is_one_state = self.beta == math.inf and not self.report.exact
@@ -173,3 +181,38 @@ class DerivedModel(AutoregressiveModel):
             message = "the model has not converged, so even corrected draws may be biased"
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
         return self._target.messages if corrected and self._target else ()
+
+
+class DerivedModels(DerivationReport, list[DerivedModel]):
+    """A list with a model for each β, which prints and plots as one result.
+
+    >>> import orderopt
+    >>> models = orderopt.derive("grid:2", couplings="ferromagnet", beta=[0, 1])
+    >>> [round(point.log_z, 3) for point in models.points]
+    [2.773, 4.798]
+    """
+
+    def __init__(self, subject: Subject, *, keeps_models: bool = True) -> None:
+        self._subject = subject
+        self._keeps_models = keeps_models
+        self._points: list[Thermodynamics] = []
+
+    @property
+    def points(self) -> list[Thermodynamics]:
+        return list(self._points)
+
+    def add(self, point: Point) -> None:
+        self._points.append(point.report)
+        if self._keeps_models:
+            self.append(model_of_point(point, self._subject))
+
+
+def model_of_point(point: Point, subject: Subject) -> DerivedModel:
+    return DerivedModel(
+        point.variables,
+        point.conditionals,
+        report=point.report,
+        _target=point.target,
+        _measured_marginals=point.marginals,
+        _subject=subject,
+    )

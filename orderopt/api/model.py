@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from orderopt.api.drawing import given_codes
 from orderopt.api.frames import frame_of, probability_frame, term_frame
 from orderopt.api.imputing import imputed
-from orderopt.api.scoring import log_probabilities_of_rows
+from orderopt.api.rows import given_codes, matched, whole_spins
 from orderopt.api.term_lists import OnDemand, named_terms, term_dictionary
 from orderopt.core.blocks import Blocks
 from orderopt.core.conditionals import AnyConditional, Conditional
@@ -19,6 +18,7 @@ from orderopt.core.conditionals.polynomial import expanded
 from orderopt.core.seeds import generator_of
 from orderopt.core.variables import Variables
 from orderopt.core.words import Polynomial
+from orderopt.exact.gaps.answers import log_probabilities
 from orderopt.exact.gaps.network import Network
 from orderopt.exact.given import draws_given
 from orderopt.files.samples.named_values import read_rows, read_rows_to_score
@@ -182,9 +182,8 @@ class AutoregressiveModel:
         count = whole_number(count, "the count")
         require(count >= 0, f"the count must be 0 or more, not {count}")
         rng = generator_of(seed)
-        fixed = {} if given is None else self._fixed_codes(given)
-        counted = draws_given(self._network, fixed, count, rng, self._messages(corrected))
-        return Blocks(counted, self.variables)
+        fixed = {} if given is None else given_codes(given, self.variables)
+        return Blocks(draws_given(self._network, fixed, count, rng, self._messages(corrected)), self.variables)
 
     def log_prob(self, samples: object) -> np.ndarray:
         """The natural logarithm of the probability of what is there in each row. An impossible row has −inf.
@@ -200,7 +199,10 @@ class AutoregressiveModel:
         >>> np.exp(model.log_prob([[1, -1], [1, None]])).round(3).tolist()
         [0.25, 0.5]
         """
-        return log_probabilities_of_rows(self._network, self.variables, self._rows(samples))
+        rows = self._rows(samples)
+        if self.variables.coding and (packed := whole_spins(rows, self.labels)):
+            return np.concatenate([log_probabilities(self._network, bits) for bits, _ in packed.blocks()])
+        return log_probabilities(self._network, matched(rows, self.variables).codes)
 
     def probabilities(self, rows: object, label: Hashable) -> "pd.DataFrame":
         """The probability of each value of `label`, given the rest of each row. `rows` are as for `log_prob`.
@@ -258,9 +260,6 @@ class AutoregressiveModel:
     def _rows(self, rows: object) -> object:
         return read_rows_to_score(rows, self.variables) if isinstance(rows, str | os.PathLike) else rows
 
-    def _fixed_codes(self, given: Mapping[Hashable, object]) -> dict[int, int]:
-        return given_codes(given, self.variables)
-
 
 def conditionals_of(model: AutoregressiveModel) -> list[Conditional]:
     """Those of a model of spins, in sampling order."""
@@ -269,7 +268,3 @@ def conditionals_of(model: AutoregressiveModel) -> list[Conditional]:
 
 def polynomial_model(conditionals: Sequence[Conditional], labels: Sequence[Hashable], l1: float) -> AutoregressiveModel:
     return AutoregressiveModel(Variables.of_spins(labels), conditionals, l1)
-
-
-def model_of(conditionals, labels, coding="spin", value_names=None):  # type: ignore[no-untyped-def]
-    return AutoregressiveModel(value_names or Variables.of_spins(labels, coding), conditionals)

@@ -1,7 +1,11 @@
 """`read_model` and `write_model`."""
 
-from orderopt.api.derived_model import DerivedModel
+from pathlib import Path
+
+from orderopt.api.derived_model import DerivedModel, model_of_point
 from orderopt.api.model import AutoregressiveModel
+from orderopt.api.reports.derivations import Subject
+from orderopt.deriving.point import Point
 from orderopt.files.access import PathLike
 from orderopt.files.stored.derivations import StoredDerivation
 from orderopt.files.stored.models import StoredModel, load_model, save_model
@@ -36,4 +40,6 @@ def read_model(path: PathLike) -> AutoregressiveModel:
     if derivation is None:
         return AutoregressiveModel(variables, conditionals, l1)
     report, target, marginals = derivation
-    return DerivedModel(variables, conditionals, l1, report=report, _target=target, _measured_marginals=marginals)
+    name = Path(path).name
+    subject = Subject(name, f"{name}: a derived model of {len(variables):,} variables", len(variables))
+    return model_of_point(Point(report, conditionals, variables, marginals, target), subject)

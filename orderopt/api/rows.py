@@ -63,6 +63,22 @@ def matched(rows: object, variables: Variables, but: int | None = None) -> Match
     return Matched(codes, sources, spellings, variables)
 
 
+def given_codes(given: Mapping[Hashable, object], variables: Variables) -> dict[int, int]:
+    require(hasattr(given, "items") or given in ((), []), "the given values must be a mapping from label to value")
+    given = dict(given)
+    nodes = index_nodes(given, variables.labels, "the list of given values").tolist()
+    if variables.coding:
+        down = -1 if variables.coding == "spin" else 0
+        for label, value in given.items():
+            is_valid = np.ndim(np.asarray(value, object)) == 0 and value in (1, down)
+            require(is_valid, f"the value given for {label!r} must be {down} or 1, not {value!r}")
+        return {node: int(value == down) for node, value in zip(nodes, given.values(), strict=True)}
+    codes = [code_of(variables, node, value) for node, value in zip(nodes, given.values(), strict=True)]
+    if GAP in codes:
+        raise InputError(f"the value given for {variables.labels[nodes[codes.index(GAP)]]!r} is missing")
+    return dict(zip(nodes, codes, strict=True))
+
+
 def whole_spins(rows: object, labels: Sequence[Hashable]) -> Data | None:
     """The rows packed, if they are `Data` of spins or an array of numbers that lack nothing. That is far quicker."""
     if isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf" and rows.size and not _has_gaps(rows):

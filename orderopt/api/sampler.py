@@ -1,31 +1,34 @@
 """`DerivedSampler`: derived models and lowest states, as a dimod sampler."""
 
 import math
-from typing import NamedTuple
 
 import dimod
 import numpy as np
 
-from orderopt.api.deriving import check_derivation, derive
+from orderopt.api.derived_model import DerivedModels
+from orderopt.api.deriving import check_derivation, derive_each
 from orderopt.api.model import MAX_ARRAY_BYTES
-from orderopt.core.graph import check_size
+from orderopt.api.reports.derivations import Subject
 from orderopt.core.ising import IsingModel
+from orderopt.core.model import Model
 from orderopt.deriving.lowest import seek_low_states
+from orderopt.deriving.run import Run
+from orderopt.files.objects.energies import model_of_bqm
 from orderopt.support.arguments import real_number, seed_of, whole_number
 from orderopt.support.budget import Budget
+from orderopt.support.compiling import clock
 from orderopt.support.cores import cores
 from orderopt.support.errors import require
 from orderopt.support.interrupts import stopping_on_interrupt
+from orderopt.support.progress import no_progress
 from orderopt.support.settings.deriving import DeriveOptions
 
 _MAX_STRENGTH = 1e30
 """A stated limit: the search holds couplings in single precision."""
 
 
-class _Reads(NamedTuple):
-    spins: np.ndarray
-    """(reads, variables) ±1."""
-    info: dict[str, object]
+_Reads = tuple[np.ndarray, dict[str, object]]
+"""(reads, variables) values, and a sample set's `info`."""
 
 
 class DerivedSampler(dimod.Sampler):
@@ -81,50 +84,38 @@ class DerivedSampler(dimod.Sampler):
         beta = math.inf if beta is None else real_number(beta, "β")
         options = DeriveOptions(time_limit=time_limit, seed=seed_of(seed), jobs=jobs)
         check_derivation([beta], options)
-        budget = Budget.of(options.time_limit, jobs=cores(options.jobs))
-        ising, offset = _over_spins(bqm)
+        model = model_of_bqm(bqm)
+        assert model.spins
+        require(
+            model.spins.strength < _MAX_STRENGTH, f"the biases must be finite, and add up to under {_MAX_STRENGTH:g}"
+        )
         if beta == math.inf:
-            spins, info = _lowest(ising, count, options.seed, budget)
+            spins, info = _lowest(model.spins, count, options)
+            rows = spins if bqm.vartype is dimod.SPIN else (spins + 1) // 2
         else:
-            spins, info = _drawn(ising, offset, count, beta, options)
-        rows = spins if bqm.vartype is dimod.SPIN else (spins + 1) // 2
+            rows, info = _drawn(model, count, beta, options)
         return dimod.SampleSet.from_samples_bqm((rows, list(bqm.variables)), bqm, info={"beta": beta, **info})
 
 
-def _over_spins(bqm: dimod.BinaryQuadraticModel) -> tuple[IsingModel, float]:
-    """The model with its variables in their own sequence, and the constant of its energy."""
-    check_size(bqm.num_variables, bqm.num_interactions)
-    # dimod's own change to spins keeps the model's precision, which may round an objective away beside a penalty.
-    linear, (rows, columns, quadratic), offset = bqm.to_numpy_vectors(list(bqm.variables))[:3]
-    linear, quadratic, offset = linear.astype(float), quadratic.astype(float), float(offset)
-    edges = np.column_stack([rows, columns]).astype(np.int64)
-    if bqm.vartype is dimod.BINARY:
-        linear, quadratic = linear / 2, quadratic / 4
-        offset += linear.sum() + quadratic.sum()
-        linear += np.bincount(edges.ravel(), quadratic.repeat(2), len(linear))
-    ising = IsingModel(-linear, edges, -quadratic)
-    require(ising.strength < _MAX_STRENGTH, f"the biases must be finite, and add up to under {_MAX_STRENGTH:g}")
-    return ising, offset
-
-
-def _lowest(ising: IsingModel, count: int, seed: int, budget: Budget) -> _Reads:
+def _lowest(ising: IsingModel, count: int, options: DeriveOptions) -> _Reads:
     if not ising.n:
-        return _Reads(np.zeros((count, 0), np.int8), {"lowest_proved": True})
+        return np.zeros((count, 0), np.int8), {"lowest_proved": True}
+    budget = Budget.of(options.time_limit, jobs=cores(options.jobs))
     with stopping_on_interrupt(budget.stop):
-        found = seek_low_states(ising, None, np.random.default_rng(seed), budget)[:count]
+        found = seek_low_states(ising, None, np.random.default_rng(options.seed), budget)[:count]
     if budget.stop.is_set():
         raise KeyboardInterrupt
     spins = np.tile(found[0].state, (count, 1))
     spins[: len(found)] = [each.state for each in found]
-    return _Reads(spins, {"lowest_proved": found[0].proved})
+    return spins, {"lowest_proved": found[0].proved}
 
 
-def _drawn(ising: IsingModel, offset: float, count: int, beta: float, options: DeriveOptions) -> _Reads:
-    if not ising.n:
-        info = {"exact": True, "converged": True, "notes": (), "log_z": -beta * offset, "log_z_error": 0.0}
-        return _Reads(np.zeros((count, 0), np.int8), info)
-    graph = ising.to_networkx(tuple(range(ising.n)))
-    model = derive(graph, beta=beta, time_limit=options.time_limit, seed=options.seed, jobs=options.jobs)
-    figures = {name: getattr(model.report, name) for name in ("exact", "converged", "notes", "log_z", "log_z_error")}
-    figures["log_z"] -= beta * offset
-    return _Reads(model.sample(count, options.seed, corrected=True), figures)
+def _drawn(model: Model, count: int, beta: float, options: DeriveOptions) -> _Reads:
+    if not (n := len(model.variables)):
+        info = {"exact": True, "converged": True, "notes": (), "log_z": -beta * model.constant, "log_z_error": 0.0}
+        return np.zeros((count, 0), np.int8), info
+    models = DerivedModels(Subject(name="", heading="", nodes=n))
+    derive_each(Run(model, {}, None, options, betas=[beta]), [beta], options, models, no_progress, clock())
+    report = models[0].report
+    info = {name: getattr(report, name) for name in ("exact", "converged", "notes", "log_z", "log_z_error")}
+    return models[0].sample(count, options.seed, corrected=True), info

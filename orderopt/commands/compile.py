@@ -2,7 +2,7 @@ from argparse import Namespace
 
 from tqdm import tqdm
 
-from orderopt.commands.jobs.compiling import WORKLOADS, compile_kernels
+from orderopt.commands.workloads import WORKLOADS, compile_kernels
 from orderopt.support.cores import cores
 from orderopt.support.errors import require
 from orderopt.support.kernel_cache import cache_folders, writable_cache_folder

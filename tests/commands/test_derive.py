@@ -14,7 +14,7 @@ def test_from_couplings_to_corrected_samples(cli, tmp_path):
     model, rows = tmp_path / "model.npz", tmp_path / "rows.npy"
     printed = cli(*RING, "--max-terms", 2, "--time-limit", 0.3, "--out", model, "--json").json
     (point,) = printed["points"]
-    assert (printed["format"], printed["graph"]["nodes"], point["beta"], point["exact"]) == (1, 9, 1.0, False)
+    assert (printed["format"], printed["graph"]["nodes"], point["beta"], point["exact"]) == (2, 9, 1.0, False)
     assert point["kl"] == pytest.approx(point["log_z"] - point["log_z_bound"])
     assert orderopt.read_model(model).report.log_z == point["log_z"]
     assert (
@@ -30,13 +30,13 @@ def test_a_list_of_betas_gives_a_table_and_a_plot(cli, tmp_path):
     assert "heat capacity" in (tmp_path / "beta.svg").read_text()
 
 
-def test_the_constant_of_a_qubo_is_stated(cli, write):
+def test_the_constant_of_a_qubo_is_in_log_z(cli, write):
     qubo = dimod.BQM.from_qubo({(0, 0): 1, (1, 1): -3, (0, 1): 2}, offset=4)
     path, flags = write("qubo.json", json.dumps(qubo.to_serializable())), ["--beta", 0.7, "--time-limit", 0.1]
     printed = cli("derive", "--graph", path, *flags, "--json").json
     own = np.log(np.exp(-0.7 * dimod.ExactSolver().sample(qubo).record.energy).sum())
-    assert printed["points"][0]["log_z"] - 0.7 * printed["energy_offset"] == pytest.approx(own)
-    assert "add -3.5·β to log Z" in " ".join(cli("derive", "--graph", path, *flags).out.split())
+    assert printed["points"][0]["log_z"] == pytest.approx(own)
+    assert f"log Z {own:.10g}" in " ".join(cli("derive", "--graph", path, *flags).out.split())
 
 
 @pytest.mark.parametrize(

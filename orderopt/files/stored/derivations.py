@@ -1,9 +1,9 @@
-"""The part of a model file that only a derived model has."""
+"""What is stored of a derivation: its part of a model file, and its JSON."""
 
 import json
 import math
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,12 @@ from orderopt.core.variables import Variables
 from orderopt.core.words import Polynomial
 from orderopt.deriving.point import Target
 from orderopt.deriving.thermodynamics import Average, Thermodynamics
+from orderopt.files.access import check_format
 from orderopt.files.stored.ragged import Arrays, as_integers, as_reals, joined_parts, split_parts
 from orderopt.support.errors import require
+
+DERIVATION_FORMAT = 2
+"""Of the JSON."""
 
 
 class StoredDerivation(NamedTuple):
@@ -101,3 +105,20 @@ def _messages(arrays: Arrays, order: np.ndarray) -> list[Polynomial]:
         messages.append(_polynomial(members_from(integers, len(reals)), reals))
         earlier.add(node)
     return messages
+
+
+def upgraded_derivation(result: dict[str, Any]) -> dict[str, Any]:
+    """A derivation's JSON in the present format. Format 1 kept the constant apart from log Z and the mean energy."""
+    check_format(result.get("format"), DERIVATION_FORMAT)
+    constant = result.get("energy_offset", 0.0)
+    points = []
+    for point in result["points"]:
+        beta = float(point["beta"])
+        shifts = {
+            "log_z": -beta * constant,
+            "log_z_bound": -beta * constant,
+            "energy": constant / result["graph"]["nodes"],
+        }
+        points.append(point | {key: point[key] + shift for key, shift in shifts.items() if key in point})
+    kept = {key: value for key, value in result.items() if key != "energy_offset"}
+    return kept | {"format": DERIVATION_FORMAT, "points": points}

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from orderopt.core.conditionals import KINDS, AnyConditional, TableProduct
-from orderopt.core.conditionals.interface import CategoricalConditional
 from orderopt.core.graph import index_nodes
 from orderopt.core.ordering.elimination import ranks_of
 from orderopt.core.variables import Variables
@@ -100,13 +99,12 @@ def _conditionals(arrays: Arrays, variables: Variables, order: np.ndarray) -> li
     require(sorted(order.tolist()) == list(range(n)), "its order is not a permutation of its variables")
     parents = _parents(arrays, order)
     kinds = [KINDS[name] for name in arrays["kinds"].tolist()]
-    are_packed = {not issubclass(kind, CategoricalConditional) for kind in kinds}
+    are_packed = {kind.is_packed for kind in kinds}
     require(len(are_packed) == 1 and (TableProduct not in kinds or len(set(kinds)) == 1), "its kinds are damaged")
     require("report" not in arrays or are_packed == {True} or TableProduct in kinds, "its kinds are damaged")
     parts = split_parts(arrays, "", n, may_be_impossible=are_packed == {False})
     conditionals = [kinds[node].from_arrays(node, parents[node], *parts[node]) for node in order.tolist()]
-    fit = (each.fits(counts) if hasattr(each, "fits") else counts[each.node] <= 2 for each in conditionals)
-    require(all(fit), "its values are damaged")
+    require(all(each.fits(counts) for each in conditionals), "its values are damaged")
     return conditionals
 
 
