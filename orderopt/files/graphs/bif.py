@@ -13,7 +13,7 @@ from orderopt.files.access import open_text
 from orderopt.files.columns.names import listed
 from orderopt.files.graphs.factor_tables import more_entries, refuse_cycle, sums_to_one, unnormalised_notes, weights_in
 from orderopt.files.objects.carried import Factor
-from orderopt.files.objects.factors import graph_of_factors, more_pairs
+from orderopt.files.objects.factors import graph_of_factors
 from orderopt.files.objects.terms import add_notes
 from orderopt.support.errors import InputError, require
 
@@ -124,12 +124,10 @@ def read_bif(path: Path) -> nx.Graph:
         content = file.read(_MAX_CHARACTERS + 1)
     require(len(content) <= _MAX_CHARACTERS, f"it has more than {_MAX_CHARACTERS:,} characters, which is the limit")
     values, blocks = _parse(_Text(content))
-    scopes, entries, pairs = [], 0, 0
-    for block in blocks:
-        scopes.append(scope := _scope(block, values))
+    scopes, entries = [_scope(block, values) for block in blocks], 0
+    for block, scope in zip(blocks, scopes, strict=True):
         shape = [len(values[name]) for name in scope]
         entries = more_entries(entries, shape, f"line {block.line}: the table of {block.child!r}")
-        pairs = more_pairs(pairs, len(scope))
     places = {name: {value: place for place, value in enumerate(names)} for name, names in values.items()}
     factors = [Factor(scope, _table(block, scope, places)) for block, scope in zip(blocks, scopes, strict=True)]
     refuse_cycle(factors, {block.child: block.line for block in blocks})

@@ -8,9 +8,8 @@ import networkx as nx
 import numpy as np
 
 from orderopt.core.graph import MAX_EDGES, check_size
-from orderopt.files.access import open_text
 from orderopt.files.graphs.factor_tables import weights_in
-from orderopt.files.graphs.graph_formats import pace_lines, whole_numbers
+from orderopt.files.graphs.graph_formats import pace_lines, whole_numbers, words_by_line
 from orderopt.files.objects.carried import Clause, Factor
 from orderopt.files.objects.factors import add_cliques, graph_of_factors, more_pairs
 from orderopt.files.objects.terms import add_notes
@@ -36,10 +35,9 @@ class _Formula:
         self._weights: dict[int, float] = {}
         self._notes: dict[str, None] = {}
 
-    def read(self, lines: Iterable[str]) -> None:
+    def read(self, lines: Iterable[tuple[int, list[str]]]) -> None:
         headers = 0
-        for number, line in enumerate(lines, 1):
-            words = line.lower().replace("\x1a", "").split()
+        for number, words in lines:
             if words[:3] == ["c", "p", "weight"]:
                 self._add_weight(words[3:], number)
             elif words[:3] == ["c", "p", "show"] or (words[:2] == ["c", "ind"] and words[-1] == "0"):
@@ -130,6 +128,5 @@ def read_cnf(path: Path) -> nx.Graph:
     check_size(variables)
     require(clauses <= MAX_EDGES, f"line {number} declares {clauses:,} clauses; the limit is {MAX_EDGES:,}")
     formula = _Formula(variables, clauses)
-    with open_text(path) as file:
-        formula.read(file)
+    formula.read(words_by_line(path))
     return formula.graph()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from operator import itemgetter
 from pathlib import Path
 
 import networkx as nx
@@ -18,13 +19,18 @@ _MAX_DIGITS = 18
 """Any number of so many digits fits 64 bits."""
 
 
-def pace_lines(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """The words of each line that is neither blank nor a comment."""
+def words_by_line(path: Path, comments: str = "") -> Iterator[tuple[int, list[str]]]:
+    """In lower case, with each line's number. A line that starts with one of `comments` is left out."""
     with open_text(path) as file:
         for number, line in enumerate(file, 1):
-            words = line.lower().split()
-            if words and words[0][0] not in "c#%":
+            words = line.lower().replace("\x1a", "").split()  # DOS ends a file with \x1a.
+            if not (words and words[0][0] in comments):
                 yield number, words
+
+
+def pace_lines(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """The words of each line that is neither blank nor a comment."""
+    return filter(itemgetter(1), words_by_line(path, "c#%"))
 
 
 def whole_numbers(words: list[str], number: int, what: str = "whole numbers") -> list[int]:

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 
 import networkx as nx
 
 from orderopt.core.graph import MAX_EDGES, check_size
-from orderopt.files.access import open_text
-from orderopt.files.graphs.graph_formats import whole_numbers
+from orderopt.files.graphs.graph_formats import whole_numbers, words_by_line
 from orderopt.files.objects.terms import add_notes
 from orderopt.files.table import HEAD_ROWS, count_lines
 from orderopt.support.errors import InputError, require
@@ -20,11 +19,7 @@ _HEADER = re.compile(r"([0-9]{1,15}) ([0-9]{1,15})(?: ([01]{1,3})(?: ([0-9]{1,3}
 
 def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
     """From the header on. A blank line is a node with no neighbours."""
-    started = False
-    with open_text(path) as file:
-        for number, line in enumerate(file, 1):
-            if not line.lstrip().startswith(("%", "#")) and (started := started or bool(line.strip())):
-                yield number, line.split()
+    return dropwhile(lambda line: not line[1], words_by_line(path, "%#"))
 
 
 def read_metis(path: Path) -> nx.Graph:

@@ -112,7 +112,8 @@ def read_graph(
 def graph_with_notes(source: PathLike, choices: Choices, broken: float = 0.0) -> nx.Graph:
     """`read_graph` without the warnings, for a caller that reports the notes itself."""
     graph = _read(source, choices)
-    _log.info("read %s: %s, %s", source, graph.graph.get("read_as", "named graph"), size_text(graph))
+    if _log.isEnabledFor(logging.INFO):  # Counting the edges takes time.
+        _log.info("read %s: %s, %s", source, graph.graph.get("read_as", "named graph"), size_text(graph))
     if choices.threshold is not None and has_couplings(graph):
         drop_weak_couplings(graph, choices.threshold)
     elif choices.threshold is not None:

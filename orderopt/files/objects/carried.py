@@ -77,7 +77,8 @@ def carry(graph: nx.Graph, carried: Carried) -> None:
     for number, (label, about) in enumerate(graph.nodes(data=True)):
         for key in [key for key, value in about.items() if isinstance(value, _Mark)]:
             del about[key]
-        about[f"_model_{token}_{number}"] = _Mark(carried, count, label, about.get("values"))
+        values = about["values"] if isinstance(about.get("values"), tuple) else None
+        about[f"_model_{token}_{number}"] = _Mark(carried, count, label, values)
     for term in carried.terms:
         for u, v in combinations(term.scope, 2):
             graph.add_edge(u, v, coupling=graph.get_edge_data(u, v, {}).get("coupling", 0.0))
@@ -92,7 +93,8 @@ def count_shown_terms(graph: nx.Graph) -> None:
 
 
 def _shown_terms(graph: nx.Graph) -> int:
-    return graph.number_of_edges() + sum(1 for _, field in graph.nodes(data="field") if field)
+    edges = sum(len(neighbours) for _, neighbours in graph.adjacency()) // 2  # far quicker than networkx's count
+    return edges + sum(1 for _, field in graph.nodes(data="field") if field)
 
 
 def parts_of(graph: nx.Graph) -> list[Carried]:

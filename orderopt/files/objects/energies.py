@@ -1,7 +1,6 @@
 """dimod's models. dimod is slow to import, so they are known by their attributes."""
 
 from dataclasses import replace
-from functools import reduce
 from typing import TYPE_CHECKING
 
 import networkx as nx
@@ -12,7 +11,7 @@ from orderopt.core.ising import IsingModel
 from orderopt.core.model import Model
 from orderopt.core.variables import SPIN_VALUES, Variables
 from orderopt.files.objects.carried import Carried, carried_by, carry, parts_of
-from orderopt.files.objects.factors import more_pairs
+from orderopt.files.objects.factors import check_pairs
 from orderopt.files.objects.models import graph_of_ising
 from orderopt.files.objects.term_lists import Coded, TermList
 from orderopt.files.objects.terms import add_notes
@@ -49,7 +48,7 @@ def graph_of_bqm(bqm: "dimod.BinaryQuadraticModel", is_maximised: bool = False) 
 def graph_of_polynomial(polynomial: "dimod.BinaryPolynomial") -> nx.Graph:
     """Over 0/1, a term of k variables becomes 2^k terms of spins."""
     is_binary, sizes = polynomial.vartype.name == "BINARY", list(map(len, polynomial))
-    reduce(more_pairs, sizes, 0)
+    check_pairs(sizes)
     is_too_long = is_binary and sum(2**size for size in sizes) > MAX_EDGES
     require(not is_too_long, f"as a model of spins, the polynomial has over {MAX_EDGES:,} terms, which is the limit")
     in_double_precision = {term: float(bias) for term, bias in polynomial.items()}

@@ -1,6 +1,7 @@
 """Models with factors: a graph in which each factor is a clique, and which carries the factors."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import reduce
 from itertools import combinations
 
 import networkx as nx
@@ -47,6 +48,7 @@ def factor_graph(
 def graph_of_factors(values: Mapping[Hashable, tuple[Hashable, ...]], factors: Sequence[Factor | Clause]) -> nx.Graph:
     """From factors that have been checked. The nodes come in the sequence of `values`."""
     check_size(len(values))
+    check_pairs(map(len, {factor.scope for factor in factors}))
     graph: nx.Graph = nx.Graph()
     graph.add_nodes_from((label, {"cardinality": len(names), "values": names}) for label, names in values.items())
     add_cliques(graph, (factor.scope for factor in factors))
@@ -66,6 +68,10 @@ def factors_of(graph: nx.Graph) -> Sequence[Factor | Clause]:
     return carried_by(graph).factors or []
 
 
+def check_pairs(scope_sizes: Iterable[int]) -> None:
+    reduce(more_pairs, scope_sizes, 0)
+
+
 def more_pairs(pairs: int, scope_size: int) -> int:
     """The running count with the pairs of one more scope, so that huge cliques are refused before one is built."""
     pairs += scope_size * (scope_size - 1) // 2
@@ -75,16 +81,8 @@ def more_pairs(pairs: int, scope_size: int) -> int:
 
 
 def add_cliques(graph: nx.Graph, scopes: Iterable[Sequence[Hashable]]) -> None:
-    # An upper bound, since counting a networkx graph's edges takes time.
-    edges = graph.number_of_edges()
-    for scope in scopes:
-        pairs = len(scope) * (len(scope) - 1) // 2
-        check_size(len(graph), pairs)
-        graph.add_edges_from(combinations(scope, 2))
-        edges += pairs
-        if edges > 2 * MAX_EDGES:
-            edges = graph.number_of_edges()
-            check_size(len(graph), edges)
+    """Of scopes whose pairs have been counted."""
+    graph.add_edges_from(pair for scope in scopes for pair in combinations(scope, 2))
 
 
 def _is_ordered(names: object) -> bool:

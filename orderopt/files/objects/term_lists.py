@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property
 from itertools import count, islice
 from typing import NamedTuple, Self
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from orderopt.core.graph import check_size, sorted_labels
 from orderopt.files.objects.carried import Carried, SpinTerm, carry
-from orderopt.files.objects.factors import add_cliques, more_pairs
+from orderopt.files.objects.factors import add_cliques, check_pairs
 from orderopt.files.objects.terms import add_notes
 from orderopt.support.errors import InputError
 
@@ -51,7 +51,7 @@ class TermList:
     declared_nodes: Collection[Hashable] = ()
     """These are nodes even if they have no row."""
 
-    @property
+    @cached_property
     def sizes(self) -> np.ndarray:
         return (self.codes != BLANK).sum(axis=1)
 
@@ -88,11 +88,11 @@ class TermList:
     def first_listings(self) -> np.ndarray:
         """For each row, the first that has the same spins in any sequence."""
         codes = np.sort(self.codes, axis=1)
-        by_term = np.lexsort(codes.T)
-        starts = np.ones(len(codes), bool)
-        starts[1:] = np.diff(codes[by_term], axis=0).any(axis=1)
-        firsts = np.empty(len(codes), np.int64)
-        firsts[by_term] = by_term[starts][np.cumsum(starts) - 1]
+        firsts = codes[:, 0].astype(np.int64)
+        # A table of one column goes round once too.
+        for column in codes.T[min(1, codes.shape[1] - 1) :]:
+            _, rows, terms = np.unique(firsts * (len(self.labels) + 1) + column, return_index=True, return_inverse=True)
+            firsts = rows[terms]
         return firsts
 
     def merged(self, repeats: str | None) -> Self:
@@ -167,7 +167,7 @@ def graph_of_terms(listed: TermList, repeats: str | None = None) -> nx.Graph:
     """Rows with no weights at all give their cliques alone."""
     check_size(len(listed.labels))
     scopes = [set(row) - {BLANK} for row in listed.codes.tolist()]
-    reduce(more_pairs, map(len, scopes), 0)
+    check_pairs(map(len, scopes))
     listed = replace(listed, notes=[*_padding_notes(listed), *listed.notes])
     if np.isnan(listed.weights).all():
         graph: nx.Graph = nx.empty_graph(listed.labels.tolist())
