@@ -9,13 +9,11 @@ import numpy as np
 from orderopt.core.conditionals import Conditional
 from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import EliminationTree
-from orderopt.core.words import Polynomial
 from orderopt.deriving.derivation import BUILDING_OVERRUN, MAX_PROJECTED_SPINS, derive_model
 from orderopt.deriving.least import closing_seconds
 from orderopt.deriving.lowest import Lowest, lowest_state
-from orderopt.deriving.measuring import measure
+from orderopt.deriving.measuring import Measured, measure
 from orderopt.deriving.orders import TOO_LARGE, candidate_orders
-from orderopt.deriving.thermodynamics import Average, Thermodynamics
 from orderopt.exact.spins import exact_conditionals, table_entries, tables_fit
 from orderopt.support.budget import Budget, OutOfTimeError
 from orderopt.support.errors import TooWideError
@@ -31,16 +29,6 @@ _STEPS_PER_ENTRY = 2
 """For filling exact tables. A rough figure, on the high side."""
 
 
-class Approximation(NamedTuple):
-    conditionals: Sequence[Conditional]
-    messages: Sequence[Polynomial]
-    report: Thermodynamics
-    """Without the lowest state, and without the model's constant."""
-    down: Average
-    """The probability of −1 for each spin, with its error."""
-    lowest: Lowest
-
-
 def approximate(
     ising: IsingModel,
     beta: float,
@@ -52,7 +40,7 @@ def approximate(
     lowest: Lowest | None = None,
     narrowest: EliminationTree | None = None,
     may_refuse: bool = True,
-) -> Approximation:
+) -> Measured:
     """Build a model in one of the orders of `trees`, seek the lowest state, and measure.
 
     `held_total` is Σ x of spins outside the model, `lowest` the lowest state so far, and `narrowest` an order whose
@@ -70,8 +58,7 @@ def approximate(
         found = lowest_state(ising, derivation.met, narrowest, side_rng, budget.part(_LOWEST_SHARE), metropolis)
         if not lowest or found.proved or found.energy < lowest.energy:
             lowest = found
-    measured = measure(derivation, rng, budget, held_total, lowest)
-    return Approximation(derivation.conditionals, derivation.messages, *measured)
+    return measure(derivation, rng, budget, held_total, lowest)
 
 
 class Unmeasured(NamedTuple):

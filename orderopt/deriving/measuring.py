@@ -9,6 +9,7 @@ import numpy as np
 from orderopt.core.conditionals import Conditional
 from orderopt.core.ising import IsingModel
 from orderopt.core.weighted import WeightedSampler
+from orderopt.core.words import Polynomial
 from orderopt.deriving.candidates import Candidate
 from orderopt.deriving.checks import Witness, judge
 from orderopt.deriving.derivation import BUILDING_OVERRUN, Derivation
@@ -52,6 +53,8 @@ MEASURING = MeasuringTuning()
 
 
 class Measured(NamedTuple):
+    conditionals: Sequence[Conditional]
+    messages: Sequence[Polynomial]
     report: Thermodynamics
     """Without the lowest state, and without the model's constant."""
     down: Average
@@ -96,10 +99,9 @@ def measure(
         # Nothing shows what the model's draws have missed.
         figures = replace(figures, log_z=gauge.spanning_log_z(figures.log_z.value))
     terms = sum(conditional.term_count for conditional in derivation.conditionals)
-    report = Thermodynamics(
-        gauge.beta, False, not verdict.doubts, terms, order=derivation.order_name, notes=tuple(notes)
-    )
-    return _measured(report, figures, gauge, bound=plain.bound(), effective_share=plain.effective_share())
+    report = Thermodynamics(gauge.beta, False, not verdict.doubts, terms, order=derivation.order_name)
+    report = _with_estimates(replace(report, ess=plain.effective_share(), notes=tuple(notes)), figures, plain.bound())
+    return Measured(derivation.conditionals, derivation.messages, report, figures.down, gauge.lowest_met())
 
 
 def drawn_averages(
@@ -114,9 +116,8 @@ def drawn_averages(
     """From the draws of exact tables, whose `log_z` is known. The report does not name the order."""
     gauge = Gauge(ising, beta, held_total)
     budget = budget.stage(closing=closing_seconds(ising))
-    report = Thermodynamics(
-        beta, exact=True, converged=True, terms=sum(1 << len(each.parents) for each in conditionals)
-    )
+    terms = sum(1 << len(conditional.parents) for conditional in conditionals)
+    report = Thermodynamics(beta, exact=True, converged=True, terms=terms, ess=1.0)
     try:
         draws = Drawer(gauge, rng).draw(
             WeightedSampler(conditionals, checkpoint=budget.checkpoint),
@@ -131,7 +132,8 @@ def drawn_averages(
         note = "not converged: log Z is exact, but the averages were cut short"
         report = replace(report, converged=False, notes=(note,))
     figures = figures.with_log_z(lift=log_z - figures.log_z.value, widening=0.0)
-    return _measured(report, replace(figures, log_z=Estimate(log_z, 0.0)), gauge, bound=log_z, effective_share=1.0)
+    report = _with_estimates(report, replace(figures, log_z=Estimate(log_z, 0.0)), bound=log_z)
+    return Measured(conditionals, (), report, figures.down, gauge.lowest_met())
 
 
 def _drawn_witnesses(
@@ -170,11 +172,8 @@ def _drawn_witnesses(
 
 
 def _draw_count(ising: IsingModel, budget: Budget) -> int:
-    count = int(
-        np.clip(
-            MEASURING.most_drawn_spins // ising.n, MEASURING.most_draws // MEASURING.draws_range, MEASURING.most_draws
-        )
-    )
+    most = MEASURING.most_draws
+    count = int(np.clip(MEASURING.most_drawn_spins // ising.n, most // MEASURING.draws_range, most))
     return count * MEASURING.draws_range if budget.timed else count
 
 
@@ -188,10 +187,7 @@ def _unchecked(gauge: Gauge, draws: Draws, doubt: str) -> Witness:
     return replace(witness, faults=(doubt, *witness.faults))
 
 
-def _measured(
-    report: Thermodynamics, figures: Figures, gauge: Gauge, *, bound: float, effective_share: float
-) -> Measured:
+def _with_estimates(report: Thermodynamics, figures: Figures, bound: float) -> Thermodynamics:
     bound = min(bound, figures.log_z.value)
-    report = replace(report, log_z_bound=bound, kl=figures.log_z.value - bound, ess=effective_share)
-    report = with_figures(report, {"log_z": figures.log_z, **figures.averages._asdict()})
-    return Measured(report, figures.down, gauge.lowest_met())
+    report = replace(report, log_z_bound=bound, kl=figures.log_z.value - bound)
+    return with_figures(report, {"log_z": figures.log_z, **figures.averages._asdict()})

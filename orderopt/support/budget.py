@@ -190,5 +190,10 @@ class Budget:
         for result in stream:
             results.append(result)
             if doing:
-                self.report(f"{doing}: {len(results):,} of {total:,}")
+                self.report(f"{doing}: {in_tenths(len(results), total)}")
         return results
+
+
+def in_tenths(done: int, total: int) -> str:
+    """Such as "30%", so that a long loop has few distinct lines of progress."""
+    return f"{10 * (10 * done // total)}%"

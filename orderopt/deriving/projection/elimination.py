@@ -12,7 +12,7 @@ from orderopt.deriving.projection.eliminator import Eliminated, Eliminator
 from orderopt.deriving.projection.messages import Size, fit_message
 from orderopt.deriving.projection.terms import NO_TERMS, Terms
 from orderopt.deriving.projection.tuning import PROJECTION
-from orderopt.support.budget import Budget, OutOfTimeError
+from orderopt.support.budget import Budget, OutOfTimeError, in_tenths
 from orderopt.support.compiling import clock
 
 
@@ -64,7 +64,7 @@ def project(eliminator: Eliminator, *, size: Size, last: Build | None, budget: B
             current = size._replace(max_terms=min(size.max_terms, last.size.max_terms) // 2 if last else 0)
         elif left < math.inf:
             current = _shortened(size, lead=left / (seconds_at_start * shares_to_do[step]))
-        budget.report(f"fitting messages of up to {size.max_terms} terms: {len(done):,} of {n:,}")
+        budget.report(f"fitting messages of up to {size.max_terms} terms: {in_tenths(len(done), n)}")
         for rank, eliminated in zip(batch, budget.map(eliminate, batch), strict=True):
             done[rank] = eliminated
             eliminator.buckets.put(eliminated.handed_on)

@@ -62,12 +62,9 @@ class Passes:
             new = self._next(last, size)
             if new is None:
                 break
-            has_stalled = (
-                new.model.bound - best[0].model.bound < PROJECTION.stalled_gain
-                and new.model.spread < PROJECTION.stalled_spread
-            )
+            gain = new.model.bound - best[0].model.bound
             best = _best_two([*best, new])
-            if may_stall and has_stalled:
+            if may_stall and gain < PROJECTION.stalled_gain and new.model.spread < PROJECTION.stalled_spread:
                 break
             last = new
         return [each.model for each in best]
@@ -105,9 +102,8 @@ class Passes:
     def _divergence(self, finished: Pass) -> float:
         """Roughly. The spread overstates it when a few draws run off, and the annealed log Z is noisy."""
         from_annealing = self.problem.annealed.pooled_log_z - finished.model.bound
-        return float(
-            np.clip(from_annealing, finished.model.spread / PROJECTION.most_overstatement, finished.model.spread)
-        )
+        spread = finished.model.spread
+        return float(np.clip(from_annealing, spread / PROJECTION.most_overstatement, spread))
 
     def _next_size(self, last: Pass) -> int | None:
         if self.problem.max_terms:
@@ -136,11 +132,8 @@ class Passes:
         started = clock()
         spins, budget = self.problem.ising.n, self.budget
         last = previous.build if previous else None
-        count = min(
-            max(PROJECTION.states_per_term * size, PROJECTION.fewest_states),
-            PROJECTION.most_states,
-            _MAX_STATE_BITS // spins,
-        )
+        most_states = min(PROJECTION.most_states, _MAX_STATE_BITS // spins)
+        count = min(max(PROJECTION.states_per_term * size, PROJECTION.fewest_states), most_states)
         eliminator = entrant.eliminator(count, last.conditionals if last else (), budget)
         gain = PROJECTION.first_gain
         if previous:
@@ -150,9 +143,8 @@ class Passes:
         terms = Size(max_terms=min(size, self.problem.max_terms or size), least_gain=gain)
         build = project(eliminator, size=terms, last=last, budget=budget.part(PROJECTION.fitting_share))
         sampler = WeightedSampler(build.conditionals, build.messages, checkpoint=budget.checkpoint)
-        model = Candidate.of(
-            entrant.name, sampler, PROJECTION.scoring_draws if budget.seconds_left() else 64, self.problem.rng
-        )
+        draws = PROJECTION.scoring_draws if budget.seconds_left() else 64
+        model = Candidate.of(entrant.name, sampler, draws, self.problem.rng)
         return Pass(entrant, model, build, size, seconds=clock() + TICK - started)
 
 
