@@ -12,7 +12,7 @@ import pandas as pd
 import orderopt
 from evaluation.gaps.hard_cases import CASES
 from evaluation.harness import Experiment, Row
-from orderopt.commands.jobs.compiling import sum_over_gaps
+from orderopt.commands.workloads import sum_over_gaps
 from orderopt.core.variables import GAP
 from orderopt.exact.gaps.estimation import estimated
 from orderopt.exact.gaps.sums import summed

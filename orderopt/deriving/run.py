@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from orderopt.core.conditionals import TableConditional
+from orderopt.core.conditionals import Conditional, TableConditional
 from orderopt.core.conditionals.categorical import likely_codes
 from orderopt.core.factors import ImpossibleError
 from orderopt.core.graph import Graph
@@ -15,12 +15,11 @@ from orderopt.core.ising import IsingModel
 from orderopt.core.model import Model, UnderEvidence
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.core.variables import IMPOSSIBLE
-from orderopt.core.weighted import carry_on
 from orderopt.deriving.approximation import approximate
 from orderopt.deriving.derivation import BUILDING_OVERRUN
 from orderopt.deriving.factor_plans import factor_plan
 from orderopt.deriving.least import closing_seconds
-from orderopt.deriving.lowest import Lowest, lowest_state, seek_lowest
+from orderopt.deriving.lowest import LowState, lowest_state, seek_low_states
 from orderopt.deriving.measuring import drawn_averages
 from orderopt.deriving.orders import candidate_orders
 from orderopt.deriving.point import FreePoint, Point, whole_point
@@ -82,8 +81,7 @@ class Run:
         self._is_settled = False
         self._plan: Plan | None = None
         self._trees: dict[str, EliminationTree] = {}
-        self._lowest: np.ndarray | None = None
-        self._is_proved = False
+        self._lowest = LowState(math.inf, np.zeros(0, np.uint8))
 
     def point(self, beta: float, budget: Budget) -> Point | None:
         """None if Ctrl-C came before there was a model."""
@@ -91,6 +89,9 @@ class Run:
         try:
             if not self._is_settled:
                 self._settle(stage)
+            if not len(self._parts.free):
+                # With nothing left to work out, no limit can be broken.
+                budget = stage = Budget()
             if ising := self._parts.rest.spins:
                 point = self._frozen(ising, budget) if beta == math.inf else self._of_spins(ising, beta, budget)
             else:
@@ -99,11 +100,10 @@ class Run:
             if budget.stop.is_set():
                 return None
             raise InputError("the time ran out before the exact tables were filled; raise --time-limit") from None
-        report = replace(point.report, lowest_proved=self._is_proved)
+        report = replace(point.report, lowest_proved=bool(self._lowest.proved))
         if self._held_total is None:
             report = with_figures(report, dict.fromkeys(_OF_MAGNETISATION))
-        assert self._lowest is not None
-        return whole_point(self._parts, point._replace(report=report), self._lowest)
+        return whole_point(self._parts, point._replace(report=report), self._lowest.bits)
 
     def _settle(self, budget: Budget) -> None:
         """Put the evidence in, and plan any factors. Those that cannot be eliminated may become terms of spins."""
@@ -126,7 +126,7 @@ class Run:
             if not self._plan:
                 self._parts = parts._replace(rest=parts.rest.as_spins())
         if not len(parts.free):
-            self._keep(np.zeros(0, np.int64), is_proved=True)
+            self._lowest = self._lowest._replace(proved=True)
         elif self._order is not None and not self._plan:
             self._trees = {"given": eliminate(self._parts.rest.graph, self._order)}
         self._is_settled = True
@@ -135,27 +135,28 @@ class Run:
         """Once log Z is known there is a model, so later sweeps may be cut short."""
         plan, name = self._plan, "found" if self._order is None else "given"
         assert plan is not None
-        averages = Averages(plan)
+        averages = Averages(held_total=None)
         budget.report("eliminating exactly")
         if beta == math.inf:
             summed = sum_up(plan, _FREEZING_EXPONENT / (self._parts.rest.body.strength or 1.0), budget.checkpoint)
         else:
-            summed = averages.sum_up(beta, budget.checkpoint)
+            summed = averages.sum_up(plan, beta, budget.checkpoint)
         if summed.log_z == -math.inf:
             raise ImpossibleError(bool(self._evidence))
         conditionals = summed.conditionals()
-        report = Thermodynamics(beta, True, True, terms=sum(each.term_count for each in conditionals), order=name)
+        terms = sum(conditional.term_count for conditional in conditionals)
+        report = Thermodynamics(beta, exact=True, converged=True, terms=terms, order=name)
         try:
             self._prove_lowest(plan, budget)
             if beta < math.inf:
                 budget.report("finding the marginals")
                 averages.sweep_down(summed, budget.checkpoint)
         except OutOfTimeError:
-            lacks = "the energy was found" if self._is_proved else "the lowest state was proved"
+            lacks = "the energy was found" if self._lowest.proved else "the lowest state was proved"
             note = f"not converged: the model is exact, but it was cut short before {lacks}"
             report = replace(report, converged=False, notes=(note,))
-        if not self._is_proved:
-            self._keep(likely_codes(conditionals), is_proved=False)
+        if not self._lowest.proved:
+            self._keep(self._state_of(likely_codes(conditionals), proved=False))
         return _with_averages(FreePoint(report, conditionals), averages)
 
     def _of_spins(self, ising: IsingModel, beta: float, budget: Budget) -> FreePoint:
@@ -174,62 +175,65 @@ class Run:
             self._options,
             budget,
             held_total=self._held_total or 0,
-            lowest=self._lowest_spins(),
+            lowest=self._lowest if self._lowest.energy < math.inf else None,
             narrowest=self._narrowest(),
             may_refuse=not may_tabulate,
         )
-        self._keep_spins(found.lowest)
+        self._keep(found.lowest)
         return FreePoint(found.report, found.conditionals, _by_bit(found.down), found.messages)
 
     def _of_narrow_spins(
         self, ising: IsingModel, beta: float, name: str, order: np.ndarray, budget: Budget
     ) -> FreePoint:
         """`OutOfTimeError` only before there is a model. Draws give what the sweeps do not."""
-        budget.report("eliminating exactly")
-        checkpoint = budget.stage(BUILDING_OVERRUN, closing_seconds(ising)).checkpoint if ising.n else carry_on
-        if beta:
-            plan = self._plan = self._plan or spin_plan(ising, order, checkpoint)
-        else:
-            plan = spin_plan(ising.scaled(0), order, checkpoint)
-        seconds = seconds_needed(plan.entries, len(plan.steps))
-        has_time = seconds <= max(_SPARE_SECONDS, _AVERAGES_SHARE * budget.seconds_left())
-        averages = Averages(plan, self._held_total)
-        summed = averages.sum_up(beta, checkpoint) if has_time else sum_up(plan, beta, checkpoint)
-        conditionals = summed.conditionals()
-        stage = budget.stage(BUILDING_OVERRUN, closing_seconds(ising))
-        with suppress(OutOfTimeError):
-            if beta and seconds < _TRIFLING_SECONDS:
-                self._prove_lowest(plan, stage)
-            elif not self._is_proved:
-                part = budget.part(_LOWEST_SHARE)
-                self._keep_spins(lowest_state(ising, [], self._narrowest(), self._side_rng(), part))
-            if has_time:
-                budget.report("finding the exact averages")
-                averages.sweep_down(summed, stage.dispensable(_AVERAGES_SHARE).checkpoint if ising.n else carry_on)
+        averages = Averages(self._held_total)
+        conditionals, log_z = self._swept(ising, beta, order, averages, budget)
         terms = sum(1 << len(conditional.parents) for conditional in conditionals)
-        point = FreePoint(Thermodynamics(beta, True, True, terms, order=name), conditionals)
+        point = FreePoint(Thermodynamics(beta, exact=True, converged=True, terms=terms, order=name), conditionals)
         if not averages.are_whole:
             rng = np.random.default_rng(self._options.seed)
-            drawn = drawn_averages(ising, beta, conditionals, summed.log_z, rng, budget, self._held_total or 0)
-            self._keep_spins(drawn.lowest)
+            drawn = drawn_averages(ising, beta, conditionals, log_z, rng, budget, self._held_total or 0)
+            self._keep(drawn.lowest)
             point = FreePoint(replace(drawn.report, order=name), conditionals, _by_bit(drawn.down))
         return _with_averages(point, averages)
 
+    def _swept(
+        self, ising: IsingModel, beta: float, order: np.ndarray, averages: Averages, budget: Budget
+    ) -> tuple[list[Conditional], float]:
+        """The conditionals and log Z, and as many of the `averages` as the time allows."""
+        budget.report("eliminating exactly")
+        stage = budget.stage(BUILDING_OVERRUN, closing_seconds(ising))
+        plan = (beta and self._plan) or spin_plan(ising if beta else ising.scaled(0), order, stage.checkpoint)
+        seconds = seconds_needed(plan.entries, len(plan.steps))
+        has_time = seconds <= max(_SPARE_SECONDS, _AVERAGES_SHARE * budget.seconds_left())
+        summed = averages.sum_up(plan, beta, stage.checkpoint, only_log_z=not has_time)
+        stage = budget.stage(BUILDING_OVERRUN, closing_seconds(ising))
+        with suppress(OutOfTimeError):
+            if beta and seconds < _TRIFLING_SECONDS:
+                # A larger plan is made again for each β, since the draws need its memory.
+                self._plan = plan
+                self._prove_lowest(plan, stage)
+            elif not self._lowest.proved:
+                self._keep(lowest_state(ising, [], self._narrowest(), self._side_rng(), budget.part(_LOWEST_SHARE)))
+            if has_time:
+                budget.report("finding the exact averages")
+                averages.sweep_down(summed, stage.dispensable(_AVERAGES_SHARE).checkpoint)
+        return summed.conditionals(), summed.log_z
+
     def _frozen(self, ising: IsingModel, budget: Budget) -> FreePoint:
         """Its model always gives the lowest state."""
-        if not self._is_proved:
+        if not self._lowest.proved:
             megabytes = self._options.table_memory
-            self._keep_spins(seek_lowest(ising, self._narrowest(), self._side_rng(), budget, megabytes))
-        assert self._lowest is not None
-        conditionals = [TableConditional.pinned(spin, bit) for spin, bit in enumerate(self._lowest.tolist())]
-        return FreePoint(Thermodynamics(math.inf, False, True, terms=len(self._model.variables)), conditionals)
+            self._keep(seek_low_states(ising, self._narrowest(), self._side_rng(), budget, megabytes)[0])
+        report = Thermodynamics(math.inf, exact=False, converged=True, terms=len(self._model.variables))
+        return FreePoint(report, [TableConditional.pinned(*each) for each in enumerate(self._lowest.bits.tolist())])
 
     def _orders(self, ising: IsingModel, beta: float, budget: Budget) -> dict[str, EliminationTree]:
         if beta and ising.n:
             self._trees = self._trees or self._found_orders(ising, budget)
             return self._trees
         # Nothing is coupled, so the tables fit at any width. Only the lowest state gains from a narrow order.
-        if not self._is_proved:
+        if not self._lowest.proved:
             with suppress(TooWideError):
                 self._trees = self._trees or self._found_orders(ising, budget)
         name, order = ("sequential", np.arange(ising.n)) if self._order is None else ("given", self._order)
@@ -258,25 +262,16 @@ class Run:
         return np.random.default_rng([self._options.seed, 1])
 
     def _prove_lowest(self, plan: Plan, budget: Budget) -> None:
-        if not self._is_proved:
+        if not self._lowest.proved:
             budget.report("finding the lowest state")
-            self._keep(heaviest_state(plan, budget.checkpoint), is_proved=True)
+            self._keep(self._state_of(heaviest_state(plan, budget.checkpoint), proved=True))
 
-    def _keep(self, codes: np.ndarray, *, is_proved: bool) -> None:
-        energy_of = self._parts.rest.energy_of
-        if not self._is_proved and (is_proved or self._lowest is None or energy_of(codes) < energy_of(self._lowest)):
-            self._lowest, self._is_proved = codes, is_proved
+    def _state_of(self, codes: np.ndarray, *, proved: bool) -> LowState:
+        return LowState(self._parts.rest.energy_of(codes) - self._parts.rest.constant, codes, proved)
 
-    def _keep_spins(self, found: Lowest) -> None:
-        self._keep((found.state < 0).astype(np.int64), is_proved=bool(found.proved))
-
-    def _lowest_spins(self) -> Lowest | None:
-        if self._lowest is None:
-            return None
-        rest = self._parts.rest
-        return Lowest(
-            rest.energy_of(self._lowest) - rest.constant, 1 - 2 * self._lowest.astype(np.int8), self._is_proved
-        )
+    def _keep(self, found: LowState) -> None:
+        if not self._lowest.proved and (found.proved or found.energy < self._lowest.energy):
+            self._lowest = found
 
 
 def _with_averages(point: FreePoint, averages: Averages) -> FreePoint:

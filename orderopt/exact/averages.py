@@ -15,11 +15,9 @@ _LEAST_MEAN_SQUARE = 1e-20
 class Averages:
     """What the sweeps have given so far, since a time limit may end them."""
 
-    def __init__(self, plan: Plan, held_total: int | None = None) -> None:
+    def __init__(self, held_total: int | None) -> None:
         """`held_total` is Σ x of the spins outside the plan. With None, no figure of the magnetisation is found."""
-        self._plan = plan
         self._held_total = held_total
-        self._count = max(1, len(plan.order))
         self.figures: dict[str, float | None] = {}
         """By their names in a report. All but log Z and the Binder ratio are for each of the plan's variables."""
         self.marginals: np.ndarray | None = None
@@ -29,34 +27,43 @@ class Averages:
     def are_whole(self) -> bool:
         return "energy" in self.figures and (self._held_total is None or "abs_magnetisation" in self.figures)
 
-    def sum_up(self, beta: float, checkpoint: Checkpoint) -> Summed:
-        tallies: list[Tally] = [surprise_cumulants]
-        if self._held_total is not None:
-            tallies.append(down_counts if _counting_work(self._plan) <= _MOST_COUNTING_WORK else spin_cumulants)
-        summed = sum_up(self._plan, beta, checkpoint, tallies)
-        entropy, heat_capacity = summed.totals[0] / self._count
-        self.figures |= {"log_z": summed.log_z, "entropy": entropy, "heat_capacity": heat_capacity}
-        if self._held_total is not None:
-            self._add_magnetisation(summed.totals[1], self._held_total, beta, is_counted=down_counts in tallies)
+    def sum_up(self, plan: Plan, beta: float, checkpoint: Checkpoint, *, only_log_z: bool = False) -> Summed:
+        tallies: list[Tally] = [] if only_log_z else [surprise_cumulants]
+        if tallies and self._held_total is not None:
+            tallies.append(down_counts if _counting_work(plan) <= _MOST_COUNTING_WORK else spin_cumulants)
+        summed = sum_up(plan, beta, checkpoint, tallies)
+        self.figures["log_z"] = summed.log_z
+        count = max(1, len(plan.order))
+        for tally, total in zip(tallies, summed.totals, strict=True):
+            if tally is surprise_cumulants:
+                self.figures["entropy"], self.figures["heat_capacity"] = total / count
+            elif tally is down_counts:
+                self._add_distribution(total, beta, count)
+            else:
+                self._add_cumulants(*total)
         return summed
 
     def sweep_down(self, summed: Summed, checkpoint: Checkpoint) -> None:
         probabilities, mean_log_weight = summed.marginals(checkpoint)
         self.marginals = np.concatenate([[], *probabilities])
-        self.figures["energy"] = -mean_log_weight / self._count
+        self.figures["energy"] = -mean_log_weight / max(1, len(probabilities))
 
-    def _add_magnetisation(self, total: np.ndarray, held_total: int, beta: float, *, is_counted: bool) -> None:
-        """From the whole distribution of Σ x, or from its cumulants, which give no figure that needs ⟨|Σ x|⟩."""
-        if is_counted:
-            sizes = np.abs(held_total + len(total) - 1 - 2.0 * np.arange(len(total)))
-            mean_size, second, fourth = (total @ sizes**power for power in (1, 2, 4))
-            self.figures["abs_magnetisation"] = min(mean_size, sizes.max()) / self._count
-            self.figures["susceptibility"] = beta * (total @ (sizes - mean_size) ** 2) / self._count
-        else:
-            mean, variance, third_cumulant, fourth_cumulant = total
-            mean += held_total
-            second = variance + mean**2
-            fourth = fourth_cumulant + 4 * third_cumulant * mean + 3 * variance**2 + 6 * variance * mean**2 + mean**4
+    def _add_distribution(self, chances: np.ndarray, beta: float, count: int) -> None:
+        """From the probability of each number of spins that are −1."""
+        sizes = np.abs((self._held_total or 0) + len(chances) - 1 - 2.0 * np.arange(len(chances)))
+        mean_size = chances @ sizes
+        self.figures["abs_magnetisation"] = min(mean_size, sizes.max()) / count
+        self.figures["susceptibility"] = beta * (chances @ (sizes - mean_size) ** 2) / count
+        self._add_binder(chances @ sizes**2, chances @ sizes**4)
+
+    def _add_cumulants(self, mean: float, variance: float, third: float, fourth: float) -> None:
+        """Those of Σ x give no figure that needs ⟨|Σ x|⟩."""
+        mean += self._held_total or 0
+        self._add_binder(
+            variance + mean**2, fourth + 4 * third * mean + 3 * variance**2 + 6 * variance * mean**2 + mean**4
+        )
+
+    def _add_binder(self, second: float, fourth: float) -> None:
         self.figures["binder"] = 1 - fourth / (3 * second**2) if second > _LEAST_MEAN_SQUARE else None
 
 

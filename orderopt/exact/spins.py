@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import cast
 
 import numpy as np
 
@@ -57,7 +56,7 @@ def exact_conditionals(
     summed = sum_up(spin_plan(model, tree.order, checkpoint), 1.0, checkpoint)
     return [
         each if len(each.parents) == tree.sizes[each.node] else tabulated_over(tree.parents[each.node], each)
-        for each in cast(list[TableConditional], summed.conditionals())
+        for each in summed.conditionals()
     ], summed.log_z
 
 

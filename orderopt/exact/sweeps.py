@@ -5,7 +5,7 @@ All tables hold logarithms, so no β overflows. Each sweep calls its checkpoint 
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,8 +45,11 @@ class Summed:
     fields: Mapping[Step, np.ndarray]
     """A packed plan keeps these in place of its messages: h of each spin, for each pattern of its parents."""
 
-    def conditionals(self) -> list[AnyConditional]:
-        """In sampling order. They share the memory of the messages or the fields."""
+    def conditionals(self) -> list[Any]:
+        """In sampling order: `TableConditional`s from a packed plan, and otherwise `TableProduct`s.
+
+        They share the memory of the messages or the fields.
+        """
         steps = {step.bag.variable: step for step in self.plan.steps}
         return [
             self._conditional(node, steps[node]) if node in steps else TableProduct.certain(node)

@@ -16,12 +16,13 @@ from scipy.special import logsumexp, xlogy
 
 import orderopt
 from evaluation.derive.tasks import graph_of
-from orderopt.core.graph import index_graph
 from orderopt.deriving.annealing import ANNEALING
 from orderopt.deriving.factor_plans import order_worth_finding
 from orderopt.deriving.measuring import MEASURING
 from orderopt.exact import averages, bags, plan
-from orderopt.files.objects.factors import Clause, Factor, SpinTerm, add_cliques, graph_of_factors
+from orderopt.files.objects.carried import Carried, Clause, Factor, SpinTerm, carried_by, carry
+from orderopt.files.objects.factors import graph_of_factors
+from orderopt.files.objects.models import index_graph
 from orderopt.support.budget import Budget, OutOfTimeError
 from tests.tuning import tune
 
@@ -137,8 +138,7 @@ def test_factor_models_agree_with_enumeration(cardinalities, beta, seed):
 def random_spins(n, rng):
     graph = nx.gnp_random_graph(n, 0.6, seed=int(rng.integers(99)))
     if n > 3:
-        graph.graph["terms"] = [SpinTerm((0, 2, 3), 0.7)]
-        add_cliques(graph, [(0, 2, 3)])
+        carry(graph, Carried(terms=[SpinTerm((0, 2, 3), 0.7)]))
     nx.set_edge_attributes(graph, {edge: rng.normal() for edge in graph.edges}, "coupling")
     nx.set_node_attributes(graph, {node: rng.normal() for node in graph}, "field")
     return graph
@@ -149,7 +149,7 @@ def enumerated_spins(graph, beta, evidence):
     n = len(graph)
     states = np.array(list(itertools.product([-1, 1], repeat=n)))
     terms = [((u, v), coupling) for u, v, coupling in graph.edges(data="coupling")]
-    terms += [((node,), field) for node, field in graph.nodes(data="field")] + graph.graph.get("terms", [])
+    terms += [((node,), field) for node, field in graph.nodes(data="field")] + list(carried_by(graph).terms)
     energies = -sum(coupling * states[:, list(scope)].prod(axis=1) for scope, coupling in terms)
     agrees = (states[:, list(evidence)] == list(evidence.values())).all(axis=1)
     log_z = logsumexp(-beta * energies[agrees])

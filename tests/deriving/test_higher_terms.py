@@ -10,18 +10,18 @@ from scipy.stats import chisquare
 
 import orderopt
 from orderopt.core.conditionals import log_probabilities_at
-from orderopt.core.ising import IsingModel, has_couplings
 from orderopt.core.words import to_columns, to_words
 from orderopt.deriving.least import least_conditionals, least_draws
 from orderopt.deriving.metropolis import Metropolis
 from orderopt.deriving.orders import fewest_terms_order
-from orderopt.files.objects.factors import SpinTerm, add_cliques
+from orderopt.files.objects.carried import Carried, SpinTerm, carry
+from orderopt.files.objects.models import graph_of_ising, has_couplings, ising_of
 
 
 def graph_of(n, terms):
     graph = nx.empty_graph(n)
-    graph.graph["terms"] = [SpinTerm(scope, coupling) for scope, coupling in terms if len(scope) > 2]
-    add_cliques(graph, (scope for scope, _ in terms))
+    graph.add_edges_from(scope for scope, _ in terms if len(scope) == 2)
+    carry(graph, Carried(terms=[SpinTerm(scope, coupling) for scope, coupling in terms if len(scope) > 2]))
     nx.set_edge_attributes(graph, {scope: coupling for scope, coupling in terms if len(scope) == 2}, "coupling")
     nx.set_node_attributes(graph, {scope[0]: coupling for scope, coupling in terms if len(scope) == 1}, "field")
     return graph
@@ -45,9 +45,9 @@ MIXED = random_terms(7, [1, 1, 2, 2, 2, 3, 3, 3, 4, 5, 7], seed=0)
 
 
 def test_the_exponent_holds_every_term_and_survives_networkx():
-    ising = IsingModel.from_networkx(graph_of(7, MIXED))
+    ising = ising_of(graph_of(7, MIXED))
     spins = all_spins(7)
-    for model in ising, ising.without_zeros(), IsingModel.from_networkx(ising.to_networkx(tuple("abcdefg"))):
+    for model in ising, ising.without_zeros(), ising_of(graph_of_ising(ising, tuple("abcdefg"))):
         assert model.scaled(3).exponent.values_at(to_words(spins.T < 0)) == pytest.approx(3 * exponents(MIXED, spins))
         assert model.strength == pytest.approx(sum(abs(coupling) for _, coupling in MIXED))
         assert model.graph.edge_count == 21
@@ -56,20 +56,20 @@ def test_the_exponent_holds_every_term_and_survives_networkx():
 def test_terms_over_the_same_spins_add_up():
     graph = graph_of(3, [((0, 1, 2), 1.0), ((2, 0, 1), -1.0)])
     assert has_couplings(graph)
-    assert IsingModel.from_networkx(graph).without_zeros().graph.edge_count == 0
+    assert ising_of(graph).without_zeros().graph.edge_count == 0
 
 
 @pytest.mark.parametrize("degrees", [[2, 2], [2, 4, 6], [4, 3], [1, 4]])
 def test_symmetry_is_that_of_the_states(degrees):
     terms = random_terms(6, degrees, seed=1)
     values = exponents(terms, all_spins(6))
-    assert IsingModel.from_networkx(graph_of(6, terms)).is_symmetric == np.allclose(values, values[::-1])
+    assert ising_of(graph_of(6, terms)).is_symmetric == np.allclose(values, values[::-1])
 
 
 def test_sweeps_reach_the_boltzmann_distribution():
     rng = np.random.default_rng(0)
     words = np.zeros((7, 256), np.uint64)
-    metropolis = Metropolis(IsingModel.from_networkx(graph_of(7, MIXED)))
+    metropolis = Metropolis(ising_of(graph_of(7, MIXED)))
     for _ in range(10):
         metropolis.sweep(words, 0.5, 3, rng)
     counts = np.bincount((1 << np.arange(7)[::-1]) @ to_columns(words), minlength=128)
@@ -77,7 +77,7 @@ def test_sweeps_reach_the_boltzmann_distribution():
 
 
 def test_the_least_model_and_its_weights_agree():
-    ising, rng = IsingModel.from_networkx(graph_of(7, MIXED)), np.random.default_rng(0)
+    ising, rng = ising_of(graph_of(7, MIXED)), np.random.default_rng(0)
     order = rng.permutation(7)
     drawn = least_draws(ising, 0.7, order, rng)
     spins = 1 - 2 * to_columns(drawn.words).T.astype(int)
@@ -90,7 +90,7 @@ def test_a_spin_in_one_term_is_drawn_after_the_rest_of_it():
     rng = np.random.default_rng(0)
     names = rng.permutation(40)
     terms = [(tuple(names[[*rng.choice(new, 2, replace=False), new]].tolist()), 1.0) for new in range(10, 40)]
-    ising = IsingModel.from_networkx(graph_of(40, terms)).without_zeros()
+    ising = ising_of(graph_of(40, terms)).without_zeros()
     drawn = least_draws(ising, 0.6, fewest_terms_order(ising), rng)
     assert drawn.log_weights == pytest.approx(40 * np.log(2) + 30 * np.log(np.cosh(0.6)))
 

@@ -15,13 +15,14 @@ from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.words import Polynomial, to_words
 from orderopt.deriving.constraints.finding import Constraint
-from orderopt.deriving.lowest import lowest_state, seek_lowest
+from orderopt.deriving.lowest import lowest_state, seek_low_states
 from orderopt.deriving.lowest.elimination import minimised
 from orderopt.deriving.lowest.joining import joined
 from orderopt.deriving.lowest.parities import satisfying_state
 from orderopt.deriving.lowest.states import state_of
 from orderopt.deriving.lowest.subsets import narrow_subset
 from orderopt.deriving.lowest.sums import RunningSums
+from orderopt.files.objects.models import ising_of
 from orderopt.support.budget import Budget
 
 seeded = settings(max_examples=40, deadline=None, derandomize=True)
@@ -66,7 +67,7 @@ def planted_glass(side, rng):
         for place, coupling in enumerate(rng.permutation([1, 1, 1, -1])):
             ends = corners[place], corners[place - 1]
             graph.add_edge(*ends, coupling=graph.get_edge_data(*ends, {"coupling": 0})["coupling"] + coupling)
-    ising = IsingModel.from_networkx(graph)
+    ising = ising_of(graph)
     hidden = rng.choice([-1, 1], ising.n)
     return IsingModel(ising.fields, ising.edges, ising.couplings * hidden[ising.edges].prod(axis=1)), -2 * len(nodes)
 
@@ -83,7 +84,7 @@ def test_a_proved_state_is_the_lowest_of_all(seed, n):
     ising = random_model(rng, n)
     least = energies(ising, every_state(n)).min()
     tree = eliminate(ising.graph, rng.permutation(n))
-    for found in lowest_state(ising, [], tree, rng, Budget()), seek_lowest(ising, tree, rng, Budget()):
+    for found in lowest_state(ising, [], tree, rng, Budget()), seek_low_states(ising, tree, rng, Budget())[0]:
         assert found.proved
         assert found.energy == pytest.approx(least)
         assert energies(ising, found.state[None])[0] == pytest.approx(least)
@@ -176,7 +177,7 @@ def test_the_scale_of_the_couplings_does_not_matter():
 def test_a_state_that_satisfies_every_term_is_proved_at_any_width():
     glass = dense_glass(60, 0)
     magnet = IsingModel(np.full(60, -0.1), glass.edges, np.abs(glass.couplings))
-    found = seek_lowest(magnet, None, np.random.default_rng(0), Budget.of(1000))
+    found = seek_low_states(magnet, None, np.random.default_rng(0), Budget.of(1000))[0]
     assert found.proved
     assert (found.state == -1).all()
 
@@ -184,7 +185,7 @@ def test_a_state_that_satisfies_every_term_is_proved_at_any_width():
 def test_a_narrow_model_is_proved_with_no_order_given():
     ring = nx.cycle_graph(5001)
     nx.set_edge_attributes(ring, -1.0, "coupling")
-    found = seek_lowest(IsingModel.from_networkx(ring), None, np.random.default_rng(0), Budget.of(1000))
+    found = seek_low_states(ising_of(ring), None, np.random.default_rng(0), Budget.of(1000))[0]
     assert (found.energy, found.proved) == (-4999, True)
 
 
@@ -204,7 +205,7 @@ def test_when_stopped_it_still_gives_a_state_no_higher_than_those_met():
     stop.set()
     found = lowest_state(ising, [to_words(columns)], None, rng, Budget(stop=stop))
     assert found.energy <= low.energy + 1e-9
-    unaided = seek_lowest(ising, None, rng, Budget(stop=stop))
+    unaided = seek_low_states(ising, None, rng, Budget(stop=stop))[0]
     assert math.isclose(unaided.energy, energies(ising, unaided.state[None])[0])
     assert not unaided.proved
 

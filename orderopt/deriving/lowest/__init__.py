@@ -1,5 +1,6 @@
 """The lowest state of a model of spins: proved where the tables fit, and searched for elsewhere."""
 
-from orderopt.deriving.lowest.finding import Lowest, lowest_state, seek_low_states, seek_lowest
+from orderopt.deriving.lowest.finding import Lowest, lowest_state, seek_low_states
+from orderopt.deriving.lowest.states import LowState
 
-__all__ = ["Lowest", "lowest_state", "seek_low_states", "seek_lowest"]
+__all__ = ["LowState", "Lowest", "lowest_state", "seek_low_states"]

@@ -11,7 +11,7 @@ from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.deriving.lowest.elimination import minimised
 from orderopt.deriving.lowest.search import ENTRANTS, Search
-from orderopt.deriving.lowest.states import State, lowest_draws, lowest_of, state_of
+from orderopt.deriving.lowest.states import LowState, lowest_draws, lowest_of, state_of
 from orderopt.deriving.lowest.subsets import narrow_subset
 from orderopt.deriving.metropolis import Metropolis
 from orderopt.exact.spins import MAX_SAMPLED_WIDTH, tables_fit
@@ -36,11 +36,12 @@ _ORDER_SHARE = 0.05
 
 class Lowest(NamedTuple):
     energy: float
-    """Minus the exponent, at β = 1."""
     state: np.ndarray
-    """±1 for each spin."""
     proved: bool
-    """Whether no state is lower, up to the rounding of sums in double precision."""
+
+    @property
+    def bits(self) -> np.ndarray:
+        return (self.state < 0).astype(np.uint8)
 
 
 def lowest_state(
@@ -50,7 +51,7 @@ def lowest_state(
     rng: np.random.Generator,
     budget: Budget,
     metropolis: Metropolis | None = None,
-) -> Lowest:
+) -> LowState:
     """Proved if the tables of `tree` fit, and otherwise found from the packed draws `met`, the coldest first.
 
     `budget` is a small part of a job's. A proof may go on past it, up to the job's own limit. The job's
@@ -59,18 +60,7 @@ def lowest_state(
     if tree is not None and (proved := _proved_along(ising, tree, budget)):
         return proved
     part = replace(budget.part(untimed_steps=_SIDE_STEPS), until_stalled=True)
-    return _searched(ising, _lowest_met(ising, met, part.part(_READING_SHARE)), rng, part, metropolis)[0]
-
-
-def seek_lowest(
-    ising: IsingModel,
-    tree: EliminationTree | None,
-    rng: np.random.Generator,
-    budget: Budget,
-    megabytes: float = math.inf,
-) -> Lowest:
-    """Spend all of `budget`, unless a proof ends it. With no deadline it stops when it stalls."""
-    return seek_low_states(ising, tree, rng, budget, megabytes)[0]
+    return Search(ising, rng, part).run(_lowest_met(ising, met, part.part(_READING_SHARE)), metropolis)[0]
 
 
 def seek_low_states(
@@ -79,15 +69,18 @@ def seek_low_states(
     rng: np.random.Generator,
     budget: Budget,
     megabytes: float = math.inf,
-) -> list[Lowest]:
-    """The result of `seek_lowest`, and after it the few other states that the search kept, if there was one."""
+) -> list[LowState]:
+    """The lowest state found, and after it the few others that the search kept, if there was one.
+
+    It spends all of `budget`, unless a proof ends it. With no deadline it stops when it stalls.
+    """
     ising = ising.without_zeros()
     if tree is None or not tables_fit(tree, megabytes):
         tree = _narrow_tree(ising, rng, budget)
     if tree is not None and tables_fit(tree, megabytes) and (proved := _proved_along(ising, tree, budget)):
         return [proved]
     part = replace(budget.part(untimed_steps=_SEEKING_STEPS), until_stalled=not budget.timed)
-    return _searched(ising, [], rng, part)
+    return Search(ising, rng, part).run([])
 
 
 def _narrow_tree(ising: IsingModel, rng: np.random.Generator, budget: Budget) -> EliminationTree | None:
@@ -104,7 +97,7 @@ def _narrow_tree(ising: IsingModel, rng: np.random.Generator, budget: Budget) ->
     return eliminate(graph, narrow_order(graph, int(rng.integers(2**32)), budget.part(_ORDER_SHARE)))
 
 
-def _proved_along(ising: IsingModel, tree: EliminationTree, budget: Budget) -> Lowest | None:
+def _proved_along(ising: IsingModel, tree: EliminationTree, budget: Budget) -> LowState | None:
     """None if the tables do not fit, if the tree's graph lacks edges of the model's, or if the time runs out."""
     if not tables_fit(tree):
         return None
@@ -113,12 +106,12 @@ def _proved_along(ising: IsingModel, tree: EliminationTree, budget: Budget) -> L
         bits = minimised(ising.exponent, np.zeros(ising.n, np.uint8), tree.order[::-1], tree.sizes.max(), checkpoint)
     except OutOfTimeError:
         return None
-    return None if bits is None else _result(state_of(ising.exponent, bits), proved=True)
+    return None if bits is None else state_of(ising.exponent, bits)._replace(proved=True)
 
 
-def _lowest_met(ising: IsingModel, met: Sequence[np.ndarray], budget: Budget) -> list[State]:
+def _lowest_met(ising: IsingModel, met: Sequence[np.ndarray], budget: Budget) -> list[LowState]:
     """Each array has its turn before any has a second, since they are often in different valleys."""
-    states: list[State] = []
+    states: list[LowState] = []
     for start in range(0, max((words.shape[1] for words in met), default=0), _WORDS_AT_ONCE):
         for words in met:
             if states and budget.expired():
@@ -127,19 +120,3 @@ def _lowest_met(ising: IsingModel, met: Sequence[np.ndarray], budget: Budget) ->
                 block = np.ascontiguousarray(words[:, start : start + _WORDS_AT_ONCE])
                 states += lowest_draws(ising.exponent, block, -(-ENTRANTS // len(met)))
     return lowest_of(states, ENTRANTS)
-
-
-def _searched(
-    ising: IsingModel,
-    starts: Sequence[State],
-    rng: np.random.Generator,
-    budget: Budget,
-    metropolis: Metropolis | None = None,
-) -> list[Lowest]:
-    search = Search(ising, rng, budget)
-    lowest, *others = search.run(starts, metropolis)
-    return [_result(lowest, proved=search.is_proved), *(_result(state, proved=False) for state in others)]
-
-
-def _result(state: State, *, proved: bool) -> Lowest:
-    return Lowest(float(state.energy) + 0.0, 1 - 2 * state.bits.astype(np.int8), proved)

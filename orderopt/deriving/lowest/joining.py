@@ -11,7 +11,7 @@ import numpy as np
 
 from orderopt.core.words import Polynomial
 from orderopt.deriving.lowest.elimination import minimised
-from orderopt.deriving.lowest.states import State, lowest_of, sign_of, state_of
+from orderopt.deriving.lowest.states import LowState, lowest_of, sign_of, state_of
 from orderopt.deriving.lowest.subsets import narrow_subset
 from orderopt.support.bits import ONE, ZERO, mix
 from orderopt.support.budget import Budget
@@ -28,10 +28,12 @@ _STEPS_PER_MEMBER = 2
 """For counting work in steps. A rough fit to timings on lattices."""
 
 
-def joined_in_rounds(exponent: Polynomial, states: Sequence[State], rng: np.random.Generator, budget: Budget) -> State:
+def joined_in_rounds(
+    exponent: Polynomial, states: Sequence[LowState], rng: np.random.Generator, budget: Budget
+) -> LowState:
     """One state from many, which come lowest first. In a round, each of the lower half is joined with higher ones."""
     while len(states) > 1:
-        winners: list[State] = []
+        winners: list[LowState] = []
         for first in range(len(states) // 2):
             if budget.expired():
                 return lowest_of([*winners, states[0]], 1)[0]
@@ -42,7 +44,7 @@ def joined_in_rounds(exponent: Polynomial, states: Sequence[State], rng: np.rand
     return states[0]
 
 
-def joined(exponent: Polynomial, states: Sequence[State], rng: np.random.Generator) -> State:
+def joined(exponent: Polynomial, states: Sequence[LowState], rng: np.random.Generator) -> LowState:
     """A mixture of at most 64 states that is no higher than the first."""
     first = states[0].bits
     patterns = np.zeros(len(first), np.uint64)

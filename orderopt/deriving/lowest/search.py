@@ -16,7 +16,7 @@ from orderopt.deriving.constraints.exchanges import ExchangeMetropolis
 from orderopt.deriving.lowest.cooling import Cooler
 from orderopt.deriving.lowest.joining import joined_in_rounds
 from orderopt.deriving.lowest.parities import satisfying_state
-from orderopt.deriving.lowest.states import State, lowest_of, satisfies_every_term, state_of
+from orderopt.deriving.lowest.states import LowState, lowest_of, satisfies_every_term, state_of
 from orderopt.deriving.lowest.sums import RunningSums
 from orderopt.deriving.lowest.walkers import Launch, LoneWalkers, PackedWalkers, Rows
 from orderopt.deriving.metropolis import Metropolis
@@ -49,18 +49,12 @@ class Search:
         self._ising = ising
         self._rng = rng
         self._budget = budget
-        self._kept: list[State] = []
+        self._kept: list[LowState] = []
         self._improved_at = 0
         self._steps_per_second: float = STEPS_PER_SECOND
         self._sums: RunningSums | None = None
-        self._is_minimised = False
 
-    @property
-    def is_proved(self) -> bool:
-        """Whether the lowest state so far is the lowest of all."""
-        return self._is_minimised or satisfies_every_term(self._ising.exponent, self._kept[0].bits)
-
-    def run(self, starts: Sequence[State], metropolis: Metropolis | None = None) -> list[State]:
+    def run(self, starts: Sequence[LowState], metropolis: Metropolis | None = None) -> list[LowState]:
         """Some different states, the lowest first. `starts` are in that sequence too."""
         if self._ising.has_higher_terms:
             exponent = self._ising.exponent
@@ -74,8 +68,7 @@ class Search:
         if isinstance(metropolis, ExchangeMetropolis):
             self._sums = RunningSums.of(self._ising, metropolis.constraints)
         if self._sums and (lowest := self._sums.lowest()):
-            self._kept, self._is_minimised = [lowest], True
-            return self._kept
+            return [lowest._replace(proved=True)]
         cooler = Cooler(_launch(self._ising, metropolis), metropolis.typical_field)
         if not self._is_done():
             self._calibrate(cooler)
@@ -92,7 +85,7 @@ class Search:
             return False
         budget = self._budget
         has_stalled = budget.until_stalled and budget.spent > max(_LEAST_STEPS, _STALL_FACTOR * self._improved_at)
-        return has_stalled or budget.exhausted() or self.is_proved
+        return has_stalled or budget.exhausted() or self._kept[0].proved
 
     def _calibrate(self, cooler: Cooler) -> None:
         budget = self._budget.part()
@@ -112,7 +105,7 @@ class Search:
             steps = min(steps, _FILLED_SHARE * budget.seconds_left() * self._steps_per_second)
         start = self._kept[0].bits if rewarms else None
 
-        def anneal(run: int) -> State:
+        def anneal(run: int) -> LowState:
             walkers = cooler.anneal(steps, start, rngs[run], workers[run])
             state = joined_in_rounds(self._ising.exponent, walkers.lowest(ENTRANTS), rngs[run], workers[run])
             return self._sums.improved(state, rngs[run], workers[run]) if self._sums else state
@@ -126,15 +119,16 @@ class Search:
         seconds = clock() - started
         self._steps_per_second = steps / seconds if seconds else STEPS_PER_SECOND
 
-    def _admit(self, states: Sequence[State]) -> None:
+    def _admit(self, states: Sequence[LowState]) -> None:
         before = self._kept[0].energy if self._kept else math.inf
         # Newcomers win ties, so that rewarming starts from somewhere new.
         entrants = lowest_of([*states, *self._kept], len(states) + _KEPT)
         winner = joined_in_rounds(self._ising.exponent, entrants, self._rng, self._budget)
-        self._kept = lowest_of([winner, *entrants], _KEPT)
-        if self._kept[0].energy < before:
+        best, *others = lowest_of([winner, *entrants], _KEPT)
+        self._kept = [best._replace(proved=satisfies_every_term(self._ising.exponent, best.bits)), *others]
+        if best.energy < before:
             self._improved_at = self._budget.spent
-            self._budget.report(f"lowest energy, without any constant: {self._kept[0].energy:.12g}")
+            self._budget.report(f"lowest energy, without any constant: {best.energy:.12g}")
 
 
 def _launch(ising: IsingModel, metropolis: Metropolis) -> Launch:

@@ -9,27 +9,35 @@ from orderopt.core.words import Polynomial, to_columns
 from orderopt.support.compiling import helper, kernel
 
 
-class State(NamedTuple):
+class LowState(NamedTuple):
     energy: float
+    """Minus the exponent, at β = 1."""
     bits: np.ndarray
+    proved: bool = False
+    """Whether no state is lower, up to the rounding of sums in double precision."""
+
+    @property
+    def state(self) -> np.ndarray:
+        """±1 for each spin."""
+        return 1 - 2 * self.bits.astype(np.int8)
 
 
-def state_of(exponent: Polynomial, bits: np.ndarray) -> State:
-    return State(-_exponent_at(exponent.members, exponent.coefficients, bits), bits)
+def state_of(exponent: Polynomial, bits: np.ndarray) -> LowState:
+    return LowState(0.0 - _exponent_at(exponent.members, exponent.coefficients, bits), bits)
 
 
-def lowest_of(states: Iterable[State], count: int) -> list[State]:
+def lowest_of(states: Iterable[LowState], count: int) -> list[LowState]:
     """At most `count` different states, the lowest first. Of two that tie, the earlier comes first."""
     different = {state.bits.tobytes(): state for state in states}
     return sorted(different.values(), key=lambda state: state.energy)[:count]
 
 
-def lowest_draws(exponent: Polynomial, words: np.ndarray, count: int) -> list[State]:
+def lowest_draws(exponent: Polynomial, words: np.ndarray, count: int) -> list[LowState]:
     """The same, of packed draws."""
     energies = -exponent.values_at(words)
     draws = np.argsort(energies, kind="stable")[:count].tolist()
     columns = {word: to_columns(words[:, word : word + 1].copy()) for word in {draw // 64 for draw in draws}}
-    return lowest_of((State(energies[draw], columns[draw // 64][:, draw % 64].copy()) for draw in draws), count)
+    return lowest_of((LowState(energies[draw], columns[draw // 64][:, draw % 64].copy()) for draw in draws), count)
 
 
 def satisfies_every_term(exponent: Polynomial, bits: np.ndarray) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 
 from orderopt.core.ising import IsingModel
 from orderopt.deriving.constraints.finding import Constraint, other_couplings, weight_matrix
-from orderopt.deriving.lowest.states import State, state_of
+from orderopt.deriving.lowest.states import LowState, state_of
 from orderopt.support.budget import Budget
 
 _MAX_CHOICES = 2**26
@@ -84,7 +84,7 @@ class RunningSums:
             pairs += (own.sum() + 1) * (shared.sum() + 1)
         return cls(ising, constraints, is_shared) if choices <= _MAX_CHOICES and pairs <= _MAX_PAIRS_OF_SUMS else None
 
-    def lowest(self) -> State | None:
+    def lowest(self) -> LowState | None:
         """The lowest state of all, if one subset holds every shared spin."""
         if len(self._shared) > _SUBSET:
             return None
@@ -92,7 +92,7 @@ class RunningSums:
         self._minimise(values, np.arange(len(values)))
         return self._whole(values)
 
-    def improved(self, state: State, rng: np.random.Generator, budget: Budget) -> State:
+    def improved(self, state: LowState, rng: np.random.Generator, budget: Budget) -> LowState:
         """By exact minimisation over all the own spins, with one random subset of the shared ones after another."""
         values = 1.0 - 2 * state.bits[self._shared]
         failures = 0
@@ -120,7 +120,7 @@ class RunningSums:
     def _totals(self, values: np.ndarray) -> np.ndarray:
         return np.maximum(self._weights * values, 0).sum(axis=1).astype(np.int64)
 
-    def _whole(self, values: np.ndarray) -> State:
+    def _whole(self, values: np.ndarray) -> LowState:
         # A spin in no constraint and no coupling follows its field.
         bits = self._ising.fields < 0
         bits[self._shared] = values < 0

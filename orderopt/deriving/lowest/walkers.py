@@ -7,7 +7,7 @@ import numpy as np
 
 from orderopt.core.ising import IsingModel
 from orderopt.deriving.constraints.exchanges import ExchangeMetropolis
-from orderopt.deriving.lowest.states import State, lowest_draws, lowest_of, state_of
+from orderopt.deriving.lowest.states import LowState, lowest_draws, lowest_of, state_of
 from orderopt.deriving.metropolis import Metropolis
 from orderopt.support.bits import GOLDEN, next_random, random_state
 from orderopt.support.compiling import kernel
@@ -38,7 +38,7 @@ class Walkers(Protocol):
 
     def mean_energy(self) -> float: ...
 
-    def lowest(self, count: int) -> list[State]: ...
+    def lowest(self, count: int) -> list[LowState]: ...
 
 
 Launch = Callable[[np.ndarray | None, np.random.Generator], Walkers]
@@ -66,7 +66,7 @@ class PackedWalkers:
     def mean_energy(self) -> float:
         return -self._exponent.values_at(self._words).mean()
 
-    def lowest(self, count: int) -> list[State]:
+    def lowest(self, count: int) -> list[LowState]:
         return lowest_draws(self._exponent, self._words, count)
 
 
@@ -112,7 +112,7 @@ class LoneWalkers:
     def mean_energy(self) -> float:
         return -(self._spins * (self._fields + self._ising.fields)).sum() / (2 * len(self._spins))
 
-    def lowest(self, count: int) -> list[State]:
+    def lowest(self, count: int) -> list[LowState]:
         return lowest_of((state_of(self._ising.exponent, (spins < 0).view(np.uint8)) for spins in self._spins), count)
 
 

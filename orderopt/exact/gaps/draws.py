@@ -10,7 +10,7 @@ from orderopt.core.conditionals.categorical import block_rows, draw_into
 from orderopt.core.conditionals.interface import CategoricalConditional
 from orderopt.exact.gaps.estimation import CELLS_AT_ONCE, picked, settled_lookahead
 from orderopt.exact.gaps.network import Network
-from orderopt.exact.gaps.particles import Particles, filtered
+from orderopt.exact.gaps.particles import Particles, filtered, shares_of
 from orderopt.support.errors import ConvergenceWarning, require
 
 _RUNS = 16
@@ -57,8 +57,7 @@ def _worth(network: Network, particles: Particles) -> float:
     """How many independent draws would pin down the worst variable's marginal as well as the runs do together."""
     if not particles.is_thinned.any():
         return np.inf
-    log_sums = particles.log_sums()
-    weights = np.exp(log_sums - log_sums.max())
+    weights = shares_of(particles.log_sums()[None])[0]
     if np.count_nonzero(weights) < 2:
         return 1.0
     of_runs = particles.marginals(network)[weights > 0]
@@ -67,4 +66,4 @@ def _worth(network: Network, particles: Particles) -> float:
     of_a_run = np.add.reduceat(of_runs.var(axis=0, ddof=1), network.first_values[:-1])
     # The small term stands for rounding, and keeps a variable that never varies from being the worst.
     draws_in_a_run = ((of_a_draw + 1e-9) / (of_a_run + 1e-18)).min()
-    return max(1.0, float(draws_in_a_run * weights.sum() ** 2 / (weights**2).sum()))
+    return max(1.0, float(draws_in_a_run / (weights**2).sum()))

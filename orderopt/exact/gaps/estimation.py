@@ -8,7 +8,7 @@ from orderopt.core.softplus import log_sum_exp
 from orderopt.core.variables import GAP
 from orderopt.exact.gaps.lookahead import Lookahead, looking_ahead
 from orderopt.exact.gaps.network import Network
-from orderopt.exact.gaps.particles import Particles, filtered
+from orderopt.exact.gaps.particles import Particles, filtered, shares_of
 
 _RUNS = 4
 _COPIES = 4
@@ -78,7 +78,7 @@ def settled_lookahead(network: Network, rows: np.ndarray, is_needed: np.ndarray,
 def picked(particles: Particles, rows: int, count: int, rng: np.random.Generator) -> np.ndarray:
     """(rows, count, ranks) independent draws, by weight, from the particles of all the runs of each row."""
     log_weights = particles.log_weights.reshape(rows, -1)
-    running = np.exp(log_weights - log_weights.max(axis=1, keepdims=True).clip(np.finfo(float).min)).cumsum(axis=1)
+    running = shares_of(log_weights).cumsum(axis=1)
     thresholds = (1 - rng.random((rows, count))) * running[:, -1:]
     chosen = np.array(list(map(np.searchsorted, running, thresholds)))
     return particles.codes.reshape(*log_weights.shape, -1)[np.arange(rows)[:, None], chosen]
@@ -94,7 +94,7 @@ def _rows_at_once(network: Network, rows: np.ndarray, size: int) -> int:
 def _pooled(network: Network, particles: Particles, for_marginals: bool) -> Estimates:
     by_run = particles.log_sums().reshape(-1, _RUNS)
     totals = log_sum_exp(by_run.T)
-    shares = np.exp(by_run - totals.clip(np.finfo(float).min)[:, None])
+    shares = shares_of(by_run)
     is_unsettled = (shares.std(axis=1, ddof=1) * _RUNS**0.5 > _SETTLED_NATS) | (totals == -np.inf)
     marginals = np.zeros((len(totals), 1))
     if for_marginals:

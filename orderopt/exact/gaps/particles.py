@@ -14,7 +14,7 @@ from orderopt.core.variables import GAP
 from orderopt.exact.gaps.elimination import to_shares
 from orderopt.exact.gaps.lookahead import Lookahead
 from orderopt.exact.gaps.network import Network
-from orderopt.support import bits
+from orderopt.support.bits import random_state, random_unit
 from orderopt.support.compiling import helper, kernel
 
 _PLAIN_SHARE = 0.2
@@ -35,14 +35,16 @@ class Particles(NamedTuple):
     def log_sums(self) -> np.ndarray:
         return log_sum_exp(self.log_weights.T)
 
-    def shares(self) -> np.ndarray:
-        return np.exp(self.log_weights - self.log_sums().clip(np.finfo(float).min)[:, None])
-
     def marginals(self, network: Network) -> np.ndarray:
         """(runs, all values)."""
         marginals = np.zeros((len(self.counts), network.first_values[-1]))
-        _tally(self, self.shares(), network.first_values, marginals)
+        _tally(self, shares_of(self.log_weights), network.first_values, marginals)
         return marginals
+
+
+def shares_of(log_weights: np.ndarray) -> np.ndarray:
+    """Each row adds up to 1, unless all of it is impossible."""
+    return np.exp(log_weights - log_sum_exp(log_weights.T).clip(np.finfo(float).min)[:, None])
 
 
 class _Scratch(NamedTuple):
@@ -75,7 +77,7 @@ def filtered(
     )
     particles.log_weights[:, 0] = 0
     children = size * int(network.cardinalities.max())
-    random = rng.integers(0, 2**64, 1, np.uint64)
+    random = random_state(rng)
     scratch = _Scratch(np.empty(children), np.empty(children), np.empty((size, network.n), np.int32), random)
     outlook = ahead.total.copy() if ahead else np.zeros((len(rows), network.first_values[-1]))
     is_gap = (rows == GAP) & is_needed
@@ -190,7 +192,7 @@ def _branch(particles: Particles, run: int, rank: int, children: np.ndarray, scr
     for particle in range(len(children)):
         for earlier in range(rank):
             scratch.codes[particle, earlier] = codes[particle, earlier]
-    kept, length, point = 0, 0.0, _uniform(scratch.random)
+    kept, length, point = 0, 0.0, random_unit(scratch.random)
     for particle in range(len(children)):
         for value in range(children.shape[1]):
             chance = scratch.chances[particle * children.shape[1] + value]
@@ -198,7 +200,7 @@ def _branch(particles: Particles, run: int, rank: int, children: np.ndarray, scr
             length += chance - picks
             while point < length:
                 picks += 1
-                point = np.floor(point) + 1 + _uniform(scratch.random)
+                point = np.floor(point) + 1 + random_unit(scratch.random)
             if picks and kept < len(codes):
                 for earlier in range(rank):
                     codes[kept, earlier] = scratch.codes[particle, earlier]
@@ -208,12 +210,6 @@ def _branch(particles: Particles, run: int, rank: int, children: np.ndarray, scr
     for particle in range(kept, len(children)):
         log_weights[particle] = -np.inf
     particles.counts[run] = kept
-
-
-@helper
-def _uniform(counter: np.ndarray) -> float:
-    counter[0] += bits.GOLDEN
-    return float(np.int64(bits.mix(counter[0]) >> np.uint64(11)) * 2.0**-53)
 
 
 @kernel

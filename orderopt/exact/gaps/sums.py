@@ -13,6 +13,7 @@ from orderopt.exact.gaps.elimination import eliminated
 from orderopt.exact.gaps.estimation import CELLS_AT_ONCE, estimated
 from orderopt.exact.gaps.groups import Groups, groups_of
 from orderopt.exact.gaps.network import Network
+from orderopt.exact.gaps.particles import shares_of
 
 MAX_ENTRIES = 2**24
 """A stated limit on the tables and bags of one row, which then take under 500 MB."""
@@ -145,8 +146,7 @@ def _add_estimates_by_value(
     cases[:, rank] = np.tile(np.arange(count), len(owners))
     estimates = estimated(network, cases, np.repeat(members, count, axis=0), for_marginals=False)
     log_sums = estimates.log_sums.reshape(-1, count)
-    totals = log_sum_exp(log_sums.T)
-    sums.log_probabilities[owners] += totals
-    sums.marginals[owners, network.values_of(rank)] = np.exp(log_sums - totals.clip(np.finfo(float).min)[:, None])
+    sums.log_probabilities[owners] += log_sum_exp(log_sums.T)
+    sums.marginals[owners, network.values_of(rank)] = shares_of(log_sums)
     sums.is_estimated[owners] = estimates.is_thinned.reshape(-1, count).any(axis=1)
     sums.is_unsettled[owners] = estimates.is_unsettled.reshape(-1, count).any(axis=1)
