@@ -3,19 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
+import orderopt
 from evaluation.harness import Experiment, Row, without
-from orderopt.commands.jobs.search import run_search
-from orderopt.support.settings.search import Settings
 
-_BUDGETS: dict[str, dict[str, Any]] = {"off": {"no_tie_break": True}, "default": {}, "20 s": {"time_limit": 20}}
+_BUDGETS: dict[str, dict[str, Any]] = {"off": {"tie_break": False}, "default": {}, "20 s": {"time_limit": 20}}
 _QUICK: dict[str, Any] = {"graph": "grid:4", "steps": 200_000, "train_count": 1000}
 
 
 def main_job(budget: str, seed: int, quick: bool) -> Row:
     settings = {"graph": "dwave", **_BUDGETS[budget]} | (_QUICK if quick else {})
-    finished = run_search(Settings(evaluate=True, count=1000, seed=seed, **settings))
-    assert finished.comparison
-    result, orders = finished.result, finished.comparison.orders
+    result = orderopt.find_order(evaluate=True, count=1000, seed=seed, **settings)
+    assert result.comparison
+    orders = result.comparison.orders
     found, sequential = orders["found"], orders["sequential"]
     assert found.kl and sequential.kl
     about = {"d": result.d, "K": result.K, "proved": result.optimal.K, "seconds": result.seconds, "kl": found.kl}

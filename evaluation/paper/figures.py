@@ -32,7 +32,7 @@ def orders_figure(graph_name: str) -> Figure:
     size = 3.4 if len(found.labels) < 40 else 4.8
     figure = Figure(figsize=(size * len(scores), size + 0.5), layout="constrained")
     for axes, (name, score) in zip(figure.subplots(1, len(scores)), scores.items(), strict=True):
-        draw_order(axes, score, name, positions)
+        draw_order(axes, tree_of(score), score.labels, name, positions)
     figure.supxlabel("Dark variables are drawn first. Red rings mark the K hardest.", fontsize=10)
     return figure
 

@@ -2,28 +2,35 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from orderopt.api.data_input import SamplesLike, as_samples
 from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.api.reference import Reference, reference_from_model, reference_from_samples
+from orderopt.api.reports.layout import Reported, Section
+from orderopt.api.reports.orders import comparison_sections
+from orderopt.api.results import OrderScore, score_of, tree_of
 from orderopt.core.conditionals import Conditional, log_probabilities
 from orderopt.core.data import Data, mean_and_error
 from orderopt.core.moments import MAX_SPINS, epsilon, sampled_moments
 from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.exact.moments import exact_kl, exact_moments
-from orderopt.files.objects.factors import has_tables
+from orderopt.files.graphs.sources import GraphLike
 from orderopt.fitting.learning.grise import check_fittable, check_settings, default_l1, fit_samples
 from orderopt.fitting.learning.rise import warn_of_constant_columns
 from orderopt.fitting.routes import Task, check_route, choose_route
 from orderopt.support.budget import Budget
 from orderopt.support.errors import TooWideError, require
-from orderopt.support.progress import Progress, no_progress
+from orderopt.support.progress import Progress, ProgressLike, reporting
 from orderopt.support.settings import DEFAULT_COUNT, DEFAULT_HOLDOUT, DEFAULT_MODEL_ORDER, DEFAULT_TRAIN_COUNT
 from orderopt.support.settings.learning import FitOptions
 from orderopt.support.settings.search import EvaluationOptions
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _ESTIMATE_COUNT = 100_000
 """Fresh samples for an estimated KL: as many as ε takes by default, so that it costs no more."""
@@ -66,8 +73,8 @@ class OrderEvaluation:
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """What `compare` measured, with an entry in `orders` for each name that it was given.
+class Comparison(Reported):
+    """What `compare` measured, with an entry in `orders` for each name that it was given. It prints as a report.
 
     >>> import orderopt
     >>> comparison = orderopt.compare("grid:2", {"rows": "sequential"}, [[1, 1, -1, -1], [-1, -1, 1, 1]], count=100)
@@ -86,8 +93,32 @@ class Comparison:
     count: int = 0
     note: str | None = None
     data: str = ""
-    """Where the samples came from, in words, if a command ran the comparison."""
+    """Where the samples came from, in words."""
     conditionals: str = "full"
+    _scores: Mapping[str, OrderScore] = field(default_factory=dict, repr=False, compare=False)
+
+    def to_json(self) -> dict[str, Any]:
+        """What `search --evaluate --json` prints as its `evaluation`."""
+        content = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+        return content | {"orders": {name: asdict(entry) for name, entry in self.orders.items()}}
+
+    def plot(self) -> "Figure":
+        """Each order's KL divergence, or else its loss, beside its ε."""
+        from orderopt.files.plots.costs import Panel, comparison_figure
+
+        names, entries = list(map(str, self.orders)), self.orders.values()
+        if any(entry.kl is not None for entry in entries):
+            loss = Panel("KL divergence, in nats", [(entry.kl, entry.kl_error) for entry in entries], floor=0)
+        elif self.test_reads:
+            title = f"held-out NLL in nats, with the error of its gap to {names[0]}"
+            loss = Panel(title, [(entry.nll_test, entry.nll_test_gap_error) for entry in entries])
+        else:
+            loss = Panel("train NLL, in nats", [(entry.nll_train, None) for entry in entries])
+        errors = [(entry.epsilon, entry.epsilon_error) for entry in entries]
+        return comparison_figure(names, [loss, Panel(f"ε of {self.count:,} generated samples", errors, self.floor)])
+
+    def _sections(self) -> list[Section]:
+        return comparison_sections(self._scores, self)
 
 
 def check_evaluation(options: EvaluationOptions) -> None:
@@ -97,48 +128,46 @@ def check_evaluation(options: EvaluationOptions) -> None:
     require(0 <= (options.holdout or 0) < 1, f"the held-out share must be from 0 to below 1, not {options.holdout}")
 
 
-def is_spin_model(graph: LabelledGraph) -> bool:
-    return graph.has_couplings and not has_tables(graph.source) and bool((graph.cardinalities == 2).all())
-
-
 def check_spins(graph: LabelledGraph, what: str, has_samples: bool) -> None:
     """Fitting an order is for two-valued variables, with samples or couplings. Tables are neither."""
     instead = "--objective size finds the order for exact inference, and derive gives the model's own conditionals"
     for label, count in zip(graph.labels, graph.cardinalities.tolist(), strict=True):
         require(count == 2, f"{what} is for variables with two values, but {label!r} has {count} values; {instead}")
     require(
-        has_samples or not has_tables(graph.source),
+        has_samples or not graph.has_tables,
         f"{what} needs samples for a model with tables, or --couplings to replace them; {instead}",
     )
 
 
 def compare(
-    graph: Any,
+    graph: GraphLike | LabelledGraph,
     orders: Mapping[str, Order],
-    samples: Any = None,
+    samples: SamplesLike | None = None,
     *,
-    test_samples: Any = None,
+    test_samples: SamplesLike | None = None,
+    couplings: str | None = None,
     model_order: int = DEFAULT_MODEL_ORDER,
     l1: float | None = None,
     count: int = DEFAULT_COUNT,
     train_count: int = DEFAULT_TRAIN_COUNT,
     holdout: float = DEFAULT_HOLDOUT,
     seed: int = 0,
-    progress: Progress | None = None,
+    progress: ProgressLike = None,
     conditionals: str = "full",
 ) -> Comparison:
     """Fit every order to the same reads, and measure its errors.
 
     Args:
         graph: anything that `find_order` takes.
-        orders: by any name, a baseline's name, a result, or labels in sampling order. The first is the one
+        orders: by any name, a baseline's name, a file, a result, or labels in sampling order. The first is the one
             that the others' `nll_test_gap` is measured from.
         samples: (reads, spins) training data. With none, `train_count` exact samples are drawn from the
             graph's couplings, the share `holdout` of them is held out, and KL divergence is reported too.
         test_samples: (reads, spins) held-out data, beside `samples`.
-        model_order, l1, conditionals: as in `fit`.
+        couplings: "ferromagnet", "glass" or "uniform-glass", in place of any model that the graph has.
+        model_order, l1, conditionals: as in `fit`, but the default is full polynomials.
         count: how many samples to generate for ε.
-        progress: takes a line of text now and then.
+        progress: True for a bar, or a function that takes a line of text now and then.
 
     >>> import networkx as nx, orderopt
     >>> star = nx.star_graph(4)
@@ -157,28 +186,37 @@ def compare(
         count=count,
         conditionals=conditionals,
     )
-    labelled = LabelledGraph.of_model(graph) if samples is None else LabelledGraph.of(graph)
-    return evaluate_orders(labelled, orders, samples, test_samples, options, progress)
+    check_evaluation(options)
+    require(orders, "there are no orders to compare")
+    with reporting(progress) as report:
+        labelled = (LabelledGraph.of_model if samples is None else LabelledGraph.of)(graph, couplings, options.seed)
+        check_spins(labelled, "comparing orders", has_samples=samples is not None)
+        train, test = (
+            None if rows is None else as_samples(rows, spins=labelled.graph.n) for rows in (samples, test_samples)
+        )
+        scores = {
+            name: score_of(labelled, labelled.tree(order), options.model_order, labelled.cardinalities)
+            for name, order in orders.items()
+        }
+        return evaluate_orders(labelled, scores, train, test, options, report)
 
 
 def evaluate_orders(
     graph: LabelledGraph,
-    orders: Mapping[str, Order],
-    samples: Any,
-    test_samples: Any,
+    scores: Mapping[str, OrderScore],
+    samples: Data | None,
+    test_samples: Data | None,
     options: EvaluationOptions,
-    progress: Progress | None,
+    report: Progress,
 ) -> Comparison:
-    """`compare`, for a caller that has indexed its graph and holds its options."""
-    check_evaluation(options)
-    require(orders, "there are no orders to compare")
-    check_spins(graph, "comparing orders", has_samples=samples is not None)
-    require(
-        samples is not None or graph.has_couplings or not graph.graph.edge_count,
-        "comparing needs samples, or a graph with couplings",
-    )
-    trees = {name: graph.tree(order) for name, order in orders.items()}
-    source, report = "model" if samples is None else "samples", progress or no_progress
+    """`compare`, for a caller that has read and checked its input."""
+    if samples is None:
+        require(graph.has_couplings or not graph.graph.edge_count, "comparing needs samples, or a graph with couplings")
+        model = f"a {graph.family} on the graph" if graph.family else "the couplings that come with the graph"
+        source, origin = "model", f"samples of {model}"
+    else:
+        source, origin = "samples", samples.name or "the samples given"
+    trees = {name: tree_of(score) for name, score in scores.items()}
     try:
         _check_size(trees.values(), options)
         if samples is None:
@@ -188,7 +226,7 @@ def evaluate_orders(
             warn_of_constant_columns(train)
             reference = reference_from_samples(train, test, options)
     except TooWideError as error:
-        return Comparison(source=source, floor=None, orders=dict.fromkeys(orders, OrderEvaluation(note=str(error))))
+        return Comparison(source, None, dict.fromkeys(scores, OrderEvaluation(note=str(error))), _scores=scores)
     if options.l1 is None:
         options = replace(options, l1=default_l1(reference.train.reads))
     measured = {
@@ -204,7 +242,9 @@ def evaluate_orders(
         test_reads=reference.test.reads if reference.test else 0,
         count=options.count,
         note=reference.note,
+        data=origin,
         conditionals=options.conditionals,
+        _scores=scores,
     )
 
 

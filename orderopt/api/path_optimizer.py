@@ -1,11 +1,11 @@
 """`find_path` for opt_einsum. It has a module of its own, so that nothing else imports that library."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import asdict
 
 from opt_einsum import paths
 
-from orderopt.api.paths import Indices, search_path
+from orderopt.api.paths import Indices, find_path
 from orderopt.support.arguments import seed_of
 from orderopt.support.settings.paths import PathOptions
 
@@ -40,4 +40,5 @@ class PathOptimizer(paths.PathOptimizer):
         limits = [limit for limit in (self._options.max_size, memory_limit) if limit is not None]
         # An empty axis is valid in einsum, and any path is right for it.
         sizes = {index: size or 1 for index, size in size_dict.items()}
-        return search_path(inputs, output, sizes, replace(self._options, max_size=min(limits, default=None))).path
+        options = asdict(self._options) | {"max_size": min(limits, default=None)}
+        return find_path(inputs, output, sizes, **options).path

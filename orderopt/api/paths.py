@@ -1,37 +1,45 @@
 """`find_path`: a caller's tensor network in, a contraction path out."""
 
 import math
+import os
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from itertools import chain
+from typing import TYPE_CHECKING, Any
 
+from orderopt.api.reports.layout import Reported, Section
+from orderopt.api.reports.paths import count_text, path_sections
+from orderopt.api.results import JSON_DIGITS
+from orderopt.files.access import PathLike
+from orderopt.files.networks import PATH_FORMAT, read_network
 from orderopt.solvers.paths.exact import MAX_EXACT_TENSORS
 from orderopt.solvers.paths.search import best_tree
 from orderopt.solvers.trees.networks.listing import by_position
-from orderopt.solvers.trees.networks.network import Network
+from orderopt.solvers.trees.networks.network import Contraction, Network
 from orderopt.support.arguments import seed_of, whole_number
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 from orderopt.support.cores import cores
 from orderopt.support.errors import InputError, TooWideError, require
-from orderopt.support.interrupts import stopping_on_interrupt
-from orderopt.support.progress import Progress
+from orderopt.support.interrupts import Interrupted, stopping_on_interrupt
+from orderopt.support.progress import ProgressLike, reporting
 from orderopt.support.settings.paths import PathOptions
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 MAX_TENSORS = 1_000_000
 """A stated limit, like that on a graph's nodes."""
-_LARGEST_IN_FULL = 10**18
-"""A larger count is shown as a power of two."""
 _SLICING = "cotengra's slicing (ContractionTree.slice) can cut any path down to size, for more flops"
 
 Indices = Iterable[Hashable]
 
 
 @dataclass(frozen=True, repr=False)
-class ContractionPath:
-    """A sequence of pairwise contractions, and its exact costs.
+class ContractionPath(Reported):
+    """A sequence of pairwise contractions, and its exact costs. It prints as a report.
 
     >>> import orderopt
     >>> found = orderopt.find_path(["ab", "bc", "cd"], "ad", {"a": 9, "b": 9, "c": 9, "d": 2})
@@ -56,6 +64,11 @@ class ContractionPath:
     optimal: bool
     """Whether it is proved that no path within `max_size` has fewer flops."""
     seconds: float
+    _: KW_ONLY
+    max_size: int | None
+    name: str
+    """The network's file, if it had one."""
+    _network: Network = field(compare=False)
 
     @property
     def log2_flops(self) -> float:
@@ -66,42 +79,53 @@ class ContractionPath:
     def log2_largest(self) -> float:
         return math.log2(self.largest)
 
+    def to_json(self) -> dict[str, Any]:
+        """What the command prints with `--json`."""
+        counts = {"flops": self.flops, "largest": self.largest}
+        return {
+            "format": PATH_FORMAT,
+            "tensors": len(self.ssa_path) + 1,
+            "log2_flops": self.log2_flops,
+            "log2_largest": self.log2_largest,
+            **{key: count for key, count in counts.items() if count < 10**JSON_DIGITS},
+            "optimal": self.optimal,
+            "seconds": round(self.seconds, 4),
+            "ssa_path": list(map(list, self.ssa_path)),
+            "path": list(map(list, self.path)),
+        }
+
+    def plot(self) -> "Figure":
+        """The size of each intermediate, step by step."""
+        from orderopt.files.plots.costs import path_figure
+
+        replay = Contraction(self._network)
+        sizes = [math.log2(replay.entries[replay.contract(*pair)]) for pair in self.ssa_path]
+        title = f"{self._network.n:,} tensors: log₂ flops {self.log2_flops:.2f}, log₂ largest {self.log2_largest:.2f}"
+        return path_figure(sizes, math.log2(self.max_size) if self.max_size else None, title)
+
+    def _sections(self) -> list[Section]:
+        return path_sections(self)
+
     def __repr__(self) -> str:
         costs = f"log2_flops={self.log2_flops:.2f}, log2_largest={self.log2_largest:.2f}"
         return f"ContractionPath(tensors={len(self.ssa_path) + 1}, {costs})"
 
 
-class PathInterrupted(KeyboardInterrupt):
-    """Ctrl-C during a search for a path. `result` holds the best path so far.
-
-    >>> import orderopt
-    >>> try:
-    ...     found = orderopt.find_path(["ab", "b"], "a", {"a": 2, "b": 3})
-    ... except orderopt.PathInterrupted as interruption:
-    ...     found = interruption.result
-    >>> found.flops
-    6
-    """
-
-    def __init__(self, result: ContractionPath) -> None:
-        super().__init__()
-        self.result = result
-
-    def __reduce__(self) -> tuple[type["PathInterrupted"], tuple[ContractionPath]]:
-        return type(self), (self.result,)
+class PathInterrupted(Interrupted[ContractionPath]):
+    """Ctrl-C during a search for a path. `result` holds the best path so far."""
 
 
 def find_path(
-    inputs: Iterable[Indices],
-    output: Indices,
-    sizes: Mapping[Hashable, int] | Mapping[str, int] | Mapping[int, int],
+    inputs: Iterable[Indices] | PathLike,
+    output: Indices | None = None,
+    sizes: Mapping[Any, int] | None = None,
     *,
     time_limit: float | None = None,
     steps: int | None = None,
     seed: int | None = 0,
     jobs: int = 1,
     max_size: int | None = None,
-    progress: Progress | None = None,
+    progress: ProgressLike = None,
 ) -> ContractionPath:
     """Find a contraction path with few flops. Up to 12 tensors are solved exactly, at once.
 
@@ -109,13 +133,14 @@ def find_path(
 
     Args:
         inputs: each tensor's indices, which are any hashable labels. An index may be on any number of tensors.
+            Or, alone, the path of a JSON file with `inputs`, `output` and `size_dict`.
         output: the open indices.
         sizes: the size of each index.
         time_limit, steps: the budget, in seconds or in repeatable steps. With neither, it runs until it stalls.
         seed: with no `time_limit`, it fixes the result. None draws a fresh one.
         jobs: cores to use, or -1 for all.
         max_size: the most entries that an intermediate may have. If no such path is found, it raises `InputError`.
-        progress: takes a line of text now and then.
+        progress: True for a bar, or a function that takes a line of text now and then.
 
     >>> import orderopt
     >>> ring = [(site, (site + 1) % 20) for site in range(20)]
@@ -123,15 +148,16 @@ def find_path(
     ContractionPath(tensors=20, log2_flops=10.19, log2_largest=4.00)
     """
     options = PathOptions(time_limit=time_limit, steps=steps, seed=seed_of(seed), jobs=jobs, max_size=max_size)
-    return search_path(inputs, output, sizes, options, progress)
+    name = ""
+    if isinstance(inputs, os.PathLike) or (isinstance(inputs, str) and sizes is None):
+        require(output is None and sizes is None, "a network's file has its own output and sizes")
+        name, (inputs, output, sizes) = os.fspath(inputs), read_network(inputs)
+    with reporting(progress) as report:
+        budget = Budget.of(options.time_limit, steps=options.steps, jobs=cores(options.jobs), progress=report)
+        return _search(_network_of(inputs, output, sizes), name, options, budget)
 
 
-def search_path(
-    inputs: Iterable[Indices], output: Indices, sizes: Mapping, options: PathOptions, progress: Progress | None = None
-) -> ContractionPath:
-    """`find_path`, for a caller that holds its options."""
-    budget = Budget.of(options.time_limit, steps=options.steps, jobs=cores(options.jobs), progress=progress)
-    network = _network_of(inputs, output, sizes)
+def _search(network: Network, name: str, options: PathOptions, budget: Budget) -> ContractionPath:
     limit = options.max_size
     if limit is not None and (entries := network.size_of(network.output)) > limit:
         raise TooWideError(
@@ -153,17 +179,16 @@ def search_path(
             largest=tree.largest,
             optimal=network.n <= MAX_EXACT_TENSORS,
             seconds=clock() - budget.started,
+            max_size=limit,
+            name=name,
+            _network=network,
         )
     if budget.stop.is_set():
         raise PathInterrupted(result)
     return result
 
 
-def count_text(count: int) -> str:
-    return f"{count:,}" if count <= _LARGEST_IN_FULL else f"2^{math.log2(count):.2f}"
-
-
-def _network_of(inputs: Iterable[Indices], output: Indices, sizes: Mapping) -> Network:
+def _network_of(inputs: Any, output: Any, sizes: Any) -> Network:
     require(
         isinstance(inputs, Iterable) and not isinstance(inputs, str | bytes | Mapping | Set),
         "the inputs must be a list with each tensor's indices, as in ['ab', 'bc']",

@@ -7,16 +7,17 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from orderopt.api.reports.derivations import with_error
 from orderopt.api.reports.layout import format_table
 from orderopt.commands.batches.plan import Job, read_plan
 from orderopt.commands.batches.runner import Result, Run, Task, call_in_worker
 from orderopt.commands.batches.summary import is_for_size, summary_rows
 from orderopt.commands.batches.tasks import tasks_of
-from orderopt.commands.derive import with_error
-from orderopt.commands.jobs.compiling import warm_up
 from orderopt.commands.no_effect import note_no_effect
 from orderopt.commands.terminal import say
+from orderopt.commands.workloads import warm_up
 from orderopt.files.access import check_format, check_output, reading, write_csv
+from orderopt.files.stored.derivations import upgraded_derivation
 from orderopt.files.stored.orders import RESULT_FORMAT
 from orderopt.support.cores import cores
 from orderopt.support.settings.deriving import DeriveSettings
@@ -44,7 +45,10 @@ def run(arguments: Namespace) -> int:
         note_no_effect(arguments, "--jobs", because="the scheduler has its own workers")
     for name, result in batch.results.items():
         with reading(folder / name):
-            check_format(result.get("format"), RESULT_FORMAT)
+            if "points" in result:
+                batch.results[name] = upgraded_derivation(result)
+            else:
+                check_format(result.get("format"), RESULT_FORMAT)
     say(f"read {arguments.file}: {len(tasks):,} jobs, {len(batch.pending):,} to run")
     try:
         if len(batch.pending) > 1 and workers > 1 and not arguments.scheduler:

@@ -1,23 +1,25 @@
 import warnings
 from argparse import Namespace
-from pathlib import Path
 
 from orderopt.api.finding import score_order
-from orderopt.api.labelled import LabelledGraph
+from orderopt.api.order_files import write_order
+from orderopt.api.results import OrderScore
 from orderopt.commands.flags.common import settings_of
-from orderopt.commands.graph_input import load_given, load_graph, load_order
-from orderopt.commands.report import check_outputs, deliver
+from orderopt.commands.graph_input import load_given, load_graph
+from orderopt.commands.report import deliver
+from orderopt.files.stored.orders import ORDER_SUFFIXES
 from orderopt.support.errors import InputWarning
 from orderopt.support.settings.search import Settings
 
 
 def run(arguments: Namespace) -> int:
-    check_outputs(arguments)
-    settings = settings_of(arguments, Settings)
-    graph = LabelledGraph.of(load_graph(settings))
-    order, given = load_order(arguments.order, graph.source), load_given(settings, graph.source)
-    with warnings.catch_warnings(record=True, action="always", category=InputWarning) as changes:
-        score = score_order(graph, order, model_order=arguments.model_order, given=given)
-    notes = [*graph.notes, *(str(change.message) for change in changes or [])]
-    deliver(arguments, graph, {Path(arguments.order).name: score}, notes)
-    return 0
+    return deliver(
+        arguments, lambda _: _score(settings_of(arguments, Settings), arguments.order), write_order, ORDER_SUFFIXES
+    )
+
+
+def _score(settings: Settings, order: str) -> OrderScore:
+    graph = load_graph(settings)
+    # The report has the same notes.
+    with warnings.catch_warnings(action="ignore", category=InputWarning):
+        return score_order(graph, order, model_order=settings.model_order, given=load_given(settings, graph))

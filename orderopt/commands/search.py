@@ -1,25 +1,57 @@
 from argparse import Namespace
+from dataclasses import fields
+from functools import partial
 
+import networkx as nx
+
+from orderopt.api.finding import check_search, find_order
+from orderopt.api.order_files import write_order
+from orderopt.api.results import SearchResult
+from orderopt.commands.flag_values import split_labels
 from orderopt.commands.flags.common import settings_of
-from orderopt.commands.jobs.search import run_search
-from orderopt.commands.main import INTERRUPTED
+from orderopt.commands.graph_input import load_given, load_graph, with_couplings
 from orderopt.commands.no_effect import note_no_effect
-from orderopt.commands.report import check_outputs, deliver
-from orderopt.commands.terminal import Progress, say
-from orderopt.support.settings.search import Settings
+from orderopt.commands.report import deliver
+from orderopt.commands.sample_input import samples_with_notes
+from orderopt.files.objects.factors import has_tables
+from orderopt.files.objects.models import has_couplings
+from orderopt.files.stored.orders import ORDER_SUFFIXES
+from orderopt.support.errors import require
+from orderopt.support.progress import Progress
+from orderopt.support.settings.search import EvaluationOptions, SearchOptions, Settings
+
+_PASSED_ON = {option.name for kind in (SearchOptions, EvaluationOptions) for option in fields(kind)} - {"no_tie_break"}
+"""The settings that `find_order` takes as they are."""
 
 
 def run(arguments: Namespace) -> int:
-    check_outputs(arguments)
     settings = settings_of(arguments, Settings)
     _note_unused_flags(arguments, settings)
-    with Progress() as progress:
-        finished = run_search(settings, progress)
-    if finished.interrupted:
-        say("interrupted: this is the best order so far")
-    result = finished.result
-    deliver(arguments, finished.graph, {"found": result, **result.baselines}, result.notes, finished.comparison)
-    return INTERRUPTED if finished.interrupted else 0
+    return deliver(arguments, partial(search, settings), write_order, ORDER_SUFFIXES)
+
+
+def search(settings: Settings, progress: Progress | None = None) -> SearchResult:
+    """Read what the settings name, and search it. A batch does the same for each of its jobs."""
+    require(settings.graph or settings.samples, "give --graph, --samples or both")
+    check_search(settings)
+    graph = load_graph(settings) if settings.graph else None
+    samples = samples_with_notes(settings, None if graph is None else len(graph)) if settings.samples else None
+    if graph is not None and samples is None:
+        lacks_model = settings.objective == "fit" and not (has_couplings(graph) or has_tables(graph))
+        graph = with_couplings(graph, settings, settings.seed) if settings.couplings or lacks_model else graph
+    return find_order(
+        graph,
+        samples=samples,
+        given=load_given(settings, nx.empty_graph(samples.labels if samples else ()) if graph is None else graph),
+        first=split_labels(settings.first),
+        start=settings.start or None,
+        tie_break=not settings.no_tie_break,
+        evaluate=settings.evaluate,
+        penalty=settings.penalty,
+        threshold=settings.threshold if graph is None else None,
+        progress=progress,
+        **{name: getattr(settings, name) for name in _PASSED_ON},
+    )
 
 
 def _note_unused_flags(arguments: Namespace, settings: Settings) -> None:

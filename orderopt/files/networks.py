@@ -2,17 +2,14 @@
 
 import json
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from orderopt.api.paths import ContractionPath
 from orderopt.files import access
 from orderopt.files.access import PathLike
 from orderopt.support.errors import InputError, require
 
 PATH_FORMAT = 1
 PATH_SUFFIXES = (".json",)
-_LARGEST_IN_JSON = 10**300
-"""Other programs read a number as a float, which ends soon after."""
 _KEYS = ("inputs", "output", "size_dict")
 
 Index = str | int
@@ -50,21 +47,6 @@ def _indices(value: object, what: str) -> list[Index]:
     return list(value)
 
 
-def path_json(found: ContractionPath) -> dict[str, object]:
-    counts = {"flops": found.flops, "largest": found.largest}
-    return {
-        "format": PATH_FORMAT,
-        "tensors": len(found.ssa_path) + 1,
-        "log2_flops": found.log2_flops,
-        "log2_largest": found.log2_largest,
-        **{key: count for key, count in counts.items() if count < _LARGEST_IN_JSON},
-        "optimal": found.optimal,
-        "seconds": round(found.seconds, 4),
-        "ssa_path": found.ssa_path,
-        "path": found.path,
-    }
-
-
-def write_path(found: ContractionPath, path: PathLike) -> None:
+def write_path(content: dict[str, Any], path: PathLike) -> None:
     with access.replacing(path) as file:
-        file.write(json.dumps(path_json(found)) + "\n")
+        file.write(json.dumps(content) + "\n")

@@ -6,20 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from orderopt.core.conditionals import draw_samples
 from orderopt.core.data import Data
 from orderopt.core.graph import Graph
-from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.criterion import Width, width_of
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.core.ordering.objectives import OBJECTIVES
 from orderopt.core.ordering.objectives.interface import Objective
-from orderopt.deriving.approximation import derive_indexed
 from orderopt.fitting.learning.grise import check_fittable, default_l1
 from orderopt.fitting.scored.fresh import FreshOrders
 from orderopt.fitting.scored.loss import HeldOutLoss
 from orderopt.fitting.scored.races import FitSearch
-from orderopt.fitting.scored.tables import ModelTables, SampleTables
+from orderopt.fitting.scored.sources import SampleSource, TableSource
 from orderopt.fitting.selection import best_order
 from orderopt.solvers.phases import GraphSearch
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
@@ -31,19 +28,13 @@ MAX_FIT_WIDTH = 18
 """A stated limit. Derived: the table that a rotation needs then has a million entries."""
 MAX_SCORED_NODES = 4096
 """A stated limit, that of all work on samples."""
-_MAX_EXACT_ENTRIES = 2**24
-"""A stated limit. Derived: the exact tables of one order then take 256 MB."""
 TIES_UNBROKEN = "ties in (d, K) were not broken on the fit"
-_MAX_DRAWN_READS = 40_000
-"""Derived: less the validation reads, it is about what a search on selected terms sees of any samples."""
 _TIE_BREAK_SHARE, _DEFAULT_TIE_BREAK_STEPS = 0.25, 2 * STEPS_PER_SECOND
 """Of a budget, and with none. A judgement; `python -m evaluation.tie_break` measures what it gains."""
 _FEWEST_SCORINGS, _ADVISED_SCORINGS = 2, 8
 """A tie-break needs the time to fit whole orders this often, and a note asks for this much. A judgement."""
 _FIT_STEPS_PER_NODE, _MAX_DEFAULT_FIT_STEPS = STEPS_PER_SECOND // 4, 60 * STEPS_PER_SECOND
 """What the fit objective spends with no budget. A judgement of how long a user will wait."""
-
-Source = Data | IsingModel
 
 
 def order_for_polynomials(
@@ -56,7 +47,7 @@ def order_for_polynomials(
     budget = replace(budget.part(), until_stalled=not budget.timed)
     if graph.n > MAX_SCORED_NODES:
         return on_graph.narrowest(starts, budget)
-    return DataSearch(OBJECTIVES["dk"](options.model_order), on_graph, budget).run(starts, samples)
+    return DataSearch(OBJECTIVES["dk"](options.model_order), on_graph, budget).run(starts, SampleSource(samples))
 
 
 class DataSearch:
@@ -69,7 +60,7 @@ class DataSearch:
         self.narrowest: EliminationTree | None = None
         """The best order by (d, K), where the search went on from it to the best fit."""
 
-    def run(self, starts: list[EliminationTree], data: Source) -> EliminationTree:
+    def run(self, starts: list[EliminationTree], data: TableSource) -> EliminationTree:
         """The best order found. Each of `starts` begins with the prefix."""
         if self.objective.width_first:
             return self._break_ties(starts, data)
@@ -92,7 +83,7 @@ class DataSearch:
         d, max_d = int(narrowest.sizes.max()), self.options.max_d
         require(max_d is None or max_d >= d, f"--max-d is {max_d}, but the best order found has d = {d}")
 
-    def _break_ties(self, starts: list[EliminationTree], data: Source) -> EliminationTree:
+    def _break_ties(self, starts: list[EliminationTree], data: TableSource) -> EliminationTree:
         whole = self.budget
         tree = self._on_graph.narrowest(starts, whole.part(1 - _TIE_BREAK_SHARE))
         width = width_of(tree.sizes)
@@ -109,7 +100,7 @@ class DataSearch:
         has_more_to_do = self._on_graph.lower < width and not (whole.until_stalled or whole.exhausted())
         return self._on_graph.narrowest([tree], whole) if has_more_to_do else tree
 
-    def _best_fit(self, starts: list[EliminationTree], data: Source) -> EliminationTree:
+    def _best_fit(self, starts: list[EliminationTree], data: TableSource) -> EliminationTree:
         """The first start is the narrowest."""
         self._check_max_d(starts[0])
         n = starts[0].graph.n
@@ -125,14 +116,12 @@ class DataSearch:
         budget = self.budget.part(steps=default_steps if self.budget.until_stalled else math.inf)
         return self._on_loss(starts, self._loss(data, budget), Width(d=max_d, K=n), budget)
 
-    def _on_selected_terms(self, starts: list[EliminationTree], data: Source, budget: Budget) -> EliminationTree:
+    def _on_selected_terms(self, starts: list[EliminationTree], data: TableSource, budget: Budget) -> EliminationTree:
         graph, max_d, seed = starts[0].graph, self.options.max_d, self.options.seed
-        if isinstance(data, IsingModel):
-            derived = derive_indexed(data, seed, budget.part(0.3), trees={"found": starts[0]})
-            if derived.is_least:
-                self.notes.append("there was no time to draw samples of the couplings, so the order has not seen them")
-                return starts[0]
-            data = draw_samples(derived.conditionals, min(self.options.train_count, _MAX_DRAWN_READS), self._rng)
+        samples = data.samples(starts[0], seed, self._rng, budget)
+        if samples is None:
+            self.notes.append("there was no time to draw samples of the couplings, so the order has not seen them")
+            return starts[0]
 
         def admissible(order: np.ndarray) -> np.ndarray:
             order = self.prefix.constrain(order)
@@ -141,28 +130,23 @@ class DataSearch:
         rivals = {f"start {place}": tree.order for place, tree in enumerate(starts)}
         # Rearranging stretches of an order could make it wider.
         is_capped = max_d is not None
-        order = best_order(data, budget, seed=seed, rivals=rivals, constrain=admissible, whole_orders_only=is_capped)
+        order = best_order(samples, budget, seed=seed, rivals=rivals, constrain=admissible, whole_orders_only=is_capped)
         return eliminate(graph, order)
 
-    def _too_wide(self, tree: EliminationTree, d: int, data: Source) -> str | None:
+    def _too_wide(self, tree: EliminationTree, d: int, data: TableSource) -> str | None:
         """Why the conditionals of orders like `tree`, with up to `d` parents, cannot be fitted to tables."""
         if d > MAX_FIT_WIDTH:
             return f"d = {d}, and its tables take d up to {MAX_FIT_WIDTH}"
-        if isinstance(data, IsingModel) and (1 << tree.sizes).sum() > _MAX_EXACT_ENTRIES:
-            return "the model's exact tables would have over 2^24 entries"
+        if obstacle := data.obstacle(tree):
+            return obstacle
         try:
             check_fittable(tree, self.options.model_order, rows=0)
         except TooWideError as error:
             return str(error)
         return None
 
-    def _loss(self, data: Source, budget: Budget) -> HeldOutLoss:
-        options = self.options
-        tables = (
-            SampleTables(data, budget.steps_in_reach())
-            if isinstance(data, Data)
-            else ModelTables(data, options.train_count)
-        )
+    def _loss(self, data: TableSource, budget: Budget) -> HeldOutLoss:
+        options, tables = self.options, data.tables(budget)
         return HeldOutLoss(tables, options.model_order, default_l1(tables.reads) if options.l1 is None else options.l1)
 
     def _on_loss(

@@ -11,6 +11,7 @@ from evaluation.fitted import Lattice
 from orderopt.solvers.methods import METHODS
 from orderopt.support import compiling
 from orderopt.support.budget import Budget
+from orderopt.support.progress import Display
 from tests.oracles import best_histogram, best_width, graphs, literal_parents, ordered_graphs
 
 
@@ -20,7 +21,7 @@ def width(result):
 
 def test_the_main_job():
     result = orderopt.find_order("dwave", tie_break=False)
-    assert (width(result), result.optimal) == ((10, 2), (True, True))
+    assert (width(result), result.optimal[:2]) == ((10, 2), (True, True))
     assert {name: width(score) for name, score in result.baselines.items()} == {"sequential": (11, 8), "cross": (13, 1)}
 
 
@@ -45,12 +46,12 @@ def test_grids_reach_the_best_known(side, expected):
 )
 def test_corner_cases_are_proved_and_keep_their_labels(graph, expected):
     result = orderopt.find_order(graph)
-    assert (width(result), result.optimal, set(result.order)) == (expected, (True, True), set(graph))
+    assert (width(result), result.optimal[:2], set(result.order)) == (expected, (True, True), set(graph))
 
 
 def test_leaves_forced_first():
     result = orderopt.find_order(nx.star_graph(3), first=[3, 1, 2])
-    assert (width(result), result.order, result.optimal) == ((3, 1), [3, 1, 2, 0], (True, True))
+    assert (width(result), result.order, result.optimal[:2]) == ((3, 1), [3, 1, 2, 0], (True, True))
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -98,19 +99,20 @@ def test_steps_and_a_seed_fix_the_result_whatever_the_jobs(method, objective, gr
 def test_ctrl_c_gives_the_best_order_so_far(method):
     graph, reports = nx.gnm_random_graph(45, 250, seed=1), []
 
-    def interrupt_once(text):
-        # CP-SAT reports empty text while it solves.
-        if not reports and (method != "cpsat" or not text):
-            reports.append(text)
-            _thread.interrupt_main()
+    class InterruptOnce(Display):
+        def __call__(self, text):
+            # CP-SAT sends a display empty text while it solves.
+            if not reports and (method != "cpsat" or not text):
+                reports.append(text)
+                _thread.interrupt_main()
 
     with pytest.raises(orderopt.SearchInterrupted) as caught:
-        orderopt.find_order(graph, method=method, steps=10**11, progress=interrupt_once)
+        orderopt.find_order(graph, method=method, steps=10**11, progress=InterruptOnce(print))
     result = caught.value.result
     sizes = [len(parents) for parents in literal_parents(graph, result.order).values()]
     assert (sorted(result.order), width(result)) == (sorted(graph), (max(sizes), sizes.count(max(sizes))))
     assert result.d < result.baselines["sequential"].d - 3
-    assert result.optimal == (False, False)
+    assert result.optimal[:2] == (False, False)
 
 
 def test_ctrl_c_in_the_tie_break_keeps_the_proof():
@@ -121,13 +123,13 @@ def test_ctrl_c_in_the_tie_break_keeps_the_proof():
     sent, graph = [], Lattice(5, "glass").model.to_networkx(tuple(range(25)))
     with pytest.raises(orderopt.SearchInterrupted) as caught:
         orderopt.find_order(graph, steps=10**11, progress=interrupt)
-    assert (width(caught.value.result), caught.value.result.optimal) == ((5, 3), (True, True))
+    assert (width(caught.value.result), caught.value.result.optimal[:2]) == ((5, 3), (True, True))
 
 
 @pytest.mark.parametrize(("steps", "proved"), [(30_000, (False, False)), (10**9, (True, True))])
 def test_an_exact_search_claims_only_what_it_proved(steps, proved):
     result = orderopt.find_order("grid:7", method="exact", steps=steps)
-    assert result.optimal == proved
+    assert result.optimal[:2] == proved
     assert (4, 1) <= result.lower_bound <= (7, 5) <= width(result) <= width(result.baselines["diagonal"])
 
 
@@ -166,7 +168,7 @@ def test_changing_what_a_result_returned_leaves_it_alone():
 
 
 def test_notes_say_what_changed_the_meaning_of_the_graph():
-    graph = nx.DiGraph([("a", "c"), ("b", "c")], notes=["repeated edges were merged"])
+    graph = nx.DiGraph([("a", "c"), ("c", "b")], notes=["repeated edges were merged"])
     merged, direction = orderopt.find_order(graph).notes
     assert (merged, "direction" in direction) == ("repeated edges were merged", True)
 
@@ -190,10 +192,11 @@ def test_bad_arguments_are_refused(bad):
 
 
 def test_every_public_name_loads():
-    assert all(getattr(orderopt, name).__name__ == name for name in orderopt.__all__)
+    aliases = {"Samples": "Data", "Records": "Data"}
+    assert all(getattr(orderopt, name).__name__ == aliases.get(name, name) for name in orderopt.__all__)
 
 
 def test_the_tie_break_of_a_tiny_graph_does_not_use_up_a_huge_budget():
     reports, graph = [], Lattice(2, "glass").model.to_networkx(tuple("abcd"))
-    assert orderopt.find_order(graph, steps=10**12, progress=reports.append).optimal.K
-    assert 0 < reports.count("searching on the fit") < 5000
+    assert orderopt.find_order(graph, steps=10**12, progress=Display(reports.append)).optimal.K
+    assert 0 < sum("on the fit" in line for line in reports) < 5000

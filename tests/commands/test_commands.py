@@ -2,7 +2,7 @@ import json
 import os
 import subprocess
 import sys
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import networkx as nx
 import numpy as np
@@ -11,10 +11,7 @@ import pytest
 import orderopt
 from evaluation.fitted import Lattice
 from orderopt import OrderEvaluation
-from orderopt.commands.jobs import inputs
-from orderopt.commands.jobs import search as job
 from orderopt.commands.parser import build_parser
-from orderopt.commands.verdict import verdict
 from orderopt.solvers.methods import METHODS
 from orderopt.support.settings.search import Settings
 
@@ -69,7 +66,7 @@ def test_the_report_leads_with_what_separates_the_orders_and_ends_with_a_verdict
 def test_the_verdict_names_a_winner_only_beyond_noise(rival, sentence):
     result = orderopt.find_order(nx.Graph([(1, 3), (2, 3), (2, 4)]))
     comparison = orderopt.Comparison("model", 0.1, {"found": OrderEvaluation(kl=0.01), "sequential": rival})
-    assert verdict(result, comparison, "dk").startswith(sentence)
+    assert str(replace(result, comparison=comparison)).splitlines()[-1].startswith(sentence)
 
 
 def test_help_has_every_setting_and_the_common_ones_first():
@@ -93,22 +90,13 @@ def test_past_the_exact_width_kl_is_estimated_and_says_so(cli):
     assert (0 < entry["kl"] < 1, entry["epsilon_exact"], "estimated" in entry["note"]) == (True, None, True)
 
 
-def test_the_whole_job_from_samples_never_sees_held_out_reads(cli, rows, monkeypatch):
-    seen = []
-
-    def spy(function):
-        def spied(*arguments, **options):
-            seen.append(next(argument for argument in arguments if hasattr(argument, "reads")).reads)
-            return function(*arguments, **options)
-
-        return spied
-
-    monkeypatch.setattr(inputs, "learn_ising", spy(inputs.learn_ising))
-    monkeypatch.setattr(job, "search_orders", spy(job.search_orders))
-    evaluation = cli("search", "--samples", rows, "--objective", "fit", "--steps", 10**6, "--evaluate", "--json").json[
-        "evaluation"
-    ]
-    assert seen == [20_000 - evaluation["test_reads"]] * 2
+def test_the_whole_job_from_samples_never_sees_held_out_reads(cli, rows):
+    result = cli("search", "--samples", rows, "--objective", "fit", "--steps", 10**6, "--evaluate", "--json").json
+    train, test = orderopt.read_samples(rows).split(0.2, 0)
+    blind = orderopt.find_order(samples=train, objective="fit", steps=10**6).to_json()
+    assert (result["learned_edges"], result["order"]) == (blind["learned_edges"], blind["order"])
+    evaluation = result["evaluation"]
+    assert (evaluation["train_reads"], evaluation["test_reads"]) == (train.reads, test.reads)
     assert evaluation["test_reads"] == pytest.approx(4000, rel=0.05)
     assert {"found", "dk", "sequential"} <= evaluation["orders"].keys()
 

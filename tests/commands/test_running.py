@@ -13,7 +13,6 @@ from pathlib import Path
 import pytest
 from joblib import cpu_count
 
-from orderopt.commands.jobs import search as job
 from orderopt.commands.main import main
 from orderopt.support.cores import cores
 from orderopt.support.interrupts import stopping_on_interrupt, termination_as_interrupt
@@ -114,7 +113,7 @@ def test_a_disk_that_fills_during_the_search_still_leaves_the_printed_order(cli,
 
 
 def test_running_out_of_memory_gives_one_line(cli, monkeypatch):
-    monkeypatch.setattr(job, "load_inputs", lambda *_, **__: bytearray(2**60))
+    monkeypatch.setattr("orderopt.commands.search.load_graph", lambda *_: bytearray(2**60))
     assert cli("search", "--graph", "grid:3", status=2).err == "error: out of memory\n"
 
 

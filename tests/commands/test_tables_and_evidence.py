@@ -6,7 +6,6 @@ import networkx as nx
 import pytest
 
 import orderopt
-from orderopt.files.stored.orders import result_json
 
 # Two variables of 50 values, each joined to the same three of two values.
 PAIRS = [(u, v) for u in (0, 1) for v in (2, 3, 4)]
@@ -76,7 +75,7 @@ def test_json_keeps_only_the_logarithm_of_a_huge_size():
     graph = nx.complete_graph(25)
     nx.set_node_attributes(graph, 10**16, "cardinality")
     result = orderopt.find_order(graph, objective="size")
-    content = result_json(result)
+    content = result.to_json()
     assert result.table_size == result.largest_table == result.table_size_bound == 10**400
     assert content["log10_table_size"] == content["lower_bound"]["log10_table_size"] == 400
     assert not {"table_size", "largest_table"} & {*content, *content["lower_bound"]}

@@ -13,11 +13,11 @@ from joblib import cpu_count
 
 from orderopt.commands.batches.plan import FILE_SETTINGS, Job
 from orderopt.commands.batches.runner import Result, Task
-from orderopt.commands.jobs.derive import run_derivation
-from orderopt.commands.jobs.search import run_search
+from orderopt.commands.derive import derive_as_set
+from orderopt.commands.search import search
 from orderopt.files.graphs.reading import names_a_graph
-from orderopt.files.stored.orders import result_json
 from orderopt.support.errors import InputError
+from orderopt.support.interrupts import Interrupted
 from orderopt.support.settings.deriving import DeriveSettings
 from orderopt.support.settings.search import Settings
 
@@ -74,12 +74,8 @@ def _run_job(settings: Job, threads: int, files: dict[str, tuple[str, bytes]]) -
             copy.write_bytes(content)
             copies[setting] = str(copy)
         local = replace(settings, jobs=threads, **copies)
-        if isinstance(local, DeriveSettings):
-            derived = run_derivation(local)
-            result, interrupted = derived.json(), derived.interrupted
-        else:
-            finished = run_search(local)
-            result, interrupted = result_json(finished.result, finished.comparison), finished.interrupted
-    if interrupted:
-        raise InputError("it was interrupted")
-    return result | {"settings": _changed(settings)}
+        try:
+            result = derive_as_set(local) if isinstance(local, DeriveSettings) else search(local)
+        except Interrupted:
+            raise InputError("it was interrupted") from None
+    return result.to_json() | {"settings": _changed(settings)}

@@ -12,4 +12,5 @@ def add_commands(command: NewCommand) -> None:
     )
     add_settings(path, "time_limit", "max_size", "steps", "seed", "jobs", of=PathOptions)
     path.add_argument("--out", metavar="FILE", help="write the path as .json (default: none)")
+    path.add_argument("--plot", metavar="FILE", help="draw each step's size as .png, .svg or .pdf (default: none)")
     path.add_argument("--json", action="store_true", help="print one JSON object, not the report (default: off)")

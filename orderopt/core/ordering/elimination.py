@@ -12,10 +12,12 @@ import numpy as np
 from orderopt.core.graph import Graph
 from orderopt.support.compiling import kernel
 from orderopt.support.disjoint_sets import root_of
-from orderopt.support.errors import TooWideError
+from orderopt.support.errors import TooWideError, require
 
 MAX_PARENT_ENTRIES = 100_000_000
 """A stated limit: the listed parent sets then take 800 MB."""
+MAX_MASK_NODES = 20_000
+"""Its mask takes 400 MB."""
 
 
 def ranks_of(order: np.ndarray) -> np.ndarray:
@@ -64,6 +66,15 @@ class EliminationTree:
             entries=entries,
         )
         return np.split(entries, ends[:-1])
+
+    def mask(self) -> np.ndarray:
+        """(nodes, nodes), true at [child, parent]."""
+        n = self.graph.n
+        require(n <= MAX_MASK_NODES, f"a dense mask takes at most {MAX_MASK_NODES:,} nodes; use the parent sets")
+        mask = np.zeros((n, n), bool)
+        for child, parents in enumerate(self.parents):
+            mask[child, parents] = True
+        return mask
 
     def rerooted(self, clique: np.ndarray) -> np.ndarray:
         """An order with no new fill that starts with `clique`, a clique in each component that it meets.

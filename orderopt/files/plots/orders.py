@@ -1,6 +1,6 @@
 """Pictures of orders. Figures are made without pyplot, so no window or global state is involved."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 
 import networkx as nx
 import numpy as np
@@ -9,9 +9,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from orderopt.api.results import OrderScore, tree_of
 from orderopt.core.graph import Graph
 from orderopt.core.ordering.baselines import dwave_cells, is_dwave_patch, lattice_shape
+from orderopt.core.ordering.criterion import histogram_of, width_of
+from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.files.plots.style import BLUE, RED, TWO_PANELS
 from orderopt.solvers.seeds.sweeps import slow_modes
 
@@ -56,15 +57,17 @@ def _patch_positions(graph: Graph) -> np.ndarray:
     return places
 
 
-def draw_order(axes: Axes, score: OrderScore, title: str, positions: np.ndarray) -> None:
+def draw_order(
+    axes: Axes, tree: EliminationTree, labels: Sequence[Hashable], title: str, positions: np.ndarray
+) -> None:
     """Nodes shaded from dark (first) to light (last), with the K hardest ringed."""
-    tree, n = tree_of(score), len(score.labels)
+    n, width = len(labels), width_of(tree.sizes)
     edges = tree.graph.edges()[:_MAX_DRAWN_EDGES]
     axes.add_collection(
         LineCollection(list(positions[edges]), colors="0.75", linewidths=min(0.8, 30 / n**0.5), zorder=1)
     )
     xs, ys = positions.T
-    area, hardest = float(np.clip(11_000 / n, 0.5, 420)), tree.sizes == score.d
+    area, hardest = float(np.clip(11_000 / n, 0.5, 420)), tree.sizes == width.d
     axes.scatter(xs, ys, s=area, c=tree.ranks, cmap="viridis", linewidths=0, zorder=2)
     axes.scatter(
         xs[hardest],
@@ -75,8 +78,7 @@ def draw_order(axes: Axes, score: OrderScore, title: str, positions: np.ndarray)
         linewidths=float(np.clip(area**0.5 / 7, 1.3, 2.4)),
         zorder=3,
     )
-    labels: tuple[Hashable, ...] = score.labels if n <= _MAX_LABELLED_NODES else ()
-    for node, label in enumerate(labels):
+    for node, label in enumerate(labels if n <= _MAX_LABELLED_NODES else ()):
         x, y = positions[node]
         is_short = len(str(label)) <= 3
         axes.annotate(
@@ -90,39 +92,32 @@ def draw_order(axes: Axes, score: OrderScore, title: str, positions: np.ndarray)
             va="center_baseline",
             parse_math=False,
         )
-    axes.set_title(f"{title}: (d, K) = ({score.d}, {score.K})", parse_math=False, fontsize=11)
+    axes.set_title(f"{title}: (d, K) = ({width.d}, {width.K})", parse_math=False, fontsize=11)
     axes.margins(0.08)
     axes.set_aspect("equal", adjustable="datalim")
     axes.set_axis_off()
 
 
-def draw_histograms(axes: Axes, scores: Mapping[str, OrderScore]) -> None:
-    for place, (name, score) in enumerate(scores.items()):
-        if place == 0:
-            axes.bar(range(score.d + 1), score.histogram, color=BLUE, alpha=0.7, label=name)
-        else:
-            counts = np.where(score.histogram, score.histogram, np.nan)
-            axes.plot(
-                counts,
-                marker="os^vD"[(place - 1) % 5],
-                ms=4 if score.d < 40 else 1.5,
-                lw=0.8,
-                color=f"C{place}",
-                label=name,
-            )
-    widest = next(iter(scores.values())).d
+def _draw_histograms(axes: Axes, trees: Mapping[str, EliminationTree]) -> None:
+    (name, first), *others = ((name, np.array(histogram_of(tree.sizes))) for name, tree in trees.items())
+    axes.bar(range(len(first)), first, color=BLUE, alpha=0.7, label=name)
+    for place, (name, counts) in enumerate(others):
+        style = f"{'os^vD'[place % 5]}-C{place + 1}"
+        axes.plot(np.where(counts, counts, np.nan), style, ms=4 if len(counts) <= 40 else 1.5, lw=0.8, label=name)
+    widest = max(int(tree.sizes.max()) for tree in trees.values())
     axes.set(xlabel="size of the parent set", ylabel="variables", yscale="log", ylim=(0.7, None))
-    axes.set_xlim(-0.7, min(max(score.d for score in scores.values()), 2 * widest + 4) + 0.7)
+    axes.set_xlim(-0.7, min(widest, 2 * len(first) + 2) + 0.7)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.legend(frameon=False)
+    for text in axes.legend(frameon=False).get_texts():
+        text.set_parse_math(False)
 
 
-def order_figure(scores: Mapping[str, OrderScore]) -> Figure:
+def order_figure(trees: Mapping[str, EliminationTree], labels: Sequence[Hashable], title: str) -> Figure:
     """The first order on its graph, beside the parent-set sizes of all."""
     figure = Figure(figsize=TWO_PANELS, layout="constrained")
     left, right = figure.subplots(1, 2)
-    score = next(iter(scores.values()))
-    draw_order(left, score, score.graph_name or "order", positions_of(tree_of(score).graph))
+    tree = next(iter(trees.values()))
+    draw_order(left, tree, labels, title, positions_of(tree.graph))
     figure.colorbar(left.collections[1], ax=left, shrink=0.7, label="place in the order (red rings: the K hardest)")
-    draw_histograms(right, scores)
+    _draw_histograms(right, trees)
     return figure

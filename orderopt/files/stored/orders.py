@@ -2,19 +2,15 @@
 
 import csv
 import json
-import math
-from collections.abc import Hashable, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import IO, Any
 
 import networkx as nx
 import numpy as np
 
-from orderopt.api.comparison import Comparison
-from orderopt.api.inputs import GraphLike, as_graph
-from orderopt.api.results import MAX_MASK_NODES, OrderScore, SearchResult, tree_of
 from orderopt.core.graph import index_order, sorted_labels
+from orderopt.core.ordering.elimination import MAX_MASK_NODES, EliminationTree
 from orderopt.files import access
 from orderopt.files.access import PathLike
 from orderopt.files.graphs.graph_formats import pace_lines, whole_numbers
@@ -23,112 +19,54 @@ from orderopt.support.errors import InputError, printable, require
 
 RESULT_FORMAT = 1
 ORDER_SUFFIXES = (".json", ".txt", ".csv", ".elim", ".npz", ".td")
-_JSON_DIGITS = 300
-"""Many readers of JSON hold a number as a float, which ends at 10³⁰⁸. A larger size has only its logarithm."""
 _MAX_JSON_PARENTS = 1_000_000
 """A stated limit, not tuned: it keeps a result to a few megabytes. An `.npz` always has the parents."""
 
 
-def result_json(score: OrderScore, comparison: Comparison | None = None) -> dict[str, Any]:
-    graph = tree_of(score).graph
-    content: dict[str, Any] = {
-        "format": RESULT_FORMAT,
-        "graph": {"name": score.graph_name, "nodes": graph.n, "edges": graph.edge_count},
-        "order": [access.label_to_json(label) for label in score.order],
-        "d": score.d,
-        "K": score.K,
-        "histogram": list(score.histogram),
-        "model_order": score.model_order,
-        "terms": score.terms,
-        **_table_keys(score),
-    }
-    if isinstance(score, SearchResult):
-        content |= {
-            "lower_bound": score.lower_bound._asdict() | _bound_keys(score.table_size_bound),
-            "optimal": score.optimal._asdict(),
-            "seconds": round(score.seconds, 4),
-            "baselines": {
-                name: {"d": other.d, "K": other.K, "terms": other.terms, **_table_keys(other)}
-                for name, other in score.baselines.items()
-            },
-            "notes": list(score.notes),
-        }
-        if score.graph_was_learned:
-            names = [access.label_to_json(label) for label in score.labels]
-            content["learned_edges"] = [[names[u], names[v]] for u, v in graph.edges().tolist()]
-    if comparison:
-        content["evaluation"] = asdict(comparison)
-    return content
-
-
-def _table_keys(score: OrderScore) -> dict[str, float]:
-    keys = {"log10_table_size": round(score.log10_table_size, 6)}
-    # The logarithms are asked first, since the numbers themselves may have thousands of digits.
-    if score.log10_table_size < _JSON_DIGITS + 1 and score.table_size < 10**_JSON_DIGITS:
-        keys["table_size"] = score.table_size
-    if score.log10_largest_table < _JSON_DIGITS + 1 and score.largest_table < 10**_JSON_DIGITS:
-        keys["largest_table"] = score.largest_table
-    return keys
-
-
-def _bound_keys(bound: int | None) -> dict[str, float]:
-    if bound is None:
-        return {}
-    return {"log10_table_size": round(math.log10(bound), 6)} | (
-        {"table_size": bound} if bound < 10**_JSON_DIGITS else {}
-    )
-
-
-def write_order(score: OrderScore, path: PathLike, comparison: Comparison | None = None) -> None:
-    """Save a result of `find_order` or `score_order`. The file is replaced whole, or not at all.
-
-    The suffix of `path` chooses the format: `.json`, `.txt` or `.csv` (a label a line), `.elim` (the elimination order
-    on one line), `.npz` or `.td`. Only `.json` keeps the bounds and the `comparison`.
-
-    >>> import orderopt
-    >>> orderopt.write_order(orderopt.score_order("grid:2", [4, 1, 2, 3]), "order.txt")
-    >>> Path("order.txt").read_text().split()
-    ['4', '1', '2', '3']
-    """
+def write_tree(
+    tree: EliminationTree, labels: Sequence[Hashable], path: PathLike, result: Callable[[], dict[str, Any]]
+) -> None:
+    """In the format of the path's suffix. `result` gives the content of a `.json`, apart from the parents."""
     suffix = access.check_output(path, ORDER_SUFFIXES)
+    order = [labels[node] for node in tree.order.tolist()]
     with access.replacing(path, binary=suffix == ".npz") as file:
         if suffix == ".json":
-            content = result_json(score, comparison)
-            if tree_of(score).sizes.sum() <= _MAX_JSON_PARENTS:
-                content["parents"] = [access.label_to_json(parents) for parents in score.parents.values()]
+            content = result()
+            if tree.sizes.sum() <= _MAX_JSON_PARENTS:
+                names = [access.label_to_json(label) for label in labels]
+                content["parents"] = [[names[parent] for parent in tree.parents[node].tolist()] for node in tree.order]
             file.write(json.dumps(content) + "\n")
         elif suffix == ".npz":
-            np.savez_compressed(file, **_arrays(score))
+            np.savez_compressed(file, **_arrays(tree, labels))
         elif suffix == ".td":
-            _write_decomposition(score, file)
+            _write_decomposition(tree, labels, file)
         elif suffix == ".elim":
-            csv.writer(file, delimiter=" ", lineterminator="\n").writerow(map(str, score.elimination_order))
+            csv.writer(file, delimiter=" ", lineterminator="\n").writerow(map(str, reversed(order)))
         else:
-            csv.writer(file, lineterminator="\n").writerows([access.as_cell(label)] for label in score.order)
+            csv.writer(file, lineterminator="\n").writerows([access.as_cell(label)] for label in order)
 
 
-def _arrays(score: OrderScore) -> dict[str, Any]:
-    tree = tree_of(score)
-    is_integer = all(isinstance(label, int | np.integer) and abs(int(label)) < 2**63 for label in score.labels)
-    labels = np.array(score.labels if is_integer else [str(label) for label in score.labels])
+def _arrays(tree: EliminationTree, labels: Sequence[Hashable]) -> dict[str, Any]:
+    is_integer = all(isinstance(label, int | np.integer) and abs(int(label)) < 2**63 for label in labels)
+    names = np.array(labels if is_integer else [str(label) for label in labels])
     arrays = {
         "format": RESULT_FORMAT,
-        "labels": labels,
-        "order": labels[tree.order],
-        "elimination_order": labels[tree.order[::-1]],
+        "labels": names,
+        "order": names[tree.order],
+        "elimination_order": names[tree.order[::-1]],
         "ranks": tree.ranks,
         "parent_starts": np.append(0, np.cumsum(tree.sizes)),
         "parent_indices": np.concatenate(tree.parents),
     }
-    return arrays | ({"mask": score.mask()} if len(labels) <= MAX_MASK_NODES else {})
+    return arrays | ({"mask": tree.mask()} if len(labels) <= MAX_MASK_NODES else {})
 
 
-def _write_decomposition(score: OrderScore, file: IO[str]) -> None:
+def _write_decomposition(tree: EliminationTree, labels: Sequence[Hashable], file: IO[str]) -> None:
     """One bag a node. Vertices are numbered from 1 in sorted label order, and comments give other labels."""
-    tree, n = tree_of(score), len(score.labels)
-    if score.labels != tuple(range(1, n + 1)):
-        file.writelines(f"c vertex {number} is {printable(label)}\n" for number, label in enumerate(score.labels, 1))
-    file.write(f"s td {n} {score.d + 1} {n}\n")
+    n = len(labels)
+    if tuple(labels) != tuple(range(1, n + 1)):
+        file.writelines(f"c vertex {number} is {printable(label)}\n" for number, label in enumerate(labels, 1))
+    file.write(f"s td {n} {tree.sizes.max() + 1} {n}\n")
     for bag, node in enumerate(tree.order.tolist(), 1):
         file.write(f"b {bag} {' '.join(map(str, (np.append(tree.parents[node], node) + 1).tolist()))}\n")
     # Other components hang from the first bag, which makes one tree.
@@ -136,15 +74,20 @@ def _write_decomposition(score: OrderScore, file: IO[str]) -> None:
     file.writelines(f"{parent} {bag}\n" for bag, parent in enumerate(above.tolist()[1:], 2))
 
 
-def read_order(path: PathLike, graph: GraphLike) -> list[Hashable]:
-    """The labels of `graph` in sampling order, from a file of `write_order`, a plain list, or any solver's `.td`.
+def __getattr__(name: str) -> Any:
+    if name == "write_order":
+        return __import__("orderopt.api.order_files", fromlist=["_"]).write_order
+    raise AttributeError(name)
 
-    >>> import orderopt
-    >>> _ = Path("order.csv").write_text("4,1,2,3")
-    >>> orderopt.read_order("order.csv", "grid:2")
-    [4, 1, 2, 3]
-    """
-    labels = sorted_labels(as_graph(graph))
+
+def read_order(path: PathLike, graph: Any) -> list[Hashable]:
+    from orderopt.files.graphs.sources import as_graph
+
+    return order_in(path, sorted_labels(as_graph(graph)))
+
+
+def order_in(path: PathLike, labels: Sequence[Hashable]) -> list[Hashable]:
+    """A graph's sorted `labels`, in the sampling order that the file holds."""
     with access.reading(path) as file:
         suffix = access.suffix_of(file)
         if suffix == ".td":

@@ -11,7 +11,7 @@ from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.core.patterns import term_masks, walsh_transform
 from orderopt.fitting.learning.newton import ActiveSet, minimise, minimise_model, penalty_of
 from orderopt.fitting.learning.screening import ByPattern, TableLoss, table_hessian, table_log_loss, table_value
-from orderopt.fitting.scored.tables import Table, Tables, project
+from orderopt.fitting.scored.tables import BagTable, BagTables, project
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import kernel
 
@@ -30,7 +30,7 @@ _STEPS_PER_FIT, _STEPS_PER_PATTERN = 400, 3
 _NO_TABLE = np.zeros(0)
 
 
-class Fit(NamedTuple):
+class BagFit(NamedTuple):
     bag: np.ndarray
     table: np.ndarray
     """Kept only where the next tables are made from it."""
@@ -66,7 +66,7 @@ class _Workspace(NamedTuple):
 
 
 class HeldOutLoss:
-    def __init__(self, tables: Tables, model_order: int, l1: float) -> None:
+    def __init__(self, tables: BagTables, model_order: int, l1: float) -> None:
         self._tables, self._model_order, self._l1 = tables, model_order, l1
         self._tolerance = float(np.clip(1 / tables.reads, _FINEST_TOLERANCE, _COARSEST_TOLERANCE))
         self._workspaces: dict[int, _Workspace] = {}
@@ -76,15 +76,15 @@ class HeldOutLoss:
         """Roughly what `of_tree` costs."""
         return sum(self._fit_steps(size) + self._tables.steps(size) for size in tree.sizes.tolist())
 
-    def of_tree(self, tree: EliminationTree, nodes: Sequence[int], budget: Budget) -> Iterator[Fit]:
+    def of_tree(self, tree: EliminationTree, nodes: Sequence[int], budget: Budget) -> Iterator[BagFit]:
         for node, table in zip(nodes, self._tables.of_tree(tree, nodes, budget), strict=True):
             yield self.fit(np.append(np.sort(tree.parents[node]), node), table, None, budget)
 
-    def of_pair(self, lower: Fit, upper: Fit, budget: Budget) -> Table:
+    def of_pair(self, lower: BagFit, upper: BagFit, budget: Budget) -> BagTable:
         """A table that holds both bags that rotating `lower` above `upper` makes."""
-        return self._tables.of_pair(Table(lower.bag, lower.table), Table(upper.bag, upper.table), budget)
+        return self._tables.of_pair(BagTable(lower.bag, lower.table), BagTable(upper.bag, upper.table), budget)
 
-    def fit(self, bag: np.ndarray, within: Table, last: Fit | None, budget: Budget) -> Fit:
+    def fit(self, bag: np.ndarray, within: BagTable, last: BagFit | None, budget: Budget) -> BagFit:
         """`within` holds the bag's spins. `last` is a fit of the same node, to start from."""
         size = len(bag) - 1
         work = self._workspace(size)
@@ -107,7 +107,7 @@ class HeldOutLoss:
         budget.charge(self._fit_steps(size))
         loss = training_loss + self._optimism(training_loss, coefficients)
         is_exact = self._tables.counted_reads == math.inf
-        return Fit(bag, table.ravel() if is_exact else _NO_TABLE, coefficients, loss)
+        return BagFit(bag, table.ravel() if is_exact else _NO_TABLE, coefficients, loss)
 
     def _optimism(self, training_loss: float, coefficients: np.ndarray) -> float:
         """How far the held-out loss will exceed the loss on the table.

@@ -9,7 +9,7 @@ from orderopt.core.ordering.criterion import Width, width_of
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.core.ordering.objectives.interface import Key, Objective
 from orderopt.fitting.scored.loss import HeldOutLoss
-from orderopt.fitting.scored.walk import Annealer, Scored
+from orderopt.fitting.scored.walk import LossAnnealer, Scored
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.support.budget import Budget
 
@@ -49,7 +49,7 @@ class FitSearch:
 
         The first start must be allowed.
         """
-        self._annealer = annealer = Annealer(self._loss, starts[0].graph.n, self._prefix, self._ceiling, self._rng)
+        self._annealer = annealer = LossAnnealer(self._loss, starts[0].graph.n, self._prefix, self._ceiling, self._rng)
         field = self._scored(starts, budget)
         if not field:
             return starts[0]
@@ -59,6 +59,7 @@ class FitSearch:
         while not budget.exhausted():
             left = budget.steps_in_reach()
             share = length / left if left > _GROWTH * length else 1.0
+            budget.report(f"searching on the fit: best estimated loss {field[0].loss:.5f} nats a sample")
             best, fits = field[0].loss, annealer.fit_count
             entrants = int(np.clip(share * left / unit / _FITS_PER_ENTRANT, 1, _MAX_ENTRANTS))
             part = budget.part(share)

@@ -30,22 +30,22 @@ _STEPS_PER_TABLE, _STEPS_PER_COUNTED_BIT, _BITS_PER_ADDITION = 200, 1 / 500, 10
 _EXACT_STEPS_PER_NODE = 1500
 
 
-class Table(NamedTuple):
+class BagTable(NamedTuple):
     spins: np.ndarray
     probabilities: np.ndarray
     """Of each of their patterns."""
 
 
-class Tables(Protocol):
+class BagTables(Protocol):
     reads: int
     """How many reads the model will be fitted to."""
     counted_reads: float
     """How many reads the tables rest on. Infinity means that they are exact."""
 
-    def of_tree(self, tree: EliminationTree, nodes: Iterable[int], budget: Budget) -> Iterator[Table]:
+    def of_tree(self, tree: EliminationTree, nodes: Iterable[int], budget: Budget) -> Iterator[BagTable]:
         """For each of `nodes`, the table of its parents and itself."""
 
-    def of_pair(self, lower: Table, upper: Table, budget: Budget) -> Table:
+    def of_pair(self, lower: BagTable, upper: BagTable, budget: Budget) -> BagTable:
         """A table over both bags, of a node and of the one above it. Only exact tables read those given."""
 
     def steps(self, size: int) -> int:
@@ -62,17 +62,17 @@ class SampleTables:
         self._counted: OrderedDict[bytes, np.ndarray] = OrderedDict()
         self._bytes = 0
 
-    def of_tree(self, tree: EliminationTree, nodes: Iterable[int], budget: Budget) -> Iterator[Table]:
+    def of_tree(self, tree: EliminationTree, nodes: Iterable[int], budget: Budget) -> Iterator[BagTable]:
         return (self._count([*tree.parents[node].tolist(), node], budget) for node in nodes)
 
-    def of_pair(self, lower: Table, upper: Table, budget: Budget) -> Table:
+    def of_pair(self, lower: BagTable, upper: BagTable, budget: Budget) -> BagTable:
         return self._count([*upper.spins.tolist(), lower.spins[-1]], budget)
 
     def steps(self, size: int) -> int:
         bits = len(self._samples.counts) * (size + _BITS_PER_ADDITION)
         return _STEPS_PER_TABLE + int(bits * _STEPS_PER_COUNTED_BIT)
 
-    def _count(self, members: list[int], budget: Budget) -> Table:
+    def _count(self, members: list[int], budget: Budget) -> BagTable:
         spins = np.array(sorted(members))
         key = spins.tobytes()
         if key not in self._counted:
@@ -82,7 +82,7 @@ class SampleTables:
             self._bytes += self._counted[key].nbytes
             budget.charge(self.steps(len(spins)))
         self._counted.move_to_end(key)
-        return Table(spins, self._counted[key])
+        return BagTable(spins, self._counted[key])
 
 
 class ModelTables:
@@ -93,14 +93,14 @@ class ModelTables:
     def __init__(self, model: IsingModel, reads: int) -> None:
         self._model, self.reads = model, reads
 
-    def of_tree(self, tree: EliminationTree, nodes: Iterable[int], budget: Budget) -> Iterator[Table]:
+    def of_tree(self, tree: EliminationTree, nodes: Iterable[int], budget: Budget) -> Iterator[BagTable]:
         tables = bag_tables(exact_conditionals(self._model, tree)[0])
         budget.charge(sum(map(self.steps, tree.sizes.tolist())))
-        return (Table(np.append(tree.parents[node], node), tables[node]) for node in nodes)
+        return (BagTable(np.append(tree.parents[node], node), tables[node]) for node in nodes)
 
-    def of_pair(self, lower: Table, upper: Table, budget: Budget) -> Table:
+    def of_pair(self, lower: BagTable, upper: BagTable, budget: Budget) -> BagTable:
         entries = len(upper.probabilities)
-        joined = Table(spins=np.empty(len(upper.spins) + 1, np.int64), probabilities=np.empty(2 * entries))
+        joined = BagTable(spins=np.empty(len(upper.spins) + 1, np.int64), probabilities=np.empty(2 * entries))
         _join(lower, upper, np.empty(entries, np.int64), joined)
         return joined
 
@@ -122,7 +122,7 @@ def project(spins: np.ndarray, part: np.ndarray, patterns: np.ndarray) -> None:
 
 
 @kernel
-def _join(lower: Table, upper: Table, patterns: np.ndarray, joined: Table) -> None:
+def _join(lower: BagTable, upper: BagTable, patterns: np.ndarray, joined: BagTable) -> None:
     """The upper bag holds all the lower node's parents, so its table times that node's conditional is exact."""
     for place in range(len(upper.spins)):
         joined.spins[place] = upper.spins[place]

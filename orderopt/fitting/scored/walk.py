@@ -10,7 +10,7 @@ import numpy as np
 
 from orderopt.core.ordering.criterion import Width
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
-from orderopt.fitting.scored.loss import Fit, HeldOutLoss
+from orderopt.fitting.scored.loss import BagFit, HeldOutLoss
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.solvers.trees import rotation
 from orderopt.solvers.trees.rotation import apply_rotation, propose_set, random_child
@@ -72,7 +72,7 @@ class _Walk(NamedTuple):
     random: np.ndarray
 
 
-class Annealer:
+class LossAnnealer:
     """Anneals orders that keep the prefix in front and (d, K) within `ceiling`. It remembers its fits between runs."""
 
     def __init__(self, loss: HeldOutLoss, n: int, prefix: Prefix, ceiling: Width, rng: np.random.Generator) -> None:
@@ -126,7 +126,7 @@ class Annealer:
             while not part.exhausted():
                 if self._advance(temperature, part):
                     self._fit_rotation(part)
-            budget.report("searching on the fit")
+            budget.report("")
         order = self._prefix.constrain(rotation.order_of(self._walk.best_up))
         return Scored(float(self._walk.totals[_BEST]), eliminate(start.graph, order))
 
@@ -162,7 +162,7 @@ class Annealer:
             walk.losses[walk.held] = [fit.loss for fit in held]
         return loss
 
-    def _keep(self, number: int, fit: Fit) -> None:
+    def _keep(self, number: int, fit: BagFit) -> None:
         self._fits[number], self._walk.losses[number] = fit, fit.loss
         self._bytes += fit.table.nbytes + fit.coefficients.nbytes + _BYTES_PER_FIT
         self.fit_count += 1
@@ -172,7 +172,7 @@ class Annealer:
 
     def _forget(self) -> None:
         self._index = new_index(len(self._walk.losses) - 1)
-        self._fits: dict[int, Fit] = {}
+        self._fits: dict[int, BagFit] = {}
         self._bytes = 0
         self._walk.losses[:] = math.nan
 

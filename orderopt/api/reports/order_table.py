@@ -1,11 +1,16 @@
 """The table of orders in a report, with a line that explains each column."""
 
-from decimal import Decimal
-from typing import NamedTuple
+from __future__ import annotations
 
-from orderopt.api.comparison import Comparison, OrderEvaluation
-from orderopt.api.reports.layout import format_table, listed
-from orderopt.api.results import OrderScore, is_about_tables
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import TYPE_CHECKING, NamedTuple
+
+from orderopt.api.reports.layout import Grid, Section, listed
+
+if TYPE_CHECKING:
+    from orderopt.api.comparison import Comparison, OrderEvaluation
+    from orderopt.api.results import OrderScore
 
 _MOST_WRITTEN_OUT = 10**15
 """Larger counts would widen the table past a terminal."""
@@ -20,66 +25,51 @@ class _Column(NamedTuple):
     cells: list[str]
 
 
-def order_table(scores: dict[str, OrderScore], comparison: Comparison | None, objective: str) -> str:
-    """The columns that separate the orders come first."""
-    first = next(iter(scores.values()))
-    terms = _Column(
-        "terms",
-        f"the model's parameters, at model order {first.model_order}",
-        [count_text(score.terms) for score in scores.values()],
-    )
-    # Terms are those of spins, and say little about a model with tables.
-    has_terms = not is_about_tables(first) or objective in ("terms", "fit") or comparison
+def order_table(scores: Mapping[str, OrderScore], comparison: Comparison | None, has_terms: bool) -> list[Section]:
+    """The columns that separate the orders come first. Terms say little about tables, and need `has_terms` there."""
+    orders = list(scores.values())
+    first = orders[0]
     columns = [
-        *(_table_columns(list(scores.values())) if is_about_tables(first) else []),
-        _Column("d", "the most parents that any variable has", [str(score.d) for score in scores.values()]),
-        _Column("K", "how many variables have d parents", [str(score.K) for score in scores.values()]),
+        *(_table_columns(orders) if first.is_about_tables else []),
+        _Column("d", "the most parents that any variable has", [str(score.d) for score in orders]),
+        _Column("K", "how many variables have d parents", [str(score.K) for score in orders]),
         *(_likelihood_columns(comparison) if comparison else []),
-        *([terms] if has_terms else []),
-        *(_epsilon_columns(comparison) if comparison else []),
     ]
+    if has_terms or comparison or not first.is_about_tables:
+        meaning = f"the model's parameters, at model order {first.model_order}"
+        columns.append(_Column("terms", meaning, [count_text(score.terms) for score in orders]))
+    columns += _epsilon_columns(comparison) if comparison else []
     rows = [["order", *(column.heading for column in columns)]]
     rows += [[name, *(column.cells[row] for column in columns)] for row, name in enumerate(scores)]
-    key = format_table([[column.heading, column.meaning] for column in columns], left=[0, 1])
-    lines = [format_table(rows), "", "Lower is better in every column.", key]
-    if comparison and (remark := _floor_remark(comparison)):
-        lines.append(remark)
-    return "\n".join(lines)
+    key = Grid([[column.heading, column.meaning] for column in columns], left=[0, 1], has_heading=False)
+    return [
+        [Grid(rows)],
+        ["Lower is better in every column.", key, *(_floor_remarks(comparison) if comparison else [])],
+    ]
 
 
 def count_text(count: int) -> str:
     return f"{count:,}" if count < _MOST_WRITTEN_OUT else f"{Decimal(count):.2e}"
 
 
-def table_size_text(score: OrderScore) -> str:
-    return (
-        count_text(score.table_size) if score.log10_table_size < _LONG_DIGITS else _power_text(score.log10_table_size)
-    )
-
-
-def _power_text(log10: float) -> str:
-    """Like `count_text`, for a number that would take long to work out in full."""
-    exponent = int(log10)
-    mantissa, _, carry = f"{10 ** (log10 - exponent):.2e}".partition("e")
-    return f"{mantissa}e+{exponent + int(carry)}"
+def size_text(score: OrderScore, key: str = "table_size") -> str:
+    """Like `count_text`, but it does not work out a number in full that would take long."""
+    if (log10 := getattr(score, f"log10_{key}")) < _LONG_DIGITS:
+        return count_text(getattr(score, key))
+    mantissa, _, carry = f"{10 ** (log10 % 1):.2e}".partition("e")
+    return f"{mantissa}e+{int(log10) + int(carry)}"
 
 
 def _table_columns(scores: list[OrderScore]) -> list[_Column]:
-    largest = [
-        count_text(score.largest_table)
-        if score.log10_largest_table < _LONG_DIGITS
-        else _power_text(score.log10_largest_table)
-        for score in scores
-    ]
     return [
-        _Column("table size", "the entries of all tables of exact inference", list(map(table_size_text, scores))),
-        _Column("largest", "the entries of the largest table", largest),
+        _Column("table size", "the entries of all tables of exact inference", list(map(size_text, scores))),
+        _Column("largest", "the entries of the largest table", [size_text(score, "largest_table") for score in scores]),
     ]
 
 
 def _likelihood_columns(comparison: Comparison) -> list[_Column]:
     """The one best measure that there is. The others stay in the JSON."""
-    entries = comparison.orders.values()
+    entries, first = comparison.orders.values(), next(iter(comparison.orders))
     if any(entry.kl is not None for entry in entries):
         cells = [_cell(entry.kl, ".5f", entry.kl_error) for entry in entries]
         return [_Column("KL", "the fitted model's divergence from the true one, in nats", cells)]
@@ -89,7 +79,7 @@ def _likelihood_columns(comparison: Comparison) -> list[_Column]:
         gaps = [_cell(entry.nll_test_gap, "+.4f", entry.nll_test_gap_error) for entry in entries]
         return [
             _Column("held-out NLL", "the negative log-likelihood of a read that was not fitted, in nats", losses),
-            _Column("less found's", "its difference from the found order's, on the same reads", gaps),
+            _Column(f"less {first}'s", f"its difference from the {first} order's, on the same reads", gaps),
         ]
     if any(entry.nll_train is not None for entry in entries):
         losses = [_cell(entry.nll_train, ".4f") for entry in entries]
@@ -114,15 +104,15 @@ def _cell(value: float | None, style: str, error: float | None = None) -> str:
     return format(value, style) + ("" if error is None else f"±{error:{style.lstrip('+')}}")
 
 
-def _floor_remark(comparison: Comparison) -> str | None:
+def _floor_remarks(comparison: Comparison) -> list[str]:
     floor = comparison.floor
     if floor is None or all(entry.epsilon is None for entry in comparison.orders.values()):
-        return None
+        return []
     at_floor = [name for name, entry in comparison.orders.items() if _is_mostly_noise(entry, floor)]
-    remark = f"A perfect sampler has ε = {floor:.3f}, the sampling floor."
+    remarks = [f"A perfect sampler has ε = {floor:.3f}, the sampling floor."]
     if len(at_floor) > 1:
-        remark += f"\nε is near that floor for {listed(at_floor)}, so it cannot tell them apart."
-    return remark
+        remarks.append(f"ε is near that floor for {listed(at_floor)}, so it cannot tell them apart.")
+    return remarks
 
 
 def _is_mostly_noise(entry: OrderEvaluation, floor: float) -> bool:

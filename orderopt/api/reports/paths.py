@@ -1,0 +1,33 @@
+"""The report of `path`."""
+
+import math
+from typing import TYPE_CHECKING
+
+from orderopt.api.reports.layout import Section
+
+if TYPE_CHECKING:
+    from orderopt.api.paths import ContractionPath
+
+_LARGEST_IN_FULL = 10**18
+"""A larger count is shown as a power of two."""
+_SHOWN_PAIRS = 30
+"""A few lines of a terminal."""
+
+
+def count_text(count: int) -> str:
+    return f"{count:,}" if count <= _LARGEST_IN_FULL else f"2^{math.log2(count):.2f}"
+
+
+def path_sections(found: "ContractionPath") -> list[Section]:
+    within = " within --max-size" if found.max_size else ""
+    is_short = len(found.path) <= _SHOWN_PAIRS
+    lines = [
+        f"{found.name or 'The network'}: {len(found.ssa_path) + 1:,} tensors",
+        f"Flops: {count_text(found.flops)} (log₂ {found.log2_flops:.2f})",
+        f"Largest intermediate: {count_text(found.largest)} entries (log₂ {found.log2_largest:.2f})",
+        f"Path: {found.path}" if is_short else f"Path: {len(found.path):,} pairs, which --out and --json give",
+        f"No path{within} has fewer flops."
+        if found.optimal
+        else f"This is the best path found in {found.seconds:.1f} s. It is not proved to be the cheapest.",
+    ]
+    return [lines]
