@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy import stats
 
-from orderopt.commands.batches.runner import Result, Run, Task
+from orderopt.commands.batches.runner import BatchRun, BatchTask, Result
 from orderopt.files.access import replacing, write_csv
 from orderopt.support.cores import cores
 
@@ -53,8 +53,8 @@ class Experiment:
 
     def run(self, function: Callable[..., Result], cases: Iterable[Row], workers: int | None = None) -> list[Row]:
         """Call `function(**case)` for each case that is not cached. Returns their `rows`, each with its case."""
-        tasks = [Task(function.__name__, function, case) for case in cases]
-        batch = Run(tasks, self.options.cache / function.__name__)
+        tasks = [BatchTask(function.__name__, function, case) for case in cases]
+        batch = BatchRun(tasks, self.options.cache / function.__name__)
         batch.execute(workers or cores(self.options.jobs))
         if batch.errors:
             raise SystemExit("\n".join(f"failed: {name}: {error}" for name, error in batch.errors.items()))

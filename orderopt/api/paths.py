@@ -17,7 +17,7 @@ from orderopt.files.networks import PATH_FORMAT, read_network
 from orderopt.solvers.paths.exact import MAX_EXACT_TENSORS
 from orderopt.solvers.paths.search import best_tree
 from orderopt.solvers.trees.networks.listing import by_position
-from orderopt.solvers.trees.networks.network import Contraction, Network
+from orderopt.solvers.trees.networks.network import Contraction, TensorNetwork
 from orderopt.support.arguments import seed_of, whole_number
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
@@ -68,7 +68,7 @@ class ContractionPath(Reported):
     max_size: int | None
     name: str
     """The network's file, if it had one."""
-    _network: Network = field(compare=False)
+    _network: TensorNetwork = field(compare=False)
 
     @property
     def log2_flops(self) -> float:
@@ -157,7 +157,7 @@ def find_path(
         return _search(_network_of(inputs, output, sizes), name, options, budget)
 
 
-def _search(network: Network, name: str, options: PathOptions, budget: Budget) -> ContractionPath:
+def _search(network: TensorNetwork, name: str, options: PathOptions, budget: Budget) -> ContractionPath:
     limit = options.max_size
     if limit is not None and (entries := network.size_of(network.output)) > limit:
         raise TooWideError(
@@ -188,7 +188,7 @@ def _search(network: Network, name: str, options: PathOptions, budget: Budget) -
     return result
 
 
-def _network_of(inputs: Any, output: Any, sizes: Any) -> Network:
+def _network_of(inputs: Any, output: Any, sizes: Any) -> TensorNetwork:
     require(
         isinstance(inputs, Iterable) and not isinstance(inputs, str | bytes | Mapping | Set),
         "the inputs must be a list with each tensor's indices, as in ['ab', 'bc']",
@@ -207,7 +207,7 @@ def _network_of(inputs: Any, output: Any, sizes: Any) -> Network:
             raise InputError(f"the output index {index!r} is on no tensor")
         if repeats > 1:
             raise InputError(f"the output has the index {index!r} more than once")
-    return Network.of(tensors, open_indices, partial(_size_of, sizes))
+    return TensorNetwork.of(tensors, open_indices, partial(_size_of, sizes))
 
 
 def _in_sequence(indices: Indices) -> Sequence[Hashable]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from orderopt.api.reports.derivations import with_error
 from orderopt.api.reports.layout import format_table
 from orderopt.commands.batches.plan import Job, read_plan
-from orderopt.commands.batches.runner import Result, Run, Task, call_in_worker
+from orderopt.commands.batches.runner import BatchRun, BatchTask, Result, call_in_worker
 from orderopt.commands.batches.summary import is_for_size, summary_rows
 from orderopt.commands.batches.tasks import tasks_of
 from orderopt.commands.no_effect import note_no_effect
@@ -39,7 +39,7 @@ _AVERAGED = {
 def run(arguments: Namespace) -> int:
     jobs, folder, workers = read_plan(arguments.file), Path(arguments.out), cores(arguments.workers)
     tasks = tasks_of(jobs, workers, send_files=arguments.scheduler is not None)
-    batch = Run(tasks, folder)
+    batch = BatchRun(tasks, folder)
     check_output(folder / "summary.csv", [".csv"])
     if arguments.scheduler:
         note_no_effect(arguments, "--jobs", because="the scheduler has its own workers")
@@ -67,7 +67,7 @@ def run(arguments: Namespace) -> int:
     return SOME_FAILED if batch.errors else 0
 
 
-def _best_of_each_graph(jobs: list[Job], tasks: list[Task], batch: Run) -> str:
+def _best_of_each_graph(jobs: list[Job], tasks: list[BatchTask], batch: BatchRun) -> str:
     """Jobs with another graph, constraint, evidence or measure of cost are not ranked against each other."""
     groups: dict[tuple, dict[str, Result]] = {}
     for job, task in zip(jobs, tasks, strict=True):
@@ -99,7 +99,7 @@ def _rank(result: Result) -> tuple[float, ...]:
     return result["d"], result["K"], -sum(result["optimal"].values())
 
 
-def _disorder_averages(jobs: list[Job], tasks: list[Task], batch: Run) -> str:
+def _disorder_averages(jobs: list[Job], tasks: list[BatchTask], batch: BatchRun) -> str:
     """Jobs are averaged where they differ only in their seed. The error is from the spread between them."""
     groups: dict[tuple, list[dict]] = {}
     for job, task in zip(jobs, tasks, strict=True):

@@ -115,7 +115,7 @@ def test_a_comparison_shows_what_it_measured():
     for axes, key in zip(figure.axes, ["kl", "epsilon"], strict=True):
         drawn = [bars.lines[0].get_xdata()[0] for bars in axes.containers]
         assert drawn == [getattr(entry, key) for entry in comparison.orders.values()]
-    figure.savefig(io.BytesIO())
+    assert figure._repr_png_().startswith(b"\x89PNG")
     assert f"{comparison.orders['<rows>'].kl:.5f}" in str(comparison)
     assert "<table" in comparison._repr_html_() and "&lt;rows&gt;" in comparison._repr_html_()
     assert json.loads(json.dumps(comparison.to_json()))["data"] == "samples of a glass on the graph"

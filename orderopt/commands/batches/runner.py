@@ -42,7 +42,7 @@ class _Outcome(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class BatchTask:
     name: str
     function: Callable[..., Result]
     arguments: dict[str, Any]
@@ -57,10 +57,10 @@ class Task:
         return f"{words[:_NAME_CHARACTERS]}-{digest[:_DIGEST_DIGITS]}.json"
 
 
-class Run:
+class BatchRun:
     """The tasks of one folder. `results` and `errors` are by file name, and stay valid after an interruption."""
 
-    def __init__(self, tasks: Sequence[Task], folder: Path) -> None:
+    def __init__(self, tasks: Sequence[BatchTask], folder: Path) -> None:
         self._folder = folder
         self._tasks = {task.file_name: task for task in tasks}
         self.results: dict[str, Result] = {}
@@ -140,7 +140,7 @@ def _attempt(file_name: str, function: Callable[..., Result], arguments: dict[st
 
 
 def call_in_worker(function: Callable[[], object], workers: int) -> None:
-    """For work that is deaf to signals, as compiling is: a worker can be killed. The pool stays, for `Run` to reuse."""
+    """For work that is deaf to signals, as compiling is: a worker can be killed. The pool stays, for `BatchRun` to reuse."""
     # If the worker dies, the tasks meet the same fate one by one, and are reported by name.
     with _backends(None) as backend, backend(), suppress(BrokenExecutor):
         Parallel(n_jobs=max(2, workers))([delayed(function)()])

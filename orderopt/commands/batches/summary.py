@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from orderopt.commands.batches.plan import Job
-from orderopt.commands.batches.runner import Result, Run, Task
+from orderopt.commands.batches.runner import BatchRun, BatchTask, Result
 
 SUMMARY_FORMAT = 1
 _SETTINGS = ("graph", "samples", "broken", "method", "objective", "seed")
@@ -15,7 +15,7 @@ COLUMNS = (
 )
 
 
-def summary_rows(jobs: Sequence[Job], tasks: Sequence[Task], run: Run) -> list[dict[str, object]]:
+def summary_rows(jobs: Sequence[Job], tasks: Sequence[BatchTask], run: BatchRun) -> list[dict[str, object]]:
     blank: dict[str, object] = dict.fromkeys(COLUMNS) | {"format": SUMMARY_FORMAT}
     rows = []
     for settings, task in zip(jobs, tasks, strict=True):

@@ -12,7 +12,7 @@ from typing import Any
 from joblib import cpu_count
 
 from orderopt.commands.batches.plan import FILE_SETTINGS, Job
-from orderopt.commands.batches.runner import Result, Task
+from orderopt.commands.batches.runner import BatchTask, Result
 from orderopt.commands.derive import derive_as_set
 from orderopt.commands.search import search
 from orderopt.files.graphs.reading import names_a_graph
@@ -38,7 +38,7 @@ def _changed(settings: Job) -> dict[str, object]:
     return changed | {"command": "derive"} if isinstance(settings, DeriveSettings) else changed
 
 
-def tasks_of(jobs: Sequence[Job], workers: int, send_files: bool) -> list[Task]:
+def tasks_of(jobs: Sequence[Job], workers: int, send_files: bool) -> list[BatchTask]:
     """With `send_files`, a task carries its inputs' content, so the workers need no shared disk."""
 
     @cache
@@ -55,7 +55,7 @@ def tasks_of(jobs: Sequence[Job], workers: int, send_files: bool) -> list[Task]:
         threads = spare_cores if settings.jobs == -1 else min(settings.jobs, spare_cores)
         files = {name: (path.name, content(path)) for name, path in paths.items() if send_files}
         arguments = {"settings": settings, "threads": threads, "files": files}
-        tasks.append(Task(job_name(settings), _run_job, arguments, identity=identity))
+        tasks.append(BatchTask(job_name(settings), _run_job, arguments, identity=identity))
     return tasks
 
 

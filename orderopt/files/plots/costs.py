@@ -6,6 +6,7 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from orderopt.files.plots.figure import NotebookFigure
 from orderopt.files.plots.style import BLUE, RED, TWO_PANELS
 
 _MOST_MARKED_STEPS = 100
@@ -22,7 +23,7 @@ class Panel(NamedTuple):
 
 
 def comparison_figure(names: Sequence[str], panels: Sequence[Panel]) -> Figure:
-    figure = Figure(figsize=(TWO_PANELS[0], 1.4 + 0.5 * len(names)), layout="constrained")
+    figure = NotebookFigure((TWO_PANELS[0], 1.4 + 0.5 * len(names)))
     for axes, panel in zip(figure.subplots(1, len(panels), sharey=True, squeeze=False)[0], panels, strict=True):
         for row, (value, error) in enumerate(panel.values):
             if value is None:
@@ -43,7 +44,7 @@ def comparison_figure(names: Sequence[str], panels: Sequence[Panel]) -> Figure:
 
 def path_figure(log2_sizes: Sequence[float], log2_limit: float | None, title: str) -> Figure:
     """The size of each step's result."""
-    figure = Figure(figsize=TWO_PANELS, layout="constrained")
+    figure = NotebookFigure(TWO_PANELS)
     axes, is_short = figure.subplots(), len(log2_sizes) <= _MOST_MARKED_STEPS
     axes.plot(range(1, len(log2_sizes) + 1), log2_sizes, "o-" if is_short else "-", color=BLUE, ms=4, lw=0.8)
     if log2_limit is not None:

@@ -1,4 +1,4 @@
-"""Pictures of orders. Figures are made without pyplot, so no window or global state is involved."""
+"""Pictures of orders."""
 
 from collections.abc import Hashable, Mapping, Sequence
 
@@ -13,6 +13,7 @@ from orderopt.core.graph import Graph
 from orderopt.core.ordering.baselines import dwave_cells, is_dwave_patch, lattice_shape
 from orderopt.core.ordering.criterion import histogram_of, width_of
 from orderopt.core.ordering.elimination import EliminationTree
+from orderopt.files.plots.figure import NotebookFigure
 from orderopt.files.plots.style import BLUE, RED, TWO_PANELS
 from orderopt.solvers.seeds.sweeps import slow_modes
 
@@ -114,7 +115,7 @@ def _draw_histograms(axes: Axes, trees: Mapping[str, EliminationTree]) -> None:
 
 def order_figure(trees: Mapping[str, EliminationTree], labels: Sequence[Hashable], title: str) -> Figure:
     """The first order on its graph, beside the parent-set sizes of all."""
-    figure = Figure(figsize=TWO_PANELS, layout="constrained")
+    figure = NotebookFigure(TWO_PANELS)
     left, right = figure.subplots(1, 2)
     tree = next(iter(trees.values()))
     draw_order(left, tree, labels, title, positions_of(tree.graph))

@@ -33,7 +33,7 @@ _SCORINGS_PER_RUN = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class LocalRun:
     recipe: Recipe
     best: EliminationTree
     rng: np.random.Generator
@@ -47,7 +47,7 @@ class Run:
 
 @dataclass(eq=False)
 class Outcome:
-    run: Run
+    run: LocalRun
     start_d: float
     """The greatest of the objective's widths before annealing. It is the number of nodes if the seed gave up."""
     tree: EliminationTree
@@ -55,7 +55,7 @@ class Outcome:
     steps: int = 0
 
 
-def carry_out(problem: Problem, run: Run, budget: Budget) -> Outcome | None:
+def carry_out(problem: Problem, run: LocalRun, budget: Budget) -> Outcome | None:
     """None if there was no time to start."""
     if budget.expired():
         return None
@@ -73,7 +73,7 @@ def carry_out(problem: Problem, run: Run, budget: Budget) -> Outcome | None:
     return outcome
 
 
-def _start(problem: Problem, run: Run, budget: Budget) -> EliminationTree | None:
+def _start(problem: Problem, run: LocalRun, budget: Budget) -> EliminationTree | None:
     """None if the seed gave up. Without a pool a seed helps only by winning, so a cheap kind is drawn many times."""
     graph, recipe = problem.graph, run.recipe
     until: float = budget.spent

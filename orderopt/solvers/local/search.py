@@ -13,7 +13,7 @@ from orderopt.solvers import costs
 from orderopt.solvers.local.extension import Extension
 from orderopt.solvers.local.pool import BagPool
 from orderopt.solvers.local.recipes import BEST, FAMILIES, LOCAL_TUNING, LocalTuning, Recipe, Style
-from orderopt.solvers.local.runs import Outcome, Run, carry_out
+from orderopt.solvers.local.runs import LocalRun, Outcome, carry_out
 from orderopt.solvers.problem import OUT_OF_MEMORY, Solution, Start
 from orderopt.solvers.proof.blocks import Status
 from orderopt.solvers.seeds.greedy import MAX_DENSE_NODES
@@ -57,7 +57,7 @@ _WORK_NOISE = 1.25
 
 
 @dataclass
-class _Record:
+class _SeedRecord:
     """How one kind of seed has done."""
 
     steps: int = 0
@@ -80,7 +80,7 @@ class LocalSearch:
         self.spent = 0
         """The steps of the runs, without those of recombination and the extension."""
         self._untried = list(kinds) or _in_trying_order(self.tuning.seeds, solution.problem.graph.n)
-        self._records = {seed: _Record() for seed in self._untried}
+        self._records = {seed: _SeedRecord() for seed in self._untried}
         self._trying_steps = 0
         self._pool: BagPool | None = None
         self._may_pool = self.tuning.recombine and solution.problem.graph.n <= MAX_POOLED_NODES
@@ -101,7 +101,7 @@ class LocalSearch:
         with self._lock:
             runs = [self._plan(recipe or self._draw(), budget.steps_left() / lanes) for _ in range(lanes)]
 
-        def work(run: Run) -> Outcome | None:
+        def work(run: LocalRun) -> Outcome | None:
             return carry_out(self.solution.problem, run, budget.for_worker())
 
         outcomes = [outcome for outcome in budget.map(work, runs) if outcome]
@@ -184,7 +184,7 @@ class LocalSearch:
         """A round of annealing alone."""
         self.run_round(budget, self.tuning.draw(BEST, self.solution.width.d, self.rng))
 
-    def _plan(self, recipe: Recipe, steps_left: float) -> Run:
+    def _plan(self, recipe: Recipe, steps_left: float) -> LocalRun:
         tuning = self.tuning
         if not self._pools_runs:
             self._open_pool_if_due()
@@ -192,7 +192,7 @@ class LocalSearch:
         if recipe.start in self._records:
             # Annealing seldom makes up for a much worse seed.
             widest = tuning.worth_annealing * self._least_seed_d() + 1
-        return Run(
+        return LocalRun(
             recipe=recipe,
             best=self.solution.tree,
             rng=self.rng.spawn(1)[0],

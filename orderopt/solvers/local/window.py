@@ -16,7 +16,7 @@ _NEXT_TO_NOTHING = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Window:
+class OrderWindow:
     """The first nodes of `whole`. However they are reordered, the other nodes keep their parent sets."""
 
     whole: np.ndarray
@@ -31,7 +31,7 @@ class Window:
         return np.concatenate([self.whole[order], self.whole[self.graph.n :]])
 
 
-def widest_window(objective: Objective, tree: EliminationTree, size: int, rng: np.random.Generator) -> Window:
+def widest_window(objective: Objective, tree: EliminationTree, size: int, rng: np.random.Generator) -> OrderWindow:
     """`size` nodes around one of the widest parent sets, reaching farthest along the wide branches."""
     graph = tree.graph
     centre = objective.costly_node(tree, rng)
@@ -40,4 +40,4 @@ def widest_window(objective: Objective, tree: EliminationTree, size: int, rng: n
     lengths = slack ** rng.uniform(0, _STEEPEST_PREFERENCE) * rng.uniform(0.5, 1.5, graph.n)
     lengths[rooted.order[: tree.sizes[centre[0]] + 1]] = _NEXT_TO_NOTHING
     whole = np.lexsort((rooted.ranks, path_sums(rooted.up, lengths)))
-    return Window(whole, graph.torso(whole[:size]))
+    return OrderWindow(whole, graph.torso(whole[:size]))

@@ -1,13 +1,13 @@
 """The cheapest tree of a few tensors, by dynamic programming over their subsets. Nothing here is compiled."""
 
-from orderopt.solvers.trees.networks.network import Network, Pair, Tree
+from orderopt.solvers.trees.networks.network import ContractionTree, Pair, TensorNetwork
 from orderopt.solvers.trees.networks.scoring import scored
 
 MAX_EXACT_TENSORS = 12
 """Each tensor more triples the time, which is about 70 ms here."""
 
 
-def cheapest_tree(network: Network, max_size: int | None = None) -> Tree | None:
+def cheapest_tree(network: TensorNetwork, max_size: int | None = None) -> ContractionTree | None:
     """The tree with the fewest flops, outer products included. None if no tree keeps within `max_size`."""
     n = network.n
     everything = (1 << n) - 1
@@ -48,7 +48,7 @@ def cheapest_tree(network: Network, max_size: int | None = None) -> Tree | None:
     return scored(network, pairs)
 
 
-def _products(network: Network) -> tuple[list[int], list[int]]:
+def _products(network: TensorNetwork) -> tuple[list[int], list[int]]:
     """For each set of tensors, the size of all its indices, and of those that are summed inside it."""
     holders = [0] * len(network.sizes)
     for node, tensor in enumerate(network.tensors):

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from orderopt.core.graph import Graph
 from orderopt.core.ordering.elimination import eliminate
-from orderopt.solvers.trees.networks.network import Contraction, Network, Tree
+from orderopt.solvers.trees.networks.network import Contraction, ContractionTree, TensorNetwork
 from orderopt.support.budget import Budget
 
 _MAX_GRAPH_EDGES = 2_000_000
@@ -20,7 +20,7 @@ _INDICES_PER_LOOK = 1000
 """About 10 ms between looks at the clock."""
 
 
-def index_graph(network: Network) -> Graph | None:
+def index_graph(network: TensorNetwork) -> Graph | None:
     """A node for each index, and a clique for each tensor and for the output. None if that is too many edges."""
     if sum(len(clique) ** 2 for clique in [*network.tensors, network.output]) > 2 * _MAX_GRAPH_EDGES:
         return None
@@ -31,14 +31,14 @@ def index_graph(network: Network) -> Graph | None:
     return Graph.from_matrix(holds.T @ holds)
 
 
-def elimination_order(network: Network, graph: Graph, sampling_order: np.ndarray) -> np.ndarray:
+def elimination_order(network: TensorNetwork, graph: Graph, sampling_order: np.ndarray) -> np.ndarray:
     """From a sampling order of the index graph, with the same fill, and the open indices last."""
     if network.output:
         sampling_order = eliminate(graph, sampling_order).rerooted(np.array(network.output))
     return sampling_order[::-1]
 
 
-def tree_of_order(network: Network, order: np.ndarray, budget: Budget) -> Tree | None:
+def tree_of_order(network: TensorNetwork, order: np.ndarray, budget: Budget) -> ContractionTree | None:
     """For each index of an elimination order, contract the tensors that hold it. What is left is multiplied last.
 
     None if the time ran out.

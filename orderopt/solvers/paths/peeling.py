@@ -5,13 +5,13 @@ import numpy as np
 from orderopt.core.graph import Graph
 from orderopt.core.ordering.elimination import ranks_of
 from orderopt.solvers.seeds.linear import peel
-from orderopt.solvers.trees.networks.network import Network, Tree
+from orderopt.solvers.trees.networks.network import ContractionTree, TensorNetwork
 from orderopt.solvers.trees.networks.scoring import scored
 from orderopt.support.compiling import kernel
 from orderopt.support.disjoint_sets import root_of
 
 
-def peeled_tree(network: Network) -> Tree:
+def peeled_tree(network: TensorNetwork) -> ContractionTree:
     """Contracts along the indices as they are peeled off, so a network without loops goes from its leaves inwards."""
     n, (tensors, indices) = network.n, network.incidences
     peeled, _ = peel(Graph.from_edges(n + len(network.sizes), np.column_stack([tensors, n + indices])))

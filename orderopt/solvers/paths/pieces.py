@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.solvers.trees.networks.annealing import Cooling, TreeAnnealer
+from orderopt.solvers.trees.networks.annealing import TreeAnnealer, TreeCooling
 from orderopt.solvers.trees.networks.listing import depth_first
-from orderopt.solvers.trees.networks.network import Contraction, Network, Pair, Tree
+from orderopt.solvers.trees.networks.network import Contraction, ContractionTree, Pair, TensorNetwork
 from orderopt.solvers.trees.networks.scoring import scored
 from orderopt.support.budget import Budget
 
@@ -33,14 +33,14 @@ class _Piece(NamedTuple):
 
 
 def annealed(
-    network: Network,
-    tree: Tree,
-    cooling: Cooling,
+    network: TensorNetwork,
+    tree: ContractionTree,
+    cooling: TreeCooling,
     steps: float,
     rng: np.random.Generator,
     budget: Budget,
     max_size: int | None = None,
-) -> Tree:
+) -> ContractionTree:
     """The best tree met while cooling, which is never worse than `tree`."""
     if budget.expired():
         return tree
@@ -55,7 +55,9 @@ def annealed(
             if budget.expired():
                 break
             share = _SHARE_BY_FLOPS * (piece.flops / tree.flops) + (1 - _SHARE_BY_FLOPS) * len(piece.nodes) / network.n
-            part = Network.of([legs[node] for node in piece.tensors], legs[piece.nodes[-1]], network.sizes.__getitem__)
+            part = TensorNetwork.of(
+                [legs[node] for node in piece.tensors], legs[piece.nodes[-1]], network.sizes.__getitem__
+            )
             whole = piece.tensors + piece.nodes
             local = {node: number for number, node in enumerate(whole)}
             before = [(local[left], local[right]) for left, right in (children[v - network.n] for v in piece.nodes)]
@@ -70,9 +72,9 @@ def annealed(
 
 
 def _annealed_pairs(
-    network: Network,
+    network: TensorNetwork,
     pairs: list[Pair],
-    cooling: Cooling,
+    cooling: TreeCooling,
     steps: float,
     rng: np.random.Generator,
     budget: Budget,
@@ -83,7 +85,9 @@ def _annealed_pairs(
     return annealer.best_pairs()
 
 
-def _cut(network: Network, tree: Tree, size: int, legs: dict[int, tuple[int, ...]], budget: Budget) -> Iterator[_Piece]:
+def _cut(
+    network: TensorNetwork, tree: ContractionTree, size: int, legs: dict[int, tuple[int, ...]], budget: Budget
+) -> Iterator[_Piece]:
     """Pieces with fewer than twice `size` tensors, from the bottom up. The top node of each is added to `legs`."""
     contraction = Contraction(network)
     growing: dict[int, _Piece] = {}

@@ -13,12 +13,12 @@ from orderopt.solvers.paths.exact import MAX_EXACT_TENSORS, cheapest_tree
 from orderopt.solvers.paths.peeling import peeled_tree
 from orderopt.solvers.paths.pieces import STEPS_PER_CONTRACTION, annealed
 from orderopt.solvers.phases import narrow_order, small_table_order
-from orderopt.solvers.trees.networks.annealing import Cooling
-from orderopt.solvers.trees.networks.network import Network, Tree
+from orderopt.solvers.trees.networks.annealing import TreeCooling
+from orderopt.solvers.trees.networks.network import ContractionTree, TensorNetwork
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.compiling import clock
 
-_GENTLE = Cooling(hot=0.1, cold=0.0)
+_GENTLE = TreeCooling(hot=0.1, cold=0.0)
 _HOT_RANGE = (0.05, 0.6)
 """A run's first temperature is drawn from here. Of the generated networks, circuits did best near 0.1 and lost their
 shape at 0.4, which is where random networks did best."""
@@ -48,10 +48,10 @@ _LEAST_GAIN = math.log2(1.05)
 _MAX_CARDINALITY = 2**31
 """A larger size counts as this in the search for an order, which holds them in arrays."""
 
-Run = Callable[[np.random.Generator, Budget], Tree]
+Run = Callable[[np.random.Generator, Budget], ContractionTree]
 
 
-def best_tree(network: Network, max_size: int | None, seed: int, budget: Budget) -> Tree | None:
+def best_tree(network: TensorNetwork, max_size: int | None, seed: int, budget: Budget) -> ContractionTree | None:
     """The best tree found, which may break `max_size`. None means that every tree is proved to break it."""
     if network.n <= MAX_EXACT_TENSORS:
         return cheapest_tree(network, max_size)
@@ -67,7 +67,9 @@ def best_tree(network: Network, max_size: int | None, seed: int, budget: Budget)
 
 
 class TreeSearch:
-    def __init__(self, network: Network, first: Tree, max_size: int | None, rng: np.random.Generator) -> None:
+    def __init__(
+        self, network: TensorNetwork, first: ContractionTree, max_size: int | None, rng: np.random.Generator
+    ) -> None:
         self._network = network
         self._max_size = max_size
         self._rng = rng
@@ -79,7 +81,7 @@ class TreeSearch:
         """Of one lane in the last round, if there is a deadline."""
 
     @property
-    def best(self) -> Tree:
+    def best(self) -> ContractionTree:
         return self._field[0]
 
     def race(self, budget: Budget) -> None:
@@ -123,7 +125,7 @@ class TreeSearch:
             done += lanes
         self._sort_field(budget)
 
-    def _carry_out(self, runs: Sequence[Run], steps: float, budget: Budget) -> list[Tree]:
+    def _carry_out(self, runs: Sequence[Run], steps: float, budget: Budget) -> list[ContractionTree]:
         """Each run has its own generator and count, so the cores cannot change what it finds."""
         steps = max(steps, STEPS_PER_CONTRACTION * self._network.n)
         parts = [replace(budget.for_worker(), steps=steps) for _ in runs]
@@ -136,14 +138,14 @@ class TreeSearch:
             self._steps_per_second = spent / len(runs) / seconds
         return trees
 
-    def _fresh_run(self, number: int, rng: np.random.Generator, budget: Budget) -> Tree:
+    def _fresh_run(self, number: int, rng: np.random.Generator, budget: Budget) -> ContractionTree:
         tree = self._fresh_tree(number, int(rng.integers(2**31)), budget) or self.best
         steps = (1 - _ORDER_SHARE) * budget.steps / 2
         for cooling in _GENTLE, _drawn_cooling(rng):
             tree = annealed(self._network, tree, cooling, steps, rng, budget, self._max_size)
         return tree
 
-    def _fresh_tree(self, number: int, seed: int, budget: Budget) -> Tree | None:
+    def _fresh_tree(self, number: int, seed: int, budget: Budget) -> ContractionTree | None:
         """Where the sizes differ, every other order weighs them. None if there is no graph, or no time."""
         network = self._network
         if budget.expired() or (graph := self._graph) is None:
@@ -159,7 +161,7 @@ class TreeSearch:
         budget.charge(STEPS_PER_CONTRACTION * network.n)
         return orders.tree_of_order(network, orders.elimination_order(network, graph, order), budget)
 
-    def _reheat(self, tree: Tree, rng: np.random.Generator, budget: Budget) -> Tree:
+    def _reheat(self, tree: ContractionTree, rng: np.random.Generator, budget: Budget) -> ContractionTree:
         return annealed(self._network, tree, _drawn_cooling(rng), budget.steps, rng, budget, self._max_size)
 
     def _lanes(self, budget: Budget) -> int:
@@ -177,7 +179,7 @@ class TreeSearch:
     def _graph(self) -> Graph | None:
         return orders.index_graph(self._network) if self._network.sizes else None
 
-    def _rank(self, tree: Tree) -> tuple[int, ...]:
+    def _rank(self, tree: ContractionTree) -> tuple[int, ...]:
         return tree.rank(self._max_size)
 
     def _sort_field(self, budget: Budget) -> None:
@@ -186,5 +188,5 @@ class TreeSearch:
         budget.report(f"log₂ flops {math.log2(self.best.flops):.2f}, log₂ largest {math.log2(self.best.largest):.2f}")
 
 
-def _drawn_cooling(rng: np.random.Generator) -> Cooling:
-    return Cooling(hot=math.exp(rng.uniform(*np.log(_HOT_RANGE))), cold=0.0)
+def _drawn_cooling(rng: np.random.Generator) -> TreeCooling:
+    return TreeCooling(hot=math.exp(rng.uniform(*np.log(_HOT_RANGE))), cold=0.0)

@@ -18,7 +18,7 @@ _NO_ASSUMPTION = 1 << 40
 
 
 @dataclass(frozen=True, eq=False)
-class Contraction:
+class GraphContraction:
     """Merges the node of least degree into the neighbour that shares fewest neighbours, again and again."""
 
     graph: Graph
@@ -39,7 +39,7 @@ class Contraction:
         return quotient(self.graph, path_sums(up, numbers) - 1, size)
 
 
-def contract(graph: Graph, rng: np.random.Generator) -> Contraction:
+def contract(graph: Graph, rng: np.random.Generator) -> GraphContraction:
     """A graph that is too large is first merged into the cells around random centres."""
     if graph.n > MAX_MINOR_NODES:
         centres = np.sort(rng.choice(graph.n, MAX_MINOR_NODES // 2, replace=False))
@@ -69,7 +69,7 @@ def quotient(graph: Graph, groups: np.ndarray, size: int) -> Graph:
     return Graph(np.searchsorted(codes, np.arange(size + 1) * size), codes % size)
 
 
-def _run(graph: Graph, assumed_d: int, rng: np.random.Generator) -> Contraction:
+def _run(graph: Graph, assumed_d: int, rng: np.random.Generator) -> GraphContraction:
     merges = np.zeros((graph.n, 2), np.int64)
     bound = _contract(
         adjacency=graph.bit_rows.copy(),
@@ -79,7 +79,7 @@ def _run(graph: Graph, assumed_d: int, rng: np.random.Generator) -> Contraction:
         merges=merges,
         listed=np.zeros(graph.n, np.int64),
     )
-    return Contraction(graph, merges, bound)
+    return GraphContraction(graph, merges, bound)
 
 
 @helper

@@ -17,7 +17,7 @@ from orderopt.solvers import costs
 from orderopt.solvers.problem import OUT_OF_MEMORY, Solution
 from orderopt.solvers.proof.atoms import Atom, split_into_atoms
 from orderopt.solvers.proof.blocks import ANY_K, BlockSearch, Status
-from orderopt.solvers.proof.contraction import MAX_MINOR_NODES, Contraction, contract, improved_bounds
+from orderopt.solvers.proof.contraction import MAX_MINOR_NODES, GraphContraction, contract, improved_bounds
 from orderopt.solvers.proof.minors import STEPS_PER_TURN, MinorWalk
 from orderopt.solvers.seeds.greedy import FILL, greedy_order
 from orderopt.solvers.trees.triangulation import minimal_triangulation
@@ -134,7 +134,7 @@ class _WidthProof:
         atom.rung = 2 * atom.lower.d + _FIRST_RUNG_MARGIN
         yield from self._try_widths(atom, contraction, needed_for_k)
 
-    def _try_widths(self, atom: Atom, contraction: Contraction, needed_for_k: bool) -> Iterator[int]:
+    def _try_widths(self, atom: Atom, contraction: GraphContraction, needed_for_k: bool) -> Iterator[int]:
         """Let the ladder and the walk take turns on each open width. It ends early if the ladder can go no further."""
         walk = None
         while (d := self._width_to_try(atom, needed_for_k)) is not None:
@@ -160,7 +160,7 @@ class _WidthProof:
                         ladder_credit = math.inf  # The walk's own graph is a minor that is too narrow to refute d.
                 yield steps
 
-    def _start_walk(self, atom: Atom, contraction: Contraction) -> MinorWalk:
+    def _start_walk(self, atom: Atom, contraction: GraphContraction) -> MinorWalk:
         if atom.graph.n <= _MAX_WALKED_NODES:
             start = atom.tree_in(self._solution.tree)
         else:
@@ -168,7 +168,7 @@ class _WidthProof:
             start = eliminate(minor, greedy_order(minor, FILL, noise=0, rng=self._rng, budget=Budget()))
         return MinorWalk(start, self._solution.problem.memory_mb * _WALK_MEMORY, self._rng)
 
-    def _climb(self, atom: Atom, contraction: Contraction, d: int) -> Iterator[int]:
+    def _climb(self, atom: Atom, contraction: GraphContraction, d: int) -> Iterator[int]:
         """Try width d on ever larger greedy minors, until it is refuted, found in the atom, or out of reach."""
         while True:
             size = contraction.graph.n if _MINOR_GROWTH * atom.rung > contraction.graph.n else atom.rung

@@ -9,8 +9,8 @@ import numpy as np
 from orderopt.core.graph import Graph
 from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.solvers import costs
-from orderopt.solvers.trees.networks.annealing import Cooling, TreeAnnealer
-from orderopt.solvers.trees.networks.network import Incidences, Network, Pair
+from orderopt.solvers.trees.networks.annealing import TreeAnnealer, TreeCooling
+from orderopt.solvers.trees.networks.network import Incidences, Pair, TensorNetwork
 from orderopt.solvers.trees.networks.scoring import summing_pairs
 from orderopt.support import bits
 from orderopt.support.budget import Budget
@@ -34,10 +34,10 @@ def regrouped(
         return start.order
     count, is_kept = int(cliques[-1]) + 1, is_shared[members]
     incidences = Incidences(cliques[is_kept], (np.cumsum(is_shared) - 1)[members[is_kept]])
-    network = Network(count, incidences, output=[], sizes=cardinalities[is_shared].tolist())
+    network = TensorNetwork(count, incidences, output=[], sizes=cardinalities[is_shared].tolist())
     annealer = TreeAnnealer(network, _pairs_of(start, cliques, members), rng)
     budget.charge(costs.regrouping(graph, count))
-    annealer.cool(Cooling(hot=heat, cold=0.0), steps, budget)
+    annealer.cool(TreeCooling(hot=heat, cold=0.0), steps, budget)
     eliminated_at = np.full(graph.n, -1)
     eliminated_at[is_shared] = summing_pairs(network, annealer.best_pairs())
     return np.argsort(-eliminated_at, kind="stable")

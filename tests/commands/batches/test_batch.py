@@ -11,7 +11,7 @@ import dask
 import pytest
 from distributed import LocalCluster
 
-from orderopt.commands.batches.runner import Run, Task
+from orderopt.commands.batches.runner import BatchRun, BatchTask
 from orderopt.support.errors import InputError
 
 PLAN = """
@@ -108,8 +108,8 @@ def test_a_dead_worker_costs_no_other_job(tmp_path, request, backend):
             os.kill(os.getpid(), signal.SIGKILL)
         return {"number": number}
 
-    tasks = [Task(f"job {number}", work, {"number": number}) for number in range(8)]
-    run = Run(tasks, tmp_path)
+    tasks = [BatchTask(f"job {number}", work, {"number": number}) for number in range(8)]
+    run = BatchRun(tasks, tmp_path)
     run.execute(2, request.getfixturevalue("cluster") if backend == "dask" else None)
     assert sorted(result["number"] for result in run.results.values()) == [0, 1, 2, 4, 5, 6, 7]
     assert list(run.errors) == [tasks[3].file_name]
@@ -126,7 +126,7 @@ def test_a_lost_scheduler_keeps_what_was_finished(tmp_path):
             time.sleep(0.01)
         local.close()
 
-    run = Run([Task(f"job {number}", work, {"number": number}) for number in range(100)], tmp_path)
+    run = BatchRun([BatchTask(f"job {number}", work, {"number": number}) for number in range(100)], tmp_path)
     local = local_cluster(1)
     (ender := threading.Thread(target=end_the_scheduler, daemon=True)).start()
     with pytest.raises(InputError, match=r"lost the scheduler .* are saved"):

@@ -10,9 +10,9 @@ from orderopt.core.ordering.elimination import eliminate
 from orderopt.solvers.paths import orders, pieces
 from orderopt.solvers.paths.exact import cheapest_tree
 from orderopt.solvers.paths.peeling import peeled_tree
-from orderopt.solvers.trees.networks.annealing import Cooling, TreeAnnealer
+from orderopt.solvers.trees.networks.annealing import TreeAnnealer, TreeCooling
 from orderopt.solvers.trees.networks.listing import by_position
-from orderopt.solvers.trees.networks.network import Network
+from orderopt.solvers.trees.networks.network import TensorNetwork
 from orderopt.solvers.trees.networks.scoring import scored
 from orderopt.support.budget import Budget
 
@@ -21,7 +21,7 @@ SEEDS = st.integers(0, 10_000)
 
 def indexed(network):
     inputs, output, sizes = network
-    return Network.of(inputs, output, sizes.get)
+    return TensorNetwork.of(inputs, output, sizes.get)
 
 
 def random_pairs(count, seed):
@@ -70,7 +70,7 @@ def test_the_exact_tree_is_the_cheapest_within_a_size(count, seed, max_size):
 def test_annealing_reaches_the_optimum_of_a_small_network(count, seed, largest_size):
     network = indexed(random_network(count, seed, largest_size))
     annealer = TreeAnnealer(network, random_pairs(count, seed), np.random.default_rng(seed))
-    annealer.cool(Cooling(hot=3, cold=0), 100_000, Budget())
+    annealer.cool(TreeCooling(hot=3, cold=0), 100_000, Budget())
     assert scored(network, annealer.best_pairs()).flops == cheapest_tree(network).flops
 
 
@@ -80,6 +80,6 @@ def test_pieces_are_put_back_into_a_cheaper_tree(monkeypatch, seed):
     monkeypatch.setattr(pieces, "_PIECE_TENSORS", (5, 20))
     network = random_network(80, seed, indices=70) if seed else regular_network(80)
     start = scored(indexed(network), random_pairs(80, seed))
-    tree = pieces.annealed(indexed(network), start, Cooling(0.2, 0), 100_000, np.random.default_rng(seed), Budget())
+    tree = pieces.annealed(indexed(network), start, TreeCooling(0.2, 0), 100_000, np.random.default_rng(seed), Budget())
     assert tree[1:] == literal_costs(network, tree.pairs)
     assert tree.flops < start.flops / 2

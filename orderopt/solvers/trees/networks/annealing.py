@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orderopt.solvers.trees.networks.listing import depth_first
-from orderopt.solvers.trees.networks.network import Network, Pair
+from orderopt.solvers.trees.networks.network import Pair, TensorNetwork
 from orderopt.support import bits
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import helper, kernel
@@ -41,7 +41,7 @@ _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
-class Cooling:
+class TreeCooling:
     hot: float
     cold: float
     """The temperatures, in log₂ of a ratio of flops."""
@@ -77,7 +77,7 @@ class TreeAnnealer:
     """A tree that is being changed, and the best that it has been. Memory grows as tensors times indices."""
 
     def __init__(
-        self, network: Network, pairs: list[Pair], rng: np.random.Generator, max_size: int | None = None
+        self, network: TensorNetwork, pairs: list[Pair], rng: np.random.Generator, max_size: int | None = None
     ) -> None:
         places, self._weights = _layout(network.sizes)
         n, words = network.n, len(self._weights.of_word)
@@ -102,7 +102,7 @@ class TreeAnnealer:
         """Never worse than the start, but for rounding."""
         return depth_first(self._record.children.tolist())
 
-    def cool(self, cooling: Cooling, steps: float, budget: Budget) -> None:
+    def cool(self, cooling: TreeCooling, steps: float, budget: Budget) -> None:
         """It cools sooner than `steps` ask if the budget's time would run out."""
         n = len(self._tree.children)
         per_stage = math.ceil(min(steps / _STAGES, _LONGEST_STAGE) / max(n * self._move_steps, 1))
@@ -147,7 +147,7 @@ def _add_bits(sets: np.ndarray, rows: np.ndarray, places: np.ndarray) -> None:
     np.bitwise_or.at(sets, (rows, places >> 6), bits.ONE << (places & 63).astype(np.uint64))
 
 
-def _log_limit(network: Network, max_size: int | None) -> float:
+def _log_limit(network: TensorNetwork, max_size: int | None) -> float:
     """Logarithms cannot tell 2⁶⁰ from 2⁶⁰ − 1, so the limit is rounded up only if a tensor might have that size."""
     if max_size is None:
         return math.inf

@@ -22,7 +22,7 @@ class Incidences(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class TensorNetwork:
     """Tensors 0 … n − 1 on indices 0 … m − 1. Each index has a size above 1, and is open or on several tensors."""
 
     n: int
@@ -33,7 +33,7 @@ class Network:
     @classmethod
     def of(
         cls, inputs: Sequence[Collection[Label]], output: Collection[Label], size_of: Callable[[Label], int]
-    ) -> "Network":
+    ) -> "TensorNetwork":
         """Without what no path can change: repeats on a tensor, sizes of 1, and indices that one tensor sums alone."""
         number: defaultdict[Label, int] = defaultdict(count().__next__)
         indices = np.fromiter(map(number.__getitem__, chain.from_iterable(inputs)), np.int64)
@@ -69,7 +69,7 @@ class Network:
         return math.prod(map(self.sizes.__getitem__, indices))
 
 
-class Tree(NamedTuple):
+class ContractionTree(NamedTuple):
     """A binary contraction tree and its exact costs. The tensors are nodes 0 … n − 1, and pair k makes node n + k."""
 
     pairs: list[Pair]
@@ -87,7 +87,7 @@ class Tree(NamedTuple):
 class Contraction:
     """A network while it is contracted, pair by pair. A step takes time in the number of legs of the smaller tensor."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: TensorNetwork) -> None:
         self._network = network
         self.legs = {node: dict.fromkeys(tensor, 1) for node, tensor in enumerate(network.tensors)}
         """For each node that is left: its indices, with how many of the network's tensors inside it hold each."""
@@ -129,5 +129,5 @@ class Contraction:
         self._next_node += 1
         return node
 
-    def tree(self) -> Tree:
-        return Tree(self._pairs, self.flops, self._largest)
+    def tree(self) -> ContractionTree:
+        return ContractionTree(self._pairs, self.flops, self._largest)

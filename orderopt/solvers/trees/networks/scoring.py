@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from orderopt.solvers.trees.networks.network import Network, Pair, Tree
+from orderopt.solvers.trees.networks.network import ContractionTree, Pair, TensorNetwork
 
 
-def scored(network: Network, pairs: list[Pair]) -> Tree:
+def scored(network: TensorNetwork, pairs: list[Pair]) -> ContractionTree:
     """A contraction costs the product of its operands' entries, over the size of the indices that they share."""
     n = network.n
     sizes = np.array(network.sizes, object)
@@ -25,15 +25,15 @@ def scored(network: Network, pairs: list[Pair]) -> Tree:
         total += flops
         if entries[-1] > largest:
             largest = entries[-1]
-    return Tree(pairs, total, largest)
+    return ContractionTree(pairs, total, largest)
 
 
-def summing_pairs(network: Network, pairs: list[Pair]) -> np.ndarray:
+def summing_pairs(network: TensorNetwork, pairs: list[Pair]) -> np.ndarray:
     """For each index, the number of the pair that joins the last of its tensors."""
     return _last(network, *_meetings(network, pairs))
 
 
-def _last(network: Network, indices: np.ndarray, meetings: np.ndarray) -> np.ndarray:
+def _last(network: TensorNetwork, indices: np.ndarray, meetings: np.ndarray) -> np.ndarray:
     last_meetings = np.zeros(len(network.sizes), np.int64)
     np.maximum.at(last_meetings, indices, meetings)
     return last_meetings
@@ -45,7 +45,7 @@ def _products(count: int, groups: np.ndarray, factors: np.ndarray) -> list[int]:
     return products.tolist()
 
 
-def _meetings(network: Network, pairs: list[Pair]) -> tuple[np.ndarray, np.ndarray]:
+def _meetings(network: TensorNetwork, pairs: list[Pair]) -> tuple[np.ndarray, np.ndarray]:
     """Each index with the number of each pair in which both operands hold it.
 
     With the tensors in a row as the tree's leaves, each gap between two belongs to one pair. Two holders of an index
