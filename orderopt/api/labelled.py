@@ -24,10 +24,11 @@ from orderopt.files.graphs.evidence import read_evidence
 from orderopt.files.graphs.named import closed_form_order
 from orderopt.files.graphs.sources import GraphLike, as_graph
 from orderopt.files.objects.carried import IncompleteModelError, has_tables, parts_of
-from orderopt.files.objects.models import has_couplings, has_weights, index_graph, model_of, uncoupled_edge
+from orderopt.files.objects.models import has_couplings, has_weights, index_graph, model_of
 from orderopt.files.objects.networks import is_network
 from orderopt.files.objects.terms import joined_notes, notes_of, with_weights_as_couplings
-from orderopt.files.objects.values import values_of_nodes
+from orderopt.files.objects.values import values_of
+from orderopt.files.stored.orders import order_in
 from orderopt.support.errors import printable, require, warn_of_input
 
 Order = PathLike | OrderScore | Iterable[Hashable]
@@ -89,7 +90,8 @@ class LabelledGraph:
         """What was understood: the sizes, the file's format, and the variables and the sign of an energy."""
         read_as = self.source.graph.get("read_as")
         energy = next((part.energy for part in parts_of(self.source)), None)
-        parts = [f"{self.graph.n:,} nodes, {self.graph.edge_count:,} edges", read_as]
+        nodes, edges = self.graph.n, self.graph.edge_count
+        parts = [f"{nodes:,} node{'s' * (nodes != 1)}, {edges:,} edge{'s' * (edges != 1)}", read_as]
         if self.has_tables:
             parts.append("weight = the product of its tables")
         elif energy or (read_as and self.has_couplings):
@@ -110,7 +112,7 @@ class LabelledGraph:
     @cached_property
     def cardinalities(self) -> np.ndarray:
         """How many values each variable has."""
-        return np.fromiter(map(len, values_of_nodes(self.source, self.labels)), np.int64)
+        return np.fromiter(map(len, values_of(self.source, self.labels)), np.int64)
 
     @cached_property
     def has_couplings(self) -> bool:
@@ -119,11 +121,6 @@ class LabelledGraph:
     @cached_property
     def has_tables(self) -> bool:
         return has_tables(self.source)
-
-    @cached_property
-    def uncoupled_edge(self) -> tuple[Hashable, Hashable] | None:
-        """One that keeps the couplings from being a model."""
-        return uncoupled_edge(self.source)
 
     @cached_property
     def model(self) -> Model:
@@ -159,9 +156,7 @@ class LabelledGraph:
             return {}
         nodes = index_nodes(observed, self.labels, "the list of given values").tolist()
         labels = [self.labels[node] for node in nodes]
-        return dict(
-            zip(nodes, map(place_of, observed.values(), values_of_nodes(self.source, labels), labels), strict=True)
-        )
+        return dict(zip(nodes, map(place_of, observed.values(), values_of(self.source, labels), labels), strict=True))
 
     def matched(self, samples: SamplesLike) -> Data:
         """The distinct rows of `samples`, with a column for each index."""
@@ -175,9 +170,7 @@ class LabelledGraph:
             )
             return self.baselines[order.lower()]
         if isinstance(order, str | os.PathLike):
-            from orderopt.files.stored.orders import read_order
-
-            order = read_order(order, self.source)
+            order = order_in(order, self.labels)
         return index_order(order.order if isinstance(order, OrderScore) else order, self.labels)
 
     def tree(self, order: Order) -> EliminationTree:

@@ -6,15 +6,14 @@ from pathlib import Path
 import networkx as nx
 
 from orderopt.commands.flag_values import split_labels, yes_or_no
-from orderopt.core.graph import index_nodes
+from orderopt.core.graph import index_nodes, sorted_labels
 from orderopt.core.ordering.baselines import ORDER_NAMES
 from orderopt.files.graphs import changes
 from orderopt.files.graphs.choices import Choices
 from orderopt.files.graphs.evidence import read_evidence
 from orderopt.files.graphs.reading import graph_with_notes
-from orderopt.files.graphs.reading import size_text as size_text
 from orderopt.files.objects.carried import has_tables
-from orderopt.files.stored.orders import read_order
+from orderopt.files.stored.orders import order_in
 from orderopt.support.errors import require
 from orderopt.support.settings.inputs import InputSettings
 
@@ -34,7 +33,7 @@ def load_order(name_or_path: str, graph: nx.Graph) -> str | list[Hashable]:
     """A name is left for the library to resolve, and so is a bare word that is no file, so that it lists the names."""
     path = Path(name_or_path)
     is_name = name_or_path in ORDER_NAMES or not (path.exists() or path.suffix)
-    return name_or_path if is_name else read_order(path, graph)
+    return name_or_path if is_name else order_in(path, sorted_labels(graph))
 
 
 def load_given(settings: InputSettings, graph: nx.Graph) -> dict[Hashable, Hashable]:

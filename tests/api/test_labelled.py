@@ -10,7 +10,7 @@ from orderopt.api.labelled import LabelledGraph
 @pytest.mark.parametrize("spelled", [str, lambda path: path])
 def test_graphs_orders_and_evidence_may_be_paths(write, spelled):
     graph = LabelledGraph.of(spelled(write("m.uai", "MARKOV 2 2 3 1 2 0 1 6 1 2 3 4 5 6")))
-    assert graph.heading == "m.uai: 2 nodes, 1 edges; UAI model; weight = the product of its tables"
+    assert graph.heading == "m.uai: 2 nodes, 1 edge; UAI model; weight = the product of its tables"
     assert graph.indices_of(spelled(write("order.txt", "1\n0\n"))).tolist() == [1, 0]
     assert graph.evidence(spelled(write("e.evid", "1 1 2"))) == {1: 2}
 

@@ -211,5 +211,5 @@ def test_the_first_line_says_what_was_understood(write, capsys, name, text, unde
     for command in "search", "derive":
         assert main([command, "--graph", str(write(name, text))]) == 0
         first = capsys.readouterr().out.splitlines()[0]
-        assert first.startswith(f"{name}: 2 nodes, 1 edges; {understood[:9]}")
+        assert first.startswith(f"{name}: 2 nodes, 1 edge; {understood[:9]}")
         assert first.endswith(understood.partition("; ")[2])

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import orderopt
-from orderopt.files.objects.factors import Clause, factors_of
+from orderopt.files.objects.carried import Clause, carried_by
 
 SEEDS = st.integers(0, 2**32)
 UAI = "MARKOV\n3\n2 2 3\n2\n1 0\n2 1 2\n\n2\n1 3\n\n6\n1 2 3\n4 5 6\n"
@@ -32,7 +32,7 @@ CNF = "p cnf 3 2\n1 -2 0\n2 3 0\n"
 def weight(graph, state):
     """`state` gives each label the place of its value."""
     product = 1.0
-    for factor in factors_of(graph):
+    for factor in carried_by(graph).factors:
         entry = tuple(state[label] for label in factor.scope)
         product *= entry != factor.forbidden if isinstance(factor, Clause) else factor.table[entry]
     return product
@@ -247,5 +247,5 @@ def test_a_damaged_file_is_refused_or_gives_valid_tables(write, file, share, len
     name, text = file
     at = int(share * len(text))
     with suppress(orderopt.InputError):
-        for factor in factors_of(orderopt.read_graph(write(name, text[:at] + piece + text[at + length :]))):
+        for factor in carried_by(orderopt.read_graph(write(name, text[:at] + piece + text[at + length :]))).factors:
             assert isinstance(factor, Clause) or (np.isfinite(factor.table).all() and factor.table.min() >= 0)

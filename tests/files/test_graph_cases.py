@@ -62,7 +62,7 @@ READ = [
     ("first.txt", "weight gene protein\n2 p q\n3 q r\n", "p-q:2 q-r:3", None),
     ("gset-isolated.txt", None, "1-2:1 2-3:-1 3-4:1 1-4:-1 5 6", None),
     ("G0", "4 1 \n0 2 -1\n", "0-2:-1 1 3", None),
-    ("qbsolv.qubo", None, "0-1:-0.5 1-2:0.25 0:-1 1:1.25 2:-0.75", "opposite sign; its constant, 0.25,"),
+    ("qbsolv.qubo", None, "0-1:-0.5 1-2:0.25 0:-1 1:1.25 2:-0.75", "over 0/1, so the graph's couplings and fields"),
     ("qubo.txt", "c two nodes\np qubo 0 2 2 1\n1 1 2\n2 2 0\nc couplers\n1 2 -4\n", "1-2:1 1:0 2:1", "over 0/1"),
     ("bare.qubo", "0 1 4\n", "0-1:-1 0:-1 1:-1", "over 0/1"),
     ("market.mm", None, "1-2:0.5 2-3:-0.25 3-4:1 5 6", None),
@@ -89,7 +89,7 @@ READ = [
     ("zero-bias.json", None, "a-b:-0.5 a-c:0 b-c:0.25", "opposite sign"),
     ("zero.coo", "# vartype=SPIN\n1 2 0\n2 3 1\n3 2 1\n", "1-2:0 2-3:-2", "merged, with the weights added"),
     ("float32.json", None, "a-b:-0.5", "opposite sign"),
-    ("dict.json", serialised(dimod.DictBQM({}, {(1, 2): -2}, 7, "SPIN")), "1-2:2", "constant, 7,"),
+    ("dict.json", serialised(dimod.DictBQM({}, {(1, 2): -2}, 7, "SPIN")), "1-2:2", "opposite sign"),
     ("metis.graph", None, "1-2 1-3 2-3 3-4", None),
     ("weights.metis", "% x\n4 2 011\n5 3 7\n5\n5 1 7 4 2\n5 3 2\n", "1-3:7 3-4:2 2", "node weights are ignored"),
     ("metis-ring.graph", None, "1-2 2-3 3-4 1-4", None),
@@ -232,3 +232,8 @@ def test_an_energy_keeps_its_constant():
         exponent = sum(value * spins[u] * spins[v] for u, v, value in graph.edges(data="coupling"))
         exponent += sum(value * spins[node] for node, value in graph.nodes(data="field"))
         assert graph.graph["energy_offset"] - exponent == x0 - 3 * x1 + 2 * x2 + 2 * x0 * x1 - x1 * x2
+
+
+def test_the_constant_of_a_json_model_is_kept(write):
+    path = write("dict.json", serialised(dimod.DictBQM({}, {(1, 2): -2}, 7, "SPIN")))
+    assert orderopt.read_graph(path).graph["energy_offset"] == 7

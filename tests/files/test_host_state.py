@@ -10,7 +10,6 @@ import numpy as np
 
 from orderopt import read_graph, read_order, read_samples, score_order, write_order
 from orderopt.files.access import write_figure
-from orderopt.files.plots.orders import order_figure
 
 State = namedtuple("State", "style field_size filters environment numpy_errors folder")
 
@@ -34,7 +33,7 @@ def test_files_and_figures_change_no_setting(write, tmp_path):
         read_samples(write("spins.csv", '"a","b","c"\n1,-1,1\n1,1,-1\n'))
         write_order(score := score_order(graph, ["a", "b", "c"]), tmp_path / "order.csv")
         read_order(tmp_path / "order.csv", graph)
-        write_figure(order_figure({"found": score}), tmp_path / "order.png")
+        write_figure(score.plot(), tmp_path / "order.png")
 
     # Other libraries add warning filters when they are first imported, so only those of a second use count.
     before = host_state()._replace(filters=None)

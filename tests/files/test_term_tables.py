@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import orderopt
 from orderopt.files.graphs.sources import as_graph
-from orderopt.files.objects.factors import spin_terms_of
+from orderopt.files.objects.carried import carried_by
 from tests.files.resaved import RESAVINGS
 
 ROWS = [["i", "j", "k", "J"], ["1", "2", "3", "0.5"], ["2", "4", "", "-1.5"], ["3", "", "", "2"], ["4", "1", "3", "1"]]
@@ -22,7 +22,7 @@ BODY = "1,2,3,0.5\n2,4,,-1.5\n3,,,2\n4,1,3,1\n"
 def terms_in(graph):
     terms = {(label,): field for label, field in graph.nodes(data="field") if field}
     terms |= {tuple(sorted(pair)): coupling for *pair, coupling in graph.edges(data="coupling") if coupling}
-    return terms | dict(spin_terms_of(graph))
+    return terms | dict(carried_by(graph).terms)
 
 
 @given(st.lists(st.tuples(st.lists(st.integers(1, 4), max_size=5), st.integers(-4, 4)), min_size=1, max_size=6))

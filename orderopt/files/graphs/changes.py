@@ -11,7 +11,7 @@ from orderopt.core.ising import paper_model
 from orderopt.files.objects.carried import SHOWN_KEY, carried_by, carry, has_tables, parts_of
 from orderopt.files.objects.models import graph_of_ising, has_couplings, index_graph
 from orderopt.files.objects.terms import add_notes
-from orderopt.files.objects.values import values_of_nodes
+from orderopt.files.objects.values import values_of
 from orderopt.support.errors import require
 
 
@@ -48,10 +48,10 @@ def break_nodes(graph: nx.Graph, fraction: float) -> None:
 def with_couplings(graph: nx.Graph, family: str, seed: int) -> nx.Graph:
     """The same edges, with one of the paper's models in place of any that the graph has."""
     indexed, labels = index_graph(graph)
-    for label, count in zip(labels, map(len, values_of_nodes(graph, labels)), strict=True):
+    for label, count in zip(labels, map(len, values_of(graph, labels)), strict=True):
         require(count == 2, f"this run needs a model of spins, such as a {family}, but {label!r} has {count} values")
     with_model = graph_of_ising(paper_model(indexed, family, np.random.default_rng(seed)), labels)
-    kept = {key: value for key, value in graph.graph.items() if not str(key).startswith(("energy", SHOWN_KEY))}
+    kept = {key: value for key, value in graph.graph.items() if not str(key).startswith(("energy_offset", SHOWN_KEY))}
     with_model.graph = {**kept, "family_of_couplings": family}
     if has_tables(graph):
         add_notes(with_model, f"the model's own factors are replaced by a {family} of ±1 spins on its edges")

@@ -18,7 +18,7 @@ from orderopt.files.columns.edges import Roles
 from orderopt.files.graphs.edge_lists import Sizes
 from orderopt.files.graphs.graph_formats import pace_lines, whole_numbers
 from orderopt.files.graphs.lists import Listing
-from orderopt.files.objects.energies import graph_of_bqm
+from orderopt.files.objects.energies import graph_of_bqm, sign_note
 from orderopt.files.objects.matrices import Matrix, entries_of
 from orderopt.files.objects.term_lists import Coded, TermList
 from orderopt.files.objects.terms import add_notes
@@ -115,9 +115,11 @@ def _graph_of(
         notes.append("the file's sum is to be maximised, so the energy is its negative")
     if energy.note:
         notes.append(energy.note)
-    model = dimod.BQM.from_numpy_vectors(linear, quadratic, offset, energy.vartype, variable_order=list(labels))
+    model = dimod.BQM.from_numpy_vectors(
+        linear, quadratic, offset, dimod.Vartype[energy.vartype], variable_order=list(labels)
+    )
     model.scale(sense * scale)
-    return add_notes(graph_of_bqm(model, is_maximised=sense < 0), *notes)
+    return add_notes(graph_of_bqm(model, is_maximised=sense < 0), sign_note(model), *notes)
 
 
 def _number(settings: dict[str, str], name: str, default: float) -> float:

@@ -11,7 +11,7 @@ from orderopt.files.access import PathLike, open_text, reading
 from orderopt.files.graphs.graph_formats import whole_numbers
 from orderopt.files.graphs.uai import Words
 from orderopt.files.objects.carried import has_tables
-from orderopt.files.objects.values import values_of_nodes
+from orderopt.files.objects.values import values_of
 from orderopt.support.errors import require
 
 
@@ -26,7 +26,7 @@ def read_evidence(path: PathLike, graph: nx.Graph) -> dict[Hashable, Hashable]:
     Variables are counted as the model's file declares them. Edges and terms declare none, so there it is by label.
     """
     labels = list(graph) if has_tables(graph) else sorted_labels(graph)
-    all_values = values_of_nodes(graph, labels)
+    all_values = values_of(graph, labels)
     with reading(path) as file, open_text(file) as text:
         words = Words(text)
         numbers = [

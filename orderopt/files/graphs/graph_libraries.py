@@ -18,7 +18,7 @@ from orderopt.files.arrays import array_shapes, read_matlab
 from orderopt.files.columns.arrays import coupling_names
 from orderopt.files.columns.edges import weight_among
 from orderopt.files.columns.names import are_ignored
-from orderopt.files.objects.energies import graph_of_bqm
+from orderopt.files.objects.energies import graph_of_bqm, sign_note
 from orderopt.files.objects.matrices import Matrix, check_entries, check_shape, from_matrix
 from orderopt.files.objects.term_lists import Coded, TermList, graph_of_edges
 from orderopt.files.objects.terms import DIRECTION_NOTE, add_notes
@@ -119,11 +119,15 @@ def _from_arrays(arrays: Mapping[str, Matrix], build: Builder) -> nx.Graph:
 
 def read_json_model(path: Path) -> nx.Graph:
     """A dimod binary quadratic model of any bias type, or bqpjson."""
-    content = read_json(path)
+    model = _model_in(read_json(path))
+    return add_notes(graph_of_bqm(model), sign_note(model))
+
+
+def _model_in(content: dict[str, Any]) -> "dimod.BinaryQuadraticModel":
     if "quadratic_biases" in content or content.get("type") == "BinaryQuadraticModel":
-        return graph_of_bqm(_dimod_model(content))
+        return _dimod_model(content)
     if "variable_ids" in content:
-        return graph_of_bqm(_bqp_model(content))
+        return _bqp_model(content)
     if "nodes" in content and content.keys() & {"links", "edges", "adjacency"}:
         raise InputError("it is networkx's node-link JSON, which is not read; save it with networkx.write_graphml")
     require(content.get("type") != "SampleSet", "it is a dimod SampleSet; give it as --samples")

@@ -10,11 +10,10 @@ from orderopt.core.graph import MAX_EDGES, check_size, sorted_labels
 from orderopt.core.ising import IsingModel
 from orderopt.core.model import Model
 from orderopt.core.variables import SPIN_VALUES, Variables
-from orderopt.files.objects.carried import Carried, carried_by, carry, parts_of
+from orderopt.files.objects.carried import Carried, carried_by, carry
 from orderopt.files.objects.factors import check_pairs
 from orderopt.files.objects.models import graph_of_ising
 from orderopt.files.objects.term_lists import Coded, TermList
-from orderopt.files.objects.terms import add_notes
 from orderopt.support.errors import require
 
 if TYPE_CHECKING:
@@ -45,6 +44,15 @@ def graph_of_bqm(bqm: "dimod.BinaryQuadraticModel", is_maximised: bool = False) 
     return _as_energy(graph, Carried(constant=model.constant), bqm.vartype.name == "BINARY", is_maximised)
 
 
+def sign_note(bqm: "dimod.BinaryQuadraticModel") -> str:
+    """For the reader of a file, who gets to see the graph."""
+    if bqm.vartype.name == "SPIN":
+        return "the model is an energy over ±1, so the graph's couplings and fields take the opposite sign"
+    return (
+        "the model is an energy over 0/1, so the graph's couplings and fields, for s = 2x − 1, take the opposite sign"
+    )
+
+
 def graph_of_polynomial(polynomial: "dimod.BinaryPolynomial") -> nx.Graph:
     """Over 0/1, a term of k variables becomes 2^k terms of spins."""
     is_binary, sizes = polynomial.vartype.name == "BINARY", list(map(len, polynomial))
@@ -65,8 +73,4 @@ def _as_energy(graph: nx.Graph, carried: Carried, is_binary: bool, is_maximised:
     if is_binary:
         nx.set_node_attributes(graph, dict.fromkeys(graph, SPIN_VALUES["binary"]), "values")
     carry(graph, replace(carried, energy=f"{'−' if is_maximised else '+'}(the sum of its terms), over {values}"))
-    graph.graph["energy"] = f"energy = {parts_of(graph)[0].energy}" if graph else ""
-    spins = " are those of the spins s = 2x − 1, and" if is_binary else ""
-    kept = f"; its constant, {carried.constant:.10g}, is kept as the energy's offset" if carried.constant else ""
-    note = f"the model is an energy over {values}, so couplings and fields{spins} take the opposite sign{kept}"
-    return add_notes(graph, note)
+    return graph

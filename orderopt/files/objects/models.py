@@ -16,7 +16,7 @@ from orderopt.core.words import Polynomial
 from orderopt.files.objects.carried import Carried, Clause, Factor, IncompleteModelError, SpinTerm, carried_by, carry
 from orderopt.files.objects.term_lists import graph_of_pairs
 from orderopt.files.objects.terms import joined
-from orderopt.files.objects.values import values_of_nodes
+from orderopt.files.objects.values import values_of
 from orderopt.support.errors import InputError, require
 
 _MAX_VALUES = 2**24
@@ -49,7 +49,7 @@ def uncoupled_edge(graph: nx.Graph) -> tuple[Hashable, Hashable] | None:
 
 def model_of(graph: nx.Graph, structure: Graph, labels: tuple[Hashable, ...]) -> Model:
     """`structure` and `labels` are what `index_graph` gives."""
-    carried, values = carried_by(graph), values_of_nodes(graph, labels)
+    carried, values = carried_by(graph), values_of(graph, labels)
     cardinalities = list(map(len, values))
     require(sum(cardinalities) <= _MAX_VALUES, f"the variables have over {_MAX_VALUES:,} values in all")
     values = list(map(tuple, values))

@@ -130,7 +130,7 @@ class TermList:
         graph.add_nodes_from(self.declared_nodes)
         for label, value in zip(self.labels[codes[sizes == 1, -1]], self.weights[sizes == 1].tolist(), strict=True):
             graph.nodes[label]["field"] = value
-        terms = [SpinTerm(self.scope(row), float(self.weights[row])) for row in np.flatnonzero(sizes > 2)]
+        terms = [SpinTerm(self.scope(row), float(self.weights[row])) for row in np.flatnonzero(sizes > 2).tolist()]
         constant = 0 - float(self.weights[sizes == 0].sum())
         if terms or constant:
             carry(graph, Carried(terms=terms, constant=constant))
@@ -171,7 +171,7 @@ def graph_of_terms(listed: TermList, repeats: str | None = None) -> nx.Graph:
     listed = replace(listed, notes=[*_padding_notes(listed), *listed.notes])
     if np.isnan(listed.weights).all():
         graph: nx.Graph = nx.empty_graph(listed.labels.tolist())
-        add_cliques(graph, [listed.labels[sorted(scope)] for scope in scopes])
+        add_cliques(graph, [listed.labels[sorted(scope)].tolist() for scope in scopes])
         return add_notes(graph, *listed.notes)
     for row in np.flatnonzero(np.isnan(listed.weights))[:1]:
         raise InputError(f"{listed.place(row)}: the term {listed.name(row)} has no finite coupling")

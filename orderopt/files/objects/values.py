@@ -13,14 +13,10 @@ _MAX_CARDINALITY = 2**62
 """So that it fits in an array of integers."""
 
 
-def values_of_nodes(graph: nx.Graph, labels: Iterable[Hashable]) -> list[Sequence[Hashable]]:
+def values_of(graph: nx.Graph, labels: Iterable[Hashable]) -> list[Sequence[Hashable]]:
     """A node that states only its cardinality has a range, and one that states nothing is a spin."""
     attributes = dict(graph.nodes(data=True))
     return [_values(label, attributes[label]) for label in labels]
-
-
-def values_of(graph: nx.Graph, label: Hashable) -> Sequence[Hashable]:
-    return _values(label, graph.nodes[label])
 
 
 def _values(label: Hashable, node: Mapping[str, object]) -> Sequence[Hashable]:

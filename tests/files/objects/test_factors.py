@@ -10,14 +10,21 @@ import pytest
 
 import orderopt
 from orderopt.api.labelled import LabelledGraph
-from orderopt.commands.graph_input import load_given
-from orderopt.commands.jobs.inputs import load_inputs
-from orderopt.files.objects.factors import factors_of, spin_terms_of
+from orderopt.commands.graph_input import load_given, load_graph
+from orderopt.files.objects.carried import carried_by
 from orderopt.support.settings.inputs import InputSettings
 
 TABLE = [[1, 2], [3, 4]]
 TERMS = "i,j,k,J\n1,2,3,1\n3,4,5,0.1\n1,2,,0.2\n5,6,,2\n"
 UAI = "MARKOV 4 2 2 2 2 3 2 0 1 2 1 2 2 2 3 4 1 2 3 4 4 1 2 3 4 4 1 2 3 4"
+
+
+def factors_of(graph):
+    return carried_by(graph).factors or []
+
+
+def spin_terms_of(graph):
+    return carried_by(graph).terms
 
 
 def lawn():
@@ -147,31 +154,27 @@ def test_bad_evidence_is_refused(write, text, given, message):
         load_given(InputSettings(evidence=str(write("e.evid", text)), given=given), lawn())
 
 
-def loaded(path, **settings):
-    return load_inputs(InputSettings(graph=str(path), **settings), None).graph
-
-
 def test_a_threshold_drops_weak_terms_and_keeps_the_cliques_of_others(write):
-    graph = loaded(write("t.csv", TERMS), threshold=0.5)
+    graph = orderopt.read_graph(write("t.csv", TERMS), threshold=0.5)
     assert spin_terms_of(graph) == [((1, 2, 3), 1)]
     assert nx.get_edge_attributes(graph, "coupling") == {(1, 2): 0, (1, 3): 0, (2, 3): 0, (5, 6): 2}
 
 
 def test_broken_nodes_take_their_terms_and_factors_along(write):
     for path, stored in (write("t.csv", TERMS), spin_terms_of), (write("m.uai", UAI), factors_of):
-        whole, graph = stored(loaded(path)), loaded(path, broken=0.25)
+        whole, graph = stored(orderopt.read_graph(path)), orderopt.read_graph(path, broken=0.25)
         scopes = [item.scope for item in stored(graph)]
         assert scopes == [item.scope for item in whole if set(item.scope) <= set(graph)] and len(scopes) < len(whole)
     with pytest.raises(orderopt.InputError, match="--given"):
-        loaded(path, broken=0.25, evidence="e.evid")
+        load_graph(InputSettings(graph=str(path), broken=0.25, evidence="e.evid"))
 
 
 def test_couplings_replace_the_whole_model_or_are_refused(write):
     for path in write("t.csv", TERMS), write("m.uai", UAI):
-        graph = loaded(path, couplings="ferromagnet")
+        graph = orderopt.read_graph(path, couplings="ferromagnet")
         assert not factors_of(graph) and not spin_terms_of(graph) and "replaced" in graph.graph["notes"][-1]
     with pytest.raises(orderopt.InputError, match="0 has 3 values"):
-        loaded(write("m.uai", "MARKOV 1 3 1 1 0 3 1 1 1"), couplings="glass")
+        orderopt.read_graph(write("m.uai", "MARKOV 1 3 1 1 0 3 1 1 1"), couplings="glass")
 
 
 def test_a_change_of_meaning_warns_once_at_the_caller(write):

@@ -134,6 +134,7 @@ def test_a_polynomial_that_would_have_too_many_terms_of_spins_is_refused():
         orderopt.derive(dimod.BinaryPolynomial({tuple(range(40)): 1}, "BINARY"))
 
 
+@pytest.mark.filterwarnings("error::orderopt.InputWarning")
 def test_single_precision_loses_nothing_in_the_change_to_spins():
     bqm = dimod.Float32BQM({"a": 0.125, "b": -0.25}, {("a", "b"): 2.0**26}, 0.5, "BINARY")
     assert {tuple(state.values()): energy for state, energy in energies_of(bqm)} == {
