@@ -163,7 +163,8 @@ class Run:
         trees = self._orders(ising, beta, budget)
         name = min(trees, key=lambda name: table_entries(trees[name]))
         tree = trees[name]
-        has_time = seconds_needed(2 * table_entries(tree), steps=0) < budget.seconds_left() + 2 * _SPARE_SECONDS
+        least_seconds = seconds_needed(2 * table_entries(tree), steps=_FIRST_SWEEP_SHARE * ising.n)
+        has_time = least_seconds < budget.seconds_left() + 2 * _SPARE_SECONDS
         may_tabulate = self._may_tabulate(tree)
         if may_tabulate and has_time:
             with suppress(OutOfTimeError):

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import product
 
 import numpy as np
 
@@ -11,6 +13,9 @@ _CHUNK_ENTRIES = 2**14
 """Derived: 128 kB, so that the few arrays of a chunk stay in the second-level cache."""
 _FEW_ENTRIES = 2**12
 """A smaller chunk takes another axis, however long. Derived: the Python calls would take longer than its entries."""
+_SHARING_ENTRIES = 2**10
+_SHARED_WINDOWS = 256
+"""Bags this small share their windows, which take longer to make than to use. Derived: those kept take at most 1 MB."""
 
 
 class Bag:
@@ -47,9 +52,9 @@ class Bag:
         """(parents, patterns) codes. One array serves for all the chunks."""
         outer = self._outer
         codes = np.empty((len(self.parents), self.shape[1]), np.int32)
-        codes[outer:] = np.indices(self.lengths[outer:]).reshape(-1, self.shape[1])
-        for steady in np.ndindex(self.lengths[:outer]):
-            codes[:outer] = np.reshape(steady, (-1, 1))
+        codes[outer:] = np.indices(self.lengths[outer:], np.int32).reshape(-1, self.shape[1])
+        for steady in product(*map(range, self.lengths[:outer])):
+            codes.T[:, :outer] = steady
             yield codes
 
     def window(self, scope: Sequence[int]) -> "Window":
@@ -61,9 +66,10 @@ class Bag:
             stride *= self._cardinalities[variable]
         steps = [strides.get(parent, 0) for parent in self.parents]
         outer = self._outer
-        starts = _offsets(self.lengths[:outer], steps[:outer]).tolist() if outer else [0]
-        lengths = (self.shape[0], *self.lengths[outer:])
-        return Window(starts, _offsets(lengths, [strides.get(self.variable, 0), *steps[outer:]]))
+        inner = (self.shape[0], *self.lengths[outer:]), (strides.get(self.variable, 0), *steps[outer:])
+        if not outer and self.entries <= _SHARING_ENTRIES:
+            return _shared_window(*inner)
+        return Window(_offsets(self.lengths[:outer], steps[:outer]).tolist(), _offsets(*inner))
 
 
 class Window:
@@ -80,6 +86,11 @@ class Window:
     def collect(self, values: np.ndarray, chunk: int, into: np.ndarray) -> None:
         """Add each of a chunk's values to its entry of a flat table."""
         _collect(values.reshape(-1), self._offsets, into[self._starts[chunk] :])
+
+
+@lru_cache(maxsize=_SHARED_WINDOWS)
+def _shared_window(lengths: tuple[int, ...], strides: tuple[int, ...]) -> Window:
+    return Window([0], _offsets(lengths, strides))
 
 
 def _offsets(lengths: Sequence[int], strides: Sequence[int]) -> np.ndarray:

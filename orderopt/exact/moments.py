@@ -87,7 +87,7 @@ def exact_moments(conditionals: Sequence[Conditional], report: Progress = no_pro
     products = np.full((n, n), np.nan)
     handed_up: dict[int, list[_Subtree]] = {}
     for done, conditional in enumerate(reversed(tabulated), 1):
-        report(f"exact moments: spin {done} of {n}")
+        report(f"exact moments: {10 * (10 * done // n)}%")
         table = tables.pop(conditional.node)
         up, down = table.reshape(2, -1).sum(axis=1)
         means[conditional.node] = up - down

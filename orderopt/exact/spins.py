@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from functools import cache
+from itertools import product
 
 import numpy as np
 
@@ -65,6 +67,14 @@ def tabulated_over(parents: np.ndarray, conditional: Conditional) -> TableCondit
     return TableConditional(conditional.node, parents, conditional.table()[projection(parents, conditional.parents)])
 
 
+@cache
+def _products_with_first(count: int) -> np.ndarray:
+    """(patterns, spins) the first spin, and then its product with each of the others. The last runs fastest."""
+    spins = np.array(list(product([1.0, -1.0], repeat=count)))
+    spins[:, 1:] *= spins[:, :1]
+    return spins
+
+
 def _tables(ising: IsingModel, ranks: list[int]) -> Iterator[Table]:
     """Each spin's field with its couplings to earlier spins, and each longer term. Code 0 is +1."""
     couplings_to_earlier: list[list[tuple[int, int, float]]] = [[] for _ in ranks]
@@ -73,14 +83,12 @@ def _tables(ising: IsingModel, ranks: list[int]) -> Iterator[Table]:
             earlier, later = (u, v) if ranks[u] < ranks[v] else (v, u)
             couplings_to_earlier[later].append((ranks[earlier], earlier, coupling))
     for spin, field in enumerate(ising.fields.tolist()):
-        coupled = sorted(couplings_to_earlier[spin])
+        coupled = sorted(couplings_to_earlier[spin], reverse=True)
         for start in range(0, max(1, len(coupled)), _NEIGHBOURS_IN_A_TABLE):
-            part = coupled[start : start + _NEIGHBOURS_IN_A_TABLE]
-            couplings = [coupling for *_, coupling in part]
-            # By pattern of the neighbours, of which the earliest is bit 0, and so the last axis.
-            fields = subset_sums(-2.0 * np.array(couplings)) + (sum(couplings) + (0.0 if start else field))
-            scope = (spin, *(neighbour for _, neighbour, _ in reversed(part)))
-            yield Table(scope, np.concatenate([fields, -fields]).reshape((2,) * len(scope)))
+            _, scope, terms = zip(
+                (0, spin, 0.0 if start else field), *coupled[start : start + _NEIGHBOURS_IN_A_TABLE], strict=True
+            )
+            yield Table(scope, _products_with_first(len(scope)).dot(terms).reshape((2,) * len(scope)))
     for spins, coupling in zip(ising.higher.scopes(), ising.higher.coefficients.tolist(), strict=True):
         if coupling:
             signs = 1 - 2 * (subset_sums(np.ones(len(spins))) % 2)

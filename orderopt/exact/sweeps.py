@@ -17,12 +17,14 @@ from orderopt.exact.tallies import SPINS, Chunk, Tally
 from orderopt.support.compiling import kernel
 
 _LOWEST = float(np.finfo(np.float64).min)
+_FEW_ENTRIES = 256
+"""Derived: `logaddexp` takes some 25 ns a pair, and the vectorised form some 4 µs for its calls alone."""
 _SECONDS_PER_ENTRY = 2.5e-8
 _SECONDS_PER_STEP = 1.5e-4
 """For all the sweeps together. Rough figures, from the models of docs/results.md."""
 
 
-def seconds_needed(entries: float, steps: int) -> float:
+def seconds_needed(entries: float, steps: float) -> float:
     return _SECONDS_PER_ENTRY * entries + _SECONDS_PER_STEP * steps
 
 
@@ -127,6 +129,9 @@ def sum_up(plan: Plan, beta: float, checkpoint: Checkpoint, tallies: Sequence[Ta
             columns = bag.columns(number)
             if step in fields:
                 fields[step][columns] = (log_weights[0] - log_weights[1]) / 2
+            if not tallies and log_weights.size <= _FEW_ENTRIES:
+                np.logaddexp.reduce(log_weights, out=message[columns])
+                continue
             _shift(log_weights, message[columns])
             weights = np.exp(log_weights)
             sums = weights.sum(axis=0)
@@ -177,8 +182,8 @@ def _products(
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Each chunk's number and log-weights."""
     tables = [table.scaled(beta) for table in step.tables]
-    tables += [Table(child.scope, messages[child]) for child in step.children]
-    addends = [(step.bag.window(scope), np.reshape(log_weights, (1, -1))) for scope, log_weights in tables]
+    addends = [(step.bag.window(scope), log_weights.reshape(1, -1)) for scope, log_weights in tables]
+    addends += [(step.bag.window(child.scope), messages[child][None]) for child in step.children]
     for chunk in step.bag.chunks:
         checkpoint()
         total = np.zeros(step.bag.shape)

@@ -327,7 +327,7 @@ def test_the_first_sweep_leaves_nothing_if_it_is_cut_short(monkeypatch):
         orderopt.derive(WEATHER, progress=cut_off_at(monkeypatch, "eliminating"))
     with pytest.raises(orderopt.DerivationInterrupted) as caught:
         orderopt.derive(WEATHER, progress=cut_off_at(monkeypatch, "eliminating", interrupt=True))
-    assert caught.value.models == ()
+    assert len(caught.value.models) == 0
 
 
 def test_at_infinite_beta_a_model_of_spins_is_its_lowest_state(tmp_path):

@@ -110,7 +110,7 @@ class Conditional(AnyConditional):
 
     def log_probabilities_given(self, parent_codes: np.ndarray) -> np.ndarray:
         fields = self._of_parents_alone.fields_at(to_words(parent_codes > 0))[: parent_codes.shape[1]]
-        return -surprises(np.stack([fields, -fields]))
+        return -surprises(np.array([fields, -fields]))
 
     def fits(self, cardinalities: Sequence[int]) -> bool:
         """A pinned spin may stand for a variable with one code."""
