@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
+from typing import Any
 
 from opt_einsum import paths
 
@@ -40,5 +41,5 @@ class PathOptimizer(paths.PathOptimizer):
         limits = [limit for limit in (self._options.max_size, memory_limit) if limit is not None]
         # An empty axis is valid in einsum, and any path is right for it.
         sizes = {index: size or 1 for index, size in size_dict.items()}
-        options = asdict(self._options) | {"max_size": min(limits, default=None)}
+        options: dict[str, Any] = asdict(self._options) | {"max_size": min(limits, default=None)}
         return find_path(inputs, output, sizes, **options).path

@@ -127,7 +127,7 @@ def test_the_search_matches_opt_einsums_exact_method_and_beats_its_greedy_one():
 
 def test_a_seed_fixes_the_tree_on_any_number_of_cores():
     inputs, output, sizes = random_network(60, 1, indices=50)
-    network = search.Network.of(inputs, output, sizes.get)
+    network = search.TensorNetwork.of(inputs, output, sizes.get)
     trees = [search.best_tree(network, None, 5, Budget(steps=3e6, jobs=jobs)) for jobs in (1, 2, 3)]
     assert trees[0] == trees[1] == trees[2]
 

@@ -140,7 +140,7 @@ def _attempt(file_name: str, function: Callable[..., Result], arguments: dict[st
 
 
 def call_in_worker(function: Callable[[], object], workers: int) -> None:
-    """For work that is deaf to signals, as compiling is: a worker can be killed. The pool stays, for `BatchRun` to reuse."""
+    """For work that is deaf to signals, as compiling is: a worker can be killed. The pool stays for reuse."""
     # If the worker dies, the tasks meet the same fate one by one, and are reported by name.
     with _backends(None) as backend, backend(), suppress(BrokenExecutor):
         Parallel(n_jobs=max(2, workers))([delayed(function)()])

@@ -30,7 +30,7 @@ class _Child:
     """Answers one task after another, since starting takes as long as a hundred small dissections."""
 
     def __init__(self) -> None:
-        command = [sys.executable, "-I", "-S", Path(__file__).with_name("metis_child.py"), *map(str, sys.path)]
+        command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("metis_child.py")), *map(str, sys.path)]
         pipe = subprocess.PIPE
         # In a session of its own, the child does not get the terminal's Ctrl-C.
         self._process = subprocess.Popen(
