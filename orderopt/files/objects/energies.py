@@ -46,11 +46,8 @@ def graph_of_bqm(bqm: "dimod.BinaryQuadraticModel", is_maximised: bool = False) 
 
 def sign_note(bqm: "dimod.BinaryQuadraticModel") -> str:
     """For the reader of a file, who gets to see the graph."""
-    if bqm.vartype.name == "SPIN":
-        return "the model is an energy over ±1, so the graph's couplings and fields take the opposite sign"
-    return (
-        "the model is an energy over 0/1, so the graph's couplings and fields, for s = 2x − 1, take the opposite sign"
-    )
+    values, spins = ("±1", "") if bqm.vartype.name == "SPIN" else ("0/1", ", for s = 2x − 1,")
+    return f"the model is an energy over {values}, so the graph's couplings and fields{spins} take the opposite sign"
 
 
 def graph_of_polynomial(polynomial: "dimod.BinaryPolynomial") -> nx.Graph:

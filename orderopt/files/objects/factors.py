@@ -47,6 +47,7 @@ def factor_graph(
 
 def graph_of_factors(values: Mapping[Hashable, tuple[Hashable, ...]], factors: Sequence[Factor | Clause]) -> nx.Graph:
     """From factors that have been checked. The nodes come in the sequence of `values`."""
+    require(values, "the graph has no nodes")  # They carry the factors.
     check_size(len(values))
     check_pairs(map(len, {factor.scope for factor in factors}))
     graph: nx.Graph = nx.Graph()

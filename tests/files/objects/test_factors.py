@@ -52,6 +52,7 @@ def test_a_factor_is_a_clique_with_a_table_of_its_own():
         ([("aa", TABLE)], None, "twice"),
         ([("a", TABLE)], None, "an axis for each"),
         ([("a", [])], None, "empty"),
+        ([((), 2.0)], None, "no nodes"),
         ([("a", [1, -1])], None, "negative"),
         ([("a", [1, np.nan])], None, "NaN"),
         ([("ab", TABLE), ("b", [1, 2, 3])], None, "factor 2 gives 'b' 3 values"),
