@@ -1,58 +1,64 @@
 import json
 from argparse import Namespace
-from dataclasses import replace
+from threading import Event
 
-from orderopt.commands.fit_report import fit_json, fit_report
+from orderopt.api.fitting import FitInterrupted, fit
+from orderopt.api.model_files import write_model
 from orderopt.commands.flags.common import settings_of
-from orderopt.commands.jobs.fit import run_fit
+from orderopt.commands.graph_input import load_graph
 from orderopt.commands.main import INTERRUPTED
 from orderopt.commands.no_effect import note_no_effect
+from orderopt.commands.sample_input import load_training_data
 from orderopt.commands.terminal import Progress, say
 from orderopt.files.access import PLOT_SUFFIXES, check_output, write_figure
+from orderopt.support.compiling import clock
 from orderopt.support.errors import require
-from orderopt.support.settings.learning import SPIN_ROUTES, FitSettings
-
-_LEARNING_FLAGS = {"--penalty", "--threshold"}
-_RECIPE_FLAGS = {"--graph", "--order", "--model-order", "--l1", *_LEARNING_FLAGS}
-"""Any part of the paper's recipe makes full polynomials the default."""
+from orderopt.support.interrupts import stopping_on_interrupt
+from orderopt.support.settings.learning import FitSettings
 
 
 def run(arguments: Namespace) -> int:
-    settings = _checked_settings(arguments)
-    with Progress() as progress:
-        finished = run_fit(
-            settings,
-            progress,
-            order=arguments.order,
-            out=arguments.out,
-            learns_graph=not _LEARNING_FLAGS.isdisjoint(arguments.typed_flags),
-            must_check=bool(arguments.plot),
-            spin_flags=_spin_flags(arguments),
-        )
-    if finished.interrupted:
-        say("interrupted: this is the best model so far")
-    summary = fit_json(finished)
-    print(json.dumps(summary) if arguments.json else fit_report(summary, arguments.samples), flush=True)
-    if arguments.plot and finished.check:
-        from orderopt.files.plots.correlations import correlation_figure
-
-        write_figure(correlation_figure(finished.check), arguments.plot)
-    return INTERRUPTED if finished.interrupted else 0
-
-
-def _spin_flags(arguments: Namespace) -> list[str]:
-    flags = sorted((_RECIPE_FLAGS - {"--order"}).intersection(arguments.typed_flags))
-    return [*flags, f"--conditionals {arguments.conditionals}"] if arguments.conditionals in SPIN_ROUTES else flags
-
-
-def _checked_settings(arguments: Namespace) -> FitSettings:
     require(arguments.out or arguments.json or arguments.plot, "give --out FILE.npz, for the model")
     for path, suffixes in (arguments.out, [".npz"]), (arguments.plot, PLOT_SUFFIXES):
         if path:
             check_output(path, suffixes)
-    settings = settings_of(arguments, FitSettings)
-    if settings.conditionals is None:
-        settings = replace(settings, conditionals="auto" if _RECIPE_FLAGS.isdisjoint(arguments.typed_flags) else "full")
+    settings, started = settings_of(arguments, FitSettings), clock()
     if settings.conditionals in ("selected", "derived"):
         note_no_effect(arguments, "--model-order", "--l1", because="it is for full polynomials")
-    return settings
+    graph = load_graph(settings) if settings.graph else None
+    samples, valid = load_training_data(settings, settings.valid, None if graph is None else len(graph))
+    # Reading counts towards the limit, but a slow disk does not take more than half of it from the fit.
+    limit = settings.time_limit and max(settings.time_limit - (clock() - started), settings.time_limit / 2)
+    try:
+        with Progress() as progress:
+            model = fit(
+                samples,
+                graph,
+                arguments.order,
+                conditionals=settings.conditionals,
+                model_order=settings.model_order if "--model-order" in arguments.typed_flags else None,
+                l1=settings.l1,
+                penalty=settings.penalty if "--penalty" in arguments.typed_flags else None,
+                threshold=settings.threshold,
+                valid=valid,
+                missing=settings.missing,
+                time_limit=limit,
+                with_report=True,
+                progress=progress,
+                seed=settings.seed,
+                jobs=settings.jobs,
+            )
+        is_interrupted = False
+    except FitInterrupted as interruption:
+        model, is_interrupted = interruption.model, True
+        say("interrupted: this is the best model so far")
+    # A queueing system repeats its signal, which must not cut the saving short.
+    with stopping_on_interrupt(stop := Event()):
+        if arguments.out:
+            write_model(model, arguments.out)
+    print(json.dumps(model.to_json()) if arguments.json else model, flush=True)
+    if is_interrupted or stop.is_set():
+        return INTERRUPTED
+    if arguments.plot:
+        write_figure(model.plot(), arguments.plot)
+    return 0

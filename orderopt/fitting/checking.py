@@ -1,117 +1,217 @@
-"""A fitted model's correlations beside those of reads that it has not seen."""
+"""What is measured of a fitted model: its losses, and its correlations beside those of reads that it has not seen."""
 
 import math
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from threading import Event
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from orderopt.core.conditionals import Conditional, draw_blocks
-from orderopt.core.data import Data, data_of_planes
-from orderopt.core.planes import pack
-from orderopt.fitting.learning.dependence import correlations_of
-from orderopt.support.budget import Budget
+from orderopt.core.conditionals import draw_blocks, log_probabilities
+from orderopt.core.conditionals.categorical import draw_codes, log_probabilities_of
+from orderopt.core.data import Data
+from orderopt.core.moments import MAX_SPINS
+from orderopt.core.variables import GAP
+from orderopt.exact.gaps.network import Network
+from orderopt.exact.gaps.sums import summed
+from orderopt.fitting.task import FitTask, RouteChoice, Trial
+from orderopt.support.budget import Budget, OutOfTimeError
 
-PARTING_SECONDS = 0.5
-"""What scoring the training reads may take after an interrupt: a quarter of the 2 s in which a command must end."""
-_DRAWS_PER_READ, _LEAST_DRAWS, _MOST_DRAWS = 4, 20_000, 200_000
+_DRAWS_PER_READ, _LEAST_DRAWS, _MOST_DRAWS = 4, 10_000, 100_000
 """A judgement: four draws for each read add an eighth to the error."""
 _MARGIN = 1.5
 """Standard errors beyond the largest that chance gives among so many pairs. A judgement, against false alarms."""
-_SECONDS_PER_SPIN, _SECONDS_PER_VALUE = 2e-4, 2e-8
-"""To score or draw one conditional, and each row of it. Rounded from timings of sparse models at 4,096 spins."""
-_SECONDS_PER_PAIR, _SECONDS_PER_PRODUCT = 1.5e-7, 2e-11
-"""To compare one entry of the correlation matrix, and to add a row to it. From the same timings."""
+_MAX_INDICATORS = 1024
+"""A stated limit: of more values, the commonest are compared, or as many as there are variables."""
+_LEAST_READS = 5
+"""That have both variables of a pair. A judgement: with fewer, an error means nothing."""
+_MAX_POINTS = 40_000
+"""Of each colour in a panel of the picture. Not tuned: more take longer to draw, and show nothing new."""
+_GAP_WORK, _MOST_STATES = 3e8, 5000
+"""Weights times the states of the gaps that they read, for one mean. A judgement: it is about two seconds."""
+_LEAST_GAP_ROWS, _MOST_GAP_ROWS = 200, 2000
+"""A judgement: a mean of fewer says too little."""
 
 
-class _Moments(NamedTuple):
-    values: np.ndarray
-    variances: np.ndarray
-    """Of each one's estimate from one read."""
+class Comparisons(NamedTuple):
+    """Some means, or some covariances. Of very many, only those far from 0 are kept."""
 
-
-@dataclass(frozen=True, eq=False)
-class CorrelationCheck:
-    """Covariances of ±1 spins or of indicators of values, one for each pair, and their means."""
-
-    pairs: np.ndarray
-    """(pairs, 2) indices. A pair of one index twice stands for that spin's mean."""
+    are_means: bool
+    are_beyond_noise: bool
+    total: int
     of_model: np.ndarray
     of_data: np.ndarray
-    errors: np.ndarray
-    """The standard error of each difference, if the model were right."""
-
-    @cached_property
-    def scores(self) -> np.ndarray:
-        return np.abs(self.of_model - self.of_data) / self.errors
-
-    @property
-    def beyond_noise(self) -> np.ndarray:
-        return self.scores > math.sqrt(2 * math.log(len(self.pairs))) + _MARGIN + 2 / len(self.pairs)
 
 
-class HeldOutCheck(NamedTuple):
-    correlations: CorrelationCheck
-    data_name: str
-    names: Sequence[Hashable]
-    """Of what the pairs index."""
+class CorrelationCheck(NamedTuple):
+    against: str
     kind: str
-    """What those are, in the plural."""
+    """What is correlated, in the plural."""
+    groups: Sequence[Comparisons]
+    worst: Sequence[Hashable]
+    """One name for a mean, and two for a covariance."""
+    worst_figures: tuple[float, float, float]
+    """In the model, in the data, and the standard error of their difference."""
 
 
-def scoring_seconds(samples: Data) -> float:
-    """Roughly what a model's log-probabilities of these rows take."""
-    return samples.n * (_SECONDS_PER_SPIN + _SECONDS_PER_VALUE * len(samples.counts))
+class FitMeasures(NamedTuple):
+    """Whatever there was no time for is None."""
+
+    nll_train: float | None
+    nll_valid: float | None
+    check: CorrelationCheck | None
+    notes: list[str]
 
 
-def checking_seconds(data: Data) -> float:
-    """Roughly what `check_correlations` takes."""
-    rows = _draws_for(data) + len(data.counts)
-    return data.n * rows * _SECONDS_PER_VALUE + data.n**2 * (_SECONDS_PER_PAIR + _SECONDS_PER_PRODUCT * rows)
+class _Watched(list[Any]):
+    """Conditionals, with a checkpoint before each."""
+
+    def __init__(self, conditionals: Iterable[Any], budget: Budget) -> None:
+        super().__init__(conditionals)
+        self._budget = budget
+
+    def __iter__(self) -> Iterator[Any]:
+        for conditional in super().__iter__():
+            self._budget.checkpoint()
+            yield conditional
 
 
-def check_correlations(
-    conditionals: Sequence[Conditional], data: Data, train_reads: int, seed: int, stop: Event
-) -> CorrelationCheck | None:
-    """The noise is that of `data`, of the model's own draws, and of the `train_reads` that it was fitted to.
+def measure(task: FitTask, choice: RouteChoice, budget: Budget) -> FitMeasures:
+    """The final model is scored on the samples, and checked as it was before it saw the validation reads."""
+    nll_train, nll_valid, check, notes = None, choice.chosen.valid_nll, None, list[str]()
+    budget, will_check = budget.stage(overrun=0.5), task.valid and task.train.n <= MAX_SPINS
+    with suppress(OutOfTimeError):
+        budget.report("scoring the model")
+        if task.valid and nll_valid is None:
+            nll_valid = _mean_loss(choice.chosen.conditionals, task.valid, "validation", budget, notes)
+        samples = task.everything() if task.is_split else task.train
+        nll_train = _mean_loss(choice.conditionals, samples, "training", budget, notes)
+        if will_check and not budget.stop.is_set():
+            check, will_check = check_correlations(task, choice.chosen, budget), False
+    if will_check and not budget.stop.is_set():
+        notes.append("the time limit left no time to compare the model's correlations with the data's")
+    return FitMeasures(nll_train, nll_valid, check, notes)
 
-    None if `stop` is set before the end.
+
+def _mean_loss(conditionals: Sequence[Any], data: Data, name: str, budget: Budget, notes: list[str]) -> float | None:
+    """Of what is there in each row. If only some of the rows with gaps are scored, a note says so."""
+    if data.is_packed:
+        return float(-log_probabilities(_Watched(conditionals, budget), data) @ data.frequencies)
+    has_gaps = (data.codes == GAP).any(axis=0)
+    whole, gapped = data.taken(~has_gaps), data.taken(has_gaps)
+    chosen = _affordable(conditionals, gapped)
+    if len(chosen.counts) < min(len(gapped.counts), _LEAST_GAP_ROWS):
+        notes.append(f"the {name} NLL is left out, since summing over the gaps would take long; log-prob gives it")
+        return None
+    total = log_probabilities_of(_Watched(conditionals, budget), whole.codes) @ whole.counts
+    network, is_estimate = Network(conditionals), False
+    for start in range(0, len(chosen.counts), _LEAST_GAP_ROWS):
+        budget.checkpoint()
+        rows = slice(start, start + _LEAST_GAP_ROWS)
+        sums = summed(network, network.rows_of(chosen.codes[:, rows]), np.zeros(0, np.int64))
+        total += sums.log_probabilities @ chosen.counts[rows] * gapped.counts.sum() / chosen.counts.sum()
+        is_estimate |= sums.is_estimated.any()
+    if len(chosen.counts) < len(gapped.counts):
+        scored = f"{len(chosen.counts):,} of the {len(gapped.counts):,} rows with gaps"
+        notes.append(f"the {name} NLL is an estimate, from {scored}")
+    elif is_estimate:
+        notes.append(f"the {name} NLL is an estimate, since some rows have too many gaps to sum over")
+    return float(-total / data.counts.sum())
+
+
+def _affordable(conditionals: Sequence[Any], gapped: Data) -> Data:
+    """Rows at random. Their number comes from counts, so that a seed fixes the report."""
+    rows = gapped.taken(np.random.default_rng(0).permutation(len(gapped.counts))[:_MOST_GAP_ROWS])
+    log_states = (rows.codes == GAP) * np.log(rows.variables.cardinalities)[:, None]
+    work = np.zeros(len(rows.counts))
+    for each in conditionals:
+        states = np.exp(log_states[each.parents].sum(axis=0).clip(max=np.log(_MOST_STATES)))
+        work += states * (len(each.layout.variables) + 10) * (each.cardinality + 4)
+    return rows.taken(work.cumsum() <= _GAP_WORK)
+
+
+def check_correlations(task: FitTask, trial: Trial, budget: Budget) -> CorrelationCheck | None:
+    """Against the validation reads, or else the others. Each pair is taken from the rows that have both its cells.
+
+    The noise is that of those rows, of the model's own draws, and of the reads that it was fitted to.
     """
-    count, budget, planes = _draws_for(data), Budget(stop=stop), []
-    for columns in draw_blocks(conditionals, count, np.random.default_rng(seed)):
-        if stop.is_set():
-            return None
-        planes.append(pack(columns))
-    drawn = data_of_planes(np.concatenate(planes, axis=1), data.n)
-    pairs = np.column_stack(np.triu_indices(data.n))
-    of_model = _moments(drawn, pairs, budget)
-    of_data = of_model and _moments(data, pairs, budget)
-    if of_model is None or of_data is None:
-        return None
-    share = 1 / data.reads + 1 / train_reads + 1 / count
-    # A rare pattern's count is far from Gaussian, so each error is at least what a read or two would change.
-    errors = np.sqrt(np.maximum(of_model.variances, of_data.variances) * share + (4 * share) ** 2)
-    return CorrelationCheck(pairs, of_model=of_model.values, of_data=of_data.values, errors=errors)
-
-
-def _draws_for(data: Data) -> int:
-    return int(np.clip(_DRAWS_PER_READ * data.reads, _LEAST_DRAWS, _MOST_DRAWS))
-
-
-def _moments(samples: Data, pairs: np.ndarray, budget: Budget) -> _Moments | None:
-    correlations = correlations_of(samples, budget)
-    if budget.expired():
-        return None
-    left, right, means = pairs[:, 0], pairs[:, 1], correlations.means
-    variances = (1 - means**2).clip(0)
-    both = variances[left] * variances[right]
-    covariances = correlations.matrix[left, right] * np.sqrt(both)
-    spreads = both + 4 * means[left] * means[right] * covariances - covariances**2
-    is_mean = left == right
-    return _Moments(
-        values=np.where(is_mean, means[left], covariances),
-        variances=np.where(is_mean, variances[left], spreads.clip(0)),
+    budget.report("checking the correlations")
+    data, rng = task.valid or task.train, np.random.default_rng(task.options.seed)
+    count = int(np.clip(_DRAWS_PER_READ * data.reads, _LEAST_DRAWS, _MOST_DRAWS))
+    draws = (draw_blocks if data.is_packed else draw_codes)(_Watched(trial.conditionals, budget), count, rng)
+    nodes, codes, names = _indicators(task.train)
+    left, right = np.nonzero(np.triu(nodes[:, None] != nodes) | np.eye(len(nodes), dtype=bool))
+    of_model, model_variances, _ = _moments(
+        ((each, np.ones(each.shape[1])) for each in draws), nodes, codes, left, right, budget
     )
+    of_data, data_variances, reads = _moments(data.in_reads().blocks(), nodes, codes, left, right, budget)
+    if not (is_kept := reads >= min(_LEAST_READS, data.reads / 2)).any():
+        return None
+    share = (1 + data.reads / trial.reads) / reads.clip(1e-9) + 1 / count
+    # A rare pattern's count is far from Gaussian, so each error is at least what a read or two would change.
+    is_mean = left == right
+    errors = np.sqrt(np.maximum(model_variances, data_variances) * share + (share * (1 + is_mean)) ** 2)
+    scores = np.where(is_kept, np.abs(of_model - of_data) / errors, -1)
+    is_beyond = scores > math.sqrt(2 * math.log(is_kept.sum())) + _MARGIN + 2 / is_kept.sum()
+    if data.is_packed:
+        # From indicators of +1 to the spins themselves.
+        of_model, of_data = (np.where(is_mean, 2 * each - 1, 4 * each) for each in (of_model, of_data))
+        errors *= np.where(is_mean, 2, 4)
+
+    def group(are_means: bool, are_beyond: bool) -> Comparisons:
+        places = np.flatnonzero(is_kept & (is_mean == are_means) & (is_beyond == are_beyond))
+        shown = places[np.argsort(-np.abs(of_data[places]) - np.abs(of_model[places]))[:_MAX_POINTS]]
+        return Comparisons(are_means, are_beyond, len(places), of_model[shown], of_data[shown])
+
+    worst = int(scores.argmax())
+    return CorrelationCheck(
+        against="validation reads" if task.valid else "training reads",
+        kind="±1 spins" if data.is_packed else "values",
+        groups=[group(are_means, are_beyond) for are_means in (False, True) for are_beyond in (False, True)],
+        worst=[names[place] for place in dict.fromkeys([left[worst], right[worst]])],
+        worst_figures=(float(of_model[worst]), float(of_data[worst]), float(errors[worst])),
+    )
+
+
+def _indicators(data: Data) -> tuple[np.ndarray, np.ndarray, Sequence[Hashable]]:
+    """The variable, the code and the name of each value that is compared. Of two values, the second says it all."""
+    if data.is_packed:
+        return np.arange(data.n), np.zeros(data.n, np.uint8), data.labels
+    listed = [
+        (-count, node, code, f"{data.labels[node]}={'' if values[code] is None else values[code]}")
+        for node, (codes, values) in enumerate(zip(data.codes, data.values, strict=True))
+        for code, count in enumerate(np.bincount(codes[codes != GAP], data.counts[codes != GAP], len(values)))
+        if code or len(values) != 2
+    ]
+    commonest = sorted(listed)[: max(_MAX_INDICATORS, data.n)]
+    nodes, codes, names = zip(*sorted(each[1:] for each in commonest), strict=True)
+    return np.array(nodes), np.array(codes), names
+
+
+def _moments(
+    blocks: Iterable[tuple[np.ndarray, np.ndarray]],
+    nodes: np.ndarray,
+    codes: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    budget: Budget,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each pair of indicators: the covariance, or of one twice the mean; its variance in one read; its reads."""
+    n = len(nodes)
+    both, ones, reads = np.zeros((n, n)), np.zeros((n, 1)), np.zeros((1, 1))
+    for block, counts in blocks:
+        budget.checkpoint()
+        cells, roots = block[nodes], np.sqrt(counts, dtype=np.float32)
+        holds = (cells == codes[:, None]) * roots
+        is_known = (cells != GAP) * roots if (cells == GAP).any() else roots[None]
+        both += holds @ holds.T
+        ones, reads = ones + holds @ is_known.T, reads + is_known @ is_known.T
+    ones, reads = np.broadcast_to(ones, (n, n)), np.broadcast_to(reads, (n, n))[left, right]
+    joint, first, second = (
+        each / reads.clip(1e-9) for each in (both[left, right], ones[left, right], ones[right, left])
+    )
+    covariances = joint - first * second
+    independent = first * (1 - first) * second * (1 - second)
+    spreads = independent + (1 - 2 * first) * (1 - 2 * second) * covariances - covariances**2
+    is_mean = left == right
+    return np.where(is_mean, first, covariances), np.where(is_mean, first * (1 - first), spreads).clip(0), reads

@@ -1,173 +1,148 @@
-"""From training reads to selected terms: a first fit, then the order and the penalties, then a fit to all reads."""
+"""From reads to selected terms: a first fit, then the order and the penalties, then a fit to all reads.
+
+The shares of time in this file are judgements. They leave each later stage, and above all the last, some of a limit.
+"""
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 
 import numpy as np
 
-from orderopt.core.data import Data
-from orderopt.fitting.learning.bit_columns import BitColumns
-from orderopt.fitting.learning.dependence import Dependence
-from orderopt.fitting.learning.selected.fitter import Fit, Fitter
-from orderopt.fitting.learning.selected.penalties import START, Penalties
-from orderopt.fitting.learning.selected.tuning import ALL_MOVES, LINEAR_MOVES, SPARSE, loosened, tuned
-from orderopt.fitting.reordering import reordered
+from orderopt.core.data import Data, pooled
+from orderopt.fitting.learning.interface import Fold, Growth, OrderFit, OrderLimits
+from orderopt.fitting.learning.selected.fitter import LogisticFit
+from orderopt.fitting.learning.softmax.fitter import SoftmaxFit
+from orderopt.fitting.learning.tuning import LEAST_GAIN, better_of, moved, tuned
 from orderopt.fitting.task import unfinished_variables
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 
-# The constants and the shares of time in this file are judgements, which trade time for small gains in the fit.
-# `python -m evaluation.density` measures what they give together.
-_SEARCH_ROWS = 2**15
-"""The searches see about this many training rows at most. Penalties in standard errors carry over to more."""
-_LINEAR_WORK = 7 * STEPS_PER_SECOND
-_RIVAL_WORK = 6 * STEPS_PER_SECOND
-_STRETCH_WORK = 2.5 * STEPS_PER_SECOND
-_TUNING_WORK = 12 * STEPS_PER_SECOND
+_MORE_FOLDS = 4
+"""Derived: with a fifth of the reads held out, each read is then held out once."""
+_ALL_PAIRS_SECONDS = 2.0
+"""Every pair of parents is tried only where that takes less."""
 _GROWING_WORK = 4 * STEPS_PER_SECOND
-"""What each stage may spend where there is no time limit."""
-_TRIAL_STEPS, _LOOSER_STEPS = 2, 3
-"""Newton steps under other penalties. Looser ones let in many features, and take longer to settle."""
-_LEAST_PASSES, _MOST_PASSES = 2, 8
-"""Over more reads than the fit has seen."""
+"""What a refit may spend with no time limit, once it has taken its least steps."""
+_LOOSER_STEPS = [Growth.PRODUCTS] * 3
+"""Looser penalties let in many terms, and take longer to settle than a usual trial."""
 _NEGLIGIBLE = 2e-5
-"""Nats a spin a sample."""
-_NATS_A_FEATURE = 2.0
-"""Four times Akaike's half a nat, which errs on the side of going on with selected terms."""
+"""Nats a variable a read."""
 _HELD_OUT, _FEWEST_HELD_OUT = 0.15, 5
-"""The share of the reads that judge an order, if that makes at least so many."""
-
-Constraint = Callable[[np.ndarray], np.ndarray]
-"""Makes a sampling order admissible."""
+"""The share of the reads that judge an order alone, if that makes at least so many."""
 
 
 class Selection:
     """Holds a usable `fit` from the start, so that it can be stopped at any time."""
 
-    def __init__(
-        self,
-        train: Data,
-        valid: Data | None,
-        budget: Budget,
-        *,
-        seed: int,
-        rivals: Mapping[str, np.ndarray],
-        order: np.ndarray | None = None,
-        constrain: Constraint = lambda order: order,
-    ) -> None:
-        """With no `order` it is searched, from `rivals` among others."""
-        self._train = train
-        self._seen = train if len(train.counts) <= _SEARCH_ROWS else _thinned(train, seed)
-        budget.report("measuring the correlations")
-        preparing = budget.part(0.5)
-        dependence = Dependence.of(self._seen, preparing)
-        self.fitter = Fitter.of(BitColumns.of(self._seen), BitColumns.of(valid) if valid else None, dependence)
-        if order is None:
-            self._orders = _candidate_orders(dependence, rivals, constrain, preparing)
-        else:
-            self._orders = {"order as given": order}
-        self._origin = next(iter(self._orders))
-        self.fit = self.fitter.fresh(self._orders[self._origin], START, budget)
+    def __init__(self, reads: Fold, limits: OrderLimits, seed: int, budget: Budget) -> None:
+        kind: type[OrderFit] = LogisticFit if reads.train.is_packed else SoftmaxFit
+        self._reads, self._seed, self._schedule = reads, seed, kind.schedule
+        train, self._unseen_train = _thinned(reads.train, kind.schedule.search_rows, seed)
+        valid, self._unseen_valid = _thinned(reads.valid, kind.schedule.valid_rows, seed) if reads.valid else (None, [])
+        self.fit = kind.of(Fold(train, valid), limits, seed, budget.part(0.5)).fresh(budget, "selecting terms")
+        self.seen_reads = train.reads
+        """The training reads that `fit` rests on."""
         self._unfinished = self.fit.unfinished
         """Of the first fit. Every later stage only improves on a model that is whole."""
 
-    def finish_first_fit(self, budget: Budget) -> None:
-        """Where it was cut short, nothing else is worth the time."""
+    def improve(self, budget: Budget) -> None:
+        """Where the first fit was cut short, nothing else is worth the time until it is whole."""
         if self._unfinished and not budget.expired():
-            self.fit = self.fitter.with_products(self.fit, START, budget)
+            self.fit = self.fit.advanced(self._schedule.first_steps, budget, "finishing the first fit")
             self._unfinished = self.fit.unfinished
+        self.fit = self.fit.settled(budget.part(0.25))
+        self.search_order(budget.part(0.3))
+        self._tune(budget)
+        self._see_all_training_reads(budget.part(0.6))
 
-    def search_order(self, budget: Budget, *, whole_orders_only: bool = False) -> None:
-        """Whole orders are fitted alike and compared, and then stretches of the best are rearranged."""
-        if budget.exhausted():
-            return
-        penalties = self._linear_penalties(budget.part(0.4, untimed_steps=_LINEAR_WORK))
-        comparing = budget.part(0.7, untimed_steps=_RIVAL_WORK)
-        fits: dict[str, Fit] = {}
-        for name, order in self._orders.items():
-            if not comparing.exhausted():
-                fit = self.fitter.fresh(order, penalties, comparing)
-                if not fit.unfinished:
-                    fits[name] = fit
-        if fits:
-            self._origin = min(fits, key=lambda name: fits[name].objective + fits[name].valid_loss)
-            self.fit = fits[self._origin]
-        if len(self._orders) > 1 and not whole_orders_only:
-            rivals = list(self._orders.values())[::-1]
-            self.fit = reordered(self.fitter, self.fit, rivals, budget.part(untimed_steps=_STRETCH_WORK))
+    def search_order(self, budget: Budget) -> None:
+        if not budget.exhausted():
+            self.fit = self.fit.reordered(budget)
 
-    def _linear_penalties(self, budget: Budget) -> Penalties:
-        """Those of single spins are tuned with no products, which is far quicker."""
-        start = replace(self.fit, penalties=self.fit.penalties._replace(product=math.inf))
-        plain = self.fitter.advanced(start, _TRIAL_STEPS, budget, "choosing penalties")
-        return tuned(self.fitter, plain, LINEAR_MOVES, budget).penalties._replace(product=START.product)
-
-    def try_sparse(self, budget: Budget) -> None:
-        trial = self.fitter.advanced(replace(self.fit, penalties=SPARSE), _TRIAL_STEPS, budget, "choosing penalties")
-        self.fit = min(self.fit, trial, key=lambda fit: fit.valid_loss)
-
-    def tune(self, budget: Budget) -> None:
-        self.fit = tuned(self.fitter, self.fit, ALL_MOVES, budget.part(untimed_steps=_TUNING_WORK))
-
-    def see_all_training_reads(self, budget: Budget) -> None:
-        """Where the searches saw only some. So many reads may afford lower thresholds, which bias the moments less."""
-        if self._seen is self._train or budget.expired() or not self.refit(self._train, budget.part(0.5)):
-            return
-        start = replace(self.fit, penalties=loosened(self.fit.penalties))
-        trial = self.fitter.advanced(start, _LOOSER_STEPS, budget, "trying lower thresholds")
-        valid = self.fitter.valid
-        if valid and trial.valid_loss - self.fit.valid_loss < _NEGLIGIBLE * valid.reads * self._train.n:
-            self.fit = trial
-
-    def refit(self, samples: Data, budget: Budget) -> bool:
-        """Go on with these reads, and say whether every conditional saw them. The terms that they support come in."""
-        self.fitter = replace(self.fitter, train=BitColumns.of(samples))
-        part = budget.part(untimed_steps=_GROWING_WORK)
-        for done in range(_MOST_PASSES):
-            if done >= _LEAST_PASSES and part.exhausted():
+    def refit(self, budget: Budget, *, valid_too: bool = True) -> bool:
+        """Go on with all the reads, and say whether every conditional saw them. The terms that they support come in."""
+        more = self._unseen_train + self._unseen_valid * valid_too
+        self.fit = self.fit.widened(more, budget, valid_too=valid_too)
+        self._unseen_train, has_seen_all = [], False
+        budget, doing = budget.part(untimed_steps=_GROWING_WORK), "all reads" if valid_too else "all training reads"
+        for done, growth in enumerate(self._schedule.last_steps):
+            if done >= self._schedule.least_last_steps and budget.exhausted():
                 break
-            self.fit = self.fitter.advanced(self.fit, 1, part, f"fitting {samples.reads:,} reads, pass {done + 1}")
+            self.fit = self.fit.redrawn(budget.part(0.3)).advanced(
+                [growth], budget, f"fitting {doing}, pass {done + 1}"
+            )
             if self.fit.unfinished:
                 break
-            self._seen = samples
-        return self._seen is samples
+            has_seen_all, self.seen_reads = True, self._reads.train.reads
+        return has_seen_all
 
     def shortfalls(self) -> tuple[str, ...]:
         """What the time did not suffice for."""
-        unfinished = unfinished_variables(self._unfinished, self._train.n)
-        if self._seen.reads < self._train.reads:
-            return *unfinished, f"it rests on {self._seen.reads:,} of the {self._train.reads:,} training reads"
+        train = self._reads.train
+        unfinished = unfinished_variables(self._unfinished, train.n)
+        if self.seen_reads < train.reads:
+            return *unfinished, f"it rests on {self.seen_reads:,} of the {train.reads:,} training reads"
         return unfinished
 
-    def handicap(self) -> float:
-        """Generously, the nats a sample that the fit loses by not having seen all the training reads yet."""
-        features = sum(len(regression.weights) for regression in self.fit.regressions)
-        return _NATS_A_FEATURE * features * (1 / self._seen.reads - 1 / self._train.reads)
+    def _tune(self, budget: Budget) -> None:
+        schedule, has_valid = self._schedule, self._reads.valid is not None
+        fits = [self.fit, *self._more_fits(budget.part(0.2))]
+        if self.fit.work_of_all_pairs() * len(fits) < _ALL_PAIRS_SECONDS:
+            # With no validation reads, the evidence for each term is all that there is to go by.
+            steps, gain = (Growth.ALL_PAIRS, Growth.NONE), LEAST_GAIN if has_valid else -LEAST_GAIN
+            fits = better_of(fits, schedule.start, steps, budget.part(0.15), "trying all pairs", gain)
+        if has_valid:
+            # The last fit takes as long as a few trials do, on however many more rows.
+            share = 0.55 * math.sqrt(self.seen_reads / self._reads.train.reads)
+            tuning = budget.part(share, untimed_steps=schedule.tuning_work)
+            self.fit = tuned(fits, schedule.moves, tuning, "choosing penalties")[0]
+        else:
+            self.fit = fits[0].advanced(schedule.last_steps, budget, "fitting all reads")
 
-    def describe(self) -> str:
-        penalties = self.fit.penalties
-        spins = f"spins over {penalties.linear:g}σ, ridge {penalties.linear_ridge:g}"
-        products = f"products over {penalties.product:g}σ, ridge {penalties.product_ridge:g}"
-        return f"{self._origin}; {spins}; {products if penalties.product < math.inf else 'no products'}"
+    def _more_fits(self, budget: Budget) -> list[OrderFit]:
+        """On further folds, where the validation reads are few."""
+        folds = [] if self._unseen_train else _more_folds(self._reads, self._schedule.ample_valid_reads, self._seed)
+        fits = []
+        for number, fold in enumerate(folds, 2):
+            fit = self.fit.on(fold).fresh(budget, f"fitting fold {number}")
+            if fit.unfinished:
+                break
+            fits.append(fit.settled(budget, share=1 / len(folds)))
+        return fits
+
+    def _see_all_training_reads(self, budget: Budget) -> None:
+        """Where the searches saw only some. So many reads may afford lower thresholds, which bias the moments less."""
+        loosening, valid = self._schedule.loosening, self._reads.valid
+        if not (loosening and valid and self._unseen_train) or budget.expired():
+            return
+        if self.refit(budget.part(0.5), valid_too=False):
+            looser, gain = moved(self.fit, loosening), -_NEGLIGIBLE * valid.reads * valid.n
+            (self.fit,) = better_of([self.fit], looser, _LOOSER_STEPS, budget, "trying lower thresholds", gain)
 
 
-def _candidate_orders(
-    dependence: Dependence, rivals: Mapping[str, np.ndarray], constrain: Constraint, budget: Budget
-) -> dict[str, np.ndarray]:
-    """Distinct admissible orders, by the words that a report has for them. The likeliest winner is first."""
-    columns = np.arange(len(dependence.correlations))
-    named = {} if dependence.precision is None else {"weighted min-fill": dependence.weighted_min_fill(budget)}
-    named |= {**rivals, "hubs first": dependence.hubs_first(), "reversed columns": columns[::-1], "columns": columns}
-    orders: dict[str, np.ndarray] = {}
-    for name, order in named.items():
-        admissible = constrain(order)
-        if not any((admissible == other).all() for other in orders.values()):
-            orders[f"order from {name}"] = admissible
-    return orders
+def _thinned(data: Data, rows: float, seed: int) -> tuple[Data, list[Data]]:
+    """About that many rows, and the rest if there is any."""
+    if len(data.counts) <= rows:
+        return data, []
+    kept, rest = data.split(1 - rows / max(data.reads, len(data.counts)), seed)
+    return kept, [rest] if rest else []
 
 
-def _thinned(samples: Data, seed: int) -> Data:
-    return samples.split(1 - _SEARCH_ROWS / max(samples.reads, len(samples.counts)), seed)[0]
+def _more_folds(first: Fold, ample_reads: int, seed: int) -> list[Fold]:
+    """Until that many reads are held out in all. No two folds hold out the same one."""
+    if first.valid is None or first.valid.reads >= ample_reads:
+        return []
+    train, folds, held_out = first.train.in_reads(), [], first.valid.reads
+    # A weight of several reads stands for that many draws.
+    draws = np.rint(train.counts).astype(np.int64).clip(1)
+    for hand in np.random.default_rng(seed).multinomial(draws, [1 / _MORE_FOLDS] * _MORE_FOLDS).T:
+        if held_out < ample_reads and 0 < hand.sum() < draws.sum():
+            held, kept = (
+                train.recounted((train.counts / draws * each).astype(train.counts.dtype))
+                for each in (hand, draws - hand)
+            )
+            folds.append(Fold(pooled(kept, first.valid).distinct(), held))
+            held_out += held.reads
+    return folds
 
 
 def best_order(
@@ -176,12 +151,13 @@ def best_order(
     *,
     seed: int,
     rivals: Mapping[str, np.ndarray],
-    constrain: Constraint,
+    constrain: Callable[[np.ndarray], np.ndarray],
     whole_orders_only: bool,
 ) -> np.ndarray:
     """The sampling order in which selected terms fit best, at any width."""
     has_enough = samples.reads * _HELD_OUT >= _FEWEST_HELD_OUT
     train, valid = samples.split(_HELD_OUT, seed) if has_enough else (samples, None)
-    selection = Selection(train.distinct(), valid, budget.part(0.4), seed=seed, rivals=rivals, constrain=constrain)
-    selection.search_order(budget, whole_orders_only=whole_orders_only)
+    limits = OrderLimits(rivals=rivals, constrain=constrain, whole_orders_only=whole_orders_only)
+    selection = Selection(Fold(train.distinct(), valid), limits, seed, budget.part(0.4))
+    selection.search_order(budget)
     return selection.fit.order

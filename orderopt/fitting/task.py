@@ -1,17 +1,15 @@
 """What a fit is given, and what it gives back. All is in indices."""
 
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
-from orderopt.core.conditionals import Conditional
+from orderopt.core.conditionals import AnyConditional
 from orderopt.core.data import Data, pooled
 from orderopt.core.graph import Graph
-from orderopt.fitting.learning.selected.penalties import Penalties
 from orderopt.support.budget import Budget
-from orderopt.support.errors import ConvergenceWarning
 from orderopt.support.settings.learning import FitOptions
 
 _LEAST_READS_TO_SPLIT = 20
@@ -20,81 +18,65 @@ _LEAST_SHARE, _MOST_SHARE, _AMPLE_READS = 0.1, 0.2, 2000
 """The validation reads are an ample number, within these shares of all. A judgement, with the customary shares."""
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Task:
+@dataclass(frozen=True, eq=False)
+class FitTask:
     train: Data
     valid: Data | None
-    everything: Data
-    """What the final model is fitted to."""
-    graph: Graph | None
-    order: np.ndarray | None
+    is_split: bool
+    """Whether the validation reads were taken from the samples."""
     options: FitOptions
+    graph: Graph | None = None
+    order: np.ndarray | None = None
+    baselines: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Orders of the graph, for a search to start from."""
 
     @classmethod
     def of(
         cls, samples: Data, valid: Data | None, graph: Graph | None, order: np.ndarray | None, options: FitOptions
-    ) -> "Task":
+    ) -> Self:
         """With no `valid`, some of the samples are held out. Full polynomials only score it, and hold nothing out."""
-        if options.conditionals == "full":
-            train = everything = samples.distinct()
-        elif valid:
-            train, valid, everything = samples.distinct(), valid.distinct(), pooled(samples, valid).distinct()
-        else:
-            kept, held = samples.split(held_out_share(samples.reads), options.seed)
-            train, valid, everything = kept.distinct(), held and held.distinct(), samples.distinct()
-        return cls(train=train, valid=valid, everything=everything, graph=graph, order=order, options=options)
+        is_split = not valid and options.conditionals != "full" and samples.reads >= _LEAST_READS_TO_SPLIT
+        if is_split:
+            share = min(max(_AMPLE_READS / samples.reads, _LEAST_SHARE), _MOST_SHARE)
+            samples, valid = samples.split(share, options.seed)
+        return cls(samples.distinct(), valid and valid.distinct(), is_split, options, graph, order)
 
-
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """A model that one route has fitted."""
-
-    conditionals: Callable[[], Sequence[Conditional]]
-    """In sampling order. They are made on demand, since for thousands of variables that takes time."""
-    shortfalls: tuple[str, ...] = ()
-    """What the time limit or an interrupt left undone."""
+    def everything(self) -> Data:
+        return pooled(self.train, self.valid).distinct() if self.valid else self.train
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
+    """What one route made of the training reads."""
+
     route: str
     about: str
     """What was chosen, or why the route was not taken."""
     seconds: float = 0.0
-    candidate: Candidate | None = None
-    """Fitted to the training reads alone. None if the route was not taken."""
+    conditionals: Sequence[AnyConditional] = ()
+    """In sampling order. There are none if the route was not taken."""
+    reads: int = 0
+    """How many they rest on."""
+    shortfalls: tuple[str, ...] = ()
+    """What the time limit or an interrupt left undone."""
     valid_nll: float | None = None
-    on_everything: Callable[[Budget], Candidate | None] = field(default=lambda _: None, repr=False)
-    """Fits again with the validation reads too. It gives None if it has no time to."""
-    penalties: Penalties | None = None
-    """Those of selected terms."""
+    """Only where there was a choice to make."""
+    refit: Callable[["Trial", Budget], "Trial | None"] | None = None
+    """Gives this trial as fitted to the validation reads too, or None if there is no time."""
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Choice:
-    conditionals: Sequence[Conditional]
+@dataclass(frozen=True, eq=False)
+class RouteChoice:
+    conditionals: Sequence[AnyConditional]
     """The final model."""
     shortfalls: tuple[str, ...]
-    chosen: Trial
-    trials: tuple[Trial, ...]
     refitted: bool
     """Whether it has seen the validation reads too."""
-
-
-def held_out_share(reads: float) -> float:
-    return float(np.clip(_AMPLE_READS / reads, _LEAST_SHARE, _MOST_SHARE)) if reads >= _LEAST_READS_TO_SPLIT else 0.0
+    chosen: Trial
+    trials: Sequence[Trial]
+    """Only the chosen one keeps its conditionals, and none can be refitted."""
 
 
 def unfinished_variables(count: int, n: int) -> tuple[str, ...]:
     """The shortfall, if there is one."""
     return (f"{count:,} of {n:,} variables are not fully fitted, and may ignore their parents",) if count else ()
-
-
-def warn_if_cut_short(shortfalls: Sequence[str], *, was_interrupted: bool) -> tuple[str, ...]:
-    """The same words are returned as a note."""
-    if not shortfalls:
-        return ()
-    cause = "an interrupt" if was_interrupted else "its time limit"
-    note = f"the fit was cut short by {cause}: {'; '.join(shortfalls)}"
-    warnings.warn(note, ConvergenceWarning, stacklevel=4)
-    return (note,)

@@ -1,7 +1,7 @@
 """`fit` on tables of named values and gaps, against the distributions that the rows were drawn from."""
 
 import itertools
-import threading
+import signal
 import warnings
 
 import numpy as np
@@ -11,12 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import orderopt
-from orderopt.api.model import conditionals_of
-from orderopt.api.record_fits import fit_records
 from orderopt.core.data import Data
 from orderopt.core.variables import GAP, Variables
-from orderopt.fitting.records import parts
-from orderopt.support.budget import Budget
 
 STATES = np.indices([3, 3, 4]).reshape(3, -1)
 
@@ -97,18 +93,21 @@ def test_noise_in_more_columns_than_rows_is_not_learned():
     assert model.log_prob(records_of(codes[:, 15:], [3] * 40)).mean() / 40 > -np.log(3) - 0.2
 
 
-def test_rows_that_the_searches_do_not_see_are_fitted_too(monkeypatch):
-    monkeypatch.setattr(parts, "_SEARCH_ROWS", 20)
-    codes = drawn(5000)
+def test_rows_that_the_searches_do_not_see_are_fitted_too():
+    """The first three columns matter, and the others make the rows distinct."""
+    codes = np.vstack([drawn(24_000), np.random.default_rng(2).integers(0, 20, (3, 24_000))])
     codes[0, ::10] = GAP
-    assert divergence(orderopt.fit(records_of(codes, [3, 3, 4]))) < 0.015
+    model = orderopt.fit(records_of(codes, [3, 3, 4, 20, 20, 20]))
+    states = records_of(np.vstack([STATES, np.full((3, STATES.shape[1]), GAP)]), [3, 3, 4, 20, 20, 20])
+    assert truth() @ (np.log(truth()) - model.log_prob(states)) < 0.002
+    assert (model.report.refitted, model.report.cut_short) == (True, False)
 
 
 def test_a_seed_fixes_the_model_whatever_the_jobs():
     codes = drawn(2500)
     codes[1, ::7] = GAP
     records = records_of(codes, [3, 3, 4])
-    first, second = (fit_records(records, None, None, 3, Budget(jobs=jobs)).model for jobs in (1, 2))
+    first, second = (orderopt.fit(records, seed=3, jobs=jobs) for jobs in (1, 2))
     assert (probabilities_of(first) == probabilities_of(second)).all()
 
 
@@ -125,16 +124,23 @@ def test_options_for_spins_are_refused_by_name(option):
         orderopt.fit(records_of(drawn(15), [3, 3, 4]), **option)
 
 
-@pytest.mark.parametrize("reports", [0, 5, 14, 40])
-def test_a_fit_that_is_stopped_gives_a_whole_model(reports):
-    stop, calls = threading.Event(), itertools.count()
-    budget = Budget(stop=stop, report=lambda _: stop.set() if next(calls) == reports else None)
-    with warnings.catch_warnings(record=True) as caught:
+@pytest.mark.parametrize("stage", ["measuring", "selecting terms, step 2", "fitting fold", "choosing penalties"])
+def test_a_fit_that_is_stopped_gives_a_whole_model(stage):
+    pressed = []
+
+    def press_once(line):
+        if line.startswith(stage) and not pressed:
+            pressed.append(True)
+            signal.raise_signal(signal.SIGINT)
+
+    with warnings.catch_warnings(record=True) as caught, pytest.raises(orderopt.FitInterrupted) as interruption:
         warnings.simplefilter("always")
-        fitted = fit_records(records_of(drawn(300), [3, 3, 4]), None, None, 0, budget)
-    assert probabilities_of(fitted.model).sum() == pytest.approx(1)
-    assert not fitted.selected.refitted
-    assert any("cut short by an interrupt" in str(each.message) for each in caught) == (reports < 12)
+        orderopt.fit(records_of(drawn(300), [3, 3, 4]), progress=press_once)
+    model = interruption.value.model
+    assert probabilities_of(model).sum() == pytest.approx(1)
+    assert (model.report.refitted, model.report.interrupted) == (False, True)
+    is_early = stage.startswith(("measuring", "selecting"))
+    assert any("cut short by an interrupt" in str(each.message) for each in caught) == is_early
 
 
 @pytest.mark.parametrize("options", [{}, {"order": ["x2", "x1", "x0"]}])
@@ -142,7 +148,7 @@ def test_two_named_values_take_the_packed_path(options, tmp_path):
     records = records_of(drawn(300) % 2, [2, 2, 2])
     model = orderopt.fit(records, **options)
     spins = orderopt.fit(orderopt.as_samples(records), **options)
-    assert conditionals_of(model)
+    assert all(each.is_packed for each in model.conditionals)
     assert model.log_prob(records) == pytest.approx(spins.log_prob(orderopt.as_samples(records)))
     orderopt.write_model(model, tmp_path / "model.npz")
     assert set(orderopt.read_model(tmp_path / "model.npz").sample(50, seed=0).ravel()) == {"a", "b"}

@@ -37,7 +37,7 @@ def test_samples_alone_try_every_route_and_keep_the_best(cli, spins, tmp_path):
     assert f"{values.mean():.6g} ± {values.std(ddof=1) / len(values) ** 0.5:.2g}" in scored.err
 
 
-def test_a_part_of_the_recipe_gives_full_polynomials_and_a_poor_one_a_warning(cli, spins, tmp_path):
+def test_a_model_order_gives_full_polynomials_and_a_poor_one_a_warning(cli, spins, tmp_path):
     flags = "--samples", spins, "--valid", spins, "--out", tmp_path / "model.npz"
     printed = cli("fit", *flags, "--order", "sequential", "--model-order", 1).out
     assert "9 terms at model order 1" in printed
@@ -47,9 +47,13 @@ def test_a_part_of_the_recipe_gives_full_polynomials_and_a_poor_one_a_warning(cl
 def test_a_result_brings_the_graph_that_its_search_learned(cli, spins, tmp_path):
     result = tmp_path / "order.json"
     found = cli("search", "--samples", spins, "--threshold", 5, "--out", result, "--json").json
-    assert cli("fit", "--samples", spins, "--order", result, "--json").json["d"] == found["d"] == 0
+    assert (
+        cli("fit", "--samples", spins, "--order", result, "--conditionals", "full", "--json").json["d"]
+        == found["d"]
+        == 0
+    )
     result.write_text(json.dumps({"order": found["order"]}))
-    older = cli("fit", "--samples", spins, "--order", result, "--json")
+    older = cli("fit", "--samples", spins, "--order", result, "--conditionals", "full", "--json")
     assert older.json["d"] > 0
     assert "holds no learned graph" in older.err
 

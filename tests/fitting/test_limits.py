@@ -9,8 +9,8 @@ import pytest
 
 import orderopt
 from evaluation.fitted import Lattice
-from orderopt.fitting import selection
 from orderopt.fitting.learning import neighbourhoods
+from orderopt.fitting.learning.interface import Fold, OrderLimits
 from orderopt.fitting.selection import Selection
 from orderopt.support.budget import Budget
 
@@ -34,21 +34,20 @@ def test_a_fit_warns_only_if_it_was_cut_short(conditionals, recwarn):
 
 
 def test_a_first_fit_that_was_cut_short_is_taken_up_again():
-    chosen = Selection(SAMPLES, None, stopping_at("fitting single spins"), seed=0, rivals={})
+    reads, limits = Fold(SAMPLES, None), OrderLimits()
+    chosen, whole = (Selection(reads, limits, 0, each) for each in (stopping_at("fitting single spins"), Budget()))
     assert "of 4 variables are not fully fitted" in chosen.shortfalls()[0]
-    chosen.finish_first_fit(Budget())
+    chosen.improve(Budget(steps=0))
     assert not chosen.shortfalls()
-    assert chosen.fit.objective == pytest.approx(
-        Selection(SAMPLES, None, Budget(), seed=0, rivals={}).fit.objective, 0.02
-    )
+    assert chosen.fit.objective == pytest.approx(whole.fit.objective, 0.02)
 
 
-def test_a_fit_that_saw_only_some_reads_says_so(monkeypatch):
-    monkeypatch.setattr(selection, "_SEARCH_ROWS", 200)
-    chosen = Selection(Lattice(4, "glass").draw(2000), None, Budget(), seed=0, rivals={})
-    chosen.see_all_training_reads(stopping_at("fitting 2,000 reads"))
-    assert "of the 2,000 training reads" in chosen.shortfalls()[0]
-    chosen.see_all_training_reads(Budget())
+def test_a_fit_that_saw_only_some_reads_says_so():
+    samples = orderopt.as_samples(np.random.default_rng(0).choice([-1, 1], (40_000, 20))).distinct()
+    chosen = Selection(Fold(samples, None), OrderLimits(), 0, Budget())
+    assert not chosen.refit(stopping_at("fitting all reads"))
+    assert "of the 40,000 training reads" in chosen.shortfalls()[0]
+    assert chosen.refit(Budget())
     assert not chosen.shortfalls()
 
 

@@ -1,46 +1,56 @@
-"""The picture of `fit --plot`."""
+"""The pictures of a fitted model's check, and of learned couplings."""
+
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from orderopt.files.plots.style import BLUE, RED, TWO_PANELS
-from orderopt.fitting.checking import CorrelationCheck, HeldOutCheck
+from orderopt.fitting.checking import Comparisons, CorrelationCheck
 
-_MAX_POINTS = 40_000
-"""Of each colour in a panel. Not tuned: more take longer to draw, and show nothing new."""
+_MAX_NAMED = 30
+"""Spins whose labels fit along an axis."""
+_MAX_STRENGTHS = 100_000
 
 
-def correlation_figure(held_out: HeldOutCheck) -> Figure:
+def correlation_figure(check: CorrelationCheck) -> Figure:
     """The model's covariances and means against the data's."""
-    check = held_out.correlations
     figure = Figure(figsize=TWO_PANELS, layout="constrained")
-    is_mean = check.pairs[:, 0] == check.pairs[:, 1]
-    panels = (f"Covariances of {held_out.kind}", ~is_mean), ("Means", is_mean)
-    for axes, (title, shown) in zip(figure.subplots(1, 2), panels, strict=True):
-        _draw(axes, check, shown)
-        axes.set(title=title, xlabel=held_out.data_name, ylabel="model")
+    for axes, are_means in zip(figure.subplots(1, 2), (False, True), strict=True):
+        _scatter(axes, [group for group in check.groups if group.are_means == are_means])
+        axes.set(title="Means" if are_means else f"Covariances of {check.kind}", xlabel=check.against, ylabel="model")
         axes.locator_params(nbins=6)
     return figure
 
 
-def _draw(axes: Axes, check: CorrelationCheck, shown: np.ndarray) -> None:
-    beyond = check.beyond_noise
-    for chosen, colour, name in (
-        (shown & ~beyond, BLUE, "within noise"),
-        (shown & beyond, RED, "beyond noise"),
-    ):
-        # Of very many points, those nearest to the origin would only cover each other.
-        sizes = np.abs(check.of_data[chosen]) + np.abs(check.of_model[chosen])
-        points = np.flatnonzero(chosen)[np.argsort(-sizes)[:_MAX_POINTS]]
-        area = float(np.clip(4000 / max(1, shown.sum()), 4, 24))
-        label = f"{name}: {chosen.sum():,}"
-        axes.scatter(
-            check.of_data[points], check.of_model[points], s=area, c=colour, lw=0, label=label, rasterized=True
-        )
-    values = np.concatenate([check.of_data[shown], check.of_model[shown], [-0.05, 0.05]])
+def _scatter(axes: Axes, groups: Sequence[Comparisons]) -> None:
+    area = float(np.clip(4000 / max(1, sum(group.total for group in groups)), 4, 24))
+    for group in groups:
+        colour, name = (RED, "beyond noise") if group.are_beyond_noise else (BLUE, "within noise")
+        label = f"{name}: {group.total:,}"
+        axes.scatter(group.of_data, group.of_model, s=area, c=colour, lw=0, label=label, rasterized=True)
+    values = np.concatenate([[-0.05, 0.05], *(np.append(group.of_data, group.of_model) for group in groups)])
     margin = 0.05 * np.ptp(values)
     limits = values.min() - margin, values.max() + margin
     axes.plot(limits, limits, color="0.6", lw=0.8, zorder=0)
     axes.set(xlim=limits, ylim=limits, aspect="equal")
     axes.legend(frameon=False, loc="upper left", markerscale=1.5)
+
+
+def coupling_figure(estimates: np.ndarray, threshold: float, labels: Sequence[Hashable]) -> Figure:
+    """`estimates` is symmetric, with the fields on its diagonal."""
+    figure = Figure(figsize=TWO_PANELS, layout="constrained")
+    matrix, ranked = figure.subplots(1, 2)
+    reach = np.abs(estimates).max() or 1
+    figure.colorbar(matrix.imshow(estimates, cmap="RdBu_r", vmin=-reach, vmax=reach), shrink=0.8)
+    matrix.set(title="Couplings, with fields on the diagonal")
+    if len(labels) <= _MAX_NAMED:
+        matrix.set_xticks(range(len(labels)), list(map(str, labels)), rotation=90, fontsize=7, parse_math=False)
+        matrix.set_yticks(range(len(labels)), list(map(str, labels)), fontsize=7, parse_math=False)
+    strengths = np.sort(np.abs(estimates[np.triu(estimates != 0, 1)]))[::-1][:_MAX_STRENGTHS]
+    ranked.plot(1 + np.arange(len(strengths)), strengths, ".", color=BLUE, rasterized=True)
+    ranked.axhline(threshold, color=RED, lw=0.8, label=f"threshold {threshold:.3g}")
+    ranked.set(title="Strengths of the couplings", xlabel="rank", yscale="log" if len(strengths) else "linear")
+    ranked.legend(frameon=False)
+    return figure

@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from typing import NamedTuple
 
 import numpy as np
 
@@ -23,15 +22,6 @@ MAX_FIT_BYTES = 2**30
 """Stated limits. Derived: the matrices of 4,096 terms take 400 MB, and 5 million coefficients 40 MB."""
 L1_SCALE = 0.5
 """The default weight is this over √reads. `python -m evaluation.l1_weight` measures it."""
-
-
-class PolynomialFit(NamedTuple):
-    conditionals: list[PolynomialConditional]
-    """In sampling order."""
-    unconverged: list[int]
-    """The variables whose fit had its time, and did not reach the optimum."""
-    unfinished: list[int]
-    """Those whose time ran out. If they were not even begun, they ignore their parents."""
 
 
 def default_l1(reads: int) -> float:
@@ -67,9 +57,12 @@ def check_fittable(tree: EliminationTree, model_order: int, rows: int) -> None:
 
 
 def fit_polynomials(
-    samples: Data, tree: EliminationTree, model_order: int, l1: float | None, budget: Budget
-) -> PolynomialFit:
-    """It warns of nothing: the result says what went wrong."""
+    samples: Data, tree: EliminationTree, model_order: int, l1: float | None, budget: Budget, *, warns: bool = True
+) -> tuple[list[PolynomialConditional], int]:
+    """In sampling order, and how many ran out of time. Those that were not even begun ignore their parents.
+
+    It `warns` of each that had its time, and did not reach the optimum.
+    """
     check_fittable(tree, model_order, len(samples.counts))
     weight = default_l1(samples.reads) if l1 is None else l1
     unconverged: list[int] = []
@@ -89,18 +82,9 @@ def fit_polynomials(
         return found.coefficients
 
     coefficients = tuple(budget.map(fit, range(samples.n), "fitting conditionals"))
-    conditionals = full_polynomials(tree.order, tree.parents, coefficients, model_order)
-    return PolynomialFit(conditionals, unconverged=sorted(unconverged), unfinished=sorted(unfinished))
-
-
-def fit_samples(
-    samples: Data, tree: EliminationTree, model_order: int, l1: float | None, budget: Budget
-) -> list[PolynomialConditional]:
-    """`fit_polynomials` for a caller that sets no time limit. It warns of a fit that does not converge."""
-    fitted = fit_polynomials(samples, tree, model_order, l1, budget)
-    for node in fitted.unconverged:
+    for node in sorted(unconverged) if warns else ():
         warn_of_no_convergence(repr(samples.labels[node]))
-    return fitted.conditionals
+    return full_polynomials(tree.order, tree.parents, coefficients, model_order), len(unfinished)
 
 
 def fit_table(table: np.ndarray, model_order: int, l1: float, label: str) -> np.ndarray:
@@ -145,3 +129,7 @@ def _term_parities(parent_columns: np.ndarray, members: np.ndarray) -> np.ndarra
     for factor in members.T:
         parities ^= padded[factor]
     return parities
+
+
+def fit_samples(*arguments):  # type: ignore[no-untyped-def]
+    return fit_polynomials(*arguments)[0]

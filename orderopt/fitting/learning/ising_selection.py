@@ -12,7 +12,7 @@ from orderopt.core.data import Data
 from orderopt.core.ising import IsingModel
 from orderopt.fitting.learning.bit_columns import BitColumns
 from orderopt.fitting.learning.pseudolikelihood import Neighbourhood, Stars, refit
-from orderopt.fitting.learning.rise import LearnedIsing, ising_of
+from orderopt.fitting.learning.rise import RawCouplings, ising_above
 from orderopt.support.budget import Budget
 
 RIDGE = 0.3
@@ -50,9 +50,9 @@ class _Evidence(NamedTuple):
     """One over the variance of that value."""
 
 
-def supported_model(samples: Data, guess: LearnedIsing, budget: Budget) -> IsingModel:
+def supported_model(samples: Data, guess: RawCouplings, budget: Budget) -> IsingModel:
     """Starts from the guess's edges, and adds and drops among all pairs that it gives any coupling."""
-    guessed = ising_of(guess.estimates)
+    guessed = ising_above(guess.estimates)
     strongest = np.argsort(-np.abs(guessed.couplings), kind="stable")[: _EDGES_PER_SPIN * samples.n]
     couplings = guessed.couplings[strongest]
     couplings[np.abs(couplings) <= guess.threshold] = 0

@@ -2,17 +2,13 @@
 
 import math
 import warnings
-from collections.abc import Hashable
-from dataclasses import dataclass, field
-from functools import cached_property
+from typing import NamedTuple
 
-import networkx as nx
 import numpy as np
 
 from orderopt.core.data import Data
 from orderopt.core.ising import IsingModel
 from orderopt.fitting.learning.neighbourhoods import Estimates, from_all_spins, from_screened_spins
-from orderopt.fitting.learning.pseudolikelihood import refit
 from orderopt.support.budget import Budget
 from orderopt.support.errors import ConvergenceWarning, require
 from orderopt.support.settings import DEFAULT_PENALTY
@@ -38,44 +34,13 @@ _NAMED_COLUMNS = 10
 """As many as fit in a line of a warning."""
 
 
-@dataclass(frozen=True, eq=False)
-class LearnedIsing:
-    """What `learn_ising` returns. The rows and columns of its matrices follow `labels`.
-
-    >>> import orderopt
-    >>> learned = orderopt.learn_ising(orderopt.as_samples([[1, 1], [-1, -1], [1, -1], [-1, 1]], [400, 400, 100, 100]))
-    >>> list(learned.graph.edges), float(learned.couplings[0, 1].round(2)), float(learned.refitted[0, 1].round(2))
-    ([(1, 2)], 0.66, 0.69)
-    """
-
-    labels: tuple[Hashable, ...]
-    estimates: np.ndarray = field(repr=False)
+class RawCouplings(NamedTuple):
+    estimates: np.ndarray
     """(spins, spins) couplings before the threshold, with the fields on the diagonal."""
     threshold: float
-    _samples: Data | None = field(default=None, repr=False)
-
-    @property
-    def couplings(self) -> np.ndarray:
-        """The estimates, with the couplings that do not exceed the threshold set to 0."""
-        kept = np.abs(self.estimates) > self.threshold
-        np.fill_diagonal(kept, True)
-        return np.where(kept, self.estimates, 0.0)
-
-    @cached_property
-    def refitted(self) -> np.ndarray:
-        """Like `couplings`, on the same edges, but fitted again with no penalty, so that nothing is shrunk."""
-        require(self._samples, "refitting needs the samples, which only the result of learn_ising holds")
-        assert self._samples is not None
-        model = refit(self._samples, ising_of(self.estimates, self.threshold), Budget())
-        return model.matrix.toarray() + np.diag(model.fields)
-
-    @property
-    def graph(self) -> nx.Graph:
-        """The kept edges, each with its `coupling`, and the nodes, each with its `field`."""
-        return ising_of(self.estimates, self.threshold).to_networkx(self.labels)
 
 
-def ising_of(matrix: np.ndarray, threshold: float = 0.0) -> IsingModel:
+def ising_above(matrix: np.ndarray, threshold: float = 0.0) -> IsingModel:
     """From a symmetric matrix with the fields on its diagonal. Only the couplings above `threshold` are edges."""
     rows, columns = np.nonzero(matrix != 0)
     values = matrix[rows, columns]
@@ -89,7 +54,7 @@ def check_learnable(spins: int) -> None:
 
 def rise(
     samples: Data, budget: Budget, *, penalty: float, threshold: float | None, penalise_fields: bool = False
-) -> LearnedIsing:
+) -> RawCouplings:
     """With the checks and warnings that a user who asked for the graph needs.
 
     If `budget` expires, the graph lacks edges, and it is for the caller to say so.
@@ -110,14 +75,14 @@ def rise(
         threshold = choose_threshold(strengths, noise) if penalty else 0.0
         if is_finished:
             _warn_if_unresolved(strengths, threshold, samples.reads)
-    return LearnedIsing(samples.labels, found.matrix, threshold, samples)
+    return RawCouplings(found.matrix, threshold)
 
 
-def quick_rise(samples: Data, budget: Budget) -> LearnedIsing:
+def quick_rise(samples: Data, budget: Budget) -> RawCouplings:
     """Screened at any size, and silent: for a graph that is only a first guess."""
     found = from_screened_spins(samples, l1_weight(samples, DEFAULT_PENALTY), penalise_fields=False, budget=budget)
     strengths, noise = _strengths_and_noise(found)
-    return LearnedIsing(samples.labels, found.matrix, choose_threshold(strengths, noise), samples)
+    return RawCouplings(found.matrix, choose_threshold(strengths, noise))
 
 
 def _confidence(spins: int) -> float:
@@ -133,7 +98,7 @@ def _strengths_and_noise(found: Estimates) -> tuple[np.ndarray, float]:
 
     The sizes are capped, or the one huge coupling of a near-copy would make all others look negligible.
     """
-    model = ising_of(found.matrix)
+    model = ising_above(found.matrix)
     sizes, strongest = np.abs(model.couplings), np.zeros(model.n)
     noise = _SHRINKAGE * math.sqrt(2 * _confidence(model.n)) * found.error
     np.maximum.at(strongest, model.edges.ravel(), sizes.repeat(2))
@@ -177,3 +142,9 @@ def warn_of_constant_columns(samples: Data) -> None:
         names = ", ".join(map(repr, constant[:_NAMED_COLUMNS]))
         names += " and more" if len(constant) > _NAMED_COLUMNS else ""
         warnings.warn(f"these columns are constant, so their parameters mean little: {names}", stacklevel=3)
+
+
+def __getattr__(name: str) -> object:
+    if name != "LearnedIsing":
+        raise AttributeError(name)
+    return __import__("orderopt.api.learning", fromlist=[name]).LearnedIsing

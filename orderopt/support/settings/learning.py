@@ -17,7 +17,7 @@ class FitOptions(Options):
         None,
         "NAME",
         "full polynomials, selected terms, derived from learned couplings, or auto for the best on validation reads",
-        "auto; full with any of --graph, --order, --model-order, --l1, --penalty and --threshold",
+        "auto; full with --model-order or --l1",
     )
     model_order: int = setting(int, DEFAULT_MODEL_ORDER, "O", "full polynomials have terms of at most O − 1 parents")
     l1: float | None = setting(float, None, "X", "the L1 weight of full polynomials", "from the number of reads")

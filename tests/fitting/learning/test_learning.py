@@ -99,7 +99,7 @@ def test_grise_meets_its_optimality_conditions(spins, model_order, l1, seed):
 def test_a_wide_model_samples_what_it_scores():
     rows = coins(4000, 19)
     rows[:, -1] = rows[:, 0] * rows[:, 1] * coins(4000, 1, 1, up=0.9)[:, 0]
-    model = orderopt.fit(rows, nx.complete_graph(19), range(19))
+    model = orderopt.fit(rows, nx.complete_graph(19), range(19), conditionals="full")
     drawn = model.sample(20_000, seed=0)
     assert drawn[:, [0, 1, -1]].prod(axis=1).mean() == pytest.approx(0.8, abs=0.04)
     assert model.log_prob(drawn).mean() == pytest.approx(model.log_prob(rows).mean(), abs=0.1)
@@ -117,7 +117,7 @@ def test_constant_columns_and_unseen_patterns_stay_finite():
 def test_a_fit_that_stops_early_warns(monkeypatch):
     monkeypatch.setattr(newton, "_MAX_ITERATIONS", 1)
     with pytest.warns(orderopt.ConvergenceWarning):
-        orderopt.fit(orderopt.as_samples(PAIR, PAIR_COUNTS), nx.path_graph(2), [0, 1])
+        orderopt.fit(orderopt.as_samples(PAIR, PAIR_COUNTS), nx.path_graph(2), [0, 1], conditionals="full")
 
 
 def test_columns_are_matched_by_name_and_come_back_as_they_came():

@@ -5,6 +5,7 @@ import numpy as np
 from orderopt.fitting.learning.bit_columns import Grading, overlaps, sums
 from orderopt.fitting.learning.selected.features import (
     CONSTANT,
+    MAX_DEGREE,
     degrees,
     evaluate,
     extended,
@@ -12,7 +13,7 @@ from orderopt.fitting.learning.selected.features import (
     linear,
     spins_of,
 )
-from orderopt.fitting.learning.selected.newton_step import LEAST_CURVATURE, Rows
+from orderopt.fitting.learning.selected.newton_step import LEAST_CURVATURE, Residuals
 from orderopt.support.compiling import helper, kernel
 
 ALL_PAIRS = 128
@@ -26,13 +27,13 @@ _NEGATED_SPIN, _NEGATED_STEM, _XOR = 1, 2, 4
 """The kinds of product: a conjunction, in which these two bits may be set, or a parity."""
 
 
-def stems_of(features: np.ndarray, strengths: np.ndarray, max_degree: int, more: np.ndarray) -> np.ndarray:
+def stems_of(features: np.ndarray, strengths: np.ndarray, more: np.ndarray) -> np.ndarray:
     """The strongest features that have room for a spin, some parities of them, and the spins `more`."""
     ranked = features[np.argsort(-strengths, kind="stable")]
     sizes = degrees(ranked)
-    spins, products = ranked[sizes == 1], ranked[(sizes > 1) & (sizes < max_degree)]
+    spins, products = ranked[sizes == 1], ranked[(sizes > 1) & (sizes < MAX_DEGREE)]
     # With no fields, a spin system has terms of odd degree only, so these stems step over the even degrees.
-    odd = ranked[((sizes == 1) | (ranked[:, -1] == 1)) & (sizes < max_degree - 1)][: 2 * _BRIDGE_SPINS]
+    odd = ranked[((sizes == 1) | (ranked[:, -1] == 1)) & (sizes < MAX_DEGREE - 1)][: 2 * _BRIDGE_SPINS]
     partners = spins[:_BRIDGE_SPINS, 0]
     left, right = np.nonzero((odd[:, None, :-1] != partners[:, None]).all(axis=2))
     bridges = extended(odd[left], partners[right], parity=True)
@@ -40,7 +41,7 @@ def stems_of(features: np.ndarray, strengths: np.ndarray, max_degree: int, more:
     return stems[first_of_each(stems)]
 
 
-def promising_spins(spins: np.ndarray, columns: np.ndarray, rows: Rows, least_score: float) -> np.ndarray:
+def promising_spins(spins: np.ndarray, columns: np.ndarray, rows: Residuals, least_score: float) -> np.ndarray:
     """The linear features that score at least `least_score` standard errors, best first."""
     bits = columns[spins]
     curvatures = sums(bits, rows.curvatures)
@@ -51,7 +52,7 @@ def promising_spins(spins: np.ndarray, columns: np.ndarray, rows: Rows, least_sc
 
 
 def promising_products(
-    stems: np.ndarray, spins: np.ndarray, columns: np.ndarray, rows: Rows, least_score: float
+    stems: np.ndarray, spins: np.ndarray, columns: np.ndarray, rows: Residuals, least_score: float
 ) -> np.ndarray:
     """The best few products of each stem that score above `least_score` standard errors, best first."""
     grading = Grading(rows.slopes, fineness=1)

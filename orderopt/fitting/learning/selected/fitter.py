@@ -1,19 +1,23 @@
-"""All the conditionals of one order, fitted together and scored on the validation reads."""
+"""The logistic regressions of all spins in one order."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import reduce
+from typing import Self
 
 import numpy as np
 
-from orderopt.core.conditionals import Conditional
+from orderopt.core.conditionals import TermConditional
+from orderopt.core.data import Data, pooled
 from orderopt.fitting.learning.bit_columns import BitColumns
 from orderopt.fitting.learning.dependence import Dependence
+from orderopt.fitting.learning.interface import FitSchedule, Fold, Growth, Move, OrderFit, OrderLimits
 from orderopt.fitting.learning.selected.candidates import ALL_PAIRS
-from orderopt.fitting.learning.selected.features import MAX_DEGREE
-from orderopt.fitting.learning.selected.penalties import START, Penalties
-from orderopt.fitting.learning.selected.regression import Regression, stepped
+from orderopt.fitting.learning.selected.penalties import START
+from orderopt.fitting.learning.selected.regression import SpinRegression, stepped
+from orderopt.fitting.learning.selected.reordering import rearranged
+from orderopt.fitting.learning.tuning import tuned
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 
 _MAX_PARENTS = 1024
@@ -21,109 +25,135 @@ _MAX_PARENTS = 1024
 _PARENT_WORK = 4e9
 """Variables times rows times possible parents. Past it, a variable may read only the closest earlier ones. A
 judgement: a pass over all variables then spends some seconds on scoring single spins."""
-_MAX_EXPANDED = 5e7
-"""A model's `coefficients` are full polynomials of its highest degree. Derived: one of them stays near 400 MB."""
-_SETTLED = 0.1
-"""A step that gains fewer nats than this, over all reads, is the last. A judgement: a useless term gains half a nat."""
-_FIRST_STEPS = 3
-"""Of single spins, and again with products. A judgement: the later stages of a fit go on from there."""
+_LINEAR_WORK, _RIVAL_WORK, _STRETCH_WORK = 7 * STEPS_PER_SECOND, 6 * STEPS_PER_SECOND, 2.5 * STEPS_PER_SECOND
+"""What the stages of the search for the order may spend where there is no time limit."""
+# A lower threshold goes well with a stronger ridge, so some moves change both.
+_LINEAR_MOVES: tuple[Move, ...] = ({"linear": -1, "linear_ridge": 1}, {"linear_ridge": 1}, {"linear": -1})
 
 
-@dataclass(frozen=True, eq=False)
-class Fit:
-    order: np.ndarray
-    regressions: tuple[Regression, ...]
-    """By variable."""
-    penalties: Penalties
-    valid_loss: float = math.inf
-    """In nats over all validation reads, or 0 if there are none."""
-    unfinished: int = 0
-    """How many conditionals missed a step of the last advance, because the time was up."""
-
-    @property
-    def objective(self) -> float:
-        return sum(regression.objective for regression in self.regressions)
-
-    def conditionals(self) -> list[Conditional]:
-        return [self.regressions[node].conditional() for node in self.order]
-
-
-@dataclass(frozen=True, eq=False)
-class Fitter:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LogisticFit(OrderFit):
+    fold: Fold
     train: BitColumns
     valid: BitColumns | None
     dependence: Dependence
     max_parents: int
-    max_degree: int
+    orders: Mapping[str, np.ndarray]
+    """Those to choose from."""
+
+    # `python -m evaluation.density` measures what these give together.
+    schedule = FitSchedule(
+        search_rows=2**15,
+        valid_rows=math.inf,
+        ample_valid_reads=0,
+        start=START,
+        ladders={
+            "linear": (0.0, 0.35, 0.7, 1.2, 2.0, 3.0),
+            "linear_ridge": (0.03, 0.2, 1.0, 4.0, 15.0, 35.0, 70.0, 150.0, 500.0),
+            "product": (0.4, 0.7, 1.1, 1.6, 2.2, 2.8, 3.5, 4.5, math.inf),
+            "product_ridge": (0.1, 0.5, 2.0, 6.0, 20.0, 60.0, 200.0, 600.0, 2000.0),
+        },
+        moves=({"product": -1, "product_ridge": 1}, {"product": -1}, {"product_ridge": 1}, *_LINEAR_MOVES),
+        loosening={"linear": -5, "product": -1},
+        price_of_size=0.0,
+        tuning_work=12 * STEPS_PER_SECOND,
+        first_steps=(Growth.PRODUCTS, Growth.ALL_PAIRS, Growth.PRODUCTS),
+        trial_steps=[Growth.PRODUCTS] * 2,
+        last_steps=[Growth.PRODUCTS] * 8,
+        least_last_steps=2,
+    )
 
     @classmethod
-    def of(cls, train: BitColumns, valid: BitColumns | None, dependence: Dependence) -> "Fitter":
-        n = len(train.bits)
-        parents = min(n, int(np.clip(_PARENT_WORK / n / len(train.counts), ALL_PAIRS, _MAX_PARENTS)))
-        degree = max(degree for degree in range(MAX_DEGREE + 1) if math.comb(parents, degree) <= _MAX_EXPANDED)
-        return cls(train, valid, dependence, max_parents=parents, max_degree=degree)
+    def of(cls, fold: Fold, limits: OrderLimits, seed: int, budget: Budget) -> Self:
+        budget.report("measuring the correlations")
+        train, dependence = BitColumns.of(fold.train), Dependence.of(fold.train, budget)
+        orders = _orders(dependence, limits, budget)
+        origin, n = next(iter(orders)), fold.train.n
+        return cls(
+            limits=limits,
+            order=orders[origin],
+            origin=origin,
+            penalties=START,
+            fold=fold,
+            train=train,
+            valid=BitColumns.of(fold.valid) if fold.valid else None,
+            dependence=dependence,
+            max_parents=int(np.clip(_PARENT_WORK / n / len(train.counts), ALL_PAIRS, _MAX_PARENTS)),
+            orders=orders,
+        )
 
-    def fresh(self, order: np.ndarray, penalties: Penalties, budget: Budget) -> Fit:
+    def on(self, fold: Fold) -> Self:
+        valid = BitColumns.of(fold.valid) if fold.valid else None
+        return replace(self, fold=fold, train=BitColumns.of(fold.train), valid=valid)
+
+    def widened(self, more: Sequence[Data], budget: Budget, *, valid_too: bool) -> Self:
+        train, valid = self.fold
+        if valid and valid_too:
+            more, valid = [*more, valid], None
+        return self.on(Fold(reduce(pooled, more, train).distinct(), valid))
+
+    def reordered(self, budget: Budget) -> Self:
+        """Whole orders are fitted alike and compared, and then stretches of the best are rearranged."""
+        start = self._with_linear_penalties(budget.part(0.4, untimed_steps=_LINEAR_WORK))
+        comparing, best, least = budget.part(0.7, untimed_steps=_RIVAL_WORK), self, math.inf
+        for origin, order in self.orders.items():
+            if not comparing.exhausted():
+                fit = start.fresh(comparing, f"trying the {origin}", order=order, origin=origin)
+                best, least = (fit, fit.merit) if fit.merit < least else (best, least)
+        if len(self.orders) == 1 or self.limits.whole_orders_only:
+            return best
+        return rearranged(best, self.train, list(self.orders.values())[::-1], budget.part(untimed_steps=_STRETCH_WORK))
+
+    def _with_linear_penalties(self, budget: Budget) -> Self:
+        """Those of single spins are tuned with no products, which is far quicker."""
+        if not self.valid:
+            return self
+        doing = "choosing the penalties of single spins"
+        plain = self.under(START._replace(product=math.inf)).advanced(self.schedule.trial_steps, budget, doing)
+        return self.under(tuned([plain], _LINEAR_MOVES, budget, doing)[0].penalties._replace(product=START.product))
+
+    def describe(self) -> str:
+        penalties = self.penalties
+        spins = f"spins over {penalties.linear:g}σ, ridge {penalties.linear_ridge:g}"
+        products = f"products over {penalties.product:g}σ, ridge {penalties.product_ridge:g}"
+        return f"{self.origin}; {spins}; {products if penalties.product < math.inf else 'no products'}"
+
+    def _begun(self, budget: Budget) -> Self:
         """It starts sparse, with a weak ridge: a strong one would hold back the large weights that it should spare."""
-        weak = START._replace(linear_ridge=min(penalties.linear_ridge, START.linear_ridge), product=math.inf)
-        constants = tuple(Regression.constant(node, self.train) for node in range(len(order)))
-        linear = self.advanced(Fit(order, constants, weak), _FIRST_STEPS, budget, "fitting single spins")
-        return linear if linear.unfinished else self.with_products(linear, penalties, budget)
+        weak = START._replace(linear_ridge=min(self.penalties.linear_ridge, START.linear_ridge), product=math.inf)
+        constants = tuple(SpinRegression.constant(node, self.train) for node in range(len(self.order)))
+        start = replace(self, regressions=constants, penalties=weak)
+        doing = f"fitting single spins in the {self.origin}"
+        return start.advanced([Growth.LINEAR] * 3, budget, doing).under(self.penalties)
 
-    def with_products(self, fit: Fit, penalties: Penalties, budget: Budget) -> Fit:
-        """The second half of a fresh fit. It also takes up one that was cut short."""
-        start = replace(fit, penalties=penalties)
-        return self.advanced(start, _FIRST_STEPS, budget, "selecting terms", all_pairs=True)
-
-    def advanced(
-        self,
-        fit: Fit,
-        steps: int,
-        budget: Budget,
-        doing: str,
-        *,
-        all_pairs: bool = False,
-        only: Sequence[int] | None = None,
-    ) -> Fit:
-        """After up to `steps` more steps of each conditional, or `only` of some.
-
-        They take turns, and those that have had the fewest go first, so an early stop leaves none far behind.
-        With `all_pairs`, the second step tries every pair of parents.
-        """
-        regressions, ranks = list(fit.regressions), np.argsort(fit.order)
-        moving = sorted(fit.order.tolist() if only is None else only, key=lambda node: regressions[node].steps)
-        unfinished: set[int] = set()
-
-        def advance(node: int, tries_pairs: bool) -> Regression | None:
-            if budget.expired():
-                return None
-            return self.step(regressions[node], fit.order[: ranks[node]], fit.penalties, all_pairs=tries_pairs)
-
-        for step in range(steps):
-            if budget.expired():
-                unfinished.update(moving)
-                break
-            take_step = partial(advance, tries_pairs=all_pairs and step == min(1, steps - 1))
-            results = budget.map(take_step, moving, f"{doing}, step {step + 1}" if steps > 1 else doing)
-            for node, regression in zip(moving, results, strict=True):
-                if regression is None:
-                    unfinished.add(node)
-                else:
-                    regressions[node] = regression
-                    budget.charge(regression.work * STEPS_PER_SECOND)
-            pairs_come_next = all_pairs and step == 0
-            if not pairs_come_next:
-                moving = [node for node in moving if regressions[node].gain > _SETTLED]
-        return self.scored(replace(fit, regressions=tuple(regressions), unfinished=len(unfinished)))
-
-    def scored(self, fit: Fit) -> Fit:
-        valid = self.valid
-        return replace(fit, valid_loss=sum(regression.loss(valid) for regression in fit.regressions) if valid else 0.0)
-
-    def step(self, regression: Regression, earlier: np.ndarray, penalties: Penalties, *, all_pairs: bool) -> Regression:
-        """One step, on the spins `earlier` in the order."""
+    def _step(self, regression: SpinRegression, earlier: np.ndarray, growth: Growth, budget: Budget) -> SpinRegression:
         if self.train.is_constant[regression.node]:
             # Its likelihood has no maximum. Half a read of the other value is the estimate that predicts best.
-            return replace(Regression.constant(regression.node, self.train), objective=0.0, gain=0.0)
-        spins = self.dependence.closest(regression.node, earlier[~self.train.is_constant[earlier]], self.max_parents)
-        return stepped(regression, self.train, spins, penalties, max_degree=self.max_degree, all_pairs=all_pairs)
+            return replace(SpinRegression.constant(regression.node, self.train), objective=0.0, gain=0.0)
+        spins = self.possible_parents(regression.node, earlier)
+        return stepped(regression, self.train, spins, self.penalties, all_pairs=growth is Growth.ALL_PAIRS)
+
+    def possible_parents(self, node: int, spins: np.ndarray) -> np.ndarray:
+        return self.dependence.closest(node, spins[~self.train.is_constant[spins]], self.max_parents)
+
+    def _valid_loss(self, regression: SpinRegression) -> float:
+        return regression.loss(self.valid) if self.valid else 0.0
+
+    def _conditional(self, regression: SpinRegression) -> TermConditional:
+        return regression.conditional()
+
+
+def _orders(dependence: Dependence, limits: OrderLimits, budget: Budget) -> dict[str, np.ndarray]:
+    """Distinct admissible orders, by the words that a report has for them. The likeliest winner is first."""
+    if limits.given is not None:
+        return {"order as given": limits.given}
+    columns = np.arange(len(dependence.correlations))
+    named = {} if dependence.precision is None else {"weighted min-fill": dependence.weighted_min_fill(budget)}
+    named |= limits.rivals
+    named |= {"hubs first": dependence.hubs_first(), "reversed columns": columns[::-1], "columns": columns}
+    orders: dict[str, np.ndarray] = {}
+    for name, order in named.items():
+        admissible = limits.constrain(order)
+        if not any((admissible == other).all() for other in orders.values()):
+            orders[f"order from {name}"] = admissible
+    return orders

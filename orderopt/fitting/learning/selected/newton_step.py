@@ -8,7 +8,7 @@ import numpy as np
 from orderopt.core.softplus import softplus
 from orderopt.fitting.learning.bit_columns import BitColumns, combine, gram_matrix, sums
 from orderopt.fitting.learning.selected.features import degrees, evaluate
-from orderopt.fitting.learning.selected.penalties import LEAST_RIDGE, Penalties, penalty_near
+from orderopt.fitting.learning.selected.penalties import LEAST_RIDGE, SpinPenalties, penalty_near
 from orderopt.support.compiling import float_kernel
 
 LEAST_CURVATURE = 1.0
@@ -32,7 +32,7 @@ _FLATTEST = 1e-3
 """Keeps a feature that is constant in the data from dividing by 0. Any value far below `LEAST_RIDGE` will do."""
 
 
-class Rows(NamedTuple):
+class Residuals(NamedTuple):
     """How a regression does on each row of its data."""
 
     signs: np.ndarray
@@ -45,7 +45,7 @@ class Rows(NamedTuple):
     """The second derivative, likewise."""
 
     @classmethod
-    def of(cls, data: BitColumns, node: int, log_odds: np.ndarray) -> "Rows":
+    def of(cls, data: BitColumns, node: int, log_odds: np.ndarray) -> "Residuals":
         signs = data.signs(node)
         against = signs * log_odds
         miss = 1 / (1 + np.exp(-against.clip(-_MAX_ODDS, _MAX_ODDS)))
@@ -57,7 +57,7 @@ class Rows(NamedTuple):
         )
 
 
-class Step(NamedTuple):
+class NewtonStep(NamedTuple):
     weights: np.ndarray
     """After the step."""
     strengths: np.ndarray
@@ -82,7 +82,7 @@ class _CentredModel(NamedTuple):
     """The constant's best change, if no other weight moves."""
 
     @classmethod
-    def of(cls, bits: np.ndarray, rows: Rows, constant: float) -> "_CentredModel":
+    def of(cls, bits: np.ndarray, rows: Residuals, constant: float) -> "_CentredModel":
         hessian, gradient = gram_matrix(bits, rows.curvatures), sums(bits, rows.slopes)
         hessian[np.diag_indices_from(hessian)] *= 1 + 2 * _ROUNDING  # Keeps it positive definite.
         curvature = float(hessian[0, 0]) + LEAST_RIDGE
@@ -102,7 +102,9 @@ def total_loss(against: np.ndarray, counts: np.ndarray) -> float:
     return float((counts * softplus(against)).sum())
 
 
-def newton_step(features: np.ndarray, weights: np.ndarray, data: BitColumns, rows: Rows, penalties: Penalties) -> Step:
+def newton_step(
+    features: np.ndarray, weights: np.ndarray, data: BitColumns, rows: Residuals, penalties: SpinPenalties
+) -> NewtonStep:
     """Minimise the penalised quadratic model around `weights`, which gave `rows`, and go as far that way as gains."""
     bits = evaluate(features, data.bits)
     model = _CentredModel.of(bits, rows, constant=weights[0])
@@ -122,7 +124,7 @@ def newton_step(features: np.ndarray, weights: np.ndarray, data: BitColumns, row
     before = objective(0)
     length, after = _line_search(objective, before)
     moved = weights + length * direction
-    return Step(weights=moved, strengths=np.abs(moved) * precisions, objective=after, gain=before - after)
+    return NewtonStep(weights=moved, strengths=np.abs(moved) * precisions, objective=after, gain=before - after)
 
 
 def _line_search(objective: Callable[[float], float], before: float) -> tuple[float, float]:

@@ -17,7 +17,7 @@ _SURE_SCORE, _SURE_WEIGHT = 30.0, 2.0
 real weights less, and let noise grow more."""
 
 
-class Penalties(NamedTuple):
+class SpinPenalties(NamedTuple):
     """All conditionals share these. Choosing them for each variable fits the noise of the validation reads."""
 
     linear: float
@@ -29,8 +29,10 @@ class Penalties(NamedTuple):
     product_ridge: float
 
 
-START = Penalties(linear=0.7, linear_ridge=4.0, product=3.5, product_ridge=6.0)
+START = SpinPenalties(linear=0.7, linear_ridge=4.0, product=3.5, product_ridge=6.0)
 """A judgement: single spins enter easily, and products only on clear evidence. Each fit tunes them from here."""
+SPARSE = SpinPenalties(linear=3.0, linear_ridge=1.0, product=4.5, product_ridge=2.0)
+"""The highest finite thresholds, with weak ridges."""
 
 
 class FeaturePenalty(NamedTuple):
@@ -44,7 +46,7 @@ class FeaturePenalty(NamedTuple):
 
 
 def penalty_near(
-    weights: np.ndarray, degrees: np.ndarray, precisions: np.ndarray, penalties: Penalties
+    weights: np.ndarray, degrees: np.ndarray, precisions: np.ndarray, penalties: SpinPenalties
 ) -> FeaturePenalty:
     """What stands in for the fading penalty near `weights`. A precision is one over a weight's standard error."""
     is_product = degrees > 1

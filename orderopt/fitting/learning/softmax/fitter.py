@@ -1,16 +1,19 @@
-"""All the conditionals of one order, fitted together and scored on the validation rows."""
+"""The softmax regressions of all variables in one order, on rows whose gaps hold draws."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from orderopt.core.conditionals.softmax import SoftmaxConditional
-from orderopt.fitting.learning.softmax.prior import Penalties
-from orderopt.fitting.learning.softmax.regression import Growth, Regression, stepped, work_of
+from orderopt.core.data import Data
+from orderopt.fitting.learning.interface import FitSchedule, Fold, Growth, OrderFit, OrderLimits
+from orderopt.fitting.learning.softmax.families import annealed_order, families_of, pair_scores
+from orderopt.fitting.learning.softmax.filling import Filled
+from orderopt.fitting.learning.softmax.prior import START
+from orderopt.fitting.learning.softmax.regression import Regression, stepped, work_of
 from orderopt.fitting.learning.softmax.rows import Rows
 from orderopt.fitting.learning.softmax.splits import conditional_of, constant
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
@@ -18,89 +21,161 @@ from orderopt.support.budget import STEPS_PER_SECOND, Budget
 _LEAST_PARENTS, _MOST_PARENTS, _PARENT_WORK = 32, 256, 2e8
 """Variables times rows times possible parents. Past it, a variable may read only the closest earlier ones. A
 judgement: a pass over all variables then takes some seconds."""
+_PAIR_WORK, _LEAST_PAIR_ROWS = 2e9, 256
+"""Variables squared times the rows on which their dependence is measured."""
+_LEAST_ROUNDS, _ROUNDS_A_SHARE, _FILLING_WORK = 2, 25, 6 * STEPS_PER_SECOND
+"""Of drawing the gaps and fitting in turn. The greater the share of gaps, the less each round gains."""
+_CHEAP_ROUNDS, _CHEAP_WORK = 3, 0.3 * STEPS_PER_SECOND
+"""Up to so many times as many rounds are made while they have cost less than this."""
+_BURN_IN = 3
+"""Passes over gaps that the model has not filled yet."""
 
 
-@dataclass(frozen=True, eq=False)
-class Fit:
-    order: np.ndarray
-    regressions: tuple[Regression, ...]
-    """By variable."""
-    penalties: Penalties
-    unfinished: int = 0
-    """How many conditionals missed a step of the last advance, because the time was up."""
-
-    @classmethod
-    def independent(cls, rows: Rows, order: np.ndarray, penalties: Penalties) -> "Fit":
-        return cls(order, tuple(Regression(node, constant(node, rows)) for node in range(rows.n)), penalties)
-
-    @property
-    def objective(self) -> float:
-        return sum(regression.objective for regression in self.regressions)
-
-    @property
-    def size(self) -> int:
-        """The number of splits."""
-        return sum(len(regression.splits.variables) for regression in self.regressions)
-
-    def conditionals(self, rows: Rows) -> list[SoftmaxConditional]:
-        return [conditional_of(self.regressions[node].splits, node, rows) for node in self.order.tolist()]
-
-
-class HeldOut(NamedTuple):
-    rows: Rows
-    is_known: np.ndarray
-    """(variables, rows). A gap that was filled in is read as a parent, but is never scored."""
-
-    def loss(self, fit: Fit, budget: Budget) -> float:
-        """In nats over all reads, or infinity if the time runs out."""
-
-        def loss_of(regression: Regression) -> float:
-            if budget.expired():
-                return math.inf
-            return regression.predicted(self.rows).loss(self.rows.counts * self.is_known[regression.node])
-
-        return sum(budget.map(loss_of, fit.regressions))
-
-
-@dataclass(frozen=True, eq=False)
-class Fitter:
-    rows: Rows
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SoftmaxFit(OrderFit):
+    train: Filled
+    valid: Filled | None
     closeness: np.ndarray
     """(children, parents)"""
-    max_parents: int
+    rng: np.random.Generator
+
+    # `python -m evaluation.records` measures what these give together.
+    schedule = FitSchedule(
+        search_rows=2**14,
+        valid_rows=2**12,
+        ample_valid_reads=400,
+        start=START,
+        ladders={
+            "linear": (-20.0, -3.0, 0.0, 4.0),
+            "linear_scale": (0.001, 0.006, 0.03, 0.15, 0.7, 3.0),
+            "product": (0.0, 0.5, 1.5, 3.0, 6.0, 12.0, math.inf),
+            "product_scale": (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0),
+            "product_firmness": (0.3, 2.0, 30.0),
+            "widening": (0.05, 0.15, 0.3, 0.6),
+        },
+        # A lower charge lets in noise, unless a wide prior asks more of a split or a narrow one shrinks it.
+        moves=(
+            {"linear": -1},
+            {"linear_scale": 1},
+            {"widening": 1},
+            {"product": -1, "product_scale": 1},
+            {"product": -1, "product_scale": -1, "product_firmness": 1},
+            {"product": -1},
+            {"product_scale": 1},
+            {"product_firmness": -1},
+        ),
+        loosening=None,
+        price_of_size=5e-4,
+        tuning_work=math.inf,
+        first_steps=(Growth.LINEAR, Growth.PRODUCTS, Growth.PRODUCTS),
+        trial_steps=(Growth.PRODUCTS, Growth.NONE),
+        last_steps=(Growth.NONE, Growth.PRODUCTS, Growth.PRODUCTS, Growth.NONE),
+        least_last_steps=4,
+    )
 
     @classmethod
-    def of(cls, rows: Rows, closeness: np.ndarray) -> "Fitter":
-        parents = np.clip(_PARENT_WORK / rows.n / len(rows.counts), _LEAST_PARENTS, _MOST_PARENTS)
-        return cls(rows, closeness, int(parents))
+    def of(cls, fold: Fold, limits: OrderLimits, seed: int, budget: Budget) -> Self:
+        rng = np.random.default_rng(seed)
+        train, valid = Filled.of(fold.train, rng), Filled.of(fold.valid, rng) if fold.valid else None
+        closeness = pair_scores(_few_rows(train), budget)
+        hubs_first = np.argsort(-closeness.clip(0).sum(axis=0), kind="stable")
+        return cls(
+            limits=limits,
+            order=hubs_first if limits.given is None else limits.given,
+            origin="order from hubs first" if limits.given is None else "order as given",
+            penalties=START,
+            train=train,
+            valid=valid,
+            closeness=closeness,
+            rng=rng,
+        )
 
-    def advanced(self, fit: Fit, growths: Sequence[Growth], budget: Budget, doing: str) -> Fit:
-        """After a step of each conditional for each of `growths`. They take turns, so none is left far behind."""
-        regressions, ranks = list(fit.regressions), np.argsort(fit.order)
-        moving = sorted(fit.order.tolist(), key=lambda node: regressions[node].steps)
+    def on(self, fold: Fold) -> Self:
+        return replace(
+            self, train=Filled.of(fold.train, self.rng), valid=fold.valid and Filled.of(fold.valid, self.rng)
+        )
 
-        def advance(node: int, growth: Growth) -> Regression | None:
-            if budget.expired():
-                return None
-            variables = self._possible_parents(node, fit.order[: ranks[node]])
-            return stepped(regressions[node], self.rows, variables, fit.penalties, growth, budget)
+    def widened(self, more: Sequence[Data], budget: Budget, *, valid_too: bool) -> Self:
+        added = [Filled.of(part, self.rng, may_copy=False) for part in more]
+        for _ in range(_BURN_IN):
+            added = self._redrawn(added, budget)
+        joining, valid = ([self.valid], None) if self.valid and valid_too else ([], self.valid)
+        return replace(self, train=Filled.pooled([self.train, *joining, *added]), valid=valid)
 
-        for growth in growths:
-            results = budget.map(partial(advance, growth=growth), moving, doing)
-            for result in filter(None, results):
-                regressions[result.node] = result
-                budget.charge(result.work * STEPS_PER_SECOND)
-            if unfinished := results.count(None):
-                return Fit(fit.order, tuple(regressions), fit.penalties, unfinished)
-        return Fit(fit.order, tuple(regressions), fit.penalties)
+    def reordered(self, budget: Budget) -> Self:
+        """Annealing finds a sparse network's order, where hubs first suits a few hidden causes."""
+        if self.limits.given is not None:
+            return self
+        searching, rows = budget.part(0.5), _few_rows(self.train)
+        pairs = pair_scores(rows, searching) if self._has_gaps else self.closeness
+        order = annealed_order(families_of(rows, pairs, searching.part(0.7)), rows.reads, self.rng, searching)
+        if budget.expired() or (order == self.order).all():
+            return self
+        # Where the gaps were drawn anew, the first fit has had more steps than its rival will.
+        own = self.fresh(budget, "fitting the first order again") if self._has_gaps else self
+        rival = self.fresh(budget, "trying an annealed order", order=order, origin="order annealed")
+        return rival.settled(budget) if rival.merit < own.merit else self
+
+    def redrawn(self, budget: Budget) -> Self:
+        train, *valid = self._redrawn([self.train, self.valid] if self.valid else [self.train], budget)
+        return replace(self, train=train, valid=valid[0] if valid else None)
+
+    def settled(self, budget: Budget, share: float = 1.0) -> Self:
+        """Stochastic EM."""
+        fit, budget = self, budget.part(untimed_steps=share * _FILLING_WORK)
+        rounds = _LEAST_ROUNDS + int(_ROUNDS_A_SHARE * self.train.is_gap.mean()) if self._has_gaps else 0
+        for done in range(_CHEAP_ROUNDS * rounds):
+            if budget.exhausted() or (done >= rounds and budget.spent > _CHEAP_WORK):
+                break
+            fit = fit.redrawn(budget).advanced([Growth.PRODUCTS], budget, f"filling the gaps, round {done + 1}")
+        return fit
 
     def work_of_all_pairs(self) -> float:
-        """Rough seconds for a step of `Growth.ALL_PAIRS`."""
-        parents = np.minimum(np.arange(self.rows.n), self.max_parents)
-        pairs, values = float(parents @ parents), float(self.rows.cardinalities[:-1].mean())
-        return work_of(pairs * len(self.rows.counts), pairs * values**2, math.ceil(values))
+        parents = np.minimum(np.arange(len(self.order)), self._max_parents)
+        pairs, values = float(parents @ parents), float(self.train.cardinalities.mean())
+        return work_of(pairs * len(self.train.counts), pairs * values**2, math.ceil(values))
 
-    def _possible_parents(self, node: int, earlier: np.ndarray) -> np.ndarray:
-        varies = self.rows.cardinalities > 1
+    def describe(self) -> str:
+        penalties = self.penalties
+        singles = f"single variables over {penalties.linear:g} nats, scale {penalties.linear_scale:g}"
+        products = f"products over {penalties.product:g} nats, scale {penalties.product_scale:g}"
+        return f"{self.origin}; {singles}; {products if penalties.product < math.inf else 'no products'}"
+
+    @property
+    def _has_gaps(self) -> bool:
+        return any(part.has_gaps for part in (self.train, self.valid) if part)
+
+    @property
+    def _max_parents(self) -> int:
+        return int(min(max(_PARENT_WORK / self.train.codes.size, _LEAST_PARENTS), _MOST_PARENTS))
+
+    def _redrawn(self, parts: list[Filled], budget: Budget) -> list[Filled]:
+        if budget.expired() or not any(part.has_gaps for part in parts):
+            return parts
+        conditionals: list[Any] = self.conditionals()
+        return [part.redrawn(conditionals, self.rng, budget) if part.has_gaps else part for part in parts]
+
+    def _begun(self, budget: Budget) -> Self:
+        constants = (Regression(node, constant(node, self.train.rows)) for node in range(len(self.order)))
+        return replace(self, regressions=tuple(constants))
+
+    def _step(self, regression: Regression, earlier: np.ndarray, growth: Growth, budget: Budget) -> Regression | None:
+        node, varies = regression.node, self.train.cardinalities > 1
         earlier = earlier[varies[earlier] & varies[node]]
-        return earlier[np.argsort(-self.closeness[node, earlier], kind="stable")[: self.max_parents]]
+        closest = earlier[np.argsort(-self.closeness[node, earlier], kind="stable")[: self._max_parents]]
+        return stepped(regression, self.train.rows, closest, self.penalties, growth, budget)
+
+    def _valid_loss(self, regression: Regression) -> float:
+        """A gap that was filled in is read as a parent, but is never scored."""
+        if not self.valid:
+            return 0.0
+        return regression.predicted(self.valid.rows).loss(self.valid.rows.counts * ~self.valid.is_gap[regression.node])
+
+    def _conditional(self, regression: Regression) -> SoftmaxConditional:
+        return conditional_of(regression.splits, regression.node, self.train.rows)
+
+
+def _few_rows(filled: Filled) -> Rows:
+    """Evenly spread, and so few that all pairs of variables can be scored."""
+    step = math.ceil(len(filled.counts) / max(_PAIR_WORK / len(filled.codes) ** 2, _LEAST_PAIR_ROWS))
+    return Rows.of(filled.codes[:, ::step], filled.counts[::step], filled.cardinalities)

@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
 
+from orderopt.fitting.learning.interface import Growth
 from orderopt.fitting.learning.softmax.candidates import best_new, promising_stems, score_splits, single_stems
 from orderopt.fitting.learning.softmax.descent import Splits, predict, sweep
 from orderopt.fitting.learning.softmax.prior import Penalties
@@ -23,16 +23,6 @@ _OCTETS_A_CALL = 5e6
 """Of rows, between two looks at the clock: some 30 ms."""
 
 
-class Growth(Enum):
-    """Which new splits a step tries."""
-
-    NONE = auto()
-    LINEAR = auto()
-    PRODUCTS = auto()
-    ALL_PAIRS = auto()
-    """Also where neither variable tells anything alone."""
-
-
 @dataclass(frozen=True, eq=False)
 class Regression:
     node: int
@@ -42,6 +32,12 @@ class Regression:
     work: float = 0.0
     """About the seconds that the last step took."""
     steps: int = 0
+    gain = math.inf
+    """A sweep does not tell, so every step is taken."""
+
+    @property
+    def size(self) -> int:
+        return len(self.splits.variables)
 
     def predicted(self, rows: Rows) -> Workspace:
         work = Workspace.of(rows, self.node)

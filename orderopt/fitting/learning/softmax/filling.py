@@ -1,7 +1,8 @@
 """Rows whose gaps hold draws: at first from each variable's own frequencies, and then from the model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -23,7 +24,6 @@ _SECONDS_A_CALL = 0.05
 @dataclass(frozen=True, eq=False)
 class Filled:
     codes: np.ndarray
-    """They change in place."""
     is_gap: np.ndarray
     counts: np.ndarray
     cardinalities: np.ndarray
@@ -31,6 +31,7 @@ class Filled:
     @classmethod
     def of(cls, records: Data, rng: np.random.Generator, *, may_copy: bool = True) -> "Filled":
         """A row with gaps is copied, and its count shared out, since its reads would not all fill them alike."""
+        records = records.in_reads()
         ample = _AMPLE_CELLS / len(records.labels) if may_copy else len(records.counts)
         wanted = np.rint(records.counts * min(_MOST_COPIES, ample / records.reads)).astype(np.int64).clip(1)
         copies = np.where((records.codes == GAP).any(axis=0), wanted, 1)
@@ -51,12 +52,17 @@ class Filled:
             cardinalities=parts[0].cardinalities,
         )
 
+    @cached_property
+    def has_gaps(self) -> bool:
+        return bool(self.is_gap.any())
+
+    @cached_property
     def rows(self) -> Rows:
         return Rows.of(self.codes, self.counts, self.cardinalities)
 
-    def redraw(self, conditionals: Sequence[SoftmaxConditional], rng: np.random.Generator, budget: Budget) -> None:
-        """One pass of Gibbs sampling over the gaps, or as much of it as there is time for."""
-        redrawing = Redrawing(conditionals)
+    def redrawn(self, conditionals: Sequence[SoftmaxConditional], rng: np.random.Generator, budget: Budget) -> "Filled":
+        """After one pass of Gibbs sampling over the gaps, or as much of it as there is time for."""
+        redrawing, codes = Redrawing(conditionals), self.codes.copy()
         children, logits = np.zeros((2, len(conditionals)))
         for each in conditionals:
             children[each.parents] += 1
@@ -67,7 +73,8 @@ class Filled:
             step = 1 + int(_SECONDS_A_CALL / seconds_a_row)
             for start in range(0, len(rows), step):
                 if budget.expired():
-                    return
+                    break
                 batch = rows[start : start + step]
-                redrawing.redraw(node, self.codes, batch, rng)
+                redrawing.redraw(node, codes, batch, rng)
                 budget.charge(STEPS_PER_SECOND * (seconds_a_row * len(batch) + _SECONDS_A_CHILD * children[node]))
+        return replace(self, codes=codes)

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from orderopt.fitting.learning.selected.features import spins_of
-from orderopt.fitting.learning.selected.fitter import Fitter
-from orderopt.fitting.learning.selected.penalties import Penalties
-from orderopt.fitting.learning.selected.regression import Regression
+from orderopt.fitting.learning.selected.fitter import LogisticFit
+from orderopt.fitting.learning.selected.penalties import SpinPenalties
+from orderopt.fitting.learning.selected.regression import SpinRegression, stepped
 from orderopt.support.budget import Budget
 
 # These are judgements. A wrong "yes" only costs time, since the validation reads still choose the route.
@@ -15,28 +15,28 @@ _PROBES = 12
 """The spins that are predicted."""
 _STEPS = 5
 """Newton steps for each kind of fit."""
-_SPARSE = Penalties(linear=3.0, linear_ridge=0.2, product=math.inf, product_ridge=1.0)
+_SPARSE = SpinPenalties(linear=3.0, linear_ridge=0.2, product=math.inf, product_ridge=1.0)
 _UNSHRUNK = _SPARSE._replace(linear=0.0)
-_WITH_PRODUCTS = Penalties(linear=0.7, linear_ridge=1.0, product=3.5, product_ridge=6.0)
-_MANY_PARTNERS = Penalties(linear=0.35, linear_ridge=35.0, product=math.inf, product_ridge=1.0)
+_WITH_PRODUCTS = SpinPenalties(linear=0.7, linear_ridge=1.0, product=3.5, product_ridge=6.0)
+_MANY_PARTNERS = SpinPenalties(linear=0.35, linear_ridge=35.0, product=math.inf, product_ridge=1.0)
 _TOLERATED_SHARE, _TOLERATED_NATS = 0.002, 5.0
 """By how much a richer fit may lead: this share of its loss, and these nats over all validation reads."""
 
 
-def looks_pairwise(fitter: Fitter, budget: Budget) -> bool:
+def looks_pairwise(fit: LogisticFit, budget: Budget) -> bool:
     """Whether a few partners predict a spin from all the others as well as many partners, or products, do."""
-    n, valid = len(fitter.train.bits), fitter.valid
+    n, valid = len(fit.order), fit.valid
     if valid is None:
         return False
 
-    def fitted(start: Regression, spins: np.ndarray, penalties: Penalties) -> Regression:
+    def fitted(start: SpinRegression, spins: np.ndarray, penalties: SpinPenalties) -> SpinRegression:
         for _ in range(_STEPS):
-            if not budget.expired():
-                start = fitter.step(start, spins, penalties, all_pairs=False)
+            if not (budget.expired() or fit.train.is_constant[start.node]):
+                start = stepped(start, fit.train, fit.possible_parents(start.node, spins), penalties, all_pairs=False)
         return start
 
     def losses(node: int) -> tuple[float, float, float]:
-        start, others = Regression.constant(node, fitter.train), np.delete(np.arange(n), node)
+        start, others = SpinRegression.constant(node, fit.train), np.delete(np.arange(n), node)
         partners = fitted(start, others, _SPARSE)
         sparse = fitted(partners, spins_of(partners.features)[1:, 0], _UNSHRUNK)
         return (
@@ -46,6 +46,7 @@ def looks_pairwise(fitter: Fitter, budget: Budget) -> bool:
         )
 
     probes = np.unique(np.linspace(0, n - 1, _PROBES).astype(int)).tolist()
-    sparse, with_products, many_partners = np.sum(budget.map(losses, probes, "testing for a pairwise model"), axis=0)
+    budget.report("testing for a pairwise model")
+    sparse, with_products, many_partners = np.sum(budget.map(losses, probes), axis=0)
     tolerated = min(with_products, many_partners) * (1 + _TOLERATED_SHARE) + _TOLERATED_NATS
     return bool(sparse <= tolerated) and not budget.expired()

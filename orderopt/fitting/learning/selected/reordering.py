@@ -11,11 +11,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from orderopt.fitting.learning.selected.fitter import Fit, Fitter
-from orderopt.fitting.learning.selected.regression import Regression
+from orderopt.fitting.learning.bit_columns import BitColumns
+from orderopt.fitting.learning.interface import Growth
+from orderopt.fitting.learning.selected.regression import SpinRegression
+from orderopt.fitting.learning.tuning import Kind
 from orderopt.support.budget import Budget
 
-_STEPS = 4
+_STEPS = [Growth.PRODUCTS] * 4
 """Newton steps for a conditional that has new parents. A judgement: with fewer, the old order has a head start."""
 _LEAST_GAIN = 2.0
 """Nats over all training reads. A judgement: less may come from the extra steps alone."""
@@ -23,18 +25,16 @@ _LENGTHS = (3, 5, 2, 8, 4)
 """In turn, so that the cuts fall in other places. Longer stretches hardly ever gain; no figure is on record."""
 
 
-def reordered(fitter: Fitter, fit: Fit, rivals: Sequence[np.ndarray], budget: Budget) -> Fit:
+def rearranged(fit: Kind, train: BitColumns, rivals: Sequence[np.ndarray], budget: Budget) -> Kind:
     """Each rival order is tried at each length, as far as the budget goes."""
-    if budget.exhausted():
-        return fit
-    for turn in range(len(rivals)):
-        for place, length in enumerate(_LENGTHS):
-            if not budget.exhausted():
-                fit = _crossed(fitter, fit, rivals[(turn + place) % len(rivals)], length, budget)
-    return fitter.scored(fit)
+    for done, (turn, place) in enumerate(np.ndindex(len(rivals), len(_LENGTHS))):
+        if not budget.exhausted():
+            doing = f"rearranging the order, pass {done + 1}"
+            fit = _crossed(fit, train, rivals[(turn + place) % len(rivals)], _LENGTHS[place], budget, doing)
+    return fit
 
 
-def _crossed(fitter: Fitter, fit: Fit, rival: np.ndarray, length: int, budget: Budget) -> Fit:
+def _crossed(fit: Kind, train: BitColumns, rival: np.ndarray, length: int, budget: Budget, doing: str) -> Kind:
     """One pass, over stretches of `length` variables."""
     stretches = np.arange(len(fit.order)) // length
     order = fit.order[np.lexsort([np.argsort(rival)[fit.order], stretches])]
@@ -44,10 +44,10 @@ def _crossed(fitter: Fitter, fit: Fit, rival: np.ndarray, length: int, budget: B
     moved = order[(order != fit.order) | (furthest != np.arange(len(order)))].tolist()
     starts = list(fit.regressions)
     for node in moved:
-        options = fit.regressions[node].within(ranks < ranks[node]), Regression.constant(node, fitter.train)
-        starts[node] = replace(min(options, key=lambda start: start.loss(fitter.train)), objective=math.inf)
-    trial = fitter.advanced(Fit(order, tuple(starts), fit.penalties), _STEPS, budget, "searching the order", only=moved)
+        options = fit.regressions[node].within(ranks < ranks[node]), SpinRegression.constant(node, train)
+        starts[node] = replace(min(options, key=lambda start: start.loss(train)), objective=math.inf)
+    trial = replace(fit, order=order, regressions=tuple(starts)).advanced(_STEPS, budget, doing, only=moved)
     gains = [fit.regressions[node].objective - trial.regressions[node].objective for node in order]
     wins = (np.bincount(stretches, gains) > _LEAST_GAIN)[stretches]
     regressions = tuple((trial if wins[ranks[node]] else fit).regressions[node] for node in range(len(order)))
-    return Fit(np.where(wins, order, fit.order), regressions, fit.penalties)
+    return replace(fit, order=np.where(wins, order, fit.order), regressions=regressions)

@@ -1,0 +1,99 @@
+"""What `fit` says of its model. The text is written from the fields of the JSON, so that the two cannot disagree."""
+
+from collections.abc import Hashable
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from orderopt.api.reports.layout import Grid, Reported, Section
+from orderopt.files.access import label_to_json
+from orderopt.fitting.checking import CorrelationCheck
+
+FIT_FORMAT = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitReport(Reported):
+    """The `report` of a `FittedModel`. Its fields are the keys of `fit --json`, which docs/learning.md describes.
+
+    >>> import orderopt
+    >>> report = orderopt.fit([[1, 1], [-1, -1], [1, -1], [-1, 1]] * 5, model_order=1).report
+    >>> report.conditionals, report.train_reads, round(report.nll_train, 3)
+    ('full', 20, 1.386)
+    """
+
+    read_as: str
+    conditionals: str
+    order: list[Hashable]
+    model_order: int
+    l1: float
+    train_reads: int
+    valid_reads: int
+    nll_train: float | None
+    refitted: bool
+    interrupted: bool
+    cut_short: bool
+    correlations: dict[str, Any] | None
+    notes: list[str]
+    d: int
+    K: int
+    terms: int
+    nll_valid: float | None
+    tried: list[dict[str, Any]]
+    _source: str = field(repr=False)
+
+    def to_json(self) -> dict[str, Any]:
+        """What the command prints with `--json`."""
+        content = asdict(replace(self, order=[label_to_json(label) for label in self.order]))
+        return {"format": FIT_FORMAT} | {key: value for key, value in content.items() if key != "_source"}
+
+    def _sections(self) -> list[Section]:
+        terms = f"{self.terms:,} terms at model order {self.model_order}"
+        training = f"training NLL {_nats(self.nll_train)}"
+        if self.tried:
+            lines = [f"Using {self.conditionals}: {self._how_chosen()}.", f"{terms}; {training}"]
+        else:
+            lines = [f"(d, K) = ({self.d}, {self.K}); {terms}", f"L1 weight {self.l1:.2g}; {training}"]
+            lines += [f"validation NLL {_nats(self.nll_valid)}"] if self.valid_reads else []
+        lines += _correlation_lines(self.correlations) if self.correlations else []
+        lines += [f"Note: {note}." for note in self.notes]
+        return [[f"{self._source or 'The samples'}: {self.read_as}"], [self._trials()] if self.tried else [], lines]
+
+    def _trials(self) -> Grid:
+        rows = [["conditionals", "validation NLL", "seconds", ""]]
+        for trial in self.tried:
+            nll = "–" if trial["nll_valid"] is None else f"{trial['nll_valid']:.4f}"
+            rows.append([trial["conditionals"], nll, f"{trial['seconds']:.1f}", trial["about"]])
+        return Grid(rows, left=(0, 3))
+
+    def _how_chosen(self) -> str:
+        train, valid = self.train_reads, self.valid_reads
+        if not valid:
+            return f"{train:,} reads are too few to hold any out, so nothing was tuned"
+        then = f"then refitted on all {train + valid:,}" if self.refitted else "with no time left to refit on them"
+        return f"chosen on {valid:,} validation reads, {then}"
+
+
+def correlations_json(check: CorrelationCheck) -> dict[str, Any]:
+    figures = dict(zip(("model", "data", "error"), check.worst_figures, strict=True))
+    return {
+        "against": check.against,
+        "compared": sum(group.total for group in check.groups),
+        "beyond_noise": sum(group.total for group in check.groups if group.are_beyond_noise),
+        "worst": {"variables": [label_to_json(name) for name in check.worst], **figures},
+    }
+
+
+def _nats(nll: float | None) -> str:
+    return "not computed" if nll is None else f"{nll:.4f} nats a sample"
+
+
+def _correlation_lines(found: dict[str, Any]) -> list[str]:
+    compared, worst = f"{found['compared']:,} means and covariances", found["worst"]
+    if not found["beyond_noise"]:
+        return [f"All {compared} agree with those of the {found['against']}, within noise."]
+    what = f"{'mean' if len(worst['variables']) == 1 else 'covariance'} of {' and '.join(map(str, worst['variables']))}"
+    return [
+        f"Warning: {found['beyond_noise']:,} of {compared} differ from those of the {found['against']} beyond noise.",
+        f"The worst is the {what}: {worst['model']:.3f} in the model, "
+        f"and {worst['data']:.3f} ± {worst['error']:.3f} in the data.",
+    ]

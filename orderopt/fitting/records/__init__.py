@@ -1,1 +1,0 @@
-"""From rows of many values, with gaps, to softmax conditionals."""
