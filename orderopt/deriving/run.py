@@ -24,7 +24,7 @@ from orderopt.deriving.measuring import drawn_averages
 from orderopt.deriving.orders import candidate_orders
 from orderopt.deriving.point import FreePoint, Point, whole_point
 from orderopt.deriving.thermodynamics import Average, Thermodynamics, with_figures
-from orderopt.exact.averages import Averages
+from orderopt.exact.averages import SweptAverages
 from orderopt.exact.plan import Plan
 from orderopt.exact.spins import spin_plan, table_entries, tables_fit
 from orderopt.exact.sweeps import heaviest_state, seconds_needed, sum_up
@@ -135,7 +135,7 @@ class Run:
         """Once log Z is known there is a model, so later sweeps may be cut short."""
         plan, name = self._plan, "found" if self._order is None else "given"
         assert plan is not None
-        averages = Averages(held_total=None)
+        averages = SweptAverages(held_total=None)
         budget.report("eliminating exactly")
         if beta == math.inf:
             summed = sum_up(plan, _FREEZING_EXPONENT / (self._parts.rest.body.strength or 1.0), budget.checkpoint)
@@ -187,7 +187,7 @@ class Run:
         self, ising: IsingModel, beta: float, name: str, order: np.ndarray, budget: Budget
     ) -> FreePoint:
         """`OutOfTimeError` only before there is a model. Draws give what the sweeps do not."""
-        averages = Averages(self._held_total)
+        averages = SweptAverages(self._held_total)
         conditionals, log_z = self._swept(ising, beta, order, averages, budget)
         terms = sum(1 << len(conditional.parents) for conditional in conditionals)
         point = FreePoint(Thermodynamics(beta, exact=True, converged=True, terms=terms, order=name), conditionals)
@@ -199,7 +199,7 @@ class Run:
         return _with_averages(point, averages)
 
     def _swept(
-        self, ising: IsingModel, beta: float, order: np.ndarray, averages: Averages, budget: Budget
+        self, ising: IsingModel, beta: float, order: np.ndarray, averages: SweptAverages, budget: Budget
     ) -> tuple[list[Conditional], float]:
         """The conditionals and log Z, and as many of the `averages` as the time allows."""
         budget.report("eliminating exactly")
@@ -275,7 +275,7 @@ class Run:
             self._lowest = found
 
 
-def _with_averages(point: FreePoint, averages: Averages) -> FreePoint:
+def _with_averages(point: FreePoint, averages: SweptAverages) -> FreePoint:
     """They have no error, and an exact log Z is its own bound."""
     figures = {name: None if value is None else (value, 0.0) for name, value in averages.figures.items()}
     report = with_figures(point.report, figures)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from orderopt.exact.plan import Checkpoint, Plan, Step
+from orderopt.exact.plan import Checkpoint, Plan, PlanStep
 from orderopt.exact.sweeps import Summed, sum_up
 from orderopt.exact.tallies import Tally, down_counts, spin_cumulants, surprise_cumulants
 
@@ -12,7 +12,7 @@ _LEAST_MEAN_SQUARE = 1e-20
 """Of Σ x. Derived: the rounding of its mean leaves about 10⁻³⁰, so below this the Binder ratio would be noise."""
 
 
-class Averages:
+class SweptAverages:
     """What the sweeps have given so far, since a time limit may end them."""
 
     def __init__(self, held_total: int | None) -> None:
@@ -68,7 +68,7 @@ class Averages:
 
 
 def _counting_work(plan: Plan) -> int:
-    spins: dict[Step, int] = {}
+    spins: dict[PlanStep, int] = {}
     work = 0
     for step in plan.steps:
         spins[step] = int(step.bag.variable is not None)

@@ -57,7 +57,7 @@ class Bag:
             codes.T[:, :outer] = steady
             yield codes
 
-    def window(self, scope: Sequence[int]) -> "Window":
+    def window(self, scope: Sequence[int]) -> "BagWindow":
         """For a table over some of the bag's variables."""
         strides: dict[int | None, int] = {}
         stride = 1
@@ -69,10 +69,10 @@ class Bag:
         inner = (self.shape[0], *self.lengths[outer:]), (strides.get(self.variable, 0), *steps[outer:])
         if not outer and self.entries <= _SHARING_ENTRIES:
             return _shared_window(*inner)
-        return Window(_offsets(self.lengths[:outer], steps[:outer]).tolist(), _offsets(*inner))
+        return BagWindow(_offsets(self.lengths[:outer], steps[:outer]).tolist(), _offsets(*inner))
 
 
-class Window:
+class BagWindow:
     """Where each entry of a bag lies in a smaller table. Several such tables may be the rows of one array."""
 
     def __init__(self, starts: list[int], offsets: np.ndarray) -> None:
@@ -89,8 +89,8 @@ class Window:
 
 
 @lru_cache(maxsize=_SHARED_WINDOWS)
-def _shared_window(lengths: tuple[int, ...], strides: tuple[int, ...]) -> Window:
-    return Window([0], _offsets(lengths, strides))
+def _shared_window(lengths: tuple[int, ...], strides: tuple[int, ...]) -> BagWindow:
+    return BagWindow([0], _offsets(lengths, strides))
 
 
 def _offsets(lengths: Sequence[int], strides: Sequence[int]) -> np.ndarray:

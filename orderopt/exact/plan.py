@@ -33,7 +33,7 @@ class Multiplicand(Protocol):
 
 
 @dataclass(eq=False)
-class Step:
+class PlanStep:
     """Multiplies its tables and its children's messages, and sums out its variable. That leaves its own message.
 
     A step with no variable only merges small tables, so that a large bag reads one table in place of many.
@@ -41,14 +41,14 @@ class Step:
 
     bag: Bag
     tables: list[Multiplicand] = field(default_factory=list)
-    children: list["Step"] = field(default_factory=list)
+    children: list["PlanStep"] = field(default_factory=list)
 
     @property
     def scope(self) -> tuple[int, ...]:
         """Of its message, the latest variable first."""
         return self.bag.parents
 
-    def unmerged(self) -> Iterator["Multiplicand | Step"]:
+    def unmerged(self) -> Iterator["Multiplicand | PlanStep"]:
         """Its tables and the steps of its variable's children, as they were before any merging."""
         yield from self.tables
         for child in self.children:
@@ -73,9 +73,9 @@ class Plan:
         self.order = order
         self.is_packed = is_packed
         self._ranks = {variable: rank for rank, variable in enumerate(order.tolist())}
-        buckets: dict[int | None, list[Multiplicand | Step]] = defaultdict(list)
+        buckets: dict[int | None, list[Multiplicand | PlanStep]] = defaultdict(list)
 
-        def put(item: Multiplicand | Step) -> None:
+        def put(item: Multiplicand | PlanStep) -> None:
             buckets[item.scope[0] if item.scope else None].append(item)
 
         for table in tables:
@@ -96,20 +96,20 @@ class Plan:
         tables = (Table(scope, np.require(each, float, ["C_CONTIGUOUS", "WRITEABLE"])) for scope, each in turned)
         return cls(model.cardinalities, tables, order, checkpoint)
 
-    def _step(self, variable: int | None, items: Sequence[Multiplicand | Step]) -> Step:
+    def _step(self, variable: int | None, items: Sequence[Multiplicand | PlanStep]) -> PlanStep:
         scope = {member for item in items for member in item.scope} - {variable}
         bag = Bag(variable, tuple(sorted(scope, key=self._ranks.__getitem__, reverse=True)), self.cardinalities)
-        step = Step(bag)
+        step = PlanStep(bag)
         for item in self._merged(items, bag) if bag.entries >= _LEAST_MERGING_BAG else items:
-            if isinstance(item, Step):
+            if isinstance(item, PlanStep):
                 step.children.append(item)
             else:
                 step.tables.append(item)
         return step
 
-    def _merged(self, items: Sequence[Multiplicand | Step], bag: Bag) -> list[Multiplicand | Step]:
+    def _merged(self, items: Sequence[Multiplicand | PlanStep], bag: Bag) -> list[Multiplicand | PlanStep]:
         most = min(_MOST_MERGED_ENTRIES, bag.entries // _MERGED_SHARE)
-        groups: list[tuple[set[int], list[Multiplicand | Step]]] = []
+        groups: list[tuple[set[int], list[Multiplicand | PlanStep]]] = []
         for item in sorted(items, key=lambda item: len(item.scope), reverse=True):
             for scope, members in groups:
                 if self._entries_over(scope.union(item.scope)) <= most:
@@ -140,7 +140,7 @@ class Plan:
         return 8 * max(peak, kept + 2 * max(step.bag.patterns for step in self.steps))
 
 
-def _children_first(root: Step) -> list[Step]:
+def _children_first(root: PlanStep) -> list[PlanStep]:
     steps = []
     waiting = [root]
     while waiting:

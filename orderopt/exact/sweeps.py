@@ -12,7 +12,7 @@ import numpy as np
 from orderopt.core.conditionals import AnyConditional, TableConditional, TableProduct
 from orderopt.core.factors import Table
 from orderopt.core.softplus import DOUBLE_CLIP
-from orderopt.exact.plan import Checkpoint, Plan, Step
+from orderopt.exact.plan import Checkpoint, Plan, PlanStep
 from orderopt.exact.tallies import SPINS, Chunk, Tally
 from orderopt.support.compiling import kernel
 
@@ -43,8 +43,8 @@ class Summed:
     """−inf if no state is possible."""
     totals: list[np.ndarray]
     """What each tally gave for the whole model."""
-    messages: Mapping[Step, np.ndarray]
-    fields: Mapping[Step, np.ndarray]
+    messages: Mapping[PlanStep, np.ndarray]
+    fields: Mapping[PlanStep, np.ndarray]
     """A packed plan keeps these in place of its messages: h of each spin, for each pattern of its parents."""
 
     def conditionals(self) -> list[Any]:
@@ -58,19 +58,19 @@ class Summed:
             for node in self.plan.order.tolist()
         ]
 
-    def _conditional(self, node: int, step: Step) -> AnyConditional:
+    def _conditional(self, node: int, step: PlanStep) -> AnyConditional:
         parents = np.array(step.scope[::-1], np.int64)
         if self.plan.is_packed:
             return TableConditional(node, parents, self.fields[step])
         own, messages = [], []
         for item in step.unmerged():
-            if isinstance(item, Step):
+            if isinstance(item, PlanStep):
                 messages.append(Table(item.scope, self.messages[item].reshape(item.bag.lengths)))
             else:
                 own.append(item.scaled(self.beta))
         return TableProduct(node, parents, step.bag.shape[0], own, messages)
 
-    def _logits(self, step: Step, checkpoint: Checkpoint) -> Iterator[tuple[int, np.ndarray]]:
+    def _logits(self, step: PlanStep, checkpoint: Checkpoint) -> Iterator[tuple[int, np.ndarray]]:
         """Each chunk's number and log-weights, up to a constant in each column."""
         if not self.plan.is_packed:
             yield from _products(step, self.beta, self.messages, checkpoint)
@@ -115,9 +115,9 @@ class Summed:
 
 
 def sum_up(plan: Plan, beta: float, checkpoint: Checkpoint, tallies: Sequence[Tally] = ()) -> Summed:
-    messages: dict[Step, np.ndarray] = {}
-    fields: dict[Step, np.ndarray] = {}
-    handed_up: dict[Step, list[np.ndarray]] = {}
+    messages: dict[PlanStep, np.ndarray] = {}
+    fields: dict[PlanStep, np.ndarray] = {}
+    handed_up: dict[PlanStep, list[np.ndarray]] = {}
     for step in plan.steps:
         bag = step.bag
         message = np.empty(bag.patterns)
@@ -157,7 +157,7 @@ def sum_up(plan: Plan, beta: float, checkpoint: Checkpoint, tallies: Sequence[Ta
 
 def heaviest_state(plan: Plan, checkpoint: Checkpoint) -> np.ndarray:
     """The code of each variable, in a state than which none has a greater weight."""
-    messages: dict[Step, np.ndarray] = {}
+    messages: dict[PlanStep, np.ndarray] = {}
     choices = {}
     for step in plan.steps:
         bag = step.bag
@@ -178,7 +178,7 @@ def heaviest_state(plan: Plan, checkpoint: Checkpoint) -> np.ndarray:
 
 
 def _products(
-    step: Step, beta: float, messages: Mapping[Step, np.ndarray], checkpoint: Checkpoint
+    step: PlanStep, beta: float, messages: Mapping[PlanStep, np.ndarray], checkpoint: Checkpoint
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Each chunk's number and log-weights."""
     tables = [table.scaled(beta) for table in step.tables]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.exact.bags import Bag, Window
+from orderopt.exact.bags import Bag, BagWindow
 from orderopt.support.compiling import kernel
 
 
@@ -21,7 +21,7 @@ class Chunk(NamedTuple):
     """Minus their logarithms, which are finite even where a value is impossible."""
 
 
-Below = Sequence[tuple[Window, np.ndarray]]
+Below = Sequence[tuple[BagWindow, np.ndarray]]
 """What the tally gave for each child, as (rows, patterns of the child's parents)."""
 Tally = Callable[[Chunk, Below], np.ndarray]
 """(rows, patterns) figures of a step's subtree, given each of the chunk's patterns of its parents."""

@@ -37,7 +37,7 @@ class _Buckets(NamedTuple):
     """Of each turn's table among all the tables, and then their end."""
 
 
-class _Scratch(NamedTuple):
+class _BlockScratch(NamedTuple):
     bit_of: np.ndarray
     """By turn: its bit in the table being filled."""
     slopes: np.ndarray
@@ -71,7 +71,7 @@ def minimised(
         return None
     tables = np.empty(buckets.starts[-1])
     block = 1 << min(width, _BLOCK_BITS)
-    scratch = _Scratch(
+    scratch = _BlockScratch(
         bit_of=np.empty(count, np.int64),
         slopes=np.empty(_BLOCK_BITS),
         kept=np.empty(block),
@@ -143,7 +143,7 @@ def _start_with_terms(
     coefficients: np.ndarray,
     bits: np.ndarray,
     buckets: _Buckets,
-    scratch: _Scratch,
+    scratch: _BlockScratch,
     turn: int,
     start: int,
 ) -> None:
@@ -188,7 +188,7 @@ def _sign_of_bits(mask: int) -> int:
 
 
 @helper
-def _add_child(buckets: _Buckets, scratch: _Scratch, tables: np.ndarray, child: int, start: int) -> None:
+def _add_child(buckets: _Buckets, scratch: _BlockScratch, tables: np.ndarray, child: int, start: int) -> None:
     """Add a table to the sums of the block at `start` of the bucket that it waits in."""
     block_bits = min(buckets.sizes[buckets.scopes[child, 0]], _BLOCK_BITS)
     scope, size, places = buckets.scopes[child], buckets.sizes[child], scratch.places
@@ -216,7 +216,7 @@ def _fill_tables(
     coefficients: np.ndarray,
     bits: np.ndarray,
     buckets: _Buckets,
-    scratch: _Scratch,
+    scratch: _BlockScratch,
     tables: np.ndarray,
     turn: int,
 ) -> int:

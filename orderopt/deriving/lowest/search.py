@@ -18,7 +18,7 @@ from orderopt.deriving.lowest.joining import joined_in_rounds
 from orderopt.deriving.lowest.parities import satisfying_state
 from orderopt.deriving.lowest.states import LowState, lowest_of, satisfies_every_term, state_of
 from orderopt.deriving.lowest.sums import RunningSums
-from orderopt.deriving.lowest.walkers import Launch, LoneWalkers, PackedWalkers, Rows
+from orderopt.deriving.lowest.walkers import CouplingRows, Launch, LoneWalkers, PackedWalkers
 from orderopt.deriving.metropolis import Metropolis
 from orderopt.deriving.moves import metropolis_for
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
@@ -135,5 +135,5 @@ def _launch(ising: IsingModel, metropolis: Metropolis) -> Launch:
     """Only packed walkers know of higher terms and exchanges."""
     is_dense = 2 * len(ising.edges) > _DENSE_DEGREE * ising.n
     if is_dense and not (ising.has_higher_terms or isinstance(metropolis, ExchangeMetropolis)):
-        return partial(LoneWalkers, ising, Rows.of(ising, metropolis.typical_field))
+        return partial(LoneWalkers, ising, CouplingRows.of(ising, metropolis.typical_field))
     return partial(PackedWalkers, ising, metropolis)

@@ -70,7 +70,7 @@ class PackedWalkers:
         return lowest_draws(self._exponent, self._words, count)
 
 
-class Rows(NamedTuple):
+class CouplingRows(NamedTuple):
     """The couplings of pairs. Where most pairs have one, rows are full and `indices` is empty."""
 
     indptr: np.ndarray
@@ -80,7 +80,7 @@ class Rows(NamedTuple):
     """Of the couplings, so that single precision holds those of any scale."""
 
     @classmethod
-    def of(cls, ising: IsingModel, unit: float) -> "Rows":
+    def of(cls, ising: IsingModel, unit: float) -> "CouplingRows":
         matrix = (ising.matrix / unit).astype(np.float32)
         if _FULL_ROW_SPEED_UP * matrix.nnz > ising.n**2:
             return cls(ising.n * np.arange(ising.n + 1), np.zeros(0, np.uint32), matrix.toarray().ravel(), unit)
@@ -90,7 +90,9 @@ class Rows(NamedTuple):
 class LoneWalkers:
     """A few states of a model of pairs. Each keeps the field on every spin, so only a flip reads any couplings."""
 
-    def __init__(self, ising: IsingModel, rows: Rows, start: np.ndarray | None, rng: np.random.Generator) -> None:
+    def __init__(
+        self, ising: IsingModel, rows: CouplingRows, start: np.ndarray | None, rng: np.random.Generator
+    ) -> None:
         self._ising = ising
         self._rows = rows
         self._random = random_state(rng)
@@ -118,7 +120,7 @@ class LoneWalkers:
 
 @kernel
 def _sweep(
-    rows: Rows,
+    rows: CouplingRows,
     spins: np.ndarray,
     fields: np.ndarray,
     thresholds: np.ndarray,

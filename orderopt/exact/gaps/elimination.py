@@ -13,14 +13,14 @@ from orderopt.exact.gaps.network import Network, Scopes
 from orderopt.support.compiling import helper, kernel
 
 
-class Tables(NamedTuple):
+class GapTables(NamedTuple):
     log_probabilities: np.ndarray
     """For each row and conditional, over the variable itself and the gaps among its parents."""
     starts: np.ndarray
     """(rows, ranks) places in that."""
 
 
-class Workspace(NamedTuple):
+class RowWorkspace(NamedTuple):
     """For one row at a time."""
 
     bags: Bags
@@ -42,7 +42,7 @@ def eliminated(
 
     `states` are those of `Groups`, with 0 for the groups to leave out. No row has over `most_entries`.
     """
-    work = Workspace(
+    work = RowWorkspace(
         Bags.empty(network.n),
         starts=np.zeros(network.n + 1, np.int64),
         entries=np.empty(most_entries),
@@ -56,7 +56,7 @@ def eliminated(
     return totals
 
 
-def _tabulated(network: Network, rows: np.ndarray, states: np.ndarray) -> Tables:
+def _tabulated(network: Network, rows: np.ndarray, states: np.ndarray) -> GapTables:
     sizes = (states * network.cardinalities).T
     starts = (sizes.cumsum() - sizes.ravel()).reshape(sizes.shape)
     entries = np.empty(sizes.sum())
@@ -69,7 +69,7 @@ def _tabulated(network: Network, rows: np.ndarray, states: np.ndarray) -> Tables
             codes = np.empty((len(owners[chunk]), len(network.parents[rank])), np.int32)
             _list_states(rows, owners[chunk], patterns[chunk], network.parents[rank], network.cardinalities, codes)
             table[chunk] = network.log_probabilities(rank, codes)
-    return Tables(entries, np.ascontiguousarray(starts.T))
+    return GapTables(entries, np.ascontiguousarray(starts.T))
 
 
 @kernel
@@ -98,8 +98,8 @@ def _eliminate(
     scopes: Scopes,
     rows: np.ndarray,
     is_needed: np.ndarray,
-    tables: Tables,
-    work: Workspace,
+    tables: GapTables,
+    work: RowWorkspace,
     totals: np.ndarray,
     marginals: np.ndarray,
 ) -> None:
@@ -118,7 +118,7 @@ def _eliminate(
 
 
 @helper
-def _clear_bags(scopes: Scopes, work: Workspace) -> None:
+def _clear_bags(scopes: Scopes, work: RowWorkspace) -> None:
     for rank in range(len(work.strides)):
         size = min(1, work.bags.widths[rank])
         for member in work.bags.members[rank, : work.bags.widths[rank]]:
@@ -129,7 +129,7 @@ def _clear_bags(scopes: Scopes, work: Workspace) -> None:
 
 
 @helper
-def _align(scopes: Scopes, bag: int, work: Workspace) -> int:
+def _align(scopes: Scopes, bag: int, work: RowWorkspace) -> int:
     """Set the bag's `places` in the table whose `strides` are set, and clear those. It returns the bag's size."""
     work.places[0] = 0
     size = 1
@@ -142,7 +142,7 @@ def _align(scopes: Scopes, bag: int, work: Workspace) -> int:
 
 
 @helper
-def _align_receiver(scopes: Scopes, gap: int, work: Workspace) -> int:
+def _align_receiver(scopes: Scopes, gap: int, work: RowWorkspace) -> int:
     """The same, for this gap's message in the bag that takes it."""
     stride = 1
     for member in work.bags.members[gap, 1 : work.bags.widths[gap]]:
@@ -152,7 +152,7 @@ def _align_receiver(scopes: Scopes, gap: int, work: Workspace) -> int:
 
 
 @helper
-def _add_table(scopes: Scopes, row: np.ndarray, rank: int, table: np.ndarray, work: Workspace) -> float:
+def _add_table(scopes: Scopes, row: np.ndarray, rank: int, table: np.ndarray, work: RowWorkspace) -> float:
     """Into its bag. One that reads no gap is a number, which is returned."""
     first = max(row[rank], 0)
     if work.bags.homes[rank] < 0:
@@ -170,7 +170,7 @@ def _add_table(scopes: Scopes, row: np.ndarray, rank: int, table: np.ndarray, wo
 
 
 @helper
-def _sum_out(scopes: Scopes, gap: int, work: Workspace) -> float:
+def _sum_out(scopes: Scopes, gap: int, work: RowWorkspace) -> float:
     """Its message goes to the next bag. The last of a group is a number, which is returned."""
     bag = work.entries[work.starts[gap] : work.starts[gap + 1]]
     count = scopes.cardinalities[gap]
@@ -200,7 +200,7 @@ def to_shares(log_weights: np.ndarray) -> float:
 
 
 @helper
-def _hand_down(scopes: Scopes, gap: int, work: Workspace, marginal: np.ndarray) -> None:
+def _hand_down(scopes: Scopes, gap: int, work: RowWorkspace, marginal: np.ndarray) -> None:
     """Turn a bag into the joint table of its members, as the earlier bags already are."""
     bag = work.entries[work.starts[gap] : work.starts[gap + 1]]
     count = scopes.cardinalities[gap]

@@ -25,7 +25,7 @@ CELLS_AT_ONCE = 2**22
 """A stated limit on the codes of all particles, and on the entries of all messages."""
 
 
-class Estimates(NamedTuple):
+class GapEstimates(NamedTuple):
     log_sums: np.ndarray
     marginals: np.ndarray
     """(rows, all values)."""
@@ -35,11 +35,11 @@ class Estimates(NamedTuple):
 
 def estimated(
     network: Network, rows: np.ndarray, is_needed: np.ndarray, *, for_marginals: bool, steps: int = _STEPS_OF_A_ROUND
-) -> Estimates:
+) -> GapEstimates:
     """The sum over its gaps of the product of each row's needed conditionals. The same rows give the same answers."""
     rng = np.random.default_rng(0)
     count = len(rows)
-    result = Estimates(
+    result = GapEstimates(
         np.zeros(count), np.zeros((count, network.first_values[-1])), np.ones(count, bool), np.ones(count, bool)
     )
     filled = np.empty((count, _COPIES, network.n), np.int32)
@@ -91,7 +91,7 @@ def _rows_at_once(network: Network, rows: np.ndarray, size: int) -> int:
     return 1 + int(CELLS_AT_ONCE / max(of_messages, of_particles))
 
 
-def _pooled(network: Network, particles: Particles, for_marginals: bool) -> Estimates:
+def _pooled(network: Network, particles: Particles, for_marginals: bool) -> GapEstimates:
     by_run = particles.log_sums().reshape(-1, _RUNS)
     totals = log_sum_exp(by_run.T)
     shares = shares_of(by_run)
@@ -102,4 +102,4 @@ def _pooled(network: Network, particles: Particles, for_marginals: bool) -> Esti
         marginals = np.einsum("ij,ijk->ik", shares, of_runs)
         is_unsettled |= of_runs.std(axis=1, ddof=1).max(axis=1) / _RUNS**0.5 > _SETTLED_PROBABILITY
     is_thinned = particles.is_thinned.reshape(-1, _RUNS).max(axis=1)
-    return Estimates(totals - np.log(_RUNS), marginals, is_thinned, is_unsettled & is_thinned)
+    return GapEstimates(totals - np.log(_RUNS), marginals, is_thinned, is_unsettled & is_thinned)

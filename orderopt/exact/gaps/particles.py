@@ -47,7 +47,7 @@ def shares_of(log_weights: np.ndarray) -> np.ndarray:
     return np.exp(log_weights - log_sum_exp(log_weights.T).clip(np.finfo(float).min)[:, None])
 
 
-class _Scratch(NamedTuple):
+class _ChildScratch(NamedTuple):
     """For one run at a time. A *child* is a particle with one value of the next gap."""
 
     chances: np.ndarray
@@ -78,7 +78,7 @@ def filtered(
     particles.log_weights[:, 0] = 0
     children = size * int(network.cardinalities.max())
     random = random_state(rng)
-    scratch = _Scratch(np.empty(children), np.empty(children), np.empty((size, network.n), np.int32), random)
+    scratch = _ChildScratch(np.empty(children), np.empty(children), np.empty((size, network.n), np.int32), random)
     outlook = ahead.total.copy() if ahead else np.zeros((len(rows), network.first_values[-1]))
     is_gap = (rows == GAP) & is_needed
     for rank in np.flatnonzero(is_needed.any(axis=0)).tolist():
@@ -112,7 +112,7 @@ def _advance(
     is_gap: np.ndarray,
     outlook: np.ndarray,
     first_values: np.ndarray,
-    scratch: _Scratch,
+    scratch: _ChildScratch,
 ) -> None:
     """Past one variable. `log_probabilities` is overwritten."""
     runs = len(particles.counts) // len(is_gap)
@@ -142,7 +142,7 @@ def _rate(
     is_gap: np.ndarray,
     outlook: np.ndarray,
     first_values: np.ndarray,
-    scratch: _Scratch,
+    scratch: _ChildScratch,
 ) -> None:
     """Each child's guessed share of the final weight, in `chances`. It is 0 only for one that is impossible."""
     values = children.shape[1]
@@ -186,7 +186,7 @@ def _to_chances(shares: np.ndarray, size: int) -> bool:
 
 
 @helper
-def _branch(particles: Particles, run: int, rank: int, children: np.ndarray, scratch: _Scratch) -> None:
+def _branch(particles: Particles, run: int, rank: int, children: np.ndarray, scratch: _ChildScratch) -> None:
     """The unsure children lie end to end, each as long as its chance, and a random point in each unit picks one."""
     codes, log_weights = particles.codes[run], particles.log_weights[run]
     for particle in range(len(children)):
