@@ -113,8 +113,7 @@ class _Likelihood:
     """One conditional as a table over the gaps of a row. It is large, so it is made for its own step and no longer."""
 
     def __init__(self, network: Network, rank: int, row: np.ndarray, cardinalities: Sequence[int]) -> None:
-        self._network = network
-        self._rank = rank
+        self._conditional = network.conditionals[rank]
         self._code = row[rank]
         parents = network.parents[rank]
         self._parent_codes = row[parents]
@@ -130,6 +129,6 @@ class _Likelihood:
         codes = np.repeat(self._parent_codes[:, None], bag.shape[1], axis=1)
         for chunk, of_gaps in enumerate(bag.codes_by_chunk()):
             codes[self._places] = of_gaps
-            table[:, bag.columns(chunk)] = self._network.log_probabilities(self._rank, codes.T).T
+            table[:, bag.columns(chunk)] = self._conditional.log_probabilities_given(codes)
         table = table.reshape(-1, *bag.lengths)
         return Table(self.scope, table if self._code == GAP else table[self._code, ...]).scaled(beta)
