@@ -8,7 +8,7 @@ import numpy as np
 
 import orderopt
 from orderopt.api.comparison import mean_loss
-from orderopt.api.model import AutoregressiveModel, conditionals_of, polynomial_model
+from orderopt.api.model import AutoregressiveModel
 from orderopt.core.conditionals import TableConditional, draw_samples
 from orderopt.core.conditionals.polynomial import full_polynomials
 from orderopt.core.graph import Graph
@@ -16,6 +16,7 @@ from orderopt.core.ising import IsingModel, paper_model
 from orderopt.core.moments import Moments
 from orderopt.core.ordering.baselines import checkerboard, diagonal, lattice_edges
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
+from orderopt.core.variables import Variables
 from orderopt.exact.moments import bag_tables, exact_kl, exact_moments
 from orderopt.exact.spins import exact_conditionals
 from orderopt.fitting.learning.grise import check_fittable, fit_table
@@ -60,10 +61,10 @@ class Lattice:
     def kl(self, model: orderopt.AutoregressiveModel) -> float:
         """Exact, or estimated from a million exact samples where a mislearned graph is too wide for that."""
         try:
-            return exact_kl(self.model, conditionals_of(model))
+            return exact_kl(self.model, model.conditionals)
         except TooWideError:
             fresh = self.draw(1_000_001)
-            return mean_loss(conditionals_of(model), fresh) - mean_loss(self.conditionals, fresh)
+            return mean_loss(model.conditionals, fresh) - mean_loss(self.conditionals, fresh)
 
 
 def fit_distribution(truth: IsingModel, tree: EliminationTree, model_order: int, l1: float) -> AutoregressiveModel:
@@ -72,4 +73,4 @@ def fit_distribution(truth: IsingModel, tree: EliminationTree, model_order: int,
     tables = bag_tables(exact_conditionals(truth, tree)[0])
     coefficients = [fit_table(tables[node], model_order, l1, repr(node)) for node in range(truth.n)]
     conditionals = full_polynomials(tree.order, tree.parents, coefficients, model_order)
-    return polynomial_model(conditionals, tuple(range(truth.n)), l1)
+    return AutoregressiveModel(Variables.of_spins(tuple(range(truth.n))), conditionals, l1)

@@ -13,7 +13,7 @@ import numpy as np
 import orderopt
 from evaluation.generated import KINDS, generated
 from evaluation.harness import Experiment, Row, grouped, ratio_interval
-from orderopt.files.graphs.named import with_broken_nodes
+from orderopt.files.graphs.changes import break_nodes
 
 PACE_SOURCE = "github.com/PACE-challenge/Treewidth-PACE-2017-instances (or -bonus-instances)"
 TUNING_GRAPHS = frozenset(
@@ -75,7 +75,9 @@ def load(path: str, seed: int = 0) -> nx.Graph:
     graph = orderopt.read_graph(path.removesuffix("-broken"))
     if Path(path).is_file():
         return graph
-    return shuffled(with_broken_nodes(graph, _BROKEN_SHARE) if path.endswith("-broken") else graph, seed)
+    if path.endswith("-broken"):
+        break_nodes(graph, _BROKEN_SHARE)
+    return shuffled(graph, seed)
 
 
 def shuffled(graph: nx.Graph, seed: int) -> nx.Graph:

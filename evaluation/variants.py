@@ -6,8 +6,9 @@ from functools import cache, partial
 import numpy as np
 
 from evaluation.instances import load
-from orderopt.core.graph import Graph, index_graph
+from orderopt.core.graph import Graph
 from orderopt.core.ordering.criterion import Width
+from orderopt.files.objects.models import index_graph
 from orderopt.solvers.local.recipes import LocalTuning
 from orderopt.solvers.methods import local
 from orderopt.solvers.pipeline import solve

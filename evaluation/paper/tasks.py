@@ -13,12 +13,12 @@ from evaluation.fitted import AUTHORS_L1, SEARCH_STEPS, Lattice, fit_distributio
 from evaluation.gibbs import gibbs
 from evaluation.harness import Row
 from orderopt.api.labelled import Order
-from orderopt.api.model import conditionals_of
 from orderopt.api.reference import resampling_floor
 from orderopt.api.results import tree_of
 from orderopt.core.conditionals import Conditional
 from orderopt.core.moments import Moments, epsilon, moments_of, sampled_moments
 from orderopt.exact.moments import exact_moments
+from orderopt.files.objects.models import graph_of_ising
 from orderopt.fitting.orders import MAX_FIT_WIDTH
 from orderopt.support.errors import TooWideError
 
@@ -56,7 +56,7 @@ def _sampled_error(conditionals: Sequence[Conditional], reference: Moments, coun
 
 def _exact_error(model: orderopt.AutoregressiveModel, reference: Moments) -> float | None:
     try:
-        return epsilon(exact_moments(conditionals_of(model)), reference)
+        return epsilon(exact_moments(model.conditionals), reference)
     except TooWideError:
         return None
 
@@ -106,7 +106,7 @@ def training_set(
             # False edges can make one of the paper's fixed orders too wide to fit. Its errors are then left out.
             with suppress(TooWideError):
                 model = orderopt.fit(samples, graph, order, model_order=model_order, l1=l1)
-                row["epsilon"] = mean_error(conditionals_of(model))
+                row["epsilon"] = mean_error(model.conditionals)
                 row |= {"epsilon_exact": _exact_error(model, lattice.moments), "kl": lattice.kl(model)}
             rows.append(row | {"floor": floor, **about})
     return {"rows": rows}
@@ -116,7 +116,7 @@ def true_distribution(model_order: int, counts: list[int], repeats: int, fit_ste
     """Figure 4. RISE sees two million samples; the conditionals are fitted to the distribution itself."""
     lattice = Lattice(5, "ferromagnet")
     about = _recovery(orderopt.learn_ising(lattice.draw(2_000_000)).graph, lattice.graph)
-    graph = lattice.model.to_networkx(tuple(lattice.graph))
+    graph = graph_of_ising(lattice.model, tuple(lattice.graph))
     draws = [_Draw(count, repeat) for count in counts for repeat in range(repeats)]
     floors = [_sampled_error(lattice.conditionals, lattice.moments, draw.generated, draw.repeat) for draw in draws]
     rows = []
@@ -124,7 +124,7 @@ def true_distribution(model_order: int, counts: list[int], repeats: int, fit_ste
         model = fit_distribution(lattice.model, tree_of(order), model_order, AUTHORS_L1)
         exact = {"epsilon_exact": _exact_error(model, lattice.moments), "kl": lattice.kl(model)}
         for (count, repeat), floor in zip(draws, floors, strict=True):
-            error = _sampled_error(conditionals_of(model), lattice.moments, count, repeat)
+            error = _sampled_error(model.conditionals, lattice.moments, count, repeat)
             case = {"generated": count, "repeat": repeat, "order": name, "d": order.d, "K": order.K}
             rows.append(case | {"epsilon": error, **exact, "floor": floor, **about})
     return {"rows": rows}
@@ -144,7 +144,7 @@ def dwave_data(path: str, counts: list[int], repeats: int, fit_steps: int) -> Ro
         model = orderopt.fit(samples, graph, order, model_order=3, l1=AUTHORS_L1)
         exact = {"epsilon_exact": _exact_error(model, reference), "nll": -model.log_prob(samples) @ samples.frequencies}
         for (count, repeat), floor in zip(draws, floors, strict=True):
-            error = _sampled_error(conditionals_of(model), reference, count, repeat)
+            error = _sampled_error(model.conditionals, reference, count, repeat)
             case = {"generated": count, "repeat": repeat, "order": name, "d": order.d, "K": order.K}
             rows.append(case | {"epsilon": error, **exact, "floor": floor, **about})
     return {"rows": rows}

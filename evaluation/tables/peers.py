@@ -9,7 +9,7 @@ from itertools import combinations
 import networkx as nx
 
 from evaluation.harness import Row
-from orderopt.files.objects.factors import factors_of
+from orderopt.files.objects.carried import carried_by
 
 
 def table_size(graph: nx.Graph, elimination_order: Iterable[Hashable]) -> int:
@@ -34,7 +34,7 @@ def pyagrum_order(graph: nx.Graph, is_bayesian: bool) -> Row:
         label: network.add(pyagrum.RangeVariable(f"v{number}", "", 0, values - 1))
         for number, (label, values) in enumerate(graph.nodes(data="cardinality"))
     }
-    for number, scope in enumerate([factor.scope for factor in factors_of(graph)] or graph.edges):
+    for number, scope in enumerate([factor.scope for factor in carried_by(graph).factors] or graph.edges):
         parents = [numbers[label] for label in scope]
         child = parents.pop() if is_bayesian else network.add(pyagrum.RangeVariable(f"f{number}", "", 0, 1))
         for parent in parents:

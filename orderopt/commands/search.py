@@ -13,7 +13,7 @@ from orderopt.commands.graph_input import load_given, load_graph, with_couplings
 from orderopt.commands.no_effect import note_no_effect
 from orderopt.commands.report import deliver
 from orderopt.commands.sample_input import samples_with_notes
-from orderopt.files.objects.factors import has_tables
+from orderopt.files.objects.carried import has_tables
 from orderopt.files.objects.models import has_couplings
 from orderopt.files.stored.orders import ORDER_SUFFIXES
 from orderopt.support.errors import require

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 
 import orderopt
 from evaluation.fitted import Lattice
+from orderopt.files.objects.models import graph_of_ising
 from orderopt.solvers.methods import METHODS
 from orderopt.support import compiling
 from orderopt.support.budget import Budget
@@ -120,7 +121,7 @@ def test_ctrl_c_in_the_tie_break_keeps_the_proof():
         if "on the fit" in text and not sent:
             sent.append(_thread.interrupt_main())
 
-    sent, graph = [], Lattice(5, "glass").model.to_networkx(tuple(range(25)))
+    sent, graph = [], graph_of_ising(Lattice(5, "glass").model, tuple(range(25)))
     with pytest.raises(orderopt.SearchInterrupted) as caught:
         orderopt.find_order(graph, steps=10**11, progress=interrupt)
     assert (width(caught.value.result), caught.value.result.optimal[:2]) == ((5, 3), (True, True))
@@ -197,6 +198,6 @@ def test_every_public_name_loads():
 
 
 def test_the_tie_break_of_a_tiny_graph_does_not_use_up_a_huge_budget():
-    reports, graph = [], Lattice(2, "glass").model.to_networkx(tuple("abcd"))
+    reports, graph = [], graph_of_ising(Lattice(2, "glass").model, tuple("abcd"))
     assert orderopt.find_order(graph, steps=10**12, progress=Display(reports.append)).optimal.K
     assert 0 < sum("on the fit" in line for line in reports) < 5000

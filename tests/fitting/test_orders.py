@@ -7,12 +7,11 @@ import pytest
 import orderopt
 from evaluation.fitted import Lattice, fit_distribution
 from orderopt.api.comparison import mean_loss
-from orderopt.api.model import conditionals_of
 from orderopt.api.results import tree_of
-from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.criterion import Width
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.exact.moments import exact_kl
+from orderopt.files.objects.models import graph_of_ising, ising_of
 from orderopt.fitting.scored import walk
 from orderopt.fitting.scored.fresh import FreshOrders
 from orderopt.fitting.scored.loss import HeldOutLoss
@@ -30,7 +29,7 @@ def kl(order, samples):
 @pytest.mark.parametrize("on_model", [False, True])
 def test_the_fit_order_beats_every_baseline_on_a_glass(on_model):
     samples = GLASS.draw(100_000)
-    graph, data = (GLASS.model.to_networkx(tuple(range(1, 26))), None) if on_model else (GLASS.graph, samples)
+    graph, data = (graph_of_ising(GLASS.model, tuple(range(1, 26))), None) if on_model else (GLASS.graph, samples)
     result = orderopt.find_order(graph, objective="fit", samples=data, model_order=2, l1=0.001, steps=8_000_000)
     assert result.d == result.baselines["dk"].d == 5
     assert kl(result, samples) < 0.7 * min(kl(order, samples) for order in result.baselines.values())
@@ -57,7 +56,7 @@ def test_the_running_score_is_that_of_the_model_really_fitted(on_model, forgetfu
     else:
         model = orderopt.fit(samples, GLASS.graph, tree.order + 1, model_order=2, l1=0.001)
         charge = sum(2 * np.count_nonzero(values) + len(values) for values in model.coefficients)
-        assert score == pytest.approx(mean_loss(conditionals_of(model), samples) + charge / samples.reads, abs=5e-5)
+        assert score == pytest.approx(mean_loss(model.conditionals, samples) + charge / samples.reads, abs=5e-5)
 
 
 def test_the_fit_objective_is_offered_sweeps_by_rows_and_by_columns():
@@ -103,10 +102,10 @@ def test_the_tie_break_finds_the_best_fit_of_all_orders_with_the_least_width(fir
     graph, rng = nx.circular_ladder_graph(3), np.random.default_rng(3)
     nx.set_edge_attributes(graph, {edge: rng.uniform(-1.5, 1.5) for edge in graph.edges}, "coupling")
     nx.set_node_attributes(graph, {node: rng.uniform(-0.5, 0.5) for node in graph}, "field")
-    truth = IsingModel.from_networkx(graph)
+    truth = ising_of(graph)
 
     def divergence(score):
-        return exact_kl(truth, conditionals_of(fit_distribution(truth, tree_of(score), 2, 0.0)))
+        return exact_kl(truth, fit_distribution(truth, tree_of(score), 2, 0.0).conditionals)
 
     result = orderopt.find_order(graph, model_order=2, l1=0.0, train_count=10**12, first=first)
     scores = [orderopt.score_order(graph, order) for order in permutations(graph) if order[: len(first)] == first]
@@ -118,7 +117,7 @@ def test_the_tie_break_finds_the_best_fit_of_all_orders_with_the_least_width(fir
 
 
 def test_the_tie_break_can_be_turned_off():
-    graph = GLASS.model.to_networkx(tuple(range(1, 26)))
+    graph = graph_of_ising(GLASS.model, tuple(range(1, 26)))
 
     def order(source, seed=0, **options):
         return orderopt.find_order(source, steps=4_000_000, seed=seed, **options).order

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import orderopt
-from orderopt.core.graph import index_graph
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.ordering.objectives.size import SmallestTables
 from orderopt.core.ordering.tables import log_table_size, table_size
+from orderopt.files.objects.models import index_graph
 from orderopt.solvers.local.pool import BagPool
 from orderopt.solvers.methods import METHODS
 from orderopt.solvers.phases import small_table_order

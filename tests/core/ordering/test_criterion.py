@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 
 import orderopt
-from orderopt.core.graph import index_graph
 from orderopt.core.ordering.elimination import eliminate
+from orderopt.files.objects.models import index_graph
 from tests.oracles import literal_parents, ordered_graphs
 
 

@@ -5,9 +5,9 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orderopt.core.graph import index_graph
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.ordering.tables import largest_table, log_bag_sizes, table_size
+from orderopt.files.objects.models import index_graph
 from tests.oracles import tables_by_cliques
 
 

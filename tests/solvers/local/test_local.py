@@ -7,9 +7,9 @@ from hypothesis import given
 
 import orderopt
 from evaluation.instances import load
-from orderopt.core.graph import index_graph
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.ordering.objectives.dk import LeastWidth
+from orderopt.files.objects.models import index_graph
 from orderopt.solvers.local.extension import Extension
 from orderopt.solvers.local.pool import BagPool
 from orderopt.solvers.local.window import widest_window

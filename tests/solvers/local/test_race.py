@@ -9,8 +9,8 @@ import optuna
 import pytest
 
 import orderopt
-from orderopt.core.graph import index_graph
 from orderopt.core.ordering.elimination import eliminate
+from orderopt.files.objects.models import index_graph
 from orderopt.solvers.local.race import RaceTuning
 from orderopt.solvers.local.recipes import Style
 from orderopt.solvers.local.search import LocalSearch

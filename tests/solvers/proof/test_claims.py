@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 
 import orderopt
-from orderopt.core.graph import index_graph
+from orderopt.files.objects.models import index_graph
 from orderopt.solvers.prepare.reduction import reduce_graph
 from orderopt.solvers.problem import Problem, Solution
 from orderopt.solvers.proof.atoms import split_into_atoms

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import orderopt
-from orderopt.core.graph import index_graph
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.ordering.objectives import OBJECTIVES
+from orderopt.files.objects.models import index_graph
 from orderopt.solvers.problem import Problem, Solution
 from orderopt.solvers.proof import cpsat_windows
 from orderopt.solvers.proof.cpsat_encoding import Encoding

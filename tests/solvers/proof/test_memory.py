@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import orderopt
-from orderopt.core.graph import index_graph
+from orderopt.files.objects.models import index_graph
 from orderopt.solvers.methods import METHODS
 from orderopt.solvers.problem import Problem
 from orderopt.solvers.proof import blocks, cpsat

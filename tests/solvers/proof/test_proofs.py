@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 
 import orderopt
-from orderopt.core.graph import index_graph
 from orderopt.core.ordering.criterion import Width, width_of
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.ordering.objectives.terms import FewestTerms
+from orderopt.files.objects.models import index_graph
 from orderopt.solvers.problem import Problem, Solution
 from orderopt.solvers.proof import cpsat
 from orderopt.solvers.proof.blocks import BlockSearch, Status

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orderopt.core.graph import index_graph
 from orderopt.core.ordering.objectives.size import SmallestTables
+from orderopt.files.objects.models import index_graph
 from orderopt.solvers.problem import Problem, Solution
 from orderopt.solvers.proof import tables
 from orderopt.solvers.proof.table_minors import WeightedMinor

@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given, settings
 
 from evaluation.instances import load
-from orderopt.core.graph import index_graph
 from orderopt.core.ordering.elimination import eliminate
+from orderopt.files.objects.models import index_graph
 from orderopt.solvers.seeds import metis, seeders, sweeps
 from orderopt.solvers.seeds.greedy import DEGREE, FILL, FILL_PER_NEIGHBOUR, greedy_order
 from orderopt.solvers.seeds.linear import distances_from, most_drawn_neighbours, peel
@@ -107,7 +107,7 @@ def test_a_dissection_stops_with_the_search():
 
 _DISSECTING_IN_A_THREAD = """
 import signal, threading, numpy as np, orderopt
-from orderopt.core.graph import index_graph
+from orderopt.files.objects.models import index_graph
 from orderopt.solvers.seeds.metis import dissect
 from orderopt.support.budget import Budget
 

@@ -4,8 +4,8 @@ import networkx as nx
 import numpy as np
 from hypothesis import given
 
-from orderopt.core.graph import index_graph
 from orderopt.core.ordering.elimination import eliminate
+from orderopt.files.objects.models import index_graph
 from orderopt.solvers.trees.regrouping import covering_cliques, regrouped
 from orderopt.support.budget import Budget
 from tests.oracles import graphs, ordered_graphs

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import orderopt
-from orderopt.core.graph import index_graph
 from orderopt.core.ordering.elimination import eliminate
+from orderopt.files.objects.models import index_graph
 from orderopt.solvers.trees import rotation
 from tests.oracles import ordered_graphs
 
