@@ -14,45 +14,48 @@ if TYPE_CHECKING:
     from orderopt.api.derived_model import DerivedModel, DerivedModels
     from orderopt.api.deriving import DerivationInterrupted, derive
     from orderopt.api.finding import find_order, score_order
-    from orderopt.api.learning import FitInterrupted, fit, learn_ising
+    from orderopt.api.fitted_model import FittedModel
+    from orderopt.api.fitting import FitInterrupted, fit
+    from orderopt.api.learning import LearnedIsing, learn_ising
     from orderopt.api.model import AutoregressiveModel
     from orderopt.api.model_files import read_model, write_model
+    from orderopt.api.order_files import read_order, write_order
     from orderopt.api.path_optimizer import PathOptimizer
     from orderopt.api.paths import ContractionPath, PathInterrupted, find_path
+    from orderopt.api.reports.fit import FitReport
     from orderopt.api.results import OrderScore, SearchInterrupted, SearchResult
     from orderopt.api.sampler import DerivedSampler
     from orderopt.core.data import Data, Records, Samples
     from orderopt.deriving.thermodynamics import Thermodynamics
     from orderopt.files.graphs.reading import read_graph
     from orderopt.files.objects.factors import factor_graph
-    from orderopt.files.stored.orders import read_order, write_order
-    from orderopt.fitting.learning.rise import LearnedIsing
     from orderopt.support.errors import ConvergenceWarning, InputError, InputWarning
     from orderopt.support.interrupts import Interrupted
 
 _MODULES = {
-    "support.interrupts": ["Interrupted"],
-    "api.deriving": ["DerivationInterrupted", "derive"],
-    "api.derived_model": ["DerivedModel", "DerivedModels"],
-    "api.sampler": ["DerivedSampler"],
-    "deriving.thermodynamics": ["Thermodynamics"],
     "api.comparison": ["Comparison", "OrderEvaluation", "compare"],
-    "support.errors": ["ConvergenceWarning", "InputError", "InputWarning"],
-    "files.objects.factors": ["factor_graph"],
-    "files.graphs.reading": ["read_graph"],
-    "api.model_files": ["read_model", "write_model"],
-    "files.stored.orders": ["read_order", "write_order"],
     "api.data_input": ["as_samples", "read_samples", "read_table"],
+    "api.derived_model": ["DerivedModel", "DerivedModels"],
+    "api.deriving": ["DerivationInterrupted", "derive"],
     "api.finding": ["find_order", "score_order"],
-    "api.paths": ["ContractionPath", "PathInterrupted", "find_path"],
-    "api.path_optimizer": ["PathOptimizer"],
+    "api.fitted_model": ["FittedModel"],
+    "api.fitting": ["FitInterrupted", "fit"],
+    "api.learning": ["LearnedIsing", "learn_ising"],
     "api.model": ["AutoregressiveModel"],
-    "fitting.learning.rise": ["LearnedIsing"],
-    "core.data": ["Data", "Records", "Samples"],
-    "api.learning": ["FitInterrupted", "fit", "learn_ising"],
+    "api.model_files": ["read_model", "write_model"],
+    "api.order_files": ["read_order", "write_order"],
+    "api.path_optimizer": ["PathOptimizer"],
+    "api.paths": ["ContractionPath", "PathInterrupted", "find_path"],
+    "api.reports.fit": ["FitReport"],
     "api.results": ["OrderScore", "SearchInterrupted", "SearchResult"],
+    "api.sampler": ["DerivedSampler"],
+    "core.data": ["Data", "Records", "Samples"],
+    "deriving.thermodynamics": ["Thermodynamics"],
+    "files.graphs.reading": ["read_graph"],
+    "files.objects.factors": ["factor_graph"],
+    "support.errors": ["ConvergenceWarning", "InputError", "InputWarning"],
+    "support.interrupts": ["Interrupted"],
 }
-
 __all__ = [
     "AutoregressiveModel",
     "Comparison",
@@ -64,6 +67,8 @@ __all__ = [
     "DerivedModels",
     "DerivedSampler",
     "FitInterrupted",
+    "FitReport",
+    "FittedModel",
     "InputError",
     "InputWarning",
     "Interrupted",

@@ -48,7 +48,7 @@ class AutoregressiveModel:
         l1: The L1 weight of the fit, or 0.
 
     >>> import orderopt
-    >>> model = orderopt.fit([[1, 1], [-1, -1], [1, 1], [1, -1]], "grid:1x2", "sequential")
+    >>> model = orderopt.fit([[1, 1], [-1, -1], [1, 1], [1, -1]], "grid:1x2", "sequential", conditionals="full")
     >>> model.labels, model.parents[1].tolist(), model.sample(5, seed=0).shape
     ((1, 2), [0], (5, 2))
     """
@@ -264,7 +264,3 @@ class AutoregressiveModel:
 def conditionals_of(model: AutoregressiveModel) -> list[Conditional]:
     """Those of a model of spins, in sampling order."""
     return model._spin_conditionals
-
-
-def polynomial_model(conditionals: Sequence[Conditional], labels: Sequence[Hashable], l1: float) -> AutoregressiveModel:
-    return AutoregressiveModel(Variables.of_spins(labels), conditionals, l1)

@@ -8,7 +8,6 @@ from argparse import Namespace
 from orderopt.api.derived_model import DerivedModel, DerivedModels
 from orderopt.api.deriving import DerivationInterrupted, check_derivation, derive
 from orderopt.api.model_files import write_model
-from orderopt.api.reports.derivations import with_error  # noqa: F401
 from orderopt.commands.flags.common import settings_of
 from orderopt.commands.graph_input import load_given, load_graph, with_couplings
 from orderopt.commands.main import INTERRUPTED

@@ -10,7 +10,8 @@ from joblib import Parallel, delayed
 from orderopt.api.comparison import compare
 from orderopt.api.deriving import derive
 from orderopt.api.finding import find_order
-from orderopt.api.learning import fit, learn_ising
+from orderopt.api.fitting import fit
+from orderopt.api.learning import learn_ising
 from orderopt.api.paths import find_path
 from orderopt.core.conditionals.softmax import SoftmaxConditional, Split
 from orderopt.core.ising import IsingModel, paper_model
@@ -88,7 +89,7 @@ def derive_models() -> None:
 
 def select_terms() -> None:
     rows = _spins(500, 6)
-    model = fit(rows, conditionals="selected")
+    model = fit(rows, conditionals="selected", with_report=True)
     model.log_prob(rows)
     model.sample(100, given={model.labels[model.order[-1]]: 1})
 
@@ -96,7 +97,7 @@ def select_terms() -> None:
 def fit_tables() -> None:
     rows = np.array(["a", "b", "c"], object).repeat(80).reshape(60, 4)
     np.fill_diagonal(rows, None)
-    fit(rows).sample(10)
+    fit(rows, with_report=True).sample(10)
 
 
 def sum_over_gaps() -> None:

@@ -20,6 +20,7 @@ from orderopt.deriving.annealing import ANNEALING
 from orderopt.deriving.measuring import MEASURING
 from orderopt.deriving.projection import passes
 from orderopt.deriving.projection.tuning import PROJECTION
+from orderopt.files.objects.models import ising_of
 from tests.oracles import enumerate_ising, graphs
 from tests.tuning import cut_off_at, tune
 
@@ -34,7 +35,7 @@ def _little_work(monkeypatch):
 
 
 def enumerated(graph, beta):
-    model = IsingModel.from_networkx(graph)
+    model = ising_of(graph)
     spins, probabilities, log_z = enumerate_ising(IsingModel(beta * model.fields, model.edges, beta * model.couplings))
     exponents = spins @ model.fields + (spins[:, model.edges[:, 0]] * spins[:, model.edges[:, 1]]) @ model.couplings
     mean = probabilities @ exponents
@@ -68,7 +69,7 @@ def test_the_report_agrees_with_enumeration(graph, beta, max_terms, seed):
 def test_the_closed_forms_agree_with_enumeration():
     assert kaufman(3, 0.6) == pytest.approx(enumerated(graph_of("torus:3 ferromagnet"), 0.6)[2])
     assert kaufman(4, 0.3) == pytest.approx(enumerated(graph_of("torus:4 ferromagnet"), 0.3)[2])
-    model, places = IsingModel.from_networkx(graph_of("grid:3 glass")), np.arange(9) % 3 + 1j * (np.arange(9) // 3)
+    model, places = ising_of(graph_of("grid:3 glass")), np.arange(9) % 3 + 1j * (np.arange(9) // 3)
     assert kac_ward(places, model.edges, model.couplings) == pytest.approx(enumerate_ising(model)[2])
 
 

@@ -6,8 +6,8 @@ import pytest
 from scipy import sparse
 
 import orderopt
-from orderopt.api.inputs import as_graph
-from orderopt.core.ising import IsingModel
+from orderopt.files.graphs.sources import as_graph
+from orderopt.files.objects.models import ising_of
 from orderopt.files.objects.terms import joined_notes
 
 MATRIX = np.array([[0.3, 0.5, 0], [0.5, 0, 0], [0, 0, 0]])
@@ -107,7 +107,7 @@ def test_the_columns_of_an_edge_frame_need_a_name_that_fits():
 )
 def test_no_coupling_of_a_repeated_pair_is_lost(kind, coupling, verb):
     graph = kind([(1, 2, {"coupling": 0.5}), (2, 1, {"coupling": 0.25})])
-    assert IsingModel.from_networkx(graph).couplings.tolist() == [coupling]
+    assert ising_of(graph).couplings.tolist() == [coupling]
     assert verb in joined_notes(graph)[-1]
 
 

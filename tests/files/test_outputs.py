@@ -68,7 +68,9 @@ def test_the_pace_corner_cases(shared, tmp_path):
 def model():
     graph = nx.Graph([("b", (0, 1)), (7, "=x")])
     rows = np.random.default_rng(0).integers(2, size=(200, 4))
-    return orderopt.fit(orderopt.as_samples(rows, labels=list(graph)), graph, orderopt.find_order(graph))
+    return orderopt.fit(
+        orderopt.as_samples(rows, labels=list(graph)), graph, orderopt.find_order(graph), conditionals="full"
+    )
 
 
 def test_a_saved_model_is_the_same_model(tmp_path, model):

@@ -40,7 +40,10 @@ class Reported(ABC):
 
 
 def as_text(sections: Sequence[Section]) -> str:
-    return "\n\n".join("\n".join(map(_text, section)) for section in sections if section)
+    """The first section is the heading, which stays on one line."""
+    heading, *rest = sections
+    texts = [" ".join(map(printable, heading)), *("\n".join(map(_text, section)) for section in rest)]
+    return "\n\n".join(filter(None, texts))
 
 
 def _text(part: str | Grid) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from orderopt.deriving.thermodynamics import Thermodynamics
+from orderopt.files.plots.figure import NotebookFigure
 from orderopt.files.plots.style import RED
 from orderopt.support.errors import printable
 
@@ -34,7 +35,7 @@ def thermal_figure(points: Sequence[Thermodynamics], name: str, variables: int) 
         keys = [key for key in keys if key not in _OF_INEXACT_MODELS]
     rows = 3 if len(keys) > 8 else 2
     columns = -(-len(keys) // rows)
-    figure = Figure(figsize=(3.7 * columns, 2.9 * rows), layout="constrained")
+    figure = NotebookFigure((3.7 * columns, 2.9 * rows))
     first = None
     for number, key in enumerate(keys, 1):
         axes = figure.add_subplot(rows, columns, number, sharex=first)

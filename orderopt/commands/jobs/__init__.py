@@ -1,1 +1,0 @@
-"""One job from its settings: read, run, write."""
