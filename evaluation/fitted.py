@@ -19,7 +19,10 @@ from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.core.variables import Variables
 from orderopt.exact.moments import bag_tables, exact_kl, exact_moments
 from orderopt.exact.spins import exact_conditionals
-from orderopt.fitting.learning.grise import check_fittable, fit_table
+from orderopt.fitting.learning.grise import check_fittable
+from orderopt.fitting.learning.newton import minimise
+from orderopt.fitting.learning.screening import TableLoss
+from orderopt.support.budget import Budget
 from orderopt.support.errors import TooWideError
 
 AUTHORS_L1 = 0.001
@@ -71,6 +74,7 @@ def fit_distribution(truth: IsingModel, tree: EliminationTree, model_order: int,
     """The fit that infinitely many samples would give. `tree` is an order of the model's own graph."""
     check_fittable(tree, model_order, 0)
     tables = bag_tables(exact_conditionals(truth, tree)[0])
-    coefficients = [fit_table(tables[node], model_order, l1, repr(node)) for node in range(truth.n)]
+    losses = (TableLoss(tables[node], model_order) for node in range(truth.n))
+    coefficients = [minimise(loss, np.full(loss.terms, float(l1)), Budget()).coefficients for loss in losses]
     conditionals = full_polynomials(tree.order, tree.parents, coefficients, model_order)
     return AutoregressiveModel(Variables.of_spins(tuple(range(truth.n))), conditionals, l1)

@@ -85,7 +85,7 @@ def sampling(count: int) -> Row:
     energies = dimod.BinaryQuadraticModel.from_ising(fields, {(u, v): -j for u, v, j in graph.edges(data="coupling")})
     options: dict[str, Any] = {"elimination_order": order.elimination_order, "beta": 1.0, "marginals": False, "seed": 1}
     peer = TreeDecompositionSampler()
-    model = orderopt.fit(peer.sample(energies, num_reads=count // 20, **options), graph, order)
+    model = orderopt.fit(peer.sample(energies, num_reads=count // 20, **options), graph, order, conditionals="full")
     theirs = _seconds(lambda: peer.sample(energies, num_reads=count, **options), repeats=3)
     ours = _seconds(lambda: model.sample(count), repeats=3)
     row = {

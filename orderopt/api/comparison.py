@@ -19,9 +19,10 @@ from orderopt.core.moments import MAX_SPINS, epsilon, sampled_moments
 from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.exact.moments import exact_kl, exact_moments
 from orderopt.files.graphs.sources import GraphLike
-from orderopt.fitting.learning.grise import check_fittable, check_settings, default_l1, fit_samples
+from orderopt.fitting.learning.grise import check_fittable, check_settings, default_l1, fit_polynomials
 from orderopt.fitting.learning.rise import warn_of_constant_columns
-from orderopt.fitting.routes import Task, check_route, choose_route
+from orderopt.fitting.routes import check_route, choose_route
+from orderopt.fitting.task import FitTask
 from orderopt.support.budget import Budget
 from orderopt.support.errors import TooWideError, require
 from orderopt.support.progress import Progress, ProgressLike, reporting
@@ -285,11 +286,11 @@ def _prefixed(report: Progress, prefix: str) -> Progress:
 def _fit(train: Data, tree: EliminationTree, options: EvaluationOptions, budget: Budget) -> Sequence[Conditional]:
     """The other routes validate on a share of `train`, so the held-out reads stay unseen."""
     if options.conditionals == "full":
-        return fit_samples(train, tree, options.model_order, options.l1, budget)
+        return fit_polynomials(train, tree, options.model_order, options.l1, budget)[0]
     fit_options = FitOptions(
         conditionals=options.conditionals, model_order=options.model_order, l1=options.l1, seed=options.seed
     )
-    return choose_route(Task.of(train, None, tree.graph, tree.order, fit_options), budget).conditionals
+    return choose_route(FitTask.of(train, None, tree.graph, tree.order, fit_options), budget).conditionals
 
 
 def _evaluate(tree: EliminationTree, reference: Reference, options: EvaluationOptions, report: Progress) -> _Measured:
