@@ -9,7 +9,7 @@ from typing import IO, Any
 import networkx as nx
 import numpy as np
 
-from orderopt.core.graph import index_order, sorted_labels
+from orderopt.core.graph import index_order
 from orderopt.core.ordering.elimination import MAX_MASK_NODES, EliminationTree
 from orderopt.files import access
 from orderopt.files.access import PathLike
@@ -72,18 +72,6 @@ def _write_decomposition(tree: EliminationTree, labels: Sequence[Hashable], file
     # Other components hang from the first bag, which makes one tree.
     above = np.where(tree.up < 0, 0, tree.ranks[tree.up])[tree.order] + 1
     file.writelines(f"{parent} {bag}\n" for bag, parent in enumerate(above.tolist()[1:], 2))
-
-
-def __getattr__(name: str) -> Any:
-    if name == "write_order":
-        return __import__("orderopt.api.order_files", fromlist=["_"]).write_order
-    raise AttributeError(name)
-
-
-def read_order(path: PathLike, graph: Any) -> list[Hashable]:
-    from orderopt.files.graphs.sources import as_graph
-
-    return order_in(path, sorted_labels(as_graph(graph)))
 
 
 def order_in(path: PathLike, labels: Sequence[Hashable]) -> list[Hashable]:
