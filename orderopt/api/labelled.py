@@ -9,7 +9,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 
-from orderopt.api.inputs import SamplesLike, as_samples
+from orderopt.api.data_input import SamplesLike, as_samples
 from orderopt.api.results import OrderScore, tree_of
 from orderopt.core.data import Data
 from orderopt.core.graph import Graph, index_nodes, index_order

@@ -1,19 +1,16 @@
-"""The graph, orders and evidence that a command's flags name."""
+"""The graph and the evidence that a command's flags name."""
 
 from collections.abc import Hashable
-from pathlib import Path
 
 import networkx as nx
 
 from orderopt.commands.flag_values import split_labels, yes_or_no
-from orderopt.core.graph import index_nodes, sorted_labels
-from orderopt.core.ordering.baselines import ORDER_NAMES
+from orderopt.core.graph import index_nodes
 from orderopt.files.graphs import changes
 from orderopt.files.graphs.choices import Choices
 from orderopt.files.graphs.evidence import read_evidence
 from orderopt.files.graphs.reading import graph_with_notes
 from orderopt.files.objects.carried import has_tables
-from orderopt.files.stored.orders import order_in
 from orderopt.support.errors import require
 from orderopt.support.settings.inputs import InputSettings
 
@@ -27,13 +24,6 @@ def load_graph(settings: InputSettings) -> nx.Graph:
     header, columns = yes_or_no(settings.graph_header, "--graph-header"), split_labels(settings.edge_columns) or None
     choices = Choices(settings.graph_format, header, columns, settings.repeats, settings.threshold)
     return graph_with_notes(str(settings.graph), choices, settings.broken)
-
-
-def load_order(name_or_path: str, graph: nx.Graph) -> str | list[Hashable]:
-    """A name is left for the library to resolve, and so is a bare word that is no file, so that it lists the names."""
-    path = Path(name_or_path)
-    is_name = name_or_path in ORDER_NAMES or not (path.exists() or path.suffix)
-    return name_or_path if is_name else order_in(path, sorted_labels(graph))
 
 
 def load_given(settings: InputSettings, graph: nx.Graph) -> dict[Hashable, Hashable]:

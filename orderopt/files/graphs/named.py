@@ -11,7 +11,6 @@ import numpy as np
 
 from orderopt.core.graph import check_size
 from orderopt.core.ordering.baselines import lattice_edges
-from orderopt.files.graphs.changes import break_nodes
 from orderopt.files.objects.terms import add_notes
 from orderopt.support.errors import InputError, require
 from orderopt.support.settings import GRAPH_NAMES
@@ -81,11 +80,6 @@ def _dwave() -> nx.Graph:
             else:
                 graph.add_edge(int(u), int(v), coupling=value)
     return graph
-
-
-def with_broken_nodes(graph: nx.Graph, fraction: float) -> nx.Graph:
-    break_nodes(broken := graph.copy(), fraction)
-    return broken
 
 
 def closed_form_order(graph: nx.Graph) -> list[Hashable] | None:

@@ -119,8 +119,6 @@ def carried_by(graph: nx.Graph) -> Carried:
     parts = _present_labels(graph)
     factors = [_renamed(factor, names, graph) for part, names in parts.items() for factor in part.factors or ()]
     terms = [_renamed(term, names, graph) for part, names in parts.items() for term in part.terms]
-    if isinstance(listed := graph.graph.get("terms"), list):
-        terms += [term for term in listed if isinstance(term, SpinTerm)]
     # Joining leaves the offset of the last part. Any other number is the caller's own.
     constants, offset = [part.constant for part in parts], graph.graph.get("energy_offset")
     return Carried(

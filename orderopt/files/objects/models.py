@@ -43,10 +43,6 @@ def has_weights(graph: nx.Graph) -> bool:
     return any(weight is not None for *_, weight in graph.edges(data="weight"))
 
 
-def uncoupled_edge(graph: nx.Graph) -> tuple[Hashable, Hashable] | None:
-    return next(((u, v) for u, v, coupling in graph.edges(data="coupling") if coupling is None and u != v), None)
-
-
 def model_of(graph: nx.Graph, structure: Graph, labels: tuple[Hashable, ...]) -> Model:
     """`structure` and `labels` are what `index_graph` gives."""
     carried, values = carried_by(graph), values_of(graph, labels)
@@ -79,15 +75,15 @@ def ising_of(graph: nx.Graph) -> IsingModel:
 
 def _spins(graph: nx.Graph, structure: Graph, labels: tuple[Hashable, ...], terms: Sequence[SpinTerm]) -> IsingModel:
     """An absent field is 0, and an absent coupling is refused."""
-    if "terms" not in graph.graph and (edge := uncoupled_edge(graph)):
-        advice = "give it one, even 0, or remove it"
-        raise IncompleteModelError(f"the edge {edge[0]!r}–{edge[1]!r} has no coupling; {advice}")
+    for u, v, coupling in graph.edges(data="coupling"):
+        if coupling is None and u != v:
+            raise IncompleteModelError(f"the edge {u!r}–{v!r} has no coupling; give it one, even 0, or remove it")
     simple = joined(graph) if graph.is_directed() or graph.is_multigraph() else graph
     edges = structure.edges()
     # Plain dictionaries, since a look-up through the graph's views takes several times as long.
     neighbours = dict(simple.adjacency())
     ends = zip(edges[:, 0].tolist(), edges[:, 1].tolist(), strict=True)
-    couplings = np.array([neighbours[labels[u]][labels[v]].get("coupling", 0) for u, v in ends], float)
+    couplings = np.array([neighbours[labels[u]][labels[v]]["coupling"] for u, v in ends], float)
     fields = np.array([graph.nodes[label].get("field", 0) for label in labels], float)
     higher = _higher_terms(terms, labels, other_terms=len(edges) + len(labels))
     is_finite = all(np.isfinite(values).all() for values in (couplings, fields, higher.coefficients))

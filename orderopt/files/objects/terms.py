@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from numbers import Real
-from typing import Any
 
 import networkx as nx
 
@@ -51,12 +50,6 @@ def joined_notes(graph: nx.Graph) -> list[str]:
     """What changes when the graph is taken as a simple one."""
     notes = joined(graph).graph.get("notes", []) if graph.is_directed() or graph.is_multigraph() else []
     return [DIRECTION_NOTE, *notes] if graph.is_directed() else notes
-
-
-def from_energies(model: "Any") -> nx.Graph:
-    from orderopt.files.objects.energies import graph_of_bqm
-
-    return graph_of_bqm(model)
 
 
 def with_weights_as_couplings(graph: nx.Graph) -> nx.Graph:
