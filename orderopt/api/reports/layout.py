@@ -40,10 +40,10 @@ class Reported(ABC):
 
 
 def as_text(sections: Sequence[Section]) -> str:
-    """The first section is the heading, which stays on one line."""
-    heading, *rest = sections
-    texts = [" ".join(map(printable, heading)), *("\n".join(map(_text, section)) for section in rest)]
-    return "\n\n".join(filter(None, texts))
+    """The first paragraph is the heading, which stays on one line."""
+    texts = [list(map(_text, section)) for section in sections if section]
+    texts[0][0] = printable(sections[0][0])
+    return "\n\n".join(map("\n".join, texts))
 
 
 def _text(part: str | Grid) -> str:
