@@ -49,9 +49,7 @@ class ProjectionTuning:
     fitting_share: float = 0.95
     """The rest of a pass's time is for scoring it."""
     fewest_terms: int = 8
-    """A pass that is behind shortens its messages no further."""
-    nearly_done: float = 0.1
-    """With this share of a pass left, finishing late is worth more than the time that it takes."""
+    """A first pass that is behind shortens its messages no further."""
     race_share: float = 0.75
     """No later order starts that would end past this share of the time, so that the winner can grow."""
     tame_spread: float = 0.02
