@@ -14,11 +14,11 @@ from evaluation.derive.exact_answers import kac_ward, kaufman
 from evaluation.derive.first_order import TWO_PATTERNS, near_transition
 from orderopt.api.labelled import Order
 from orderopt.commands.batches.runner import Result
-from orderopt.core.graph import index_graph
-from orderopt.core.ising import IsingModel, paper_model
+from orderopt.core.ising import paper_model
 from orderopt.deriving.annealing import ANNEALING, anneal
 from orderopt.deriving.metropolis import Landscape
 from orderopt.deriving.moves import metropolis_for
+from orderopt.files.objects.models import graph_of_ising, index_graph, ising_of
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 
@@ -48,12 +48,12 @@ def graph_of(name: str, path: str = "", instance: int = 0) -> nx.Graph:
         graph, labels = index_graph(nx.random_regular_graph(3, n, seed=instance))
     else:
         graph, labels = index_graph(orderopt.read_graph(kind))
-    return paper_model(graph, family, np.random.default_rng(instance), *map(float, field)).to_networkx(labels)
+    return graph_of_ising(paper_model(graph, family, np.random.default_rng(instance), *map(float, field)), labels)
 
 
 def _closed_form(name: str, graph: nx.Graph, beta: float) -> float | None:
     side = round(len(graph) ** 0.5)
-    model = IsingModel.from_networkx(graph)
+    model = ising_of(graph)
     if name == f"torus:{side} ferromagnet":
         return kaufman(side, beta)
     if name == f"grid:{side} glass" and beta <= 1:
@@ -103,7 +103,7 @@ def accuracy(
 
 def annealing(name: str, beta: float, seconds: float, seed: int, size: int, path: str = "") -> Result:
     """The baseline: all the time goes to the compiled population annealing that `derive` itself uses."""
-    ising = IsingModel.from_networkx(graph_of(name, path))
+    ising = ising_of(graph_of(name, path))
     metropolis, tuning = metropolis_for(ising), replace(ANNEALING, timed_sweeps=10**6, group_size=size)
     started = clock()
     budget = Budget(deadline=started + seconds)

@@ -11,7 +11,7 @@ from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.deriving.derivation import BUILDING_OVERRUN, MAX_PROJECTED_SPINS, derive_model
 from orderopt.deriving.least import closing_seconds
-from orderopt.deriving.lowest import Lowest, lowest_state
+from orderopt.deriving.lowest import LowState, lowest_state
 from orderopt.deriving.measuring import Measured, measure
 from orderopt.deriving.orders import TOO_LARGE, candidate_orders
 from orderopt.exact.spins import exact_conditionals, table_entries, tables_fit
@@ -37,7 +37,7 @@ def approximate(
     budget: Budget,
     *,
     held_total: int = 0,
-    lowest: Lowest | None = None,
+    lowest: LowState | None = None,
     narrowest: EliminationTree | None = None,
     may_refuse: bool = True,
 ) -> Measured:

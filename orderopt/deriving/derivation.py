@@ -19,7 +19,7 @@ from orderopt.deriving.metropolis import Landscape
 from orderopt.deriving.moves import metropolis_for
 from orderopt.deriving.projection.route import ProjectionRoute
 from orderopt.deriving.projection.terms import NO_TERMS
-from orderopt.deriving.route import Handover, Problem, Route
+from orderopt.deriving.route import AnnealedProblem, Handover, Route
 from orderopt.deriving.valleys.route import ValleyRoute
 from orderopt.exact.spins import table_entries
 from orderopt.support.budget import Budget, OutOfTimeError
@@ -41,7 +41,7 @@ class Derivation:
     messages: Sequence[Polynomial]
     candidates: Sequence[Candidate]
     """The best, which is this model, and perhaps the second best. With none, this is the least model."""
-    problem: Problem | None
+    problem: AnnealedProblem | None
     """None if the time ran out before the annealing ended."""
     routes: Sequence[Route]
     """Those that applied."""
@@ -70,9 +70,9 @@ def derive_model(
         budget.checkpoint()
         if ising.n > MAX_PROJECTED_SPINS:
             raise OutOfTimeError
-        metropolis = metropolis_for(ising)
-        annealed = anneal(Landscape(ising, beta, metropolis, budget.checkpoint), rng, budget.part(ANNEALING.share))
-        problem = Problem(ising, beta, metropolis, budget.checkpoint, annealed, trees, max_terms, megabytes, rng)
+        metropolis, checkpoint = metropolis_for(ising), budget.checkpoint
+        annealed = anneal(Landscape(ising, beta, metropolis, checkpoint), rng, budget.part(ANNEALING.share))
+        problem = AnnealedProblem(ising, beta, metropolis, checkpoint, annealed, trees, max_terms, megabytes, rng)
         routes = _routes_for(problem)
         for route in routes:
             route.explore(budget)
@@ -85,7 +85,7 @@ def derive_model(
     return Derivation(ising, beta, best.order_name, best.conditionals, best.messages, candidates, problem, routes)
 
 
-def _routes_for(problem: Problem) -> list[Route]:
+def _routes_for(problem: AnnealedProblem) -> list[Route]:
     routes: list[Route] = []
     for kind in ROUTES:
         route = kind(problem)

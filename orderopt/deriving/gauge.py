@@ -11,7 +11,7 @@ from orderopt.core.population import Population
 from orderopt.core.words import to_words
 from orderopt.deriving.checks import CHECKS, Witness
 from orderopt.deriving.estimates import Draws, Estimate, Figures
-from orderopt.deriving.lowest import Lowest
+from orderopt.deriving.lowest import LowState
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +20,7 @@ class Gauge:
     beta: float
     held_total: int
     """Σ x of spins outside the model. The magnetisation counts it, but not their number."""
-    lowest: Lowest | None = None
+    lowest: LowState | None = None
     """The lowest state that was known before."""
     _met: list[np.ndarray] = field(default_factory=list)
     """The bits of the lowest state of every population since."""
@@ -37,11 +37,11 @@ class Gauge:
         is_noisy = figures.log_z.error > CHECKS.largest_error or draws.rests_on_few_groups()
         return Witness(name, figures, faults=("a few draws carry most of the weight",) if is_noisy else ())
 
-    def lowest_met(self) -> Lowest:
+    def lowest_met(self) -> LowState:
         states, exponents = self._low_states()
         if self.lowest and (self.lowest.proved or self.lowest.energy <= -exponents.max()):
             return self.lowest
-        return Lowest(float(-exponents.max()), 1 - 2 * states[exponents.argmax()].astype(np.int8), proved=False)
+        return LowState(float(-exponents.max()), states[exponents.argmax()])
 
     def floor(self) -> float:
         """The log Z of the low states alone."""
@@ -49,7 +49,7 @@ class Gauge:
 
     def _low_states(self) -> tuple[np.ndarray, np.ndarray]:
         """The distinct ones, with their mirror images if those are as low, and their exponents."""
-        met = [(self.lowest.state < 0).astype(np.uint8), *self._met] if self.lowest else self._met
+        met = [self.lowest.bits, *self._met] if self.lowest else self._met
         met = met + [1 - state for state in met if self.ising.is_symmetric]
         states = np.array(list({state.tobytes(): state for state in met}.values()))
         return states, self.ising.exponent.values_at(to_words(states.T))[: len(states)]

@@ -17,7 +17,7 @@ from orderopt.deriving.drawer import Drawer
 from orderopt.deriving.estimates import Draws, Estimate, Figures
 from orderopt.deriving.gauge import Gauge
 from orderopt.deriving.least import closing_seconds, least_draws
-from orderopt.deriving.lowest import Lowest
+from orderopt.deriving.lowest import LowState
 from orderopt.deriving.thermodynamics import Average, Thermodynamics, with_figures
 from orderopt.deriving.witnesses import MODEL, checked_model, independent_witnesses
 from orderopt.support.budget import Budget, OutOfTimeError
@@ -59,7 +59,7 @@ class Measured(NamedTuple):
     """Without the lowest state, and without the model's constant."""
     down: Average
     """The probability of −1 for each spin, with its error."""
-    lowest: Lowest
+    lowest: LowState
     """Of the states that were known or drawn."""
 
 
@@ -68,7 +68,7 @@ def measure(
     rng: np.random.Generator,
     budget: Budget,
     held_total: int = 0,
-    lowest: Lowest | None = None,
+    lowest: LowState | None = None,
 ) -> Measured:
     """`held_total` is Σ x of spins outside the model. `lowest` is the lowest state known, which log Z is held to."""
     problem, closing = derivation.problem, closing_seconds(derivation.ising)

@@ -21,7 +21,7 @@ from orderopt.support.budget import Budget
 
 
 @dataclass(frozen=True, eq=False)
-class Problem(Landscape):
+class AnnealedProblem(Landscape):
     """What every route starts from."""
 
     annealed: Annealed
@@ -63,7 +63,7 @@ class Route:
     met: Sequence[np.ndarray] = ()
     """Packed states at β, which the search for the lowest starts from."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: AnnealedProblem) -> None:
         self.problem = problem
 
     def applies(self) -> bool:

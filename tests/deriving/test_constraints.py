@@ -7,16 +7,16 @@ from scipy.special import softmax
 from scipy.stats import chisquare
 
 from evaluation.energies import penalties
-from orderopt.core.graph import index_graph
 from orderopt.core.ising import IsingModel, paper_model
 from orderopt.core.words import to_columns, to_words
 from orderopt.deriving.constraints.finding import find_constraints, other_couplings, weight_matrix
 from orderopt.deriving.moves import metropolis_for
+from orderopt.files.objects.models import index_graph, ising_of
 from tests.oracles import enumerate_ising
 
 
 def shuffled(model):
-    return IsingModel.from_networkx(model.graph(np.random.default_rng(0)))
+    return ising_of(model.graph(np.random.default_rng(0)))
 
 
 def penalised(weights, targets, penalty, seed=0, noise=0.3):

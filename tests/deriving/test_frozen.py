@@ -4,7 +4,6 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.weighted import carry_on
 from orderopt.deriving import derivation, measuring
@@ -12,6 +11,7 @@ from orderopt.deriving.annealing import anneal
 from orderopt.deriving.lowest import lowest_state, search
 from orderopt.deriving.metropolis import Landscape, Metropolis
 from orderopt.exact.spins import exact_conditionals
+from orderopt.files.objects.models import ising_of
 from orderopt.support.budget import Budget
 
 COLD = 20
@@ -28,7 +28,7 @@ def stiff_glass(seed):
     for (u, v), about in graph.edges.items():
         in_ring = (u[0] // 2, u[1] // 2) == (v[0] // 2, v[1] // 2)
         about["coupling"] = 5 if in_ring else rng.normal(0, 0.3)
-    ising = IsingModel.from_networkx(graph)
+    ising = ising_of(graph)
     return ising, eliminate(ising.graph, np.arange(ising.n))
 
 

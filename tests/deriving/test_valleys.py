@@ -7,17 +7,17 @@ from scipy.special import logsumexp
 
 import orderopt
 from evaluation.derive.first_order import TWO_PATTERNS, BlockModel, near_transition
-from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.weighted import carry_on
 from orderopt.deriving import derivation, measuring, orders
 from orderopt.deriving.annealing import GROUPS, Annealed
-from orderopt.deriving.lowest import Lowest
+from orderopt.deriving.lowest import LowState
 from orderopt.deriving.metropolis import Landscape, Metropolis
-from orderopt.deriving.route import Problem
+from orderopt.deriving.route import AnnealedProblem
 from orderopt.deriving.valleys.search import ValleySearch
 from orderopt.deriving.valleys.tuning import VALLEYS
 from orderopt.deriving.valleys.valley import Valley
+from orderopt.files.objects.models import ising_of
 from orderopt.support.budget import Budget
 from tests.oracles import enumerate_ising
 from tests.tuning import tune
@@ -48,7 +48,7 @@ def assert_within_errors(report, answers):
 
 
 def target_of(blocks):
-    ising = IsingModel.from_networkx(blocks.graph())
+    ising = ising_of(blocks.graph())
     return Landscape(ising, blocks.beta, Metropolis(ising), carry_on)
 
 
@@ -73,7 +73,9 @@ def test_a_warm_valley_is_weighed_from_inside():
 
 def test_the_search_finds_both_valleys_that_annealing_misses():
     target, rng = target_of(TRAP), np.random.default_rng(0)
-    problem = Problem(**vars(target), annealed=trapped(target), trees={}, max_terms=None, megabytes=np.inf, rng=rng)
+    problem = AnnealedProblem(
+        **vars(target), annealed=trapped(target), trees={}, max_terms=None, megabytes=np.inf, rng=rng
+    )
     valleys, log_z = ValleySearch(problem, Budget()).run(), TRAP.answers()["log_z"]
     assert valleys.is_whole and valleys.is_heavy.sum() == 2
     assert logsumexp(valleys.log_z) == pytest.approx(log_z, abs=0.01)
@@ -126,7 +128,7 @@ def test_an_unfinished_search_is_not_converged(monkeypatch):
 @pytest.mark.usefixtures("_trapped")
 def test_the_lowest_state_shows_a_valley_that_the_search_misses(monkeypatch):
     monkeypatch.setattr(ValleySearch, "run", lambda _: None)
-    pattern = Lowest(-TRAP.exponents().max(), np.repeat([1, -1], 50), proved=False)
+    pattern = LowState(-TRAP.exponents().max(), np.repeat(np.uint8([0, 1]), 50))
     ising, rng = target_of(TRAP).ising, np.random.default_rng(0)
     trees = {"given": eliminate(ising.graph, np.arange(100))}
     derived = derivation.derive_model(ising, TRAP.beta, trees, 2, rng, Budget())

@@ -43,7 +43,11 @@ def test_a_command_restores_the_collector(cli):
 def test_an_interrupted_search_crosses_a_process_boundary():
     result = orderopt.find_order("grid:3")
     copy = pickle.loads(pickle.dumps(orderopt.SearchInterrupted(result)))
-    assert (copy.result.order, copy.result.parents, copy.result.optimal) == (result.order, result.parents, (True, True))
+    assert (copy.result.order, copy.result.parents, copy.result.optimal) == (
+        result.order,
+        result.parents,
+        (True, True, None),
+    )
 
 
 def test_numbers_may_come_in_any_form():

@@ -13,7 +13,7 @@ from orderopt.core.conditionals import LookaheadConditional
 from orderopt.core.conditionals.lookahead import RunningSum
 from orderopt.core.softplus import DOUBLE_CLIP, log_sum_exp
 from orderopt.core.words import Polynomial, linear, sum_of
-from orderopt.deriving.constraints.layout import Layout
+from orderopt.deriving.constraints.layout import ConstraintLayout
 from orderopt.deriving.constraints.sums import SumTables, tables_of
 from orderopt.deriving.constraints.tuning import CONSTRAINTS
 from orderopt.deriving.projection.eliminator import Eliminated, Eliminator, Fit
@@ -22,7 +22,7 @@ from orderopt.deriving.projection.terms import NO_TERMS
 
 
 class ConstraintEliminator(Eliminator):
-    def __init__(self, layout: Layout, beta: float, states: States) -> None:
+    def __init__(self, layout: ConstraintLayout, beta: float, states: States) -> None:
         super().__init__(layout.rest.exponent.scaled(beta), layout.tree, states)
         ranks = layout.tree.ranks
         self._blocks: dict[int, tuple[range, float]] = {}

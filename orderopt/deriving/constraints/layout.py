@@ -29,7 +29,7 @@ class Group(NamedTuple):
     """Whether it all but always has one on."""
 
 
-class Layout(NamedTuple):
+class ConstraintLayout(NamedTuple):
     tree: EliminationTree
     blocks: Sequence[Group]
     """No two share a spin, and the order draws each without a break."""
@@ -48,7 +48,7 @@ def layout_of(
     states: np.ndarray,
     rng: np.random.Generator,
     budget: Budget,
-) -> Layout:
+) -> ConstraintLayout:
     """An objective's fields hide what a sum is held to, so that is read from packed `states` of the model."""
     totals = [linear(each.spins, each.weights).values_at(states) for each in constraints]
     groups = _groups(constraints, totals, beta, ising.n)
@@ -68,7 +68,7 @@ def layout_of(
     if is_rival and _between(turned, objective)[1].edge_count < _between(blocks, objective)[1].edge_count:
         blocks, crossing = turned, turned_crossing
     order = _order(blocks, constraints, objective, int(rng.integers(2**31)), budget.part(CONSTRAINTS.search_share))
-    return Layout(eliminate(ising.graph, order), blocks, crossing, summed, rest)
+    return ConstraintLayout(eliminate(ising.graph, order), blocks, crossing, summed, rest)
 
 
 def _groups(constraints: Sequence[Constraint], totals: Sequence[np.ndarray], beta: float, n: int) -> dict[int, Group]:

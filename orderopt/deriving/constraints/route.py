@@ -12,7 +12,7 @@ from orderopt.deriving.annealing import FITTING_GROUPS
 from orderopt.deriving.candidates import Candidate
 from orderopt.deriving.constraints.eliminator import ConstraintEliminator
 from orderopt.deriving.constraints.exchanges import ExchangeMetropolis
-from orderopt.deriving.constraints.layout import Layout, layout_of
+from orderopt.deriving.constraints.layout import ConstraintLayout, layout_of
 from orderopt.deriving.constraints.tuning import CONSTRAINTS
 from orderopt.deriving.projection.passes import Entrant, Passes
 from orderopt.deriving.projection.route import plain_entrants
@@ -42,7 +42,7 @@ class ConstraintRoute(Route):
         return Passes(problem, budget).run(entrants, handover.bound)
 
     def _eliminator(
-        self, layout: Layout, count: int, last: Sequence[Conditional], budget: Budget
+        self, layout: ConstraintLayout, count: int, last: Sequence[Conditional], budget: Budget
     ) -> ConstraintEliminator:
         """Its states are in quarters: annealed ones, draws of the `last` model, and then both warmed, at half weight.
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -34,14 +33,8 @@ _ORDER_SHARE = 0.05
 """For an order whose tables fit. Not tuned: about what a derivation gives it."""
 
 
-class Lowest(NamedTuple):
-    energy: float
-    state: np.ndarray
-    proved: bool
-
-    @property
-    def bits(self) -> np.ndarray:
-        return (self.state < 0).astype(np.uint8)
+def bits(self) -> np.ndarray:
+    return (self.state < 0).astype(np.uint8)
 
 
 def lowest_state(

@@ -28,7 +28,7 @@ class Basis(NamedTuple):
     """The target's coordinates in it."""
 
 
-class Candidates(NamedTuple):
+class Shortlist(NamedTuple):
     columns: np.ndarray
     coordinates: np.ndarray
     """In the basis. `extend` fills them."""
@@ -69,7 +69,7 @@ def _disagreement(one: np.ndarray, other: np.ndarray, shifts: np.ndarray) -> int
 def extend(
     basis: Basis,
     count: int,
-    candidates: Candidates,
+    candidates: Shortlist,
     shifts: np.ndarray,
     scale: float,
     least_gain: float,

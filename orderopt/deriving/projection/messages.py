@@ -12,7 +12,7 @@ import numpy as np
 from orderopt.core.softplus import log_two_cosh
 from orderopt.core.words import Polynomial, aligned_empty, padded
 from orderopt.deriving.projection import least_squares
-from orderopt.deriving.projection.least_squares import Basis, Candidates
+from orderopt.deriving.projection.least_squares import Basis, Shortlist
 from orderopt.deriving.projection.states import States
 from orderopt.deriving.projection.terms import NO_TERMS, Terms, multiply_members
 from orderopt.deriving.projection.tuning import PROJECTION
@@ -128,7 +128,7 @@ class _Fit:
         columns = self._empty_columns(listed)
         least_squares.fill_columns(self._columns, pairs.T.astype(np.int32, order="C"), columns)
         picks = np.empty(min(len(self._basis.factor) - self.count, most), np.int64)
-        candidates = Candidates(
+        candidates = Shortlist(
             columns,
             coordinates=np.empty((listed, self.count + len(picks))),
             correlations=correlations,

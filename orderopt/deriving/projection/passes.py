@@ -17,7 +17,7 @@ from orderopt.deriving.projection.elimination import Build, project
 from orderopt.deriving.projection.eliminator import Eliminator
 from orderopt.deriving.projection.messages import Size
 from orderopt.deriving.projection.tuning import PROJECTION
-from orderopt.deriving.route import Problem
+from orderopt.deriving.route import AnnealedProblem
 from orderopt.support.budget import Budget, OutOfTimeError
 from orderopt.support.compiling import clock
 
@@ -47,7 +47,7 @@ class Pass:
 
 @dataclass(frozen=True, eq=False)
 class Passes:
-    problem: Problem
+    problem: AnnealedProblem
     budget: Budget
 
     def run(self, entrants: Sequence[Entrant], to_beat: float) -> list[Candidate]:

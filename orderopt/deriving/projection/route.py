@@ -14,7 +14,7 @@ from orderopt.deriving.projection.eliminator import Eliminator
 from orderopt.deriving.projection.passes import Entrant, Passes
 from orderopt.deriving.projection.states import StateSource
 from orderopt.deriving.projection.tuning import PROJECTION
-from orderopt.deriving.route import Handover, LaterRoutes, Problem, Route
+from orderopt.deriving.route import AnnealedProblem, Handover, LaterRoutes, Route
 from orderopt.support.budget import Budget
 
 _DENSE_DEGREE = 64
@@ -29,7 +29,7 @@ class ProjectionRoute(Route):
             found = seek_low_states(
                 ising, None, problem.rng, budget.part(PROJECTION.low_states_share), problem.megabytes
             )
-            self.met = [to_words(np.resize([low.state < 0 for low in found], (64, ising.n)).T)]
+            self.met = [to_words(np.resize([low.bits for low in found], (64, ising.n)).T)]
 
     def candidates(self, handover: Handover, later: LaterRoutes, budget: Budget) -> list[Candidate]:
         ising = self.problem.ising
@@ -41,7 +41,7 @@ class ProjectionRoute(Route):
         return Passes(self.problem, budget).run(plain_entrants(self.problem, handover), handover.bound)
 
 
-def plain_entrants(problem: Problem, handover: Handover) -> list[Entrant]:
+def plain_entrants(problem: AnnealedProblem, handover: Handover) -> list[Entrant]:
     """One for each of the problem's orders."""
     source, exponent = StateSource(problem, handover), problem.ising.exponent.scaled(problem.beta)
 

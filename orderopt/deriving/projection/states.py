@@ -18,7 +18,7 @@ from orderopt.core.weighted import draw_spin
 from orderopt.core.words import take_draws
 from orderopt.deriving.annealing import ANNEALING, FITTING_GROUPS
 from orderopt.deriving.projection.tuning import PROJECTION
-from orderopt.deriving.route import Handover, Problem
+from orderopt.deriving.route import AnnealedProblem, Handover
 from orderopt.support.budget import Budget
 
 _EIGHTHS = (3, 2, 3)
@@ -47,7 +47,7 @@ class States:
 
 @dataclass(frozen=True, eq=False)
 class StateSource:
-    problem: Problem
+    problem: AnnealedProblem
     handover: Handover
 
     def states(self, count: int, order: np.ndarray, last: Sequence[Conditional], budget: Budget) -> States:

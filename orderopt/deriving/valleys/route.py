@@ -81,7 +81,7 @@ class ValleyRoute(Route):
         if best and lowest and -gauge.beta * lowest.energy >= best.bound - VALLEYS.cold_nats:
             with suppress(OutOfTimeError):
                 problem = replace(self.problem, checkpoint=budget.checkpoint)
-                population = valley_draws(lowest.state < 0, problem, problem.rng)
+                population = valley_draws(lowest.bits > 0, problem, problem.rng)
                 witness = gauge.witness("the valley of the lowest state", gauge.draws(population))
                 witnesses.append(replace(witness, faults=("it is only one valley",), unseen=population))
         return witnesses

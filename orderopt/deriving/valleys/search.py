@@ -13,7 +13,7 @@ from orderopt.core.softplus import DOUBLE_CLIP
 from orderopt.core.words import state_at, take_draws
 from orderopt.deriving.estimates import quick_words
 from orderopt.deriving.metropolis import Landscape
-from orderopt.deriving.route import Problem
+from orderopt.deriving.route import AnnealedProblem
 from orderopt.deriving.valleys.starts import SWEEPS_PER_START, settled_states
 from orderopt.deriving.valleys.tuning import VALLEYS
 from orderopt.deriving.valleys.valley import SWEEPS_PER_VALLEY, Valley
@@ -74,7 +74,7 @@ def valley_draws(state: np.ndarray, landscape: Landscape, rng: np.random.Generat
 
 
 class ValleySearch:
-    def __init__(self, problem: Problem, budget: Budget) -> None:
+    def __init__(self, problem: AnnealedProblem, budget: Budget) -> None:
         self._landscape = problem
         self._rng = problem.rng
         self._budget = budget
