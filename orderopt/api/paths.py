@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 from orderopt.api.reports.layout import Reported, Section
 from orderopt.api.reports.paths import count_text, path_sections
-from orderopt.api.results import JSON_DIGITS
 from orderopt.files.access import PathLike
 from orderopt.files.networks import PATH_FORMAT, read_network
 from orderopt.solvers.paths.exact import MAX_EXACT_TENSORS
@@ -32,6 +31,8 @@ if TYPE_CHECKING:
 
 MAX_TENSORS = 1_000_000
 """A stated limit, like that on a graph's nodes."""
+_LARGEST_IN_JSON = 10**300
+"""Other programs read a number as a float, which ends soon after."""
 _SLICING = "cotengra's slicing (ContractionTree.slice) can cut any path down to size, for more flops"
 
 Indices = Iterable[Hashable]
@@ -87,7 +88,7 @@ class ContractionPath(Reported):
             "tensors": len(self.ssa_path) + 1,
             "log2_flops": self.log2_flops,
             "log2_largest": self.log2_largest,
-            **{key: count for key, count in counts.items() if count < 10**JSON_DIGITS},
+            **{key: count for key, count in counts.items() if count < _LARGEST_IN_JSON},
             "optimal": self.optimal,
             "seconds": round(self.seconds, 4),
             "ssa_path": list(map(list, self.ssa_path)),

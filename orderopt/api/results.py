@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from orderopt.api.comparison import Comparison
     from orderopt.api.labelled import LabelledGraph
 
-JSON_DIGITS = 300
+_JSON_DIGITS = 300
 """Many readers of JSON hold a number as a float, which ends at 10³⁰⁸. A larger count has only its logarithm."""
 
 
@@ -191,7 +191,7 @@ class OrderScore(Reported):
         figures = {"d": self.d, "K": self.K, "terms": self.terms, "log10_table_size": round(self.log10_table_size, 6)}
         # The logarithms are asked first, since the numbers themselves may have thousands of digits.
         for key in "table_size", "largest_table":
-            if getattr(self, f"log10_{key}") < JSON_DIGITS + 1 and getattr(self, key) < 10**JSON_DIGITS:
+            if getattr(self, f"log10_{key}") < _JSON_DIGITS + 1 and getattr(self, key) < 10**_JSON_DIGITS:
                 figures[key] = getattr(self, key)
         return figures
 
@@ -248,7 +248,7 @@ class SearchResult(OrderScore):
         lower: dict[str, float] = self.lower_bound._asdict()
         if bound := self.table_size_bound:
             lower["log10_table_size"] = round(math.log10(bound), 6)
-            lower |= {"table_size": bound} if bound < 10**JSON_DIGITS else {}
+            lower |= {"table_size": bound} if bound < 10**_JSON_DIGITS else {}
         content = super().to_json() | {
             "lower_bound": lower,
             "optimal": {key: proved for key, proved in self.optimal._asdict().items() if proved is not None},

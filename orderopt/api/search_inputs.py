@@ -7,7 +7,6 @@ import networkx as nx
 
 from orderopt.api.data_input import SamplesLike, as_samples
 from orderopt.api.labelled import LabelledGraph
-from orderopt.api.learning import learn_ising
 from orderopt.core.data import Data
 from orderopt.core.ordering.objectives import OBJECTIVES
 from orderopt.files.graphs.reading import size_text
@@ -27,6 +26,8 @@ class SearchInputs(NamedTuple):
 
 
 def learned_graph(samples: Data, penalty: float, threshold: float | None, report: Progress) -> nx.Graph:
+    from orderopt.api.learning import learn_ising  # It brings in all of fitting, which most searches do without.
+
     learned = learn_ising(samples, penalty=penalty, threshold=threshold, progress=report)
     graph = learned.graph
     graph.name = f"learned from {samples.name or 'the samples'}"

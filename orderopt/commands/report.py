@@ -3,16 +3,18 @@
 import json
 from argparse import Namespace
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from orderopt.api.paths import ContractionPath
-from orderopt.api.results import OrderScore
 from orderopt.commands.main import INTERRUPTED
 from orderopt.commands.terminal import Progress, say
 from orderopt.files.access import PLOT_SUFFIXES, check_output, write_figure
 from orderopt.support.interrupts import Interrupted
 
-Found = TypeVar("Found", bound=OrderScore | ContractionPath)
+if TYPE_CHECKING:
+    from orderopt.api.paths import ContractionPath
+    from orderopt.api.results import OrderScore
+
+Found = TypeVar("Found", bound="OrderScore | ContractionPath")
 
 
 def deliver(
@@ -28,7 +30,7 @@ def deliver(
             found = job(progress)
     except Interrupted as interruption:
         found, status = interruption.result, INTERRUPTED
-        say(f"interrupted: this is the best {'order' if isinstance(found, OrderScore) else 'path'} so far")
+        say(f"interrupted: this is the best {'path' if arguments.command == 'path' else 'order'} so far")
     # A result that cannot be saved is still printed, and the reverse.
     try:
         if arguments.out:
