@@ -30,6 +30,8 @@ MAX_PROJECTED_SPINS = 65_536
 """A stated limit."""
 BUILDING_OVERRUN = 0.4
 """The share of a time limit's overrun that building may use. Not tuned: measuring gets as much again."""
+_LEAST_SECONDS_PER_SPIN = 3e-5
+"""With less, no pass can end, and a hurried annealing gives a log Z far lower than its error admits. Measured."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +69,7 @@ def derive_model(
     budget = budget.stage(BUILDING_OVERRUN, closing_seconds(ising))
     problem, routes = None, []
     try:
-        budget.checkpoint()
-        if ising.n > MAX_PROJECTED_SPINS:
+        if ising.n > MAX_PROJECTED_SPINS or budget.seconds_to_cutoff() <= _LEAST_SECONDS_PER_SPIN * ising.n:
             raise OutOfTimeError
         metropolis, checkpoint = metropolis_for(ising), budget.checkpoint
         annealed = anneal(Landscape(ising, beta, metropolis, checkpoint), rng, budget.part(ANNEALING.share))

@@ -33,10 +33,6 @@ _ORDER_SHARE = 0.05
 """For an order whose tables fit. Not tuned: about what a derivation gives it."""
 
 
-def bits(self) -> np.ndarray:
-    return (self.state < 0).astype(np.uint8)
-
-
 def lowest_state(
     ising: IsingModel,
     met: Sequence[np.ndarray],
