@@ -1,7 +1,9 @@
 """Drawing data from a lattice model, and measuring a fitted order against the truth."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import networkx as nx
 import numpy as np
@@ -9,7 +11,7 @@ import numpy as np
 import orderopt
 from orderopt.api.comparison import mean_loss
 from orderopt.api.model import AutoregressiveModel
-from orderopt.core.conditionals import TableConditional, draw_samples
+from orderopt.core.conditionals import Conditional, TableConditional, draw_samples
 from orderopt.core.conditionals.polynomial import full_polynomials
 from orderopt.core.graph import Graph
 from orderopt.core.ising import IsingModel, paper_model
@@ -64,10 +66,15 @@ class Lattice:
     def kl(self, model: orderopt.AutoregressiveModel) -> float:
         """Exact, or estimated from a million exact samples where a mislearned graph is too wide for that."""
         try:
-            return exact_kl(self.model, model.conditionals)
+            return exact_kl(self.model, spin_conditionals(model))
         except TooWideError:
             fresh = self.draw(1_000_001)
-            return mean_loss(model.conditionals, fresh) - mean_loss(self.conditionals, fresh)
+            return mean_loss(spin_conditionals(model), fresh) - mean_loss(self.conditionals, fresh)
+
+
+def spin_conditionals(model: AutoregressiveModel) -> Sequence[Conditional]:
+    """Those of a model of spins."""
+    return cast(Sequence[Conditional], model.conditionals)
 
 
 def fit_distribution(truth: IsingModel, tree: EliminationTree, model_order: int, l1: float) -> AutoregressiveModel:

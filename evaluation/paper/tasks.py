@@ -9,7 +9,7 @@ import numpy as np
 
 import orderopt
 from evaluation.dwave_model import learn_as_the_authors
-from evaluation.fitted import AUTHORS_L1, SEARCH_STEPS, Lattice, fit_distribution
+from evaluation.fitted import AUTHORS_L1, SEARCH_STEPS, Lattice, fit_distribution, spin_conditionals
 from evaluation.gibbs import gibbs
 from evaluation.harness import Row
 from orderopt.api.labelled import Order
@@ -56,7 +56,7 @@ def _sampled_error(conditionals: Sequence[Conditional], reference: Moments, coun
 
 def _exact_error(model: orderopt.AutoregressiveModel, reference: Moments) -> float | None:
     try:
-        return epsilon(exact_moments(model.conditionals), reference)
+        return epsilon(exact_moments(spin_conditionals(model)), reference)
     except TooWideError:
         return None
 
@@ -106,7 +106,7 @@ def training_set(
             # False edges can make one of the paper's fixed orders too wide to fit. Its errors are then left out.
             with suppress(TooWideError):
                 model = orderopt.fit(samples, graph, order, model_order=model_order, l1=l1)
-                row["epsilon"] = mean_error(model.conditionals)
+                row["epsilon"] = mean_error(spin_conditionals(model))
                 row |= {"epsilon_exact": _exact_error(model, lattice.moments), "kl": lattice.kl(model)}
             rows.append(row | {"floor": floor, **about})
     return {"rows": rows}
@@ -124,7 +124,7 @@ def true_distribution(model_order: int, counts: list[int], repeats: int, fit_ste
         model = fit_distribution(lattice.model, tree_of(order), model_order, AUTHORS_L1)
         exact = {"epsilon_exact": _exact_error(model, lattice.moments), "kl": lattice.kl(model)}
         for (count, repeat), floor in zip(draws, floors, strict=True):
-            error = _sampled_error(model.conditionals, lattice.moments, count, repeat)
+            error = _sampled_error(spin_conditionals(model), lattice.moments, count, repeat)
             case = {"generated": count, "repeat": repeat, "order": name, "d": order.d, "K": order.K}
             rows.append(case | {"epsilon": error, **exact, "floor": floor, **about})
     return {"rows": rows}
@@ -144,7 +144,7 @@ def dwave_data(path: str, counts: list[int], repeats: int, fit_steps: int) -> Ro
         model = orderopt.fit(samples, graph, order, model_order=3, l1=AUTHORS_L1)
         exact = {"epsilon_exact": _exact_error(model, reference), "nll": -model.log_prob(samples) @ samples.frequencies}
         for (count, repeat), floor in zip(draws, floors, strict=True):
-            error = _sampled_error(model.conditionals, reference, count, repeat)
+            error = _sampled_error(spin_conditionals(model), reference, count, repeat)
             case = {"generated": count, "repeat": repeat, "order": name, "d": order.d, "K": order.K}
             rows.append(case | {"epsilon": error, **exact, "floor": floor, **about})
     return {"rows": rows}
