@@ -34,7 +34,7 @@ def pyagrum_order(graph: nx.Graph, is_bayesian: bool) -> Row:
         label: network.add(pyagrum.RangeVariable(f"v{number}", "", 0, values - 1))
         for number, (label, values) in enumerate(graph.nodes(data="cardinality"))
     }
-    for number, scope in enumerate([factor.scope for factor in carried_by(graph).factors] or graph.edges):
+    for number, scope in enumerate([factor.scope for factor in carried_by(graph).factors or ()] or graph.edges):
         parents = [numbers[label] for label in scope]
         child = parents.pop() if is_bayesian else network.add(pyagrum.RangeVariable(f"f{number}", "", 0, 1))
         for parent in parents:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
@@ -290,7 +290,10 @@ def _fit(train: Data, tree: EliminationTree, options: EvaluationOptions, budget:
     fit_options = FitOptions(
         conditionals=options.conditionals, model_order=options.model_order, l1=options.l1, seed=options.seed
     )
-    return choose_route(FitTask.of(train, None, tree.graph, tree.order, fit_options), budget).conditionals
+    return cast(
+        Sequence[Conditional],
+        choose_route(FitTask.of(train, None, tree.graph, tree.order, fit_options), budget).conditionals,
+    )
 
 
 def _evaluate(tree: EliminationTree, reference: Reference, options: EvaluationOptions, report: Progress) -> _Measured:
