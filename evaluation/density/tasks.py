@@ -12,21 +12,17 @@ import numpy as np
 import orderopt
 from evaluation.fitted import Lattice
 from orderopt.api.comparison import mean_loss
-from orderopt.api.learning import Fitted, fit_model
-from orderopt.api.model import conditionals_of
 from orderopt.commands.batches.runner import Result
 from orderopt.core.conditionals import draw_samples
 from orderopt.core.data import Data, mean_and_error
 from orderopt.core.moments import epsilon, moments_of, sampled_moments
-from orderopt.fitting.learning.bit_columns import BitColumns
-from orderopt.fitting.learning.dependence import Dependence
+from orderopt.fitting.learning.interface import Fold, OrderLimits
 from orderopt.fitting.learning.neighbourhoods import from_all_spins
 from orderopt.fitting.learning.rise import l1_weight
-from orderopt.fitting.learning.selected.fitter import Fitter
+from orderopt.fitting.selection import Selection
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 from orderopt.support.settings import DEFAULT_PENALTY
-from orderopt.support.settings.learning import FitOptions
 
 _FRESH_READS = 200_000
 """For an estimated KL divergence: twice the most that any model here is fitted to."""
@@ -36,10 +32,10 @@ _CHAINS, _BURN_IN, _SWEEPS_BETWEEN = 250, 100, 3
 """A judgement: with couplings of ±0.5 the glass is far from frozen, and only time and wrong edges are measured."""
 
 
-def _default_fit(train: Data, valid: Data | None = None) -> tuple[Fitted, float]:
-    options, started = FitOptions(conditionals="auto"), clock()
+def _default_fit(train: Data, valid: Data | None = None) -> tuple[orderopt.FittedModel, float]:
+    started = clock()
     with warnings.catch_warnings(action="ignore"):
-        return fit_model(train, options, Budget(), valid=valid), clock() - started
+        return orderopt.fit(train, valid=valid), clock() - started
 
 
 def benchmark(name: str, path: str) -> Result:
@@ -50,17 +46,18 @@ def benchmark(name: str, path: str) -> Result:
             parts.append(orderopt.as_samples(np.loadtxt(file, np.int8, delimiter=",")))
     train, valid, test = parts
     fitted, seconds = _default_fit(train, valid)
-    mean, error = mean_and_error(fitted.model.log_prob(test), test)
-    row = {"test": mean, "error": error, "seconds": seconds, "terms": sum(map(len, fitted.model.terms))}
+    mean, error = mean_and_error(fitted.log_prob(test), test)
+    row = {"test": mean, "error": error, "seconds": seconds, "terms": sum(map(len, fitted.terms))}
 
-    everything, penalties = fitted.task.everything, fitted.choice.trials[0].penalties
-    assert penalties
-    fitter = Fitter.of(BitColumns.of(everything), valid=None, dependence=Dependence.of(everything, Budget()))
+    # The same selection again, since a model does not keep its penalties.
+    selection = Selection(Fold(train.distinct(), valid.distinct()), OrderLimits(), 0, Budget())
+    selection.improve(Budget())
+    on_everything = selection.fit.widened([], Budget(), valid_too=True)
     rng = np.random.default_rng(0)
-    orders = [fitted.model.order, np.arange(train.n), *(rng.permutation(train.n) for _ in range(3))]
-    scores = [-mean_loss(fitter.fresh(order, penalties, Budget()).conditionals(), test) for order in orders]
+    orders = [fitted.order, np.arange(train.n), *(rng.permutation(train.n) for _ in range(3))]
+    scores = [-mean_loss(on_everything.fresh(Budget(), "", order=order).conditionals(), test) for order in orders]
     row |= {"searched_order": scores[0], "file_order": scores[1], "random_orders": float(np.mean(scores[2:]))}
-    return {"rows": [row | {"chosen": fitted.choice.chosen.about}]}
+    return {"rows": [row | {"chosen": selection.fit.describe()}]}
 
 
 def lattice(side: int, family: str, instance: int, reads: int, with_full: bool) -> Result:
@@ -72,17 +69,15 @@ def lattice(side: int, family: str, instance: int, reads: int, with_full: bool) 
     )
     entropy = mean_loss(truth.conditionals, fresh)
     fitted, seconds = _default_fit(samples)
-    row = {"route": fitted.choice.chosen.route, "seconds": seconds}
-    models = {"auto": fitted.model}
+    row = {"route": fitted.report.conditionals, "seconds": seconds}
+    models = {"auto": fitted}
     if with_full:
         with warnings.catch_warnings(action="ignore"):
             models |= {
                 "full": orderopt.fit(samples, conditionals="full"),
-                "full_true_graph": orderopt.fit(samples, truth.graph),
+                "full_true_graph": orderopt.fit(samples, truth.graph, conditionals="full"),
             }
-    return {
-        "rows": [row | {name: mean_loss(conditionals_of(model), fresh) - entropy for name, model in models.items()}]
-    }
+    return {"rows": [row | {name: mean_loss(model.conditionals, fresh) - entropy for name, model in models.items()}]}
 
 
 def dwave(path: str) -> Result:
@@ -91,8 +86,8 @@ def dwave(path: str) -> Result:
     assert test is not None
     fitted, seconds = _default_fit(train)
     reference = moments_of(train.blocks())
-    drawn = [sampled_moments(conditionals_of(fitted.model), 10**6, np.random.default_rng(seed)) for seed in range(3)]
-    own = -fitted.model.log_prob(test)
+    drawn = [sampled_moments(fitted.conditionals, 10**6, np.random.default_rng(seed)) for seed in range(3)]
+    own = -fitted.log_prob(test)
     rows = [{"model": "auto", "nll": own @ test.frequencies, "less_auto": 0.0, "error": 0.0, "seconds": seconds}]
     rows[0]["epsilon"] = float(np.mean([epsilon(moments, reference) for moments in drawn]))
     for order in "sequential", "cross":

@@ -9,8 +9,6 @@ import networkx as nx
 import numpy as np
 
 from orderopt.api.data_input import SamplesLike, as_samples
-from orderopt.api.fitting import FitInterrupted as FitInterrupted
-from orderopt.api.fitting import fit as fit
 from orderopt.api.reports.layout import Grid, Reported, Section
 from orderopt.core.data import Data
 from orderopt.core.ordering.elimination import eliminate

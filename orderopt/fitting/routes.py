@@ -255,6 +255,3 @@ def _polynomials(task: FitTask, samples: Data, tree: EliminationTree, budget: Bu
     )
     about = f"d = {tree.sizes.max()}, model order {options.model_order}"
     return Trial("full", about, 0.0, conditionals, samples.reads, unfinished_variables(unfinished, samples.n))
-
-
-Task = FitTask

@@ -134,7 +134,8 @@ def _more_folds(first: Fold, ample_reads: int, seed: int) -> list[Fold]:
     train, folds, held_out = first.train.in_reads(), [], first.valid.reads
     # A weight of several reads stands for that many draws.
     draws = np.rint(train.counts).astype(np.int64).clip(1)
-    for hand in np.random.default_rng(seed).multinomial(draws, [1 / _MORE_FOLDS] * _MORE_FOLDS).T:
+    share = min((train.reads + held_out) / train.reads / (_MORE_FOLDS + 1), 1 / _MORE_FOLDS)
+    for hand in np.random.default_rng(seed).multinomial(draws, [share] * _MORE_FOLDS + [0]).T[:-1]:
         if held_out < ample_reads and 0 < hand.sum() < draws.sum():
             held, kept = (
                 train.recounted((train.counts / draws * each).astype(train.counts.dtype))

@@ -8,8 +8,7 @@ import pytest
 
 import orderopt
 from evaluation.fitted import Lattice
-from orderopt.fitting.learning import rise
-from orderopt.support.cores import cores
+from orderopt.files.objects.models import graph_of_ising
 
 GLASS = Lattice(3, "glass")
 
@@ -82,17 +81,20 @@ def test_the_report_says_that_a_fit_was_cut_short(cli, spins, tmp_path, conditio
     assert cli("fit", *flags, "--json").json["cut_short"]
 
 
-def test_learning_the_graph_for_full_polynomials_has_the_limit_and_the_jobs(cli, spins, monkeypatch):
-    budgets, learn = [], rise.from_all_spins
+def test_learning_the_graph_for_full_polynomials_is_under_the_limit(cli, spins):
+    flags = "--samples", spins, "--conditionals", "full", "--order", "sequential", "--jobs", -1, "--json"
+    assert not cli("fit", *flags, "--time-limit", 1000).json["cut_short"]
+    assert "the graph is not fully learned" in cli("fit", *flags, "--time-limit", 1e-9).json["notes"][0]
 
-    def recording(samples, weight, penalise_fields, budget):
-        budgets.append(budget)
-        return learn(samples, weight, penalise_fields, budget)
 
-    monkeypatch.setattr(rise, "from_all_spins", recording)
-    flags = "--conditionals", "full", "--order", "sequential", "--jobs", -1, "--time-limit", 1000, "--json"
-    assert not cli("fit", "--samples", spins, *flags).json["cut_short"]
-    assert [(budget.timed, budget.jobs) for budget in budgets] == [(True, cores(-1))]
+def test_python_gives_what_the_commands_print(cli, spins, tmp_path):
+    order = tmp_path / "order.json"
+    cli("search", "--samples", spins, "--out", order)
+    model = orderopt.fit(spins, order=order, valid=spins, model_order=2)
+    flags = "--samples", spins, "--order", order, "--valid", spins, "--model-order", 2
+    assert cli("fit", *flags, "--out", tmp_path / "model.npz").out == f"{model}\n"
+    assert cli("fit", *flags, "--json").json == model.to_json()
+    assert cli("learn", "--samples", spins, "--penalty", 1).out == f"{orderopt.learn_ising(spins, penalty=1)}\n"
 
 
 def test_the_number_of_threads_does_not_change_the_model():
@@ -102,7 +104,7 @@ def test_the_number_of_threads_does_not_change_the_model():
 
 
 def test_compare_takes_the_other_conditionals():
-    graph = GLASS.model.to_networkx(tuple(range(1, 10)))
+    graph = graph_of_ising(GLASS.model, tuple(range(1, 10)))
     settings = {"model_order": 2, "train_count": 4000, "count": 100}
     full, derived = (
         orderopt.compare(graph, {"rows": "sequential"}, conditionals=route, **settings).orders["rows"].kl

@@ -11,7 +11,7 @@ from orderopt.core.ordering.criterion import histogram_of, term_count, terms_of_
 from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.core.patterns import term_members
 from orderopt.core.planes import block_length, pack
-from orderopt.fitting.learning.newton import Minimum, minimise
+from orderopt.fitting.learning.newton import minimise
 from orderopt.fitting.learning.screening import RowLoss, TableLoss
 from orderopt.support.budget import Budget
 from orderopt.support.errors import ConvergenceWarning, TooWideError, require
@@ -73,34 +73,21 @@ def fit_polynomials(
         if budget.expired():
             unfinished.append(node)
             return _ignoring_parents(samples, node, terms_of_size(len(parents), model_order))
+        loss: TableLoss | RowLoss
         if len(parents) <= MAX_TABLE_PARENTS:
-            found = _minimum(TableLoss(samples.table(np.append(parents, node)), model_order), weight, budget)
+            loss = TableLoss(samples.table(np.append(parents, node)), model_order)
         else:
-            found = _minimum(_row_loss(samples, node, parents, model_order), weight, budget)
+            loss = _row_loss(samples, node, parents, model_order)
+        found = minimise(loss, np.full(loss.terms, float(weight)), budget)
         if not found.converged:
             (unfinished if budget.expired() else unconverged).append(node)
         return found.coefficients
 
     coefficients = tuple(budget.map(fit, range(samples.n), "fitting conditionals"))
     for node in sorted(unconverged) if warns else ():
-        warn_of_no_convergence(repr(samples.labels[node]))
+        message = f"GRISE did not converge for {samples.labels[node]!r}; try a larger L1 weight"
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return full_polynomials(tree.order, tree.parents, coefficients, model_order), len(unfinished)
-
-
-def fit_table(table: np.ndarray, model_order: int, l1: float, label: str) -> np.ndarray:
-    """The coefficients for a joint table of the parents and the child. `label` names it in a warning."""
-    found = _minimum(TableLoss(table, model_order), l1, Budget())
-    if not found.converged:
-        warn_of_no_convergence(label)
-    return found.coefficients
-
-
-def warn_of_no_convergence(label: str) -> None:
-    warnings.warn(f"GRISE did not converge for {label}; try a larger L1 weight", ConvergenceWarning, stacklevel=2)
-
-
-def _minimum(loss: TableLoss | RowLoss, l1: float, budget: Budget) -> Minimum:
-    return minimise(loss, np.full(loss.terms, float(l1)), budget)
 
 
 def _ignoring_parents(samples: Data, node: int, terms: int) -> np.ndarray:
@@ -129,7 +116,3 @@ def _term_parities(parent_columns: np.ndarray, members: np.ndarray) -> np.ndarra
     for factor in members.T:
         parities ^= padded[factor]
     return parities
-
-
-def fit_samples(*arguments):  # type: ignore[no-untyped-def]
-    return fit_polynomials(*arguments)[0]

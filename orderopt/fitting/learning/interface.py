@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property, partial
+from itertools import compress
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -16,8 +17,8 @@ from orderopt.support.budget import STEPS_PER_SECOND, Budget
 
 _SETTLED = 0.1
 """A step that gains fewer nats than this, over all reads, is the last. A judgement: a useless term gains half a nat."""
-_VARIABLES_A_LINE = 256
-"""Of progress."""
+_MANY_VARIABLES = 256
+"""With more, the progress within a step is shown."""
 
 Move = Mapping[str, int]
 """Rungs up the ladders of some penalties."""
@@ -118,7 +119,7 @@ class OrderFit(ABC):
         """With the regressions that the first steps start from."""
 
     @abstractmethod
-    def _step(self, regression: Any, earlier: np.ndarray, growth: Growth, budget: Budget) -> Any:
+    def step(self, regression: Any, earlier: np.ndarray, growth: Growth, budget: Budget) -> Any:
         """On the variables `earlier` in the order. None if the time runs out."""
 
     @abstractmethod
@@ -181,7 +182,7 @@ class OrderFit(ABC):
 
         def has_stepped(node: int, growth: Growth) -> bool:
             earlier = self.order[: ranks[node]]
-            stepped = None if budget.expired() else self._step(regressions[node], earlier, growth, budget)
+            stepped = None if budget.expired() else self.step(regressions[node], earlier, growth, budget)
             regressions[node] = stepped or regressions[node]
             return stepped is not None
 
@@ -189,13 +190,8 @@ class OrderFit(ABC):
         for step, growth in enumerate(growths):
             if step and growth is not Growth.ALL_PAIRS:
                 moving = [node for node in moving if regressions[node].gain > _SETTLED]
-            for start in range(0, len(moving), _VARIABLES_A_LINE):
-                nodes = moving[start : start + _VARIABLES_A_LINE]
-                line = f"{doing}, step {step + 1}" if len(growths) > 1 else doing
-                budget.report(f"{line}: {start:,} of {len(moving):,} variables" if start else line)
-                for node, is_done in zip(nodes, budget.map(partial(has_stepped, growth=growth), nodes), strict=True):
-                    if is_done:
-                        budget.charge(regressions[node].work * STEPS_PER_SECOND)
-                    else:
-                        missed.add(node)
+            budget.report(line := f"{doing}, step {step + 1}" if len(growths) > 1 else doing)
+            done = budget.map(partial(has_stepped, growth=growth), moving, line * (len(moving) > _MANY_VARIABLES))
+            missed.update(node for node, is_done in zip(moving, done, strict=True) if not is_done)
+            budget.charge(sum(int(regressions[node].work * STEPS_PER_SECOND) for node in compress(moving, done)))
         return replace(self, regressions=tuple(regressions), unfinished=len(missed))

@@ -69,7 +69,7 @@ def from_all_spins(samples: Data, weight: float, penalise_fields: bool, budget: 
         measures_noise = spin % (1 + n // _SPINS_FOR_NOISE) == 0 and not budget.expired()
         return np.delete(loss.variances(), spin) if measures_noise else np.empty(0)
 
-    variances = np.concatenate(budget.map(regress, range(n), "learning the graph, spin"))
+    variances = np.concatenate(budget.map(regress, range(n), "learning the graph"))
     error = math.sqrt(abs(np.median(variances)) / samples.reads) if len(variances) else 0
     return Estimates(_symmetrised(matrix), error=error, unconverged=np.flatnonzero(~converged).tolist())
 
@@ -111,7 +111,7 @@ def from_screened_spins(samples: Data, weight: float, penalise_fields: bool, bud
 
     unsettled = list(range(n))
     for round_ in range(1, _MAX_ROUNDS + 1):
-        budget.map(regress, unsettled, f"learning the graph, round {round_}, spin")
+        budget.map(regress, unsettled, f"learning the graph, round {round_}")
         if round_ == _MAX_ROUNDS or not unsettled or budget.expired():
             break
         screen = _screen(samples, matrix, np.array(unsettled), budget)
@@ -158,7 +158,7 @@ def _screen(samples: Data, matrix: np.ndarray, spins: np.ndarray, budget: Budget
     for start in range(0, len(samples.counts), _CHUNK_ROWS):
         if budget.expired():
             return None
-        budget.report(f"learning the graph: screening, row {start:,} of {len(samples.counts):,}")
+        budget.report(f"learning the graph, screening partners: {10 * start // len(samples.counts) * 10}%")
         chunk = slice(start, start + _CHUNK_ROWS)
         values = (1 - 2 * unpack(samples.planes[:, chunk], samples.n).view(np.int8)).astype(np.float32)
         own, frequencies = values[spins], samples.frequencies[chunk].astype(np.float32)

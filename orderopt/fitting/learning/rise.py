@@ -142,9 +142,3 @@ def warn_of_constant_columns(samples: Data) -> None:
         names = ", ".join(map(repr, constant[:_NAMED_COLUMNS]))
         names += " and more" if len(constant) > _NAMED_COLUMNS else ""
         warnings.warn(f"these columns are constant, so their parameters mean little: {names}", stacklevel=3)
-
-
-def __getattr__(name: str) -> object:
-    if name != "LearnedIsing":
-        raise AttributeError(name)
-    return __import__("orderopt.api.learning", fromlist=[name]).LearnedIsing

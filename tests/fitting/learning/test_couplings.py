@@ -10,6 +10,7 @@ from orderopt.core.conditionals import draw_samples
 from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.exact.spins import exact_conditionals
+from orderopt.files.objects.models import ising_of
 from orderopt.fitting.learning import rise
 from orderopt.fitting.learning.ising_selection import supported_model
 from orderopt.support.budget import Budget
@@ -18,7 +19,7 @@ from orderopt.support.budget import Budget
 def glass(side, strength, reads, fields=0.0):
     graph = orderopt.read_graph(f"grid:{side}")
     nx.set_edge_attributes(graph, 0.0, "coupling")
-    model = IsingModel.from_networkx(graph)
+    model = ising_of(graph)
     rng = np.random.default_rng(side)
     model = IsingModel(model.fields + fields, model.edges, strength * rng.choice([-1, 1], len(model.edges)))
     return model, draw_samples(exact_conditionals(model, eliminate(model.graph, np.arange(model.n)))[0], reads, rng)
@@ -58,13 +59,11 @@ def test_a_near_copy_does_not_hide_the_other_edges():
     assert all(graph.has_edge(u + 1, v + 1) for u, v in model.edges if 0 not in (u, v))
 
 
-def test_screening_finds_the_same_graph_and_nearly_the_same_couplings(monkeypatch):
+def test_screening_finds_the_same_graph_and_nearly_the_same_couplings():
     _, samples = glass(6, 0.5, 10_000, fields=0.1)
-    unscreened = orderopt.learn_ising(samples)
-    monkeypatch.setattr(rise, "MAX_UNSCREENED", 0)
-    screened = orderopt.learn_ising(samples)
-    assert nx.utils.edges_equal(screened.graph.edges, orderopt.read_graph("grid:6").edges)
-    assert screened.couplings == pytest.approx(unscreened.couplings, abs=0.03)
+    unscreened, screened = orderopt.learn_ising(samples), rise.ising_above(*rise.quick_rise(samples, Budget()))
+    assert nx.utils.edges_equal((screened.edges + 1).tolist(), orderopt.read_graph("grid:6").edges)
+    assert screened.matrix.toarray() + np.diag(screened.fields) == pytest.approx(unscreened.couplings, abs=0.03)
 
 
 def test_only_the_fields_that_exist_are_kept():

@@ -21,19 +21,22 @@ ALL_PAIRS = 128
 judgement: they then cost about as much as the usual stems below."""
 _LINEAR_STEMS, _PRODUCT_STEMS, _BRIDGE_SPINS = 24, 96, 8
 """How many of the strongest features of each kind are extended. A judgement: a step's time grows with their sum."""
+_SURE_STEM = 4.0
+"""A stem of this many standard errors may grow past the usual degree. A judgement: noise seldom reaches it."""
 _PER_STEM = 2
 """A judgement: a stem's further products mostly repeat its best ones."""
 _NEGATED_SPIN, _NEGATED_STEM, _XOR = 1, 2, 4
 """The kinds of product: a conjunction, in which these two bits may be set, or a parity."""
 
 
-def stems_of(features: np.ndarray, strengths: np.ndarray, more: np.ndarray) -> np.ndarray:
+def stems_of(features: np.ndarray, strengths: np.ndarray, usual_degree: int, more: np.ndarray) -> np.ndarray:
     """The strongest features that have room for a spin, some parities of them, and the spins `more`."""
-    ranked = features[np.argsort(-strengths, kind="stable")]
-    sizes = degrees(ranked)
-    spins, products = ranked[sizes == 1], ranked[(sizes > 1) & (sizes < MAX_DEGREE)]
+    by_strength = np.argsort(-strengths, kind="stable")
+    ranked, is_sure = features[by_strength], strengths[by_strength] > _SURE_STEM
+    sizes, longest = degrees(ranked), np.where(is_sure, MAX_DEGREE, usual_degree)
+    spins, products = ranked[sizes == 1], ranked[(sizes > 1) & (sizes < longest)]
     # With no fields, a spin system has terms of odd degree only, so these stems step over the even degrees.
-    odd = ranked[((sizes == 1) | (ranked[:, -1] == 1)) & (sizes < MAX_DEGREE - 1)][: 2 * _BRIDGE_SPINS]
+    odd = ranked[((sizes == 1) | (ranked[:, -1] == 1)) & (sizes < longest - 1)][: 2 * _BRIDGE_SPINS]
     partners = spins[:_BRIDGE_SPINS, 0]
     left, right = np.nonzero((odd[:, None, :-1] != partners[:, None]).all(axis=2))
     bridges = extended(odd[left], partners[right], parity=True)

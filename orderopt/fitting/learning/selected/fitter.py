@@ -14,6 +14,7 @@ from orderopt.fitting.learning.bit_columns import BitColumns
 from orderopt.fitting.learning.dependence import Dependence
 from orderopt.fitting.learning.interface import FitSchedule, Fold, Growth, Move, OrderFit, OrderLimits
 from orderopt.fitting.learning.selected.candidates import ALL_PAIRS
+from orderopt.fitting.learning.selected.features import MAX_DEGREE
 from orderopt.fitting.learning.selected.penalties import START
 from orderopt.fitting.learning.selected.regression import SpinRegression, stepped
 from orderopt.fitting.learning.selected.reordering import rearranged
@@ -25,6 +26,9 @@ _MAX_PARENTS = 1024
 _PARENT_WORK = 4e9
 """Variables times rows times possible parents. Past it, a variable may read only the closest earlier ones. A
 judgement: a pass over all variables then spends some seconds on scoring single spins."""
+_MANY_PRODUCTS = 5e7
+"""Of one degree. Among more, the best that a weak term offers is noise, so only strong ones grow that long. Letting
+all grow cost 0.2 nats on dna and nips in `evaluation.density`."""
 _LINEAR_WORK, _RIVAL_WORK, _STRETCH_WORK = 7 * STEPS_PER_SECOND, 6 * STEPS_PER_SECOND, 2.5 * STEPS_PER_SECOND
 """What the stages of the search for the order may spend where there is no time limit."""
 # A lower threshold goes well with a stronger ridge, so some moves change both.
@@ -38,6 +42,7 @@ class LogisticFit(OrderFit):
     valid: BitColumns | None
     dependence: Dependence
     max_parents: int
+    usual_degree: int
     orders: Mapping[str, np.ndarray]
     """Those to choose from."""
 
@@ -69,6 +74,7 @@ class LogisticFit(OrderFit):
         train, dependence = BitColumns.of(fold.train), Dependence.of(fold.train, budget)
         orders = _orders(dependence, limits, budget)
         origin, n = next(iter(orders)), fold.train.n
+        parents = min(n, int(np.clip(_PARENT_WORK / n / len(train.counts), ALL_PAIRS, _MAX_PARENTS)))
         return cls(
             limits=limits,
             order=orders[origin],
@@ -78,7 +84,8 @@ class LogisticFit(OrderFit):
             train=train,
             valid=BitColumns.of(fold.valid) if fold.valid else None,
             dependence=dependence,
-            max_parents=int(np.clip(_PARENT_WORK / n / len(train.counts), ALL_PAIRS, _MAX_PARENTS)),
+            max_parents=parents,
+            usual_degree=max(each for each in range(MAX_DEGREE + 1) if math.comb(parents, each) <= _MANY_PRODUCTS),
             orders=orders,
         )
 
@@ -126,15 +133,13 @@ class LogisticFit(OrderFit):
         doing = f"fitting single spins in the {self.origin}"
         return start.advanced([Growth.LINEAR] * 3, budget, doing).under(self.penalties)
 
-    def _step(self, regression: SpinRegression, earlier: np.ndarray, growth: Growth, budget: Budget) -> SpinRegression:
+    def step(self, regression: SpinRegression, earlier: np.ndarray, growth: Growth, budget: Budget) -> SpinRegression:
         if self.train.is_constant[regression.node]:
             # Its likelihood has no maximum. Half a read of the other value is the estimate that predicts best.
             return replace(SpinRegression.constant(regression.node, self.train), objective=0.0, gain=0.0)
-        spins = self.possible_parents(regression.node, earlier)
-        return stepped(regression, self.train, spins, self.penalties, all_pairs=growth is Growth.ALL_PAIRS)
-
-    def possible_parents(self, node: int, spins: np.ndarray) -> np.ndarray:
-        return self.dependence.closest(node, spins[~self.train.is_constant[spins]], self.max_parents)
+        spins = self.dependence.closest(regression.node, earlier[~self.train.is_constant[earlier]], self.max_parents)
+        all_pairs = growth is Growth.ALL_PAIRS
+        return stepped(regression, self.train, spins, self.penalties, self.usual_degree, all_pairs=all_pairs)
 
     def _valid_loss(self, regression: SpinRegression) -> float:
         return regression.loss(self.valid) if self.valid else 0.0

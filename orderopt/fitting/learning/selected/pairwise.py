@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
+from orderopt.fitting.learning.interface import Growth
 from orderopt.fitting.learning.selected.features import spins_of
 from orderopt.fitting.learning.selected.fitter import LogisticFit
 from orderopt.fitting.learning.selected.penalties import SpinPenalties
-from orderopt.fitting.learning.selected.regression import SpinRegression, stepped
+from orderopt.fitting.learning.selected.regression import SpinRegression
 from orderopt.support.budget import Budget
 
 # These are judgements. A wrong "yes" only costs time, since the validation reads still choose the route.
@@ -31,8 +32,8 @@ def looks_pairwise(fit: LogisticFit, budget: Budget) -> bool:
 
     def fitted(start: SpinRegression, spins: np.ndarray, penalties: SpinPenalties) -> SpinRegression:
         for _ in range(_STEPS):
-            if not (budget.expired() or fit.train.is_constant[start.node]):
-                start = stepped(start, fit.train, fit.possible_parents(start.node, spins), penalties, all_pairs=False)
+            if not budget.expired():
+                start = fit.under(penalties).step(start, spins, Growth.PRODUCTS, budget)
         return start
 
     def losses(node: int) -> tuple[float, float, float]:

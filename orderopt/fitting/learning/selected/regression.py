@@ -69,7 +69,13 @@ class SpinRegression:
 
 
 def stepped(
-    fit: SpinRegression, data: BitColumns, spins: np.ndarray, penalties: SpinPenalties, *, all_pairs: bool
+    fit: SpinRegression,
+    data: BitColumns,
+    spins: np.ndarray,
+    penalties: SpinPenalties,
+    usual_degree: int,
+    *,
+    all_pairs: bool,
 ) -> SpinRegression:
     """Let in the most promising features of `spins`, take one Newton step, and drop the features that it sets to 0."""
     if penalties.product == math.inf:
@@ -81,7 +87,7 @@ def stepped(
     stems = CONSTANT[:0]
     if penalties.product < math.inf and len(spins) > 1:
         more = spins if all_pairs and len(spins) <= ALL_PAIRS else spins[:0]
-        stems = stems_of(fit.features, fit.strengths, more)
+        stems = stems_of(fit.features, fit.strengths, usual_degree, more)
         products = promising_products(stems, spins, data.bits, rows, penalties.product)
         features = _joined(features, products, room=len(features) * 5 // 4 + _NEW_FEATURES)
 

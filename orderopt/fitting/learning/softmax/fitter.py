@@ -159,7 +159,7 @@ class SoftmaxFit(OrderFit):
         constants = (Regression(node, constant(node, self.train.rows)) for node in range(len(self.order)))
         return replace(self, regressions=tuple(constants))
 
-    def _step(self, regression: Regression, earlier: np.ndarray, growth: Growth, budget: Budget) -> Regression | None:
+    def step(self, regression: Regression, earlier: np.ndarray, growth: Growth, budget: Budget) -> Regression | None:
         node, varies = regression.node, self.train.cardinalities > 1
         earlier = earlier[varies[earlier] & varies[node]]
         closest = earlier[np.argsort(-self.closeness[node, earlier], kind="stable")[: self._max_parents]]
