@@ -119,7 +119,8 @@ def fit(
     with reporting(progress) as report:
         budget = Budget.of(options.time_limit, jobs=cores(options.jobs), progress=report)
         labelled = None if graph is None else _given_graph(graph, threshold)
-        data, held = as_training_data(samples, valid, missing=missing, roles=roles, spins=labelled and labelled.graph.n)
+        spins = labelled.graph.n if labelled else None
+        data, held = as_training_data(samples, valid, missing=missing, roles=roles, spins=spins)
         must_learn = graph is None and (penalty is not None or threshold is not None)
         if not data.is_packed:
             route = conditionals if conditionals in SPIN_ROUTES else None
@@ -139,7 +140,7 @@ def fit(
         check_size(data.n, options.conditionals, has_graph=labelled is not None)
         task = _task_of(data, held, labelled, order, options)
         with stopping_on_interrupt(budget.stop):
-            fitting, shortfalls = budget.part(1 - _REPORT_SHARE * with_report), ()
+            fitting, shortfalls = budget.part(1 - _REPORT_SHARE * with_report), list[str]()
             if must_learn:
                 task, shortfalls = _with_learned_graph(task, penalty, threshold, fitting.part(_LEARNING_SHARE))
             elif data.is_packed:
@@ -218,19 +219,19 @@ def _task_of(
 
 def _with_learned_graph(
     task: FitTask, penalty: float | None, threshold: float | None, budget: Budget
-) -> tuple[FitTask, tuple[str, ...]]:
+) -> tuple[FitTask, list[str]]:
     """With the shortfall, if the time ran out."""
     found = rise(task.train, budget, penalty=DEFAULT_PENALTY if penalty is None else penalty, threshold=threshold)
-    shortfalls = ("the graph is not fully learned, and may lack edges",) if budget.expired() else ()
+    shortfalls = ["the graph is not fully learned, and may lack edges"] if budget.expired() else []
     graph = ising_above(*found).graph
     size = f"{graph.n:,} nodes, {graph.edge_count:,} edges"
     _log.info("learned a graph: %s above the threshold %.3g", size, found.threshold)
     return replace(task, graph=graph, baselines=baseline_orders(graph)), shortfalls
 
 
-def _fitted(task: FitTask, data: Data, notes: list[str], shortfalls: tuple[str, ...], budget: Budget) -> FittedModel:
+def _fitted(task: FitTask, data: Data, notes: list[str], shortfalls: list[str], budget: Budget) -> FittedModel:
     choice, was_interrupted = choose_route(task, budget), budget.stop.is_set()
-    if shortfalls := shortfalls + choice.shortfalls:
+    if shortfalls := [*shortfalls, *choice.shortfalls]:
         cause = "an interrupt" if was_interrupted else "its time limit"
         notes = [*notes, f"the fit was cut short by {cause}: {'; '.join(shortfalls)}"]
         warnings.warn(notes[-1], ConvergenceWarning, stacklevel=3)

@@ -9,10 +9,8 @@ from orderopt.core.conditionals.polynomial import MAX_TABLE_PARENTS, PolynomialC
 from orderopt.core.data import Data
 from orderopt.core.ordering.criterion import histogram_of, term_count, terms_of_size
 from orderopt.core.ordering.elimination import EliminationTree
-from orderopt.core.patterns import term_members
-from orderopt.core.planes import block_length, pack
 from orderopt.fitting.learning.newton import minimise
-from orderopt.fitting.learning.screening import RowLoss, TableLoss
+from orderopt.fitting.learning.screening import screening_loss
 from orderopt.support.budget import Budget
 from orderopt.support.errors import ConvergenceWarning, TooWideError, require
 
@@ -73,11 +71,7 @@ def fit_polynomials(
         if budget.expired():
             unfinished.append(node)
             return _ignoring_parents(samples, node, terms_of_size(len(parents), model_order))
-        loss: TableLoss | RowLoss
-        if len(parents) <= MAX_TABLE_PARENTS:
-            loss = TableLoss(samples.table(np.append(parents, node)), model_order)
-        else:
-            loss = _row_loss(samples, node, parents, model_order)
+        loss = screening_loss(samples, node, parents, model_order, MAX_TABLE_PARENTS)
         found = minimise(loss, np.full(loss.terms, float(weight)), budget)
         if not found.converged:
             (unfinished if budget.expired() else unconverged).append(node)
@@ -96,23 +90,3 @@ def _ignoring_parents(samples: Data, node: int, terms: int) -> np.ndarray:
     coefficients = np.zeros(terms)
     coefficients[0] = math.log(up / down) / 2
     return coefficients
-
-
-def _row_loss(samples: Data, node: int, parents: np.ndarray, model_order: int) -> RowLoss:
-    members = term_members(len(parents), model_order)
-    columns, child = np.array([samples.column(parent) for parent in parents]), samples.column(node)
-    step = block_length(len(members))
-    planes = [
-        pack(_term_parities(columns[:, start : start + step], members) ^ child[start : start + step])
-        for start in range(0, len(child), step)
-    ]
-    return RowLoss(np.concatenate(planes, axis=1), samples.frequencies, len(members))
-
-
-def _term_parities(parent_columns: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """(terms, rows) bits, set where a term's product of spins is −1."""
-    padded = np.concatenate([parent_columns, np.zeros((1, parent_columns.shape[1]), np.uint8)])
-    parities = np.zeros((len(members), padded.shape[1]), np.uint8)
-    for factor in members.T:
-        parities ^= padded[factor]
-    return parities

@@ -7,11 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from orderopt.core.data import Data
-from orderopt.core.planes import pack, unpack
+from orderopt.core.planes import unpack
 from orderopt.fitting.learning.dependence import correlations_of
 from orderopt.fitting.learning.newton import minimise
-from orderopt.fitting.learning.screening import RowLoss, TableLoss
-from orderopt.support.budget import Budget
+from orderopt.fitting.learning.screening import RowLoss, screening_loss
+from orderopt.support.budget import Budget, in_tenths
 
 _SPINS_FOR_NOISE = 16
 """About this many regressions measure the noise. A judgement: each costs an inversion, and only a median is used."""
@@ -94,7 +94,7 @@ def from_screened_spins(samples: Data, weight: float, penalise_fields: bool, bud
             candidates[spin] = _strongest(np.abs(correlations.matrix[spin]), spin, least=0, count=_FIRST_CANDIDATES)
         terms = np.append(spin, candidates[spin])
         penalties = np.where(terms == spin, weight * penalise_fields, weight)
-        loss = _loss(samples, spin, candidates[spin])
+        loss = screening_loss(samples, spin, candidates[spin], 2, _MAX_TABLE_CANDIDATES)
         found = minimise(loss, penalties, budget, start=matrix[spin, terms], tolerance=_TOLERANCE)
         matrix[spin, terms], converged[spin] = found.coefficients, found.converged
 
@@ -140,15 +140,6 @@ def _strongest(scores: np.ndarray, spin: int, least: float, count: int) -> np.nd
     return passing[np.argsort(-scores[passing], kind="stable")[:count]]
 
 
-def _loss(samples: Data, spin: int, candidates: np.ndarray) -> TableLoss | RowLoss:
-    """Its terms are the field, and then the couplings."""
-    if len(candidates) <= _MAX_TABLE_CANDIDATES:
-        return TableLoss(samples.table(np.append(candidates, spin)), 2)
-    own = samples.column(spin)
-    terms = np.array([own, *(samples.column(other) ^ own for other in candidates)])
-    return RowLoss(pack(terms), samples.frequencies, len(terms))
-
-
 def _screen(samples: Data, matrix: np.ndarray, spins: np.ndarray, budget: Budget) -> _Screen | None:
     """None if the time runs out."""
     fields, couplings = matrix[spins, spins].astype(np.float32), matrix[spins].astype(np.float32)
@@ -158,7 +149,7 @@ def _screen(samples: Data, matrix: np.ndarray, spins: np.ndarray, budget: Budget
     for start in range(0, len(samples.counts), _CHUNK_ROWS):
         if budget.expired():
             return None
-        budget.report(f"learning the graph, screening partners: {10 * start // len(samples.counts) * 10}%")
+        budget.report(f"learning the graph, screening partners: {in_tenths(start, len(samples.counts))}")
         chunk = slice(start, start + _CHUNK_ROWS)
         values = (1 - 2 * unpack(samples.planes[:, chunk], samples.n).view(np.int8)).astype(np.float32)
         own, frequencies = values[spins], samples.frequencies[chunk].astype(np.float32)

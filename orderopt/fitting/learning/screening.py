@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.core.patterns import term_masks, walsh_transform
-from orderopt.core.planes import unpack
+from orderopt.core.data import Data
+from orderopt.core.patterns import term_masks, term_members, walsh_transform
+from orderopt.core.planes import block_length, pack, unpack
 from orderopt.core.softplus import scalar_softplus
 from orderopt.fitting.learning.newton import RIDGE
 from orderopt.support.compiling import float_kernel, kernel
@@ -111,6 +112,24 @@ class RowLoss:
             scaled = (1 - 2 * bits.view(np.int8)) * np.sqrt(weights[start : start + step])
             moments += scaled @ scaled.T
         return moments
+
+
+def screening_loss(
+    samples: Data, node: int, parents: np.ndarray, model_order: int, max_table_parents: int
+) -> TableLoss | RowLoss:
+    """Of one spin's full polynomial in these parents."""
+    if len(parents) <= max_table_parents:
+        return TableLoss(samples.table(np.append(parents, node)), model_order)
+    members, child = term_members(len(parents), model_order), samples.column(node)
+    # The last column answers for the padding of the members.
+    columns, planes = np.array([*map(samples.column, parents), 0 * child]), []
+    step = block_length(len(members))
+    for start in range(0, len(child), step):
+        parities = np.tile(child[start : start + step], (len(members), 1))
+        for factor in members.T:
+            parities ^= columns[factor, start : start + step]
+        planes.append(pack(parities))
+    return RowLoss(np.concatenate(planes, axis=1), samples.frequencies, len(members))
 
 
 @kernel

@@ -91,9 +91,8 @@ class SoftmaxFit(OrderFit):
         )
 
     def on(self, fold: Fold) -> Self:
-        return replace(
-            self, train=Filled.of(fold.train, self.rng), valid=fold.valid and Filled.of(fold.valid, self.rng)
-        )
+        train, valid = Filled.of(fold.train, self.rng), Filled.of(fold.valid, self.rng) if fold.valid else None
+        return replace(self, train=train, valid=valid)
 
     def widened(self, more: Sequence[Data], budget: Budget, *, valid_too: bool) -> Self:
         added = [Filled.of(part, self.rng, may_copy=False) for part in more]
