@@ -1,4 +1,4 @@
-"""A graph as integer arrays. Labels are mapped to indices once, here."""
+"""A graph as integer arrays, and the way from labels to indices."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,6 @@ from functools import cached_property
 from numbers import Real
 from typing import NamedTuple
 
-import networkx as nx
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
@@ -130,16 +129,6 @@ def _label_key(label: Hashable) -> tuple:
 def sorted_labels(labels: Iterable[Hashable]) -> tuple[Hashable, ...]:
     """Numbers by value, then text, then tuples: an order that no mix of types or hash seed upsets."""
     return tuple(sorted(labels, key=_label_key))
-
-
-def index_graph(graph: nx.Graph) -> tuple[Graph, tuple[Hashable, ...]]:
-    """The integer graph, and the label of each index. Direction, loops and repeats are ignored."""
-    require(len(graph), "the graph has no nodes")
-    check_size(len(graph), graph.number_of_edges())
-    labels = sorted_labels(graph)
-    index = {label: position for position, label in enumerate(labels)}
-    ends = np.fromiter((index[end] for edge in graph.edges() for end in edge), np.int64)
-    return Graph.from_edges(len(labels), ends), labels
 
 
 def known_nodes(nodes: Iterable[Hashable], labels: Sequence[Hashable]) -> list[int | None]:

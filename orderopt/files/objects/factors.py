@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from orderopt.core.graph import MAX_EDGES, check_size
-from orderopt.files.objects.carried import Carried, Clause, Factor, SpinTerm, carried_by, carry
-from orderopt.files.objects.carried import has_tables as has_tables
+from orderopt.files.objects.carried import Carried, Clause, Factor, carry
 from orderopt.support.errors import InputError, require
 
 
@@ -55,18 +54,6 @@ def graph_of_factors(values: Mapping[Hashable, tuple[Hashable, ...]], factors: S
     add_cliques(graph, (factor.scope for factor in factors))
     carry(graph, Carried(factors=list(factors)))
     return graph
-
-
-def set_spin_terms(graph: nx.Graph, terms: Sequence[SpinTerm]) -> None:
-    carry(graph, Carried(terms=terms))
-
-
-def spin_terms_of(graph: nx.Graph) -> Sequence[SpinTerm]:
-    return carried_by(graph).terms
-
-
-def factors_of(graph: nx.Graph) -> Sequence[Factor | Clause]:
-    return carried_by(graph).factors or []
 
 
 def check_pairs(scope_sizes: Iterable[int]) -> None:
