@@ -79,7 +79,8 @@ class _Watched(list[Any]):
 def measure(task: FitTask, choice: RouteChoice, budget: Budget) -> FitMeasures:
     """The final model is scored on the samples, and checked as it was before it saw the validation reads."""
     nll_train, nll_valid, check, notes = None, choice.chosen.valid_nll, None, list[str]()
-    budget, will_check = budget.stage(overrun=0.5), task.valid and task.train.n <= MAX_SPINS
+    budget = budget.stage(overrun=0.5, closing=task.closing_seconds)
+    will_check = task.valid and task.train.n <= MAX_SPINS
     with suppress(OutOfTimeError):
         budget.report("scoring the model")
         if task.valid and nll_valid is None:

@@ -40,8 +40,6 @@ _NATS_A_TERM = 2.0
 """Four times Akaike's half a nat, which errs on the side of going on with selected terms."""
 _MAX_FULL_WIDTH = 14
 """A judgement: past it, full polynomials are slow, and nearly all their terms are noise."""
-_CLOSING_SECONDS_PER_VARIABLE = 3e-4
-"""Kept back for turning selected terms into a model. Rounded from timings at 4,096 variables."""
 _log = logging.getLogger(__name__)
 
 
@@ -75,7 +73,7 @@ def choose_route(task: FitTask, budget: Budget) -> RouteChoice:
         derived = _derived(task, _couplings(task, graph, budget.part(0.4)), budget.part(0.4))
         trials = [_skipped("selected", "too many variables"), derived, _full(task, graph, budget.part(0.4))]
     else:
-        budget = budget.sparing(_CLOSING_SECONDS_PER_VARIABLE * task.train.n)
+        budget = budget.sparing(task.closing_seconds)
         trials = _selected_and_rivals(task, budget)
     chosen = _best(trials)
     refitted = chosen.refit(chosen, budget) if chosen.refit and task.valid and not budget.expired() else None
@@ -106,9 +104,10 @@ def _selected_and_rivals(task: FitTask, budget: Budget) -> list[Trial]:
     if task.graph is not None and task.order is None:
         by_graph["the graph"] = narrow_order(task.graph, seed, budget.part(0.1))
     limits = OrderLimits(given=task.order, rivals=by_graph)
-    selection = Selection(Fold(task.train, valid), limits, seed, budget.part(0.7))
+    has_rivals = task.options.conditionals == "auto" and task.train.is_packed and valid
+    selection = Selection(Fold(task.train, valid), limits, seed, budget.part(0.7 if has_rivals else 1))
     rivals: list[Trial] = []
-    if task.options.conditionals == "auto" and task.train.is_packed and valid and not budget.expired():
+    if has_rivals and not budget.expired():
         rivals = _pairwise_routes(task, cast(LogisticFit, selection.fit), budget.part(0.5))
     if not (rivals and _is_outclassed(task, selection, _best(rivals), budget.part(0.3))):
         selection.improve(budget)

@@ -16,6 +16,8 @@ _LEAST_READS_TO_SPLIT = 20
 """Derived: with fewer, a fifth of them is under four reads, which cannot choose anything."""
 _LEAST_SHARE, _MOST_SHARE, _AMPLE_READS = 0.1, 0.2, 2000
 """The validation reads are an ample number, within these shares of all. A judgement, with the customary shares."""
+_CLOSING_SECONDS_PER_VARIABLE = 3e-4
+"""Rounded from timings at 4,096 variables."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,11 @@ class FitTask:
             share = min(max(_AMPLE_READS / samples.reads, _LEAST_SHARE), _MOST_SHARE)
             samples, valid = samples.split(share, options.seed)
         return cls(samples.distinct(), valid and valid.distinct(), is_split, options, graph, order)
+
+    @property
+    def closing_seconds(self) -> float:
+        """For turning selected terms into a model, or for saving one. Neither can be broken off."""
+        return _CLOSING_SECONDS_PER_VARIABLE * self.train.n
 
     def everything(self) -> Data:
         return pooled(self.train, self.valid).distinct() if self.valid else self.train
