@@ -13,7 +13,7 @@ from orderopt.api.imputing import imputed
 from orderopt.api.rows import given_codes, matched, whole_spins
 from orderopt.api.term_lists import OnDemand, named_terms, term_dictionary
 from orderopt.core.blocks import Blocks
-from orderopt.core.conditionals import AnyConditional, Conditional
+from orderopt.core.conditionals import AnyConditional
 from orderopt.core.conditionals.polynomial import expanded
 from orderopt.core.seeds import generator_of
 from orderopt.core.variables import Variables
@@ -80,11 +80,6 @@ class AutoregressiveModel:
     @cached_property
     def coefficients(self) -> Sequence[np.ndarray]:
         return OnDemand(partial(expanded, model_order=self.model_order), self.conditionals)
-
-    @cached_property
-    def _spin_conditionals(self) -> list[Conditional]:
-        """A model with many values has none."""
-        return [each for each in self.conditionals if isinstance(each, Conditional)]
 
     @cached_property
     def _network(self) -> Network:
@@ -259,8 +254,3 @@ class AutoregressiveModel:
 
     def _rows(self, rows: object) -> object:
         return read_rows_to_score(rows, self.variables) if isinstance(rows, str | os.PathLike) else rows
-
-
-def conditionals_of(model: AutoregressiveModel) -> list[Conditional]:
-    """Those of a model of spins, in sampling order."""
-    return model._spin_conditionals
