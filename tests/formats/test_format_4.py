@@ -15,18 +15,18 @@ STORED = Path(__file__).parent
 
 
 def test_a_qubo():
-    model = orderopt.read_model(STORED / "v4" / "qubo.npz")
+    model = orderopt.read_model(STORED / "models_v4" / "qubo.npz")
     assert (model.values, model.report.lowest_state) == ({"a": (0, 1), "b": (0, 1)}, {"a": 1, "b": 1})
     assert model.log_prob([[0, 0], [1, 1]]) + model.report.log_z == pytest.approx([5, 7])
 
 
 def test_full_polynomials():
-    model = orderopt.read_model(STORED / "v4" / "full.npz")
+    model = orderopt.read_model(STORED / "models_v4" / "full.npz")
     assert np.exp(model.log_prob([[1, 1], [1, -1]])) == pytest.approx([0.4, 0.1])
 
 
 def test_intervals_and_dates():
-    model = orderopt.read_model(STORED / "v4" / "table.npz")
+    model = orderopt.read_model(STORED / "models_v4" / "table.npz")
     drawn = model.sample_frame(200, seed=0, given={"age": pd.Interval(0, 18)})
     assert (drawn["age"].cat.ordered, drawn["day"].dtype) == (True, "datetime64[s]")
     assert (drawn["day"] == "2020-01-01").mean() > 0.8
