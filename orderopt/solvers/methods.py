@@ -3,13 +3,13 @@
 Their tunings are judgements. They share out the time, and never decide what is claimed.
 """
 
+import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from orderopt.solvers.cpsat_method import with_cpsat
 from orderopt.solvers.local.race import RACE_TUNING, Race, RaceTuning
 from orderopt.solvers.local.recipes import EXPLORING_TUNING, GREEDY_TUNING, LOCAL_TUNING, LocalTuning
 from orderopt.solvers.local.search import MAX_POOLED_NODES, LocalSearch
@@ -17,7 +17,7 @@ from orderopt.solvers.pacing import Stall, Step, Turns
 from orderopt.solvers.problem import OUT_OF_MEMORY, Problem, Solution, Solver
 from orderopt.solvers.toolkits import toolkit_of
 from orderopt.solvers.toolkits.stages import FEWEST_EXPLORED_NODES
-from orderopt.support.budget import Budget
+from orderopt.support.budget import STEPS_PER_SECOND, Budget
 
 Starts = list[np.ndarray]
 
@@ -38,6 +38,17 @@ class ExactTuning:
     """The most for a proof's incumbent. A better one prunes more, but delays the proof."""
     proof_share: float = 0.9
     """The rest keeps the order improving, in case the proof does not finish."""
+
+
+@dataclass(frozen=True)
+class CpsatTuning:
+    most_nodes: int = 64
+    """The model grows with the cube of this. It holds the paper's D-Wave patch, which has 62."""
+    seed_share: float = 0.3
+    seed_steps_per_node: int = 10_000
+    """The most for the seeds, and before a proof in steps too: a better hint prunes more, but delays the proof."""
+    bound_steps: int = 10 * STEPS_PER_SECOND
+    """With no budget, the most for a bound on the terms, which seldom finishes."""
 
 
 def _repeat(step: Step, search: LocalSearch, budget: Budget) -> Solution:
@@ -97,15 +108,20 @@ def auto(
         return _repeat(Turns(step, prover.run, toolkit.proof_share(solution, budget)).take, search, budget)
 
 
+def _by_default(problem: Problem, budget: Budget, starts: Starts, rng: np.random.Generator, why: str) -> Solution:
+    """For a method that cannot take the problem."""
+    solution = (auto if problem.is_provable else local)(problem, budget, starts, rng)
+    solution.note(f"{why}, so the default method ran instead")
+    return solution
+
+
 def exact(
     problem: Problem, budget: Budget, starts: Starts, rng: np.random.Generator, tuning: ExactTuning = ExactTuning()
 ) -> Solution:
     n, toolkit = problem.graph.n, toolkit_of(problem.objective)
     if n > toolkit.most_proved_nodes:
-        solution = auto(problem, budget, starts, rng)
         limit = f"the proof of {problem.objective.goal} takes {toolkit.most_proved_nodes}"
-        solution.note(f"{n:,} nodes are left after reductions, and {limit}, so the default method ran instead")
-        return solution
+        return _by_default(problem, budget, starts, rng, f"{n:,} nodes are left after reductions, and {limit}")
     solution = Solution(problem, starts)
     search = LocalSearch(solution, rng)
     warm_start = budget.part(tuning.warm_start_share, steps=tuning.warm_start_steps_per_node * n)
@@ -121,8 +137,37 @@ def exact(
     return solution
 
 
-def cpsat(problem: Problem, budget: Budget, starts: Starts, rng: np.random.Generator) -> Solution:
-    return with_cpsat(problem, budget, starts, rng, search=local, finish=auto if problem.is_provable else local)
+def cpsat(
+    problem: Problem, budget: Budget, starts: Starts, rng: np.random.Generator, tuning: CpsatTuning = CpsatTuning()
+) -> Solution:
+    """Seeds from the local search, and then CP-SAT on the whole graph."""
+    n = problem.graph.n
+    if problem.objective.has_tables:
+        return _by_default(problem, budget, starts, rng, "CP-SAT has no model of the table size")
+    if n > tuning.most_nodes:
+        why = f"{n:,} nodes are left after reductions, and CP-SAT takes {tuning.most_nodes}"
+        return _by_default(problem, budget, starts, rng, why)
+    seeding = budget.part(tuning.seed_share, tuning.seed_steps_per_node * n if problem.is_provable else math.inf)
+    solution = local(problem, replace(seeding, until_stalled=True), starts, rng)
+    if solution.is_optimal or budget.expired():
+        return solution
+    try:
+        from orderopt.solvers.proof.cpsat import bound_terms, solve_whole  # OR-Tools is slow to import.
+
+        if problem.is_provable:
+            solve_whole(solution, rng, budget)
+            return solution
+        bounding = budget.part(steps=tuning.bound_steps if budget.until_stalled else math.inf)
+        least = bound_terms(solution, problem.objective.model_order, rng, bounding)
+        gap = solution.key[0] - least
+        solution.note(f"the terms are at most {gap:,} above the least" if gap else "no order has fewer terms")
+        return solution
+    except MemoryError:
+        solution.note(OUT_OF_MEMORY)
+    # Not in the handler, where the traceback would keep the model in memory.
+    search = LocalSearch(solution, rng)
+    with search.on_other_cores(budget):
+        return _repeat(search.run_round, search, budget)
 
 
 def optuna(

@@ -15,7 +15,6 @@ from orderopt.commands.batches.plan import read_plan
         ("evaluation.paths.__main__", "paths"),
         ("evaluation.tables.__main__", "table_sizes"),
         ("evaluation.proofs", "proofs_named"),
-        ("evaluation.cpsat", "cpsat"),
         ("evaluation.long_runs", "long_runs"),
         ("evaluation.replay", "replay"),
         ("evaluation.cores", "cores"),

@@ -58,6 +58,19 @@ def _atom_numbers(tree: EliminationTree, parent_sets: np.ndarray) -> np.ndarray:
     return np.array(numbers)
 
 
+def heavy_clique(graph: Graph, cardinalities: np.ndarray) -> np.ndarray:
+    """The heaviest of the cliques that grow greedily from each node. Of equals, the best connected node joins."""
+    adjacent, logs, cliques = graph.matrix.toarray().astype(bool), np.log(cardinalities), []
+    for start in range(graph.n):
+        clique, candidates = [start], np.flatnonzero(adjacent[start])
+        while len(candidates):
+            degrees = adjacent[np.ix_(candidates, candidates)].sum(axis=0)
+            clique.append(int(candidates[np.lexsort((degrees, logs[candidates]))[-1]]))
+            candidates = candidates[adjacent[clique[-1], candidates]]
+        cliques.append(clique)
+    return np.array(max(cliques, key=lambda clique: logs[clique].sum()))
+
+
 def as_integers(sets: np.ndarray) -> list[int]:
     return [int.from_bytes(bytes(row), "little") for row in sets]
 

@@ -5,8 +5,8 @@ from itertools import combinations
 import numpy as np
 
 from orderopt.core.ordering.criterion import Width, terms_of_size
-from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.solvers.problem import Solution
+from orderopt.solvers.proof.atoms import heavy_clique
 from orderopt.solvers.proof.cpsat_encoding import Encoding
 from orderopt.support.budget import Budget
 
@@ -48,7 +48,7 @@ class _Whole(Encoding):
         self._rng = rng
         self._budget = budget
         adjacent = solution.problem.graph.matrix.toarray().astype(bool)
-        self._clique = _large_clique(adjacent, solution.tree)
+        self._clique = heavy_clique(solution.problem.graph, solution.problem.values)
         self._rest = np.setdiff1d(np.arange(len(adjacent)), self._clique)
         self._columns = np.concatenate([self._rest, self._clique])
         super().__init__(adjacent[np.ix_(self._rest, self._columns)])
@@ -87,18 +87,6 @@ class _Whole(Encoding):
 
     def _minimise(self, by_cores: bool = False) -> int:
         hint = np.searchsorted(self._rest, self._solution.tree.rerooted(self._clique)[len(self._clique) :])
-        answer = self.solve(hint, self._rng, self._budget, by_cores)
-        self._solution.offer(np.concatenate([self._clique, self._rest[answer.order]]))
-        return answer.bound
-
-
-def _large_clique(adjacent: np.ndarray, tree: EliminationTree) -> np.ndarray:
-    """The largest of the cliques grown greedily from each node, early nodes of the tree preferred."""
-    cliques = []
-    for start in tree.order:
-        clique, candidates = [start], adjacent[start].copy()
-        while candidates.any():
-            clique.append(np.argmax(candidates * (1 + adjacent[candidates].sum(axis=0))))
-            candidates &= adjacent[clique[-1]]
-        cliques.append(clique)
-    return np.array(max(cliques, key=len), np.int64)
+        order, bound = self.solve(hint, self._rng, self._budget, by_cores)
+        self._solution.offer(np.concatenate([self._clique, self._rest[order]]))
+        return bound

@@ -7,7 +7,6 @@ parents than its order needs, but never fewer.
 
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,20 +17,10 @@ from orderopt.support.compiling import start_up
 with start_up():
     from ortools.sat.python import cp_model
 
-Flag = cp_model.IntVar
-
 _POLL_SECONDS = 0.02
 """Not tuned: far below the half second by which a limit may be overrun."""
 _ROUNDING = 1e-6
 """CP-SAT gives its whole-numbered bounds as floats. This keeps an error in one from raising it by 1."""
-
-
-class Answer(NamedTuple):
-    order: np.ndarray
-    """Of the free nodes: the best found, or the hint if none was."""
-    bound: int = 0
-    """No solution of the model has a smaller objective."""
-    is_optimal: bool = False
 
 
 class Encoding:
@@ -44,7 +33,6 @@ class Encoding:
         """By (parent, child), for every free child."""
         self._before: dict[tuple[int, int], cp_model.BoolVarT] = {}
         self._fill: list[tuple[int, int]] = []
-        self._hinted: list[tuple[cp_model.IntVar, int]] = []
 
     def build(self, budget: Budget) -> bool:
         """False if the time ran out first."""
@@ -72,12 +60,6 @@ class Encoding:
                     model.add_bool_or(~is_parent[u, child], ~is_parent[v, child], *self.joins(u, v))
         return True
 
-    def new_variable(self, most: int, hint: int) -> cp_model.IntVar:
-        """From 0 to `most`, with its value in the hinted order. CP-SAT is slow to take up an incomplete hint."""
-        variable = self.model.new_int_var(0, most, "")
-        self._hinted.append((variable, int(hint)))
-        return variable
-
     def others(self, node: int) -> list[int]:
         return [other for other in self.nodes if other != node]
 
@@ -85,12 +67,9 @@ class Encoding:
         """The filled graph has the edge if one of these is true."""
         return [self.is_parent[pair] for pair in ((u, v), (v, u)) if pair in self.is_parent]
 
-    def load(self, child: int, weights: list[int] | None = None) -> cp_model.LinearExpr:
-        """The number of the node's parents, or their weight."""
-        others = self.others(child)
-        return cp_model.LinearExpr.weighted_sum(
-            [self.is_parent[other, child] for other in others], [weights[other] if weights else 1 for other in others]
-        )
+    def load(self, child: int) -> cp_model.LinearExpr:
+        """The number of the node's parents."""
+        return cp_model.LinearExpr.sum([self.is_parent[other, child] for other in self.others(child)])
 
     def parents_in(self, order: np.ndarray) -> np.ndarray:
         """(free, free + held) the parents of each free node."""
@@ -101,10 +80,12 @@ class Encoding:
             parents[np.flatnonzero(parents[node, : len(order)])] |= parents[node]
         return parents
 
-    def solve(self, hint: np.ndarray, rng: np.random.Generator, budget: Budget, by_cores: bool = False) -> Answer:
-        """Minimise the model's objective, starting from an order of the free nodes."""
+    def solve(
+        self, hint: np.ndarray, rng: np.random.Generator, budget: Budget, by_cores: bool
+    ) -> tuple[np.ndarray, int]:
+        """Minimise the model's objective from an order of the free nodes. Returns the best order, and a lower bound."""
         if budget.exhausted():
-            return Answer(hint)
+            return hint, 0
         self._hint(hint)
         solver = cp_model.CpSolver()
         parameters = solver.parameters
@@ -134,11 +115,11 @@ class Encoding:
         # With any other status the solver's values and bound mean nothing, but the bounds that it announced hold.
         status = running.result()
         if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
-            return Answer(hint, _whole_bound(max(bounds)) if status == cp_model.UNKNOWN else 0)
+            return hint, _whole_bound(max(bounds)) if status == cp_model.UNKNOWN else 0
         ranks = np.zeros(len(self.free), np.int64)
         for (_, later), before in self._before.items():
             ranks[later] += solver.boolean_value(before)
-        return Answer(np.argsort(ranks), _whole_bound(solver.best_objective_bound), status == cp_model.OPTIMAL)
+        return np.argsort(ranks), _whole_bound(solver.best_objective_bound)
 
     def _hint(self, order: np.ndarray) -> None:
         ranks, parents = np.argsort(order), self.parents_in(order)
@@ -147,8 +128,6 @@ class Encoding:
             self.model.add_hint(self._before[u, v], bool(ranks[u] < ranks[v]))
         for parent, child in self._fill:
             self.model.add_hint(self.is_parent[parent, child], bool(parents[child, parent]))
-        for variable, value in self._hinted:
-            self.model.add_hint(variable, value)
 
 
 def _whole_bound(bound: float) -> int:

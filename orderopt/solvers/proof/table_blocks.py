@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.core.graph import Graph
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.core.ordering.tables import table_size
 from orderopt.solvers import costs
 from orderopt.solvers.problem import Solution
-from orderopt.solvers.proof.atoms import as_integers, split_into_atoms
+from orderopt.solvers.proof.atoms import as_integers, heavy_clique, split_into_atoms
 from orderopt.solvers.trees.triangulation import minimal_triangulation
 from orderopt.support.budget import Budget
 
@@ -100,7 +99,7 @@ class TableSearch:
         minimal = eliminate(graph, minimal_triangulation(graph, tree.order)[0])
         # The largest atom has the most blocks, so it gains the most from the clique.
         largest = max(split_into_atoms(minimal), key=lambda atom: atom.graph.n)
-        clique = largest.nodes[_heavy_clique(largest.graph, self._cardinalities[largest.nodes])]
+        clique = largest.nodes[heavy_clique(largest.graph, self._cardinalities[largest.nodes])]
         tiers += clique.reshape(-1, 1).tolist()
         tiers += [atom.nodes[atom.shared :] for atom in split_into_atoms(eliminate(graph, minimal.rerooted(clique)))]
         return [np.asarray(tier) for tier in tiers]
@@ -175,18 +174,6 @@ class TableSearch:
             order.append(first)
             blocks += [part.block for part in self._split(block ^ 1 << first)]
         return order
-
-
-def _heavy_clique(graph: Graph, cardinalities: np.ndarray) -> np.ndarray:
-    """The heaviest of the cliques that grow greedily from each node."""
-    adjacent, cliques = graph.matrix.toarray(), []
-    for start in range(graph.n):
-        clique, candidates = [start], adjacent[start].copy()
-        while candidates.any():
-            clique.append(int(np.argmax(candidates * cardinalities)))
-            candidates &= adjacent[clique[-1]]
-        cliques.append(clique)
-    return np.array(max(cliques, key=lambda clique: np.log(cardinalities[clique]).sum()))
 
 
 def _set_of(nodes: np.ndarray) -> int:

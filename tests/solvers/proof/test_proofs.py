@@ -1,3 +1,4 @@
+import _thread
 import csv
 from math import comb
 
@@ -15,6 +16,7 @@ from orderopt.solvers.problem import Problem, Solution
 from orderopt.solvers.proof import cpsat
 from orderopt.solvers.proof.blocks import BlockSearch, Status
 from orderopt.solvers.proof.contraction import contract, improved_bounds
+from orderopt.solvers.proof.cpsat_encoding import Encoding
 from orderopt.solvers.proof.minors import MinorWalk
 from orderopt.solvers.proof.prover import width_prover
 from orderopt.support.budget import Budget
@@ -80,10 +82,27 @@ def test_the_memory_cap_ends_with_bounds():
     assert "memory cap" in result.notes[0]
 
 
-def test_cpsat_on_a_large_graph_works_on_windows():
-    result = orderopt.find_order("grid:12", method="cpsat", steps=4_000_000)
-    assert result.d == 12
-    assert "windows" in result.notes[0]
+@pytest.mark.parametrize("objective", ["dk", "terms", "size"])
+def test_cpsat_leaves_a_large_graph_to_the_default_method(objective):
+    found, default = (
+        orderopt.find_order("grid:12", method=method, objective=objective, steps=2_000_000)
+        for method in ("cpsat", "auto")
+    )
+    assert found.order == default.order
+    assert "the default method ran instead" in found.notes[0]
+
+
+def test_ctrl_c_in_cpsat_gives_the_best_order_so_far(monkeypatch):
+    solve = Encoding.solve
+
+    def interrupted(*arguments):
+        _thread.interrupt_main()
+        return solve(*arguments)
+
+    monkeypatch.setattr(Encoding, "solve", interrupted)
+    with pytest.raises(orderopt.SearchInterrupted) as caught:
+        orderopt.find_order("grid:6", method="cpsat")
+    assert caught.value.result.d == 6
 
 
 @pytest.mark.parametrize("model_order", [2, 3, 5])

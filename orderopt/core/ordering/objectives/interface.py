@@ -11,8 +11,6 @@ from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.support.settings import DEFAULT_MODEL_ORDER
 
 Key = tuple[float, ...]
-Pricing = Callable[[EliminationTree], np.ndarray]
-"""The cost of each variable, with its parent set in that order."""
 LogSizes = Callable[[np.ndarray], np.ndarray]
 """From each node's number of values to the logarithms of some tables' sizes."""
 
@@ -60,12 +58,6 @@ class Objective(ABC):
 
         Summed over the `n` variables, with any tables' costs, it ranks orders of width about `d` as `rank` does.
         """
-
-    def pricing(self, best: EliminationTree, other: EliminationTree) -> Pricing:
-        """The whole costs, on one scale for all orders that have no more fill than one of these."""
-        widths = [int(tree.sizes.max()) for tree in (best, other)]
-        costs = self.size_costs(best.graph.n, d=min(widths), sizes=max(widths) + 1)
-        return lambda tree: costs[tree.sizes]
 
     def widths(self, tree: EliminationTree) -> np.ndarray:
         """For each node, the number of two-valued parents that would cost as much as its own."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from orderopt.core.ordering.criterion import ranking_key
 from orderopt.core.ordering.elimination import EliminationTree
-from orderopt.core.ordering.objectives.interface import Key, LogSizes, Objective, Pricing
+from orderopt.core.ordering.objectives.interface import Key, LogSizes, Objective
 from orderopt.core.ordering.tables import log_bag_sizes, log_table_size, log_tables, table_size
 
 MAX_EXACTLY_RANKED_NODES = 1000
@@ -41,16 +41,9 @@ class SmallestTables(Objective):
         return self.cardinalities
 
     def bag_costs(self, log_sizes: LogSizes, best: EliminationTree) -> np.ndarray:
-        return self._table_costs(log_sizes(self.cardinalities), best)
-
-    def _table_costs(self, logs: np.ndarray, best: EliminationTree) -> np.ndarray:
-        """The costs of tables with these logarithms. Those of `best` add up to a half."""
+        """The tables of `best` add up to a half."""
         unit = log_table_size(best, self.cardinalities) + math.log(2)
-        return np.exp(np.minimum(logs - unit, _GREATEST_EXPONENT))
-
-    def pricing(self, best: EliminationTree, other: EliminationTree) -> Pricing:
-        by_size = super().pricing(best, other)
-        return lambda tree: by_size(tree) + self._table_costs(log_tables(tree, self.cardinalities), best)
+        return np.exp(np.minimum(log_sizes(self.cardinalities) - unit, _GREATEST_EXPONENT))
 
     def widths(self, tree: EliminationTree) -> np.ndarray:
         return np.maximum(log_bag_sizes(tree, self.cardinalities) / math.log(2) - 1, 0)
