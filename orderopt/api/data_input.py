@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from orderopt.core.data import Data
 from orderopt.files.access import PathLike
 from orderopt.files.columns.building import on_same_values
-from orderopt.files.columns.samples import SampleChoices, changes_meaning
+from orderopt.files.columns.samples import SampleChoices
 from orderopt.files.samples.objects import data_of_object, overridden
 from orderopt.files.samples.reading import data_of_file
 from orderopt.support.errors import require, warn_of_input
@@ -29,7 +29,7 @@ def read_samples(
     spins: int | None = None,
     roles: Mapping[Any, str] | None = None,
 ) -> Data:
-    """Read a file of spins in a format of docs/formats.md. `read_table` also takes gaps and other values.
+    """Read a file of spins in a format of docs/samples.md. `read_table` also takes gaps and other values.
 
     The other arguments settle a table that is refused as ambiguous. The result's `notes` say which columns were
     ignored or taken for counts, and each of these is an `InputWarning` too.
@@ -62,7 +62,7 @@ def read_table(
     Whatever is left out, or taken for counts or for a gap, is in the result's `notes` and is an `InputWarning`.
 
     Args:
-        path: The file, in a format of docs/formats.md.
+        path: The file, in a format of docs/samples.md.
         missing: "unknown", the default, or "level" to make a gap a value of its own.
         roles: "variable", "text", "count" or "ignore" for any columns, each by name or by number from 1.
         header: As for `read_samples`.
@@ -136,7 +136,7 @@ def _data_of(
 def _warned_of(data: Data, *earlier: object) -> Data:
     """Of its notes, except those that came with the `earlier` data, since they were raised when that was made."""
     known = {note for other in earlier if isinstance(other, Data) for note in other.notes}
-    warn_of_input(note for note in data.notes if changes_meaning(note) and note not in known)
+    warn_of_input(note for note in data.notes if note not in known)
     return data
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,24 +20,21 @@ HEAD_ROWS = 60
 _BLOCK_CELLS = 2**20
 _MAX_BLOCK_ROWS = 2**15
 """A block of numbers is at most 8 MB of floats. Not tuned: larger blocks save calls, and cost memory."""
-_SPLIT_CELLS = 2**13
-_LEAST_SPLIT_ROWS = 256
-"""Text that is split at once. Not tuned: it stays in the cache, and one odd line slows only its own block."""
-SEPARATORS = "\t;,|"
-"""In the sequence in which they are tried. A comma may be decimal, so it comes after the semicolon."""
+_SPLIT_ROWS = 256
+"""Rows that are split at once. Not tuned: they stay in the cache, and one odd line slows only its own block."""
 _BLANK = ' \t\r\n\xa0;,|"\x1a\ufeff'
 """A line of only these is empty. They include DOS's end of file, and the byte-order mark of a joined file."""
 _NUMBER = re.compile(r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\([^()]*\)(?!\S)|\{.*\}|\S+)')
-"""A cell between spaces: in quotes, or else a tuple, a dictionary or a bare word."""
+"""A cell between spaces: in quotes, or else a tuple or a dictionary as networkx writes them, or a bare word."""
 _WORDS_FOR_NUMBERS = {"true": 1.0, "false": 0.0} | dict.fromkeys(["na", "n/a", "<na>", "null", "none"], np.nan)
 _SHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])")
 """A spreadsheet's #N/A or #DIV/0!, which is a missing value and no comment."""
-_COMMENT = re.compile(r'[ \t\ufeff]*("?)\s*(#|%|//)')
-IN_BRACKETS = re.compile(r"\s*(?:\w+\s*=\s*)?(?:(?:np\.)?array)?[\[(]+([^\[\]()]*)[\])]*[\s,]*|[\s\])]+")
+_COMMENT = re.compile(r'[\s\ufeff]*(?:"?(?:#+|%+|//)(?:\s|$)|"[#%][^"]*"[\s,;]*$)')
+_MARKED = re.compile(rf"[\s\ufeff]*(?!{_SHEET_ERROR.pattern})(?:#|%|//)")
+"""With no space after its mark, a line may be a comment, or start with a value such as #1."""
+_IN_BRACKETS = re.compile(r"\s*(?:\w+\s*=\s*)?(?:(?:np\.)?array)?[\[(]+([^\[\]()]*)[\])]*[\s,]*|[\s\])]+")
 """A line of a list of lists, as Python or NumPy prints it."""
-_REMEMBERED_CELLS = 4096
-"""Not tuned: a table of spins has only a few different cells."""
 
 
 class Row(NamedTuple):
@@ -45,7 +42,7 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-@lru_cache(maxsize=_REMEMBERED_CELLS)
+@lru_cache(maxsize=4096)
 def number_in(cell: str) -> float | None:
     """NaN for the usual ways to write a missing value, and None for other text."""
     if _NUMBER.fullmatch(cell) or cell.lower().lstrip("+-") in ("nan", "inf"):
@@ -82,73 +79,41 @@ def count_lines(path: Path, enough: int) -> int:
 class Table:
     """Reads the head of a file to learn its layout, and then streams its rows as often as asked."""
 
-    def __init__(self, path: Path, ragged: bool = False, has_gaps: bool = True) -> None:
-        """A `ragged` table has rows of any length, and so no titles. Without `has_gaps`, no column may be blank."""
-        self.path, self._has_gaps = path, has_gaps
-        self._start = 1
-        self._header_text: str | None = None
+    def __init__(self, path: Path, ragged: bool = False, has_free_text: bool = False) -> None:
+        """A `ragged` table has rows of any length, and so no titles. Free text may hold a # or a line break."""
+        self.path, self._has_free_text = path, has_free_text
+        self._start, self._indent, self._header_text = 1, 0, ""
+        self.separator: str | None = None
         self._in_brackets = False
-        lines = list(islice(self._lines(), HEAD_ROWS))
-        if not ragged and all(IN_BRACKETS.fullmatch(line) for _, line in lines[len(lines) // 2 :]):
-            self._in_brackets = True  # a list of lists, as Python prints it
-            lines = list(islice(self._lines(), HEAD_ROWS))
-        require(lines, "it holds no data")
-        self._texts = dict(lines)
-        self.separator = self._separator_of([line for _, line in lines])
-        self._indent = 0
-        """Columns at the left that are empty in every row."""
-        while self.separator and self._start_with_a_blank([line for _, line in lines]):
-            self._indent += 1
-        self.head = [Row(number, self.cells(line)) for number, line in lines]
+        texts = [line for _, line in islice(self._lines(), HEAD_ROWS)]
+        self._in_brackets = not ragged and all(map(_IN_BRACKETS.fullmatch, texts[len(texts) // 2 :]))
+        self.separator = _separator_of([line for _, line in islice(self._lines(), HEAD_ROWS)])
+        self._texts = dict(islice(self._lines(), HEAD_ROWS))
+        require(self._texts, "it holds no data")
+        self.head = [Row(number, self._all_cells(line)) for number, line in self._texts.items()]
         """The first rows, each without the empty cells at its end."""
         self.skipped: list[Row] = []
-        self.width = self._usual_width()
-        while not ragged and len(self.head[0].cells) != self.width and self._starts_with_title():
+        usual = Counter(len(cells) for _, cells in self.head[::-1]).most_common(1)[0][0]
+        while not ragged and self._starts_with_title(usual):
             self.skip_row()
+        # A spreadsheet may have empty columns on either side.
+        self._indent = min(next((at for at, cell in enumerate(cells) if cell), 0) for _, cells in self.head)
+        self.width = max(1, *(len(_trimmed(cells[self._indent : usual])) for _, cells in self.head))
+        self.head, self.skipped = (
+            [Row(number, self.cells(self._texts[number])) for number, _ in rows] for rows in (self.head, self.skipped)
+        )
 
-    def _separator_of(self, lines: list[str]) -> str | None:
-        """The first separator that most of the later lines have, or None for white space."""
-        # networkx writes tuple labels and attribute dictionaries unquoted, with commas inside.
-        later = [re.sub(r'"[^"]*"|\([^()]*\)|\{.*\}', "x", line).strip(" \r\n") for line in lines[len(lines) // 2 :]]
-        for separator in SEPARATORS:
-            rows = [line.split(separator) for line in later if separator in line.strip()]
-            # A decimal comma or a stray tab would leave cells like "1 2".
-            spoiled = sum(any(map(_is_several_numbers, cells)) for cells in rows)
-            if 2 * (len(rows) - spoiled) > len(later) or (not spoiled and 2 * len(rows) == len(later)):
-                return separator
-        return None
-
-    def _start_with_a_blank(self, lines: list[str]) -> bool:
-        first = self._all_cells(lines[0])
-        if self._has_gaps and all(first) and len(first) == len(self._all_cells(lines[-1])):
-            return False  # a header, which names the blank column
-        below_title = lines[1:] if len(lines) > 3 else lines
-        return all(self._all_cells(line)[:1] == [""] for line in below_title)
-
-    def _is_comment(self, line: str) -> bool:
-        return is_comment(line)
-
-    def _without_closing_comment(self, line: str) -> str:
-        return line if '"' in line or "#" not in line else re.sub(r"\s#\s.*", "", line)
-
-    def _usual_width(self) -> int:
-        """The later rows decide, since titles come first. The last columns may be empty in most rows."""
-        widths = [len(cells) for _, cells in self.head]
-        usual = Counter(widths[::-1]).most_common(1)[0][0]
-        body = self.head[widths.index(usual) :] if usual > 1 else self.head[len(widths) // 2 :]
-        room = min(len(self._all_cells(self._texts[number])) for number, _ in body[-3:])
-        return max([usual, *(len(cells) for _, cells in body if len(cells) <= room)])
-
-    def _starts_with_title(self) -> bool:
-        """A row of another width with text in it, unless it names a node of the rows below, as a damaged edge does."""
-        cells, below = self.head[0].cells, [cells for _, cells in self.head[1:]]
-        if not any(map(is_text, cells)) or not below:
+    def _starts_with_title(self, width: int) -> bool:
+        """Text that fills one cell, or a row of another width. A damaged row is told by cells that recur below."""
+        cells, *below = (cells for _, cells in self.head)
+        filled = [cell for cell in cells if cell]
+        if not below or not any(map(is_text, filled)):
             return False
-        if cells[: len(below)] == [row[0] for row in below[: len(cells)]] and len(cells) == self.width - 1 > 1:
-            return True  # the names of a matrix's columns, with none above the names of its rows
-        below_header = below[1:] if len(cells) == 1 else below
-        ends = {cell for row in below_header for cell in row[:2] if is_text(cell)}
-        return abs(len(cells) - self.width) > 1 or ends.isdisjoint(cells[:2])
+        if len(_trimmed(cells)) <= width <= len(cells) and (len(filled) > 1 or max(map(len, map(_trimmed, below))) < 2):
+            return False
+        names_rows = len(cells) == width - 1 > 1 and cells[: len(below)] == [row[0] for row in below[: len(cells)]]
+        words = {cell for row in below[len(filled) == 1 :] for cell in row[:2] if is_text(cell)}
+        return names_rows or abs(len(cells) - width) > 1 or words.isdisjoint(filled[:2])
 
     def skip_row(self) -> list[str]:
         """Take the first row out of the data, and return it."""
@@ -157,15 +122,11 @@ class Table:
         require(self.head, "it holds a header and no data")
         return row.cells
 
-    def take_header(self, may_be_data: bool = False) -> list[str]:
-        """Like `skip_row`. Where files were joined, the header's repeats go too, unless a row could look the same."""
-        names = self.skip_row()
-        if not may_be_data:
-            self._header_text = self._texts[self.skipped[-1].line].strip(_BLANK)
-            others = [row for row in self.head if self._texts[row.line].strip(_BLANK) != self._header_text]
-            self.head = [row for row in others if row.cells != names]
-            require(self.head, "it holds a header and no data")
-        return names
+    def skip_repeats(self) -> None:
+        """Of the row that was skipped last. Joined files have their header again."""
+        self._header_text = self._texts[self.skipped[-1].line].strip(_BLANK)
+        self.head = [row for row in self.head if self._texts[row.line].strip(_BLANK) != self._header_text]
+        require(self.head, "it holds a header and no data")
 
     def is_quoted(self, row: Row) -> bool:
         """Whether a row of the head starts with a quote."""
@@ -190,40 +151,69 @@ class Table:
         """The text of the comment lines above the data."""
         return [line.lstrip('"#%/').strip() for _, line in self.comment_lines(self.head[0].line)]
 
-    def _lines(self) -> Iterator[tuple[int, str]]:
-        with open_text(self.path) as file:
-            yield from self._data_lines(enumerate(file, 1))
+    def _is_comment(self, line: str) -> bool:
+        may_be_row = self._has_free_text and self.separator and self.separator in line.strip(_BLANK)
+        return bool(_COMMENT.match(line) or (not may_be_row and _MARKED.match(line)))
 
-    def _data_lines(self, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
-        for number, line in lines:
-            if self._in_brackets and (match := IN_BRACKETS.fullmatch(line)):
-                line = (match[1] or "") if '"' in line else (match[1] or "").replace("'", '"')
-            text = line.strip(_BLANK)
-            is_data = text and text != self._header_text and not (text[0] in "#%/" and self._is_comment(line))
-            if is_data and number >= self._start:
-                yield number, line
+    def _lines(self, empty_rows: bool = False) -> Iterator[tuple[int, str]]:
+        with open_text(self.path) as file:
+            lines = enumerate(file, 1)
+            for number, line in lines:
+                if self._in_brackets and (match := _IN_BRACKETS.fullmatch(line)):
+                    line = (match[1] or "") if '"' in line else (match[1] or "").replace("'", '"')
+                if not (text := line.strip(_BLANK)):
+                    if not (empty_rows and line.strip() and len(self._all_cells(line)) >= self.width):
+                        continue
+                elif text == self._header_text or (text[0] in "#%/" and self._is_comment(line)):
+                    continue
+                elif '"' in line and self._has_free_text and self.separator and line.count('"') % 2:
+                    line = self._whole_row(number, line, (following for _, following in lines))
+                if number >= self._start:
+                    yield number, line
+
+    def _whole_row(self, number: int, line: str, following: Iterator[str]) -> str:
+        """With the lines that a quoted cell runs on over, which are those that the splitter asks for."""
+        parts = [line]
+
+        def continuation() -> Iterator[str]:
+            for part in following:
+                parts.append(part)
+                yield part
+            raise csv.Error
+
+        try:
+            next(self._split(chain([line], continuation())))
+        except csv.Error as error:
+            raise InputError(f"line {number} opens a quote that is never closed") from error
+        return "".join(parts)
+
+    def _split(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        if self.separator:
+            return csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+        return map(str.split, lines)
 
     def _all_cells(self, line: str) -> list[str]:
-        line = self._without_closing_comment(line).rstrip("\r\n\x1a")
-        if self.separator is None or (self.separator == "\t" and "\t" not in line.strip() and " " in line.strip()):
+        if "#" in line:  # A comment may close a line.
+            line = re.sub(r'^([^"A-Za-z]*?)\s#\s.*' if self._has_free_text else r'^([^"]*?)\s#\s.*', r"\1", line)
+        line = line.rstrip("\r\n\x1a")
+        if self.separator is None or (self.separator == "\t" and "\t" not in line and not self._has_free_text):
             return [from_cell(quoted.replace('""', '"') or bare) for quoted, bare in _WORD.findall(line)]
-        cells = [cell.strip() for cell in split_line(line, self.separator)]
-        cells = cells if any(cells[: self._indent]) else cells[self._indent :]
-        return list(map(from_cell, cells)) if "'" in line else cells
+        try:
+            cells = [from_cell(cell.strip()) for cell in next(self._split([line]))] or [""]
+        except csv.Error as error:
+            raise InputError(f"{error}: {line[:60]!r}") from error
+        return cells if any(cells[: self._indent]) else cells[self._indent :]
 
     def cells(self, line: str) -> list[str]:
         """Without surrounding spaces and quotes, a closing comment, or empty cells at the end."""
-        cells = self._all_cells(line)
-        while len(cells) > 1 and not cells[-1]:
-            cells.pop()
-        return cells
+        return _trimmed(self._all_cells(line))
 
     def _checked(self, number: int, line: str) -> list[str]:
         cells = self._all_cells(line)
         if len(cells) < self.width or any(cells[self.width :]):
             lack = ", so some are missing" if len(cells) < self.width else ""
             raise InputError(
-                f"line {number} has {len(self.cells(line))} values where the other rows have {self.width}"
+                f"line {number} has {len(_trimmed(cells))} values where the other rows have {self.width}"
                 f"{lack}: {line.strip()[:60]!r}"
             )
         return cells[: self.width]
@@ -235,10 +225,13 @@ class Table:
     def count_rows(self) -> int:
         return sum(1 for _ in self._lines())
 
-    def blocks(self, lines: Iterator[tuple[int, str]] | None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Blocks of `lines`, or of all rows: the number of each line, and the (rows, columns) cells."""
-        lines = lines or self._lines()
-        while block := list(islice(lines, max(_LEAST_SPLIT_ROWS, _SPLIT_CELLS // self.width))):
+    def blocks(self, rows: int | None = None, empty_rows: bool = False) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Of all rows or of the first: the number of each line, and the (rows, columns) cells.
+
+        A row of empty cells is a spreadsheet's blank row, unless `empty_rows` asks for it.
+        """
+        lines = islice(self._lines(empty_rows), rows)
+        while block := list(islice(lines, max(_SPLIT_ROWS, 32 * _SPLIT_ROWS // self.width))):
             split = self._split_at_once([line for _, line in block])
             cells = split or [cell for number, line in block for cell in self._checked(number, line)]
             numbers = np.array([number for number, _ in block])
@@ -250,7 +243,7 @@ class Table:
         if self._indent or any(mark in text for mark in ("#'\x1a" if self.separator else "#'\x1a\"({")):
             return None
         with suppress(csv.Error):
-            for row in _split(lines, self.separator):
+            for row in self._split(lines):
                 if len(row) != self.width:
                     return None
                 cells += row
@@ -290,25 +283,28 @@ class Table:
         return f" (header or title: line {numbers})" if numbers else ""
 
 
-def is_comment(line: str) -> bool:
-    """A spreadsheet puts a comment in quotes if it holds a comma. A quoted label may start with # too."""
-    if not (match := _COMMENT.match(line)) or _SHEET_ERROR.match(line, match.start(2)):
-        return False
-    rest = line[match.end() :]
-    return not match[1] or rest.startswith((" ", "#", "%")) or not rest.partition('"')[2].strip(_BLANK)
+def _trimmed(cells: list[str]) -> list[str]:
+    """Without the empty cells at the end."""
+    return cells[: next((end for end in range(len(cells), 1, -1) if cells[end - 1]), 1)]
 
 
-def _split(lines: list[str], separator: str | None) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True) if separator else map(str.split, lines)
+def _separator_of(lines: list[str]) -> str | None:
+    """The one on most lines, if half of the later lines with several words have it. None stands for white space."""
+    # networkx writes tuple labels and attribute dictionaries unquoted, with commas inside.
+    lines = [re.sub(r'"[^"]*"|\([^()]*\)|\{.*\}', "x", line).strip() for line in lines]
+    lines = [line for line in lines if re.search(r"[\s;,|]", line)]
+    parted = {separator: [_is_parted(line, separator) for line in lines] for separator in "\t;,|"}
+    best = max(parted, key=lambda separator: sum(parted[separator]))
+    later = parted[best][len(lines) // 2 :]
+    return best if 2 * sum(later) >= len(later) > 0 else None
 
 
-def split_line(line: str, separator: str) -> list[str]:
-    try:
-        return next(_split([line], separator)) or [""]
-    except csv.Error as error:
-        raise InputError(f"{error}: {line[:60]!r}") from error
-
-
-def _is_several_numbers(cell: str) -> bool:
-    words = cell.split()
-    return len(words) > 1 and number_in(words[-1]) is not None and (len(words) > 2 or number_in(words[0]) is not None)
+def _is_parted(line: str, separator: str) -> bool:
+    """Not if that leaves a cell like `1 2`, or the commas are decimal. Bits such as 01 are no numbers."""
+    if separator not in line or re.match(r"(?=[01 ]+[,\t])(?:[01]+ )*0[01]", line):
+        return separator in line
+    if separator != ",":
+        return not any(re.fullmatch(r"[-+.,\d]+(?: +[-+.,\d]+)+", cell) for cell in line.split(separator))
+    words = re.split(r"[\s;]+", line)
+    is_decimal = all(re.fullmatch(r"[-+−]?\d+,\d+(?:[eE][-+]?\d+)?", word) for word in words if "," in word)
+    return not (len(words) > 1 and is_decimal)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import orderopt
 from orderopt.api.data_input import as_training_data
 from orderopt.core.variables import GAP
-from orderopt.files.samples.cells import read_cells
+from orderopt.files.samples.named_values import read_rows
 from tests.files.resaved import RESAVINGS
 
 pytestmark = pytest.mark.filterwarnings("error::orderopt.InputWarning")
@@ -69,7 +69,7 @@ def words(*choices):
 @pytest.mark.parametrize("resave", RESAVINGS.values(), ids=RESAVINGS)
 @pytest.mark.parametrize("names", [NAMES, None])
 def test_resaved_tables_read_the_same(write, resave, names):
-    rows = PETS[1:] + PETS
+    rows = PETS[2:] + PETS
     data = orderopt.read_table(write("pets.csv", resave(([list(names)] if names else []) + as_text(rows))))
     assert (rows_of(data), data.labels) == (rows, names or (1, 2, 3))
     assert data.values == (("cat", "dog", "hen"), (2, 4), ("no", "yes"))
@@ -107,17 +107,34 @@ def test_whatever_the_csv_module_writes_comes_back(write, pool, separator):
 @pytest.mark.parametrize(
     ("text", "labels", "rows"),
     [
-        ("A,B,C\nA,A,C\nA,B,C\nB,C,A\n", tuple("ABC"), 3),
-        ("2019,2020,2021\n1,2,3\n2,2,1\n", (2019, 2020, 2021), 2),
-        ("0,1,2\n0,2,1\n1,1,2\n2,0,0\n", (0, 1, 2), 3),
-        ("0,1,class\n0,1,u\n1,0,v\n1,1,u\n0,0,v\n", (0, 1, "class"), 4),
-        ("3,0,2\n1,1,0\n0,2,1\n3,0,0\n", (1, 2, 3), 4),
+        ("0,1,2\n0,1,1\n1,1,0\n", (0, 1, 2), 2),
+        ("128,130\n1,-1\n-1,1\n", (128, 130), 2),
+        ("3,0,2\n1,1,0\n0,2,2\n3,0,0\n", (1, 2, 3), 4),
         ("yes,no\nno,no\nyes,yes\n", (1, 2), 3),
     ],
 )
 def test_a_header_is_told_from_data(write, text, labels, rows):
     data = orderopt.read_table(write("t.csv", text))
     assert (data.labels, data.reads) == (labels, rows)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A,B,C\nA,A,C\nA,B,C\nB,C,A\n",
+        "2019,2020,2021\n1,2,3\n2,2,1\n",
+        "0,1,2\n0,2,1\n1,1,2\n2,0,0\n",
+        "0,1,class\n0,1,u\n1,0,v\n1,1,u\n0,0,v\n",
+        "3,0,2\n1,1,0\n0,2,1\n3,0,0\n",
+        "pet,hue\n" + "cat,red\nhen,red\n" * 2 + "pet,hue\ncat,grey\n",
+    ],
+)
+def test_a_first_row_that_could_be_either_is_refused(write, text):
+    path, (first, *rows) = write("t.csv", text), text.split()
+    with pytest.raises(orderopt.InputError, match="line 1 could be names or data.*--header"):
+        orderopt.read_table(path)
+    data = orderopt.read_table(path, header=True)
+    assert (",".join(map(str, data.labels)), data.reads) == (first, len(rows))
 
 
 @pytest.mark.parametrize("separator", ";\t ")
@@ -131,10 +148,11 @@ def test_masked_cells_are_gaps():
     assert rows_of(as_data(np.ma.masked_equal([[0, 1], [9, 1], [1, 0]], 9))) == [[0, 1], [None, 1], [1, 0]]
 
 
-@pytest.mark.parametrize("units", [",-,", "[-],[pairs],(y/n)"])
-def test_a_row_of_units_is_no_data(write, units):
-    text = RESAVINGS["clean"]([NAMES, [units], *as_text(PETS)])
-    assert rows_of(orderopt.read_table(write("pets.csv", text))) == PETS
+@pytest.mark.parametrize("second", ["[-],[pairs],(y/n)", "Response,Response,Response"])
+def test_a_second_row_of_names_or_units_is_refused(write, second):
+    text = RESAVINGS["clean"]([NAMES, [second], *as_text(PETS)])
+    with pytest.raises(orderopt.InputError, match="line 2 may be a second row of names or units.*--header yes"):
+        orderopt.read_table(write("pets.csv", text))
 
 
 @pytest.mark.parametrize("at", [0, 2])
@@ -236,6 +254,7 @@ def test_which_cells_are_gaps(write, cells, values, warning):
         ("weight", whole(0, 1)),
         ("children", whole(0, 6)),
         ("frequency", words("daily", "weekly")),
+        ("dose", words(0.5, 1, 2.5)),
         ("count", lambda rng, rows: pd.Categorical(rng.choice(["few", "many"], rows))),
     ],
 )
@@ -253,18 +272,16 @@ def test_children_beside_rows_that_never_repeat(read):
     assert read(frame.replace({"children": {0: np.nan}})).labels == tuple(frame)
     with pytest.raises(orderopt.InputError, match=r"'children' holds 2.*only `fit`"):
         orderopt.learn_ising(frame)
-    with pytest.warns(orderopt.InputWarning, match=r"'children' is read as a variable, though.*roles="):
-        assert read(frame.replace({"children": {0: 2}})).reads == 8
+    with pytest.raises(orderopt.InputError, match=r"'children' may hold counts.*roles="):
+        read(frame.replace({"children": {0: 2}}))
 
 
 @pytest.mark.parametrize("kind", ["spins", "words"])
 @pytest.mark.parametrize(
     ("name", "make", "role"),
     [
-        ("count", whole(1, 5), "the counts"),
         ("num_occurrences", whole(1, 5), "the counts"),
-        ("weights", normal(3, 0.5), "the rows' weights"),
-        ("weight", lambda rng, rows: rng.dirichlet(np.ones(rows)), "the rows' weights"),
+        ("sample_weight", normal(3, 0.5), "the rows' weights"),
     ],
 )
 def test_counts_are_taken_aloud(read, kind, name, make, role):
@@ -275,11 +292,36 @@ def test_counts_are_taken_aloud(read, kind, name, make, role):
     assert read(frame, roles={name: "count"}).labels == read(frame, roles={name: "ignore"}).labels == data.labels
 
 
-@pytest.mark.parametrize("name", ["n", "Freq", "frequency", "weight"])
+@pytest.mark.parametrize("name", ["count", "Counts"])
 def test_a_table_of_frequencies(read, name):
     frame = survey(kind="words").value_counts().reset_index(name=name)
     with pytest.warns(orderopt.InputWarning, match=f"'{name}' is read as"):
         assert read(frame).reads == 200
+
+
+@pytest.mark.parametrize("name", ["n", "size", "Freq", "frequency", "weight"])
+def test_frequencies_under_another_name_need_their_role(read, name):
+    frame = survey(kind="words").value_counts().reset_index(name=name)
+    with pytest.raises(orderopt.InputError, match=f"'{name}' may hold counts.*--column-roles {name}=variable, count"):
+        read(frame)
+    assert read(frame, roles={name: "count"}).reads == 200
+
+
+@pytest.mark.parametrize("name", ["size", "frequency", "step", "chain", "patient_id"])
+def test_a_name_alone_gives_no_role_where_rows_repeat(read, name):
+    frame = survey(kind="words", q1=words("u", "v"), **{name: whole(1, 3)})
+    assert rows_of(read(frame)) == frame.to_numpy().tolist()
+
+
+def test_codes_are_a_variable_where_they_recur(read):
+    assert len(read(survey(1000, zip=whole(10_001, 10_040))).values[-1]) == 40
+
+
+def test_a_named_index_is_a_variable(tmp_path):
+    frame = survey(sex=words("f", "m")).set_index("sex")
+    frame.to_parquet(tmp_path / "t.parquet")
+    for data in as_data(frame), orderopt.read_table(tmp_path / "t.parquet"):
+        assert data.labels == ("sex", "q0", "q1", "q2")
 
 
 def test_weights_of_records_are_worth_what_those_of_spins_are():
@@ -291,7 +333,14 @@ def test_weights_of_records_are_worth_what_those_of_spins_are():
 @pytest.mark.parametrize("kind", ["spins", "wide", "words"])
 @pytest.mark.parametrize(
     ("name", "make"),
-    [("weight", normal(70, 12)), ("Weight", normal(70, 12, 0)), ("weight", whole(1, 3)), ("frequency", whole(1, 5))],
+    [
+        ("weight", normal(70, 12)),
+        ("Weight", normal(70, 12, 0)),
+        ("weight", whole(1, 3)),
+        ("weight", lambda rng, rows: rng.dirichlet(np.ones(rows))),
+        ("weights", normal(3, 0.5)),
+        ("survey_weight", normal(3, 0.5)),
+    ],
 )
 def test_two_plausible_readings_are_refused(read, kind, name, make):
     frame = survey(kind=kind, **{name: make})
@@ -300,8 +349,14 @@ def test_two_plausible_readings_are_refused(read, kind, name, make):
     assert read(frame, roles={name: "variable"}).labels[-1] == name
 
 
+@pytest.mark.parametrize("kind", ["spins", "words"])
+def test_a_count_beside_rows_that_repeat_is_refused(read, kind):
+    with pytest.raises(orderopt.InputError, match="'count' may hold counts, or since rows repeat, a variable"):
+        read(survey(kind=kind, count=whole(0, 3)))
+
+
 def test_body_weights_are_refused_as_counts_of_spins_too():
-    with pytest.raises(orderopt.InputError, match="body weights"):
+    with pytest.raises(orderopt.InputError, match="'weight' may hold counts or weights"):
         orderopt.learn_ising(survey(6, "wide", weight=normal(70, 12, 0)))
 
 
@@ -314,8 +369,7 @@ def test_body_weights_are_refused_as_counts_of_spins_too():
         ("email", lambda _, rows: [f"user{row}@example.org" for row in range(rows)], "identifiers"),
         ("respondent", lambda rng, rows: rng.permutation(rows), "identifiers"),
         ("spare", lambda _, rows: [None] * rows, "no values"),
-        ("patient_id", whole(1, 9), ""),
-        ("chain", whole(0, 3), ""),
+        ("ID", whole(1, 9), ""),
     ],
 )
 def test_columns_are_left_out_aloud(read, kind, name, make, reason):
@@ -336,7 +390,7 @@ def test_a_stray_value_among_spins_is_named(read):
     [
         (survey(3000, town=words(*(f"t{at}" for at in range(300)))), "'town' has at least 300 values.*limit is 256"),
         (np.random.default_rng(0).random((50, 2)), "column 1 holds measurements"),
-        (pd.DataFrame({"a": [0.5, 0.7, 0.5]}), "no column holds a variable.*measurements"),
+        (pd.DataFrame({"a": [0.5, 0.7, 0.6]}), "no column holds a variable.*measurements"),
         (pd.DataFrame({"a": [[1], [2]]}), "several values"),
         (pd.DataFrame([["x", "y"]] * 2, columns=["a", "a"]), "repeats"),
         (pd.DataFrame({"a": []}), "no samples"),
@@ -437,7 +491,7 @@ def test_parquet_keeps_declared_categories(tmp_path):
     frame.to_parquet(tmp_path / "pets.parquet")
     data = orderopt.read_table(tmp_path / "pets.parquet")
     assert (rows_of(data), data.values[0]) == (PETS, ("hen", "eel", "dog", "cat"))
-    assert read_cells(tmp_path / "pets.parquet")[0] == list(NAMES)
+    assert list(read_rows(tmp_path / "pets.parquet", data.variables, None)[0]) == list(NAMES)
 
 
 @pytest.mark.parametrize(
@@ -473,8 +527,9 @@ def test_a_missing_library_is_named(write, monkeypatch, name, module, extra):
 
 
 def test_cells_for_a_model_keep_every_row(write):
-    names, cells = read_cells(write("t.csv", "tag,id,pet\n#1,7,'=cat\n,,\n\n#2,8,NA\n#1,9,dog\n"))
-    assert (names, cells.tolist()) == (
+    variables = as_data(pd.DataFrame(PETS, columns=NAMES)).variables
+    frame, _ = read_rows(write("t.csv", "tag,id,pet\n#1,7,'=cat\n,,\n\n#2,8,NA\n#1,9,dog\n"), variables, None)
+    assert (list(frame), frame.to_numpy().tolist()) == (
         ["tag", "id", "pet"],
         [["#1", "7", "=cat"], ["", "", ""], ["#2", "8", "NA"], ["#1", "9", "dog"]],
     )

@@ -12,7 +12,7 @@ from scipy import sparse
 
 ENDS = [("source", "target"), ("i", "j"), ("u", "v"), ("From", "To"), ("node_1", "node_2"), ("siteA", "siteB")]
 WEIGHTS = ["weight", "J", "coupling", "Jzz", "J_ij"]
-COUNTS = ["count", "num_occurrences", "Freq", "n"]
+COUNTS = ["count", "Counts", "num_occurrences", "sample_weight"]
 
 
 def random_model(rng):

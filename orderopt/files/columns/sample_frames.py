@@ -29,6 +29,8 @@ def data_from_frame(
 
     In memory, unnamed columns are all variables, since rows are later matched to them by position.
     """
+    if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
+        frame = frame.reset_index(named)
     require(frame.size, f"there are no samples: the table has the shape {frame.shape}")
     names = None if are_positions(frame.columns.tolist()) else frame.columns.tolist()
     chosen = choices.by_index(names, frame.shape[1])
@@ -41,12 +43,7 @@ def data_from_frame(
             if column.index not in chosen and not column.is_declared and (reason := why_no_variable(column)):
                 raise InputError(f"{column.title} holds {reason}, and no variable; {advice_on(column)}")
         chosen = dict.fromkeys(range(len(columns)), "variable") | chosen
-    roles = assign_roles(columns, chosen, choices)
-    if has_counts and roles.count is not None:
-        title = columns[roles.count].title
-        roles.notes = [note for note in roles.notes if not note.startswith(f"{title} is read as")]
-        roles.notes.append(f"{title} is replaced by the counts that were given")
-        roles.count = None
+    roles = assign_roles(columns, chosen, choices, has_counts)
     if labels is None and names:
         labels = [names[at] for at in roles.variables]
     dtypes = frame.dtypes.iloc[roles.variables].tolist()

@@ -15,16 +15,16 @@ from orderopt.files.access import PathLike, parsing, read_arrays, read_json, rea
 from orderopt.files.arrays import read_matlab
 from orderopt.files.columns.arrays import JUDGED_ROWS, array_columns, samples_name
 from orderopt.files.columns.building import data_of
-from orderopt.files.columns.counts import names_counts
 from orderopt.files.columns.names import are_ignored
 from orderopt.files.columns.packing import ONLY_FIT, SampleBuilder, samples_from_array
 from orderopt.files.columns.sample_frames import data_from_frame
-from orderopt.files.columns.samples import SampleChoices, assign_roles
+from orderopt.files.columns.samples import SampleChoices, assign_roles, names_counts
 from orderopt.files.objects.matrices import Matrix
+from orderopt.files.samples.bit_strings import bit_rows
 from orderopt.files.samples.download import dwave_samples
 from orderopt.files.samples.libraries import is_alignment, is_parquet, read_alignment, read_parquet
 from orderopt.files.samples.objects import data_of_object
-from orderopt.files.samples.tables import bit_rows, read_sample_table
+from orderopt.files.samples.tables import read_sample_table
 from orderopt.files.signatures import known_format
 from orderopt.support.errors import InputError, require
 
@@ -86,7 +86,7 @@ def _from_qiskit(counts: dict[str, float]) -> Data:
 
 def _from_arrays(arrays: Mapping[str, Matrix], choices: SampleChoices) -> Data:
     unused = dict(arrays)
-    counts_name = next(filter(names_counts, unused), None)
+    counts_name = next((name for name in unused if names_counts(name) or name.lower() == "weights"), None)
     counts = None if counts_name is None else np.ravel(unused.pop(counts_name))
     labels = np.ravel(unused.pop("labels")).tolist() if "labels" in unused else None
     table = unused.pop(samples_name(unused))
