@@ -131,7 +131,7 @@ def test_a_header_is_told_from_data(write, text, labels, rows):
 )
 def test_a_first_row_that_could_be_either_is_refused(write, text):
     path, (first, *rows) = write("t.csv", text), text.split()
-    with pytest.raises(orderopt.InputError, match="line 1 could be names or data.*--header"):
+    with pytest.raises(orderopt.InputError, match=r"line 1 could be names or data.*--header"):
         orderopt.read_table(path)
     data = orderopt.read_table(path, header=True)
     assert (",".join(map(str, data.labels)), data.reads) == (first, len(rows))
@@ -151,7 +151,7 @@ def test_masked_cells_are_gaps():
 @pytest.mark.parametrize("second", ["[-],[pairs],(y/n)", "Response,Response,Response"])
 def test_a_second_row_of_names_or_units_is_refused(write, second):
     text = RESAVINGS["clean"]([NAMES, [second], *as_text(PETS)])
-    with pytest.raises(orderopt.InputError, match="line 2 may be a second row of names or units.*--header yes"):
+    with pytest.raises(orderopt.InputError, match=r"line 2 may be a second row of names or units.*--header yes"):
         orderopt.read_table(write("pets.csv", text))
 
 

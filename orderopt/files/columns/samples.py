@@ -190,8 +190,8 @@ class _Rules:
             return "ignore"
         if column.is_declared and not (self._choices.only_spins or self._has_all_variables):
             return None if len(column.values) > MAX_VALUES or column.word == "id" else "variable"
-        is_distinct = len(column.values) == len(column.codes) > (2 if column.name is None else 1)
-        if column.number == 1 and is_distinct and self._is_beside_spins and not (len(column.levels) or column.answers):
+        is_distinct = len(column.values) == len(column.codes) > (1 if column.word and column.number == 1 else 2)
+        if is_distinct and self._is_beside_spins and not (len(column.levels) or column.answers):
             return "ignore"
         if self._first_vector is None or column.word == "numoccurrences":
             return None
