@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import orderopt
 from orderopt.api.data_input import as_training_data
 from orderopt.core.variables import GAP
-from orderopt.files.samples.named_values import read_rows
+from orderopt.files.samples.named_values import read_rows, read_rows_to_score
 from tests.files.resaved import RESAVINGS
 
 pytestmark = pytest.mark.filterwarnings("error::orderopt.InputWarning")
@@ -407,6 +407,8 @@ def test_what_is_no_table_of_variables_is_refused(rows, message):
     [
         ("a,b\nx,u\ny,v\nx,v\ny\n", "line 5 has 1 values"),
         ('a,b\nx,u\ny,"v\nx,v\n', "line 3 opens a quote"),
+        ("40;1;-1\n1.312;1;1\n7;-1;1\n", "column 1 stands where counts do"),
+        ("40,1,-1\n,1,1\n7,-1,1\n", "column 1 stands where counts do"),
         ("a,b\n", "a header and no data"),
         ("a;b;count\n1;0;1 200\n0;1;7\n1;1;3\n0;0;5\n", "'1 200', which is no count"),
         ("a,b,count\nx,u,3\ny,v,\n", "line 3: the count is missing"),
@@ -524,6 +526,12 @@ def test_a_missing_library_is_named(write, monkeypatch, name, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(orderopt.InputError, match=rf"orderopt\[{extra}\]"):
         orderopt.read_table(write(name, "x"))
+
+
+def test_spins_for_a_model_keep_a_row_of_gaps(write):
+    variables = orderopt.as_samples([[1, -1]], labels=["count", "id"]).variables
+    data = read_rows_to_score(write("t.csv", "count,id\n1,-1\n,\n1,\n"), variables)
+    assert rows_of(data) == [[1, -1], [None, None], [1, None]]
 
 
 def test_cells_for_a_model_keep_every_row(write):

@@ -88,7 +88,9 @@ class _FirstRow:
         letters = ascii_lowercase[: max(3, len(cells))]
         is_series = set(np.diff(whole)) == {1} if len(whole) > 2 else [*map(str.lower, cells)] == [*letters]
         # A count may stand above a long run of 1.
-        spins = [(value, below) for value, below in self._pairs if below <= _SPINS and below != {1}]
+        inner = self._pairs[1:-1]
+        spins = inner + [pair for pair in self._pairs[:: len(inner) + 1] if pair[1] != {1}]
+        spins = [(value, below) for value, below in spins if below <= _SPINS]
         if strangers := [below for value, below in spins if value not in below | {1} and (value or -1 in below)]:
             return True if is_series or len(strangers) > 2 or -1 in strangers[0] else None
         if len(numbers) == len(cells):

@@ -70,6 +70,8 @@ class SampleChoices(NamedTuple):
     """Whether gaps and variables with other values are refused."""
     variables: Sequence[Hashable] | None = None
     """The labels of the training rows, if these are rows to go with them."""
+    empty_rows: bool = False
+    """Whether, among rows with gaps, one with no cell filled is a row, and not a spreadsheet's blank."""
 
     def to_go_with(self, train: Data) -> "SampleChoices":
         return self._replace(spins=train.n, variables=train.labels)
@@ -192,6 +194,7 @@ class _Rules:
             return None if len(column.values) > MAX_VALUES or column.word == "id" else "variable"
         is_distinct = len(column.values) == len(column.codes) > (1 if column.word and column.number == 1 else 2)
         if is_distinct and self._is_beside_spins and not (len(column.levels) or column.answers):
+            self.reasons[column] = "identifiers"
             return "ignore"
         if self._first_vector is None or column.word == "numoccurrences":
             return None
@@ -222,12 +225,16 @@ class _Rules:
 
     def _unnamed_counts(self, column: Column) -> str | None:
         """In a table of spins with no names, a first or last column of positive whole numbers."""
-        if column.word or not column.is_whole or column.levels[0] < 0 or (column.like_spins and not column.all_ones):
+        if column.word or (column.like_spins and not column.all_ones) or not len(column.levels):
             return None
-        if not self._is_alone_beside_spins(column) or column.has_gaps:
+        if column.levels[0] < 0 or not self._is_alone_beside_spins(column):
             return None
         columns = self._candidates()
         is_first, numbers = column is columns[0], column.row_numbers()
+        if column.has_gaps or not column.is_whole:
+            if is_first and column.levels[-1] > 1 and not self._rows_repeat(column):
+                _refuse(column, "stands where counts do, but has a cell that is missing or no plain whole number")
+            return None
         if column.all_ones:
             # Only the expected number of spins tells these counts from a spin. A histogram never repeats a row.
             if is_first and self._choices.spins is None and column.name is None and len(numbers) > 1:

@@ -48,7 +48,8 @@ def read_rows_to_score(
 ) -> "Data | pd.DataFrame":
     """Spins come in more formats than tables, and may be too many to hold unpacked."""
     if variables.coding:
-        return data_of_file(path, SampleChoices(header, roles, len(variables), False, variables.labels))
+        choices = SampleChoices(header, roles, len(variables), only_spins=False, variables=variables.labels)
+        return data_of_file(path, choices._replace(empty_rows=True))
     require(not roles, "--column-roles is for spins; name the columns in a header")
     return read_rows(path, variables, header)[0]
 

@@ -45,7 +45,7 @@ class _TableReader:
         roles = assign_roles(judged, self._chosen, self._choices)
         data: Data | None = self._packed(judged, roles)
         if data is None:
-            if has_more:
+            if has_more or self._choices.empty_rows:
                 # Ids and measurements would take most of the time and the memory.
                 kept = {*roles.variables, roles.count}
                 unused = {c.index: c for c in columns if c.index not in kept and len(c.values) > MAX_VALUES}
@@ -78,7 +78,7 @@ class _TableReader:
         places: list[dict[str, int]] = [defaultdict(count().__next__) for _ in range(self._table.width)]
         parts: list[list[np.ndarray]] = [[] for _ in places]
         numbers = []
-        for block_numbers, block in self._table.blocks(rows):
+        for block_numbers, block in self._table.blocks(rows, empty_rows=rows is None and self._choices.empty_rows):
             numbers.append(block_numbers)
             for at, place_of in enumerate(places):
                 cells = block[-1 if at in unused else 0 :, at].tolist()
