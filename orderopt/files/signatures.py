@@ -3,14 +3,12 @@
 import re
 from codecs import BOM_UTF8
 from pathlib import Path
-from typing import NamedTuple
 
 from orderopt.files.access import open_binary, suffix_of
 from orderopt.support.errors import InputError
 
 _START_BYTES = 4096
 """Not tuned: enough to pass the comments or the XML prologue before a format's mark."""
-SAVE_AS_NETWORK = "save it as BIF or UAI"
 _C_COMMENTS = rb"(?://.*\s+|/\*(?s:.*?)\*/\s*)*+"
 _READ = {
     "numpy": rb"\x93NUMPY",
@@ -23,83 +21,41 @@ _READ = {
     "konect": rb"(?i)%\s*(?:sym|asym|bip)[ \t,;]+(?:\w*weighted|positive|\w*signed|dynamic)\b",
     "adjlist": rb"#.*\n# GMT \w+ \w+ +\d+ ",
 }
-_SUFFIXES = {
-    ".npy": "numpy",
-    ".npz": "numpy",
-    ".mtx": "matrix-market",
-    ".graphml": "graphml",
-    ".uai": "uai",
-    ".bif": "bif",
-    ".json": "json",
+_SUFFIXES = {".npy": "numpy", ".npz": "numpy", ".mtx": "matrix-market"} | {
+    f".{kind}": kind for kind in ("graphml", "uai", "bif", "json")
 }
-
-
-class _Foreign(NamedTuple):
-    """A format that has no reader."""
-
-    name: str
-    mark: bytes | None = None
-    """A pattern for its first bytes."""
-    suffixes: tuple[str, ...] = ()
-
-
-_NETWORKS = (
-    _Foreign("XMLBIF", mark=rb"(?is)(?=<).*<BIF\b", suffixes=(".xmlbif", ".bifxml", ".xbif")),
-    _Foreign("GeNIe's XDSL", mark=rb"(?s)(?=<).*<smile\b", suffixes=(".xdsl",)),
-    _Foreign("GeNIe's DSL", mark=rb"net\s+\w+\s*\{", suffixes=(".dsl",)),
-    _Foreign("Hugin's NET", mark=rb"(?:%.*\s+)*+(?:net|class\s+\w+|node\s+\w+)\s*\{", suffixes=(".hkb", ".oobn")),
-    _Foreign("Microsoft's DSC", mark=_C_COMMENTS + rb'belief\s+network\s+"', suffixes=(".dsc",)),
-    _Foreign("Microsoft's XBN", mark=rb"(?s)(?=<).*<ANALYSISNOTEBOOK\b", suffixes=(".xbn",)),
-    _Foreign("Netica's DNE", mark=rb"// ~->\[DNET|" + _C_COMMENTS + rb"bnet\s+\w+\s*\{", suffixes=(".dne", ".neta")),
-    _Foreign("OpenMarkov's ProbModelXML", mark=rb"(?s)(?=<).*<ProbModelXML\b", suffixes=(".pgmx",)),
-    _Foreign("aGrUM's O3PRM", suffixes=(".o3prm",)),
-    _Foreign("Ergo's format", suffixes=(".erg", ".ergo")),
-    _Foreign("libDAI's factor graph", suffixes=(".fg",)),
-    _Foreign("toulbar2's WCSP or CFN", suffixes=(".wcsp", ".cfn")),
-    _Foreign("UAI with the logarithms of its weights", suffixes=(".lg",)),
-    _Foreign("a weighted CNF", suffixes=(".wcnf",)),
-    _Foreign("a pseudo-Boolean problem in OPB", mark=rb"\* #variable=", suffixes=(".opb", ".wbo")),
+_REFUSED_SUFFIXES = (
+    ".xmlbif .bifxml .xbif .xdsl .dsl .hkb .oobn .dsc .xbn .dne .neta .pgmx .o3prm .erg .ergo .fg .wcsp .cfn .lg .wcnf "
+    ".opb .wbo .gml .gexf .gv .paj .g6 .s6 .dem .dets .lp .mps .xlsx .xlsm .ods .parquet .feather .h5 .hdf5 .jld2 "
+    ".rds .rdata .rda .pkl .pickle .gpickle .pt .arff"
 )
-"""Models with tables, whose meaning no list of edges would keep."""
-_FOREIGN = (
-    _Foreign("a MATLAB 7.3 file (save it with -v7)", mark=rb"MATLAB 7"),
-    _Foreign("GML", mark=rb'(?:Creator ".*\s+)?(?:Version .*\s+)?graph\s*\[', suffixes=(".gml",)),
-    _Foreign("GEXF", mark=rb"(?s)<.*gexf\b", suffixes=(".gexf",)),
-    _Foreign("Graphviz DOT", mark=rb"(?:strict\s+)?(?:di)?graph\b[^\n{]*\s*\{", suffixes=(".gv",)),
-    _Foreign("Pajek", mark=rb"(?i)\*(?:vertices|network)\b", suffixes=(".paj",)),
-    _Foreign("LEDA", mark=rb"LEDA\.GRAPH"),
-    _Foreign("TSPLIB", mark=rb"(?s)NAME\s*:.*\nDIMENSION\s*:"),
-    _Foreign("graph6 or sparse6", mark=rb">>(?:graph|sparse)6<<", suffixes=(".g6", ".s6")),
-    _Foreign(
-        "stim's detector error model (each error's detectors are a clique)",
-        mark=rb"(?:#.*\s+)*+(?:error(?:\[.*\])?\([\d.e+-]+\) [DL]\d|detector(?:\(| D\d)|repeat \d+ \{)",
-        suffixes=(".dem",),
+_REFUSED_MARKS = {
+    "XML other than GraphML": rb"<\?xml|<(?i:bif|smile|gexf)\b",
+    "Hugin's NET or the like": rb"(?:%.*\s+)*+(?:net(?:\s+\w+)?|class\s+\w+|node\s+\w+)\s*\{\s",
+    "Microsoft's DSC": _C_COMMENTS + rb'belief\s+network\s+"',
+    "Netica's DNE": rb"// ~->\[DNET",
+    "a weighted CNF": rb"(?:c.*\n|\s)*+p wcnf ",
+    "a problem in OPB": rb"\* #variable=",
+    "GML": rb'(?:Creator ".*\s+)?(?:Version .*\s+)?graph\s*\[',
+    "Graphviz DOT": rb"(?:strict\s+)?(?:di)?graph\b[^\n{]*\s*\{",
+    "Pajek": rb"(?i)\*(?:vertices|network)\b",
+    "LEDA": rb"LEDA\.GRAPH",
+    "TSPLIB": rb"(?s)NAME\s*:.*\nDIMENSION\s*:",
+    "graph6 or sparse6": rb">>(?:graph|sparse)6<<",
+    "Weka's ARFF": rb"(?i)(?:%.*\n|\s)*@relation\b",
+    "stim's detector error model": rb"(?:#.*\s+)*+(?:error\S*\) [DL]\d|detector[( ][D\d]|repeat \d+ \{)",
+    "stim's dets format (it lacks the number of detectors, so write the shots in the format 01)": (
+        rb"(?:shot(?: [DLM]\d+)* *(?:\r?\n|\Z)){2}"
     ),
-    _Foreign("a tree decomposition (give it as --order or --start)", mark=rb"(?:c.*\n)*s td \d"),
-    _Foreign("a linear program in LP or MPS", suffixes=(".lp", ".mps")),
-    _Foreign("dimod's binary format (save the JSON of to_serializable)", mark=rb"DIMOD[A-Z]{3}"),
-    _Foreign("an Excel or OpenDocument workbook", mark=rb"\xd0\xcf\x11\xe0", suffixes=(".xlsx", ".xlsm", ".ods")),
-    _Foreign("Parquet", mark=rb"PAR1\x15", suffixes=(".parquet",)),
-    _Foreign("Arrow or Feather", mark=rb"ARROW1\0", suffixes=(".feather",)),
-    _Foreign("HDF5", mark=rb"\x89HDF", suffixes=(".h5", ".hdf5", ".jld2")),
-    _Foreign("R data", suffixes=(".rds", ".rdata", ".rda")),
-    _Foreign(
-        "a pickle (these are never loaded, as one could run any code)",
-        mark=rb"\x80[\x02-\x05]",
-        suffixes=(".pkl", ".pickle", ".gpickle", ".pt"),
-    ),
-    _Foreign(
-        "stim's dets format (it lacks the number of detectors, so write the shots in the format 01)",
-        mark=rb"(?:shot(?: [DLM]\d+)* *(?:\r?\n|\Z)){2}",
-        suffixes=(".dets",),
-    ),
-    _Foreign("SQLite", mark=rb"SQLite format"),
-    _Foreign("Weka's ARFF", mark=rb"(?i)(?:%.*\n|\s)*@relation\b", suffixes=(".arff",)),
-    _Foreign(
-        "compressed with bzip2, zstd or 7-Zip (use .gz, .xz or .zip)", mark=rb"BZh\d1AY|\x28\xb5\x2f\xfd|7z\xbc\xaf"
-    ),
-    _Foreign("compressed, but not named .gz, .xz or .zip", mark=rb"\x1f\x8b|\xfd7zXZ"),
-)
+    "a tree decomposition (give it as --order or --start)": rb"(?:c.*\n)*s td \d",
+    "a MATLAB 7.3 file (save it with -v7)": rb"MATLAB 7",
+    "dimod's binary format (save the JSON of to_serializable)": rb"DIMOD[A-Z]{3}",
+    "a pickle (these are never loaded, as one could run any code)": rb"\x80[\x02-\x05]",
+    "an Excel or OpenDocument workbook": rb"(?s)\xd0\xcf\x11\xe0|PK.*(?:\[Content_Types|xl/|opendocument)",
+    "Parquet, Arrow, HDF5 or SQLite": rb"PAR1\x15|ARROW1\0|\x89HDF|SQLite format",
+    "compressed, and no .gz, .xz or .zip by name": rb"BZh\d1AY|\x28\xb5\x2f\xfd|7z\xbc\xaf|\x1f\x8b|\xfd7zXZ",
+}
+"""Formats that have no reader. Many would otherwise pass for a table."""
 
 
 def known_format(path: Path, advice: str) -> str | None:
@@ -111,9 +67,8 @@ def known_format(path: Path, advice: str) -> str | None:
     # CFN starts as JSON does, and a table of logarithms as UAI does.
     if known and suffix not in (".cfn", ".lg"):
         return known
-    for formats, remedy in (_NETWORKS, SAVE_AS_NETWORK), (_FOREIGN, advice):
-        for name, mark, suffixes in formats:
-            if suffix in suffixes or (mark and re.match(mark, start)):
-                raise InputError(f"it is {name}, which orderopt does not read; {remedy}")
+    name = next((name for name, mark in _REFUSED_MARKS.items() if re.match(mark, start)), None)
+    if name or suffix in _REFUSED_SUFFIXES.split():
+        raise InputError(f"it is {name or f'a {suffix} file'}, which orderopt does not read; {advice}")
     # MATLAB's version 4 has no mark, and its -ascii files are tables.
     return "matlab" if suffix == ".mat" and b"\0" in start else _SUFFIXES.get(suffix)

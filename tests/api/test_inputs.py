@@ -95,11 +95,10 @@ def test_a_coupler_of_bias_zero_is_an_edge(vartype):
 def test_the_columns_of_an_edge_frame_need_a_name_that_fits():
     frame = pd.DataFrame({"J": [0.5, 2], "i": [1, 2], "j": [2, 3], "stderr": [0.1, 0.1]})
     assert couplings(as_graph(frame)) == {"12": 0.5, "23": 2}
-    graph = as_graph(frame.rename(columns={"J": "length"}))
-    assert (couplings(graph), graph.graph["notes"]) == (
-        {"12": None, "23": None},
-        ["the columns 'length', 'stderr' are ignored"],
-    )
+    with pytest.raises(orderopt.InputError, match=r"'length' may hold weights.*name the columns"):
+        as_graph(frame.rename(columns={"J": "length"}))
+    graph = as_graph(frame.drop(columns="J"))
+    assert (couplings(graph), graph.graph["notes"]) == ({"12": None, "23": None}, ["the column 'stderr' is ignored"])
 
 
 @pytest.mark.parametrize(

@@ -156,9 +156,9 @@ def test_a_doubt_is_a_warning(write, text, note):
 WIDE = "".join(f"variable v{at} {{type discrete[2]{{a,b}};}} probability(v{at}){{table .5 .5;}}\n" for at in range(40))
 MALFORMED = [
     (UAI, "4 5 6", "4 5", r"line 13, the table of factor 1 \(variables 1, 2\): it has 5 of its 6"),
-    (UAI, "4 5 6", "4 5 6\n7", "line 14: '7' is left over after the table of factor 1"),
+    (UAI, "4 5 6", "4 5 6\n7", "line 14: '7' is left over after the last table"),
     (UAI, "\n6\n", "\n4\n", "line 11, .*needs 6 entries, but declares '4'"),
-    (UAI, "1 3\n", "1\n", r"or has the table of factor 0 \(variable 0\) too few"),
+    (UAI, "1 3\n", "1\n", "line 12, the table of factor 1 .* the table before it too few"),
     (UAI, "1 2 3", "1 -2 3", r"line 12, .*variables 1, 2\): the entry '-2' is negative"),
     (UAI, "4 5", "nan 5", "line 13, .*'nan' is not a finite"),
     (UAI, "4 5", "1e999 5", "not a finite"),
@@ -185,17 +185,17 @@ MALFORMED = [
     (BIF, ROWS, "table 0.7 0.2 0.1;", "has 3 entries, but needs 6"),
     (BIF, ROWS, ROWS + " table 0.7 0.0 0.2 0.3 0.1 0.7;", "repeats rows"),
     (BIF, ROWS, "default 1 0 0; default 0 1 0;", "default is repeated"),
-    (BIF, "0.1;", "0.1", "line 7, variable 'grass': ';' should follow"),
+    (BIF, "0.1;", "0.1", "line 6, variable 'grass': .*its numbers and a ';'"),
     (BIF, "( rain ) { table", "( rain | grass ) { default", "line 4: the variable 'rain' lies on a cycle"),
     (BIF, "probability ( rain )", "//", "line 2, variable 'rain': it has no probability block"),
-    (BIF, "( grass | rain )", "( rain )", "line 5, variable 'rain': .* line 4 already"),
-    (BIF, "variable grass", "variable rain", "line 3, variable 'rain': .* line 2 already"),
+    (BIF, "( grass | rain )", "( rain )", "line 5, variable 'rain': it has its probabilities already"),
+    (BIF, "variable grass", "variable rain", "line 3, variable 'rain': it was declared already"),
     (BIF, "[ 3 ]", "[ 4 ]", "line 3, variable 'grass': it declares 4 values, but lists 3"),
     (BIF, "damp", "dry", "a value twice"),
-    (BIF, "discrete", "continuous", "line 2, variable 'rain': 'discrete' should follow"),
-    (BIF, "0.7;\n}", "0.7;\n", "line 7, variable 'grass': .*cut short"),
-    (BIF + "0.5", "", "", "line 9: .*not '0.5'"),
-    (BIF, "0.8", "/* 0.8", "line 4, variable 'rain': ';' should follow, not '/'"),
+    (BIF, "discrete", "continuous", "line 2, variable 'rain': its block should hold 'type discrete"),
+    (BIF, "0.7;\n}", "0.7;\n", "line 5: 'probability . grass.*cut short"),
+    (BIF + "0.5", "", "", "line 9: '0.5' starts no whole block"),
+    (BIF, "0.8", "/* 0.8", "line 4, variable 'rain': the entry '/.' is not"),
     (BIF + BIF, "", "", "line 9 starts a second network"),
     (BIF + WIDE, "| rain", "| " + ", ".join(f"v{at}" for at in range(40)), "line 5: the table of 'grass' .*limit"),
     (CNF, "2 3 0", "2 4 0", "line 3 names the variable 4"),
@@ -219,21 +219,21 @@ def test_a_malformed_model_is_refused_with_its_place(write, text, old, new, mess
     ("name", "text", "format"),
     [
         ("m.net", "% by hand\nnet\n{\n}\nnode a { }", "Hugin"),
-        ("m.xml", '<?xml version="1.0"?>\n<BIF VERSION="0.3">', "XMLBIF"),
-        ("m.bif", '<BIF VERSION="0.3">', "XMLBIF"),
-        ("m.xml", '<?xml version="1.0"?>\n<smile version="1.0">', "XDSL"),
+        ("m.xml", '<?xml version="1.0"?>\n<BIF VERSION="0.3">', "XML"),
+        ("m.bif", '<BIF VERSION="0.3">', "XML"),
+        ("m.xml", '<?xml version="1.0"?>\n<smile version="1.0">', "XML"),
         ("m.txt", 'belief network "unknown"\nnode a {', "DSC"),
         ("m.txt", "// ~->[DNET-1]->~\nbnet a {", "Netica"),
-        ("m.wcsp", "a 2 2 1 9\n2 2\n", "WCSP"),
-        ("m.cfn", '{"problem": {}}', "CFN"),
-        ("m.wcnf", "h 1 2 0\n3 1 0\n", "weighted CNF"),
+        ("m.wcsp", "a 2 2 1 9\n2 2\n", ".wcsp"),
+        ("m.cfn", '{"problem": {}}', ".cfn"),
+        ("m.wcnf", "h 1 2 0\n3 1 0\n", ".wcnf"),
         ("m.txt", "p wcnf 2 1 9\n3 1 2 0\n", "weighted CNF"),
-        ("m.fg", "1\n\n1\n0\n2\n2\n0 1\n1 2\n", "libDAI"),
-        ("m.LG", UAI, "logarithms"),
+        ("m.fg", "1\n\n1\n0\n2\n2\n0 1\n1 2\n", ".fg"),
+        ("m.LG", UAI, ".lg"),
     ],
 )
 def test_other_network_formats_are_refused_by_name(write, name, text, format):
-    with pytest.raises(orderopt.InputError, match=f"{format}.*save it as BIF or UAI"):
+    with pytest.raises(orderopt.InputError, match=f"{format}.*as BIF or UAI"):
         orderopt.read_graph(write(name, text))
 
 

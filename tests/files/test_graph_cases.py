@@ -45,7 +45,6 @@ READ = [
     ("extra-id.csv", None, RING, "'id' is ignored"),
     ("id.csv", "EdgeID;From;To\n10;1;2\n11;2;3\n12;3;1\n", TRIANGLE, "'EdgeID' is ignored"),
     ("extra-type.csv", None, RING, "'type' is ignored"),
-    ("type.txt", "site1 site2 bond_type\n1 2 2\n2 3 1\n3 1 2\n", TRIANGLE, "'bond_type' is ignored"),
     (
         "gephi.csv",
         "Source,Target,Type,Id,Label,Weight\n1,2,Undirected,0,,2\n2,3,Undirected,1,,1\n",
@@ -53,10 +52,8 @@ READ = [
         "Id",
     ),
     ("extra-stderr.csv", None, "1-2 2-3", "'stderr' is ignored"),
-    ("error.txt", "# i j J_err\n1 2 0.1\n2 3 0.2\n", "1-2 2-3", "'J_err' is ignored"),
     ("coupling-and-stderr.csv", None, "1-2:0.5 2-3:-0.25", "'stderr' is ignored"),
-    ("error.csv", "sd,spin_a,spin_b,Jzz\n0.1,x,y,2\n0.1,y,z,-1\n", "x-y:2 y-z:-1", "'Jzz' is read as the couplings"),
-    ("unknown.csv", "i,j,exchange\n1,2,0.5\n2,3,1\n", "1-2:0.5 2-3:1", "'exchange' is read as the couplings"),
+    ("error.csv", "sd,spin_a,spin_b,Jzz\n0.1,x,y,2\n0.1,y,z,-1\n", "x-y:2 y-z:-1", "'sd' is ignored"),
     ("remarks.csv", "from,to,remark\n1,2,\n2,3,checked\n3,1,\n", TRIANGLE, "'remark' is ignored"),
     ("weight-first.csv", None, "1-2:1 2-3:-1 3-4:1 4-5:-1", None),
     ("first.txt", "weight gene protein\n2 p q\n3 q r\n", "p-q:2 q-r:3", None),
@@ -69,13 +66,12 @@ READ = [
     ("market.txt", "%%MatrixMarket matrix coordinate pattern general\n% x\n3 3 1\n1 3\n", "1-3:1 2", None),
     ("quoted-hash.csv", None, "a-b b-c #d-a", None),
     ("percent.txt", '"%x" "y"\n"y" "z"\n"z" "%x"\n', "%x-y y-z %x-z", None),
-    ("unquoted.csv", "source,target\na,#d\n#d,b\n", "#d-a #d-b", None),
     ("comment.csv", "1,2\n#2,4\n2,3\n", "1-2 2-3", "line 2 is taken for a comment"),
     ("exponent-labels.csv", None, TRIANGLE, None),
     ("exponent.txt", "1e1 2.\n+2 3\n3 10\n", "2-10 2-3 3-10", None),
     ("header-0-1.csv", None, "a-b b-c a-c", None),
-    ("pandas.csv", ",0,1,2\n0,x,y,0.5\n1,y,z,2\n", "x-y:0.5 y-z:2", "'2' is read as the couplings"),
-    ("pandas.tsv", "0\t1\t2\nx\ty\t0.5\ny\tz\t2\n", "x-y:0.5 y-z:2", "'2' is read as the couplings"),
+    ("pandas.csv", ",0,1,2\n0,x,y,0.5\n1,y,z,2\n", "x-y:0.5 y-z:2", None),
+    ("pandas.tsv", "0\t1\t2\nx\ty\t0.5\ny\tz\t2\n", "x-y:0.5 y-z:2", None),
     ("header-twice.csv", None, "a-b b-c c-d", None),
     ("twice.txt", "i j J\n1 2 1\n\ufeffi j J\n2 3 -1\nI J J\n3 4 2\n", "1-2:1 2-3:-1 3-4:2", None),
     ("r.txt", '"from" "to"\n"4" 1 2\n"7" 2 3\n"8" 3 1\n', TRIANGLE, None),
@@ -108,17 +104,13 @@ READ = [
     ("repeated-bonds.txt", None, "1-2:0.5 3-4:0.5 1-3:0.5 2-4:0.5", "4 repeated pairs, such as 1–2, were merged"),
     ("repeated.col", "p edge 2 2\ne 1 2\ne 2 1\n", "1-2", "repeats, and were merged"),
     ("indexed.csv", "x[1],x[2]\nx[2],f(3)\n", "x[1]-x[2] x[2]-f(3)", None),
-    ("genes.csv", "gene1,gene2\nTP53,ATM\nKRAS,EGFR\n", "TP53-ATM KRAS-EGFR", None),
-    ("nodes.csv", "node1,node2\nnode3,node4\n", "node1-node2 node3-node4", None),
     ("titled.txt", "My graph\nsource target\na b\nb c\n", "a-b b-c", None),
+    ("titled.tsv", "My graph\nleft\tright\n1\t2\n2\t3\n3\t1\n", TRIANGLE, None),
     ("indented.csv", ",1,2\n,2,3\n,3,1\n", TRIANGLE, None),
-    ("uvw.csv", "u,v,w\n0,1,0\n1,0,2\n0,2,0\n", "u-v:1 v-w:2", None),
     ("corner.csv", "name,a,b\na,0,1\nb,1,0\n", "a-b:1", None),
     ("r-matrix.txt", '"V1" "V2" "V3"\n"1" 0 1 0\n"2" 1 0 2\n"3" 0 2 0\n', "V1-V2:1 V2-V3:2", None),
     ("accents.csv", "\u00eb,b\nb,c\nc,e\u0308\n", "\u00eb-b b-c c-\u00eb", None),
     ("capitals.csv", ",A,B\na,0,1\nb,1,0\n", "a-b:1", None),
-    ("lone.csv", "left,right\na,b\nc,d\n", "left-right a-b c-d", "if it is a header, say --graph-header yes"),
-    ("typed.csv", "n1,n2,type\nnode0,node1,plain\nnode2,node3,plain\n", "node0-node1 node2-node3", "'type' is ignored"),
     (
         "indexed.txt",
         " source target J\n0 7 8 1\n1 8 9 2\n2 7 9 1\n3 6 7 1\n4 5 6 1\n",
@@ -129,6 +121,42 @@ READ = [
     ("large.txt", "0 1e6 1\n1e6 0 1\n3 1 0\n", "1-2:1e6 1-3:2 2-3:1", "were averaged"),
     ("spin.qubo", "# vartype=SPIN\n0 1 4\n", "0-1:-4", "over ±1"),
     ("zero.csv", "1,2,0\n2,3,1\n", "2-3:1 1", "a weight of 0 makes no edge"),
+]
+
+# A name, the content, why it is refused, the choices that settle it, and the graph that they give.
+SETTLED = [
+    (
+        "type.txt",
+        "site1 site2 bond_type\n1 2 2\n2 3 1\n3 1 2\n",
+        "'bond_type' may hold weights",
+        {"columns": [1, 2]},
+        TRIANGLE,
+    ),
+    ("error.txt", "# i j J_err\n1 2 0.1\n2 3 0.2\n", "'J_err' may hold weights", {"columns": ["i", "j"]}, "1-2 2-3"),
+    (
+        "unknown.csv",
+        "i,j,exchange\n1,2,0.5\n2,3,1\n",
+        "'exchange' may hold weights",
+        {"columns": [1, 2, "exchange"]},
+        "1-2:0.5 2-3:1",
+    ),
+    ("genes.csv", "gene1,gene2\nTP53,ATM\nKRAS,EGFR\n", "a header or an edge", {"header": True}, "TP53-ATM KRAS-EGFR"),
+    ("nodes.csv", "node1,node2\nnode3,node4\n", "a header or an edge", {"header": False}, "node1-node2 node3-node4"),
+    ("lone.csv", "left,right\na,b\nc,d\n", "a header or an edge", {"header": False}, "left-right a-b c-d"),
+    (
+        "typed.csv",
+        "n1,n2,type\nnode0,node1,plain\nnode2,node3,plain\n",
+        "a header or an edge",
+        {"header": True},
+        "node0-node1 node2-node3",
+    ),
+    ("uvw.csv", "u,v,w\n0,1,0\n1,0,2\n0,2,0\n", "a matrix or 3 edges", {"format": "matrix"}, "u-v:1 v-w:2"),
+    ("sizes.txt", "4 4 2\n2 1 0.5\n3 2 1\n", "an edge, or declare 4 nodes", {"header": True}, "1-2:0.5 2-3:1 4"),
+    ("apart.txt", "a b\nc d\n", "a header or an edge", {"header": False}, "a-b c-d"),
+    ("short.txt", "parent child\n0 7 9\n1 7 8\n", "lacks a name", {"header": False}, "0-7:9 1-7:8"),
+    ("ijk.csv", "i,j,k\n1,2,0.5\n2,3,2\n", "none is a coupling", {"columns": [1, 2, 3]}, "1-2:0.5 2-3:2"),
+    ("ijkK.csv", "i,j,k,K\n1,2,,0.5\n", "'K' may hold spins", {"format": "terms"}, "1-2:0.5"),
+    ("apart.csv", "0,1\n5,6\n6,7\n5,7\n", "a header or an edge", {"header": True}, "5-6 6-7 5-7"),
 ]
 
 REFUSED = [
@@ -144,7 +172,7 @@ REFUSED = [
     ("g.txt", "graph [\n node [\n id 0\n ]\n]\n", "GML"),
     ("g.dot", "digraph G {\n1 -> 2\n}\n", "DOT"),
     ("g.net", "*Vertices 2\n*Edges\n1 2\n", "Pajek"),
-    ("g.xlsx", b"PK\x03\x04", "Excel"),
+    ("g.xlsx", b"PK\x03\x04", "a .xlsx file"),
     ("g.mat", b"MATLAB 7.3 MAT-file", "MATLAB 7.3"),
     ("g.json", '{"nodes": [], "links": []}', "node-link"),
     ("g.wcnf", "p wcnf 2 1 9\n3 1 2 0\n", "weighted CNF"),
@@ -158,18 +186,19 @@ REFUSED = [
     ("numbered.csv", "u,v,n\n1,2,1\n2,3,2\n3,4,3\n4,5,4\n", "'n' may hold weights"),
     ("pandas.csv", "0,1,2\n1,2,0.5\n2,3,1.0\n3,4,0.25\n", "a header or an edge"),
     ("swapped.csv", "u,v,w\n1,2,3\nw,u,v\n5,2,3\n", "line 3 repeats the header"),
+    ("unquoted.csv", "source,target\na,#d\n#d,b\n", "line 3 is taken for a comment; if '#d' is a node"),
     ("missing.csv", "1,2\n2,NA\n3,4\n", "line 2: a node is missing"),
     ("unweighted.csv", "a,b,\nb,c,1\nc,d,2\n", "line 1: the weight is missing"),
     ("syntax.txt", "1 2;\n2 3;\n", "'2;' is no name for a node"),
-    ("no-target.csv", "source,weight\na,0.5\nb,2\n", "lack an end"),
+    ("no-target.csv", "source,weight\na,0.5\nb,2\n", "a header or an edge"),
     ("total.txt", "1 2\n2 3\nTotal 2\n", "line 3: a row of totals"),
     ("headless.txt", "e 1 2\ne 2 3\n", "DIMACS"),
-    ("indexed.csv", ",x,y,z\n0,5,6,3\n1,6,7,2\n2,7,8,4\n", "could be a matrix or 3 edges"),
+    ("indexed.csv", ",x,y,z\n0,5,6,3\n1,6,7,2\n2,7,8,4\n", "do not name two ends"),
     ("no-source.csv", "source,target,weight\n,a,1\n,b,2\n,c,3\n,d,4\n", "a node is missing"),
     ("stray.csv", "0,1,0,0\n1,0,x,0\n0,0,0,1\n0,0,1,0\n", "line 2, column 3"),
     ("both-ways.txt", "1 2\n2 3\n3 2\n", "could be a matrix or 2 edges"),
     ("empty.csv", "source,target\n", "a header and no data"),
-    ("grouped.txt", "1 2\n2 1,000\n3 2\n", "ambiguous"),
+    ("grouped.txt", "1 2\n2 1,000\n3 2\n", "'1,000' is no name for a node"),
 ]
 
 
@@ -180,16 +209,28 @@ def described(graph, with_fields):
     return edges | {(node, value) for node, value in fields if value is not None}, set(map(str, graph))
 
 
-@pytest.mark.parametrize(("name", "content", "expected", "note"), READ, ids=[case[0] for case in READ])
-def test_it_is_read(write, name, content, expected, note):
-    graph = orderopt.read_graph(CASES / name if content is None else write(name, content))
+def assert_is(graph, expected):
     items = [item.partition(":") for item in expected.split()]
     terms = {(frozenset(ends.split("-")), float(value) if value else None) for ends, _, value in items}
     nodes = {node for ends, _ in terms for node in ends}
     terms = {(ends, value) for ends, value in terms if len(ends) == 2 or value is not None}
     assert described(graph, with_fields=any(len(ends) == 1 for ends, _ in terms)) == (terms, nodes)
     assert all(isinstance(node, int) or not node.isdigit() for node in graph)
+
+
+@pytest.mark.parametrize(("name", "content", "expected", "note"), READ, ids=[case[0] for case in READ])
+def test_it_is_read(write, name, content, expected, note):
+    assert_is(graph := orderopt.read_graph(CASES / name if content is None else write(name, content)), expected)
     assert note in "; ".join(graph.graph["notes"]) if note else "notes" not in graph.graph
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause", "choices", "expected"), SETTLED, ids=[case[0] for case in SETTLED]
+)
+def test_it_is_refused_until_a_flag_settles_it(write, name, content, cause, choices, expected):
+    with pytest.raises(orderopt.InputError, match=f"{cause}.* --"):
+        orderopt.read_graph(write(name, content))
+    assert_is(orderopt.read_graph(write(name, content), **choices), expected)
 
 
 @pytest.mark.parametrize(("name", "content", "cause"), REFUSED, ids=[case[0] for case in REFUSED])

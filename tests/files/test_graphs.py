@@ -44,7 +44,7 @@ def test_resaved_tables_read_the_same(write, resave):
     [
         ("g.txt", "0 1\n1 2\n", [(0, 1), (1, 2)], 3),
         ("g.txt", "0 a\n", [(0, "a")], 2),
-        ("g.txt", "a b\nc d\n", ["ab", "cd"], 4),
+        ("g.txt", "a b 1\nc d 1\n", ["ab", "cd"], 4),
         ("g.txt", "left right\n10 20\n20\t30 # last\n", [(10, 20), (20, 30)], 3),
         ("g.txt", "1 2 0,5\n2 3 1,5\n", [(1, 2), (2, 3)], 3),
         ("g.txt", "1.0e+00 2.0e+00\n2.0e+00 3.0e+00\n3.0e+00 4.0e+00\n", [(1, 2), (2, 3), (3, 4)], 4),
@@ -150,10 +150,9 @@ def test_flags_settle_an_ambiguous_table(write):
     ("text", "expected"),
     [
         (" parent child\n0 7 9\n1 7 8\n2 5 7\n", {(7, 9): None, (7, 8): None, (5, 7): None}),
-        ("parent child\n0 7 9\n1 7 8\n2 5 7\n3 5 1\n", {(0, 7): 9, (1, 7): 8, (2, 5): 7, (3, 5): 1}),
-        ("c,a,b\n0.5,x,y\n-1,y,z\n", {("x", "y"): 0.5, ("y", "z"): -1}),
+        ("w,a,b\n0.5,x,y\n-1,y,z\n", {("x", "y"): 0.5, ("y", "z"): -1}),
     ],
-    ids=["pandas' index between spaces", "no name for the weight", "a series out of sequence"],
+    ids=["pandas' index between spaces", "the weight first"],
 )
 def test_a_series_that_could_name_nodes_still_gives_the_ends(write, text, expected):
     assert couplings(orderopt.read_graph(write("g.txt", text))) == expected

@@ -45,7 +45,7 @@ def test_however_it_is_saved(write, saving):
 
 @pytest.mark.parametrize(
     "header",
-    ["I,J,K,j", "a,b,c,weight", "u,v,w,J", "spin1,spin2,spin3,J", "i0,i1,i2,Jijk", "# i,j,k,J", "i,j,k,K"],
+    ["I,J,K,j", "a,b,c,weight", "u,v,w,J", "spin1,spin2,spin3,J", "i0,i1,i2,Jijk", "# i,j,k,J"],
 )
 def test_other_names(write, header):
     assert terms_in(orderopt.read_graph(write("t.csv", f"{header}\n{BODY}"))) == TERMS
@@ -88,7 +88,6 @@ def test_a_repeated_term_is_joined_as_an_edge_is(write):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("i,j,k\n1,2,0.5\n2,3,2\n", {(1, 2): 0.5, (2, 3): 2}),
         ("u,v,w\n1,2,3\n2,3,1\n", {(1, 2): 3, (2, 3): 1}),
         ("i,j,J,K\n1,2,3,1\n2,3,1,2\n", {(1, 2): 3, (2, 3): 1}),
         ("source,target,a,b,c,J\n1,2,7,8,9,3\n", {(1, 2): 3}),

@@ -1,30 +1,37 @@
-"""The rules for the columns of a list of edges or terms, in the sequence in which docs/formats.md states them.
+"""The roles of the columns of a list of edges or terms, in a file and in a DataFrame alike.
 
-A DataFrame has its names already, and follows the rules from `roles_by_name` on.
+A role comes from a name in the lists below, from the user, or with no header from the column's place.
 """
 
 import re
-from collections import Counter
 from collections.abc import Callable, Sequence
+from string import ascii_lowercase
 from typing import NamedTuple
 
-import numpy as np
-
-from orderopt.files.columns.names import column_called, ignored_columns, is_bookkeeping, is_index_name, listed, plain
-from orderopt.files.columns.series import Series, named_series, names_ends
-from orderopt.files.table import Table, is_text
+from orderopt.files.columns.names import column_called, ignored_columns, listed
 from orderopt.support.errors import require
 
 CHOOSE_COLUMNS = "choose with --edge-columns SOURCE,TARGET[,WEIGHT]"
-_OR_TERMS = "or say --graph-format terms if each row is some spins and their coupling"
-_COUPLINGS = frozenset({"coupling", "j", "jij", "theta"})
-_WEIGHTS = frozenset({"weight", "value", "w", "strength", "coeff", "coefficient"})
-_LIKE_A_COUPLING = re.compile(r"j[ijklxyz]{0,4}\d?|.*(?:weight|coupling|strength).*")
-_ARROWS = frozenset({"--", "->", "<->", "-", "–", "→"})
-_EDGE_NUMBERS = frozenset({"id", "edge", "edgeid", "key", "no"})
-
-Values = Callable[[int], np.ndarray]
-"""Gives a column as floats, with NaN for what is no number."""
+_OR_TERMS = f"{CHOOSE_COLUMNS}, or say --graph-format terms if each row is some spins and their coupling"
+_PAIRS = (
+    *("source target", "src dst", "src dest", "from to", "tail head", "start end", "origin destination"),
+    *("parent child", "row col", "row column", "sourceid targetid", "sourcenode targetnode", "fromnodeid tonodeid"),
+)
+_STEMS = "node", "vertex", "site", "spin", "qubit", "i"
+_COUNTS = range(100), range(1, 100), ascii_lowercase
+_ENDS = [
+    *map(str.split, _PAIRS),
+    *map(list, ("ijklmnopqrstuv", "IJKLMNOPQRSTUV", "uvwxyz", "UVWXYZ")),
+    *([f"{stem}{count}" for count in counts] for stem in _STEMS for counts in _COUNTS),
+]
+"""The first two or more names of one of these series head the ends of edges, or the spins of terms."""
+_LETTERS = [list(ascii_lowercase), list(ascii_lowercase.upper())]
+"""These head them too, but do not show that a row is a header, since nodes are so often called so."""
+_WEIGHTS = ("coupling", "j", "jij", "jijk", "jzz", "theta", "weight", "value", "w", "strength", "coeff", "coefficient")
+"""Of several in one header, the first in this list counts."""
+_INDICES = ("", "unnamed0", "index")
+"""How pandas and R head the column of row names."""
+_IGNORED = ("id", "edgeid", "key", "type", "edgetype", "label", "name", "time", "timestamp", "stderr", "error")
 
 
 class Roles(NamedTuple):
@@ -34,80 +41,38 @@ class Roles(NamedTuple):
     notes: list[str]
 
 
-def is_header(cells: np.ndarray, line: int, has_separator: bool) -> bool:
-    """Whether the first of the (rows, columns) `cells` is a header or a title, and not an edge."""
-    first = cells[0].tolist()
-    if len(cells) == 1:
-        return names_ends(first) and all(len(name) > 1 and name.isalpha() for name in first[:2])
-    if first == [str(column) for column in range(len(first))]:
-        verdict = _are_pandas_names(cells[1:], has_separator)
-    else:
-        verdict = _are_known_names(first, cells[1].tolist()) or _are_no_nodes(cells)
-    doubt = f"line {line}, {' '.join(first)!r}, could be a header or an edge; say --graph-header yes or no"
-    require(verdict is not None, doubt)
-    return bool(verdict)
+def _key(name: object) -> str:
+    return re.sub(r"[\s_.:-]", "", str(name)).casefold()
 
 
-def _are_pandas_names(below: np.ndarray, has_separator: bool) -> bool | None:
-    """pandas heads unnamed columns 0, 1 and 2, which is also an edge of weight 2. None if it could be either."""
-    if all(map(is_text, below[0, :2])) and {"0", "1"}.isdisjoint(below[:, :2].flat):
-        return True
-    has_weights = has_separator and below.shape[1] > 2 and len(below) > 2
-    return None if has_weights and not any(cell.isdigit() and cell != "1" for cell in below[:, 2]) else False
+def named_ends(names: Sequence[object], among: Sequence[list[str]] = _ENDS) -> list[int]:
+    """Empty if they name none. A lone letter keeps its case, since beside i and j a capital J is the coupling."""
+    keys = [str(name) if len(str(name)) == 1 else _key(name) for name in names]
+    for series in among:
+        ends: list[int] = []
+        for wanted in series:
+            if not (places := [at for at, key in enumerate(keys) if key == wanted]):
+                break
+            # In both `I,J,J` and `J,I,J`, the second end is the one that follows the first.
+            ends.append(next((at for at in places if ends and at > ends[-1]), places[0]))
+        if len(ends) > 1:
+            return ends
+    return []
 
 
-def _are_known_names(first: list[str], second: list[str]) -> bool:
-    """Those of an index, of two ends and something else, or of a weight above a number."""
-    # Three cells must differ from those below, since `node1,node2,friend` may be an edge.
-    if len(first) > 2 and (is_index_name(first[0]) or (names_ends(first) and sum(map(_is_name, first, second)) > 2)):
-        return True
-    weight = weight_among(first)
-    # Of two columns, one headed w or j is an end.
-    is_weight = weight is not None and (len(first) > 2 or len(first[weight]) > 1) and not is_text(second[weight])
-    return is_weight and all(map(is_text, first))
+def could_head_ends(name: str, beside: str) -> bool:
+    """Whether `name` is in the same series as `beside`, as `node7` is with `node1`."""
+    return any(_key(beside) in series and _key(name) in series for series in _ENDS)
 
 
-def _are_no_nodes(cells: np.ndarray) -> bool | None:
-    """Whether the two cells above the ends are unlike the nodes below them. None if they could be either."""
-    series = named_series(cells[0].tolist())
-    ends = series.columns[:2] if series else [0, 1]
-    if not (texts := [cell for cell in cells[0, ends] if is_text(cell)]):
-        return False
-    # Where files were joined, the header's repeats do not make nodes of its names.
-    edges = cells[(cells != cells[0]).any(axis=1)][:, ends] if series else cells[1:, ends]
-    uses = Counter(edges.flat)
-    if any(text in uses for text in texts):
-        return False
-    if len(texts) == 1:
-        return False if any(map(is_text, uses)) else None
-    beside = [at for at, cell in enumerate(cells[0]) if at not in ends and _is_name(cell, cells[1, at])]
-    later = edges[1:] if len(edges) > 1 else edges  # The first may be a header below a title.
-    if any(series or not is_text(cells[1, at]) for at in beside) or not any(map(is_text, later.flat)):
-        return True
-    if names_ends(cells[1].tolist()) and len(cells[1, 0]) > 1 and cells[1, 0].isalpha():
-        return True  # a title above the header
-    stem = texts[0].rstrip("0123456789")
-    has_siblings = stem != texts[0] and any(node.rstrip("0123456789") == stem for node in uses)
-    if series and (series.certain or len(stem) > 2) and not has_siblings:
-        return True
-    is_alone_apart = len(edges) > 2 and all(uses[u] > 1 or uses[v] > 1 for u, v in edges)
-    return None if is_alone_apart else False
+def weight_among(names: Sequence[object]) -> int | None:
+    keys = list(map(_key, names))
+    return next((keys.index(name) for name in _WEIGHTS if name in keys), None)
 
 
-def _is_name(cell: str, below: str) -> bool:
-    return is_text(cell) and cell != below and not cell.startswith("{")
-
-
-def names_above(table: Table) -> list[str] | None:
-    """Names that are no row of the table: R's, which are one short, too many for it, or NumPy's in a comment."""
-    if short := table.short_header():
-        # Between spaces, the blank name of pandas' index is only an indent.
-        has_blank_name = table.is_indented(table.skipped[-1]) and not table.is_indented(table.head[0])
-        if names_ends(short) or table.is_quoted(table.head[0]) or (has_blank_name and named_series(short)):
-            return ["", *short]
-    above = [table.cells(comment) for comment in table.comments()[-1:]]
-    above += [cells[: table.width] for _, cells in table.skipped[-1:] if table.separator]
-    return next((names for names in above if len(names) == table.width and names_ends(names)), None)
+def has_known_role(name: object) -> bool:
+    """Of a column that is no end."""
+    return _key(name) in (*_WEIGHTS, *_INDICES, *_IGNORED)
 
 
 def chosen_roles(chosen: Sequence[object], names: Sequence[str] | None, width: int, are_terms: bool) -> Roles:
@@ -117,90 +82,37 @@ def chosen_roles(chosen: Sequence[object], names: Sequence[str] | None, width: i
     return Roles(columns[:-1], columns[-1], []) if are_terms or len(columns) == 3 else Roles(columns, None, [])
 
 
-def roles_by_place(cells: np.ndarray) -> Roles:
-    rows, width = cells.shape
-    if width == 3 and cells[0, 1] in _ARROWS and (cells[:, 1] == cells[0, 1]).all():
-        return Roles([0, 2], None, [])
-    is_dimacs = width == 3 and rows > 1 and not is_text(cells[0, 1]) and (cells[:, 0] == "e").all()
-    require(not is_dimacs, f"it looks like DIMACS without its line 'p edge NODES EDGES'; {CHOOSE_COLUMNS}")
-    require(
-        width <= 3,
-        f"a table of {rows:,} rows and {width:,} columns is not a square matrix, and an edge list with no header has "
-        f"2 or 3 columns; {CHOOSE_COLUMNS}, {_OR_TERMS}",
-    )
-    return Roles([0, 1], 2 if width == 3 else None, [])
+def roles_by_place(columns: Sequence[int], rows: int) -> Roles:
+    shape = f"a table of {rows:,} rows and {len(columns):,} columns is not a square matrix"
+    require(len(columns) in (2, 3), f"{shape}, and an edge list with no header has 2 or 3 columns; {_OR_TERMS}")
+    return Roles(list(columns[:2]), columns[2] if len(columns) == 3 else None, [])
 
 
-def roles_by_name(names: Sequence[object], values: Values, in_file: bool) -> Roles:
-    series = named_series(names)
-    if series and len(series.columns) > 2 and (terms := _as_terms(names, series, values, in_file)):
-        return terms
-    is_named = series and (series.certain or len(series.columns) == 2 or len(names) == 3)
-    return _with_weight(names, series.columns[:2] if series and is_named else _first_two(names), values, in_file)
-
-
-def _as_terms(names: Sequence[object], series: Series, values: Values, in_file: bool) -> Roles | None:
-    """None if the third of the series is a weight, by its name as in `u,v,w` or by its fractions."""
-    third, spins = series.columns[2], listed([names[at] for at in series.columns])
-    is_named_as_spin, is_whole = series.certain and not names_a_weight(names[third]), not _has_fractions(values(third))
-    roles = _with_weight(names, series.columns, values, any_name=in_file and is_named_as_spin and is_whole)
-    if roles.weight is None or not (is_whole or is_named_as_spin):
-        advice = f"{CHOOSE_COLUMNS}, {_OR_TERMS}" if in_file else "name one 'J' or 'weight'"
-        fault = f"the columns {spins} look like the spins of terms, but none is a coupling; {advice}"
-        require(not (is_named_as_spin and is_whole), fault)
-        return None
-    for at, name in enumerate(map(str, names)):
-        is_like_them = at not in (*roles.ends, roles.weight) and len(name) == 1 and name.islower()
-        require(not is_like_them or _has_fractions(values(at)), f"{name!r} may hold spins, as {spins} do; rename it")
-    return roles
-
-
-def _first_two(names: Sequence[object]) -> list[int]:
-    """Of those that are not named as an index or a weight."""
-    spare = [0] * is_index_name(names[0]) + [at for at in reversed(range(len(names))) if names_a_weight(names[at])]
-    columns = [at for at in range(len(names)) if at not in spare[: len(names) - 2]]
-    may_number = len(columns) > 2 and plain(names[columns[0]]) in _EDGE_NUMBERS
-    require(not may_number, f"the column {names[columns[0]]!r} may hold nodes or number the edges; {CHOOSE_COLUMNS}")
-    require(len(columns) < 4, f"it is not a square matrix, and none of {listed(names)} names an end; {CHOOSE_COLUMNS}")
-    has_both = {"weight", "coupling"}.isdisjoint(plain(names[at]) for at in columns[:2])
-    require(has_both, f"the columns {listed(names)} lack an end of the edges; {CHOOSE_COLUMNS}")
-    return columns[:2]
-
-
-def _with_weight(names: Sequence[object], ends: list[int], values: Values, any_name: bool) -> Roles:
-    """With `any_name`, the only column beside the ends is the weight, unless it is bookkeeping."""
-    others = [at for at, name in enumerate(names) if at not in ends and not is_index_name(name)]
-    numeric = [at for at in others if not is_bookkeeping(names[at]) and np.isfinite(values(at)).any()]
-    suggestive = [at for at in numeric if names_a_weight(names[at])]
-    weight, notes = None, []
-    if (known := weight_among([names[at] for at in numeric])) is not None:
-        weight = numeric[known]
-    elif len(suggestive) == 1 or (any_name and len(others) == len(numeric) == 1):
-        (weight,) = suggestive or numeric
-        is_clear = suggestive or plain(names[weight]).isdigit() or not _may_be_codes(values(weight))
-        require(is_clear, f"the column {names[weight]!r} may hold weights, or ids or codes; {CHOOSE_COLUMNS}")
-        notes.append(f"the column {names[weight]!r} is read as the couplings")
-    if ignored := [names[at] for at in others if at != weight]:
-        advice = "; --edge-columns can name the weight" if any_name and numeric and weight is None else ""
-        notes.append(ignored_columns(ignored) + advice)
-    return Roles(ends, weight, notes)
-
-
-def weight_among(names: Sequence[object]) -> int | None:
-    """The first that is named as a coupling, or else the first that is named as a weight."""
-    plains = [plain(name) for name in names]
-    return next((at for known in (_COUPLINGS, _WEIGHTS) for at, name in enumerate(plains) if name in known), None)
-
-
-def names_a_weight(name: object) -> bool:
-    return weight_among([name]) is not None or bool(_LIKE_A_COUPLING.fullmatch(plain(name)))
-
-
-def _may_be_codes(values: np.ndarray) -> bool:
-    """Whole numbers from 0, which as weights would remove edges, or numbers that count the rows."""
-    counts_rows = len(values) > 2 and (np.diff(np.sort(values)) == 1).all()
-    return bool((values >= 0).all() and not _has_fractions(values) and ((values == 0).any() or counts_rows))
-
-
-def _has_fractions(values: np.ndarray) -> bool:
-    return bool((values[np.isfinite(values)] % 1).any())
+def roles_by_name(
+    names: Sequence[object], has_numbers: Callable[[int], object], are_terms: bool = False, advice: str = _OR_TERMS
+) -> Roles:
+    """`are_terms` is the user's word, and makes the last unknown column the coupling and the others spins."""
+    ends = named_ends(names) or named_ends(names, _LETTERS)
+    others = [at for at, name in enumerate(names) if at not in ends and _key(name) not in _INDICES]
+    unknown = [at for at in others if not has_known_role(names[at])]
+    weight = None if (known := weight_among([names[at] for at in others])) is None else others[known]
+    if weight is None and are_terms and unknown:
+        weight = unknown.pop()
+    elif weight is None and len(ends) == 3 and _key(names[ends[2]]) == "w":
+        weight = ends.pop()
+    if not ends:
+        # An `id` that comes first may well be an end.
+        are_the_first = unknown == [at for at in others if at != weight][: len(unknown)]
+        fits = are_the_first and (len(unknown) == 2 or (are_terms and unknown))
+        require(fits, f"it is not a square matrix, and the columns {listed(names)} do not name two ends; {advice}")
+        ends, unknown = unknown, []
+    spins = listed([names[at] for at in ends])
+    # Only beside two ends and a weight is there no role left for a column of unknown name.
+    for at in unknown:
+        require(len(ends) == 2, f"the column {names[at]!r} may hold spins, as {spins} do, or couplings; {advice}")
+        is_spare = weight is not None or not has_numbers(at)
+        require(is_spare, f"the column {names[at]!r} may hold weights, or ids or codes; {advice}")
+    is_whole = len(ends) == 2 or weight is not None or are_terms
+    require(is_whole, f"the columns {spins} look like the spins of terms, but none is a coupling; {advice}")
+    ignored = [names[at] for at in others if at not in (*ends, weight)]
+    return Roles(ends, weight, [ignored_columns(ignored)] if ignored else [])

@@ -15,14 +15,14 @@ from scipy import sparse
 from orderopt.core.graph import check_size, index_nodes
 from orderopt.files.access import open_text
 from orderopt.files.columns.edges import Roles
-from orderopt.files.graphs.edge_lists import Sizes
-from orderopt.files.graphs.graph_formats import pace_lines, whole_numbers
+from orderopt.files.graphs.headers import Sizes
 from orderopt.files.graphs.lists import Listing
+from orderopt.files.graphs.words import pace_lines, whole_numbers
 from orderopt.files.objects.energies import graph_of_bqm, sign_note
 from orderopt.files.objects.matrices import Matrix, entries_of
-from orderopt.files.objects.term_lists import Coded, TermList
+from orderopt.files.objects.term_lists import TermList
 from orderopt.files.objects.terms import add_notes
-from orderopt.files.table import Row, Table, number_in
+from orderopt.files.table import Table, number_in
 from orderopt.support.errors import InputError, require
 
 _SETTING = re.compile(r"""(?i)[\s"]*(?:c\s|[#%]+|//)\s*(scale|offset|sense)\s*[:=]\s*"?([^\s";]*[^\s";,])""")
@@ -147,7 +147,7 @@ def read_qbsolv(path: Path) -> nx.Graph:
     most, nodes, couplers = whole_numbers(words[3:], number)
     check_size(most, couplers)
     sizes = Sizes(number, most, nodes + couplers)
-    edges = _terms(Row(number, words) for number, words in islice(lines, sizes.edges + 1))
+    edges = _terms(islice(lines, sizes.edges + 1))
     loops = int(edges.is_loop.sum())
     require(
         (loops, len(edges.lines) - loops) == (nodes, couplers),
@@ -183,13 +183,11 @@ def read_or_library(path: Path, energy: Energy) -> nx.Graph:
     return energy_graph(replace(edges, notes=notes), energy, settings_in(path))
 
 
-def _terms(rows: Iterable[Row]) -> TermList:
+def _terms(rows: Iterable[tuple[int, list[str]]]) -> TermList:
     lines, cells = [], []
     for line, words in rows:
         if len(words) != 3:
             raise InputError(f"line {line} is not 'i j value': {' '.join(words)[:60]!r}")
         lines.append(line)
         cells += words
-    if not lines:
-        return TermList(*Coded.of([]), np.zeros(0), np.zeros(0, int))
-    return Listing(np.array(lines), np.array(cells, object).reshape(-1, 3)).terms(Roles([0, 1], 2, []))
+    return Listing(np.array(lines, int), np.array(cells, object).reshape(-1, 3)).terms(Roles([0, 1], 2, []))

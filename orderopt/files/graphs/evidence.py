@@ -8,8 +8,7 @@ import networkx as nx
 
 from orderopt.core.graph import sorted_labels
 from orderopt.files.access import PathLike, open_text, reading
-from orderopt.files.graphs.graph_formats import whole_numbers
-from orderopt.files.graphs.uai import Words
+from orderopt.files.graphs.words import Words, whole_numbers
 from orderopt.files.objects.carried import has_tables
 from orderopt.files.objects.values import values_of
 from orderopt.support.errors import require

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
 import networkx as nx
 import numpy as np
@@ -27,9 +27,8 @@ def more_entries(entries: int, shape: Sequence[int], where: str) -> int:
     return entries
 
 
-def weights_in(words: Sequence[str]) -> list[float]:
+def weights_in(words: Iterable[str]) -> Iterator[float]:
     """The caller adds the line and the variable to an error."""
-    weights = []
     for word in words:
         try:
             weight = float(word)
@@ -40,8 +39,7 @@ def weights_in(words: Sequence[str]) -> list[float]:
             raise InputError(f"the entry {word[:40]!r} {fault}")
         if weight == 0 and _NOT_ZERO.match(word):
             raise InputError(f"the entry {word[:40]!r} is too small for a float, and would become 0")
-        weights.append(weight)
-    return weights
+        yield weight
 
 
 def sums_to_one(table: np.ndarray) -> bool:

@@ -1,28 +1,27 @@
-"""The cells of a list of edges or terms, and the labels and weights in them."""
+"""The cells of a list of edges or terms in text, and the header, labels and weights in them."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
 
 import numpy as np
 
 from orderopt.core.graph import MAX_EDGES, MAX_NODES, check_size
 from orderopt.files.access import label_from_text
 from orderopt.files.columns import edges
-from orderopt.files.columns.names import are_ignored, is_index_name
-from orderopt.files.columns.series import named_series
-from orderopt.files.objects.term_lists import BLANK, Coded, TermList
-from orderopt.files.table import Row, Table, count_lines, is_text, is_total, number_in, numbers_in
+from orderopt.files.columns.names import are_ignored
+from orderopt.files.graphs.headers import is_header, is_title, names_above, repeats_of
+from orderopt.files.objects.term_lists import Coded, TermList
+from orderopt.files.table import Table, count_lines, is_text, number_in, numbers_in
 from orderopt.support.errors import InputError, require
 
 _ATTRIBUTE = re.compile(r"""['"](\w+)['"]: (?:np\.\w+\()?([^,})]+)""")
 """One entry of the dictionary that networkx writes after an edge."""
-_NUMBER_IN_SYNTAX = re.compile(r"(?:\w+ ?= ?)?[\[({]+-?\d+[,;:]?|-?\d+(?:[\])}]+[,;:]?|[,;:])")
-"""What is left of a number when a program's list, such as `edges = [(1, 2),`, is split into cells."""
-_GROUPED_DIGITS = re.compile(r"[1-9]\d{0,2}(?:[.,]000|\s\d{3})")
+_DAMAGED_NUMBER = re.compile(r"(?:\w+ ?= ?)?[\[({]+-?\d+[,;:]?|-?\d+[\])},;:]+|[1-9]\d{0,2}(?:[.,]000|\s\d{3})")
+"""A piece of a program's list, such as `[(1,`, or a number with grouped digits."""
+_ARROWS = "--", "->", "<->", "-", "–", "→"
 _BLANKS = {"", "-", "nan", "NaN", "na", "NA", "n/a", "N/A", "#N/A", "<NA>", "null", "NULL", "none", "None", "missing"}
 """How writers fill the cells that a short term leaves over. `Na` may be a spin."""
 _SPARE_LINES = 100
@@ -40,85 +39,57 @@ class Listing:
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def read(cls, table: Table, header: bool | None) -> "Listing":
+    def read(cls, table: Table, header: bool | None, chosen: Sequence[object] | None = None) -> "Listing":
         """Titles and headers are taken out of `table` too."""
         require(table.width > 1, f"line {table.head[0].line} holds one value, and an edge needs two nodes on a line")
-        listing = cls(*_within_limits(table, header))
-        # A title may be as wide as the header below it.
-        while header or (header is None and edges.is_header(listing.cells, listing.lines[0], bool(table.separator))):
-            listing = cls(listing.lines[1:], listing.cells[1:], names=listing.cells[0].tolist())
+        lines, cells = _within_limits(table)
+        if header is not False and is_title(cells):
             table.skip_row()
-            if header or edges.names_ends(listing.names or ()):
+            lines, cells = lines[1:], cells[1:]
+        if header or (header is None and is_header(cells, lines[0], chosen, bool(table.separator))):
+            table.skip_row()
+            repeats = repeats_of(cells, lines)
+            listing = cls(np.delete(lines, repeats), np.delete(cells, repeats, axis=0), cells[0].tolist())
+            require(len(listing.lines), "it holds a header and no data")
+        else:
+            listing = cls(lines, cells, names_above(table) if header is None else None)
+        # `#2,4` is an edge that was commented out, but `#d,a` may be one between hashtags.
+        for line, text in table.comment_lines():
+            if line > lines[0] and re.match(r"[#%]\w", text) and len(row := table.cells(text)) == table.width:
+                advice = f"line {line} is taken for a comment; if {row[0]!r} is a node, put it in quotes"
+                require(not any(cell.startswith(text[0]) for cell in cells.flat), advice)
+                listing.notes.append(advice)
                 break
-        if listing.names:
-            listing._drop_repeats_of(listing.names)
-        elif header is None:
-            listing.names = edges.names_above(table)
-            listing._note_lone_first_edge(table)
-        listing._restore_marked_labels(table)
         return listing
 
-    def _note_lone_first_edge(self, table: Table) -> None:
-        """It may be a header with names that the rules do not know, or pandas' 0 and 1."""
-        ends = self.cells[0, :2].tolist()
-        may_be_names = all(map(is_text, ends)) or (table.separator and ends == ["0", "1"])
-        if may_be_names and not self.names and len(self.lines) > 2 and set(ends).isdisjoint(self.cells[1:, :2].flat):
-            advice = "if it is a header, say --graph-header yes"
-            self.notes.append(f"line {self.lines[0]} is read as the edge {ends[0]}–{ends[1]}; {advice}")
-
-    def _drop_repeats_of(self, names: list[str]) -> None:
-        """Joined files repeat their header, perhaps in another letter case."""
-        if not any(map(is_text, [*names, self.cells[0, 0]])):
-            return
-        header = list(map(_folded, names))
-        if not (firsts := {cell for cell in set(self.cells[:, 0]) if _folded(cell) in header}):
-            return
-        repeats = []
-        for row in [row for row, cell in enumerate(self.cells[:, 0]) if cell in firsts]:
-            if set(cells := list(map(_folded, self.cells[row]))) == set(header):
-                is_same = cells == header or len(names) == 2
-                require(is_same, f"line {self.lines[row]} repeats the header with the columns in another sequence")
-                repeats.append(row)
-        self.lines, self.cells = np.delete(self.lines, repeats), np.delete(self.cells, repeats, axis=0)
-        require(len(self.lines), "it holds a header and no data")
-
-    def _restore_marked_labels(self, table: Table) -> None:
-        """A line like `#d,a` is an edge if other rows show that labels may start so."""
-        start = table.skipped[-1].line if table.skipped else 0
-        comments = (Row(at, table.cells(text)) for at, text in table.comment_lines() if re.match(r"[#%]\w", text))
-        rows = [row for row in comments if row.line > start and len(row.cells) == table.width]
-        marks = {cell[:1] for cell in self.cells.flat} if rows else set()
-        if left_out := [row for row in rows if row.cells[0][0] not in marks and row.line > self.lines[0]]:
-            line, cells = left_out[0]
-            self.notes.append(f"line {line} is taken for a comment; if {cells[0]!r} is a node, put it in quotes")
-        if restored := [row for row in rows if row.cells[0][0] in marks]:
-            self.lines = np.append(self.lines, [row.line for row in restored])
-            self.cells = np.vstack([self.cells, np.array([row.cells for row in restored], object)])
-
     def roles(self, chosen: Sequence[object] | None, are_terms: bool = False) -> edges.Roles:
+        rows, width = self.cells.shape
         if chosen is not None:
-            return edges.chosen_roles(chosen, self.names, self.cells.shape[1], are_terms)
-        if self.names is None:
-            return edges.roles_by_place(self.cells)
-        return edges.roles_by_name(self.names, cache(lambda at: _floats(self.cells[:, at])), in_file=True)
+            return edges.chosen_roles(chosen, self.names, width, are_terms)
+        if self.names and any(map(is_text, self.names)):
+            return edges.roles_by_name(self.names, lambda at: np.isfinite(_floats(self.cells[:, at])).any(), are_terms)
+        is_dimacs = width == 3 and rows > 1 and not is_text(self.cells[0, 1]) and (self.cells[:, 0] == "e").all()
+        require(not is_dimacs, f"it looks like DIMACS without its line 'p edge NODES EDGES'; {edges.CHOOSE_COLUMNS}")
+        if width == 3 and self.cells[0, 1] in _ARROWS:
+            return edges.roles_by_place([0, 2], rows)
+        # pandas numbers the columns that have no names, after the blank name of its index.
+        return edges.roles_by_place([at for at in range(width) if not self.names or self.names[at]], rows)
 
     def terms(self, roles: edges.Roles, has_blanks: bool = False) -> TermList:
-        cells = self.cells[:, roles.ends]
-        if has_blanks:
-            is_filled = np.array([cell not in _BLANKS for cell in cells.flat]).reshape(cells.shape)
-            filled, labels = _labels_in(cells[is_filled][:, None], self.lines[is_filled.nonzero()[0]], self.notes)
-            codes = np.full(cells.shape, BLANK)
-            codes[is_filled] = filled.ravel()
-        else:
-            codes, labels = _labels_in(cells, self.lines, self.notes)
-        return TermList(codes, labels, self._weights(roles.weight), self.lines, roles.notes + self.notes)
+        codes, cells = Coded.of(self.cells[:, roles.ends].flat, len(roles.ends))
+        labels = _labels([None if has_blanks and cell in _BLANKS else cell for cell in cells], codes, self.lines)
+        merged = Coded.of(labels, width=1)
+        check_size(len(merged.labels), len(codes))
+        weights = self._weights(roles.weight)
+        notes = [*roles.notes, *self.notes, *_look_alike_notes(merged.labels)]
+        return TermList(merged.codes[codes, 0], merged.labels, weights, self.lines, notes)
 
     def _weights(self, column: int | None) -> np.ndarray:
         """NaN for a row whose dictionary of attributes has no weight."""
         if column is None:
             return np.full(len(self.lines), np.nan)
         cells, is_given = self.cells[:, column].copy(), np.ones(len(self.lines), bool)
-        if cells[0].startswith("{"):
+        if len(cells) and cells[0].startswith("{"):
             ignored: dict[str, None] = {}
             for row, cell in enumerate(cells):
                 attributes = dict(_ATTRIBUTE.findall(cell))
@@ -135,28 +106,22 @@ class Listing:
         return np.where(is_given, values, np.nan)
 
 
-def _within_limits(table: Table, header: bool | None) -> tuple[np.ndarray, np.ndarray]:
+def _within_limits(table: Table) -> tuple[np.ndarray, np.ndarray]:
     """The lines and the cells. Every row counts as an edge, even a repeat or a field."""
+    most_rows = MAX_EDGES + _SPARE_LINES
+    is_within = count_lines(table.path, enough=most_rows + 1) <= most_rows
+    require(is_within, f"it has more than {MAX_EDGES:,} edges, which is the limit")
     top = table.head[0].cells
-    has_names = header or any(map(is_text, top)) or top[:2] in (["0", "1"], ["", "0"])
-    most_rows = MAX_EDGES + (_SPARE_LINES if has_names else len(table.skipped))
-    rows = count_lines(table.path, enough=most_rows + 1)
-    require(rows <= most_rows, f"it has more than {MAX_EDGES:,} edges, which is the limit")
-    series = named_series(top)
-    ends = series.columns[:2] if series else [1, 2] if is_index_name(top[0]) and table.width > 2 else [0, 1]
+    ends = edges.named_ends(top)[:2] or ([1, 2] if not top[0] and table.width > 2 else [0, 1])
     nodes: dict[str, str] = {}
     blocks = []
     for lines, cells in table.blocks():
         # All cells of a node become one string, which saves most of the memory.
         for end in ends:
             cells[:, end] = list(map(nodes.setdefault, column := cells[:, end].tolist(), column))
-        require(len(nodes) <= MAX_NODES + 2 * has_names, f"it has more than {MAX_NODES:,} nodes, which is the limit")
+        require(len(nodes) <= MAX_NODES + _SPARE_LINES, f"it has more than {MAX_NODES:,} nodes, which is the limit")
         blocks.append((lines, cells))
     return np.concatenate([lines for lines, _ in blocks]), np.concatenate([cells for _, cells in blocks])
-
-
-def _folded(cell: str) -> str:
-    return cell.lstrip("\ufeff").casefold()
 
 
 def _floats(cells: np.ndarray) -> np.ndarray:
@@ -165,37 +130,35 @@ def _floats(cells: np.ndarray) -> np.ndarray:
     return numbers_in(cells)
 
 
-def _labels_in(cells: np.ndarray, lines: np.ndarray, notes: list[str]) -> Coded:
-    """The labels of the (rows, ends) `cells`. NumPy writes whole numbers as 1.0 or 1e+00: they are integers."""
-    codes, distinct = Coded.of(cells.flat, cells.shape[1])
-    labels = {cell: label_from_text(cell) for cell in distinct}
-    texts = {cell: number_in(cell) for cell, label in labels.items() if isinstance(label, str)}
-    numbers = {cell: value for cell, value in texts.items() if value is not None and re.search(r"\d", cell)}
+def _labels(cells: Sequence[str | None], codes: np.ndarray, lines: np.ndarray) -> list:
+    """The label of each distinct cell. NumPy writes whole numbers as 1.0 or 1e+00: they are integers."""
+    labels = [cell and label_from_text(cell) for cell in cells]
+    texts = {label: number_in(label) for label in labels if isinstance(label, str)}
     has_names = None in texts.values()
-    for cell, value in sorted(texts.items()):
+    # "007" is a name, and among names so is "2E1". Full-width digits are not.
+    notation = re.compile(r"\d[.,]\d|[eE][-+]|[０-９]" if has_names else r"[-+−.,eE０-９]")
+    has_fractions = any(value and np.isfinite(value) and value % 1 for value in texts.values())
+    for code, cell in [(code, label) for code, label in enumerate(labels) if isinstance(label, str)]:
+        value = texts[cell]
         if not cell or (value is not None and np.isnan(value) and not has_names):
             fault = "a node is missing"
-        elif (value is None and _NUMBER_IN_SYNTAX.fullmatch(cell)) or (numbers.get(cell, 0) % 1 and not has_names):
+        elif _DAMAGED_NUMBER.fullmatch(cell) or (value and not has_names and value % 1):
             fault = f"{cell!r} is no name for a node; write one edge a line, as in '1 2', or a square matrix"
-        elif is_total(cell) and len(texts) == 1 and cell not in cells[:-1]:
+        elif len(texts) == 1 and re.fullmatch(r"(?i)(total|sum)s?:?", cell) and code not in codes[:-1]:
             fault = f"a row of totals, {cell!r}, is no edge; remove it"
-        elif _GROUPED_DIGITS.fullmatch(cell) and len(texts) < len(labels):
-            fault = f"the node {cell!r} is ambiguous; write whole numbers, ungrouped"
         else:
+            if value is not None and not has_fractions and notation.search(cell) and abs(value) < _EXACT_INTEGERS:
+                labels[code] = int(value)
+            elif (same := unicodedata.normalize("NFC", cell)) in texts:  # An accent may be a character of its own.
+                labels[code] = same
             continue
-        raise InputError(f"line {lines[(cells == cell).any(axis=1).argmax()]}: {fault}")
-    # An accent may be a character of its own or part of its letter.
-    labels |= {cell: same for cell in texts if (same := unicodedata.normalize("NFC", cell)) != cell and same in texts}
-    if not any(value % 1 for value in numbers.values() if np.isfinite(value)):
-        # "007" is a name, and among names so is "2E1". Full-width digits are not.
-        notation = r"\d[.,]\d|[eE][-+]|[０-９]" if has_names else r"[-+−.,eE０-９]"
-        written = {cell: value for cell, value in numbers.items() if re.search(notation, cell)}
-        labels |= {cell: int(value) for cell, value in written.items() if abs(value) < _EXACT_INTEGERS}
+        raise InputError(f"line {lines[(codes == code).any(axis=1).argmax()]}: {fault}")
+    return labels
+
+
+def _look_alike_notes(labels: np.ndarray) -> list[str]:
     alike: dict[str, str] = {}
-    for label in sorted({label for label in labels.values() if isinstance(label, str) and len(label) > 1}):
+    for label in sorted(label for label in labels if isinstance(label, str) and len(label) > 1):
         if (other := alike.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)) != label:
-            notes.append(f"labels that look alike, such as {other!r} and {label!r}, are read as different nodes")
-            break
-    merged = Coded.of(labels.values(), width=1)
-    check_size(len(merged.labels), len(cells))
-    return Coded(merged.codes[codes, 0], merged.labels)
+            return [f"labels that look alike, such as {other!r} and {label!r}, are read as different nodes"]
+    return []

@@ -8,7 +8,7 @@ from pathlib import Path
 import networkx as nx
 
 from orderopt.core.graph import MAX_EDGES, check_size
-from orderopt.files.graphs.graph_formats import whole_numbers, words_by_line
+from orderopt.files.graphs.words import whole_numbers, words_by_line
 from orderopt.files.objects.terms import add_notes
 from orderopt.files.table import HEAD_ROWS, count_lines
 from orderopt.support.errors import InputError, require
@@ -42,10 +42,14 @@ def read_metis(path: Path) -> nx.Graph:
         if node in others or not all(0 < other <= nodes for other in others) or (has_weights and len(values) % 2):
             raise InputError(f"line {number} is not a METIS list of the neighbours of node {node}, from 1 to {nodes}")
         neighbours.append(dict(zip(others, values[1::2] if has_weights else [0] * len(others), strict=True)))
-        for other in others:
-            if other < node and node not in neighbours[other - 1]:
-                raise InputError(f"line {number}: in METIS, node {other} should list node {node} too")
-    edges = _edges(neighbours + [{}] * (nodes - len(neighbours)), declared)
+    neighbours += [{}] * (nodes - len(neighbours))
+    edges = [(u, v, weight) for u, row in enumerate(neighbours, 1) for v, weight in row.items()]
+    for u, v, weight in edges:
+        if neighbours[v - 1].get(u) != weight:
+            raise InputError(f"in METIS, nodes {u} and {v} should list each other alike; is the file cut short?")
+    require(
+        len(edges) == 2 * declared, f"METIS's header declares {declared:,} edges, but there are {len(edges) // 2:,}"
+    )
     graph = nx.empty_graph(range(1, nodes + 1))
     graph.add_edges_from((u, v, {"coupling": float(weight)} if has_weights else {}) for u, v, weight in edges)
     if has_weights:
@@ -53,15 +57,6 @@ def read_metis(path: Path) -> nx.Graph:
     if start:
         add_notes(graph, "METIS's node weights are ignored")
     return graph
-
-
-def _edges(neighbours: list[dict[int, int]], declared: int) -> list[tuple[int, int, int]]:
-    edges = [(u, v, weight) for u, row in enumerate(neighbours, 1) for v, weight in row.items() if u < v]
-    for u, v, weight in edges:
-        if neighbours[v - 1].get(u) != weight:
-            raise InputError(f"in METIS, nodes {u} and {v} should list each other alike; is the file cut short?")
-    require(len(edges) == declared, f"METIS's header declares {declared:,} edges, but there are {len(edges):,}")
-    return edges
 
 
 def metis_if_it_is(path: Path, has_suffix: bool) -> nx.Graph | None:

@@ -46,17 +46,11 @@ def read_konect(path: Path, repeats: str | None) -> nx.Graph:
     return graph_of_edges(edges, repeats or ("sum" if kind == "positive" else None))
 
 
-class _AdjacencyTable(Table):
-    def _separator_of(self, lines: list[str]) -> str | None:
-        """The later lines are mostly lone nodes."""
-        return super()._separator_of([max(lines, key=len)])
-
-
 def read_adjacency_list(path: Path) -> nx.Graph:
     """Each line is a node and some of its neighbours. networkx's own reader would split a label such as (0, 1)."""
     graph: nx.Graph = nx.Graph()
     entries = 0
-    for line, cells in _AdjacencyTable(path, ragged=True).rows():
+    for line, cells in Table(path, ragged=True).rows():
         is_multiline = any(cell.startswith("{") for cell in cells)
         require(not is_multiline, f"line {line} has an edge's attributes, as a multiline adjacency list; save GraphML")
         node, *neighbours = map(label_from_text, filter(None, cells))

@@ -10,29 +10,28 @@ import numpy as np
 
 from orderopt.core.graph import check_size
 from orderopt.files.access import PathLike, as_cell, reading, replacing, suffix_of
-from orderopt.files.graphs import energies, graph_formats, graph_libraries, network_lists
+from orderopt.files.graphs import energies, graph_libraries, network_lists
 from orderopt.files.graphs.bif import read_bif
 from orderopt.files.graphs.changes import break_nodes, drop_weak_couplings, with_couplings
 from orderopt.files.graphs.choices import Choices
 from orderopt.files.graphs.cnf import read_cnf
-from orderopt.files.graphs.matrix_tables import with_residue_note
 from orderopt.files.graphs.metis import metis_if_it_is, read_metis
 from orderopt.files.graphs.named import is_graph_name, named_graph
-from orderopt.files.graphs.tables import read_table_as
-from orderopt.files.graphs.term_tables import read_terms
+from orderopt.files.graphs.pace import problem_kind, read_pace
+from orderopt.files.graphs.tables import read_table_as, read_terms
 from orderopt.files.graphs.uai import read_uai
 from orderopt.files.objects.carried import count_shown_terms
 from orderopt.files.objects.matrices import from_matrix
 from orderopt.files.objects.models import has_couplings
-from orderopt.files.objects.terms import notes_of
-from orderopt.files.signatures import SAVE_AS_NETWORK, known_format
+from orderopt.files.objects.terms import add_notes, notes_of
+from orderopt.files.signatures import known_format
 from orderopt.files.table import Table
 from orderopt.support.errors import InputError, require, warn_of_input
 from orderopt.support.settings import GRAPH_NAMES
 
 _READERS: dict[str, tuple[str, Callable[[Path], nx.Graph]]] = {
-    "pace": ("PACE graph", graph_formats.read_pace),
-    "dimacs": ("DIMACS graph", graph_formats.read_pace),
+    "pace": ("PACE graph", read_pace),
+    "dimacs": ("DIMACS graph", read_pace),
     "cnf": ("CNF", read_cnf),
     "qbsolv": ("qbsolv QUBO", energies.read_qbsolv),
     "metis": ("METIS graph", read_metis),
@@ -56,7 +55,9 @@ _BY_SUFFIX = {
     **{".gr": "pace", ".col": "dimacs", ".cnf": "cnf", ".adjlist": "adjlist"},
     **{".coo": "coo", ".qubo": "qubo", ".qh": "qubist"},
 }
-_SAVE_AS = "save it as an edge list, a matrix or GraphML"
+_SAVE_AS = "save a graph as an edge list, a matrix or GraphML, and a model with tables as BIF or UAI"
+_RESIDUE = 1e-6
+"""Of the strongest coupling. A judgement, which only decides whether the report gives advice."""
 _log = logging.getLogger(__name__)
 
 
@@ -138,6 +139,11 @@ def _read(source: PathLike, choices: Choices) -> nx.Graph:
         require(len(graph), "the graph has no nodes")
         check_size(len(graph), graph.number_of_edges())
     graph.name, graph.graph["read_as"] = Path(source).name, kind
+    if "matrix" in kind and choices.threshold is None:
+        # A learned matrix may hold values like 10⁻¹⁰ where it means 0, and so be a complete graph.
+        strengths = np.abs(np.fromiter((coupling for *_, coupling in graph.edges(data="coupling")), float))
+        if weak := np.count_nonzero(strengths <= (limit := _RESIDUE * strengths.max(initial=0))):
+            add_notes(graph, f"{weak:,} of the edges are no stronger than {limit:.2g}; --threshold would drop them")
     return graph
 
 
@@ -145,20 +151,18 @@ def _declared_format(path: Path) -> str | None:
     """What the file's own header says, or else its suffix."""
     if known := known_format(path, _SAVE_AS):
         return known
-    problem = graph_formats.problem_kind(path)
-    require(problem != "wcnf", f"it is a weighted CNF, which orderopt does not read; {SAVE_AS_NETWORK}")
+    problem = problem_kind(path)
     return _BY_PROBLEM_LINE.get(problem, "dimacs") if problem else _BY_SUFFIX.get(suffix_of(path))
 
 
 def _read_file(path: Path, choices: Choices) -> tuple[str, nx.Graph]:
     format = choices.format or _declared_format(path)
-    if format == "qubo" and graph_formats.problem_kind(path) == "qubo":
+    if format == "qubo" and problem_kind(path) == "qubo":
         format = "qbsolv"
     if (stored := known_format(path, _SAVE_AS) if format == "qubo-matrix" else format) in _MATRICES:
         kind, read_matrix = _MATRICES[stored]
         choices.note_unused(kind, "format")
-        graph = read_matrix(path, energies.qubo_of_matrix if format == "qubo-matrix" else from_matrix)
-        return kind, with_residue_note(graph, choices)
+        return kind, read_matrix(path, energies.qubo_of_matrix if format == "qubo-matrix" else from_matrix)
     if format in _WITH_REPEATS:
         kind, read_joining = _WITH_REPEATS[format]
         choices.note_unused(kind, "repeats")
@@ -168,7 +172,7 @@ def _read_file(path: Path, choices: Choices) -> tuple[str, nx.Graph]:
         choices.note_unused(kind, "format")
         return kind, read(path)
     if format == "terms":
-        return "table of terms", read_terms(Table(path, ragged=True), choices.header, choices.columns, choices.repeats)
+        return "table of terms", read_terms(Table(path, ragged=True), choices)
     is_open = choices.header is None and choices.columns is None
     if is_open and format is None and (graph := metis_if_it_is(path, suffix_of(path) in (".graph", ".metis"))):
         return "METIS graph", graph

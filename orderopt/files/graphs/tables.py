@@ -3,18 +3,19 @@
 import re
 
 import networkx as nx
+import numpy as np
 
-from orderopt.core.graph import check_size
-from orderopt.files.columns.matrices import is_matrix
+from orderopt.core.graph import MAX_EDGES, check_size
+from orderopt.files.columns.edges import Roles, named_ends
 from orderopt.files.graphs import energies
 from orderopt.files.graphs.choices import Choices
-from orderopt.files.graphs.edge_lists import Sizes
 from orderopt.files.graphs.energies import QUBO, Energy
+from orderopt.files.graphs.headers import Sizes
 from orderopt.files.graphs.lists import Listing
-from orderopt.files.graphs.matrix_tables import read_matrix, with_residue_note
+from orderopt.files.graphs.matrix_tables import holds_matrix, read_matrix
 from orderopt.files.objects.matrices import from_matrix
 from orderopt.files.objects.term_lists import TermList, graph_of_edges, graph_of_terms
-from orderopt.files.table import Table, is_text
+from orderopt.files.table import Table, count_lines, is_text
 from orderopt.support.errors import InputError, require
 
 _MATRIX_OR_EDGES = "say --graph-format matrix or edges"
@@ -29,20 +30,20 @@ def read_table_as(format: str | None, table: Table, choices: Choices) -> tuple[s
     is_narrower = len(table.head[0].cells) < table.width and choices.header is not False
     has_sizes = format == "gset" or bool(energy and energy.has_sizes) or bool(sizes and is_narrower)
     may_be_matrix = not has_sizes and choices.columns is None
-    if format == "matrix" or (may_be_matrix and is_bare and is_matrix(table, _MATRIX_OR_EDGES)):
+    if format == "matrix" or (may_be_matrix and is_bare and holds_matrix(table, choices.header, _MATRIX_OR_EDGES)):
         choices.note_unused("matrix", "format", "header")
-        return "matrix", with_residue_note(from_matrix(*read_matrix(table, choices.header)), choices)
-    if format == "qubo-matrix" or (may_be_matrix and energy is QUBO and _is_qubo_matrix(table)):
+        return "matrix", from_matrix(*read_matrix(table, choices.header))
+    if format == "qubo-matrix" or (may_be_matrix and energy is QUBO and _holds_qubo_matrix(table, choices.header)):
         choices.note_unused("QUBO matrix", "format", "header")
-        qubo = energies.qubo_of_matrix(*read_matrix(table, choices.header), energies.settings_in(table.path))
-        return "QUBO matrix", with_residue_note(qubo, choices)
+        settings = energies.settings_in(table.path)
+        return "QUBO matrix", energies.qubo_of_matrix(*read_matrix(table, choices.header), settings)
 
     if has_sizes:
         if sizes is None:
             raise InputError(f"line {table.head[0].line} should hold the numbers of nodes and edges")
         check_size(sizes.nodes, sizes.edges)
         table.skip_row()
-    listing = Listing.read(table, False if has_sizes else choices.header)
+    listing = Listing.read(table, False if has_sizes else choices.header, choices.columns)
     roles = listing.roles(choices.columns)
     if len(roles.ends) > 2:
         require(is_bare, "its header names terms of three or more spins; say --graph-format terms")
@@ -60,20 +61,16 @@ def read_table_as(format: str | None, table: Table, choices: Choices) -> tuple[s
     return energy.name, energies.energy_graph(edges, energy, energies.settings_in(table.path))
 
 
-def _is_qubo_matrix(table: Table) -> bool:
+def _holds_qubo_matrix(table: Table, header: bool | None) -> bool:
+    """Any square is a valid Q, so three terms must stand as the format lists them, with 0 ≤ i ≤ j."""
     rows = [cells for _, cells in table.head]
     is_bare_square = len(rows) == table.width and not any(map(is_text, rows[0]))
-    if (is_bare_square and table.width != 3) or is_matrix(table, _QUBO_OR_MATRIX):
+    if (is_bare_square and table.width != 3) or holds_matrix(table, header, _QUBO_OR_MATRIX):
         return True
-    if is_bare_square:
-        # Any square is a valid Q, so three terms must stand as the format lists them.
-        are_terms = all(len(row) == 3 and _is_upper_entry(*row[:2]) for row in rows)
-        require(are_terms, f"this 3×3 table could be a matrix or 3 terms; {_QUBO_OR_MATRIX}")
+    for row in rows if is_bare_square else ():
+        is_term = len(row) == 3 and row[0].isdecimal() and row[1].isdecimal() and int(row[0]) <= int(row[1])
+        require(is_term, f"this 3×3 table could be a matrix or 3 terms; {_QUBO_OR_MATRIX}")
     return False
-
-
-def _is_upper_entry(row: str, column: str) -> bool:
-    return row.isdecimal() and column.isdecimal() and int(row) <= int(column)
 
 
 def _settle_energy(table: Table, edges: TermList, energy: Energy | None, is_chosen: bool) -> None:
@@ -83,3 +80,22 @@ def _settle_energy(table: Table, edges: TermList, energy: Energy | None, is_chos
     require(is_chosen or not (energy is QUBO or is_like_qubo), doubt)
     if energy is QUBO:
         edges.notes.append("the sum is minimised, and each pair counts once; MQLib's files need the format mqlib")
+
+
+def read_terms(table: Table, choices: Choices) -> nx.Graph:
+    """At the user's word, from a ragged table. With no names, each row is its spins and then its coupling."""
+    has_names = any(is_text(cells[-1]) for _, cells in table.head) or any(
+        named_ends(table.cells(comment)) for comment in table.comments()[-1:]
+    )
+    if choices.columns or (has_names if choices.header is None else choices.header):
+        listing = Listing.read(Table(table.path), choices.header, choices.columns)
+        if choices.columns or listing.names:
+            roles = listing.roles(choices.columns, are_terms=True)
+            return graph_of_terms(listing.terms(roles, has_blanks=True), choices.repeats)
+    check_size(edges=count_lines(table.path, enough=MAX_EDGES + 1))
+    lines, rows = zip(*table.rows(), strict=True)
+    width = max(map(len, rows))
+    listing = Listing(
+        np.array(lines), np.array([[*row[:-1], *[""] * (width - len(row)), row[-1]] for row in rows], object)
+    )
+    return graph_of_terms(listing.terms(Roles([*range(width - 1)], width - 1, []), has_blanks=True), choices.repeats)

@@ -2,8 +2,7 @@
 
 import math
 import re
-from array import array
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -13,8 +12,9 @@ import numpy as np
 
 from orderopt.core.graph import MAX_EDGES, check_size
 from orderopt.files.access import open_text
+from orderopt.files.columns.names import listed
 from orderopt.files.graphs.factor_tables import more_entries, refuse_cycle, sums_to_one, unnormalised_notes, weights_in
-from orderopt.files.graphs.graph_formats import whole_numbers
+from orderopt.files.graphs.words import Words
 from orderopt.files.objects.carried import Factor
 from orderopt.files.objects.factors import add_cliques, graph_of_factors, more_pairs
 from orderopt.files.objects.terms import add_notes
@@ -23,33 +23,6 @@ from orderopt.support.errors import InputError, require
 _MAX_VALUES = 10_000_000
 """Of all variables together, since each value gets a name. A round number, not tuned."""
 _AGRUM_SCOPE = re.compile(r"\d+(?: \d+)+   # \S")
-
-
-class Words:
-    """The words of a text without its comments. Line breaks mean nothing, but messages name them."""
-
-    def __init__(self, lines: Iterable[str]) -> None:
-        self.line = 1
-        """Of the word that was taken last."""
-        self._words = self._split(lines)
-
-    def _split(self, lines: Iterable[str]) -> Iterator[str]:
-        for number, line in enumerate(lines, 1):
-            # DOS ends a file with \x1a.
-            if words := line.partition("#")[0].replace("\x1a", "").split():
-                self.line = number
-                yield from words
-
-    def __iter__(self) -> Iterator[str]:
-        return self._words
-
-    def take(self) -> str | None:
-        return next(self._words, None)
-
-    def count(self, what: str) -> int:
-        if (word := self.take()) is None:
-            raise InputError(f"line {self.line}: it ends before {what}; is the file cut short?")
-        return whole_numbers([word], self.line, what)[0]
 
 
 class _Scope(NamedTuple):
@@ -133,11 +106,6 @@ def _read_scopes(words: Words, variables: int) -> list[_Scope]:
     return scopes
 
 
-def _table_name(factor: int, scope: _Scope) -> str:
-    variables = ", ".join(map(str, scope.variables))[:100] or "none"
-    return f"the table of factor {factor} (variable{'s' * (len(scope.variables) != 1)} {variables})"
-
-
 def _read_tables(words: Words, scopes: list[_Scope], cardinalities: list[int]) -> list[Factor]:
     """Empty if the file ends with its scopes."""
     if (first := words.take()) is None:
@@ -145,33 +113,27 @@ def _read_tables(words: Words, scopes: list[_Scope], cardinalities: list[int]) -
     shapes = [[cardinalities[variable] for variable in scope.variables] for scope in scopes]
     entries = 0
     for factor, (scope, shape) in enumerate(zip(scopes, shapes, strict=True)):
-        entries = more_entries(entries, shape, f"line {scope.line}: {_table_name(factor, scope)}")
-    rest = chain([first], words)
-    factors, before = [], ""
+        entries = more_entries(entries, shape, f"line {scope.line}: the table of factor {factor}")
+    rest, factors = chain([first], words), []
     for factor, (scope, shape) in enumerate(zip(scopes, shapes, strict=True)):
-        name = _table_name(factor, scope)
         try:
-            factors.append(Factor(scope.variables, _read_table(rest, math.prod(shape), before).reshape(shape)))
+            factors.append(Factor(scope.variables, _read_table(rest, math.prod(shape)).reshape(shape)))
         except InputError as error:
-            raise InputError(f"line {words.line}, {name}: {error}") from error
-        before = name
-    if (spare := next(rest, None)) is not None:
-        raise InputError(f"line {words.line}: {spare[:40]!r} is left over after {before or 'the scopes'}")
+            place = f"line {words.line}, the table of factor {factor} (variables {listed(scope.variables)})"
+            raise InputError(f"{place}: {error}") from error
+    for spare in islice(rest, 1):
+        raise InputError(f"line {words.line}: {spare[:40]!r} is left over after the last table")
     return factors
 
 
-def _read_table(words: Iterator[str], size: int, table_before: str) -> np.ndarray:
-    declared = next(words, None)
+def _read_table(words: Iterator[str], size: int) -> np.ndarray:
+    declared = next(words, "")
     require(declared, "it is missing; is the file cut short?")
-    if str(declared).lstrip("+0") != str(size):
-        doubt = f"; or has {table_before} too few or too many?" if table_before else ""
-        raise InputError(f"it needs {size:,} entries, but declares {str(declared)[:40]!r}{doubt}")
-    weights = array("d")
-    # One at a time, so that an error finds `Words` at its line.
-    for word in islice(words, size):
-        weights.extend(weights_in([word]))
+    doubt = "or has the table before it too few or too many?"
+    require(declared == str(size), f"it needs {size:,} entries, but declares {declared[:40]!r}; {doubt}")
+    weights = np.fromiter(weights_in(islice(words, size)), float)
     require(len(weights) == size, f"it has {len(weights):,} of its {size:,} entries; is the file cut short?")
-    return np.frombuffer(weights)
+    return weights
 
 
 def _structure_only(cardinalities: list[int], scopes: list[_Scope]) -> nx.Graph:

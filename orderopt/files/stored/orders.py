@@ -13,7 +13,7 @@ from orderopt.core.graph import index_order
 from orderopt.core.ordering.elimination import MAX_MASK_NODES, EliminationTree
 from orderopt.files import access
 from orderopt.files.access import PathLike
-from orderopt.files.graphs.graph_formats import pace_lines, whole_numbers
+from orderopt.files.graphs.words import pace_lines, whole_numbers
 from orderopt.files.table import Table
 from orderopt.support.errors import InputError, printable, require
 

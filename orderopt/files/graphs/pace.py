@@ -1,42 +1,18 @@
-"""Text formats that declare their sizes: PACE and DIMACS graphs."""
+"""PACE and DIMACS graphs."""
 
 import re
-from collections.abc import Iterator
-from operator import itemgetter
 from pathlib import Path
 
 import networkx as nx
 
 from orderopt.core.graph import check_size
-from orderopt.files.access import open_text
+from orderopt.files.graphs.words import pace_lines, whole_numbers
 from orderopt.files.objects.terms import add_notes
 from orderopt.support.errors import InputError, require
 
 _PACE_HEADER = re.compile(r"p [a-z]+ \d+ \d+")
 _SPARE_EDGES = 1_000_000
 """Lines past a wrong header that are still read, so that the message can count them. Not tuned."""
-_MAX_DIGITS = 18
-"""Any number of so many digits fits 64 bits."""
-
-
-def words_by_line(path: Path, comments: str = "") -> Iterator[tuple[int, list[str]]]:
-    """In lower case, with each line's number. A line that starts with one of `comments` is left out."""
-    with open_text(path) as file:
-        for number, line in enumerate(file, 1):
-            words = line.lower().replace("\x1a", "").split()  # DOS ends a file with \x1a.
-            if not (words and words[0][0] in comments):
-                yield number, words
-
-
-def pace_lines(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """The words of each line that is neither blank nor a comment."""
-    return filter(itemgetter(1), words_by_line(path, "c#%"))
-
-
-def whole_numbers(words: list[str], number: int, what: str = "whole numbers") -> list[int]:
-    if not all(word.isascii() and word.isdigit() and len(word) <= _MAX_DIGITS for word in words):
-        raise InputError(f"line {number}: {' '.join(words)[:60]!r} should be {what}")
-    return list(map(int, words))
 
 
 def read_pace(path: Path) -> nx.Graph:
