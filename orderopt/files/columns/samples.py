@@ -12,13 +12,15 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from orderopt.core.data import MAX_VALUES, Data
-from orderopt.files.columns.names import column_called, is_index_name, listed, plain
+from orderopt.files.columns.names import column_called, listed, plain
 from orderopt.files.columns.packing import ONLY_FIT
 from orderopt.files.columns.values import Column
 from orderopt.support.errors import InputError, require
 
 _ROLES = ("variable", "text", "count", "ignore")
 """`text` is a variable whose cells are taken as they stand."""
+_INDEX_NAMES = ("", "Unnamed: 0")
+"""How pandas and R head the column of row names."""
 _WEIGHTS = ("numoccurrences", "sampleweight")
 _PGMPY_WEIGHT = "_weight"
 _COUNTS = ("count", "counts")
@@ -188,7 +190,7 @@ class _Rules:
 
     def _by_format(self, column: Column) -> str | None:
         """An index, row names, a categorical, and what dimod's samplers keep for each read after the variables."""
-        if column.name is not None and is_index_name(column.name) and not column.word:
+        if column.name in _INDEX_NAMES:
             return "ignore"
         if column.is_declared and not (self._choices.only_spins or self._has_all_variables):
             return None if len(column.values) > MAX_VALUES or column.word == "id" else "variable"
