@@ -132,9 +132,6 @@ class Table:
         """Whether a row of the head starts with a quote."""
         return self._texts[row.line].lstrip().startswith('"')
 
-    def is_indented(self, row: Row) -> bool:
-        return self._texts[row.line].startswith(" ")
-
     def short_header(self) -> list[str] | None:
         """The line above the data, if it would name every column but a first of row names, as R writes."""
         first = [cells[0] for _, cells in self.head]
