@@ -13,7 +13,7 @@ from orderopt.core.conditionals import draw_samples
 from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.exact.spins import exact_conditionals
-from orderopt.fitting.learning import newton
+from orderopt.fitting.learning import grise, newton
 from orderopt.fitting.learning.rise import choose_threshold
 
 PAIR = np.array([[1, 1], [-1, -1], [1, -1], [-1, 1]])
@@ -115,7 +115,7 @@ def test_constant_columns_and_unseen_patterns_stay_finite():
 
 
 def test_a_fit_that_stops_early_warns(monkeypatch):
-    monkeypatch.setattr(newton, "_MAX_ITERATIONS", 1)
+    monkeypatch.setattr(grise, "minimise", lambda *given: newton.minimise(*given)._replace(converged=False))
     with pytest.warns(orderopt.ConvergenceWarning):
         orderopt.fit(orderopt.as_samples(PAIR, PAIR_COUNTS), nx.path_graph(2), [0, 1], conditionals="full")
 

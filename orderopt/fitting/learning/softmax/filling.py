@@ -31,7 +31,8 @@ class Filled:
     @classmethod
     def of(cls, records: Data, rng: np.random.Generator, *, may_copy: bool = True) -> "Filled":
         """A row with gaps is copied, and its count shared out, since its reads would not all fill them alike."""
-        records = records.in_reads()
+        # In sorted rows, neighbours would wait on each other to add to the same cell, which costs a tenth of the time.
+        records = records.in_reads().taken(rng.permutation(len(records.counts)))
         ample = _AMPLE_CELLS / len(records.labels) if may_copy else len(records.counts)
         wanted = np.rint(records.counts * min(_MOST_COPIES, ample / records.reads)).astype(np.int64).clip(1)
         copies = np.where((records.codes == GAP).any(axis=0), wanted, 1)
