@@ -4,16 +4,17 @@ import contextlib
 import lzma
 import resource
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import networkx as nx
 import numpy as np
 
 import orderopt
 from evaluation.fitted import Lattice
-from orderopt.api.comparison import mean_loss
 from orderopt.commands.batches.runner import Result
-from orderopt.core.conditionals import draw_samples
+from orderopt.core.conditionals import draw_samples, log_probabilities
 from orderopt.core.data import Data, mean_and_error
 from orderopt.core.moments import epsilon, moments_of, sampled_moments
 from orderopt.fitting.learning.interface import Fold, OrderLimits
@@ -38,6 +39,10 @@ def _default_fit(train: Data, valid: Data | None = None) -> tuple[orderopt.Fitte
         return orderopt.fit(train, valid=valid), clock() - started
 
 
+def _loss(conditionals: Sequence[Any], samples: Data) -> float:
+    return float(-log_probabilities(conditionals, samples) @ samples.frequencies)
+
+
 def benchmark(name: str, path: str) -> Result:
     """The default fit. Then its order, the file's and three random ones, fitted afresh and alike with its penalties."""
     parts = []
@@ -55,7 +60,7 @@ def benchmark(name: str, path: str) -> Result:
     on_everything = selection.fit.widened([], Budget(), valid_too=True)
     rng = np.random.default_rng(0)
     orders = [fitted.order, np.arange(train.n), *(rng.permutation(train.n) for _ in range(3))]
-    scores = [-mean_loss(on_everything.fresh(Budget(), "", order=order).conditionals(), test) for order in orders]
+    scores = [-_loss(on_everything.fresh(Budget(), "", order=order).conditionals(), test) for order in orders]
     row |= {"searched_order": scores[0], "file_order": scores[1], "random_orders": float(np.mean(scores[2:]))}
     return {"rows": [row | {"chosen": selection.fit.describe()}]}
 
@@ -67,7 +72,7 @@ def lattice(side: int, family: str, instance: int, reads: int, with_full: bool) 
         truth.draw(reads),
         draw_samples(truth.conditionals, _FRESH_READS, np.random.default_rng(0)).distinct(),
     )
-    entropy = mean_loss(truth.conditionals, fresh)
+    entropy = _loss(truth.conditionals, fresh)
     fitted, seconds = _default_fit(samples)
     row = {"route": fitted.report.conditionals, "seconds": seconds}
     models = {"auto": fitted}
@@ -77,7 +82,7 @@ def lattice(side: int, family: str, instance: int, reads: int, with_full: bool) 
                 "full": orderopt.fit(samples, conditionals="full"),
                 "full_true_graph": orderopt.fit(samples, truth.graph, conditionals="full"),
             }
-    return {"rows": [row | {name: mean_loss(model.conditionals, fresh) - entropy for name, model in models.items()}]}
+    return {"rows": [row | {name: _loss(model.conditionals, fresh) - entropy for name, model in models.items()}]}
 
 
 def dwave(path: str) -> Result:
@@ -86,7 +91,8 @@ def dwave(path: str) -> Result:
     assert test is not None
     fitted, seconds = _default_fit(train)
     reference = moments_of(train.blocks())
-    drawn = [sampled_moments(fitted.conditionals, 10**6, np.random.default_rng(seed)) for seed in range(3)]
+    conditionals: Sequence[Any] = fitted.conditionals
+    drawn = [sampled_moments(conditionals, 10**6, np.random.default_rng(seed)) for seed in range(3)]
     own = -fitted.log_prob(test)
     rows = [{"model": "auto", "nll": own @ test.frequencies, "less_auto": 0.0, "error": 0.0, "seconds": seconds}]
     rows[0]["epsilon"] = float(np.mean([epsilon(moments, reference) for moments in drawn]))

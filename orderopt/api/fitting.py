@@ -173,8 +173,8 @@ def _refuse(data: Data, valid: Data | None, **for_spins: object) -> None:
     count = len(data.values[column])
     fault = "gaps" if count == 2 else "one value" if count == 1 else f"{count} values"
     raise InputError(
-        f"{' and '.join(given)} as given can serve only variables with two values and no gaps, but "
-        f"{data.labels[column]!r} has {fault}; leave that out to fit selected terms"
+        f"leave out {' and '.join(given)} to fit selected terms: the other routes are only for variables with two "
+        f"values and no gaps, but {data.labels[column]!r} has {fault}"
     )
 
 
