@@ -6,7 +6,7 @@ Only the names in `__all__` are public. They load on first use, so that `--help`
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "1.2.0"
+__version__ = "2.0.0"
 
 if TYPE_CHECKING:
     from orderopt.api.comparison import Comparison, OrderEvaluation, compare
