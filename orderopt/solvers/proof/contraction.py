@@ -1,6 +1,5 @@
 """Lower bounds from minors. No minor of a graph has a larger least (d, K) than the graph has."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,12 +8,10 @@ from scipy.sparse import csgraph
 from orderopt.core.graph import Graph
 from orderopt.core.ordering.elimination import path_sums
 from orderopt.support import bits
-from orderopt.support.compiling import helper, kernel
+from orderopt.support.compiling import kernel
 
 MAX_MINOR_NODES = 4096
 """The most that a proof holds as bit sets, which then take 2 MB. Not tuned: contraction takes quadratic time."""
-_NO_ASSUMPTION = 1 << 40
-"""An assumed width above every degree, so that no nodes are joined."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,18 +44,15 @@ def contract(graph: Graph, rng: np.random.Generator) -> GraphContraction:
             graph.matrix, directed=False, indices=centres, return_predecessors=True, unweighted=True, min_only=True
         )
         graph = quotient(graph, np.where(nearest < 0, -1, np.searchsorted(centres, nearest)), len(centres))
-    return _run(graph, _NO_ASSUMPTION, rng)
-
-
-def improved_bounds(graph: Graph, d: int, rng: np.random.Generator) -> Iterator[int]:
-    """Rising bounds above the known bound `d`, by Bodlaender, Koster and Wolle's improved graphs.
-
-    If width d is possible, it stays possible when two nodes with over d common neighbours are joined.
-    So a minor of that denser graph with least degree above d refutes it.
-    """
-    while _run(graph, d, rng).bound > d:
-        d += 1
-        yield d
+    merges = np.zeros((graph.n, 2), np.int64)
+    bound = _contract(
+        adjacency=graph.bit_rows.copy(),
+        degrees=graph.degrees.copy(),
+        alive=rng.permutation(graph.n),
+        merges=merges,
+        listed=np.zeros(graph.n, np.int64),
+    )
+    return GraphContraction(graph, merges, bound)
 
 
 def quotient(graph: Graph, groups: np.ndarray, size: int) -> Graph:
@@ -69,49 +63,14 @@ def quotient(graph: Graph, groups: np.ndarray, size: int) -> Graph:
     return Graph(np.searchsorted(codes, np.arange(size + 1) * size), codes % size)
 
 
-def _run(graph: Graph, assumed_d: int, rng: np.random.Generator) -> GraphContraction:
-    merges = np.zeros((graph.n, 2), np.int64)
-    bound = _contract(
-        adjacency=graph.bit_rows.copy(),
-        degrees=graph.degrees.copy(),
-        alive=rng.permutation(graph.n),
-        assumed_d=assumed_d,
-        merges=merges,
-        listed=np.zeros(graph.n, np.int64),
-    )
-    return GraphContraction(graph, merges, bound)
-
-
-@helper
-def _join(adjacency: np.ndarray, degrees: np.ndarray, u: int, v: int) -> None:
-    if u != v and not bits.has(adjacency[u], v):
-        bits.add(adjacency[u], v)
-        bits.add(adjacency[v], u)
-        degrees[u] += 1
-        degrees[v] += 1
-
-
 @kernel
 def _contract(
-    adjacency: np.ndarray,
-    degrees: np.ndarray,
-    alive: np.ndarray,
-    assumed_d: int,
-    merges: np.ndarray,
-    listed: np.ndarray,
+    adjacency: np.ndarray, degrees: np.ndarray, alive: np.ndarray, merges: np.ndarray, listed: np.ndarray
 ) -> int:
     """Fill in `merges`, and return the greatest least degree. `alive[step:]` holds the nodes that are left."""
     n = len(alive)
     bound = 0
-    first_changed, changed_end = 0, n
     for step in range(n):
-        # Join the nodes that have over `assumed_d` common neighbours. Only a merge's target gains any.
-        for node in range(first_changed, changed_end):
-            if degrees[node] > assumed_d:
-                for other in range(n):
-                    if degrees[other] > assumed_d and bits.overlap(adjacency[node], adjacency[other]) > assumed_d:
-                        _join(adjacency, degrees, node, other)
-
         least = step
         degree = n
         for position in range(step, n):
@@ -135,9 +94,11 @@ def _contract(
                 least_key = key
         merges[step, 0] = node
         merges[step, 1] = target
-        degrees[node] = 0
         for index in range(degree):
-            _join(adjacency, degrees, target, listed[index])
-        first_changed = target
-        changed_end = target + 1 if degree else target
+            other = listed[index]
+            if other != target and not bits.has(adjacency[target], other):
+                bits.add(adjacency[target], other)
+                bits.add(adjacency[other], target)
+                degrees[target] += 1
+                degrees[other] += 1
     return bound

@@ -17,7 +17,7 @@ from orderopt.solvers import costs
 from orderopt.solvers.problem import OUT_OF_MEMORY, Solution
 from orderopt.solvers.proof.atoms import Atom, split_into_atoms
 from orderopt.solvers.proof.blocks import ANY_K, BlockSearch, Status
-from orderopt.solvers.proof.contraction import MAX_MINOR_NODES, GraphContraction, contract, improved_bounds
+from orderopt.solvers.proof.contraction import MAX_MINOR_NODES, GraphContraction, contract
 from orderopt.solvers.proof.minors import STEPS_PER_TURN, MinorWalk
 from orderopt.solvers.seeds.greedy import FILL, greedy_order
 from orderopt.solvers.trees.triangulation import minimal_triangulation
@@ -126,11 +126,6 @@ class _WidthProof:
         contraction = contract(atom.graph, self._rng)
         self._raise(atom, Width(contraction.bound, 1))
         yield costs.contraction(contraction.graph.n) + costs.scoring(atom.graph)
-        cost = 2 * costs.minimal_triangulation(contraction.graph)
-        if cost < _MAX_UNBROKEN_STEPS:
-            for bound in improved_bounds(contraction.graph, atom.lower.d, self._rng):
-                self._raise(atom, Width(bound, 1))
-                yield cost
         atom.rung = 2 * atom.lower.d + _FIRST_RUNG_MARGIN
         yield from self._try_widths(atom, contraction, needed_for_k)
 

@@ -15,7 +15,7 @@ from orderopt.files.objects.models import index_graph
 from orderopt.solvers.problem import Problem, Solution
 from orderopt.solvers.proof import cpsat
 from orderopt.solvers.proof.blocks import BlockSearch, Status
-from orderopt.solvers.proof.contraction import contract, improved_bounds
+from orderopt.solvers.proof.contraction import contract
 from orderopt.solvers.proof.cpsat_encoding import Encoding
 from orderopt.solvers.proof.minors import MinorWalk
 from orderopt.solvers.proof.prover import width_prover
@@ -66,7 +66,7 @@ def test_the_block_search_is_sharp_in_d_and_k(graph):
 def test_minors_never_exceed_the_optimum(graph):
     indexed, rng, best = index_graph(graph)[0], np.random.default_rng(0), best_width(graph)
     contraction = contract(indexed, rng)
-    assert max([contraction.bound, *improved_bounds(indexed, contraction.bound, rng)]) <= best[0]
+    assert contraction.bound <= best[0]
     assert best_width(nx.from_scipy_sparse_array(contraction.minor(max(1, len(graph) - 2)).matrix)) <= best
 
 
