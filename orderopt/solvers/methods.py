@@ -4,15 +4,14 @@ Their tunings are judgements. They share out the time, and never decide what is 
 """
 
 import math
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from orderopt.solvers.local.race import RACE_TUNING, Race, RaceTuning
-from orderopt.solvers.local.recipes import EXPLORING_TUNING, GREEDY_TUNING, LOCAL_TUNING, LocalTuning
-from orderopt.solvers.local.search import MAX_POOLED_NODES, LocalSearch
+from orderopt.solvers.local.recipes import GREEDY_TUNING, LOCAL_TUNING, LocalTuning
+from orderopt.solvers.local.search import LocalSearch
 from orderopt.solvers.pacing import Stall, Step, Turns
 from orderopt.solvers.problem import OUT_OF_MEMORY, Problem, Solution, Solver
 from orderopt.solvers.toolkits import toolkit_of
@@ -58,18 +57,6 @@ def _repeat(step: Step, search: LocalSearch, budget: Budget) -> Solution:
     return search.solution
 
 
-@contextmanager
-def _on_all_cores(search: LocalSearch, budget: Budget, tuning: RaceTuning) -> Iterator[Step]:
-    """The step of a race if the budget allows one, or else of the search. The other cores repeat it meanwhile."""
-    cores = budget.jobs if budget.timed else 1
-    in_reach = min(budget.steps_left(), cores * budget.steps_in_time())
-    is_raced = not budget.until_stalled and in_reach >= tuning.fewest_steps
-    with closing(Race(search, budget, tuning)) as race:
-        step: Step = race.run_round if is_raced else search.run_round
-        with search.on_other_cores(budget, step):
-            yield step
-
-
 def greedy(problem: Problem, budget: Budget, starts: Starts, rng: np.random.Generator) -> Solution:
     return local(problem, budget, starts, rng, GREEDY_TUNING)
 
@@ -83,12 +70,9 @@ def local(
 
 
 def exploring(problem: Problem, budget: Budget, starts: Starts, rng: np.random.Generator) -> Solution:
-    """A search or a race, with most of its work in long runs from new seeds wherever a pool can mix them."""
-    n = problem.graph.n
-    budget = replace(budget.part(), until_stalled=budget.until_stalled or n < FEWEST_EXPLORED_NODES)
-    search = LocalSearch(Solution(problem, starts), rng, EXPLORING_TUNING if n <= MAX_POOLED_NODES else LOCAL_TUNING)
-    with _on_all_cores(search, budget, RACE_TUNING) as step:
-        return _repeat(step, search, budget)
+    """The local search on a roughly reduced graph. On a small one it soon leaves its time to a proof."""
+    is_small = problem.graph.n < FEWEST_EXPLORED_NODES
+    return local(problem, replace(budget.part(), until_stalled=budget.until_stalled or is_small), starts, rng)
 
 
 def auto(
@@ -104,8 +88,13 @@ def auto(
         prover.run(budget.part(tuning.tiny_proof_share, steps=tuning.tiny_proof_steps))
         if solution.is_optimal:
             return _repeat(search.polish, search, budget)
-    with _on_all_cores(search, budget, tuning.race) as step:
-        return _repeat(Turns(step, prover.run, toolkit.proof_share(solution, budget)).take, search, budget)
+    cores = budget.jobs if budget.timed else 1
+    in_reach = min(budget.steps_left(), cores * budget.steps_in_time())
+    is_raced = not budget.until_stalled and in_reach >= tuning.race.fewest_steps
+    with closing(Race(search, budget, tuning.race)) as race:
+        step = race.run_round if is_raced else search.run_round
+        with search.on_other_cores(budget, step):
+            return _repeat(Turns(step, prover.run, toolkit.proof_share(solution, budget)).take, search, budget)
 
 
 def _by_default(problem: Problem, budget: Budget, starts: Starts, rng: np.random.Generator, why: str) -> Solution:

@@ -145,7 +145,3 @@ GREEDY_TUNING = LocalTuning(
     fresh_share=1, sweeps=0, seeds=("min_degree", "min_fill"), recombine=False, patience=STEPS_PER_SECOND // 2
 )
 """Greedy orders do not build on each other, so waiting gains less."""
-EXPLORING_TUNING = LocalTuning(
-    fresh_share=0.85, sweeps=1500, seed_sweeps=3000, regroup_length=1, hot=8, cold=1, worth_annealing=1.6
-)
-"""For the table size, whose best basin a seed shows only after a long run. The best of four tried on `linkage_23`."""

@@ -22,7 +22,7 @@ from orderopt.support.budget import Budget
 from orderopt.support.progress import no_progress
 
 # The constants here are judgements, not tuned.
-MAX_POOLED_NODES = 1500
+_MAX_POOLED_NODES = 1500
 """Pooling an order takes cubic time, so larger graphs have no pool."""
 _MOST_POOLED_GAP = 16
 """Runs feed the pool only while d is this near its bound. On generated graphs further off, that cost 2% in d."""
@@ -83,7 +83,7 @@ class LocalSearch:
         self._records = {seed: _SeedRecord() for seed in self._untried}
         self._trying_steps = 0
         self._pool: BagPool | None = None
-        self._may_pool = self.tuning.recombine and solution.problem.graph.n <= MAX_POOLED_NODES
+        self._may_pool = self.tuning.recombine and solution.problem.graph.n <= _MAX_POOLED_NODES
         self._pools_runs = False
         self._lent_steps = 0
         """In a race, runs are as long as if this much more had been spent."""
