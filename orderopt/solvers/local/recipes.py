@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.solvers.seeds.seeders import SEEDERS, WEIGHTED_SEEDERS, Seeder
+from orderopt.solvers.seeds.seeders import SEEDERS, Seeder, weighted_fill
 from orderopt.solvers.trees.annealing import Cooling
 from orderopt.support.budget import STEPS_PER_SECOND
 
@@ -18,8 +18,8 @@ _FINISH = Cooling(steepness=1.2, hot=0.5, cold=0.06)
 """The centres of the rotations after regrouping. Not tuned: cold and steep enough to keep d."""
 
 FAMILIES = {
-    "any": (*WEIGHTED_SEEDERS, *SEEDERS),
-    "greedy": (*WEIGHTED_SEEDERS, "min_fill", "min_degree"),
+    "any": ("weighted_fill", *SEEDERS),
+    "greedy": ("weighted_fill", "min_fill", "min_degree"),
     "cuts": ("dissection", "separator"),
     "sweeps": ("breadth_first", "spectral"),
 }
@@ -35,7 +35,7 @@ class Style(NamedTuple):
 
 def starts_for(values: np.ndarray) -> dict[str, Seeder]:
     """Given each node's number of values."""
-    return SEEDERS | {name: partial(seeder, values) for name, seeder in WEIGHTED_SEEDERS.items()}
+    return SEEDERS | {"weighted_fill": partial(weighted_fill, values)}
 
 
 @dataclass(frozen=True)
@@ -95,8 +95,8 @@ class LocalTuning:
     recombine: bool = True
 
     def suited_to(self, values: np.ndarray) -> "LocalTuning":
-        """There are more kinds of seed, unless all nodes have as many values."""
-        return replace(self, seeds=(*WEIGHTED_SEEDERS, *self.seeds)) if np.ptp(values) else self
+        """There is one more kind of seed, unless all nodes have as many values."""
+        return replace(self, seeds=("weighted_fill", *self.seeds)) if np.ptp(values) else self
 
     def near_the_bound(self) -> "LocalTuning":
         """Shorter and hotter regrouping gives the pool more bags. It reached bonus instances' widths a fifth sooner."""

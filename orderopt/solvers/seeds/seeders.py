@@ -46,22 +46,11 @@ def min_fill(best: EliminationTree, rng: np.random.Generator, budget: Budget) ->
 def weighted_fill(
     cardinalities: np.ndarray, best: EliminationTree, rng: np.random.Generator, budget: Budget
 ) -> np.ndarray:
-    """A fill edge counts as the product of its ends' cardinalities, or of their logarithms."""
-    weights = cardinalities if rng.random() < 0.5 else _rounded_logs(cardinalities)
+    """For the table size. A fill edge counts as the product of its ends' cardinalities, or of their logarithms."""
+    rounded_logs = np.rint(_PARTS_OF_A_BIT * np.log2(cardinalities)).astype(np.int64)
+    weights = cardinalities if rng.random() < 0.5 else rounded_logs
     rule = greedy.FILL if rng.random() < 0.5 else greedy.FILL_PER_NEIGHBOUR
     return greedy.greedy_order(best.graph, rule, rng.choice(_FILL_NOISES), rng, budget, weights)
-
-
-def min_weight(
-    cardinalities: np.ndarray, best: EliminationTree, rng: np.random.Generator, budget: Budget
-) -> np.ndarray:
-    """Eliminate the node whose neighbours have the fewest joint values."""
-    noise = rng.choice(_DEGREE_NOISES)
-    return greedy.greedy_order(best.graph, greedy.DEGREE, noise, rng, budget, _rounded_logs(cardinalities))
-
-
-def _rounded_logs(cardinalities: np.ndarray) -> np.ndarray:
-    return np.rint(_PARTS_OF_A_BIT * np.log2(cardinalities)).astype(np.int64)
 
 
 def dissection(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
@@ -164,5 +153,3 @@ SEEDERS: dict[str, Seeder] = {
     **({"dissection": dissection} if find_spec("pymetis") else {}),
 }
 """In the sequence in which a search first tries them. One that runs out of time returns `best.order` itself."""
-WEIGHTED_SEEDERS = {"weighted_fill": weighted_fill, "min_weight": min_weight}
-"""For the table size. Given the cardinalities, each is a `Seeder`."""
