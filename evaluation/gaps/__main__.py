@@ -30,7 +30,7 @@ def imputation(path: str, name: str) -> Row:
     with np.load(folder / "categorical" / f"{name}.npz") as splits:
         train, valid, test = (_frame(splits[part], about) for part in ("train", "valid", "test"))
     is_hidden = np.random.default_rng(_HIDING_SEED).random(test.shape) < _HIDDEN_SHARE
-    models = {
+    models: dict[str, orderopt.AutoregressiveModel] = {
         "true network": orderopt.derive(orderopt.read_graph(folder / "networks" / f"{name}.bif.gz")),
         "fitted": orderopt.fit(train, valid=valid, jobs=1),
     }
