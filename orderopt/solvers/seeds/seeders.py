@@ -24,6 +24,8 @@ _PARTS_OF_A_BIT = 16
 """Greedy weights are whole numbers, so logarithms are rounded to this."""
 _LEAST_IMBALANCE, _MOST_IMBALANCE = 30, 700
 """In thousandths. A low width often needs lopsided cuts."""
+_FEWEST_DISSECTED_NODES = 100
+"""Measured: a smaller graph gains nothing by METIS, whose process takes a tenth of a second to start."""
 _FRESH_DISSECTION_CHANCE = 0.7
 """Otherwise a separator comes from the best order."""
 _NEARLY_BIPARTITE = 0.1
@@ -54,8 +56,10 @@ def weighted_fill(
 
 
 def dissection(best: EliminationTree, rng: np.random.Generator, budget: Budget) -> np.ndarray:
-    """METIS's nested dissection."""
+    """METIS's nested dissection, or on a small graph a greedy order."""
     graph = best.graph
+    if graph.n < _FEWEST_DISSECTED_NODES:
+        return min_fill(best, rng, budget)
     if not budget.spend(costs.dissection(graph)):
         return best.order
     seed = int(rng.integers(2**31))
