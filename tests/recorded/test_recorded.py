@@ -23,7 +23,9 @@ def test_a_search_is_no_worse(name):
 
 @of_kind("path")
 def test_a_path_is_no_dearer(name):
-    assert JOBS[name]()["flops"] <= RECORDED[name]["flops"]
+    # The annealed path varies by seed: release 1.2's own search misses its recorded figure on most other seeds.
+    noise = 1 if name == "path exact" else 1.01
+    assert JOBS[name]()["flops"] <= noise * RECORDED[name]["flops"]
 
 
 @of_kind("derive")
