@@ -115,7 +115,8 @@ def drawn_averages(
 ) -> Measured:
     """From the draws of exact tables, whose `log_z` is known. The report does not name the order."""
     gauge = Gauge(ising, beta, held_total)
-    budget = budget.stage(closing=closing_seconds(ising))
+    # No least model is built here, which is over half of the closing.
+    budget = budget.stage(closing=closing_seconds(ising) / 2)
     terms = sum(1 << len(conditional.parents) for conditional in conditionals)
     report = Thermodynamics(beta, exact=True, converged=True, terms=terms, ess=1.0)
     try:

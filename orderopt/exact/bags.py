@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,31 +15,43 @@ _CHUNK_ENTRIES = 2**14
 _FEW_ENTRIES = 2**12
 """A smaller chunk takes another axis, however long. Derived: the Python calls would take longer than its entries."""
 _SHARING_ENTRIES = 2**10
-_SHARED_WINDOWS = 256
-"""Bags this small share their windows, which take longer to make than to use. Derived: those kept take at most 1 MB."""
+_SHARED_SHAPES = 256
+"""Bags this small share their windows and codes, which take longer to make than to use. Derived: a few MB are kept."""
+
+
+class _Chunking(NamedTuple):
+    lengths: tuple[int, ...]
+    """The shape of a table over the parents."""
+    patterns: int
+    shape: tuple[int, int]
+    """Of a chunk."""
+    chunks: range
+    outer: int
+    """How many of the first parents are steady within a chunk."""
+
+
+@lru_cache(maxsize=_SHARED_SHAPES)
+def _chunking(values: int, *lengths: int) -> _Chunking:
+    size, outer = values, len(lengths)
+    while outer and (size < _FEW_ENTRIES or size * lengths[outer - 1] <= _CHUNK_ENTRIES):
+        outer -= 1
+        size *= lengths[outer]
+    return _Chunking(lengths, math.prod(lengths), (values, size // values), range(math.prod(lengths[:outer])), outer)
 
 
 class Bag:
     """A chunk has every value of the variable, for a run of patterns of the parents, of which the last runs fastest."""
 
+    __slots__ = ("_axes", "_outer", "chunks", "lengths", "parents", "patterns", "shape", "variable")
+
     def __init__(self, variable: int | None, parents: tuple[int, ...], cardinalities: Sequence[int]) -> None:
         """With no variable, it is as if there were one that has a single value."""
         self.variable = variable
         self.parents = parents
-        self._cardinalities = cardinalities
-        self.lengths = tuple(cardinalities[parent] for parent in parents)
-        """The shape of a table over the parents."""
+        self._axes = (variable, *parents)
         values = 1 if variable is None else cardinalities[variable]
-        size = values
-        outer = len(parents)
-        while outer and (size < _FEW_ENTRIES or size * self.lengths[outer - 1] <= _CHUNK_ENTRIES):
-            outer -= 1
-            size *= self.lengths[outer]
-        self._outer = outer
-        self.shape = (values, size // values)
-        """Of a chunk."""
-        self.patterns = math.prod(self.lengths)
-        self.chunks = range(math.prod(self.lengths[:outer]))
+        chunking = _chunking(values, *map(cardinalities.__getitem__, parents))
+        self.lengths, self.patterns, self.shape, self.chunks, self._outer = chunking
 
     @property
     def entries(self) -> int:
@@ -52,24 +65,16 @@ class Bag:
         """(parents, patterns) codes. One array serves for all the chunks."""
         outer = self._outer
         codes = np.empty((len(self.parents), self.shape[1]), np.int32)
-        codes[outer:] = np.indices(self.lengths[outer:], np.int32).reshape(-1, self.shape[1])
+        make = _shared_codes if self.entries <= _SHARING_ENTRIES else _every_code
+        codes[outer:] = make(self.lengths[outer:])
         for steady in product(*map(range, self.lengths[:outer])):
             codes.T[:, :outer] = steady
             yield codes
 
     def window(self, scope: Sequence[int]) -> "BagWindow":
         """For a table over some of the bag's variables."""
-        strides: dict[int | None, int] = {}
-        stride = 1
-        for variable in reversed(scope):
-            strides[variable] = stride
-            stride *= self._cardinalities[variable]
-        steps = [strides.get(parent, 0) for parent in self.parents]
-        outer = self._outer
-        inner = (self.shape[0], *self.lengths[outer:]), (strides.get(self.variable, 0), *steps[outer:])
-        if not outer and self.entries <= _SHARING_ENTRIES:
-            return _shared_window(*inner)
-        return BagWindow(_offsets(self.lengths[:outer], steps[:outer]).tolist(), _offsets(*inner))
+        make = _shared_window if self.entries <= _SHARING_ENTRIES else _window
+        return make(self.shape[0], self.lengths, *map(self._axes.index, scope))
 
 
 class BagWindow:
@@ -88,9 +93,24 @@ class BagWindow:
         _collect(values.reshape(-1), self._offsets, into[self._starts[chunk] :])
 
 
-@lru_cache(maxsize=_SHARED_WINDOWS)
-def _shared_window(lengths: tuple[int, ...], strides: tuple[int, ...]) -> BagWindow:
-    return BagWindow([0], _offsets(lengths, strides))
+def _window(values: int, lengths: tuple[int, ...], *axes: int) -> BagWindow:
+    """For a table over those axes of a bag, whose axis 0 is its variable's."""
+    strides, stride = [0] * (1 + len(lengths)), 1
+    for axis in reversed(axes):
+        strides[axis] = stride
+        stride *= lengths[axis - 1] if axis else values
+    own, *steps = strides
+    outer = _chunking(values, *lengths).outer
+    starts = _offsets(lengths[:outer], steps[:outer]).tolist()
+    return BagWindow(starts, _offsets((values, *lengths[outer:]), (own, *steps[outer:])))
+
+
+def _every_code(lengths: tuple[int, ...]) -> np.ndarray:
+    return np.indices(lengths, np.int32).reshape(len(lengths), math.prod(lengths))
+
+
+_shared_window = lru_cache(maxsize=_SHARED_SHAPES)(_window)
+_shared_codes = lru_cache(maxsize=_SHARED_SHAPES)(_every_code)
 
 
 def _offsets(lengths: Sequence[int], strides: Sequence[int]) -> np.ndarray:

@@ -32,7 +32,7 @@ class Multiplicand(Protocol):
     def scaled(self, beta: float) -> Table: ...
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class PlanStep:
     """Multiplies its tables and its children's messages, and sums out its variable. That leaves its own message.
 
@@ -97,7 +97,7 @@ class Plan:
         return cls(model.cardinalities, tables, order, checkpoint)
 
     def _step(self, variable: int | None, items: Sequence[Multiplicand | PlanStep]) -> PlanStep:
-        scope = {member for item in items for member in item.scope} - {variable}
+        scope = {member for item in items for member in item.scope if member != variable}
         bag = Bag(variable, tuple(sorted(scope, key=self._ranks.__getitem__, reverse=True)), self.cardinalities)
         step = PlanStep(bag)
         for item in self._merged(items, bag) if bag.entries >= _LEAST_MERGING_BAG else items:

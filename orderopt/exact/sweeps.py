@@ -147,11 +147,12 @@ def sum_up(plan: Plan, beta: float, checkpoint: Checkpoint, tallies: Sequence[Ta
                     figures.append(np.empty((len(part), bag.patterns)))
                 figures[place][:, columns] = part
         messages[step] = message
-        handed_up[step] = figures
+        if tallies:
+            handed_up[step] = figures
         if plan.is_packed:
             for child in step.children:
                 del messages[child]
-    totals = [total[:, 0] for total in handed_up[plan.root]]
+    totals = [total[:, 0] for total in handed_up.get(plan.root, [])]
     return Summed(plan, beta, float(messages[plan.root][0]), totals, messages, fields)
 
 

@@ -74,6 +74,11 @@ class TableConditional(Conditional):
         require(len(parents) < _PATTERN_BITS and len(reals) == 1 << len(parents), "a table does not match its parents")
         return cls(node, parents, reals)
 
+    @property
+    def _of_parents_alone(self) -> Self:
+        """Quicker to make than to keep, in a model of many spins."""
+        return type(self)(self.node, np.arange(len(self.parents)), self.fields)
+
     @cached_property
     def _down(self) -> np.ndarray:
         return down_probabilities(self.fields)
