@@ -16,11 +16,10 @@ from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.words import Polynomial, to_words
 from orderopt.deriving.constraints.finding import Constraint
 from orderopt.deriving.lowest import lowest_state, seek_low_states
-from orderopt.deriving.lowest.elimination import minimised
+from orderopt.deriving.lowest.elimination import minimised, narrow_subset
 from orderopt.deriving.lowest.joining import joined
 from orderopt.deriving.lowest.parities import satisfying_state
 from orderopt.deriving.lowest.states import state_of
-from orderopt.deriving.lowest.subsets import narrow_subset
 from orderopt.deriving.lowest.sums import RunningSums
 from orderopt.files.objects.models import ising_of
 from orderopt.support.budget import Budget

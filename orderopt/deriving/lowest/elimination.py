@@ -22,8 +22,8 @@ _ENTRIES_PER_CALL = 2**21
 
 
 class _Buckets(NamedTuple):
-    turns: np.ndarray
-    """By spin, and −1 for one that is held."""
+    term_scopes: np.ndarray
+    """The turns of each term's members, with −1 for one that is held. It and `scopes` are padded with −1."""
     first_term: np.ndarray
     next_term: np.ndarray
     """Linked lists of each bucket's terms, which end with −1."""
@@ -35,6 +35,8 @@ class _Buckets(NamedTuple):
     sizes: np.ndarray
     starts: np.ndarray
     """Of each turn's table among all the tables, and then their end."""
+    is_too_wide: np.ndarray
+    """By turn. The plan goes on as if such a spin were held, but its tables cannot be filled."""
 
 
 class _BlockScratch(NamedTuple):
@@ -47,6 +49,17 @@ class _BlockScratch(NamedTuple):
     places: np.ndarray
 
 
+def narrow_subset(exponent: Polynomial, spins: int, width: int, rng: np.random.Generator) -> np.ndarray:
+    """Random spins, in an elimination order that needs no table over more than `width` of them.
+
+    Those in the fewest terms go first. A search needs thousands of subsets a second, each of a different graph, and
+    gains as much from more of them as from better orders.
+    """
+    members = exponent.members
+    order = np.argsort(np.bincount(members[members >= 0], minlength=spins) + rng.random(spins))
+    return order[~_planned(members, spins, order, width).is_too_wide]
+
+
 def minimised(
     exponent: Polynomial, bits: np.ndarray, free: np.ndarray, width: int, checkpoint: Callable[[], None] = carry_on
 ) -> np.ndarray | None:
@@ -56,18 +69,8 @@ def minimised(
     """
     members, coefficients = exponent.members, exponent.coefficients
     count = len(free)
-    buckets = _Buckets(
-        turns=np.full(len(bits), -1),
-        first_term=np.full(count, -1),
-        next_term=np.empty(len(members), np.int64),
-        first_child=np.full(count, -1),
-        next_child=np.empty(count, np.int64),
-        scopes=np.empty((count, width), np.int32),
-        sizes=np.zeros(count, np.int64),
-        starts=np.zeros(count + 1, np.int64),
-    )
-    buckets.turns[free] = np.arange(count)
-    if not _plan(members, buckets):
+    buckets = _planned(members, len(bits), free, width)
+    if buckets.is_too_wide.any():
         return None
     tables = np.empty(buckets.starts[-1])
     block = 1 << min(width, _BLOCK_BITS)
@@ -87,6 +90,26 @@ def minimised(
     lowest = bits.copy()
     lowest[free] ^= flips
     return lowest
+
+
+def _planned(members: np.ndarray, spins: int, free: np.ndarray, width: int) -> _Buckets:
+    count = len(free)
+    # The padding of the members finds the spare −1 at the end.
+    turns = np.full(spins + 1, -1, np.int32)
+    turns[free] = np.arange(count)
+    buckets = _Buckets(
+        term_scopes=np.ascontiguousarray(turns[members]),
+        first_term=np.full(count, -1),
+        next_term=np.empty(len(members), np.int64),
+        first_child=np.full(count, -1),
+        next_child=np.empty(count, np.int64),
+        scopes=np.full((count, width), -1, np.int32),
+        sizes=np.zeros(count, np.int64),
+        starts=np.zeros(count + 1, np.int64),
+        is_too_wide=np.zeros(count, np.bool_),
+    )
+    _plan(buckets)
+    return buckets
 
 
 @helper
@@ -109,32 +132,43 @@ def _admit(buckets: _Buckets, turn: int, other: int) -> bool:
     return True
 
 
+@helper
+def _file(scopes: np.ndarray, first: np.ndarray, following: np.ndarray, row: int, turn: int) -> None:
+    """Let a term or a table wait for the earliest of its turns after this one, if it has any."""
+    earliest = len(first)
+    for other in scopes[row]:
+        if other > turn:
+            earliest = min(earliest, other)
+    if earliest < len(first):
+        following[row] = first[earliest]
+        first[earliest] = row
+
+
 @kernel
-def _plan(members: np.ndarray, buckets: _Buckets) -> bool:
-    """Fill in the lists and the scopes. False if one is too wide."""
-    count = len(buckets.sizes)
-    for term in range(len(members)):
-        first = count
-        for member in members[term]:
-            if member >= 0 and buckets.turns[member] >= 0:
-                first = min(first, buckets.turns[member])
-        if first < count:
-            buckets.next_term[term] = buckets.first_term[first]
-            buckets.first_term[first] = term
-            for member in members[term]:
-                if member >= 0 and not _admit(buckets, first, buckets.turns[member]):
-                    return False
-    for turn in range(count):
-        size = buckets.sizes[turn]
-        buckets.starts[turn + 1] = buckets.starts[turn] + (1 << size)
-        if size:
-            parent = buckets.scopes[turn, 0]
-            buckets.next_child[turn] = buckets.first_child[parent]
-            buckets.first_child[parent] = turn
-            for place in range(1, size):
-                if not _admit(buckets, parent, buckets.scopes[turn, place]):
-                    return False
-    return True
+def _plan(buckets: _Buckets) -> None:
+    """Fill in the lists and the scopes."""
+    terms = buckets.term_scopes, buckets.first_term, buckets.next_term
+    children = buckets.scopes, buckets.first_child, buckets.next_child
+    for term in range(len(buckets.term_scopes)):
+        _file(buckets.term_scopes, buckets.first_term, buckets.next_term, term, -1)
+    for turn in range(len(buckets.sizes)):
+        fits = True
+        for scopes, first, following in (terms, children):
+            row = first[turn]
+            while row >= 0 and fits:
+                for other in scopes[row]:
+                    fits &= _admit(buckets, turn, other)
+                row = following[row]
+        buckets.starts[turn + 1] = buckets.starts[turn] + (1 << buckets.sizes[turn])
+        buckets.is_too_wide[turn] = not fits
+        if fits:
+            _file(buckets.scopes, buckets.first_child, buckets.next_child, turn, turn)
+            continue
+        for scopes, first, following in (terms, children):
+            while first[turn] >= 0:
+                row = first[turn]
+                first[turn] = following[row]
+                _file(scopes, first, following, row, turn)
 
 
 @helper
@@ -160,9 +194,9 @@ def _start_with_terms(
     term = buckets.first_term[turn]
     while term >= 0:
         mask = 0
-        for member in members[term]:
-            if member >= 0 and buckets.turns[member] > turn:
-                mask |= 1 << scratch.bit_of[buckets.turns[member]]
+        for other in buckets.term_scopes[term]:
+            if other > turn:
+                mask |= 1 << scratch.bit_of[other]
         value = coefficients[term] * sign_of(members, term, bits) * _sign_of_bits(mask & start)
         mask &= length - 1
         if mask & (mask - 1):
@@ -255,8 +289,8 @@ def _choose_flips(
         term = buckets.first_term[turn]
         while term >= 0:
             value = coefficients[term] * sign_of(members, term, bits)
-            for member in members[term]:
-                if member >= 0 and buckets.turns[member] > turn and flips[buckets.turns[member]]:
+            for other in buckets.term_scopes[term]:
+                if other > turn and flips[other]:
                     value = -value
             gain -= 2 * value
             term = buckets.next_term[term]

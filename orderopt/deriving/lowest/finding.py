@@ -8,10 +8,9 @@ import numpy as np
 
 from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
-from orderopt.deriving.lowest.elimination import minimised
+from orderopt.deriving.lowest.elimination import minimised, narrow_subset
 from orderopt.deriving.lowest.search import ENTRANTS, Search
 from orderopt.deriving.lowest.states import LowState, lowest_draws, lowest_of, state_of
-from orderopt.deriving.lowest.subsets import narrow_subset
 from orderopt.deriving.metropolis import Metropolis
 from orderopt.exact.spins import MAX_SAMPLED_WIDTH, tables_fit
 from orderopt.solvers.phases import narrow_order

@@ -10,17 +10,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from orderopt.core.words import Polynomial
-from orderopt.deriving.lowest.elimination import minimised
+from orderopt.deriving.lowest.elimination import minimised, narrow_subset
 from orderopt.deriving.lowest.states import LowState, lowest_of, sign_of, state_of
-from orderopt.deriving.lowest.subsets import narrow_subset
 from orderopt.support.bits import ONE, ZERO, mix
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import helper, kernel
 from orderopt.support.disjoint_sets import root_of
 
-_WIDTH = 8
-_SUBSETS = 2
-"""Not tuned: at this width the tables take less time than choosing the subset does."""
+_WIDTH = 10
+_SUBSETS = 3
+"""Measured on Chimera, square, cubic and 3-regular glasses: a width of 8, or 2 or 4 subsets, do about as well."""
 _AT_ONCE = 5
 """States in a join. Measured on Chimera and cubic glasses: from 4 to 6 gain about as much for their time."""
 _STEPS_PER_JOIN = 4000
