@@ -120,9 +120,10 @@ class Budget:
         return self.has_time_for(steps) and not self.stop.is_set()
 
     def charge(self, steps: float) -> None:
-        self.spent += int(steps)
-        if self.parent:
-            self.parent.charge(steps)
+        budget: Budget | None = self
+        while budget:
+            budget.spent += int(steps)
+            budget = budget.parent
 
     def part(self, share: float = 1.0, steps: float = math.inf, *, untimed_steps: float = math.inf) -> "Budget":
         """A share of what is left. What it spends is charged here too.
