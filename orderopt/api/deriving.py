@@ -126,12 +126,18 @@ def derive(
     subject = Subject(labelled.name, labelled.heading, labelled.graph.n, labelled.graph.edge_count, labelled.notes)
     models = DerivedModels(subject, keeps_models=keep_models or several is None)
     with reporting(progress) as report:
-        derive_each(run, betas, options, models, report, started)
+        derive_each(run, betas, options, models, report, started, labelled)
     return models[0] if several is None else models
 
 
 def derive_each(
-    run: Run, betas: Sequence[float], options: DeriveOptions, models: DerivedModels, progress: Progress, started: float
+    run: Run,
+    betas: Sequence[float],
+    options: DeriveOptions,
+    models: DerivedModels,
+    progress: Progress,
+    started: float,
+    labelled: LabelledGraph | None = None,
 ) -> None:
     """Add each β's model to `models`. The time of the first counts from `started`, on `clock`."""
     stop, limit = Event(), options.time_limit
@@ -141,7 +147,8 @@ def derive_each(
             seconds = None if limit is None else max(limit / 2, limit - (clock() - started))
             report = progress if len(betas) == 1 else _at(beta, progress)
             if point := run.point(beta, Budget.of(seconds, jobs=cores(options.jobs), stop=stop, progress=report)):
-                models.add(point._replace(report=replace(point.report, seconds=clock() - started)))
+                cut = labelled.cut_of(point.report.lowest_state) if labelled else None
+                models.add(point._replace(report=replace(point.report, cut=cut, seconds=clock() - started)))
             # Its tables may take most of the memory, and the next β needs as much.
             del point
             if stop.is_set():

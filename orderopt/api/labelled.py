@@ -26,7 +26,7 @@ from orderopt.files.graphs.sources import GraphLike, as_graph
 from orderopt.files.objects.carried import IncompleteModelError, has_tables, parts_of
 from orderopt.files.objects.models import has_couplings, has_weights, index_graph, model_of
 from orderopt.files.objects.networks import is_network
-from orderopt.files.objects.terms import joined_notes, notes_of, with_weights_as_couplings
+from orderopt.files.objects.terms import MAX_CUT_KEY, joined_notes, notes_of, with_weights_as_couplings
 from orderopt.files.objects.values import values_of
 from orderopt.files.stored.orders import order_in
 from orderopt.support.errors import printable, require, warn_of_input
@@ -94,6 +94,8 @@ class LabelledGraph:
         parts = [f"{nodes:,} node{'s' * (nodes != 1)}, {edges:,} edge{'s' * (edges != 1)}", read_as]
         if self.has_tables:
             parts.append("weight = the product of its tables")
+        elif self.source.graph.get(MAX_CUT_KEY):
+            parts.append("max-cut, with energy = Σ w s s, over ±1")
         elif energy or (read_as and self.has_couplings):
             parts.append(f"energy = {energy or '−(Σ J s s + Σ h s), over ±1'}")
         return printable(f"{self.name or 'The graph'}: {'; '.join(filter(None, parts))}")
@@ -141,6 +143,13 @@ class LabelledGraph:
         require(not self.has_tables, "this needs couplings between spins, and the model has tables or clauses")
         assert self.model.spins
         return self.model.spins
+
+    def cut_of(self, state: Mapping[Hashable, Hashable] | None) -> float | None:
+        """The weight of the edges between a state's two sides. None unless the graph was read as a max-cut problem."""
+        if not (state and self.source.graph.get(MAX_CUT_KEY)):
+            return None
+        ends = np.array([state[label] for label in self.labels])[self.ising.edges]
+        return 0 - float(self.ising.couplings[ends[:, 0] != ends[:, 1]].sum())
 
     def given(self, given: Given) -> Mapping[Hashable, Hashable]:
         """The observed values by label."""

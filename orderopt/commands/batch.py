@@ -33,6 +33,7 @@ _AVERAGED = {
     "susceptibility": "susceptibility",
     "binder": "Binder ratio",
     "lowest_energy": "lowest energy",
+    "cut": "cut",
 }
 
 

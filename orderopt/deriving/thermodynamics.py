@@ -32,6 +32,7 @@ class Thermodynamics:
         lowest_energy: The least total energy that was found, not multiplied by β.
         lowest_state: Its state, from label to value.
         lowest_proved: Whether no state is lower.
+        cut: The weight of the edges that the lowest state cuts, for a graph that was read in the format "maxcut".
 
     >>> import networkx as nx, orderopt
     >>> report = orderopt.derive(nx.Graph([("a", "b", {"coupling": 0.5})])).report
@@ -67,6 +68,7 @@ class Thermodynamics:
     lowest_energy: float | None = None
     lowest_state: Mapping[Hashable, Hashable] | None = field(default=None, repr=False, hash=False)
     lowest_proved: bool = False
+    cut: float | None = None
 
 
 def with_figures(report: Thermodynamics, figures: Mapping[str, tuple[float, float] | None]) -> Thermodynamics:

@@ -119,6 +119,7 @@ def _cells(point: Thermodynamics) -> dict[str, str]:
         "Binder ratio": with_error(point.binder, point.binder_error),
         "lowest energy": shown(point.lowest_energy, "z.12g")
         + (" (proved)" if point.lowest_proved else " (not proved)"),
+        "cut": shown(point.cut, "z.12g"),
         "terms": f"{point.terms:,}" if is_finite else "",
         "order": point.order,
         "seconds": f"{point.seconds:.1f}",

@@ -10,9 +10,21 @@ from orderopt.core.graph import sorted_labels
 from orderopt.core.ising import paper_model
 from orderopt.files.objects.carried import SHOWN_KEY, carried_by, carry, has_tables, parts_of
 from orderopt.files.objects.models import graph_of_ising, has_couplings, index_graph
-from orderopt.files.objects.terms import add_notes
+from orderopt.files.objects.terms import DOUBT_KEY, MAX_CUT_KEY, add_notes
 from orderopt.files.objects.values import values_of
 from orderopt.support.errors import require
+
+
+def make_max_cut(graph: nx.Graph) -> None:
+    """The energy becomes Σ w s s, which is the sum of all weights less twice the cut. No cut holds a loop."""
+    require(not parts_of(graph), "maxcut is for the weights of a graph, and this file holds another model")
+    is_weighted = has_couplings(graph)
+    for *_, about in graph.edges(data=True):
+        if "coupling" in about or not is_weighted:
+            about["coupling"] = 0 - about.get("coupling", 1.0)
+    for _, about in graph.nodes(data=True):
+        about.pop("field", None)
+    graph.graph[MAX_CUT_KEY] = True
 
 
 def drop_weak_couplings(graph: nx.Graph, threshold: float) -> None:
@@ -51,7 +63,8 @@ def with_couplings(graph: nx.Graph, family: str, seed: int) -> nx.Graph:
     for label, count in zip(labels, map(len, values_of(graph, labels)), strict=True):
         require(count == 2, f"this run needs a model of spins, such as a {family}, but {label!r} has {count} values")
     with_model = graph_of_ising(paper_model(indexed, family, np.random.default_rng(seed)), labels)
-    kept = {key: value for key, value in graph.graph.items() if not str(key).startswith(("energy_offset", SHOWN_KEY))}
+    of_old_model = "energy_offset", SHOWN_KEY, DOUBT_KEY, MAX_CUT_KEY
+    kept = {key: value for key, value in graph.graph.items() if not str(key).startswith(of_old_model)}
     with_model.graph = {**kept, "family_of_couplings": family}
     if has_tables(graph):
         add_notes(with_model, f"the model's own factors are replaced by a {family} of ±1 spins on its edges")

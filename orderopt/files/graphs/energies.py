@@ -54,7 +54,8 @@ ENERGIES = {
 }
 WHICH_ENERGY = (
     "say --graph-format mqlib to maximise x'Qx over 0/1 as MQLib and OR-Library do, biqmac to minimise it, "
-    "qubo to minimise with each pair counted once, qubist for an energy over ±1, or gset for couplings and fields"
+    "qubo to minimise with each pair counted once, qubist for an energy over ±1, gset for couplings and fields, "
+    "or maxcut for the largest cut"
 )
 
 

@@ -12,7 +12,7 @@ from orderopt.core.graph import check_size
 from orderopt.files.access import PathLike, as_cell, reading, replacing, suffix_of
 from orderopt.files.graphs import energies, graph_libraries, network_lists
 from orderopt.files.graphs.bif import read_bif
-from orderopt.files.graphs.changes import break_nodes, drop_weak_couplings, with_couplings
+from orderopt.files.graphs.changes import break_nodes, drop_weak_couplings, make_max_cut, with_couplings
 from orderopt.files.graphs.choices import Choices
 from orderopt.files.graphs.cnf import read_cnf
 from orderopt.files.graphs.metis import metis_if_it_is, read_metis
@@ -83,7 +83,7 @@ def read_graph(
 
     Args:
         source: A name such as "grid:5", or the path of a file in a format of docs/formats.md.
-        format: One that `--graph-format` takes, such as "edges", "matrix", "qubo" or "mqlib".
+        format: One that `--graph-format` takes, such as "edges", "matrix", "maxcut", "qubo" or "mqlib".
         header: Whether the first row holds names or sizes.
         columns: The two ends of an edge list and perhaps its weight, each by name or by number from 1.
             With the format "terms", the spins and then the coupling.
@@ -115,6 +115,8 @@ def graph_with_notes(source: PathLike, choices: Choices, broken: float = 0.0) ->
     graph = _read(source, choices)
     if _log.isEnabledFor(logging.INFO):  # Counting the edges takes time.
         _log.info("read %s: %s, %s", source, graph.graph.get("read_as", "named graph"), size_text(graph))
+    if choices.format == "maxcut":
+        make_max_cut(graph)
     if choices.threshold is not None and has_couplings(graph):
         drop_weak_couplings(graph, choices.threshold)
     elif choices.threshold is not None:
@@ -130,7 +132,7 @@ def size_text(graph: nx.Graph) -> str:
 
 def _read(source: PathLike, choices: Choices) -> nx.Graph:
     if names_a_graph(source):
-        choices.note_unused("named graph")
+        choices.note_unused("named graph", "format" if choices.format == "maxcut" else "")
         return named_graph(str(source))
     if not Path(source).exists() and not Path(source).suffix:
         raise InputError(f"unknown graph {str(source)!r}: there is no such file, and the names are {GRAPH_NAMES}")
@@ -156,7 +158,8 @@ def _declared_format(path: Path) -> str | None:
 
 
 def _read_file(path: Path, choices: Choices) -> tuple[str, nx.Graph]:
-    format = choices.format or _declared_format(path)
+    # A cut is a meaning for the weights, whatever the layout.
+    format = _declared_format(path) if choices.format in (None, "maxcut") else choices.format
     if format == "qubo" and problem_kind(path) == "qubo":
         format = "qbsolv"
     if (stored := known_format(path, _SAVE_AS) if format == "qubo-matrix" else format) in _MATRICES:
@@ -165,7 +168,7 @@ def _read_file(path: Path, choices: Choices) -> tuple[str, nx.Graph]:
         return kind, read_matrix(path, energies.qubo_of_matrix if format == "qubo-matrix" else from_matrix)
     if format in _WITH_REPEATS:
         kind, read_joining = _WITH_REPEATS[format]
-        choices.note_unused(kind, "repeats")
+        choices.note_unused(kind, "format", "repeats")
         return kind, read_joining(path, choices.repeats)
     if format in _READERS:
         kind, read = _READERS[format]

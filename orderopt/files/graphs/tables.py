@@ -15,10 +15,15 @@ from orderopt.files.graphs.lists import Listing
 from orderopt.files.graphs.matrix_tables import holds_matrix, read_matrix
 from orderopt.files.objects.matrices import from_matrix
 from orderopt.files.objects.term_lists import TermList, graph_of_edges, graph_of_terms
+from orderopt.files.objects.terms import DOUBT_KEY
 from orderopt.files.table import Table, count_lines, is_text
 from orderopt.support.errors import InputError, require
 
 _MATRIX_OR_EDGES = "say --graph-format matrix or edges"
+_CUT_OR_COUPLINGS = (
+    "is laid out as Gset, whose weights may have either sign as couplings; say --graph-format maxcut for the largest "
+    "cut, or gset for couplings as they are written (in Python, format= of read_graph)"
+)
 _QUBO_OR_MATRIX = "say --graph-format qubo-matrix for the matrix Q, or --edge-columns 1,2,3 for terms 'i j value'"
 
 
@@ -56,7 +61,10 @@ def read_table_as(format: str | None, table: Table, choices: Choices) -> tuple[s
     elif sizes and choices.header is not False:
         sizes.settle(edges, choices.header)
     if energy is None:
-        return "Gset graph" if has_sizes else "edge list", graph_of_edges(edges, choices.repeats)
+        graph = graph_of_edges(edges, choices.repeats)
+        if has_sizes and choices.format is None:
+            graph.graph[DOUBT_KEY] = f"{table.path.name} {_CUT_OR_COUPLINGS}"
+        return "Gset graph" if has_sizes else "edge list", graph
     choices.note_unused("energy, whose terms add up", "format", "header", "columns")
     return energy.name, energies.energy_graph(edges, energy, energies.settings_in(table.path))
 

@@ -15,7 +15,7 @@ from orderopt.core.variables import Variables
 from orderopt.core.words import Polynomial
 from orderopt.files.objects.carried import Carried, Clause, Factor, IncompleteModelError, SpinTerm, carried_by, carry
 from orderopt.files.objects.term_lists import graph_of_pairs
-from orderopt.files.objects.terms import joined
+from orderopt.files.objects.terms import DOUBT_KEY, joined
 from orderopt.files.objects.values import values_of
 from orderopt.support.errors import InputError, require
 
@@ -45,6 +45,8 @@ def has_weights(graph: nx.Graph) -> bool:
 
 def model_of(graph: nx.Graph, structure: Graph, labels: tuple[Hashable, ...]) -> Model:
     """`structure` and `labels` are what `index_graph` gives."""
+    if doubt := graph.graph.get(DOUBT_KEY):
+        raise IncompleteModelError(doubt)
     carried, values = carried_by(graph), values_of(graph, labels)
     cardinalities = list(map(len, values))
     require(sum(cardinalities) <= _MAX_VALUES, f"the variables have over {_MAX_VALUES:,} values in all")

@@ -7,6 +7,9 @@ import networkx as nx
 
 from orderopt.support.errors import InputError
 
+DOUBT_KEY = "doubt_of_model"
+"""A graph's key for why its file is no one model. It still has a structure to search."""
+MAX_CUT_KEY = "is_max_cut"
 DIRECTION_NOTE = (
     "the graph is directed, and direction is ignored; for a Bayesian network, give its moral graph, "
     "from networkx.moral_graph, or its BIF file"

@@ -10,7 +10,7 @@ from orderopt.support.settings import (
 )
 
 GRAPH_FORMATS = (
-    *("edges", "gset", "matrix", "terms", "adjlist", "pace", "metis", "uai", "bif", "cnf"),
+    *("edges", "gset", "maxcut", "matrix", "terms", "adjlist", "pace", "metis", "uai", "bif", "cnf"),
     *("coo", "qubo", "qubo-matrix", "qubist", "mqlib", "biqmac"),
 )
 """Those that `--graph-format` can name. The others always show what they are."""
