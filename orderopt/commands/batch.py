@@ -13,6 +13,7 @@ from orderopt.commands.batches.plan import Job, read_plan
 from orderopt.commands.batches.runner import BatchRun, BatchTask, Result, call_in_worker
 from orderopt.commands.batches.summary import is_for_size, summary_rows
 from orderopt.commands.batches.tasks import tasks_of
+from orderopt.commands.named_files import protecting_files
 from orderopt.commands.no_effect import note_no_effect
 from orderopt.commands.terminal import say
 from orderopt.commands.workloads import warm_up
@@ -51,13 +52,16 @@ def run(arguments: Namespace) -> int:
             else:
                 check_format(result.get("format"), RESULT_FORMAT)
     say(f"read {arguments.file}: {len(tasks):,} jobs, {len(batch.pending):,} to run")
-    try:
-        if len(batch.pending) > 1 and workers > 1 and not arguments.scheduler:
-            say("loading the kernels, and compiling any that are not in the cache")
-            call_in_worker(partial(warm_up, jobs), workers)
-        batch.execute(workers, arguments.scheduler)
-    finally:
-        write_csv(folder / "summary.csv", summary_rows(jobs, tasks, batch))
+    with protecting_files(
+        [*jobs, Namespace(file=arguments.file)], [folder / name for name in ("summary.csv", *batch.pending)]
+    ):
+        try:
+            if len(batch.pending) > 1 and workers > 1 and not arguments.scheduler:
+                say("loading the kernels, and compiling any that are not in the cache")
+                call_in_worker(partial(warm_up, jobs), workers)
+            batch.execute(workers, arguments.scheduler)
+        finally:
+            write_csv(folder / "summary.csv", summary_rows(jobs, tasks, batch))
     if any(isinstance(job, Settings) for job in jobs):
         print(_best_of_each_graph(jobs, tasks, batch))
     if any(isinstance(job, DeriveSettings) for job in jobs):

@@ -46,9 +46,11 @@ def _run(words: Sequence[str]) -> int:
     with termination_as_interrupt(), status_messages(), rare_garbage_collection():
         arguments = parse(words)
         note_unused_input_flags(arguments)
+        from orderopt.commands.named_files import protecting_files
+
         # Each command is a module with a `run`, imported only now since the libraries take a second to load.
         command = import_module(f"orderopt.commands.{arguments.command.replace('-', '_')}")
-        with nullcontext() if arguments.command == "compile" else compilation_shown():
+        with protecting_files([arguments]), nullcontext() if arguments.command == "compile" else compilation_shown():
             status = command.run(arguments)
         print(end="", flush=True)
         return int(status)

@@ -1,4 +1,4 @@
-"""Opening users' files, compressed or not, and replacing files without ever leaving half of one."""
+"""Opening users' files within the stated limits, and writing files without losing or exposing anything."""
 
 import csv
 import gzip
@@ -8,12 +8,15 @@ import lzma
 import os
 import re
 import shutil
+import stat
 import tempfile
 import uuid
 import zipfile
 import zlib
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, cast
@@ -31,7 +34,17 @@ CHUNK_BYTES = 2**22
 """How much of a file is scanned at a time. Not tuned: it makes the calls few, and is little memory."""
 _DOTS_PER_INCH = 130
 """A matter of taste: a figure of 10 inches then fills a laptop's screen."""
-_COMPRESSED = (".gz", ".xz", ".zip")
+COMPRESSED = (".gz", ".xz", ".zip")
+MAX_EXPANDED_BYTES = 2**28
+_MAX_EXPANSION = 100
+"""A compressed file may reach the first, which takes a second, or this many times its size. Samples shrink 20-fold."""
+MAX_LINE_BYTES = 2**26
+MAX_LINES = 50_000_000
+MAX_COLUMNS = 100_000
+MAX_JSON_BYTES = 2**29
+"""Stated limits, not tuned. They admit an order of a million names on one line, and the largest graph in any format."""
+_inputs: ContextVar[tuple[os.stat_result, ...]] = ContextVar("inputs", default=())
+"""Of the files that what is now written was made from."""
 _FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
 """What makes a spreadsheet run a cell, after any apostrophes that the text has of its own."""
 _NO_FORMULA = re.compile(r"-[0-9]+(\.[0-9]+)?|[-+]")
@@ -88,10 +101,10 @@ def suffix_of(path: Path) -> str:
     if path.suffix.lower() == ".zip":
         with parsing("zip"), zipfile.ZipFile(path) as archive:
             return Path(_only_member(archive)).suffix.lower()
-    return (path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
+    return (path.with_suffix("") if path.suffix.lower() in COMPRESSED else path).suffix.lower()
 
 
-def open_binary(path: Path) -> IO[bytes]:
+def _expanded(path: Path) -> IO[bytes]:
     suffix = path.suffix.lower()
     if suffix == ".zip":
         with parsing("zip"), zipfile.ZipFile(path) as archive:
@@ -101,25 +114,55 @@ def open_binary(path: Path) -> IO[bytes]:
     return lzma.open(path) if suffix == ".xz" else path.open("rb")
 
 
-def open_text(path: Path) -> IO[str]:
-    return io.TextIOWrapper(open_binary(path), encoding="utf-8-sig")
+def check_expansion(path: Path, size: int, floor: int) -> None:
+    """Of a file whose content takes `size` bytes or more. Any file may expand to `floor`."""
+    require(
+        size <= max(floor, _MAX_EXPANSION * path.stat().st_size),
+        f"it expands past the limit of {floor >> 20:,} MB, or {_MAX_EXPANSION} times its size; store it uncompressed",
+    )
 
 
-def read_json(path: Path) -> dict[str, Any]:
-    with open_text(path) as file, parsing("JSON"):
+@lru_cache(maxsize=16)
+def _check_extent(path: Path, _version: tuple[int, ...], by_line: bool, most_bytes: int | None) -> None:
+    """One quick pass, since a parser would take minutes to reach a limit. A file that has passed is remembered."""
+    size = lines = last_line = 0
+    with _expanded(path) as file:
+        while chunk := file.read(CHUNK_BYTES):
+            size += len(chunk)
+            check_expansion(path, size, MAX_EXPANDED_BYTES)
+            if most_bytes and size > most_bytes:
+                raise InputError(f"it is larger than the limit of {most_bytes >> 20:,} MB for this kind of file")
+            if by_line:
+                end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
+                last_line = len(chunk) - 1 - end + (last_line if end < 0 else 0)
+                lines += chunk.count(b"\n") or chunk.count(b"\r")
+                require(last_line <= MAX_LINE_BYTES, f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MB")
+                require(lines <= MAX_LINES, f"it has more lines than the limit of {MAX_LINES:,}")
+
+
+def open_binary(path: Path, *, by_line: bool = False, most_bytes: int | None = None) -> IO[bytes]:
+    """Every input is opened here, so that the limits hold in every reader."""
+    if by_line or most_bytes or path.suffix.lower() in COMPRESSED:
+        status = path.stat()
+        _check_extent(path, (status.st_ino, status.st_size, status.st_mtime_ns), by_line, most_bytes)
+    return _expanded(path)
+
+
+def open_text(path: Path, most_bytes: int | None = None) -> IO[str]:
+    """Text that is parsed whole has a limit of `most_bytes`, in place of those on lines."""
+    return io.TextIOWrapper(open_binary(path, by_line=not most_bytes, most_bytes=most_bytes), encoding="utf-8-sig")
+
+
+def read_json(path: Path, list_as: str | None = None) -> dict[str, Any]:
+    """An object. A bare list is taken too, if `list_as` gives it a key."""
+    with open_text(path, MAX_JSON_BYTES) as file, parsing("JSON"):
         content = json.load(file)
-    require(isinstance(content, dict), "the JSON is not an object")
-    return content
+    require(list_as or isinstance(content, dict), "the JSON is not an object")
+    return content if isinstance(content, dict) else {str(list_as): content}
 
 
-def read_arrays(path: Path) -> dict[str, np.ndarray]:
-    """The arrays of an `.npz`, or that of an `.npy`, which is mapped and not loaded. Nothing is unpickled."""
-    with parsing("NumPy data (objects and pickles are never loaded)"):
-        if path.suffix.lower() == ".npy":
-            return {"array": np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))}
-        with open_binary(path) as file:
-            loaded = np.load(file, allow_pickle=False)
-            return {"array": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
+def check_columns(count: int, most: int = MAX_COLUMNS) -> None:
+    require(count <= most, f"it has more columns than the limit of {most:,}; wider samples can be saved as .npy")
 
 
 def check_format(version: object, newest: int) -> None:
@@ -155,6 +198,27 @@ def from_cell(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA_START.match(text) else text
 
 
+@contextmanager
+def protecting(inputs: Iterable[PathLike], outputs: Iterable[PathLike]) -> Iterator[None]:
+    """Refuses an output that is an input or another output. What is written inside is as private as the inputs."""
+    sources = [path for path in inputs if os.path.exists(path)]
+    taken = {_identity(path): f"the input {path}" for path in sources}
+    for path in outputs:
+        if not _is_stream(Path(path)):
+            require(_identity(path) not in taken, f"{path}: it would replace {taken.get(_identity(path))}; rename it")
+            taken[_identity(path)] = f"the other output {path}"
+    token = _inputs.set((*_inputs.get(), *map(os.stat, sources)))
+    try:
+        yield
+    finally:
+        _inputs.reset(token)
+
+
+def _identity(path: PathLike) -> Hashable:
+    """The same under every name and link of a file."""
+    return (os.stat(path).st_dev, os.stat(path).st_ino) if os.path.exists(path) else os.path.realpath(path)
+
+
 def check_output(path: PathLike, suffixes: Collection[str]) -> str:
     """Refuse, before any work is done, an output that could not be written. Returns its suffix."""
     target = Path(path)
@@ -170,7 +234,7 @@ def check_output(path: PathLike, suffixes: Collection[str]) -> str:
 
 def _is_stream(target: Path) -> bool:
     """A named pipe or a device, which must be written through and not replaced."""
-    return target.exists() and not target.is_file()
+    return os.path.exists(target) and not target.is_file()
 
 
 @contextmanager
@@ -191,6 +255,23 @@ def _partial_beside(target: Path) -> Iterator[Path]:
             partial.unlink()
 
 
+def _create(partial: Path, target: Path) -> None:
+    """With the permissions of `target`, or the usual ones, less those of anyone who could not read it or an input."""
+    partial.touch()
+    usual = partial.stat()
+    former = target.stat() if target.exists() else usual
+    mode = stat.S_IMODE(former.st_mode)
+    for source in former, *_inputs.get():
+        if not source.st_mode & stat.S_IROTH:
+            is_for_group = source.st_mode & stat.S_IRGRP and source.st_gid == usual.st_gid
+            mode &= stat.S_IRWXU | (stat.S_IRWXG if is_for_group else 0)
+    # Made anew, since whoever opened the first could go on reading it.
+    partial.unlink()
+    partial.touch(mode | stat.S_IWUSR, exist_ok=False)
+    with suppress(PermissionError):  # Some file systems have no permissions.
+        partial.chmod(mode | stat.S_IWUSR)
+
+
 def _open_to_write(path: Path, binary: bool) -> IO[Any]:
     return path.open("wb") if binary else path.open("w", encoding="utf-8", newline="")
 
@@ -205,12 +286,11 @@ def replacing(path: PathLike, binary: bool = False) -> Iterator[IO[Any]]:
             return
         target = Path(os.path.realpath(path))
         with _partial_beside(target) as partial:
+            _create(partial, target)
             with _open_to_write(partial, binary) as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, partial)
             partial.replace(target)
 
 

@@ -1,34 +1,70 @@
 """The arrays in NumPy and MATLAB files."""
 
-import zipfile
+import io
+import math
+from collections import UserDict
+from functools import partial
 from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 import scipy.io
 from scipy import sparse
 
-from orderopt.files.access import open_binary, parsing
+from orderopt.files.access import COMPRESSED, check_expansion, open_binary, parsing
 from orderopt.files.objects.matrices import Matrix
 from orderopt.support.errors import require
 
+MAX_ARRAY_BYTES = 2**30
+"""What compressed arrays may always expand to. They declare their size, so it can be more than for text."""
+_NUMPY = "NumPy data (objects and pickles are never loaded)"
 
-def array_shapes(path: Path) -> dict[str, tuple[int, ...]]:
-    """The shape of each array of an `.npz`, without loading any. An `.npy` gives none."""
-    shapes = {}
-    with parsing("NumPy data (objects and pickles are never loaded)"), open_binary(path) as file:
-        if file.read(2) == b"PK":
-            with zipfile.ZipFile(file) as archive:
-                for name in archive.namelist():
-                    with archive.open(name) as member:
-                        is_first = np.lib.format.read_magic(member) == (1, 0)
-                        read = np.lib.format.read_array_header_1_0 if is_first else np.lib.format.read_array_header_2_0
-                        shapes[name.removesuffix(".npy")] = read(member)[0]
-    return shapes
+
+class LazyArrays(UserDict[str, Any]):
+    """Arrays by name. A function stands for each one until it is asked for."""
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if callable(self.data[name]):
+            self.data[name] = self.data[name]()
+        return self.data[name]
+
+
+def read_arrays(path: Path) -> LazyArrays:
+    """Those of an `.npz`, or that of an `.npy`, which is mapped and not loaded. Nothing is unpickled."""
+    with parsing(_NUMPY), open_binary(path) as file:
+        if path.suffix.lower() in COMPRESSED:
+            content = np.load(io.BytesIO(file.read()), allow_pickle=False)
+        else:
+            content = np.load(path, mmap_mode="r", allow_pickle=False)
+    if isinstance(content, np.ndarray):
+        return LazyArrays(array=np.asarray(content))
+    sizes = []
+
+    def load(member: str) -> np.ndarray:
+        with parsing(_NUMPY):
+            sizes.append(_declared_bytes(content.zip, member))
+            check_expansion(path, sum(sizes), MAX_ARRAY_BYTES)
+            return content[member]
+
+    return LazyArrays({member.removesuffix(".npy"): partial(load, member) for member in content.zip.namelist()})
+
+
+def _declared_bytes(archive: ZipFile, member: str) -> int:
+    with archive.open(member) as file:
+        is_first = np.lib.format.read_magic(file) == (1, 0)
+        read = np.lib.format.read_array_header_1_0 if is_first else np.lib.format.read_array_header_2_0
+        shape, _, dtype = read(file)
+    return math.prod(shape) * max(1, dtype.itemsize)
 
 
 def read_matlab(path: Path) -> dict[str, Matrix]:
     """The numeric arrays by name, those in a struct included, which is where SuiteSparse keeps its matrix."""
     with open_binary(path) as file, parsing("MATLAB data"):
+        entries = sum(
+            math.prod(shape) for _, shape, kind in scipy.io.whosmat(file) if kind not in ("sparse", "logical")
+        )
+        check_expansion(path, 8 * entries, MAX_ARRAY_BYTES)
         variables = scipy.io.loadmat(file, simplify_cells=True)
     arrays = {}
     for outer, content in variables.items():

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.files.access import CHUNK_BYTES, from_cell, open_binary, open_text
+from orderopt.core.graph import MAX_NODES
+from orderopt.files.access import CHUNK_BYTES, MAX_COLUMNS, check_columns, from_cell, open_binary, open_text
 from orderopt.support.errors import InputError, require
 
 HEAD_ROWS = 60
@@ -22,6 +23,7 @@ _MAX_BLOCK_ROWS = 2**15
 """A block of numbers is at most 8 MB of floats. Not tuned: larger blocks save calls, and cost memory."""
 _SPLIT_ROWS = 256
 """Rows that are split at once. Not tuned: they stay in the cache, and one odd line slows only its own block."""
+_SEPARATORS = "\t;,|"
 _BLANK = ' \t\r\n\xa0;,|"\x1a\ufeff'
 """A line of only these is empty. They include DOS's end of file, and the byte-order mark of a joined file."""
 _NUMBER = re.compile(r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
@@ -82,6 +84,7 @@ class Table:
     def __init__(self, path: Path, ragged: bool = False, has_free_text: bool = False) -> None:
         """A `ragged` table has rows of any length, and so no titles. Free text may hold a # or a line break."""
         self.path, self._has_free_text = path, has_free_text
+        self._most_columns = MAX_NODES + 1 if ragged else MAX_COLUMNS
         self._start, self._indent, self._header_text = 1, 0, ""
         self.separator: str | None = None
         self._in_brackets = False
@@ -156,6 +159,10 @@ class Table:
         with open_text(self.path) as file:
             lines = enumerate(file, 1)
             for number, line in lines:
+                if len(line) > (most := self._most_columns):
+                    # Counted without splitting all of it.
+                    separators = max(map(line.count, _SEPARATORS))
+                    check_columns(separators + 1 if separators else len(line.split(maxsplit=most)), most)
                 if self._in_brackets and (match := _IN_BRACKETS.fullmatch(line)):
                     line = (match[1] or "") if '"' in line else (match[1] or "").replace("'", '"')
                 if not (text := line.strip(_BLANK)):
@@ -290,7 +297,7 @@ def _separator_of(lines: list[str]) -> str | None:
     # networkx writes tuple labels and attribute dictionaries unquoted, with commas inside.
     lines = [re.sub(r'"[^"]*"|\([^()]*\)|\{.*\}', "x", line).strip() for line in lines]
     lines = [line for line in lines if re.search(r"[\s;,|]", line)]
-    parted = {separator: [_is_parted(line, separator) for line in lines] for separator in "\t;,|"}
+    parted = {separator: [_is_parted(line, separator) for line in lines] for separator in _SEPARATORS}
     best = max(parted, key=lambda separator: sum(parted[separator]))
     later = parted[best][len(lines) // 2 :]
     return best if 2 * sum(later) >= len(later) > 0 else None

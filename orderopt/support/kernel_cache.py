@@ -30,6 +30,8 @@ from numba.core.dispatcher import Dispatcher
 
 _PACKAGE = Path(__file__).parents[1]
 _SEAL_BYTES = hashlib.sha256().digest_size
+_USUAL_OPTIMISATION = 3
+"""Code from another NUMBA_OPT is kept apart, or it would slow every later run."""
 _log = logging.getLogger(__name__)
 _watchers: list[Callable[[], None]] = []
 
@@ -82,7 +84,8 @@ class KernelCache(NullCache):
 
     def save_overload(self, sig: Signature, cres: CompileResult) -> None:
         if cres.library.has_dynamic_globals:
-            raise TypeError(f"{self._kernel.py_func.__name__} reads a large global array; pass that as an argument")
+            # It holds addresses of this process: under NUMBA_OPT=0, or if it reads a large global array.
+            return
         folder, code = writable_cache_folder(), serialize.dumps(cres._reduce())
         if folder is None:
             _warn_of_unwritable_cache()
@@ -100,7 +103,9 @@ class KernelCache(NullCache):
     def _file_name(self, sig: Signature, context: BaseContext) -> str:
         """It holds the processor's model, so that the unlike nodes of a cluster can share a folder."""
         function = self._kernel.py_func
-        machine = context.codegen().magic_tuple(), sys.version, numba.__version__, llvmlite.__version__
+        machine: tuple = context.codegen().magic_tuple(), sys.version, numba.__version__, llvmlite.__version__
+        if numba.config.OPT != _USUAL_OPTIMISATION:
+            machine += (int(numba.config.OPT),)
         digest = hashlib.sha256(repr((machine, [_describe_type(kind) for kind in sig])).encode()).hexdigest()
         return f"{function.__module__}.{function.__name__}-{digest[:16]}.nbc"
 

@@ -1,4 +1,7 @@
 import importlib
+import os
+import shutil
+import subprocess
 import sys
 
 import pytest
@@ -59,3 +62,13 @@ def test_an_unwritable_cache_gives_a_working_run_and_one_line(run, tmp_path, cap
     assert [run(), run()] == [(11, True), (11, True)]
     assert caplog.text.count("NUMBA_CACHE_DIR") == 1
     assert "NUMBA_CACHE_DIR" in cli("compile", status=2).err
+
+
+@pytest.mark.parametrize("level", ["0", "1"])
+def test_less_optimised_code_runs_from_a_cold_cache_and_serves_no_later_run(run, tmp_path, level):
+    run()
+    shutil.rmtree(tmp_path / "cache")
+    environment = os.environ | {"NUMBA_OPT": level, "PYTHONPATH": os.pathsep.join(sys.path)}
+    script = "import a_caller; print(a_caller.run(10))"
+    assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) == "11\n"
+    assert run() == (11, True)

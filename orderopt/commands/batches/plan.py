@@ -19,6 +19,8 @@ FILE_SETTINGS = ("graph", "samples", "start", "order", "evidence")
 """The settings that may name a file."""
 MAX_JOBS = 100_000
 """A round number, not tuned: it stops a mistyped product of lists before it fills the memory."""
+_MAX_BYTES = 2**24
+"""Room for as many jobs written out one by one."""
 Job = Settings | DeriveSettings
 _COMMANDS: dict[str, type[Job]] = {"search": Settings, "derive": DeriveSettings}
 _KEYS = {command: {setting.name for setting in fields(kind)} for command, kind in _COMMANDS.items()}
@@ -30,7 +32,7 @@ _OUTPUT_FLAGS = ("out", "plot", "json")
 
 def read_plan(path: PathLike) -> list[Job]:
     """Every combination of each `[[job]]` table. Any mistyped key refuses the whole file."""
-    with reading(path) as file, open_text(file) as text:
+    with reading(path) as file, open_text(file, _MAX_BYTES) as text:
         try:
             content = tomllib.loads(text.read())
         except tomllib.TOMLDecodeError as error:

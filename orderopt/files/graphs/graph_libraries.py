@@ -13,8 +13,8 @@ import scipy.io
 from scipy import sparse
 
 from orderopt.core.graph import check_size
-from orderopt.files.access import CHUNK_BYTES, label_from_text, open_binary, parsing, read_arrays, read_json
-from orderopt.files.arrays import array_shapes, read_matlab
+from orderopt.files.access import CHUNK_BYTES, label_from_text, open_binary, parsing, read_json
+from orderopt.files.arrays import read_arrays, read_matlab
 from orderopt.files.columns.arrays import coupling_names
 from orderopt.files.columns.edges import weight_among
 from orderopt.files.columns.names import are_ignored
@@ -68,7 +68,7 @@ def read_graphml(path: Path, repeats: str | None) -> nx.Graph:
 
 
 def read_matrix_market(path: Path, build: Builder) -> nx.Graph:
-    with parsing("Matrix Market"), open_binary(path) as file:
+    with parsing("Matrix Market"), open_binary(path, by_line=True) as file:
         head = (file.read(_MATRIX_MARKET_HEAD) + file.readline(_REST_OF_LINE)).removeprefix(BOM_UTF8)
         rows, columns, entries, layout, _, symmetry = scipy.io.mminfo(io.BytesIO(head + b"\n"))
         check_shape((rows, columns))
@@ -82,16 +82,16 @@ def read_matrix_market(path: Path, build: Builder) -> nx.Graph:
 
 
 def read_numpy(path: Path, build: Builder) -> nx.Graph:
-    shapes = array_shapes(path)
-    if not {"format", "shape", "data"} <= shapes.keys():
-        return _from_arrays(read_arrays(path), build)
-    with parsing("SciPy sparse data"):
-        with open_binary(path) as file:
-            check_shape(shape := np.load(file, allow_pickle=False)["shape"].tolist())
-        if len(shapes["data"]) == 1:
-            check_entries((math.prod(shapes["data"]) - shape[0]) // 2)
-        with open_binary(path) as file:
-            return build(sparse.load_npz(file))
+    arrays = read_arrays(path)
+    if not {"format", "shape", "data"} <= arrays.keys():
+        return _from_arrays(arrays, build)
+    with parsing("SciPy sparse data"), open_binary(path) as file:
+        check_shape(shape := arrays["shape"].tolist())
+        if arrays["data"].ndim == 1:
+            check_entries((len(arrays["data"]) - shape[0]) // 2)
+        # SciPy opens the file itself, so each array is first held to the limit here.
+        list(arrays.values())
+        return build(sparse.load_npz(file))
 
 
 def read_matlab_graph(path: Path, build: Builder) -> nx.Graph:

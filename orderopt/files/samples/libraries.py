@@ -11,7 +11,8 @@ import numpy as np
 
 from orderopt.core.data import Data
 from orderopt.core.variables import GAP, Variables
-from orderopt.files.access import open_binary, open_text, parsing, suffix_of
+from orderopt.files.access import check_columns, check_expansion, open_binary, open_text, parsing, suffix_of
+from orderopt.files.arrays import MAX_ARRAY_BYTES
 from orderopt.files.columns.names import listed
 from orderopt.support.errors import InputError, require
 
@@ -51,6 +52,11 @@ def _optional(module: str, kind: str, extra: str) -> ModuleType:
 def read_parquet(path: Path) -> "pd.DataFrame":
     parquet = _optional("pyarrow.parquet", "Parquet", "parquet")
     with open_binary(path) as file, parsing("Parquet"):
+        about = parquet.read_metadata(file)
+        check_columns(about.num_columns)
+        stored = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
+        # A run of equal cells is stored as one, so the cells are counted too.
+        check_expansion(path, max(stored, 8 * about.num_rows * about.num_columns), MAX_ARRAY_BYTES)
         frame = parquet.read_table(file).to_pandas()
     # Parquet's names are always text, even those of unnamed columns.
     is_unnamed = frame.columns.tolist() == [str(at) for at in range(frame.shape[1])]

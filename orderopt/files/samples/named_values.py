@@ -12,7 +12,8 @@ import numpy as np
 from orderopt.core.data import Data
 from orderopt.core.graph import known_nodes
 from orderopt.core.variables import Variables
-from orderopt.files.access import PathLike, read_arrays, reading
+from orderopt.files.access import PathLike, reading
+from orderopt.files.arrays import read_arrays
 from orderopt.files.columns.names import are_positions, ignored_columns, listed
 from orderopt.files.columns.sample_headers import starts_with_names, take_names
 from orderopt.files.columns.samples import SampleChoices

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from orderopt.core.data import Data
-from orderopt.files.access import PathLike, parsing, read_arrays, read_json, reading
-from orderopt.files.arrays import read_matlab
+from orderopt.files.access import PathLike, parsing, read_json, reading
+from orderopt.files.arrays import read_arrays, read_matlab
 from orderopt.files.columns.arrays import JUDGED_ROWS, array_columns, samples_name
 from orderopt.files.columns.building import data_of
 from orderopt.files.columns.names import are_ignored

@@ -12,6 +12,7 @@ from orderopt.core.ordering.elimination import ranks_of
 from orderopt.core.variables import Variables
 from orderopt.files import access
 from orderopt.files.access import PathLike
+from orderopt.files.arrays import read_arrays
 from orderopt.files.stored.derivations import StoredDerivation, derivation_arrays, derivation_in
 from orderopt.files.stored.older_models import upgraded
 from orderopt.files.stored.ragged import Arrays, as_integers, joined_parts, split, split_parts
@@ -68,11 +69,11 @@ def _conditional_arrays(conditionals: Sequence[AnyConditional]) -> Arrays:
 
 def load_model(path: PathLike) -> StoredModel:
     with access.reading(path) as file:
-        arrays = access.read_arrays(file)
-        require("coefficients" in arrays and "format" in arrays, "it is not a model file of orderopt")
-        access.check_format(arrays["format"].tolist(), MODEL_FORMAT)
+        stored = read_arrays(file)
+        require("coefficients" in stored and "format" in stored, "it is not a model file of orderopt")
+        access.check_format(stored["format"].tolist(), MODEL_FORMAT)
         with access.parsing("model data"):
-            arrays = upgraded(arrays)
+            arrays = upgraded(stored)
             variables, order = _variables(arrays), as_integers(arrays["order"])
             conditionals = _conditionals(arrays, variables, order)
             derivation = derivation_in(arrays, variables, order) if "report" in arrays else None

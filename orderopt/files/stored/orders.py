@@ -3,16 +3,19 @@
 import csv
 import json
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
 import networkx as nx
 import numpy as np
 
-from orderopt.core.graph import index_order
+from orderopt.core.graph import MAX_NODES, check_size, index_order
 from orderopt.core.ordering.elimination import MAX_MASK_NODES, EliminationTree
 from orderopt.files import access
 from orderopt.files.access import PathLike
+from orderopt.files.arrays import read_arrays
 from orderopt.files.graphs.words import pace_lines, whole_numbers
 from orderopt.files.table import Table
 from orderopt.support.errors import InputError, printable, require
@@ -44,6 +47,12 @@ def write_tree(
             csv.writer(file, delimiter=" ", lineterminator="\n").writerow(map(str, reversed(order)))
         else:
             csv.writer(file, lineterminator="\n").writerows([access.as_cell(label)] for label in order)
+        file.flush()
+        if not all(isinstance(label, int) for label in labels) and (written := Path(file.name)).is_file():
+            is_kept = False
+            with suppress(InputError):
+                is_kept = _read_order(written, suffix, labels) == order
+            require(is_kept, f"{path}: these labels could not be read back from it; save a .td, which numbers them")
 
 
 def _arrays(tree: EliminationTree, labels: Sequence[Hashable]) -> dict[str, Any]:
@@ -77,21 +86,26 @@ def _write_decomposition(tree: EliminationTree, labels: Sequence[Hashable], file
 def order_in(path: PathLike, labels: Sequence[Hashable]) -> list[Hashable]:
     """A graph's sorted `labels`, in the sampling order that the file holds."""
     with access.reading(path) as file:
-        suffix = access.suffix_of(file)
-        if suffix == ".td":
-            order = _read_decomposition(file, labels)
-        elif suffix in (".npz", ".npy"):
-            arrays = access.read_arrays(file)
-            access.check_format(arrays["format"].tolist() if "format" in arrays else 1, RESULT_FORMAT)
-            require("order" in arrays or len(arrays) == 1, "it holds no array named 'order'")
-            order = arrays.get("order", next(iter(arrays.values()))).ravel().tolist()
-        elif suffix == ".elim":
-            order = _read_line(file, labels)[::-1]
-        elif suffix == ".json":
-            order = _read_result(file)["order"]
-        else:
-            order = _read_list(file, labels)
-        return [labels[node] for node in index_order(order, labels)]
+        return _read_order(file, access.suffix_of(file), labels)
+
+
+def _read_order(path: Path, suffix: str, labels: Sequence[Hashable]) -> list[Hashable]:
+    if suffix == ".td":
+        order = _read_decomposition(path, labels)
+    elif suffix in (".npz", ".npy"):
+        arrays = read_arrays(path)
+        access.check_format(arrays["format"].tolist() if "format" in arrays else 1, RESULT_FORMAT)
+        require("order" in arrays or len(arrays) == 1, "it holds no array named 'order'")
+        array = arrays["order" if "order" in arrays else next(iter(arrays))]
+        check_size(array.size)
+        order = array.ravel().tolist()
+    elif suffix == ".elim":
+        order = _read_line(path, labels)[::-1]
+    elif suffix == ".json":
+        order = _read_result(path)["order"]
+    else:
+        order = _read_list(path, labels)
+    return [labels[node] for node in index_order(order, labels)]
 
 
 def read_learned_graph(path: PathLike) -> nx.Graph | None:
@@ -111,9 +125,7 @@ def read_learned_graph(path: PathLike) -> nx.Graph | None:
 
 def _read_result(path: Path) -> dict[str, Any]:
     """A result, or a bare list as its order."""
-    with access.open_text(path) as file, access.parsing("JSON"):
-        content = json.load(file)
-    content = content if isinstance(content, dict) else {"order": content}
+    content = access.read_json(path, list_as="order")
     access.check_format(content.get("format", 1), RESULT_FORMAT)
     require(isinstance(content.get("order"), list), "it holds no list named 'order'")
     return content | {"order": [access.label_from_json(label) for label in content["order"]]}
@@ -129,10 +141,10 @@ def _read_line(path: Path, labels: Sequence[Hashable]) -> list[Hashable]:
 def _read_list(path: Path, labels: Sequence[Hashable]) -> list[Hashable]:
     known = {str(label) for label in labels}
     with access.open_text(path) as file:
-        lines = [line for line in map(str.strip, file) if line]
+        lines = list(islice(filter(None, map(str.strip, file)), 2 * MAX_NODES))
+    require(len(lines) < 2 * MAX_NODES, f"it has more lines than an order within the limit of {MAX_NODES:,} nodes")
     # Labels may hold separators or start like comments, so whole lines are tried first.
-    with access.parsing("CSV"):
-        whole = [line if line in known else access.from_cell(",".join(next(csv.reader([line])))) for line in lines]
+    whole = [line if line in known else access.from_cell(_unquoted(line)) for line in lines]
     whole = whole[1:] if len(whole) == len(known) + 1 and whole[0] not in known else whole
     if known.issuperset(whole):
         return list(whole)
@@ -140,6 +152,10 @@ def _read_list(path: Path, labels: Sequence[Hashable]) -> list[Hashable]:
     cells = [cell if cell in known else cell.strip("[]'") for _, row in table.rows() for cell in row]
     extra = len(cells) - len(known)
     return list(cells[extra:] if extra > 0 and known.isdisjoint(cells[:extra]) else cells)
+
+
+def _unquoted(line: str) -> str:
+    return line[1:-1].replace('""', '"') if line[0] == line[-1] == '"' else line
 
 
 def _read_decomposition(path: Path, labels: Sequence[Hashable]) -> list[Hashable]:

@@ -5,9 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from orderopt.files.arrays import LazyArrays
 from orderopt.support.errors import require
 
-Arrays = dict[str, np.ndarray]
+Arrays = dict[str, np.ndarray] | LazyArrays
 
 
 def joined_parts(prefix: str, parts: Sequence[tuple[np.ndarray, np.ndarray]]) -> Arrays:

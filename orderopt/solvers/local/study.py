@@ -18,6 +18,7 @@ from orderopt.support.logs import hushed
 with start_up():
     import optuna
     from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
+    from optuna.study import StudyDirection
     from optuna.trial import TrialState
 
 STUDY_FORMAT = 3
@@ -108,6 +109,10 @@ def _open_study(problem: Problem) -> optuna.Study:
     except Exception as error:  # Each database driver has errors of its own.
         raise InputError(f"cannot open the study storage (--storage): {error}") from error
     stored = study.user_attrs
+    is_used = stored or study.get_trials(deepcopy=False) or study.directions != [StudyDirection.MINIMIZE]
+    # Ours get their format before any trial. It is read again, since another process may have just begun the study.
+    if is_used and not _is_ours(study.user_attrs):
+        raise InputError(f"the study {study.study_name!r} belongs to another program; change --study")
     if stored.get("format", STUDY_FORMAT) > STUDY_FORMAT:
         raise InputError(f"the study {study.study_name!r} was written by a newer orderopt")
     if stored.get("problem", fingerprint) != fingerprint:
@@ -115,6 +120,11 @@ def _open_study(problem: Problem) -> optuna.Study:
     study.set_user_attr("format", STUDY_FORMAT)
     study.set_user_attr("problem", fingerprint)
     return study
+
+
+def _is_ours(attributes: dict[str, object]) -> bool:
+    """The format comes first, and the problem's fingerprint just after it."""
+    return type(attributes.get("format")) is int and ("problem" in attributes or len(attributes) == 1)
 
 
 def _journal(path: Path) -> optuna.storages.JournalStorage:
