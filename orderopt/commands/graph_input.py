@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 import networkx as nx
 
-from orderopt.commands.flag_values import split_labels, yes_or_no
+from orderopt.commands.flag_values import split_labels, split_pairs, yes_or_no
 from orderopt.core.graph import index_nodes
 from orderopt.files.graphs import changes
 from orderopt.files.graphs.choices import Choices
@@ -22,13 +22,13 @@ def load_graph(settings: InputSettings) -> nx.Graph:
         "--evidence counts the variables, and --broken removes some; name them with --given",
     )
     header, columns = yes_or_no(settings.graph_header, "--graph-header"), split_labels(settings.edge_columns) or None
-    choices = Choices(settings.graph_format, header, columns, settings.repeats, settings.threshold)
+    choices = Choices(settings.graph_format, header, columns, settings.repeats, settings.threshold, settings.problem)
     return graph_with_notes(str(settings.graph), choices, settings.broken)
 
 
 def load_given(settings: InputSettings, graph: nx.Graph) -> dict[Hashable, Hashable]:
     """The observed values of --evidence and --given, by label."""
-    pairs = [item.partition("=") for item in split_labels(settings.given)]
+    pairs = [item.partition("=") for item in split_pairs(settings.given)]
     require(all(name and value for name, _, value in pairs), f"--given takes NAME=VALUE pairs, not {settings.given!r}")
     given = read_evidence(settings.evidence, graph) if settings.evidence else {}
     if not pairs:

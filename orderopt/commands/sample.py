@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 import numpy as np
 
 from orderopt.api.model_files import read_model
-from orderopt.commands.flag_values import split_labels
+from orderopt.commands.flag_values import split_labels, split_pairs
 from orderopt.commands.terminal import Progress, say
 from orderopt.core.variables import CODINGS
 from orderopt.files.access import check_output, replacing
@@ -40,7 +40,7 @@ def run(arguments: Namespace) -> int:
 def _given(text: str | None, *, is_named: bool) -> dict[Hashable, object]:
     """A named value stays text, and may be blank. It may hold an equals sign, as ">=7" does; a spin's label may too."""
     given: dict[Hashable, object] = {}
-    for item in split_labels(text):
+    for item in split_pairs(text) if is_named else split_labels(text):
         label, _, value = (part.strip() for part in (item.partition("=") if is_named else item.rpartition("=")))
         is_valid = "=" in item if is_named else number_in(value) is not None
         require(label and is_valid, f"--given takes LABEL=VALUE pairs, not {item!r}")

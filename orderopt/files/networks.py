@@ -22,9 +22,12 @@ class NetworkFile(NamedTuple):
 
 
 def read_network(path: PathLike) -> NetworkFile:
-    """cotengra's layout. The sizes are checked by the search."""
+    """cotengra's layout, or OMEinsum's. The sizes are checked by the search."""
     with access.reading(path) as file:
         content = access.read_json(file)
+        if "inputs" not in content and isinstance(einsum := content.get("einsum"), dict):
+            require({"ixs", "iy"} <= einsum.keys() and "size" in content, "OMEinsum's JSON needs ixs, iy and size")
+            content = dict(zip(_KEYS, (einsum["ixs"], einsum["iy"], content["size"]), strict=True))
         for key in _KEYS:
             require(key in content, f"it has no key {key!r}; a network needs {', '.join(_KEYS)}")
         require(isinstance(content["inputs"], list), "'inputs' must be a list with each tensor's indices")

@@ -70,12 +70,11 @@ def test_a_triangle_that_is_listed_twice_is_refused(write):
 def test_or_library(write, separator):
     problem = ("4 5\n" + text_of(rows_of(Q, 1))).replace(" ", separator)
     assert_energies(orderopt.read_graph(write("bqp4.txt", " 1\n" + problem)), lambda x: -x @ SYMMETRIC @ x)
-    with pytest.warns(orderopt.InputWarning, match="2 problems, and only the first"):
-        graph = orderopt.read_graph(write("bqp4.txt", "2\n" + problem + f"1{separator}0\n"))
+    graph = orderopt.read_graph(write("bqp4.txt", "2\n" + problem + f"1{separator}0\n"), problem=1)
     assert_energies(graph, lambda x: -x @ SYMMETRIC @ x)
     for text in "2\n" + problem, "1\n" + problem * 2, "1\n" + problem[:-6]:
         with pytest.raises(orderopt.InputError, match="declare"):
-            orderopt.read_graph(write("bqp4.txt", text))
+            orderopt.read_graph(write("bqp4.txt", text), problem=1)
 
 
 @given(st.sampled_from([0.5, 1, 3]), st.sampled_from([-2.5, 0, 4]), st.sampled_from(["min", "max"]))

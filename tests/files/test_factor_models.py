@@ -137,14 +137,10 @@ def test_compressed_and_windows_files_and_a_named_format(write, format, text, to
 @pytest.mark.parametrize(
     ("text", "note"),
     [
-        (UAI.replace("MARKOV", "BAYES"), "variable 0 and of 1 more do not sum to 1"),
+        (UAI.replace("MARKOV", "BAYES"), "of 0, 2 do not sum to 1"),
         (UAI.partition("\n\n")[0], "a graph and no model"),
-        ("BAYES 3 1 1 1 3\n1 0   # a\n1 1   # b\n3 0 1 2   # c\n1 1 1 1 1 1", "pyAgrum"),
-        ("BAYES 2 2 2 2 1 0 2 0 1 2 .5 .5 4 .1 .2 .9 .8", "pgmpy"),
-        (BIF.replace("0.8", "8"), "'rain' do not sum to 1"),
         (CNF.removesuffix("0\n"), "no closing 0"),
         (CNF.replace("2 3 0", "0"), "no state satisfies"),
-        (CNF + "c p show 1 0\n", "project on are ignored"),
     ],
 )
 def test_a_doubt_is_a_warning(write, text, note):
@@ -205,6 +201,10 @@ MALFORMED = [
     (CNF, "2 3 0", "2 3 0\nw 1 0.3", "line 4 is a weight in the style of Cachet"),
     (CNF + "c p weight 2 -1 0", "", "", "line 4, variable 2: .*negative"),
     (CNF + "c p weight 2 7 0", "", "", "-2 has none"),
+    (CNF + "c weights 0.5 0.5", "", "", "line 4 should hold two weights for each"),
+    (CNF + "c w 1 0.5", "", "", "line 4 should be 'c p weight"),
+    (CNF + "c MUST MULTIPLY BY 0 0", "", "", "line 4: the multiplier should be a positive"),
+    (BIF, "0.0", "1e-999", "line 7, .*too small"),
     (CNF, "3 2", "3 20000000", "the limit"),
 ]
 

@@ -45,7 +45,7 @@ def add_settings(flags: Flags, *names: str, required: bool = False, of: type = S
 
 def add_graph_reading(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("reading the graph")
-    add_settings(group, "graph_format", "graph_header", "edge_columns", "repeats", "threshold", "broken")
+    add_settings(group, "graph_format", "graph_header", "edge_columns", "repeats", "problem", "threshold", "broken")
 
 
 def add_sample_reading(parser: ArgumentParser, *more: str) -> None:

@@ -1,7 +1,9 @@
 """Bayesian networks in BIF, the Bayesian Interchange Format."""
 
+import math
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,24 +13,27 @@ import numpy as np
 from orderopt.core.graph import check_size
 from orderopt.files.access import open_text
 from orderopt.files.columns.names import listed
-from orderopt.files.graphs.factor_tables import more_entries, refuse_cycle, sums_to_one, unnormalised_notes, weights_in
+from orderopt.files.graphs.factor_tables import more_entries, refuse_cycle, sums_to_one, unnormalised, weight_in
 from orderopt.files.graphs.words import located
 from orderopt.files.objects.carried import Factor
 from orderopt.files.objects.factors import graph_of_factors
-from orderopt.files.objects.terms import add_notes
+from orderopt.files.objects.terms import in_doubt
 from orderopt.support.errors import InputError, require
 
 _MAX_CHARACTERS = 200_000_000
 """The text is held whole. A round number, not tuned."""
 _QUOTED = r'"[^"\n]*"'
-_PROPERTY = rf'(?<![^\s{{;])property\s+(?=[\w"])(?:{_QUOTED}|[^;])*+;'
-_SKIPPED = re.compile(rf"(?is)({_QUOTED})|//[^\n]*|/\*.*?\*/|\x1a|{_PROPERTY}")
-"""Comments, DOS's end of file and properties. Text in quotes is matched only so that it stays."""
+_COMMENT = re.compile(rf"(?s){_QUOTED}|/(?<!:/)/[^\n]*|/\*.*?\*/")
+_PROPERTY = re.compile(rf'{_QUOTED}|\]\s*\{{|[{{;](?:\s*(?i:property)\s+(?=[\w"])(?:{_QUOTED}|[^;])*+;)+')
+"""Text in quotes, and the start of a list of values, are matched only so that they stay."""
+_WORD = re.compile(rf'{_QUOTED}|[^\s"]+')
 _TEXT = rf'(?:{_QUOTED}|[^{{}}"]+)'
 _BLOCK = re.compile(rf"(?i)(network|variable|probability)\b({_TEXT}*+)\{{((?:{_TEXT}|\{{{_TEXT}*+\}})*+)\}}|[^\s;].*")
 _TYPE = re.compile(r"(?is)\s*type\s+discrete\s*\[\s*([0-9]{1,18})\s*\]\s*\{(.*)\}[\s;]*")
-_ENTRY = re.compile(rf"(?i)(?:\(((?:{_QUOTED}|[^()])*+)\)|(table|default)\b)([^;()]*);|[^\s;].*")
+_ENTRY = re.compile(rf'(?:\(((?:{_QUOTED}|[^()"]+)*+|[^;\n]*)\)|((?i:table|default))\b)([^;()]*);|[^\s;].*')
 """The last choice here and in `_BLOCK` catches whatever does not belong."""
+_TINY = re.compile(r"-\d{3}")
+"""An exponent at which a float may become 0."""
 
 
 class _Block(NamedTuple):
@@ -44,8 +49,9 @@ def read_bif(path: Path) -> nx.Graph:
         text = file.read(_MAX_CHARACTERS + 1)
     require(len(text) <= _MAX_CHARACTERS, f"it has more than {_MAX_CHARACTERS:,} characters, which is the limit")
     blocks: dict[str, list[_Block]] = {"network": [], "variable": [], "probability": []}
-    text = _SKIPPED.sub(lambda skipped: skipped[1] or " " + "\n" * skipped[0].count("\n"), text)
-    for line, match in _matches(_BLOCK, text, 1):
+    text, line, counted = _PROPERTY.sub(_skipped, _COMMENT.sub(_skipped, text.replace("\x1a", ""))), 1, 0
+    for match in _BLOCK.finditer(text):
+        line += text.count("\n", counted, counted := match.start())
         require(match[1], f"line {line}: {match[0][:40]!r} starts no whole block of BIF; is the file cut short?")
         blocks[match[1].lower()].append(_Block(line + match[2].count("\n"), match[2].strip(), match[3]))
     for second in blocks["network"][1:]:
@@ -70,15 +76,14 @@ def read_bif(path: Path) -> nx.Graph:
         require(name in lines, f"line {block.line}, variable {name!r}: it has no probability block; is it cut short?")
     factors = [Factor(scope, _table(block, scope, values)) for block, scope in scopes]
     refuse_cycle(factors, lines)
-    return add_notes(graph_of_factors(dict(values.items()), factors), *unnormalised_notes(factors))
+    doubt = (fault := unnormalised(factors)) and f"in {path.name}, {fault}; correct them, or use factor_graph"
+    return in_doubt(graph_of_factors(dict(values.items()), factors), doubt)
 
 
-def _matches(pattern: re.Pattern[str], text: str, line: int) -> Iterator[tuple[int, re.Match[str]]]:
-    """Each with its line, in a text that starts at `line`."""
-    counted = 0
-    for match in pattern.finditer(text):
-        line += text.count("\n", counted, counted := match.start())
-        yield line, match
+def _skipped(match: re.Match[str]) -> str:
+    """What is left of a comment or of properties: the mark before them, and their line breaks."""
+    text = match[0]
+    return text if text[0] in '"]' else text[0].replace("/", " ") + "\n" * text.count("\n")
 
 
 def _words(text: str) -> list[str]:
@@ -86,7 +91,9 @@ def _words(text: str) -> list[str]:
 
 
 def _between_commas(text: str) -> list[str]:
-    return [" ".join(words) for part in re.findall(rf"(?:{_QUOTED}|[^,])+", text) if (words := _words(part))]
+    """Not those in quotes or in brackets. pgmpy writes an interval such as (0, 5] as it stands."""
+    parts = re.findall(rf"(?:{_QUOTED}|[(\[][^()\[\]]*[)\]]|[^,])+", text)
+    return [" ".join(word.strip('"') for word in words) for part in parts if (words := _WORD.findall(part))]
 
 
 def _names(text: str, count: int) -> list[str]:
@@ -120,42 +127,68 @@ def _scope(block: _Block, values: dict[str, tuple[str, ...]]) -> tuple[str, ...]
 
 
 def _table(block: _Block, scope: tuple[str, ...], values: dict[str, tuple[str, ...]]) -> np.ndarray:
-    """NaN marks the rows that are still to come."""
+    """NaN marks the rows that the block does not give."""
     table = np.full([len(values[name]) for name in scope], np.nan)
-    default = None
-    for line, match in _matches(_ENTRY, block.body, block.line):
-        with located(f"line {line}, variable {scope[-1]!r}"):
-            require(match[3], f"{match[0][:40]!r} should be a row, 'table' or 'default', with its numbers and a ';'")
-            kind, weights = (match[2] or "row").lower(), [*weights_in(match[3].replace(",", " ").split())]
-            size = table.size if kind == "table" else table.shape[-1]
-            require(len(weights) == size, f"the {kind} has {len(weights):,} entries, but needs {size:,}")
-            if kind == "row":
-                row = _row(match[1], scope[:-1], values)
-                require(np.isnan(table[row][0]), f"the row ({match[1]}) is repeated")
-                table[row] = weights
-            elif kind == "table":
-                require(np.isnan(table).all(), "the table repeats rows that are given already")
-                table[...] = _whole_table(np.array(weights), table.shape)
-            else:
+    parents = {parent: {name: place for place, name in enumerate(values[parent])} for parent in scope[:-1]}
+    rows: dict[int, list[float]] = {}
+    default, is_whole = None, False
+    # A network may have a million rows, so a message is only built for a fault.
+    for match in _ENTRY.finditer(block.body):
+        try:
+            if not match[3]:
+                raise InputError(f"{match[0][:40]!r} should be a row, 'table' or 'default', with its numbers and a ';'")
+            kind, weights = (match[2] or "row").lower(), _weights(match[3])
+            if len(weights) != (size := table.size if kind == "table" else table.shape[-1]):
+                raise InputError(f"the {kind} has {len(weights):,} entries, but needs {size:,}")
+            if kind == "default":
                 require(default is None, "the default is repeated")
                 default = weights
+            elif kind == "table":
+                require(not (rows or is_whole), "the table repeats rows that are given already")
+                table[...], is_whole = _whole_table(np.array(weights), table.shape), True
+            elif rows.setdefault(_row(match[1], parents), weights) is not weights or is_whole:
+                raise InputError(f"the row ({match[1]}) is repeated")
+        except InputError as error:
+            line = block.line + block.body.count("\n", 0, match.start())
+            raise InputError(f"line {line}, variable {scope[-1]!r}: {error}") from error
+    if rows:
+        table.reshape(-1, table.shape[-1])[list(rows)] = list(rows.values())
     missing = np.isnan(table[..., 0])
     if default is not None:
         np.copyto(table, default, where=missing[..., None])
     elif missing.any():
         first = np.unravel_index(missing.argmax(), missing.shape)
-        names = ", ".join(values[parent][place] for parent, place in zip(scope[:-1], first, strict=True))
+        names = ", ".join(values[parent][place] for parent, place in zip(parents, first, strict=True))
         raise InputError(f"line {block.line}, variable {scope[-1]!r}: the row ({names}) is missing")
     return table
 
 
-def _row(key: str, parents: tuple[str, ...], values: dict[str, tuple[str, ...]]) -> tuple[int, ...]:
-    names = _names(key, len(parents))
-    require(len(names) == len(parents), f"the row names {len(names)} values, for {len(parents)} parents")
-    for parent, name in zip(parents, names, strict=True):
-        if name not in values[parent]:
-            raise InputError(f"its parent {parent!r} has no value {name!r}; the values are {listed(values[parent])}")
-    return tuple(values[parent].index(name) for parent, name in zip(parents, names, strict=True))
+def _weights(text: str) -> list[float]:
+    """Each is checked by itself only if there is a sign of a fault."""
+    words = text.replace(",", " ").split()
+    with suppress(ValueError):
+        weights = list(map(float, words))
+        if (
+            sum(weights) < math.inf
+            and min(weights) >= 0
+            and not ("_" in text or "0" * 200 in text or _TINY.search(text))
+        ):
+            return weights
+    return list(map(weight_in, words))
+
+
+def _row(key: str, parents: dict[str, dict[str, int]]) -> int:
+    """Its place among the rows. The usual key is the parents' values as they stand, between commas."""
+    names = list(map(str.strip, key.split(",")))
+    if len(names) != len(parents) or not all(map(dict.__contains__, parents.values(), names)):
+        names = _names(key, len(parents))
+        require(len(names) == len(parents), f"the row names {len(names)} values, for {len(parents)} parents")
+    row = 0
+    for (parent, places), name in zip(parents.items(), names, strict=True):
+        if name not in places:
+            raise InputError(f"its parent {parent!r} has no value {name!r}; the values are {listed(list(places))}")
+        row = row * len(places) + places[name]
+    return row
 
 
 def _whole_table(weights: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -8,7 +8,13 @@ from orderopt.files.objects.term_lists import REPEATS
 from orderopt.support.errors import require
 from orderopt.support.settings.inputs import GRAPH_FORMATS
 
-_FLAGS = {"format": "--graph-format", "header": "--graph-header", "columns": "--edge-columns", "repeats": "--repeats"}
+_FLAGS = {
+    "problem": "--problem",
+    "format": "--graph-format",
+    "header": "--graph-header",
+    "columns": "--edge-columns",
+    "repeats": "--repeats",
+}
 _log = logging.getLogger(__name__)
 
 
@@ -21,6 +27,7 @@ class Choices:
     columns: Sequence[object] | None = None
     repeats: str | None = None
     threshold: float | None = None
+    problem: int | None = None
 
     def __post_init__(self) -> None:
         known = ", ".join(GRAPH_FORMATS)

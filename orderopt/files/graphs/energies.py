@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +20,7 @@ from orderopt.files.graphs.words import pace_lines, whole_numbers
 from orderopt.files.objects.energies import graph_of_bqm, sign_note
 from orderopt.files.objects.matrices import Matrix, entries_of
 from orderopt.files.objects.term_lists import TermList
-from orderopt.files.objects.terms import add_notes
+from orderopt.files.objects.terms import add_notes, in_doubt
 from orderopt.files.table import Table, number_in
 from orderopt.support.errors import InputError, require
 
@@ -40,17 +39,22 @@ class Energy(NamedTuple):
     first_label: int = 1
     has_sizes: bool = False
     """Whether a line `nodes entries` must stand above the rows."""
-    note: str | None = None
+    doubt: str | None = None
+    """Why the file is no model as it stands."""
 
 
-_ONE_TRIANGLE = "the file lists one triangle of a symmetric Q, so each pair counts twice"
+_WHICH_VARTYPE = (
+    "the COO file has no line '# vartype='; say --graph-format ising for ±1, or qubo for 0/1 "
+    "(in Python, format= of read_graph)"
+)
 QUBO = Energy("QUBO", "BINARY")
 ENERGIES = {
-    "coo": Energy("COO model", "SPIN", note="the COO file has no '# vartype=' line, and is read as SPIN, not BINARY"),
+    "coo": Energy("COO model", "SPIN", doubt=_WHICH_VARTYPE),
+    "ising": Energy("Ising model", "SPIN"),
     "qubo": QUBO,
     "qubist": Energy("Qubist model", "SPIN", first_label=0, has_sizes=True),
-    "mqlib": Energy("MQLib QUBO", "BINARY", sense=-1, pairs_count=2, has_sizes=True, note=_ONE_TRIANGLE),
-    "biqmac": Energy("Biq Mac QUBO", "BINARY", pairs_count=2, has_sizes=True, note=_ONE_TRIANGLE),
+    "mqlib": Energy("MQLib QUBO", "BINARY", sense=-1, pairs_count=2, has_sizes=True),
+    "biqmac": Energy("Biq Mac QUBO", "BINARY", pairs_count=2, has_sizes=True),
 }
 WHICH_ENERGY = (
     "say --graph-format mqlib to maximise x'Qx over 0/1 as MQLib and OR-Library do, biqmac to minimise it, "
@@ -114,13 +118,13 @@ def _graph_of(
     sense = {"min": 1, "max": -1}.get(settings.get("sense", "").lower()[:3], energy.sense)
     if sense < 0:
         notes.append("the file's sum is to be maximised, so the energy is its negative")
-    if energy.note:
-        notes.append(energy.note)
+    if energy.pairs_count > 1:
+        notes.append("the file lists one triangle of a symmetric Q, so each pair counts twice")
     model = dimod.BQM.from_numpy_vectors(
         linear, quadratic, offset, dimod.Vartype[energy.vartype], variable_order=list(labels)
     )
     model.scale(sense * scale)
-    return add_notes(graph_of_bqm(model, is_maximised=sense < 0), sign_note(model), *notes)
+    return add_notes(in_doubt(graph_of_bqm(model, is_maximised=sense < 0), energy.doubt), sign_note(model), *notes)
 
 
 def _number(settings: dict[str, str], name: str, default: float) -> float:
@@ -167,21 +171,24 @@ def is_or_library(path: Path) -> bool:
     return bool(fits and re.fullmatch(r"[1-9][0-9]{0,3}", head[0].cells[0]))
 
 
-def read_or_library(path: Path, energy: Energy) -> nx.Graph:
-    """The first of its problems."""
+def read_or_library(path: Path, energy: Energy, problem: int | None) -> nx.Graph:
+    """`problem` counts from 1."""
     rows = Table(path, ragged=True).rows()
-    count, sizes = int(next(rows).cells[0]), Sizes.of(next(rows))
-    assert sizes
-    check_size(sizes.nodes, sizes.edges)
-    edges = _terms(islice(rows, sizes.edges))
-    sizes.declare(edges, energy.first_label)
-    following = next(rows, None)
-    require(
-        (following and Sizes.of(following)) if count > 1 else following is None,
-        f"it starts as OR-Library's files do, but does not hold {count} problem(s) of the declared sizes",
-    )
-    notes = [f"the file holds {count} problems, and only the first is read"] if count > 1 else []
-    return energy_graph(replace(edges, notes=notes), energy, settings_in(path))
+    count = int(next(rows).cells[0])
+    problem = 1 if problem is None and count == 1 else problem
+    if problem not in range(1, count + 1):
+        raise InputError(f"it holds {count} problem(s); choose with --problem, from 1 to {count} (problem= in Python)")
+    fault = f"it starts as OR-Library's files do, but does not hold {count} problem(s) of the declared sizes"
+    for number in range(1, count + 1):
+        if not ((row := next(rows, None)) and (sizes := Sizes.of(row))):
+            raise InputError(fault)
+        check_size(sizes.nodes, sizes.edges)
+        if number == problem:
+            sizes.declare(edges := _terms(islice(rows, sizes.edges)), energy.first_label)
+        else:
+            require(sum(len(cells) == 3 for _, cells in islice(rows, sizes.edges)) == sizes.edges, fault)
+    require(next(rows, None) is None, fault)
+    return energy_graph(edges, energy, settings_in(path))
 
 
 def _terms(rows: Iterable[tuple[int, list[str]]]) -> TermList:

@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
 
-import networkx as nx
 import numpy as np
 
+from orderopt.files.columns.names import listed
 from orderopt.files.objects.carried import Factor
 from orderopt.support.errors import InputError, require
 
@@ -27,42 +28,35 @@ def more_entries(entries: int, shape: Sequence[int], where: str) -> int:
     return entries
 
 
-def weights_in(words: Iterable[str]) -> Iterator[float]:
+def weight_in(word: str) -> float:
     """The caller adds the line and the variable to an error."""
-    for word in words:
-        try:
-            weight = float(word)
-        except ValueError:
-            weight = math.nan
-        if not 0 <= weight < math.inf or "_" in word:
-            fault = "is negative" if weight < 0 else "is not a finite number"
-            raise InputError(f"the entry {word[:40]!r} {fault}")
-        if weight == 0 and _NOT_ZERO.match(word):
-            raise InputError(f"the entry {word[:40]!r} is too small for a float, and would become 0")
-        yield weight
+    try:
+        weight = float(word)
+    except ValueError:
+        weight = math.nan
+    if not 0 <= weight < math.inf or "_" in word:
+        raise InputError(f"the entry {word[:40]!r} {'is negative' if weight < 0 else 'is not a finite number'}")
+    if weight == 0 and _NOT_ZERO.match(word):
+        raise InputError(f"the entry {word[:40]!r} is too small for a float, and would become 0")
+    return weight
 
 
 def sums_to_one(table: np.ndarray) -> bool:
     """Along its last axis."""
-    return bool(table.max() <= 1 + _ROUNDING and (np.abs(table.sum(axis=-1) - 1) <= _ROUNDING).all())
+    return bool(table.max() <= 1 + _ROUNDING and np.abs(table.sum(axis=-1) - 1).max() <= _ROUNDING)
 
 
-def unnormalised_notes(conditionals: Sequence[Factor]) -> list[str]:
-    """The last variable of each scope is the child."""
+def unnormalised(conditionals: Sequence[Factor]) -> str | None:
+    """Says which do not sum to 1, if any. The last variable of each scope is the child."""
     children = [scope[-1] for scope, table in conditionals if scope and not sums_to_one(table)]
-    if not children:
-        return []
-    others = f" and of {len(children) - 1:,} more" if len(children) > 1 else ""
-    return [f"the probabilities of the variable {children[0]!r}{others} do not sum to 1, and are used as they stand"]
+    return f"the probabilities of {listed(children)} do not sum to 1" if children else None
 
 
 def refuse_cycle(conditionals: Sequence[Factor], lines: Mapping[Hashable, int]) -> None:
     """`lines` has the line at which each variable gets its parents."""
-    arcs: nx.DiGraph = nx.DiGraph((parent, scope[-1]) for scope, _ in conditionals for parent in scope[:-1])
-    # On a whole network `find_cycle` takes quadratic time.
-    for component in nx.strongly_connected_components(arcs):
-        if len(component) > 1:
-            start = min(component, key=lines.__getitem__)
-            cycle = [parent for parent, *_ in nx.find_cycle(arcs.subgraph(component), start)]
-            path = " → ".join(map(str, [*cycle, cycle[0]]))
-            raise InputError(f"line {lines[cycle[0]]}: the variable {cycle[0]!r} lies on a cycle, {path[:200]}")
+    try:
+        TopologicalSorter({scope[-1]: scope[:-1] for scope, _ in conditionals}).prepare()
+    except CycleError as error:
+        cycle = error.args[1]
+        first, path = min(cycle, key=lines.__getitem__), " → ".join(map(str, cycle))
+        raise InputError(f"line {lines[first]}: the variable {first!r} lies on a cycle, {path[:200]}") from error

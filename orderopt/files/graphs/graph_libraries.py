@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -33,6 +34,10 @@ _MATRIX_MARKET_HEAD = 2**20
 """The bytes in which the line of sizes is looked for. Not tuned: it allows for thousands of lines of comments."""
 _REST_OF_LINE = 2**10
 """The most bytes that are read on to the end of a line, so that a chunk does not cut a tag. Not tuned."""
+_ABOVE_ENTRIES = re.compile(rb"(?:\s*%.*)*+\s*.*")
+_REAL = rb"[-+]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+"
+_VALUES = {"pattern": b"", "integer": rb"-?\d++(?:\.0*)?", "complex": rb".+"}
+"""What Matrix Market's other fields hold. A complex matrix is refused when it is built."""
 
 
 def read_graphml(path: Path, repeats: str | None) -> nx.Graph:
@@ -58,8 +63,8 @@ def read_graphml(path: Path, repeats: str | None) -> nx.Graph:
         ends, values = Coded.of(end for row in rows for end in row[:2]), np.array([row[2] for row in rows], float)
         terms = TermList(*ends, values, np.arange(len(rows)) + 1 - len(source), unit="edge")
     notes = [DIRECTION_NOTE] if source.is_directed() else []
-    if graphs > 1:
-        notes.append(f"the file has {graphs} graphs, and only the first is read, with any yEd groups in it")
+    # networkx reads only the first graph, with any yEd groups in it.
+    require(graphs < 2 or nodes <= len(source), f"it holds {graphs} graphs; save each in a file of its own")
     if weight_key and nx.number_of_selfloops(source):
         notes.append("the loops and their weights are ignored; a node's field is its attribute 'field'")
     if ignored := [key for key in keys if key not in (weight_key, "id")]:
@@ -70,15 +75,30 @@ def read_graphml(path: Path, repeats: str | None) -> nx.Graph:
 def read_matrix_market(path: Path, build: Builder) -> nx.Graph:
     with parsing("Matrix Market"), open_binary(path, by_line=True) as file:
         head = (file.read(_MATRIX_MARKET_HEAD) + file.readline(_REST_OF_LINE)).removeprefix(BOM_UTF8)
-        rows, columns, entries, layout, _, symmetry = scipy.io.mminfo(io.BytesIO(head + b"\n"))
+        rows, columns, entries, layout, field, symmetry = scipy.io.mminfo(io.BytesIO(head + b"\n"))
         check_shape((rows, columns))
         one_side = layout == "coordinate" and symmetry != "general"
         check_entries((entries - rows) // (1 if one_side else 2))
-        matrix = scipy.io.mmread(io.BytesIO(head + file.read() + b"\n"))
+        matrix = scipy.io.mmread(io.BytesIO(_with_whole_numbers(head + file.read() + b"\n", layout, field)))
     notes = []
     if sparse.issparse(matrix) and (repeats := matrix.nnz - matrix.tocsr().nnz):
         notes.append(f"{repeats:,} of the matrix's entries are repeats, and were merged, with their values added")
     return add_notes(build(matrix), *notes)
+
+
+def _with_whole_numbers(text: bytes, layout: str, field: str) -> bytes:
+    """SciPy keeps whatever start of a number it understands. Fortran's D becomes E, and the rest is refused."""
+    start = above.end() if (above := _ABOVE_ENTRIES.match(text)) else 0
+    text = text[:start] + text[start:].translate(bytes.maketrans(b"dD\x1a", b"eE "))
+    cells = [rb"\d++"] * (2 * (layout == "coordinate")) + [_VALUES.get(field, _REAL)]
+    entries = re.compile(rb"(?:\s*+" + rb"[ \t]++".join(filter(None, cells)) + rb"[ \t\r]*+\n)*+\s*+").match(
+        text, start
+    )
+    if entries and (end := entries.end()) < len(text):
+        line, shown = text.count(b"\n", 0, end) + 1, text[end : end + 60].partition(b"\n")[0].decode(errors="replace")
+        advice = "write one entry a line, with a point in decimals and nothing after it"
+        raise InputError(f"line {line}, {shown!r}, is no entry of a Matrix Market matrix of {field} values; {advice}")
+    return text
 
 
 def read_numpy(path: Path, build: Builder) -> nx.Graph:

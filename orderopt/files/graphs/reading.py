@@ -50,7 +50,7 @@ _MATRICES: dict[str, tuple[str, Callable[[Path, graph_libraries.Builder], nx.Gra
     "numpy": ("NumPy matrix", graph_libraries.read_numpy),
     "matlab": ("MATLAB matrix", graph_libraries.read_matlab_graph),
 }
-_BY_PROBLEM_LINE = {"tw": "pace", "cnf": "cnf", "qubo": "qbsolv"}
+_BY_PROBLEM_LINE = {"tw": "pace", "cnf": "cnf", "pcnf": "cnf", "qubo": "qbsolv"}
 _BY_SUFFIX = {
     **{".gr": "pace", ".col": "dimacs", ".cnf": "cnf", ".adjlist": "adjlist"},
     **{".coo": "coo", ".qubo": "qubo", ".qh": "qubist"},
@@ -72,6 +72,7 @@ def read_graph(
     header: bool | None = None,
     columns: Sequence[object] | None = None,
     repeats: str | None = None,
+    problem: int | None = None,
     threshold: float | None = None,
     broken: float = 0.0,
     couplings: str | None = None,
@@ -79,7 +80,7 @@ def read_graph(
 ) -> nx.Graph:
     """A named graph, or the graph in a file, with `coupling` on its edges and `field` on its nodes if it has them.
 
-    `format`, `header`, `columns` and `repeats` settle a file that is refused as ambiguous.
+    `format`, `header`, `columns`, `repeats` and `problem` settle a file that is refused as ambiguous.
 
     Args:
         source: A name such as "grid:5", or the path of a file in a format of docs/formats.md.
@@ -88,6 +89,7 @@ def read_graph(
         columns: The two ends of an edge list and perhaps its weight, each by name or by number from 1.
             With the format "terms", the spins and then the coupling.
         repeats: "sum" or "mean", for the weights of a pair or a term that is listed more than once.
+        problem: Which of an OR-Library file's problems, from 1.
         threshold: Couplings and terms that are no stronger than this are dropped.
         broken: The share of the nodes to remove, always the same ones.
         couplings: "ferromagnet", "glass" or "uniform-glass", in place of any model that the graph has.
@@ -102,7 +104,7 @@ def read_graph(
     >>> sorted(graph[2])
     [1, 3, 5]
     """
-    graph = graph_with_notes(source, Choices(format, header, columns, repeats, threshold), broken)
+    graph = graph_with_notes(source, Choices(format, header, columns, repeats, threshold, problem), broken)
     if couplings is not None:
         graph = with_couplings(graph, couplings, seed)
     count_shown_terms(graph)
@@ -180,7 +182,9 @@ def _read_file(path: Path, choices: Choices) -> tuple[str, nx.Graph]:
     if is_open and format is None and (graph := metis_if_it_is(path, suffix_of(path) in (".graph", ".metis"))):
         return "METIS graph", graph
     if is_open and choices.format in (None, "mqlib", "biqmac") and energies.is_or_library(path):
-        return "OR-Library QUBO", energies.read_or_library(path, energies.ENERGIES[choices.format or "mqlib"])
+        energy = energies.ENERGIES[choices.format or "mqlib"]
+        return "OR-Library QUBO", energies.read_or_library(path, energy, choices.problem)
+    require(choices.problem is None, "--problem is for OR-Library's files, which start with their count of problems")
     table = Table(path)
     kind, graph = read_table_as(format, table, choices)
     return kind + table.remarks(), graph

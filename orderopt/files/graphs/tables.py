@@ -15,7 +15,7 @@ from orderopt.files.graphs.lists import Listing
 from orderopt.files.graphs.matrix_tables import holds_matrix, read_matrix
 from orderopt.files.objects.matrices import from_matrix
 from orderopt.files.objects.term_lists import TermList, graph_of_edges, graph_of_terms
-from orderopt.files.objects.terms import DOUBT_KEY
+from orderopt.files.objects.terms import in_doubt
 from orderopt.files.table import Table, count_lines, is_text
 from orderopt.support.errors import InputError, require
 
@@ -61,10 +61,8 @@ def read_table_as(format: str | None, table: Table, choices: Choices) -> tuple[s
     elif sizes and choices.header is not False:
         sizes.settle(edges, choices.header)
     if energy is None:
-        graph = graph_of_edges(edges, choices.repeats)
-        if has_sizes and choices.format is None:
-            graph.graph[DOUBT_KEY] = f"{table.path.name} {_CUT_OR_COUPLINGS}"
-        return "Gset graph" if has_sizes else "edge list", graph
+        doubt = f"{table.path.name} {_CUT_OR_COUPLINGS}" if has_sizes and choices.format is None else None
+        return "Gset graph" if has_sizes else "edge list", in_doubt(graph_of_edges(edges, choices.repeats), doubt)
     choices.note_unused("energy, whose terms add up", "format", "header", "columns")
     return energy.name, energies.energy_graph(edges, energy, energies.settings_in(table.path))
 

@@ -13,16 +13,18 @@ import numpy as np
 from orderopt.core.graph import MAX_EDGES, check_size
 from orderopt.files.access import open_text
 from orderopt.files.columns.names import listed
-from orderopt.files.graphs.factor_tables import more_entries, refuse_cycle, sums_to_one, unnormalised_notes, weights_in
+from orderopt.files.graphs.factor_tables import more_entries, refuse_cycle, sums_to_one, unnormalised, weight_in
 from orderopt.files.graphs.words import Words
 from orderopt.files.objects.carried import Factor
 from orderopt.files.objects.factors import add_cliques, graph_of_factors, more_pairs
-from orderopt.files.objects.terms import add_notes
+from orderopt.files.objects.terms import add_notes, in_doubt
 from orderopt.support.errors import InputError, require
 
 _MAX_VALUES = 10_000_000
 """Of all variables together, since each value gets a name. A round number, not tuned."""
 _AGRUM_SCOPE = re.compile(r"\d+(?: \d+)+   # \S")
+_AGRUM_TABLE = re.compile(r"\s*\d+\s*# \{([\d, ]*)\}")
+_AS_BIF = "so its tables are in another sequence than UAI's; save the network as BIF"
 
 
 class _Scope(NamedTuple):
@@ -37,42 +39,56 @@ def read_uai(path: Path) -> nx.Graph:
         require(kind in ("MARKOV", "BAYES"), f"line {words.line}: a UAI model starts with MARKOV or BAYES")
         cardinalities = _read_cardinalities(words)
         scopes = _read_scopes(words, len(cardinalities))
+        if kind == "MARKOV":
+            scopes = _agrum_scopes(path, scopes)
         factors = _read_tables(words, scopes, cardinalities)
     if scopes and not factors:
-        return _structure_only(cardinalities, scopes)
+        graph: nx.Graph = nx.Graph()
+        graph.add_nodes_from((label, {"cardinality": count}) for label, count in enumerate(cardinalities))
+        add_cliques(graph, (scope.variables for scope in scopes))
+        return add_notes(graph, "the file ends before its tables, so it gives a graph and no model")
     lines: dict[Hashable, int] = {variables[-1]: line for line, variables in scopes if variables}
     # Where a variable ends two scopes, its writer does not put the child last, and the arcs are unknown.
     if kind == "BAYES" and len(lines) == len(scopes):
         refuse_cycle(factors, lines)
     names = {count: tuple(range(count)) for count in set(cardinalities)}
     graph = graph_of_factors({label: names[count] for label, count in enumerate(cardinalities)}, factors)
-    if kind == "BAYES":
-        add_notes(graph, *unnormalised_notes(factors), *_pgmpy_notes(factors), *_agrum_notes(path, scopes))
-    return graph
+    if kind == "MARKOV":
+        return graph
+    if writer := _other_writer(path, scopes, [table for scope, table in factors if scope]):
+        return in_doubt(graph, f"{path.name} {writer}, {_AS_BIF}")
+    # Evidence that was put into the tables leaves them so, as in the files of the UAI competitions.
+    fault = unnormalised(factors)
+    return add_notes(graph, f"{fault}, and are used as they stand") if fault else graph
 
 
-def _pgmpy_notes(factors: list[Factor]) -> list[str]:
-    """pgmpy 1.1 puts the child last in a scope, but lets it change slowest in the table."""
-    tables = [table for scope, table in factors if scope]
-    if all(map(sums_to_one, tables)) or not all(sums_to_one(table.reshape(table.shape[-1], -1).T) for table in tables):
-        return []
-    return [
-        "the tables sum to 1 only if each child changes slowest, as in pgmpy's files; they are read as UAI defines, "
-        "with the child fastest, so the probabilities may be wrong: save the network as BIF"
-    ]
-
-
-def _agrum_notes(path: Path, scopes: list[_Scope]) -> list[str]:
-    """pyAgrum 3.3 lists the parents against the sequence of their table. Only the style of its comments tells."""
-    if not any(len(variables) > 2 for _, variables in scopes):
-        return []
+def _agrum_scopes(path: Path, scopes: list[_Scope]) -> list[_Scope]:
+    """In a Markov network of pyAgrum's, a comment at each table lists its variables with the fastest first."""
     with open_text(path) as file:
-        if not all(map(_AGRUM_SCOPE.match, islice(file, scopes[0].line - 1, scopes[-1].line))):
-            return []
-    return [
-        "the file looks like one of pyAgrum's, in whose tables the first parent changes fastest; it is read as UAI "
-        "defines, with the last fastest, so its probabilities may be wrong: save the network as BIF"
-    ]
+        if not any("# nbr" in line for line in islice(file, scopes[0].line if scopes else 0)):
+            return scopes
+        stated = [tuple(map(int, re.findall(r"\d{1,9}", found[1]))) for found in map(_AGRUM_TABLE.match, file) if found]
+    is_whole = list(map(sorted, stated)) == [sorted(variables) for _, variables in scopes]
+    require(is_whole, "it has pyAgrum's comments, but not those that give each table's sequence; save it again")
+    return [_Scope(line, variables[::-1]) for (line, _), variables in zip(scopes, stated, strict=True)]
+
+
+def _other_writer(path: Path, scopes: list[_Scope], tables: list[np.ndarray]) -> str | None:
+    """What shows that a Bayesian network is not in UAI's sequence, if that changes it."""
+    with open_text(path) as file:
+        lines = islice(file, scopes[0].line - 1, scopes[-1].line) if tables else ()
+        if any(table.ndim > 2 for table in tables) and all(map(_AGRUM_SCOPE.match, lines)):
+            return "has the comments that pyAgrum writes beside its scopes"
+    turned = [table.reshape(table.shape[::-1]).T for table in tables]
+    if not all(map(sums_to_one, turned)) or all(map(np.array_equal, tables, turned)):
+        return None
+    if not all(map(sums_to_one, tables)):
+        return "sums to 1 only if each child changes slowest, as in pgmpy's files"
+    # Both readings sum to 1. pgmpy has one blank line, two lines for each table, and no line break at the end.
+    with open_text(path) as file:
+        rest = list(islice(file, scopes[-1].line, None))
+    is_like_pgmpy = rest[:1] == ["\n"] and len(rest) == 1 + 2 * len(scopes) and not rest[-1].endswith("\n")
+    return "is laid out line for line as pgmpy writes" if is_like_pgmpy else None
 
 
 def _read_cardinalities(words: Words) -> list[int]:
@@ -131,13 +147,6 @@ def _read_table(words: Iterator[str], size: int) -> np.ndarray:
     require(declared, "it is missing; is the file cut short?")
     doubt = "or has the table before it too few or too many?"
     require(declared == str(size), f"it needs {size:,} entries, but declares {declared[:40]!r}; {doubt}")
-    weights = np.fromiter(weights_in(islice(words, size)), float)
+    weights = np.fromiter(map(weight_in, islice(words, size)), float)
     require(len(weights) == size, f"it has {len(weights):,} of its {size:,} entries; is the file cut short?")
     return weights
-
-
-def _structure_only(cardinalities: list[int], scopes: list[_Scope]) -> nx.Graph:
-    graph: nx.Graph = nx.Graph()
-    graph.add_nodes_from((label, {"cardinality": count}) for label, count in enumerate(cardinalities))
-    add_cliques(graph, (scope.variables for scope in scopes))
-    return add_notes(graph, "the file ends before its tables, so it gives a graph and no model")

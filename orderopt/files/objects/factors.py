@@ -44,7 +44,9 @@ def factor_graph(
     return graph_of_factors(names, checked)
 
 
-def graph_of_factors(values: Mapping[Hashable, tuple[Hashable, ...]], factors: Sequence[Factor | Clause]) -> nx.Graph:
+def graph_of_factors(
+    values: Mapping[Hashable, tuple[Hashable, ...]], factors: Sequence[Factor | Clause], constant: float = 0.0
+) -> nx.Graph:
     """From factors that have been checked. The nodes come in the sequence of `values`."""
     require(values, "the graph has no nodes")  # They carry the factors.
     check_size(len(values))
@@ -52,7 +54,7 @@ def graph_of_factors(values: Mapping[Hashable, tuple[Hashable, ...]], factors: S
     graph: nx.Graph = nx.Graph()
     graph.add_nodes_from((label, {"cardinality": len(names), "values": names}) for label, names in values.items())
     add_cliques(graph, (factor.scope for factor in factors))
-    carry(graph, Carried(factors=list(factors)))
+    carry(graph, Carried(list(factors), constant=constant))
     return graph
 
 

@@ -28,6 +28,13 @@ def add_notes(graph: nx.Graph, *notes: str) -> nx.Graph:
     return graph
 
 
+def in_doubt(graph: nx.Graph, doubt: str | None) -> nx.Graph:
+    """With a `doubt`, which gives the cause and the way out, the graph is refused as a model."""
+    if doubt:
+        graph.graph[DOUBT_KEY] = doubt
+    return graph
+
+
 def joined(graph: nx.Graph) -> nx.Graph:
     """The edges of a directed graph or a multigraph, each pair once, with a note on how couplings were joined.
 

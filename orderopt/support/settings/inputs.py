@@ -11,7 +11,7 @@ from orderopt.support.settings import (
 
 GRAPH_FORMATS = (
     *("edges", "gset", "maxcut", "matrix", "terms", "adjlist", "pace", "metis", "uai", "bif", "cnf"),
-    *("coo", "qubo", "qubo-matrix", "qubist", "mqlib", "biqmac"),
+    *("coo", "ising", "qubo", "qubo-matrix", "qubist", "mqlib", "biqmac"),
 )
 """Those that `--graph-format` can name. The others always show what they are."""
 
@@ -48,6 +48,7 @@ class InputSettings(Options):
     repeats: str | None = setting(
         str, None, "sum|mean", "how to join the weights of an edge that is listed twice", "they must agree"
     )
+    problem: int | None = setting(int, None, "N", "which problem of an OR-Library file, from 1", "its only one")
     header: str | None = setting(str, None, "yes|no", "whether the samples' first row holds names", "detected")
     column_roles: str | None = setting(
         str, None, "A=ROLE,…", "variable, text, count or ignore for columns, by name or number from 1", "detected"
