@@ -144,7 +144,8 @@ def first_order(name: str, seconds: float, seed: int) -> Result:
 
 def cold(name: str, beta: float, seconds: float, seed: int, path: str) -> Result:
     """A file of the Chimera data."""
-    point = _model(orderopt.read_graph(Path(path, f"{name}.coo.xz")), beta, time_limit=seconds, seed=seed).report
+    graph = orderopt.read_graph(Path(path, f"{name}.coo.xz"), format="ising")
+    point = _model(graph, beta, time_limit=seconds, seed=seed).report
     return {"rows": [_row(point, None) | {"lowest_energy": f"{point.lowest_energy:.5f}"}]}
 
 

@@ -51,7 +51,9 @@ def refused(graph, message):
 
 @pytest.fixture
 def read(write):
-    return lambda text, name="m.coo": orderopt.read_graph(write(name, text))
+    return lambda text, name="m.coo": orderopt.read_graph(
+        write(name, text), format="ising" if name == "m.coo" else None
+    )
 
 
 @pytest.mark.parametrize(
