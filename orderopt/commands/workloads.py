@@ -83,8 +83,9 @@ def derive_models() -> None:
     three_spins = Polynomial(np.array([[0, 1, 2]], np.int32), np.ones(1))
     with_terms = IsingModel(np.zeros(3), np.zeros((0, 2), np.int64), np.zeros(0), three_spins)
     one_hot = IsingModel(-np.ones(3), np.array([[0, 1], [0, 2], [1, 2]]), -np.ones(3))
-    for ising in with_terms, one_hot:
-        metropolis_for(ising).seconds_per_sweep(np.random.default_rng(0))
+    pair = IsingModel(np.zeros(2), np.array([[0, 1]]), np.ones(1))
+    for ising in with_terms, one_hot, pair:
+        metropolis_for(ising).sweep(np.zeros((ising.n, 1), np.uint64), 1.0, 1, np.random.default_rng(0))
 
 
 def select_terms() -> None:

@@ -29,6 +29,8 @@ class Population:
         """A group's mean weight estimates the ratio of the target's normalisation to the start's, without bias."""
         self.founders = np.arange(groups * size)
         """The first draw that each draw descends from."""
+        self.deferred = np.zeros(groups * size)
+        """Parts of the log-weights that resampling carries along, but must not look at."""
 
     @classmethod
     def of(cls, words: np.ndarray, log_weights: np.ndarray) -> Self:
@@ -84,3 +86,4 @@ class Population:
     def _keep(self, draws: np.ndarray) -> None:
         self.words = take_draws(self.words, draws)
         self.founders = self.founders[draws]
+        self.deferred = self.deferred[draws]

@@ -9,7 +9,7 @@ import numpy as np
 from orderopt.core.conditionals import Conditional, log_probabilities_at
 from orderopt.core.population import Population, population_size
 from orderopt.core.softplus import surprises
-from orderopt.core.words import Polynomial, constant_word, to_words
+from orderopt.core.words import Polynomial, constant_word, to_columns, to_words
 
 GROUPS = 32
 """Independent groups behind an error bar. Derived: with 32, the bar is itself good to an eighth."""
@@ -63,13 +63,14 @@ class WeightedSampler:
                 log_factors.fill(0)
                 if resampling and left and population.effective_share() < _RESAMPLE_BELOW:
                     population.resample()
+        population.reweight(population.deferred)
         return population
 
     def _draw_variable(self, position: int, population: Population, log_factors: np.ndarray) -> None:
         conditional = self.conditionals[position]
         node = conditional.node
         words = population.words
-        if self.messages:
+        if self.messages and not conditional.is_deferred:
             fields, summed_out = conditional.weigh(words, self.precision)
             log_factors += summed_out - self.messages[position].values_at(words, self.precision)
         else:
@@ -79,6 +80,8 @@ class WeightedSampler:
             log_factors -= surprises(-fields if self.fixed[node] else fields)
         else:
             words[node] = draw_spin(fields, population.rng)
+        if self.messages and conditional.is_deferred:
+            population.deferred += surprises(np.where(to_columns(words[node]), -fields, fields))
 
     def log_probabilities_at(self, words: np.ndarray) -> np.ndarray:
         """Under the conditionals alone, for each draw of packed spins."""

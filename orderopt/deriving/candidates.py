@@ -24,6 +24,8 @@ class Candidate:
     messages: Sequence[Polynomial]
     scored: Population
     seconds_per_draw: float
+    is_fitted: bool = True
+    """Whether it rests on states that a search has met, and so lacks what the search has lost."""
 
     @classmethod
     def of(cls, order_name: str, sampler: WeightedSampler, draws: int, rng: np.random.Generator) -> Self:

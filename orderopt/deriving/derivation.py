@@ -13,6 +13,7 @@ from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.core.words import Polynomial
 from orderopt.deriving.annealing import ANNEALING, anneal
 from orderopt.deriving.candidates import Candidate
+from orderopt.deriving.clusters.route import ClusterRoute
 from orderopt.deriving.constraints.route import ConstraintRoute
 from orderopt.deriving.least import closing_seconds, least_conditionals
 from orderopt.deriving.metropolis import Landscape
@@ -24,7 +25,7 @@ from orderopt.deriving.valleys.route import ValleyRoute
 from orderopt.exact.spins import table_entries
 from orderopt.support.budget import Budget, OutOfTimeError
 
-ROUTES = (ValleyRoute, ConstraintRoute, ProjectionRoute)
+ROUTES = (ClusterRoute, ValleyRoute, ConstraintRoute, ProjectionRoute)
 """Each may ask those after it for their models. The last applies to every problem."""
 MAX_PROJECTED_SPINS = 65_536
 """A stated limit."""
@@ -71,7 +72,7 @@ def derive_model(
     try:
         if ising.n > MAX_PROJECTED_SPINS or budget.seconds_to_cutoff() <= _LEAST_SECONDS_PER_SPIN * ising.n:
             raise OutOfTimeError
-        metropolis, checkpoint = metropolis_for(ising), budget.checkpoint
+        metropolis, checkpoint = metropolis_for(ising, budget.checkpoint), budget.checkpoint
         annealed = anneal(Landscape(ising, beta, metropolis, checkpoint), rng, budget.part(ANNEALING.share))
         problem = AnnealedProblem(ising, beta, metropolis, checkpoint, annealed, trees, max_terms, megabytes, rng)
         routes = _routes_for(problem)

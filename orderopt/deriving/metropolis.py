@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from llvmlite import ir
 
 from orderopt.core.ising import IsingModel
 from orderopt.core.words import aligned_empty
@@ -59,14 +60,19 @@ class Metropolis:
         squares = 2 * (ising.couplings**2).sum() + (ising.fields**2).sum() + higher.degrees @ higher.coefficients**2
         self.typical_field = math.sqrt(squares / ising.n) or 1.0
         """On a spin among random neighbours."""
+        self._ordering_field = self.typical_field
         supports_of = _term_supports if ising.has_higher_terms else pair_supports
         self._supports = supports_of(ising, self.typical_field)
 
     def along(self, beta: float, share: float) -> float:
         """The β at a share of the way from 0. Steps are even while the spins are loose, and grow as they freeze."""
-        return math.tan(share * math.atan(beta * self.typical_field / 2)) * 2 / self.typical_field
+        return math.tan(share * math.atan(beta * self._ordering_field / 2)) * 2 / self._ordering_field
 
-    def sweep(
+    def sweep(self, words: np.ndarray, beta: float, sweeps: int, rng: np.random.Generator) -> None:
+        """Every draw, in place."""
+        self.sweep_within_valleys(words, beta, sweeps, rng)
+
+    def sweep_within_valleys(
         self,
         words: np.ndarray,
         beta: float,
@@ -74,7 +80,7 @@ class Metropolis:
         rng: np.random.Generator,
         extra_fields: np.ndarray | None = None,
     ) -> None:
-        """Every draw, in place. `extra_fields` add to the model's own."""
+        """With no move that leaps over a barrier. `extra_fields` add to the model's own."""
         thresholds, random = self._thresholds(beta, rng), bits.random_state(rng)
         if isinstance(self._supports, PairSupports):
             _sweep(self._shifted(self._supports, extra_fields), words, thresholds, sweeps, random)
@@ -93,7 +99,7 @@ class Metropolis:
         width = 1 + _PROBE_OPERATIONS // (spins + int(self._supports.indptr[-1]))
         words = np.zeros((spins, width), np.uint64)
         started = clock()
-        self.sweep(words, beta=0.0, sweeps=1, rng=rng)
+        self.sweep_within_valleys(words, beta=0.0, sweeps=1, rng=rng)
         return (clock() - started) / (64 * width)
 
     def _thresholds(self, beta: float, rng: np.random.Generator) -> np.ndarray:
@@ -159,6 +165,16 @@ def _term_supports(ising: IsingModel, unit: float) -> _TermSupports:
 def _redraw_highest(thresholds: np.ndarray, random: np.ndarray) -> None:
     """Flips rarer than one in the table's length would otherwise all come in the few calls that have a high one."""
     thresholds[0] = thresholds[THRESHOLDS] = -math.log(bits.random_unit(random) / _STRATA_BELOW_ONE) * thresholds[-1]
+
+
+@helper
+def support_of(supports: PairSupports, words: np.ndarray, node: int, word: int) -> ir.Value:
+    spin = words[node, word]
+    support = lanes.add_where(lanes.repeat(supports.aligned[node]), spin, lanes.repeat(supports.field_steps[node]))
+    for entry in range(np.uint64(supports.indptr[node]), np.uint64(supports.indptr[node + 1])):
+        differs = spin ^ words[np.uint64(supports.indices[entry]), word]
+        support = lanes.add_where(support, differs, lanes.repeat(supports.coupling_steps[entry]))
+    return support
 
 
 @kernel

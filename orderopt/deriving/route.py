@@ -36,6 +36,11 @@ class AnnealedProblem(Landscape):
         """The caller's own, which every model must keep."""
         return "given" in self.trees
 
+    @property
+    def is_free(self) -> bool:
+        """Whether a model may have an order of its own, and any number of terms."""
+        return self.max_terms is None and not self.has_given_order
+
 
 class Handover(NamedTuple):
     """What the earlier routes tell the later ones."""

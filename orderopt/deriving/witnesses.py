@@ -63,7 +63,7 @@ def checked_model(
     for route in derivation.routes:
         figures, found = route.examine(figures, own, tolerance, gauge)
         faults += found
-    return Witness(MODEL, figures, tuple(faults), needs_support=True)
+    return Witness(MODEL, figures, tuple(faults), needs_support=best.is_fitted)
 
 
 def _beyond_reach(

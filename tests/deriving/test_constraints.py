@@ -95,7 +95,7 @@ def test_exchanges_keep_the_boltzmann_distribution(ising, shift):
     for _ in range(5):
         metropolis.exchange(words, 0.3, 2, rng, extra)
     assert (codes(words) != before).mean() > 0.5
-    metropolis.sweep(words, 0.3, 2, rng, extra)
+    metropolis.sweep_within_valleys(words, 0.3, 2, rng, extra)
     bins = np.where(expected > 2e-4, np.arange(len(spins)), expected.argmin())
     counts, means = np.bincount(bins[codes(words)], minlength=len(bins)), np.bincount(bins, 2**16 * expected, len(bins))
     assert chisquare(counts[means > 0], means[means > 0]).pvalue > 1e-3

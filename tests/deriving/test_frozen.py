@@ -6,7 +6,7 @@ import pytest
 
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.weighted import carry_on
-from orderopt.deriving import derivation, measuring
+from orderopt.deriving import derivation, measuring, moves
 from orderopt.deriving.annealing import anneal
 from orderopt.deriving.lowest import lowest_state, search
 from orderopt.deriving.metropolis import Landscape, Metropolis
@@ -20,6 +20,8 @@ COLD = 20
 @pytest.fixture(autouse=True)
 def _short_searches(little_work, monkeypatch):
     monkeypatch.setattr(search, "_LEAST_STEPS", 100_000)
+    # Flips of whole rings would thaw these glasses, which stand for larger ones.
+    monkeypatch.setattr(moves, "find_clusters", lambda *_: None)
 
 
 def stiff_glass(seed):

@@ -9,7 +9,7 @@ import orderopt
 from evaluation.derive.first_order import TWO_PATTERNS, BlockModel, near_transition
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.weighted import carry_on
-from orderopt.deriving import derivation, measuring, orders
+from orderopt.deriving import derivation, measuring, moves, orders
 from orderopt.deriving.annealing import GROUPS, Annealed
 from orderopt.deriving.lowest import LowState
 from orderopt.deriving.metropolis import Landscape, Metropolis
@@ -40,6 +40,8 @@ def trapped(landscape, *_):
 @pytest.fixture
 def _trapped(monkeypatch):
     monkeypatch.setattr(derivation, "anneal", trapped)
+    # Its two blocks would be merged, which leaves no valley to find.
+    monkeypatch.setattr(moves, "find_clusters", lambda *_: None)
 
 
 def assert_within_errors(report, answers):

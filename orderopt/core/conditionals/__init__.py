@@ -10,7 +10,7 @@ import numpy as np
 
 from orderopt.core.conditionals.interface import AnyConditional, Conditional
 from orderopt.core.conditionals.lookahead import LookaheadConditional
-from orderopt.core.conditionals.mixture import MixtureConditional
+from orderopt.core.conditionals.mixture import ClusterConditional, MixtureConditional
 from orderopt.core.conditionals.polynomial import PolynomialConditional
 from orderopt.core.conditionals.softmax import SoftmaxConditional
 from orderopt.core.conditionals.table import TableConditional
@@ -29,6 +29,7 @@ KINDS: dict[str, type[AnyConditional]] = {
     "terms": TermConditional,
     "lookahead": LookaheadConditional,
     "mixture": MixtureConditional,
+    "cluster": ClusterConditional,
     "table product": TableProduct,
     "softmax": SoftmaxConditional,
 }

@@ -90,6 +90,8 @@ class Conditional(AnyConditional):
     cardinality = 2
     needs_double = False
     """Whether `weigh` takes small differences of large numbers, whatever the messages are."""
+    is_deferred = False
+    """Whether it has no message, so that a weight is divided by its probability once the draw is whole."""
 
     @property
     @abstractmethod

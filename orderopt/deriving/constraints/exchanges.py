@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
 
 from orderopt.core.ising import IsingModel
 from orderopt.deriving.constraints.finding import Constraint
-from orderopt.deriving.metropolis import THRESHOLDS, Metropolis, PairSupports, pair_supports
+from orderopt.deriving.metropolis import THRESHOLDS, Metropolis, PairSupports, pair_supports, support_of
 from orderopt.support import bits, lanes
-from orderopt.support.compiling import helper, kernel
+from orderopt.support.compiling import kernel
 
 
 class Exchanges(NamedTuple):
@@ -40,7 +39,7 @@ class ExchangeMetropolis(Metropolis):
         """The objective is only felt long after the penalties, so no step may multiply β by much."""
         return math.sinh(share * math.asinh(beta * self.typical_field)) / self.typical_field
 
-    def sweep(
+    def sweep_within_valleys(
         self,
         words: np.ndarray,
         beta: float,
@@ -48,7 +47,7 @@ class ExchangeMetropolis(Metropolis):
         rng: np.random.Generator,
         extra_fields: np.ndarray | None = None,
     ) -> None:
-        super().sweep(words, beta, sweeps, rng, extra_fields)
+        super().sweep_within_valleys(words, beta, sweeps, rng, extra_fields)
         self.exchange(words, beta, sweeps, rng, extra_fields)
 
     def exchange(
@@ -99,16 +98,6 @@ def _parallel_constraints(constraints: Sequence[Constraint]) -> list[np.ndarray]
     return [np.array(rows) for rows in parallel.values() if len(rows) > 1]
 
 
-@helper
-def _support(supports: PairSupports, words: np.ndarray, node: int, word: int) -> ir.Value:
-    spin = words[node, word]
-    support = lanes.add_where(lanes.repeat(supports.aligned[node]), spin, lanes.repeat(supports.field_steps[node]))
-    for entry in range(np.uint64(supports.indptr[node]), np.uint64(supports.indptr[node + 1])):
-        differs = spin ^ words[np.uint64(supports.indices[entry]), word]
-        support = lanes.add_where(support, differs, lanes.repeat(supports.coupling_steps[entry]))
-    return support
-
-
 @kernel
 def _exchange(
     supports: PairSupports,
@@ -136,7 +125,8 @@ def _exchange(
                     for place in range(length):
                         differing[place] = words[one[place], word] ^ words[other[place], word]
                         for node in (one[place], other[place]):
-                            support = lanes.add_where(support, differing[place], _support(supports, words, node, word))
+                            own = support_of(supports, words, node, word)
+                            support = lanes.add_where(support, differing[place], own)
                             words[node, word] ^= differing[place]
                     refused = ~lanes.below(support, lanes.load(thresholds, bits.random_below(random, THRESHOLDS)))
                     for place in range(length):

@@ -50,11 +50,7 @@ def mixture_sampler(
 ) -> WeightedSampler:
     """From (valleys, spins) fields. Its weights lead to exp(`exponent`)."""
     last = fields.shape[1] - 1
-    holds_last = (exponent.members == last).any(axis=1)
-    members = exponent.members[holds_last]
-    exact = Polynomial(-np.sort(-np.where(members == last, -1, members)), exponent.coefficients[holds_last])
-    rest = Polynomial(exponent.members[~holds_last], -exponent.coefficients[~holds_last])
-    nothing = NO_TERMS.polynomial().trimmed()
+    exact, messages = ending_at(last, exponent, last + 1)
     spins = np.arange(last, dtype=np.int32)[:, None]
     normalisers = log_two_cosh(fields)
     offsets = log_shares[:, None] - (normalisers.cumsum(axis=1) - normalisers)
@@ -64,8 +60,16 @@ def mixture_sampler(
             evidence=[Polynomial(spins[:node], row[:node]) for row in fields],
             offsets=offsets[:, node],
             fields=fields[:, node] if node < last else np.zeros(0),
-            exact=nothing if node < last else exact,
+            exact=exact if node == last else messages[node],
         )
         for node in range(last + 1)
     ]
-    return WeightedSampler(conditionals, [nothing] * last + [rest], checkpoint=checkpoint)
+    return WeightedSampler(conditionals, messages, checkpoint=checkpoint)
+
+
+def ending_at(last: int, exponent: Polynomial, spins: int) -> tuple[Polynomial, list[Polynomial]]:
+    """The exact field of the spin that is drawn last, and messages that bring the rest of the exponent in with it."""
+    holds_last = (exponent.members == last).any(axis=1)
+    members = exponent.members[holds_last]
+    exact = Polynomial(-np.sort(-np.where(members == last, -1, members)), exponent.coefficients[holds_last])
+    return exact, [NO_TERMS.polynomial().trimmed()] * (spins - 1) + [exponent.take(~holds_last).scaled(-1)]

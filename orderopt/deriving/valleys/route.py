@@ -22,6 +22,8 @@ from orderopt.support.budget import Budget, OutOfTimeError
 
 _COMPARED_WORDS = 8
 """Of each annealed group, that are looked for in the valleys. Derived: a heavy valley should hold two of them."""
+_FEWEST_MISSED = 8
+"""Derived: of eight states that are due, none turns up once in 3,000."""
 
 
 class ValleyRoute(Route):
@@ -30,6 +32,8 @@ class ValleyRoute(Route):
     doubts: Sequence[str] = ("cut short, with no time to look for valleys that annealing misses",)
     """Until `explore` has looked."""
     _valleys: Valleys | None = None
+    _were_missed = False
+    """Whether the valleys outweigh all that the annealing and the earlier routes know of."""
 
     def explore(self, budget: Budget) -> None:
         search = ValleySearch(self.problem, budget.part(VALLEYS.share))
@@ -42,11 +46,14 @@ class ValleyRoute(Route):
         problem, valleys = self.problem, self._valleys
         if not valleys:
             return later(handover, budget)
+        total = float(np.logaddexp.reduce(valleys.log_z))
+        self._were_missed = total > max(problem.annealed.pooled_log_z, handover.bound) + VALLEYS.rival_nats
+        handover = handover._replace(is_close=handover.is_close and not self._were_missed)
         is_light = problem.annealed.pooled_log_z < valleys.log_z.max() - VALLEYS.heavy_nats
         handover = handover._replace(lost=[*handover.lost, *self._lost(valleys)], is_annealing_light=is_light)
-        # A mixture needs an order of its own, and has no cap on terms.
-        may_mix = problem.max_terms is None and not problem.has_given_order
-        mixture = mixture_of(valleys, problem, problem.rng) if may_mix else None
+        # A mixture lacks what the list lacks, so it must have something to add.
+        is_needed = self._were_missed if valleys.are_many else total > handover.bound + VALLEYS.mixture_lead
+        mixture = mixture_of(valleys, problem, problem.rng) if problem.is_free and is_needed else None
         if not mixture:
             return later(handover, budget)
         is_good = mixture.spread < VALLEYS.good_mixture
@@ -99,11 +106,11 @@ class ValleyRoute(Route):
             lost = float(np.logaddexp(0, np.logaddexp.reduce(valleys.log_held[is_lacking]) - log_z))
             missed = gauge.draws(valleys.draws_of(is_lacking)).figures(gauge.beta)
             figures = figures.with_log_z(widening=lost).allowing_for(missed, -math.expm1(-lost), gauge.beta)
-            if lost > tolerance:
+            # A few states lack a light valley by chance.
+            if lost > max(tolerance, _FEWEST_MISSED / (64 * states.shape[1])):
                 faults.append("a valley was found that the model all but never draws")
         # A model that knows little more than the valleys lacks what they lack, and nothing else could show it.
         total = np.logaddexp.reduce(valleys.log_z)
-        was_missed = total > self.problem.annealed.pooled_log_z + VALLEYS.rival_nats
-        if was_missed and not valleys.is_whole and total > log_z - VALLEYS.rival_nats:
+        if self._were_missed and not valleys.is_whole and total > log_z - VALLEYS.rival_nats:
             faults.append("annealing missed the valleys that count, and there are more of them than were weighed")
         return figures, faults

@@ -44,6 +44,8 @@ class Valleys:
     """The valley of each of a group's draws."""
     is_whole: bool
     """Whether they are well weighed, and no state was met that calls for another."""
+    are_many: bool
+    """Whether the starts were still falling into new valleys when the search ended."""
 
     @property
     def is_heavy(self) -> np.ndarray:
@@ -110,15 +112,18 @@ class ValleySearch:
         kept = [each for each in self._found if each.log_z > total - VALLEYS.negligible_nats]
         heavy = [each for each in kept if each.log_z > total - VALLEYS.heavy_nats]
         shallowest = min(each.valley.depths.mean() for each in heavy)
+        # Each may be shallower than those listed, and still they can outweigh them by their number.
+        are_many = bool(is_stray[annealed_count:].mean() > VALLEYS.many_strays)
         is_whole = not (
-            any(each.is_rugged for each in heavy)
-            or (depths[is_stray] >= shallowest).any()
+            are_many
+            or any(each.is_rugged for each in heavy)
+            or (depths[is_stray] >= shallowest - VALLEYS.heavy_nats).any()
             or (
                 is_stray[:annealed_count].mean() > VALLEYS.most_strays
                 and self._annealed_log_z > total - VALLEYS.light_nats
             )
         )
-        return self._drawn(kept, is_whole=is_whole)
+        return self._drawn(kept, is_whole=is_whole, are_many=are_many)
 
     @property
     def _is_glass(self) -> bool:
@@ -196,7 +201,7 @@ class ValleySearch:
                 return widths, np.maximum(1, affordable * steps).astype(int)
             words = words * 3 // 4
 
-    def _drawn(self, kept: Sequence[_Weighed], *, is_whole: bool) -> Valleys:
+    def _drawn(self, kept: Sequence[_Weighed], *, is_whole: bool, are_many: bool) -> Valleys:
         """Weigh them properly, with the time that is left.
 
         Two valleys' draws may reach the same state. So each counts only for its own valley's part of the state, and
@@ -225,7 +230,7 @@ class ValleySearch:
         log_held = np.array(list(map(self._log_held, members, all_words, all_log_weights))) + np.log(
             widths / widths.sum()
         )
-        return Valleys(members, log_z, log_held, population, homes, is_whole)
+        return Valleys(members, log_z, log_held, population, homes, is_whole, are_many)
 
 
 def _spread_word(words: np.ndarray) -> np.ndarray:

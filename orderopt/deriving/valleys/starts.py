@@ -26,7 +26,7 @@ def settled_states(landscape: Landscape, *, width: int, known: np.ndarray, rng: 
     def swept(words: np.ndarray, at_beta: float, sweeps: int) -> np.ndarray:
         for _ in range(sweeps):
             checkpoint()
-            metropolis.sweep(words, at_beta, 1, rng)
+            metropolis.sweep_within_valleys(words, at_beta, 1, rng)
         return words
 
     random = rng.bit_generator.random_raw((ising.n, width))

@@ -29,7 +29,8 @@ class ValleyTuning:
     steady_share: float = 0.1
     """The effective share of draws below which a valley is rugged."""
     most_strays: float = 0.02
-    """The share of annealed states that may lie in no valley."""
+    many_strays: float = 1 / 3
+    """The shares of the annealed states, and of all the starts, that may lie in no listed valley."""
 
     spreading_sweeps: int = 6
     counted_sweeps: int = 8

@@ -35,7 +35,7 @@ class Valley:
         downs = np.zeros(len(state))
         for sweep in range(SWEEPS_PER_VALLEY):
             landscape.checkpoint()
-            landscape.metropolis.sweep(words, landscape.beta, 1, rng)
+            landscape.metropolis.sweep_within_valleys(words, landscape.beta, 1, rng)
             if sweep >= VALLEYS.spreading_sweeps:
                 downs += np.bitwise_count(words[:, 0])
         seen = 64 * VALLEYS.counted_sweeps
@@ -96,7 +96,7 @@ class Valley:
             beta = share * landscape.beta
             batches = [batch.copy() for batch in np.array_split(words, min(width, VALLEYS.batches), axis=1)]
             for batch in batches:
-                landscape.metropolis.sweep(batch, beta, 1, rng, extra_fields=(1 - share) / beta * self.fields)
+                landscape.metropolis.sweep_within_valleys(batch, beta, 1, rng, (1 - share) / beta * self.fields)
             words = np.concatenate(batches, axis=1)
         return words, log_weights
 
