@@ -52,7 +52,7 @@ def refused(graph, message):
 @pytest.fixture
 def read(write):
     return lambda text, name="m.coo": orderopt.read_graph(
-        write(name, text), format="ising" if name == "m.coo" else None
+        write(name, text), format="ising" if name == "m.coo" and "vartype" not in text else None
     )
 
 
