@@ -15,8 +15,11 @@ from orderopt.core.ordering.objectives.interface import Objective
 from orderopt.fitting.learning.grise import check_fittable, default_l1
 from orderopt.fitting.scored.fresh import FreshOrders
 from orderopt.fitting.scored.loss import HeldOutLoss
+from orderopt.fitting.scored.near import WINDOW, NearLoss
 from orderopt.fitting.scored.races import FitSearch
 from orderopt.fitting.scored.sources import SampleSource, TableSource
+from orderopt.fitting.scored.tables import SampleTables, rows_worth_counting
+from orderopt.fitting.scored.walk import LossAnnealer
 from orderopt.fitting.selection import best_order
 from orderopt.solvers.phases import GraphSearch
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
@@ -26,6 +29,12 @@ from orderopt.support.settings.search import SearchOptions
 
 MAX_FIT_WIDTH = 18
 """A stated limit. Derived: the table that a rotation needs then has a million entries."""
+_MAX_WHOLE_WIDTH = 10
+"""A sparse graph with a greater d is scored on the nearest parents. Measured: at 12 that is five times as quick."""
+_MOST_NEAR_ROWS, _MOST_SELECTED_ROWS = 2**17, 40_000
+"""What that score reads, and a search on selected terms. Measured: a quarter of the first adds a tenth to the KL."""
+_DRAWING_SHARE = 0.1
+"""Of a search that draws its own samples. Not tuned."""
 MAX_SCORED_NODES = 4096
 """A stated limit, that of all work on samples."""
 TIES_UNBROKEN = "ties in (d, K) were not broken on the fit"
@@ -40,7 +49,7 @@ _FIT_STEPS_PER_NODE, _MAX_DEFAULT_FIT_STEPS = STEPS_PER_SECOND // 4, 60 * STEPS_
 def order_for_polynomials(
     graph: Graph, baselines: Mapping[str, np.ndarray], samples: Data, options: FitOptions, budget: Budget
 ) -> EliminationTree:
-    """What `search` finds by default: the least (d, K), with ties broken on the samples."""
+    """The least (d, K), with ties broken on the samples."""
     settings = SearchOptions(model_order=options.model_order, l1=options.l1, seed=options.seed, jobs=budget.jobs)
     on_graph = GraphSearch(graph, settings)
     starts = [eliminate(graph, order) for order in baselines.values()]
@@ -54,11 +63,14 @@ class DataSearch:
     """Goes on from a search on the graph, whose options, prefix, generator and notes it shares."""
 
     def __init__(self, objective: Objective, on_graph: GraphSearch, budget: Budget) -> None:
-        self.objective, self.budget, self._on_graph = objective, budget, on_graph
+        self.objective, self.budget, self.on_graph = objective, budget, on_graph
         self.options, self.prefix = on_graph.options, on_graph.prefix
         self.notes, self._rng = on_graph.notes, on_graph.rng
         self.narrowest: EliminationTree | None = None
         """The best order by (d, K), where the search went on from it to the best fit."""
+        self._known: dict[EliminationTree, float] = {}
+        self._entropies: dict[EliminationTree, float] = {}
+        self._held_out: HeldOutLoss | None = None
 
     def run(self, starts: list[EliminationTree], data: TableSource) -> EliminationTree:
         """The best order found. Each of `starts` begins with the prefix."""
@@ -66,15 +78,62 @@ class DataSearch:
             return self._break_ties(starts, data)
         if self.options.conditionals == "derived":
             return self._for_derived(starts)
-        self.narrowest = narrowest = self._on_graph.opening(starts, self.budget)
+        self.narrowest = narrowest = self.on_graph.opening(starts, self.budget)
         return narrowest if self.budget.stop.is_set() else self._best_fit([narrowest, *starts], data)
+
+    def can_score(self, tree: EliminationTree, data: TableSource, budget: Budget) -> bool:
+        """Whether orders as wide as `tree` can be searched on the fit in that budget. If not, a note says why."""
+        if budget.stop.is_set() or not (d := int(tree.sizes.max())):
+            return False
+        obstacle = self._too_wide(tree, d, data)
+        steps = 0 if obstacle else self._loss(tree, d, data, budget).steps(tree)
+        if _FEWEST_SCORINGS * steps > budget.steps_in_reach():
+            seconds = math.ceil(_ADVISED_SCORINGS * steps / _TIE_BREAK_SHARE / STEPS_PER_SECOND)
+            obstacle = f"too little of the budget was left; give it --time-limit {seconds} or more"
+        if obstacle:
+            self.notes.append(f"{TIES_UNBROKEN}: {obstacle}")
+        return not obstacle
+
+    def narrower(self, tree: EliminationTree, budget: Budget) -> EliminationTree:
+        """Give what is left of a limited budget to (d, K), unless that is proved."""
+        has_more_to_do = self.on_graph.lower < width_of(tree.sizes) and not (budget.until_stalled or budget.exhausted())
+        return self.on_graph.narrowest([tree], budget) if has_more_to_do else tree
+
+    def improve(
+        self, starts: list[EliminationTree], data: TableSource, ceiling: Width, budget: Budget
+    ) -> EliminationTree:
+        """The order of least loss that is found within `ceiling`, where the first start must lie."""
+        is_free = starts[0].graph.n == ceiling.K
+        objective = OBJECTIVES["fit" if is_free else "dk"](self.options.model_order)
+        fresh = FreshOrders(starts[0], self.prefix, ceiling, self._rng, with_sweeps=is_free)
+        loss = self._loss(starts[0], ceiling.d, data, budget)
+        best = FitSearch(objective, loss, self.prefix, ceiling, self._rng).run(starts, fresh.draw, budget)
+        self._known.setdefault(best.tree, best.loss)
+        return best.tree
+
+    def divergences(self, trees: list[EliminationTree], data: TableSource) -> list[float]:
+        """The estimated KL divergence of the model that would be fitted along each. The last is the narrowest."""
+        loss = self._loss(trees[-1], int(trees[-1].sizes.max()), data, self.budget)
+        self._known |= {tree: self._total(loss, tree) for tree in trees if tree not in self._known}
+        if isinstance(loss, NearLoss):
+            # A misfit is known only to a share of itself, so the least one gives the best zero.
+            zero = min(trees, key=self._known.__getitem__)
+            if zero not in self._entropies:
+                self._entropies[zero] = self._known[zero] - max(0, self._total(loss.misfit(), zero))
+        elif (zero := next(iter(self._entropies), trees[-1])) not in self._entropies:
+            self._entropies[zero] = loss.entropy(zero, Budget())
+        return [self._known[tree] - self._entropies[zero] for tree in trees]
+
+    def _total(self, loss: HeldOutLoss, tree: EliminationTree) -> float:
+        annealer = LossAnnealer(loss, tree.graph, self.prefix, width_of(tree.sizes), np.random.default_rng(0))
+        return annealer.score(tree, Budget())
 
     def _for_derived(self, starts: list[EliminationTree]) -> EliminationTree:
         self.notes.append(
             "derived conditionals fit equally well in every order whose tables fit in memory, "
             "so the search was for the least (d, K), which keeps the tables small"
         )
-        tree = self._on_graph.narrowest(starts, self.budget)
+        tree = self.on_graph.narrowest(starts, self.budget)
         if not self.budget.stop.is_set():
             self._check_max_d(tree)
         return tree
@@ -85,20 +144,11 @@ class DataSearch:
 
     def _break_ties(self, starts: list[EliminationTree], data: TableSource) -> EliminationTree:
         whole = self.budget
-        tree = self._on_graph.narrowest(starts, whole.part(1 - _TIE_BREAK_SHARE))
-        width = width_of(tree.sizes)
+        tree = self.on_graph.narrowest(starts, whole.part(1 - _TIE_BREAK_SHARE))
         budget = whole.part(steps=_DEFAULT_TIE_BREAK_STEPS if whole.until_stalled else math.inf)
-        if whole.stop.is_set() or not width.d:
-            return tree
-        obstacle, loss = self._too_wide(tree, width.d, data), self._loss(data, budget)
-        if not obstacle and _FEWEST_SCORINGS * loss.steps(tree) > budget.steps_in_reach():
-            seconds = math.ceil(_ADVISED_SCORINGS * loss.steps(tree) / _TIE_BREAK_SHARE / STEPS_PER_SECOND)
-            obstacle = f"too little of the budget was left; give it --time-limit {seconds} or more"
-        if not obstacle:
-            return self._on_loss([tree, *starts], loss, width, budget)
-        self.notes.append(f"{TIES_UNBROKEN}: {obstacle}")
-        has_more_to_do = self._on_graph.lower < width and not (whole.until_stalled or whole.exhausted())
-        return self._on_graph.narrowest([tree], whole) if has_more_to_do else tree
+        if self.can_score(tree, data, budget):
+            return self.improve([tree, *starts], data, width_of(tree.sizes), budget)
+        return self.narrower(tree, whole)
 
     def _best_fit(self, starts: list[EliminationTree], data: TableSource) -> EliminationTree:
         """The first start is the narrowest."""
@@ -114,14 +164,11 @@ class DataSearch:
             return self._on_selected_terms(starts, data, self.budget)
         default_steps = min(_FIT_STEPS_PER_NODE * n, _MAX_DEFAULT_FIT_STEPS)
         budget = self.budget.part(steps=default_steps if self.budget.until_stalled else math.inf)
-        return self._on_loss(starts, self._loss(data, budget), Width(d=max_d, K=n), budget)
+        return self.improve(starts, data, Width(d=max_d, K=n), budget)
 
     def _on_selected_terms(self, starts: list[EliminationTree], data: TableSource, budget: Budget) -> EliminationTree:
         graph, max_d, seed = starts[0].graph, self.options.max_d, self.options.seed
-        samples = data.samples(starts[0], seed, self._rng, budget)
-        if samples is None:
-            self.notes.append("there was no time to draw samples of the couplings, so the order has not seen them")
-            return starts[0]
+        samples = data.samples(min(data.reads, _MOST_SELECTED_ROWS), self._rng, budget.part(_DRAWING_SHARE))
 
         def admissible(order: np.ndarray) -> np.ndarray:
             order = self.prefix.constrain(order)
@@ -135,6 +182,8 @@ class DataSearch:
 
     def _too_wide(self, tree: EliminationTree, d: int, data: TableSource) -> str | None:
         """Why the conditionals of orders like `tree`, with up to `d` parents, cannot be fitted to tables."""
+        if _is_wide_and_sparse(tree.graph, d):
+            return None
         if d > MAX_FIT_WIDTH:
             return f"d = {d}, and its tables take d up to {MAX_FIT_WIDTH}"
         if obstacle := data.obstacle(tree):
@@ -145,12 +194,23 @@ class DataSearch:
             return str(error)
         return None
 
-    def _loss(self, data: TableSource, budget: Budget) -> HeldOutLoss:
-        options, tables = self.options, data.tables(budget)
-        return HeldOutLoss(tables, options.model_order, default_l1(tables.reads) if options.l1 is None else options.l1)
+    def _loss(self, tree: EliminationTree, d: int, data: TableSource, budget: Budget) -> HeldOutLoss:
+        """The first call settles it, so that all orders of a search are scored alike."""
+        if self._held_out is None:
+            model_order, l1 = self.options.model_order, self.options.l1
+            l1 = default_l1(data.reads) if l1 is None else l1
+            if data.is_symmetric and model_order > 2:
+                model_order -= model_order % 2  # Terms of an odd number of spins would all be 0.
+            if _is_wide_and_sparse(tree.graph, d):
+                rows = min(_MOST_NEAR_ROWS, rows_worth_counting(self.budget.steps_in_reach(), tree.graph.n))
+                drawing = self.budget.part(_DRAWING_SHARE, untimed_steps=_DRAWING_SHARE * _MAX_DEFAULT_FIT_STEPS)
+                tables = SampleTables(data.samples(rows, self._rng, drawing), rows, data.reads)
+                self._held_out = NearLoss(tables, model_order, l1)
+            else:
+                self._held_out = HeldOutLoss(data.tables(budget), model_order, l1)
+        return self._held_out
 
-    def _on_loss(
-        self, starts: list[EliminationTree], loss: HeldOutLoss, ceiling: Width, budget: Budget
-    ) -> EliminationTree:
-        fresh = FreshOrders(starts[0], self.prefix, ceiling, self._rng, with_sweeps=not self.objective.width_first)
-        return FitSearch(self.objective, loss, self.prefix, ceiling, self._rng).run(starts, fresh.draw, budget)
+
+def _is_wide_and_sparse(graph: Graph, d: int) -> bool:
+    """In a dense graph, the nearest parents would be an arbitrary few of the neighbours."""
+    return d > _MAX_WHOLE_WIDTH and graph.degrees.mean() <= WINDOW

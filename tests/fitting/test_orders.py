@@ -44,13 +44,13 @@ def test_the_running_score_is_that_of_the_model_really_fitted(on_model, forgetfu
     tables = ModelTables(GLASS.model, 10**12) if on_model else SampleTables(samples, np.inf)
     prefix, rng = Prefix(graph, np.zeros(0, int)), np.random.default_rng(0)
     annealer, start = (
-        walk.LossAnnealer(HeldOutLoss(tables, 2, 0.001), 25, prefix, Width(6, 25), rng),
+        walk.LossAnnealer(HeldOutLoss(tables, 2, 0.001), graph, prefix, Width(6, 25), rng),
         np.arange(25)[::-1],
     )
     score, tree = annealer.anneal(eliminate(graph, start), 1e-3, 1e-4, Budget(steps=1_000_000))
     assert score < annealer.score(eliminate(graph, start), Budget()) - 5e-4
     if on_model:
-        truth = walk.LossAnnealer(HeldOutLoss(tables, 7, 0.0), 25, prefix, Width(6, 25), rng).score(tree, Budget())
+        truth = walk.LossAnnealer(HeldOutLoss(tables, 7, 0.0), graph, prefix, Width(6, 25), rng).score(tree, Budget())
         divergence = GLASS.kl(fit_distribution(GLASS.model, tree, 2, 0.001))
         assert score - truth == pytest.approx(divergence, abs=2e-5)
     else:

@@ -1,10 +1,11 @@
 """The estimated held-out loss of the conditional that GRISE would fit to a bag's table."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import entr
 
 from orderopt.core.ordering.criterion import terms_of_size
 from orderopt.core.ordering.elimination import EliminationTree
@@ -66,6 +67,9 @@ class _Workspace(NamedTuple):
 
 
 class HeldOutLoss:
+    window: int | None = None
+    """How many of a node's parents it looks at, if not all."""
+
     def __init__(self, tables: BagTables, model_order: int, l1: float) -> None:
         self._tables, self._model_order, self._l1 = tables, model_order, l1
         self._tolerance = float(np.clip(1 / tables.reads, _FINEST_TOLERANCE, _COARSEST_TOLERANCE))
@@ -76,9 +80,18 @@ class HeldOutLoss:
         """Roughly what `of_tree` costs."""
         return sum(self._fit_steps(size) + self._tables.steps(size) for size in tree.sizes.tolist())
 
-    def of_tree(self, tree: EliminationTree, nodes: Sequence[int], budget: Budget) -> Iterator[BagFit]:
-        for node, table in zip(nodes, self._tables.of_tree(tree, nodes, budget), strict=True):
-            yield self.fit(np.append(np.sort(tree.parents[node]), node), table, None, budget)
+    def of_tree(self, tree: EliminationTree, bags: list[np.ndarray], budget: Budget) -> Iterator[BagFit]:
+        for bag, table in zip(bags, self._tables.of_tree(tree, bags, budget), strict=True):
+            yield self.fit(bag, table, None, budget)
+
+    def entropy(self, tree: EliminationTree, budget: Budget) -> float:
+        """The loss of a perfect sampler. Counted tables understate it, by half a nat for each mixed row of a table."""
+        total, bags = 0.0, [np.append(parents, node) for node, parents in enumerate(tree.parents)]
+        for node, table in enumerate(self._tables.of_tree(tree, bags, budget)):
+            halves = table.probabilities.reshape(-1, 2, 1 << int(np.flatnonzero(table.spins == node)[0]))
+            mixed = np.count_nonzero(halves.min(axis=1))
+            total += entr(halves).sum() - entr(halves.sum(axis=1)).sum() + 0.5 * mixed / self._tables.counted_reads
+        return float(total)
 
     def of_pair(self, lower: BagFit, upper: BagFit, budget: Budget) -> BagTable:
         """A table that holds both bags that rotating `lower` above `upper` makes."""
@@ -105,9 +118,12 @@ class HeldOutLoss:
             coefficients = found.coefficients
             training_loss = screening.log_loss()
         budget.charge(self._fit_steps(size))
-        loss = training_loss + self._optimism(training_loss, coefficients)
+        loss = self._score(training_loss, coefficients, table)
         is_exact = self._tables.counted_reads == math.inf
         return BagFit(bag, table.ravel() if is_exact else _NO_TABLE, coefficients, loss)
+
+    def _score(self, training_loss: float, coefficients: np.ndarray, table: np.ndarray) -> float:
+        return training_loss + self._optimism(training_loss, coefficients)
 
     def _optimism(self, training_loss: float, coefficients: np.ndarray) -> float:
         """How far the held-out loss will exceed the loss on the table.

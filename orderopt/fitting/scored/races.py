@@ -18,6 +18,8 @@ _FIRST_ROUND, _GROWTH = 30, 4
 """The length of the first race, in fits of a whole order, and how many times longer each next one is."""
 _FITS_PER_ENTRANT, _MAX_ENTRANTS = 10, 27
 """A race has an entrant for each so many fits of a whole order in its length."""
+_WIDE_PATIENCE = 10
+"""Wide orders get so many times fewer runs, each that much longer, since a short run leaves them far from settled."""
 _THINNING = 3
 """One in so many goes on to the next heat."""
 _ENTRANTS_PER_HOLDER = 9
@@ -44,16 +46,16 @@ class FitSearch:
     ) -> None:
         self._objective, self._loss, self._prefix, self._ceiling, self._rng = objective, loss, prefix, ceiling, rng
 
-    def run(self, starts: list[EliminationTree], fresh: Fresh, budget: Budget) -> EliminationTree:
+    def run(self, starts: list[EliminationTree], fresh: Fresh, budget: Budget) -> Scored:
         """Ever longer races, until the budget ends, or one gains nothing and meets few new parent sets.
 
         The first start must be allowed.
         """
-        self._annealer = annealer = LossAnnealer(self._loss, starts[0].graph.n, self._prefix, self._ceiling, self._rng)
+        self._annealer = annealer = LossAnnealer(self._loss, starts[0].graph, self._prefix, self._ceiling, self._rng)
         field = self._scored(starts, budget)
         if not field:
-            return starts[0]
-        unit = self._loss.steps(field[0].tree)
+            return Scored(math.inf, starts[0])
+        unit = self._loss.steps(field[0].tree) * (_WIDE_PATIENCE if self._loss.window else 1)
         self._scale = annealer.typical_change(field[0].tree, budget.part(_SCALE_SHARE))
         length = _FIRST_ROUND * unit
         while not budget.exhausted():
@@ -70,7 +72,7 @@ class FitSearch:
             if field[0].loss > best - _LEAST_GAIN and (is_impatient or is_explored):
                 break
             length *= _GROWTH
-        return field[0].tree
+        return field[0]
 
     def _race(self, field: list[Scored], entrants: int, fresh: Fresh, budget: Budget) -> list[Scored]:
         """Each heat has an equal share of the budget, and its best runs go on to the next.

@@ -42,8 +42,8 @@ class BagTables(Protocol):
     counted_reads: float
     """How many reads the tables rest on. Infinity means that they are exact."""
 
-    def of_tree(self, tree: EliminationTree, nodes: Iterable[int], budget: Budget) -> Iterator[BagTable]:
-        """For each of `nodes`, the table of its parents and itself."""
+    def of_tree(self, tree: EliminationTree, bags: Iterable[np.ndarray], budget: Budget) -> Iterator[BagTable]:
+        """The table of each of these bags of the tree."""
 
     def of_pair(self, lower: BagTable, upper: BagTable, budget: Budget) -> BagTable:
         """A table over both bags, of a node and of the one above it. Only exact tables read those given."""
@@ -52,27 +52,31 @@ class BagTables(Protocol):
         """Roughly what the table of a parent set of this size costs."""
 
 
-class SampleTables:
-    """Counts each set of spins once, as long as memory allows. It reads as many rows as `steps` make worthwhile."""
+def rows_worth_counting(steps: float, spins: int) -> float:
+    return max(_FEWEST_ROWS, steps / spins / _STEPS_PER_ROW_AND_SPIN)
 
-    def __init__(self, samples: Data, steps: float) -> None:
-        surplus = 1 - max(_FEWEST_ROWS, steps / samples.n / _STEPS_PER_ROW_AND_SPIN) / len(samples.counts)
+
+class SampleTables:
+    """Counts each set of spins once, as long as memory allows. It reads about that many `rows` at most."""
+
+    def __init__(self, samples: Data, rows: float, reads: int | None = None) -> None:
+        surplus = 1 - rows / len(samples.counts)
         self._samples = samples.split(surplus)[0] if surplus > 0 else samples
-        self.reads, self.counted_reads = samples.reads, float(self._samples.reads)
+        self.reads, self.counted_reads = reads or samples.reads, float(self._samples.reads)
         self._counted: OrderedDict[bytes, np.ndarray] = OrderedDict()
         self._bytes = 0
 
-    def of_tree(self, tree: EliminationTree, nodes: Iterable[int], budget: Budget) -> Iterator[BagTable]:
-        return (self._count([*tree.parents[node].tolist(), node], budget) for node in nodes)
+    def of_tree(self, tree: EliminationTree, bags: Iterable[np.ndarray], budget: Budget) -> Iterator[BagTable]:
+        return (self.count(bag.tolist(), budget) for bag in bags)
 
     def of_pair(self, lower: BagTable, upper: BagTable, budget: Budget) -> BagTable:
-        return self._count([*upper.spins.tolist(), lower.spins[-1]], budget)
+        return self.count([*upper.spins.tolist(), lower.spins[-1]], budget)
 
     def steps(self, size: int) -> int:
         bits = len(self._samples.counts) * (size + _BITS_PER_ADDITION)
         return _STEPS_PER_TABLE + int(bits * _STEPS_PER_COUNTED_BIT)
 
-    def _count(self, members: list[int], budget: Budget) -> BagTable:
+    def count(self, members: list[int], budget: Budget) -> BagTable:
         spins = np.array(sorted(members))
         key = spins.tobytes()
         if key not in self._counted:
@@ -93,10 +97,10 @@ class ModelTables:
     def __init__(self, model: IsingModel, reads: int) -> None:
         self._model, self.reads = model, reads
 
-    def of_tree(self, tree: EliminationTree, nodes: Iterable[int], budget: Budget) -> Iterator[BagTable]:
+    def of_tree(self, tree: EliminationTree, bags: Iterable[np.ndarray], budget: Budget) -> Iterator[BagTable]:
         tables = bag_tables(exact_conditionals(self._model, tree)[0])
         budget.charge(sum(map(self.steps, tree.sizes.tolist())))
-        return (BagTable(np.append(tree.parents[node], node), tables[node]) for node in nodes)
+        return (BagTable(np.append(tree.parents[bag[-1]], bag[-1]), tables[bag[-1]]) for bag in bags)
 
     def of_pair(self, lower: BagTable, upper: BagTable, budget: Budget) -> BagTable:
         entries = len(upper.probabilities)

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orderopt.core.graph import Graph
 from orderopt.core.ordering.criterion import Width
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.fitting.scored.loss import BagFit, HeldOutLoss
+from orderopt.fitting.scored.near import Window, new_window, see
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.solvers.trees import rotation
 from orderopt.solvers.trees.rotation import apply_rotation, propose_set, random_child
@@ -42,8 +44,8 @@ _STEPS_PER_PROPOSAL, _STEPS_PER_RETURN = 3, 200
 _STEPS_PER_TREE, _STEPS_PER_NODE = 2000, 20
 
 # The entries of `_Walk.state`: the node to rotate next, or −1; whether momentum carries it down; how many parent sets
-# are widest; and for a rotation that waits for a fit, the numbers of its two conditionals and the lowered one's size.
-_NODE, _SINKING, _WIDEST, _RAISED, _LOWERED, _LOWERED_SIZE = range(6)
+# are widest; and for a rotation that waits for a fit, the numbers of its two conditionals.
+_NODE, _SINKING, _WIDEST, _RAISED, _LOWERED = range(5)
 # The entries of `_Walk.totals`.
 _CURRENT, _BEST = range(2)
 
@@ -60,10 +62,8 @@ class _Walk(NamedTuple):
     """The number of each node's conditional in the current tree."""
     fixed: np.ndarray
     """The nodes that nothing may be rotated above: the prefix, and the root above all."""
-    key: np.ndarray
-    """Room for a parent set's words, and then its node."""
-    bags: np.ndarray
-    """The bags of the raised and the lowered node, when the kernel lacks a loss."""
+    keys: np.ndarray
+    """A row for each node: the words of the parents that its conditional was last scored on, and then the node."""
     state: np.ndarray
     totals: np.ndarray
     """The loss of the current tree, and of the best."""
@@ -75,8 +75,11 @@ class _Walk(NamedTuple):
 class LossAnnealer:
     """Anneals orders that keep the prefix in front and (d, K) within `ceiling`. It remembers its fits between runs."""
 
-    def __init__(self, loss: HeldOutLoss, n: int, prefix: Prefix, ceiling: Width, rng: np.random.Generator) -> None:
+    def __init__(
+        self, loss: HeldOutLoss, graph: Graph, prefix: Prefix, ceiling: Width, rng: np.random.Generator
+    ) -> None:
         self._loss, self._prefix, self._ceiling = loss, prefix, ceiling
+        self._window, n = new_window(graph, loss.window), graph.n
         self.fit_count = 0
         fixed = np.zeros(n + 1, bool)
         fixed[[*prefix.first, n]] = True
@@ -84,9 +87,8 @@ class LossAnnealer:
             losses=np.empty(_KEPT_FITS + 2 * n),
             held=np.zeros(n, np.int64),
             fixed=fixed,
-            key=bits.empty_sets(1, n + 64)[0],
-            bags=np.zeros((2, ceiling.d + 1), np.int64),
-            state=np.zeros(6, np.int64),
+            keys=bits.empty_sets(n, n + 64),
+            state=np.zeros(5, np.int64),
             totals=np.zeros(2),
             best_up=np.zeros(n, np.int64),
             random=bits.random_state(rng),
@@ -98,10 +100,10 @@ class LossAnnealer:
         if self._is_full():
             self._forget()
         walk, self._tree = self._walk, rotation.rotating_tree(start)
-        _number_all(self._tree, self._index, walk)
+        _number_all(self._tree, self._index, self._window, walk)
         budget.charge(_STEPS_PER_TREE + _STEPS_PER_NODE * start.graph.n)
         if missing := np.flatnonzero(np.isnan(walk.losses[walk.held])).tolist():
-            for node, fit in zip(missing, self._loss.of_tree(start, missing, budget), strict=True):
+            for node, fit in zip(missing, self._loss.of_tree(start, [*map(self._bag, missing)], budget), strict=True):
                 self._keep(walk.held[node], fit)
                 if budget.expired():
                     return math.inf
@@ -137,30 +139,36 @@ class LossAnnealer:
 
     def _advance(self, temperature: float, budget: Budget) -> bool:
         """Make some proposals, and say whether the last one waits for a fit."""
-        cost = _STEPS_PER_PROPOSAL + len(self._walk.key) // 2
+        cost = _STEPS_PER_PROPOSAL + self._walk.keys.shape[1] // 2 + self._window.steps
         proposals = int(min(_PROPOSALS_PER_CALL, 1 + budget.steps_left() / cost))
-        made = _advance(self._tree, self._index, self._walk, self._ceiling.d, self._ceiling.K, temperature, proposals)
+        made = _advance(self._tree, self._index, self._window, self._walk, *self._ceiling, temperature, proposals)
         budget.charge(_STEPS_PER_RETURN + made * cost)
         return made < proposals
 
     def _fit_rotation(self, budget: Budget) -> float:
         """Fit what the waiting rotation needs, and return the loss of its two conditionals."""
         walk = self._walk
-        node, _, _, raised, lowered, lowered_size = walk.state.tolist()
-        lower, upper = self._fits[walk.held[node]], self._fits[walk.held[self._tree.up[node]]]
+        node, _, _, raised, lowered = walk.state.tolist()
+        above = self._tree.up[node]
+        lower, upper = self._fits[walk.held[node]], self._fits[walk.held[above]]
         within = self._loss.of_pair(lower, upper, budget)
         if raised not in self._fits:
-            self._keep(raised, self._loss.fit(walk.bags[0, : len(upper.bag)].copy(), within, lower, budget))
+            self._keep(raised, self._loss.fit(self._bag(node), within, lower, budget))
         if lowered not in self._fits:
-            self._keep(lowered, self._loss.fit(walk.bags[1, : lowered_size + 1].copy(), within, upper, budget))
+            self._keep(lowered, self._loss.fit(self._bag(above), within, upper, budget))
         loss = self._fits[raised].loss + self._fits[lowered].loss
         if self._is_full():
             held = [self._fits[number] for number in walk.held.tolist()]
             self._forget()
-            _number_all(self._tree, self._index, walk)
+            _number_all(self._tree, self._index, self._window, walk)
             self._fits.update(zip(walk.held.tolist(), held, strict=True))
             walk.losses[walk.held] = [fit.loss for fit in held]
         return loss
+
+    def _bag(self, node: int) -> np.ndarray:
+        """That of the conditional which the kernel last numbered for the node."""
+        bag = np.empty(self._ceiling.d + 1, np.int64)
+        return bag[: _list_bag(self._walk.keys[node], bag)]
 
     def _keep(self, number: int, fit: BagFit) -> None:
         self._fits[number], self._walk.losses[number] = fit, fit.loss
@@ -178,30 +186,37 @@ class LossAnnealer:
 
 
 @helper
-def _number(index: SetIndex, key: np.ndarray, node: int, parents: np.ndarray) -> int:
-    for word in range(len(parents)):
-        key[word] = parents[word]
+def _number(index: SetIndex, window: Window, key: np.ndarray, node: int, parents: np.ndarray) -> int:
+    see(window, node, parents, key[:-1])
     key[-1] = node
     return number_of(index, key)
 
 
 @kernel
-def _number_all(tree: rotation.Tree, index: SetIndex, walk: _Walk) -> None:
+def _list_bag(key: np.ndarray, bag: np.ndarray) -> int:
+    parents = bits.list_members(key[:-1], bag)
+    bag[parents] = key[-1]
+    return parents + 1
+
+
+@kernel
+def _number_all(tree: rotation.Tree, index: SetIndex, window: Window, walk: _Walk) -> None:
     for node in range(len(walk.held)):
-        walk.held[node] = _number(index, walk.key, node, tree.parents[node])
+        walk.held[node] = _number(index, window, walk.keys[node], node, tree.parents[node])
 
 
 @kernel
 def _advance(
     tree: rotation.Tree,
     index: SetIndex,
+    window: Window,
     walk: _Walk,
     d: int,
     most: int,
     temperature: float,
     proposals: int,
 ) -> int:
-    """Make Metropolis proposals, and return how many. Fewer than asked means that `walk.bags` need a fit."""
+    """Make Metropolis proposals, and return how many. Fewer than asked means that the last one waits for a fit."""
     state, losses, held, totals, random = walk.state, walk.losses, walk.held, walk.totals, walk.random
     for made in range(proposals):
         if state[_NODE] < 0:
@@ -214,13 +229,11 @@ def _advance(
         if size > d:
             continue
         widest = state[_WIDEST] + (size == d) - (tree.sizes[node] == d)
-        raised = _number(index, walk.key, node, tree.parents[above])
-        lowered = _number(index, walk.key, above, tree.proposal)
+        raised = _number(index, window, walk.keys[node], node, tree.parents[above])
+        lowered = _number(index, window, walk.keys[above], above, tree.proposal)
         rise = losses[raised] + losses[lowered] - losses[held[node]] - losses[held[above]]
         if np.isnan(rise):
-            walk.bags[0, bits.list_members(tree.parents[above], walk.bags[0])] = node
-            walk.bags[1, bits.list_members(tree.proposal, walk.bags[1])] = above
-            state[_NODE], state[_RAISED], state[_LOWERED], state[_LOWERED_SIZE] = node, raised, lowered, size
+            state[_NODE], state[_RAISED], state[_LOWERED] = node, raised, lowered
             return made
         surplus = max(widest, most) - max(state[_WIDEST], most)
         if rise / temperature + _SURPLUS_PENALTY * surplus > -np.log(bits.random_unit(random)):
