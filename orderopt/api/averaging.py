@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from orderopt.core.blocks import Pool
 from orderopt.core.conditionals import column_blocks
-from orderopt.core.population import Population
+from orderopt.core.weighted import GROUPS
 from orderopt.deriving.thermodynamics import Average, jackknife
 from orderopt.support.errors import require
 
@@ -60,24 +61,19 @@ def _values(function: Callable[[np.ndarray], ArrayLike], rows: np.ndarray) -> np
     return values
 
 
-def weighted_average(
-    observed: Observed, populations: Iterable[Population], rows_of: Callable[[np.ndarray], np.ndarray]
-) -> Average:
-    """`rows_of` turns (spins, rows) bits into what the function takes."""
-    log_means = []
-    means = []
-    for population in populations:
-        log_means += population.log_means().tolist()
-        groups = np.split(population.words, len(population.log_weights), axis=1)
-        for words, shares in zip(groups, population.shares(), strict=True):
-            total = np.zeros(())
-            start = 0
-            for columns in column_blocks(words, len(shares)):
-                end = start + columns.shape[1]
-                total = total + np.tensordot(shares[start:end], observed(rows_of(columns)), 1)
-                start = end
-            means.append(total)
-    mean, error = jackknife(np.array(log_means), np.array(means))
+def pooled_average(observed: Observed, pools: Iterable[Pool], rows_of: Callable[[np.ndarray], np.ndarray]) -> Average:
+    """Whole families are dealt into groups for the error. `rows_of` turns (spins, rows) bits into rows."""
+    counts, totals = np.zeros(GROUPS), np.zeros(())
+    for pool in pools:
+        groups = np.unique(pool.families, return_inverse=True)[1] % GROUPS
+        for columns in column_blocks(pool.words, len(groups)):
+            own, groups = np.split(groups, [columns.shape[1]])
+            counts += np.bincount(own, minlength=GROUPS)
+            totals = totals + np.tensordot(own == np.arange(GROUPS)[:, None], observed(rows_of(columns)), 1)
+    counts, totals = counts[counts > 0], totals[counts > 0]
+    mean, error = (
+        jackknife(np.log(counts), (totals.T / counts).T) if len(counts) > 1 else (totals[0] / counts[0], np.inf)
+    )
     return Average(observed.within_range(mean), observed.widened(error))
 
 

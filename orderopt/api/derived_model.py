@@ -1,36 +1,30 @@
 """A model that was derived from couplings or tables, and so knows the distribution that it stands for."""
 
-import logging
 import math
-import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orderopt.api.averaging import Observed, SpinMeans, plain_average, weighted_average
+from orderopt.api.averaging import Observed, SpinMeans, plain_average, pooled_average
 from orderopt.api.model import AutoregressiveModel
 from orderopt.api.reports.derivations import DerivationReport, Subject
 from orderopt.api.rows import matched
-from orderopt.core.conditionals import Conditional
+from orderopt.core.blocks import Counted
 from orderopt.core.seeds import generator_of
 from orderopt.core.variables import GAP
-from orderopt.core.weighted import GROUPS, WeightedSampler
-from orderopt.core.words import Polynomial, to_words
+from orderopt.core.weighted import FEWEST_DRAWS
+from orderopt.core.words import to_words
+from orderopt.deriving.boltzmann import Boltzmann
 from orderopt.deriving.point import Point, Target
 from orderopt.deriving.thermodynamics import Average, Thermodynamics
 from orderopt.exact.gaps.answers import log_probabilities
 from orderopt.exact.given import exact_marginals
 from orderopt.support.arguments import whole_number
-from orderopt.support.errors import ConvergenceWarning, require
+from orderopt.support.errors import require, warn_of_convergence
 from orderopt.support.settings import DEFAULT_COUNT
-
-_FEWEST_DRAWS = 64 * GROUPS
-"""Derived: a word for each group."""
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -42,7 +36,7 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
 
     >>> import networkx as nx, orderopt
     >>> model = orderopt.derive(nx.Graph([("a", "b", {"coupling": 0.5})]), beta=2)
-    >>> model.beta, model.sample(3, seed=0, corrected=True).shape
+    >>> model.beta, model.sample(3, seed=0).shape
     (2.0, (3, 2))
     """
 
@@ -73,6 +67,7 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
         require(self.beta < math.inf, "at β = inf a model has no weights")
         codes = matched(self._rows(samples), self.variables).codes
         require((codes != GAP).all(), "only a whole row has a weight, and some values are missing")
+        self._warn_if_unfinished()
         log_q = log_probabilities(self._network, codes)
         target = self._target
         if target is None:
@@ -88,7 +83,7 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
         >>> orderopt.derive(orderopt.factor_graph([(["die"], [1, 0, 1])])).marginals()
         {'die': {0: 0.5, 1: 0.0, 2: 0.5}}
         """
-        self._warn_unless_converged("the marginals")
+        self._warn_if_unfinished()
         return self.variables.by_value(np.asarray(self._marginals.mean))
 
     def marginal_errors(self) -> dict[Hashable, dict[Hashable, float]]:
@@ -112,8 +107,9 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
             return Average(probabilities, np.zeros(len(probabilities)))
         if measured:
             return measured
-        populations = self._weighted_sampler().in_groups(DEFAULT_COUNT, np.random.default_rng(0))
-        down, errors = weighted_average(Observed(np.asarray), populations, rows_of=np.transpose)
+        assert self._boltzmann
+        pools = self._boltzmann.pools(DEFAULT_COUNT, np.random.default_rng(0))
+        down, errors = pooled_average(Observed(np.asarray), pools, rows_of=np.transpose)
         return Average(np.column_stack([1 - down, down]).ravel(), np.repeat(errors, 2))
 
     def average(
@@ -124,10 +120,10 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
         Args:
             function: Takes (rows, variables) values, as floats if they are ±1 or 0 and 1. It returns (rows,) or
                 (rows, …) numbers.
-            count: About how many weighted draws to use, and at least 2,048.
+            count: How many draws to use, and at least 2,048.
             seed: Fixes the draws.
 
-        The error is from independent populations, and holds where `report.converged` does. Elsewhere it warns.
+        The error allows for the copies among corrected draws, and holds where `report.converged` does.
         On an exact model of spins, a function that is linear on all the draws gets its mean from the exact marginals.
         The error is never 0, since draws cannot show what a function does on rarer states.
 
@@ -142,12 +138,11 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
         require(callable(function), f"the function must be callable, not {function!r}")
         rng = generator_of(seed)
         self._require_distribution("averages")
-        self._warn_unless_converged("the average")
-        variables = self.variables
-        if not self.report.exact:
-            populations = self._weighted_sampler().in_groups(count, rng)
-            return weighted_average(Observed(function), populations, self._rows_for_functions)
-        blocks = self.sample_blocks(max(count, _FEWEST_DRAWS), int(rng.integers(2**63)))
+        self._warn_if_unfinished()
+        variables, count = self.variables, max(count, FEWEST_DRAWS)
+        if self._boltzmann:
+            return pooled_average(Observed(function), self._boltzmann.pools(count, rng), self._rows_for_functions)
+        blocks = self.sample_blocks(count, int(rng.integers(2**63)))
         if not variables.coding:
             return plain_average(Observed(function), blocks, spin_means=None)
         values = np.array(variables.by_code[0], float)
@@ -158,29 +153,47 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
         rows = self.variables.rows_of(codes)
         return rows.astype(float) if self.variables.coding else rows
 
-    def _weighted_sampler(self) -> WeightedSampler:
-        assert self._target is not None
-        return WeightedSampler(cast(Sequence[Conditional], self.conditionals), self._target.messages)
+    @cached_property
+    def _boltzmann(self) -> Boltzmann | None:
+        """None if the conditionals are that distribution already."""
+        if self.report.exact or not self._target:
+            return None
+        return Boltzmann(self._target, self.beta, self.conditionals, self.report.converged)
 
     def _require_distribution(self, what: str) -> None:
-        is_one_state = self.beta == math.inf and not self.report.exact
-        require(not is_one_state, f"at β = inf this model is one lowest state, so it has no {what}; give a finite β")
+        is_partial = self.beta == math.inf and not self.report.exact
+        require(
+            not is_partial, f"at β = inf this model knows only some lowest states, so it has no {what}; give a finite β"
+        )
 
-    def _warn_unless_converged(self, what: str) -> None:
+    def _warn_if_unfinished(self) -> None:
         if not self.report.converged and not self.report.exact:
-            warnings.warn(f"the model has not converged, so {what} may be biased", ConvergenceWarning, stacklevel=3)
+            warn_of_convergence(
+                f"this model's answers may be biased: {'; '.join(self.report.notes) or 'not converged'}"
+            )
 
     @property
     def _pinned(self) -> Mapping[int, int]:
-        return self._target.given if self._target else {}
+        if not self._target:
+            return {}
+        return dict(enumerate(self._target.ties[0].tolist())) if self._target.ties else self._target.given
 
-    def _messages(self, corrected: bool) -> Sequence[Polynomial]:
-        if corrected and self.report.exact:
-            _log.info("the model is exact, so its draws need no correction, and all are effectively independent")
-        elif corrected and not self.report.converged:
-            message = "the model has not converged, so even corrected draws may be biased"
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
-        return self._target.messages if corrected and self._target else ()
+    def _draws(self, given: Mapping[int, int], count: int, rng: np.random.Generator, corrected: bool | None) -> Counted:
+        if corrected in (None, True) and self._boltzmann:
+            return self._boltzmann.blocks(given, count, rng)
+        return super()._draws(given, count, rng, corrected=False)
+
+    def _probabilities(self, codes: np.ndarray, node: int) -> np.ndarray:
+        if not self._boltzmann:
+            return super()._probabilities(codes, node)
+        down = self._boltzmann.down(codes)[node]
+        return np.column_stack([1 - down, down])
+
+    def _likeliest(self, codes: np.ndarray, nodes: Sequence[int]) -> np.ndarray:
+        if not self._boltzmann:
+            return super()._likeliest(codes, nodes)
+        down = self._boltzmann.down(codes)
+        return np.where((codes == GAP) & ~np.isnan(down), down > 0.5, codes)
 
 
 class DerivedModels(DerivationReport, list[DerivedModel]):

@@ -25,7 +25,6 @@ class Making(NamedTuple):
     source: str
     read_as: str
     notes: Sequence[str]
-    is_cut_short: bool
     was_interrupted: bool
 
 
@@ -111,7 +110,7 @@ def _report_of(model: AutoregressiveModel, making: Making, budget: Budget) -> tu
         nll_train=measures.nll_train,
         refitted=choice.refitted,
         interrupted=making.was_interrupted or budget.stop.is_set(),
-        cut_short=making.is_cut_short,
+        cut_short=bool(model._cut_short),
         correlations=measures.check and correlations_json(measures.check),
         notes=[*making.notes, *measures.notes],
         d=max(sizes),

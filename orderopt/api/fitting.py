@@ -231,12 +231,14 @@ def _with_learned_graph(
 
 def _fitted(task: FitTask, data: Data, notes: list[str], shortfalls: list[str], budget: Budget) -> FittedModel:
     choice, was_interrupted = choose_route(task, budget), budget.stop.is_set()
+    cut_short = ""
     if shortfalls := [*shortfalls, *choice.shortfalls]:
         cause = "an interrupt" if was_interrupted else "its time limit"
-        notes = [*notes, f"the fit was cut short by {cause}: {'; '.join(shortfalls)}"]
-        warnings.warn(notes[-1], ConvergenceWarning, stacklevel=3)
+        cut_short = f"the fit was cut short by {cause}: {'; '.join(shortfalls)}"
+        notes = [*notes, cut_short]
+        warnings.warn(cut_short, ConvergenceWarning, stacklevel=3)
     reads = task.train.reads + (task.valid.reads if task.valid and choice.refitted else 0)
     l1 = default_l1(reads) if task.options.l1 is None else task.options.l1
-    making = Making(task, choice, data.name, repr(data), notes, bool(shortfalls), was_interrupted)
+    making = Making(task, choice, data.name, repr(data), notes, was_interrupted)
     l1 = l1 if choice.chosen.route == "full" else 0.0
-    return FittedModel(task.train.variables, choice.conditionals, l1, _findings=Findings(making))
+    return FittedModel(task.train.variables, choice.conditionals, l1, cut_short, _findings=Findings(making))

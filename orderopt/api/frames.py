@@ -1,6 +1,6 @@
 """A model's answers as DataFrames. pandas is slow to import, so that waits until one is made."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -10,8 +10,6 @@ from orderopt.api.rows import matched
 from orderopt.api.term_lists import NamedTerm
 from orderopt.core.graph import index_nodes
 from orderopt.core.variables import Variables
-from orderopt.exact.gaps import answers
-from orderopt.exact.gaps.network import Network
 from orderopt.support.errors import require, warn_of_input
 
 if TYPE_CHECKING:
@@ -45,12 +43,15 @@ def in_dtype(cells: np.ndarray, dtype: object) -> "pd.Series | None":
     return None
 
 
-def probability_frame(network: Network, variables: Variables, rows: object, label: Hashable) -> "pd.DataFrame":
+def probability_frame(
+    answer: Callable[[np.ndarray, int], np.ndarray], variables: Variables, rows: object, label: Hashable
+) -> "pd.DataFrame":
+    """`answer` gives (rows, codes) probabilities of one variable, from (variables, rows) codes."""
     import pandas as pd
 
     require(isinstance(label, Hashable), f"the label must be a single one, not {label!r}")
     (node,) = index_nodes([label], variables.labels, "the label").tolist()
-    by_code = answers.probabilities(network, matched(rows, variables, but=node).codes, node)
+    by_code = answer(matched(rows, variables, but=node).codes, node)
     by_value = np.zeros((len(by_code), len(variables.values[node])))
     by_value[:, variables.places[node]] = by_code
     if (is_impossible := np.isnan(by_code[:, 0])).any():

@@ -1,6 +1,6 @@
 """Fills the gaps of a caller's rows, and leaves all else about them as it was."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -9,13 +9,14 @@ from orderopt.api.frames import in_dtype
 from orderopt.api.rows import Matched, as_mappings, as_table, matched
 from orderopt.core.data import Data
 from orderopt.core.variables import GAP, Variables
-from orderopt.exact.gaps import answers
-from orderopt.exact.gaps.network import Network
 from orderopt.files.columns.names import listed
 from orderopt.support.errors import warn_of_input
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Likeliest = Callable[[np.ndarray, Sequence[int]], np.ndarray]
+"""Fills the gaps of those variables in (variables, rows) codes."""
 
 
 class Filling(NamedTuple):
@@ -27,9 +28,9 @@ class Filling(NamedTuple):
     """As objects."""
 
 
-def imputed(network: Network, variables: Variables, rows: Any) -> Any:
+def imputed(likeliest: Likeliest, variables: Variables, rows: Any) -> Any:
     rows = rows.to_frame() if isinstance(rows, Data) and not rows.variables.coding else rows
-    fillings = _fillings(network, matched(rows, variables))
+    fillings = _fillings(likeliest, matched(rows, variables))
     if isinstance(rows, Data) or hasattr(rows, "record"):
         return rows  # they cannot have gaps
     if mappings := as_mappings(rows):
@@ -46,14 +47,14 @@ def imputed(network: Network, variables: Variables, rows: Any) -> Any:
     return table.tolist() if isinstance(rows, list | tuple) else table
 
 
-def _fillings(network: Network, rows: Matched) -> list[Filling]:
+def _fillings(likeliest: Likeliest, rows: Matched) -> list[Filling]:
     variables = rows.variables
     if kept := [variables.labels[node] for node in rows.columns if _holds_gap_value(rows, node)]:
         warn_of_input([f"the model was fitted with a gap as a value of its own, so those in {listed(kept)} stay"])
     nodes = [node for node in rows.columns if (rows.codes[node] == GAP).any()]
     open_rows = np.flatnonzero((rows.codes[nodes] == GAP).any(axis=0))
     before = rows.codes[:, open_rows]
-    after = answers.likeliest(network, before, nodes)
+    after = likeliest(before, nodes)
     if impossible := np.count_nonzero((after[nodes] == GAP).any(axis=0)):
         warn_of_input([f"{impossible:,} of the rows have probability 0, so their gaps stay"])
     fillings = []

@@ -12,18 +12,17 @@ from orderopt.api.frames import frame_of, probability_frame, term_frame
 from orderopt.api.imputing import imputed
 from orderopt.api.rows import given_codes, matched, whole_spins
 from orderopt.api.term_lists import OnDemand, named_terms, term_dictionary
-from orderopt.core.blocks import Blocks
+from orderopt.core.blocks import Blocks, Counted
 from orderopt.core.conditionals import AnyConditional
 from orderopt.core.conditionals.polynomial import expanded
 from orderopt.core.seeds import generator_of
 from orderopt.core.variables import Variables
-from orderopt.core.words import Polynomial
-from orderopt.exact.gaps.answers import log_probabilities
+from orderopt.exact.gaps.answers import likeliest, log_probabilities, probabilities
 from orderopt.exact.gaps.network import Network
 from orderopt.exact.given import draws_given
 from orderopt.files.samples.named_values import read_rows, read_rows_to_score
 from orderopt.support.arguments import whole_number
-from orderopt.support.errors import require
+from orderopt.support.errors import require, warn_of_convergence
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,6 +56,8 @@ class AutoregressiveModel:
     conditionals: Sequence[AnyConditional]
     """In sampling order."""
     l1: float = 0.0
+    _cut_short: str = ""
+    """What the fit left undone, if anything."""
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(variables={len(self.variables)}, model_order={self.model_order})"
@@ -112,7 +113,7 @@ class AutoregressiveModel:
         seed: int | None = None,
         given: Mapping[Hashable, object] | None = None,
         *,
-        corrected: bool = False,
+        corrected: bool | None = None,
     ) -> np.ndarray:
         """Draw (count, variables) samples, in the coding of the training data, or with the values as they were named.
 
@@ -121,7 +122,8 @@ class AutoregressiveModel:
             seed: Fixes the rows. None takes a fresh one.
             given: {label: value} of any variables to condition on. That is exact where the width allows. Otherwise
                 the rows are resampled, and the `orderopt` logger says how many are effectively independent.
-            corrected: For a derived model, resample to the Boltzmann distribution itself.
+            corrected: A derived model draws from the Boltzmann distribution itself, unless this is False. The draws
+                are then those of its conditionals, which `log_prob` describes.
 
         >>> import orderopt
         >>> model = orderopt.fit([[1, 1], [-1, -1], [1, 1], [1, -1]], "grid:1x2", "sequential")
@@ -146,7 +148,7 @@ class AutoregressiveModel:
         seed: int | None = None,
         given: Mapping[Hashable, object] | None = None,
         *,
-        corrected: bool = False,
+        corrected: bool | None = None,
     ) -> "pd.DataFrame":
         """The rows of `sample` as a DataFrame, with a column for each label, of the dtype that it was fitted on.
 
@@ -163,7 +165,7 @@ class AutoregressiveModel:
         seed: int | None = None,
         given: Mapping[Hashable, object] | None = None,
         *,
-        corrected: bool = False,
+        corrected: bool | None = None,
     ) -> Blocks:
         """The rows of `sample`, a few thousand at a time, in constant memory.
 
@@ -178,7 +180,8 @@ class AutoregressiveModel:
         require(count >= 0, f"the count must be 0 or more, not {count}")
         rng = generator_of(seed)
         fixed = {} if given is None else given_codes(given, self.variables)
-        return Blocks(draws_given(self._network, fixed, count, rng, self._messages(corrected)), self.variables)
+        self._warn_if_unfinished()
+        return Blocks(self._draws(fixed, count, rng, corrected), self.variables)
 
     def log_prob(self, samples: object) -> np.ndarray:
         """The natural logarithm of the probability of what is there in each row. An impossible row has −inf.
@@ -195,6 +198,7 @@ class AutoregressiveModel:
         [0.25, 0.5]
         """
         rows = self._rows(samples)
+        self._warn_if_unfinished()
         if self.variables.coding and (packed := whole_spins(rows, self.labels)):
             return np.concatenate([log_probabilities(self._network, bits) for bits, _ in packed.blocks()])
         return log_probabilities(self._network, matched(rows, self.variables).codes)
@@ -210,7 +214,8 @@ class AutoregressiveModel:
         >>> model.probabilities({"grass": "wet"}, "rain").round(2).to_dict("records")
         [{'no': 0.25, 'yes': 0.75}]
         """
-        return probability_frame(self._network, self.variables, self._rows(rows), label)
+        self._warn_if_unfinished()
+        return probability_frame(self._probabilities, self.variables, self._rows(rows), label)
 
     def impute(self, rows: object) -> Any:
         """A copy of `rows`, in the same form, with each gap filled by its likeliest value given its row.
@@ -225,7 +230,8 @@ class AutoregressiveModel:
         {'grass': 'wet', 'rain': 'yes'}
         """
         rows = read_rows(rows, self.variables, None)[0] if isinstance(rows, str | os.PathLike) else rows
-        return imputed(self._network, self.variables, rows)
+        self._warn_if_unfinished()
+        return imputed(self._likeliest, self.variables, rows)
 
     def term_table(self) -> "pd.DataFrame":
         """The terms by name, in sampling order. Each adds `weight` × `term` to the logit of `variable` = `value`.
@@ -245,12 +251,19 @@ class AutoregressiveModel:
         """The bits of the spins that were given when the model was derived."""
         return {}
 
-    def _messages(self, corrected: bool) -> Sequence[Polynomial]:
-        """What a `WeightedSampler` needs for corrected draws."""
-        require(
-            not corrected, "corrected draws need a model from `derive`, which holds its couplings; this one was fitted"
-        )
-        return ()
+    def _warn_if_unfinished(self) -> None:
+        if self._cut_short:
+            warn_of_convergence(self._cut_short)
+
+    def _draws(self, given: Mapping[int, int], count: int, rng: np.random.Generator, corrected: bool | None) -> Counted:
+        require(not corrected, "corrected draws need a model from `derive`, which holds its couplings; this was fitted")
+        return draws_given(self._network, given, count, rng)
+
+    def _probabilities(self, codes: np.ndarray, node: int) -> np.ndarray:
+        return probabilities(self._network, codes, node)
+
+    def _likeliest(self, codes: np.ndarray, nodes: Sequence[int]) -> np.ndarray:
+        return likeliest(self._network, codes, nodes)
 
     def _rows(self, rows: object) -> object:
         return read_rows_to_score(rows, self.variables) if isinstance(rows, str | os.PathLike) else rows

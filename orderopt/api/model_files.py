@@ -24,7 +24,7 @@ def write_model(model: AutoregressiveModel, path: PathLike) -> None:
     derivation = None
     if isinstance(model, DerivedModel):
         derivation = StoredDerivation(model.report, model._target, model._measured_marginals)
-    save_model(StoredModel(model.variables, model.conditionals, model.l1, derivation), path)
+    save_model(StoredModel(model.variables, model.conditionals, model.l1, derivation, model._cut_short), path)
 
 
 def read_model(path: PathLike) -> AutoregressiveModel:
@@ -36,9 +36,9 @@ def read_model(path: PathLike) -> AutoregressiveModel:
     ...     orderopt.read_model(f"{folder}/model.npz").beta
     0.5
     """
-    variables, conditionals, l1, derivation = load_model(path)
+    variables, conditionals, l1, derivation, cut_short = load_model(path)
     if derivation is None:
-        return AutoregressiveModel(variables, conditionals, l1)
+        return AutoregressiveModel(variables, conditionals, l1, cut_short)
     report, target, marginals = derivation
     name = Path(path).name
     subject = Subject(name, f"{name}: a derived model of {len(variables):,} variables", len(variables))

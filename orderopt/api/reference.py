@@ -14,8 +14,7 @@ from orderopt.core.model import Model
 from orderopt.core.moments import Moments, epsilon, moments_of, sampled_moments
 from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.core.variables import Variables
-from orderopt.core.weighted import WeightedSampler
-from orderopt.deriving.moves import boltzmann_blocks
+from orderopt.deriving.boltzmann import Boltzmann
 from orderopt.deriving.run import Run
 from orderopt.exact.moments import exact_moments
 from orderopt.exact.spins import exact_conditionals
@@ -100,10 +99,10 @@ def _derived_reference(
     assert derived and derived.target
     point = derived.report
     assert point.log_z is not None and point.log_z_error is not None
-    sampler = WeightedSampler(derived.conditionals, derived.target.messages)  # type: ignore[arg-type]
+    boltzmann = Boltzmann(derived.target, 1.0, derived.conditionals, point.converged)
 
     def blocks(count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        for columns in boltzmann_blocks(truth, 1.0, sampler, count, rng):
+        for columns, _ in boltzmann.blocks({}, count, rng):
             report("drawing corrected samples")
             yield columns
 

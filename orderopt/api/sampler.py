@@ -9,9 +9,12 @@ from orderopt.api.derived_model import DerivedModels
 from orderopt.api.deriving import check_derivation, derive_each
 from orderopt.api.model import MAX_ARRAY_BYTES
 from orderopt.api.reports.derivations import Subject
-from orderopt.core.ising import IsingModel
+from orderopt.core.blocks import Blocks, plain_blocks
 from orderopt.core.model import Model
-from orderopt.deriving.lowest import seek_low_states
+from orderopt.deriving.boltzmann import Boltzmann
+from orderopt.deriving.lowest import freeze, seek_low_states
+from orderopt.deriving.lowest.ties import lowest_bits
+from orderopt.deriving.point import Target
 from orderopt.deriving.run import Run
 from orderopt.files.objects.energies import model_of_bqm
 from orderopt.support.arguments import real_number, seed_of, whole_number
@@ -68,9 +71,9 @@ class DerivedSampler(dimod.Sampler):
         Args:
             bqm: SPIN or BINARY.
             num_reads: The number of rows, by default 1.
-            beta: For corrected draws from p ∝ exp(−β energy). `info` then has `exact`, `converged`, `notes`, `log_z`
-                and `log_z_error`. With none, or infinity, the rows are the few lowest states found, the lowest first,
-                and repeats of it fill the rest. `info` then has `lowest_proved`.
+            beta: For draws from p ∝ exp(−β energy). `info` then has `exact`, `converged`, `notes`, `log_z`
+                and `log_z_error`. With none, or infinity, the rows are lowest states: even over all of them where the
+                tables fit, and otherwise varied over those found. `info` then has `lowest_proved`.
             time_limit: Seconds for deriving or searching. With none it stops when it stalls.
             seed: Fixes the reads where there is no time limit. None takes a fresh one.
             jobs: Threads, or −1 for one a core.
@@ -89,25 +92,28 @@ class DerivedSampler(dimod.Sampler):
         require(
             model.spins.strength < _MAX_STRENGTH, f"the biases must be finite, and add up to under {_MAX_STRENGTH:g}"
         )
-        if beta == math.inf:
-            spins, info = _lowest(model.spins, count, options)
-            rows = spins if bqm.vartype is dimod.SPIN else (spins + 1) // 2
-        else:
-            rows, info = _drawn(model, count, beta, options)
+        rows, info = _lowest(model, count, options) if beta == math.inf else _drawn(model, count, beta, options)
         return dimod.SampleSet.from_samples_bqm((rows, list(bqm.variables)), bqm, info={"beta": beta, **info})
 
 
-def _lowest(ising: IsingModel, count: int, options: DeriveOptions) -> _Reads:
+def _lowest(model: Model, count: int, options: DeriveOptions) -> _Reads:
+    ising, rng = model.spins, np.random.default_rng(options.seed)
+    assert ising
     if not ising.n:
         return np.zeros((count, 0), np.int8), {"lowest_proved": True}
     budget = Budget.of(options.time_limit, jobs=cores(options.jobs))
     with stopping_on_interrupt(budget.stop):
-        found = seek_low_states(ising, None, np.random.default_rng(options.seed), budget)[:count]
+        # One read has no need of the tables for ties.
+        found, even = (
+            freeze(ising, None, rng, budget, math.inf)
+            if count > 1
+            else (seek_low_states(ising, None, rng, budget), None)
+        )
     if budget.stop.is_set():
         raise KeyboardInterrupt
-    spins = np.tile(found[0].state, (count, 1))
-    spins[: len(found)] = [each.state for each in found]
-    return spins, {"lowest_proved": found[0].proved}
+    tied = Boltzmann(Target(ising, ties=lowest_bits(ising, found)), math.inf)
+    counted = plain_blocks(even, {}, count, rng) if even else tied.blocks({}, count, rng)
+    return np.concatenate(list(Blocks(counted, model.variables))), {"lowest_proved": found[0].proved}
 
 
 def _drawn(model: Model, count: int, beta: float, options: DeriveOptions) -> _Reads:
@@ -118,4 +124,4 @@ def _drawn(model: Model, count: int, beta: float, options: DeriveOptions) -> _Re
     derive_each(Run(model, {}, None, options, betas=[beta]), [beta], options, models, no_progress, clock())
     report = models[0].report
     info = {name: getattr(report, name) for name in ("exact", "converged", "notes", "log_z", "log_z_error")}
-    return models[0].sample(count, options.seed, corrected=True), info
+    return models[0].sample(count, options.seed), info

@@ -24,7 +24,8 @@ def run(arguments: Namespace) -> int:
     say(f"read {arguments.model}: model, {len(model.labels):,} {kind}")
     with Progress() as progress:
         given = _given(arguments.given, is_named=not variables.coding)
-        drawn = model.sample_blocks(arguments.count, arguments.seed, given, corrected=arguments.corrected)
+        corrected = False if arguments.plain else arguments.corrected or None
+        drawn = model.sample_blocks(arguments.count, arguments.seed, given, corrected=corrected)
         blocks = _reported(drawn, arguments.count, progress)
         if not suffix:
             write_samples_csv(variables, blocks, sys.stdout.buffer)

@@ -72,8 +72,8 @@ def search_on_data() -> None:
 def derive_models() -> None:
     for max_terms in None, 4:
         model = derive(_glass("torus:4"), beta=0.3, order="sequential", max_terms=max_terms, time_limit=0.3)
-        model.log_prob(model.sample(100, corrected=True))
-        model.sample(100, given={16: 1})
+        model.log_prob(model.sample(100))
+        model.sample(100, given={16: 1}, corrected=False)
     for graph in named_graph("torus:4"), nx.complete_graph(48):
         glass = paper_model(index_graph(graph)[0], "glass", np.random.default_rng(0))
         lowest_state(glass, [], None, np.random.default_rng(0), Budget(steps=1_000_000))

@@ -1,18 +1,24 @@
 """A model's samples a block at a time, plain or resampled, with how many of them are effectively independent."""
 
 import logging
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from orderopt.core.conditionals import Conditional, column_blocks, draw_blocks
+from orderopt.core.population import population_size
 from orderopt.core.variables import Variables
-from orderopt.core.weighted import WeightedSampler
-from orderopt.support.errors import ConvergenceWarning
+from orderopt.core.weighted import FEWEST_DRAWS, WeightedSampler
+from orderopt.core.words import to_words, whole_words
+from orderopt.support.errors import warn_of_convergence
 
 FEW_FOUNDERS = 30
 """A guess, not tuned: the usual least size of a sample whose mean is about normal."""
+_ENOUGH_FOUNDERS = 256
+_MOST_POPULATIONS = 8
+"""In a pool. Not tuned: the bias is about one over the founders, and the time grows with the populations."""
 _log = logging.getLogger(__name__)
 
 Counted = Iterator[tuple[np.ndarray, float]]
@@ -42,29 +48,64 @@ def plain_blocks(
     return ((columns, columns.shape[1]) for columns in draw_blocks(conditionals, count, rng, fixed))
 
 
-def resampled_blocks(sampler: WeightedSampler, count: int, rng: np.random.Generator) -> Counted:
-    """Rows that descend from one first draw count as one row, which errs on the low side."""
-    total = 0.0
-    fewest = np.inf
-    for population, rows in sampler.equally_weighted(count, rng):
-        size = len(population.founders)
-        effective = _effective_count(population.founders[:rows])
-        total += effective
-        fewest = min(fewest, _effective_count(population.founders))
-        for columns in column_blocks(population.words, rows):
-            yield columns, effective * columns.shape[1] / rows
+class Pool(NamedTuple):
+    """Packed draws of equal weight, in a random sequence."""
+
+    words: np.ndarray
+    families: np.ndarray
+    """A number for each draw, but none for any that only fill the words. Different families are about independent."""
+    effective: float
+    log_z: float = 0.0
+
+
+def pool_blocks(pools: Iterable[Pool]) -> Counted:
+    for words, families, effective, _ in pools:
+        for columns in column_blocks(words, len(families)):
+            yield columns, effective * columns.shape[1] / len(families)
+
+
+def in_pools(draw: Callable[[int, int], Pool], spins: int, count: int) -> Iterator[Pool]:
+    """`count` draws in all. `draw` takes the size of a pool, and the effective draws that are enough."""
+    total, fewest, largest = 0.0, math.inf, population_size(spins)
+    for done in range(0, count, largest):
+        rows = min(largest, count - done)
+        size = min(largest, whole_words(max(rows + 63, FEWEST_DRAWS)))
+        pool = draw(size, min(max(rows, 2 * FEW_FOUNDERS), _ENOUGH_FOUNDERS))
+        # A few of a pool's draws share a family less often than all do.
+        effective = 1 / (1 / pool.effective + 1 / rows - 1 / size)
+        total, fewest = total + effective, min(fewest, pool.effective)
+        yield pool._replace(families=pool.families[:rows], effective=effective)
     log_effective(total, count)
     if fewest < FEW_FOUNDERS:
-        warnings.warn(
-            f"not converged: {size:,} weighted draws came down to about {fewest:.0f}, so the samples may be biased",
-            ConvergenceWarning,
-            stacklevel=2,
-        )
+        warn_of_convergence(f"not converged: the weighted draws came down to about {fewest:.0f}, so they may be biased")
+
+
+def resampled(sampler: WeightedSampler, rng: np.random.Generator, size: int, enough: int) -> Pool:
+    """Each new population takes the places of the pool's draws by its share of the weight so far.
+
+    All that descend from one first draw are a family, and count as one draw, which errs on the low side.
+    """
+    largest = population_size(sampler.n)
+    words, families, log_total = np.zeros((sampler.n, size // 64), np.uint64), np.zeros(size, np.int64), -math.inf
+    for count in range(1, _MOST_POPULATIONS + 1):
+        population = sampler.draw(groups=1, size=largest, rng=rng)
+        population.resample()
+        population.shuffle()
+        log_z = population.log_means()[0]
+        log_total = np.logaddexp(log_total, log_z)
+        is_taken = rng.random(size) < math.exp(log_z - log_total)
+        words ^= (words ^ population.words[:, : size // 64]) & to_words(is_taken)
+        families[is_taken] = count * largest + population.founders[:size][is_taken]
+        effective = effective_count(families)
+        is_hopeless = effective * _MOST_POPULATIONS / count < FEW_FOUNDERS
+        if effective >= enough or is_hopeless:
+            break
+    return Pool(words, families, effective, log_total - math.log(count))
 
 
 def log_effective(effective: float, count: int) -> None:
     _log.info("resampled: about %s of the %s draws are effectively independent", f"{effective:,.0f}", f"{count:,}")
 
 
-def _effective_count(founders: np.ndarray) -> float:
+def effective_count(founders: np.ndarray) -> float:
     return float(len(founders) ** 2 / (np.bincount(founders) ** 2).sum())

@@ -65,7 +65,7 @@ class Model:
     def under(self, evidence: Mapping[int, int], checkpoint: Callable[[], None]) -> UnderEvidence:
         """`evidence` is from index to code. `checkpoint` may raise, to abandon the work."""
         if self.spins:
-            free = np.setdiff1d(np.arange(self.spins.n), list(evidence))
+            free = np.delete(np.arange(self.spins.n), list(evidence))
             rest = replace(self, spins=self.spins.without_zeros())
             if evidence:
                 rest = _of_terms(self.variables.taken(free.tolist()), _free_terms(self.spins, evidence), self.constant)
@@ -86,10 +86,16 @@ class Model:
 
 def _free_terms(ising: IsingModel, bits: Mapping[int, int]) -> Iterator[_Term]:
     """With those bits put in, and the other spins numbered from 0."""
-    index = {spin: place for place, spin in enumerate(spin for spin in range(ising.n) if spin not in bits)}
-    for scope, coefficient in zip(ising.exponent.scopes(), ising.exponent.coefficients.tolist(), strict=True):
-        sign = (-1) ** sum(bits.get(spin, 0) for spin in scope)
-        yield [index[spin] for spin in scope if spin in index], sign * coefficient
+    members = ising.exponent.members
+    # The padding of the members finds the spare entry at the end, which is held at +1.
+    held = np.zeros(ising.n + 1, np.int64)
+    held[list(bits)], held[-1] = 1 - 2 * np.array(list(bits.values())), 1
+    places = np.where(held, -1, np.cumsum(held == 0) - 1)[members]
+    coefficients = ising.exponent.coefficients * np.where(held, held, 1)[members].prod(axis=1)
+    is_open = (places >= 0).any(axis=1)
+    yield [], float(coefficients[~is_open].sum())
+    for scope, coefficient in zip(places[is_open].tolist(), coefficients[is_open].tolist(), strict=True):
+        yield [place for place in scope if place >= 0], coefficient
 
 
 def _terms_of(table: Table) -> Iterator[_Term]:

@@ -1,18 +1,20 @@
 """Weighted draws of an autoregressive model. Every population of a model's draws comes from here."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from orderopt.core.conditionals import Conditional, log_probabilities_at
-from orderopt.core.population import Population, population_size
+from orderopt.core.population import Population
 from orderopt.core.softplus import surprises
 from orderopt.core.words import Polynomial, constant_word, to_columns, to_words
 
 GROUPS = 32
 """Independent groups behind an error bar. Derived: with 32, the bar is itself good to an eighth."""
+FEWEST_DRAWS = 64 * GROUPS
+"""Derived: a word for each group."""
 _RESAMPLE_BELOW = 0.5
 """The effective share that calls for resampling. The customary value, not tuned."""
 _LOOKS = 64
@@ -90,27 +92,6 @@ class WeightedSampler:
             self.checkpoint()
             total += log_probabilities_at([conditional], words)
         return total
-
-    def in_groups(self, count: int, rng: np.random.Generator) -> Iterator[Population]:
-        """At least `count` weighted draws, in at least `GROUPS` independent groups of one size."""
-        largest = population_size(self.n)
-        size = min(largest, 64 * -(-count // (64 * GROUPS)))
-        groups = max(GROUPS, -(-count // size))
-        at_once = largest // size
-        for done in range(0, groups, at_once):
-            yield self.draw(groups=min(at_once, groups - done), size=size, rng=rng)
-
-    def equally_weighted(self, count: int, rng: np.random.Generator) -> Iterator[tuple[Population, int]]:
-        """Resampled and shuffled populations, each with the number of its first draws that go towards `count`.
-
-        Populations are weighted alike, which leaves a bias of about one over their size: so they are always large.
-        """
-        size = population_size(self.n)
-        for done in range(0, count, size):
-            population = self.draw(groups=1, size=size, rng=rng)
-            population.resample()
-            population.shuffle()
-            yield population, min(size, count - done)
 
 
 def draw_spin(fields: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -6,16 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from orderopt.core.population import Population, population_size
-from orderopt.core.weighted import GROUPS, WeightedSampler
+from orderopt.core.weighted import FEWEST_DRAWS, GROUPS, WeightedSampler
 from orderopt.core.words import whole_words
 from orderopt.deriving.estimates import Draws
 from orderopt.deriving.gauge import Gauge
 from orderopt.deriving.metropolis import Metropolis
 from orderopt.support.budget import Budget, OutOfTimeError
 from orderopt.support.compiling import clock
-
-_FEWEST_DRAWS = 64 * GROUPS
-"""Derived: a word for each group."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +27,7 @@ class Drawer:
         self, sampler: WeightedSampler, budget: Budget, *, count: int, seconds_per_draw: float, resampling: bool
     ) -> Draws:
         """About `count` draws, or as many as the time allows. `OutOfTimeError` if there is time for none."""
-        planned = max(_FEWEST_DRAWS, min(count, budget.jobs * budget.seconds_left() / seconds_per_draw))
+        planned = max(FEWEST_DRAWS, min(count, budget.jobs * budget.seconds_left() / seconds_per_draw))
         largest = population_size(sampler.n)
         # Twice the groups that are needed are planned for, in case the draws are slower than expected.
         size = whole_words(min(planned / (2 * GROUPS), largest / 2))

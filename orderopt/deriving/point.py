@@ -1,6 +1,5 @@
 """What a derivation gives at one β, and how that follows from what was found of the free variables alone."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -29,6 +28,8 @@ class Target:
     """Of the exponent."""
     given: Mapping[int, int] = field(default_factory=dict)
     """The bit of each spin that can have no other."""
+    ties: Sequence[np.ndarray] = ()
+    """At β = inf, unless the model is exact: the bits of the lowest states found. The conditionals give the first."""
 
 
 class Point(NamedTuple):
@@ -49,6 +50,7 @@ class FreePoint(NamedTuple):
     conditionals: Sequence[Any]
     marginals: Average | None = None
     messages: Sequence[Polynomial] = ()
+    ties: Sequence[np.ndarray] = ()
 
 
 def whole_point(parts: UnderEvidence, point: FreePoint, lowest: np.ndarray) -> Point:
@@ -72,8 +74,9 @@ def whole_point(parts: UnderEvidence, point: FreePoint, lowest: np.ndarray) -> P
         fields = np.zeros(len(variables))
         fields[free] = ising.fields
         ising = IsingModel(fields, free[ising.edges], ising.couplings, ising.higher.renumbered(free))
-        given = dict(enumerate(codes.tolist())) if report.beta == math.inf else held
-        target = Target(ising, messages, constant=0.0 - rest.constant, given=given)
+        ties = np.tile(codes.astype(np.uint8), (len(point.ties), 1))
+        ties[:, free] = np.reshape(point.ties, (len(ties), len(free)))
+        target = Target(ising, messages, constant=0.0 - rest.constant, given=held, ties=list(ties))
     return Point(report, conditionals, variables, point.marginals and _whole_marginals(parts, point.marginals), target)
 
 

@@ -19,7 +19,8 @@ from orderopt.deriving.approximation import approximate
 from orderopt.deriving.derivation import BUILDING_OVERRUN
 from orderopt.deriving.factor_plans import factor_plan
 from orderopt.deriving.least import closing_seconds
-from orderopt.deriving.lowest import LowState, lowest_state, seek_low_states
+from orderopt.deriving.lowest import LowState, freeze, lowest_state
+from orderopt.deriving.lowest.ties import lowest_bits
 from orderopt.deriving.measuring import drawn_averages
 from orderopt.deriving.orders import candidate_orders
 from orderopt.deriving.point import FreePoint, Point, whole_point
@@ -27,7 +28,7 @@ from orderopt.deriving.thermodynamics import Average, Thermodynamics, with_figur
 from orderopt.exact.averages import SweptAverages
 from orderopt.exact.plan import Plan
 from orderopt.exact.spins import spin_plan, table_entries, tables_fit
-from orderopt.exact.sweeps import heaviest_state, seconds_needed, sum_up
+from orderopt.exact.sweeps import freezing_beta, heaviest_state, seconds_needed, sum_up
 from orderopt.solvers.seeds.greedy import FILL, greedy_order
 from orderopt.support.budget import Budget, OutOfTimeError
 from orderopt.support.errors import InputError, TooWideError, require
@@ -35,8 +36,6 @@ from orderopt.support.settings.deriving import DeriveOptions
 
 _MAX_EXPONENT = 1e12
 """A stated limit: a double then still holds log Z to about 10⁻⁴."""
-_FREEZING_EXPONENT = 1e10
-"""β times the strength, for draws at β = inf. Derived: rounding then moves the odds between ties by about 10⁻⁶."""
 _MOST_SPIN_TERMS = 2**20
 """A stated limit on the entries of the tables that are rewritten as terms of spins."""
 _TRIFLING_ENTRIES = 2**12
@@ -138,7 +137,7 @@ class Run:
         averages = SweptAverages(held_total=None)
         budget.report("eliminating exactly")
         if beta == math.inf:
-            summed = sum_up(plan, _FREEZING_EXPONENT / (self._parts.rest.body.strength or 1.0), budget.checkpoint)
+            summed = sum_up(plan, freezing_beta(self._parts.rest.body.strength), budget.checkpoint)
         else:
             summed = averages.sum_up(plan, beta, budget.checkpoint)
         if summed.log_z == -math.inf:
@@ -222,12 +221,17 @@ class Run:
         return summed.conditionals(), summed.log_z
 
     def _frozen(self, ising: IsingModel, budget: Budget) -> FreePoint:
-        """Its model always gives the lowest state."""
-        if not self._lowest.proved:
-            megabytes = self._options.table_memory
-            self._keep(seek_low_states(ising, self._narrowest(), self._side_rng(), budget, megabytes)[0])
-        report = Thermodynamics(math.inf, exact=False, converged=True, terms=len(self._model.variables))
-        return FreePoint(report, [TableConditional.pinned(*each) for each in enumerate(self._lowest.bits.tolist())])
+        """Its model is even over the lowest states where the tables fit, and otherwise gives the first one found."""
+        report = Thermodynamics(math.inf, exact=True, converged=True, terms=len(self._model.variables))
+        if not ising.n:
+            return FreePoint(report, [])
+        found, even = freeze(ising, self._narrowest(), self._side_rng(), budget, self._options.table_memory)
+        self._keep(found[0])
+        if even:
+            return FreePoint(replace(report, terms=sum(len(each.fields) for each in even)), even)
+        ties = lowest_bits(ising, [self._lowest, *(each for each in found if (each.bits != self._lowest.bits).any())])
+        pinned = [TableConditional.pinned(*each) for each in enumerate(self._lowest.bits.tolist())]
+        return FreePoint(replace(report, exact=False), pinned, ties=ties)
 
     def _orders(self, ising: IsingModel, beta: float, budget: Budget) -> dict[str, EliminationTree]:
         if beta and ising.n:

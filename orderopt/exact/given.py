@@ -5,16 +5,16 @@ put in. That carries their likelihood to the front of the order. Where it is too
 """
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from orderopt.core.blocks import Counted, plain_blocks, resampled_blocks
+from orderopt.core.blocks import Counted, in_pools, plain_blocks, pool_blocks, resampled
 from orderopt.core.conditionals.categorical import draw_codes
 from orderopt.core.factors import ImpossibleError, Table
 from orderopt.core.variables import GAP, IMPOSSIBLE
 from orderopt.core.weighted import WeightedSampler, carry_on
-from orderopt.core.words import Polynomial
 from orderopt.exact.bags import Bag
 from orderopt.exact.gaps.draws import filled_blocks
 from orderopt.exact.gaps.groups import groups_of
@@ -27,14 +27,8 @@ MAX_PACKED_ENTRIES = 2**27
 """A stated limit on the tables and bags. For an exact model, that is 256 MB of fields beside its own."""
 
 
-def draws_given(
-    network: Network,
-    given: Mapping[int, int],
-    count: int,
-    rng: np.random.Generator,
-    messages: Sequence[Polynomial] = (),
-) -> Counted:
-    """`given` is by index, and may be empty. With a projected model's `messages`, the draws are corrected.
+def draws_given(network: Network, given: Mapping[int, int], count: int, rng: np.random.Generator) -> Counted:
+    """`given` is by index, and may be empty.
 
     Given codes that are known to be impossible are refused before the first block is asked for.
     """
@@ -45,7 +39,7 @@ def draws_given(
         summed, kept = network.factors_given(given)
         blocks = draw_codes(summed.conditionals(), count, rng)
         return ((np.array(list(map(np.take, kept, block))), block.shape[1]) for block in blocks)
-    if given and not messages:
+    if given:
         row = np.full((1, network.n), GAP, np.int32)
         row[0, network.ranks[list(given)]] = list(given.values())
         row[:, network.cardinalities == 1] = 0
@@ -53,10 +47,9 @@ def draws_given(
         if not network.is_packed:
             return _by_groups(network, row, is_needed, count, rng)
         if groups_of(network, row, is_needed).entries.sum() > MAX_PACKED_ENTRIES:
-            return resampled_blocks(WeightedSampler(conditionals, fixed=given), count, rng)
+            sampler = WeightedSampler(conditionals, fixed=given)
+            return pool_blocks(in_pools(partial(resampled, sampler, rng), network.n, count))
         conditionals = _conditioned(network, row[0], is_needed[0])
-    if messages:
-        return resampled_blocks(WeightedSampler(conditionals, messages, given), count, rng)
     if network.is_packed:
         return plain_blocks(conditionals, given, count, rng)
     return ((codes, codes.shape[1]) for codes in draw_codes(conditionals, count, rng))

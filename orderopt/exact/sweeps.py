@@ -22,6 +22,13 @@ _FEW_ENTRIES = 256
 _SECONDS_PER_ENTRY = 2.5e-8
 _SECONDS_PER_STEP = 1.5e-4
 """For all the sweeps together. Rough figures, from the models of docs/results.md."""
+_FREEZING_EXPONENT = 1e12
+"""β times the strength. Derived: rounding moves ties' odds by 10⁻⁴, and 10⁻¹¹ of the strength parts two states."""
+
+
+def freezing_beta(strength: float) -> float:
+    """It stands for β = inf, where the lowest states share all the weight evenly."""
+    return _FREEZING_EXPONENT / (strength or 1.0)
 
 
 def seconds_needed(entries: float, steps: float) -> float:

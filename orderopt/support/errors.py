@@ -45,12 +45,20 @@ def require(condition: object, message: str) -> None:
 
 
 def warn_of_input(notes: Iterable[str]) -> None:
-    """An `InputWarning` for each note, at the line that called orderopt, however deep inside it this is."""
+    for note in notes:
+        _warn(note, InputWarning)
+
+
+def warn_of_convergence(note: str) -> None:
+    _warn(note, ConvergenceWarning)
+
+
+def _warn(note: str, category: type[Warning]) -> None:
+    """At the line that called orderopt, however deep inside it this is."""
     level, frame = 1, inspect.currentframe()
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "orderopt":
         level, frame = level + 1, frame.f_back
-    for note in notes:
-        warnings.warn(note, InputWarning, stacklevel=level)
+    warnings.warn(note, category, stacklevel=level)
 
 
 def printable(text: object) -> str:

@@ -204,7 +204,7 @@ def test_the_errors_of_a_large_model_that_is_cut_short_cover_the_truth(monkeypat
     assert 10 < kaufman(40, 0.6) - report.log_z < report.log_z_error
     energy = (kaufman(40, 0.599) - kaufman(40, 0.601)) / (0.002 * 1600)
     assert 0.1 < report.energy - energy < report.energy_error
-    with pytest.warns(orderopt.ConvergenceWarning, match="the average may be biased"):
+    with pytest.warns(orderopt.ConvergenceWarning, match="answers may be biased: not converged: cut short"):
         model.average(lambda spins: spins[:, 0], count=1, seed=0)
 
 

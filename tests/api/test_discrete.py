@@ -340,8 +340,7 @@ def test_at_infinite_beta_a_model_of_spins_is_its_lowest_state(tmp_path):
     assert (report.beta, report.log_z, report.lowest_proved) == (math.inf, None, True)
     assert report.lowest_energy == pytest.approx(lowest + 10)
     assert list(report.lowest_state.values()) == model.sample(1)[0].tolist() == states[probabilities.argmax()].tolist()
-    with pytest.raises(orderopt.InputError, match="finite β"):
-        model.marginals()
+    assert [each[1] for each in model.marginals().values()] == (states[probabilities.argmax()] == 1).tolist()
 
 
 @pytest.mark.parametrize(("values", "is_searched"), [(2, False), (7, True)])

@@ -15,7 +15,7 @@ STORED = Path(__file__).parent / "derived"
 def test_models(name):
     model = orderopt.read_model(STORED / f"{name}.npz")
     rows = np.loadtxt(STORED / f"{name}_samples.csv", delimiter=",", skiprows=1)
-    assert (model.sample(8, seed=0) == rows).all()
+    assert (model.sample(8, seed=0, corrected=False) == rows).all()
     assert model.log_prob(rows) == pytest.approx(np.loadtxt(STORED / f"{name}_log_prob.csv"))
     assert (model.beta, model.report.exact) == (0.8, name == "tables_v2")
     weights = np.exp(model.log_weights(model.sample(20_000, seed=0)))
@@ -26,7 +26,7 @@ def test_models(name):
 def test_a_mixture_of_valleys():
     model = orderopt.read_model(STORED / "mixture_v3.npz")
     rows, log_probabilities = np.hsplit(np.loadtxt(STORED / "mixture_v3.csv", delimiter=","), [-1])
-    assert (model.sample(8, seed=0) == rows).all()
+    assert (model.sample(8, seed=0, corrected=False) == rows).all()
     assert model.log_prob(rows) == pytest.approx(log_probabilities.ravel())
     assert model.log_weights(rows) == pytest.approx(model.report.log_z, abs=0.5)
 

@@ -14,7 +14,7 @@ STORED = Path(__file__).parent / "energies"
 def test_models(name):
     model = orderopt.read_model(STORED / f"{name}.npz")
     rows, log_probabilities = np.hsplit(np.loadtxt(STORED / f"{name}.csv", delimiter=","), [-1])
-    assert (model.sample(8, seed=0) == rows).all()
+    assert (model.sample(8, seed=0, corrected=False) == rows).all()
     assert model.log_prob(rows) == pytest.approx(log_probabilities.ravel())
     weights = np.exp(model.log_weights(model.sample(20_000, seed=0)) - model.report.log_z)
     assert weights.mean() == pytest.approx(1, abs=0.01)

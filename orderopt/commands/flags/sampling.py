@@ -32,11 +32,9 @@ def add_commands(command: NewCommand) -> None:
     )
     add_settings(sample, "seed")
     sample.add_argument("--given", metavar="A=1,B=yes", help="condition on any variables (default: none)")
-    sample.add_argument(
-        "--corrected",
-        action="store_true",
-        help="resample a derived model's draws to the Boltzmann distribution itself (default: off)",
-    )
+    kind = sample.add_mutually_exclusive_group()
+    kind.add_argument("--corrected", action="store_true", help="draw a derived model's true distribution (default: on)")
+    kind.add_argument("--plain", action="store_true", help="draw the conditionals that come near it (default: off)")
     sample.add_argument(
         "--out", metavar="FILE", help=".npy or .csv, one row a sample (default: CSV on standard output)"
     )

@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
+from orderopt.core.conditionals import TableConditional
 from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
+from orderopt.deriving.least import closing_seconds
 from orderopt.deriving.lowest.elimination import minimised, narrow_subset
 from orderopt.deriving.lowest.search import ENTRANTS, Search
 from orderopt.deriving.lowest.states import LowState, lowest_draws, lowest_of, state_of
 from orderopt.deriving.metropolis import Metropolis
-from orderopt.exact.spins import MAX_SAMPLED_WIDTH, tables_fit
+from orderopt.exact.spins import MAX_SAMPLED_WIDTH, spin_plan, tables_fit
+from orderopt.exact.sweeps import freezing_beta, sum_up
 from orderopt.solvers.phases import narrow_order
 from orderopt.support.budget import STEPS_PER_SECOND, Budget, OutOfTimeError
 
@@ -30,6 +34,8 @@ _GREEDY_STEPS_PER_MEMBER = 20
 """A rough figure, on the high side."""
 _ORDER_SHARE = 0.05
 """For an order whose tables fit. Not tuned: about what a derivation gives it."""
+_TABLES_OVERRUN = 0.4
+"""The share of a time limit's overrun for the tables of ties. Not tuned: as much as any model's building has."""
 
 
 def lowest_state(
@@ -63,9 +69,36 @@ def seek_low_states(
     It spends all of `budget`, unless a proof ends it. With no deadline it stops when it stalls.
     """
     ising = ising.without_zeros()
+    return _low_states(ising, _fitting_tree(ising, tree, rng, budget, megabytes), rng, budget)
+
+
+def freeze(
+    ising: IsingModel, tree: EliminationTree | None, rng: np.random.Generator, budget: Budget, megabytes: float
+) -> tuple[list[LowState], list[TableConditional] | None]:
+    """Those of `seek_low_states`, and if the tables fit in the time too, conditionals that draw all ties evenly."""
+    ising = ising.without_zeros()
+    tree = _fitting_tree(ising, tree, rng, budget, megabytes)
+    states = _low_states(ising, tree, rng, budget)
+    if tree is not None and states[0].proved:
+        checkpoint = budget.stage(_TABLES_OVERRUN, closing_seconds(ising)).checkpoint
+        with suppress(OutOfTimeError):
+            plan = spin_plan(ising, tree.order, checkpoint)
+            return states, sum_up(plan, freezing_beta(ising.strength), checkpoint).conditionals()
+    return states, None
+
+
+def _fitting_tree(
+    ising: IsingModel, tree: EliminationTree | None, rng: np.random.Generator, budget: Budget, megabytes: float
+) -> EliminationTree | None:
     if tree is None or not tables_fit(tree, megabytes):
         tree = _narrow_tree(ising, rng, budget)
-    if tree is not None and tables_fit(tree, megabytes) and (proved := _proved_along(ising, tree, budget)):
+    return tree if tree is not None and tables_fit(tree, megabytes) else None
+
+
+def _low_states(
+    ising: IsingModel, tree: EliminationTree | None, rng: np.random.Generator, budget: Budget
+) -> list[LowState]:
+    if tree is not None and (proved := _proved_along(ising, tree, budget)):
         return [proved]
     part = replace(budget.part(untimed_steps=_SEEKING_STEPS), until_stalled=not budget.timed)
     return Search(ising, rng, part).run([])

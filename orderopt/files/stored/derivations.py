@@ -49,6 +49,8 @@ def _target_arrays(target: Target) -> Arrays:
         arrays |= {"higher_members": ising.higher.members, "higher_couplings": ising.higher.coefficients}
     if target.given:
         arrays["given"] = np.array(list(target.given.items()))
+    if target.ties:
+        arrays["ties"] = np.array(target.ties)
     if target.constant:
         arrays["constant"] = np.array(target.constant)
     if target.messages:
@@ -88,7 +90,11 @@ def _target(arrays: Arrays, order: np.ndarray) -> Target:
     given = dict(as_integers(arrays["given"]).tolist()) if "given" in arrays else {}
     require(all(0 <= spin < n and bit in (0, 1) for spin, bit in given.items()), "its evidence is damaged")
     messages = _messages(arrays, order) if "message_members" in arrays else []
-    return Target(ising, messages, float(as_reals(arrays.get("constant", np.zeros(())))), given)
+    ties = as_integers(arrays.get("ties", np.zeros((0, n), np.uint8)))
+    require(ties.shape[1:] == (n,) and np.isin(ties, (0, 1)).all(), "its lowest states are damaged")
+    return Target(
+        ising, messages, float(as_reals(arrays.get("constant", np.zeros(())))), given, list(ties.astype(np.uint8))
+    )
 
 
 def _polynomial(members: np.ndarray, coefficients: np.ndarray) -> Polynomial:

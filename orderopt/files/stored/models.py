@@ -30,12 +30,15 @@ class StoredModel(NamedTuple):
     """In sampling order."""
     l1: float
     derivation: StoredDerivation | None
+    cut_short: str
 
 
 def save_model(model: StoredModel, path: PathLike) -> None:
     access.check_output(path, [".npz"])
     arrays = {"format": np.array(MODEL_FORMAT), "l1": np.array(model.l1)}
     arrays |= _variable_arrays(model.variables) | _conditional_arrays(model.conditionals)
+    if model.cut_short:
+        arrays["cut_short"] = np.array(model.cut_short)
     if model.derivation:
         arrays |= derivation_arrays(model.derivation, model.variables)
     is_large = sum(array.nbytes for array in arrays.values()) > _MAX_COMPRESSED_BYTES
@@ -77,7 +80,9 @@ def load_model(path: PathLike) -> StoredModel:
             variables, order = _variables(arrays), as_integers(arrays["order"])
             conditionals = _conditionals(arrays, variables, order)
             derivation = derivation_in(arrays, variables, order) if "report" in arrays else None
-            return StoredModel(variables, conditionals, float(arrays["l1"]), derivation)
+            return StoredModel(
+                variables, conditionals, float(arrays["l1"]), derivation, str(arrays.get("cut_short", ""))
+            )
 
 
 def _variables(arrays: Arrays) -> Variables:
