@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import softmax
 
 from orderopt.core.blocks import FEW_FOUNDERS, Pool, effective_count
-from orderopt.core.weighted import FEWEST_DRAWS
 from orderopt.core.words import take_draws, whole_words
 from orderopt.deriving.annealing import ANNEALING, GROUPS, anneal
 from orderopt.deriving.metropolis import Landscape
@@ -15,25 +14,22 @@ from orderopt.support.budget import Budget
 SWEEPS = 10
 """They part the copies that resampling makes. Measured on cold glasses: copies' energies then correlate by 0.15."""
 _LOST_NATS = 1.0
-"""A guess, not tuned: an estimate of log Z that is lower by this much lacks a valley."""
+"""A guess, not tuned: few draws are preferred to many only if those lack this much of log Z."""
 _ROUNDING = 1e-12
 
 
 def corrected(pool: Pool, landscape: Landscape, rng: np.random.Generator, *, is_converged: bool) -> Pool:
     """From the model's resampled draws. Where those are in doubt, annealed ones replace them if they weigh more."""
-    has_few = pool.effective < FEW_FOUNDERS
-    if has_few or not is_converged:
-        annealed = _annealed(landscape, len(pool.families), rng)
-        margin = _LOST_NATS if has_few and annealed.effective > pool.effective else 0.0
-        pool = annealed if annealed.log_z + margin > pool.log_z else pool
+    if pool.effective < FEW_FOUNDERS or not is_converged:
+        rivals = pool, _annealed(landscape, len(pool.families), rng)
+        pool = max(rivals, key=lambda each: each.log_z - _LOST_NATS * (each.effective < FEW_FOUNDERS))
     landscape.metropolis.sweep(pool.words, landscape.beta, SWEEPS, rng)
     return pool
 
 
 def _annealed(landscape: Landscape, size: int, rng: np.random.Generator) -> Pool:
     """Its families are its groups. The less their mean energies differ, the more draws each is worth."""
-    each = whole_words(max(size, 2 * FEWEST_DRAWS) / GROUPS)
-    annealed = anneal(landscape, rng, Budget(), replace(ANNEALING, group_size=each))
+    annealed = anneal(landscape, rng, Budget(), replace(ANNEALING, group_size=whole_words(size / GROUPS)))
     words = np.concatenate(annealed.cold, axis=1)
     depths = landscape.depths_at(words).reshape(GROUPS, -1)
     each, within, between = depths.shape[1], depths.var(axis=1).mean(), depths.mean(axis=1).var(ddof=1)

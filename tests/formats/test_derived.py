@@ -18,7 +18,7 @@ def test_models(name):
     assert (model.sample(8, seed=0, corrected=False) == rows).all()
     assert model.log_prob(rows) == pytest.approx(np.loadtxt(STORED / f"{name}_log_prob.csv"))
     assert (model.beta, model.report.exact) == (0.8, name == "tables_v2")
-    weights = np.exp(model.log_weights(model.sample(20_000, seed=0)))
+    weights = np.exp(model.log_weights(model.sample(20_000, seed=0, corrected=False)))
     assert np.log(weights.mean()) == pytest.approx(model.report.log_z, abs=0.01)
     assert model.sample(8, seed=0, corrected=True).shape == (8, 9)
 
