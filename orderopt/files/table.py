@@ -65,6 +65,15 @@ def numbers_in(cells: Iterable[str]) -> np.ndarray:
     return np.array([number_in(cell) for cell in cells], float)
 
 
+def refuse_grouped_digits(cells: Iterable[str]) -> None:
+    """Numbers may have decimal commas, unless some have points, or each comma could stand before thousands."""
+    marked = [cell for cell in cells if ("," in cell or "." in cell) and _NUMBER.fullmatch(cell)]
+    commas = [cell for cell in marked if "," in cell]
+    grouped = [cell for cell in marked if re.fullmatch(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}", cell)]
+    if commas and grouped and (len(commas) < len(marked) or len(grouped) == len(marked)):
+        raise InputError(f"{grouped[0]!r} could be a decimal or thousands; write decimal points, and group no digits")
+
+
 def count_lines(path: Path, enough: int) -> int:
     """The lines that start with something other than a blank or a comment, counted only until there are `enough`."""
     starts_data = np.ones(256, bool)
@@ -269,6 +278,7 @@ class Table:
             if values.shape == (len(block), self.width):
                 yield numbers, values.take(columns, axis=1)
             else:
+                refuse_grouped_digits(cell for line in texts if strict and "," in line for cell in self.cells(line))
                 yield numbers, np.array([self._numbers_in(at, line, columns, strict) for at, line in block], float)
 
     def _numbers_in(self, number: int, line: str, columns: Sequence[int], strict: bool) -> list[float | None]:

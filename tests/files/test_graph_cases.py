@@ -119,6 +119,8 @@ READ = [
     ),
     ("case.csv", "Ab,cd\ncd,AB\n", "Ab-cd AB-cd", "'AB' and 'Ab', are read as different nodes"),
     ("large.txt", "0 1e6 1\n1e6 0 1\n3 1 0\n", "1-2:1e6 1-3:2 2-3:1", "were averaged"),
+    ("german.csv", "1;2;0,500\n2;3;1,500\n", "1-2:0.5 2-3:1.5", None),
+    ("remarks.tsv", "i\tj\tk\tJ\tRemarks\n1\t2\t\t2\tchecked\n", "1-2:2", "'Remarks' is ignored"),
     ("spin.qubo", "# vartype=SPIN\n0 1 4\n", "0-1:-4", "over ±1"),
     ("zero.csv", "1,2,0\n2,3,1\n", "2-3:1 1", "a weight of 0 makes no edge"),
 ]
@@ -198,6 +200,10 @@ REFUSED = [
     ("stray.csv", "0,1,0,0\n1,0,x,0\n0,0,0,1\n0,0,1,0\n", "line 2, column 3"),
     ("both-ways.txt", "1 2\n2 3\n3 2\n", "could be a matrix or 2 edges"),
     ("empty.csv", "source,target\n", "a header and no data"),
+    ("commas.csv", '1,2,0.5\n2,3,"1,500"\n', "'1,500' could be a decimal or thousands"),
+    ("points.csv", "u;v;w\n1;2;0,5\n2;3;1.500\n", "'1.500' could be a decimal or thousands"),
+    ("thousands.tsv", "0\t2,500\t0\t7\n2,500\t0\t0\t0\n0\t0\t0\t1\n7\t0\t1\t0\n", "'2,500' could be"),
+    ("infinite.json", serialised(dimod.BQM({1: 1}, {}, np.inf, "SPIN")), "not finite"),
     ("grouped.txt", "1 2\n2 1,000\n3 2\n", "'1,000' is no name for a node"),
 ]
 

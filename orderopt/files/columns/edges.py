@@ -107,9 +107,10 @@ def roles_by_name(
         require(fits, f"it is not a square matrix, and the columns {listed(names)} do not name two ends; {advice}")
         ends, unknown = unknown, []
     spins = listed([names[at] for at in ends])
-    # Only beside two ends and a weight is there no role left for a column of unknown name.
+    # A column of unknown name has no role left beside two ends and a weight, or as text beside numbered spins.
     for at in unknown:
-        require(len(ends) == 2, f"the column {names[at]!r} may hold spins, as {spins} do, or couplings; {advice}")
+        is_no_spin = len(ends) == 2 or (has_numbers(ends[0]) and not has_numbers(at))
+        require(is_no_spin, f"the column {names[at]!r} may hold spins, as {spins} do, or couplings; {advice}")
         is_spare = weight is not None or not has_numbers(at)
         require(is_spare, f"the column {names[at]!r} may hold weights, or ids or codes; {advice}")
     is_whole = len(ends) == 2 or weight is not None or are_terms

@@ -20,7 +20,7 @@ from orderopt.files.objects.factors import graph_of_factors
 from orderopt.files.objects.terms import in_doubt
 from orderopt.support.errors import InputError, require
 
-_MAX_CHARACTERS = 200_000_000
+_MAX_BYTES = 2**28
 """The text is held whole. A round number, not tuned."""
 _QUOTED = r'"[^"\n]*"'
 _COMMENT = re.compile(rf"(?s){_QUOTED}|/(?<!:/)/[^\n]*|/\*.*?\*/")
@@ -45,9 +45,8 @@ class _Block(NamedTuple):
 
 def read_bif(path: Path) -> nx.Graph:
     """Labels and values are text. Each factor's scope is the parents and then the child."""
-    with open_text(path) as file:
-        text = file.read(_MAX_CHARACTERS + 1)
-    require(len(text) <= _MAX_CHARACTERS, f"it has more than {_MAX_CHARACTERS:,} characters, which is the limit")
+    with open_text(path, _MAX_BYTES) as file:
+        text = file.read()
     blocks: dict[str, list[_Block]] = {"network": [], "variable": [], "probability": []}
     text, line, counted = _PROPERTY.sub(_skipped, _COMMENT.sub(_skipped, text.replace("\x1a", ""))), 1, 0
     for match in _BLOCK.finditer(text):

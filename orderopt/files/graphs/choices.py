@@ -8,13 +8,7 @@ from orderopt.files.objects.term_lists import REPEATS
 from orderopt.support.errors import require
 from orderopt.support.settings.inputs import GRAPH_FORMATS
 
-_FLAGS = {
-    "problem": "--problem",
-    "format": "--graph-format",
-    "header": "--graph-header",
-    "columns": "--edge-columns",
-    "repeats": "--repeats",
-}
+_FLAGS = {"format": "graph-format", "header": "graph-header", "columns": "edge-columns"}
 _log = logging.getLogger(__name__)
 
 
@@ -36,6 +30,6 @@ class Choices:
         require(self.threshold is None or self.threshold >= 0, f"the threshold must be 0 or more, not {self.threshold}")
 
     def note_unused(self, kind: str, *used: str) -> None:
-        for name, flag in _FLAGS.items():
+        for name in *_FLAGS, "repeats", "problem":
             if getattr(self, name) is not None and name not in used:
-                _log.info("note: %s has no effect on this %s", flag, kind)
+                _log.info("note: --%s has no effect on this %s", _FLAGS.get(name, name), kind)

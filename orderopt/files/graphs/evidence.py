@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from operator import itemgetter
 
 import networkx as nx
 
@@ -14,11 +14,6 @@ from orderopt.files.objects.values import values_of
 from orderopt.support.errors import require
 
 
-class _Number(NamedTuple):
-    line: int
-    value: int
-
-
 def read_evidence(path: PathLike, graph: nx.Graph) -> dict[Hashable, Hashable]:
     """From label to value.
 
@@ -28,11 +23,10 @@ def read_evidence(path: PathLike, graph: nx.Graph) -> dict[Hashable, Hashable]:
     all_values = values_of(graph, labels)
     with reading(path) as file, open_text(file) as text:
         words = Words(text)
-        numbers = [
-            _Number(words.line, whole_numbers([word], words.line, "a whole number of 0 or more")[0]) for word in words
-        ]
+        numbers = [(words.line, whole_numbers([word], words.line, "a whole number of 0 or more")[0]) for word in words]
+        pairs = _observed(numbers)
         given: dict[Hashable, Hashable] = {}
-        for (line, variable), (_, place) in _pairs(numbers):
+        for (line, variable), (_, place) in zip(pairs[::2], pairs[1::2], strict=True):
             where = f"line {line}: variable {variable}"
             require(variable < len(labels), f"{where} is unknown; the model's are counted from 0 to {len(labels) - 1}")
             label, values = labels[variable], all_values[variable]
@@ -41,20 +35,14 @@ def read_evidence(path: PathLike, graph: nx.Graph) -> dict[Hashable, Hashable]:
         return given
 
 
-def _pairs(numbers: Sequence[_Number]) -> list[tuple[_Number, _Number]]:
+def _observed(numbers: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Those after the count. Each number comes with its line."""
     require(numbers, "it is empty; a file with no evidence holds a 0")
-    require(not _are_several_sets(numbers), f"it holds {numbers[0].value:,} sets of evidence; give one")
-    # An older form starts with a count of sets. One set makes the length even, and the later form makes it odd.
-    count, *rest = numbers[1:] if len(numbers) % 2 == 0 and numbers[0].value == 1 else numbers
-    require(
-        len(rest) == 2 * count.value,
-        f"line {count.line} announces {count.value:,} observed variables, which take {2 * count.value:,} numbers, "
-        f"but {len(rest):,} follow",
-    )
-    return list(zip(rest[::2], rest[1::2], strict=True))
-
-
-def _are_several_sets(numbers: Sequence[_Number]) -> bool:
-    """Their count, and then each on a line. By chance the total length can be that of one set."""
-    first, *sets = ([number.value for number in line] for _, line in groupby(numbers, lambda number: number.line))
-    return len(sets) > 1 and first == [len(sets)] and all(len(each) == 1 + 2 * each[0] for each in sets)
+    # An older form starts with a count of sets, and has each on a line. By chance their length can be that of one.
+    first, *sets = ([value for _, value in line] for _, line in groupby(numbers, itemgetter(0)))
+    are_several = len(sets) > 1 and first == [len(sets)] and all(len(each) == 1 + 2 * each[0] for each in sets)
+    require(not are_several, f"it holds {len(sets):,} sets of evidence; give one")
+    (line, count), *rest = numbers[1:] if len(numbers) % 2 == 0 and first[0] == 1 else numbers
+    fault = f"line {line} announces {count:,} observed variables, which take {2 * count:,} numbers"
+    require(len(rest) == 2 * count, f"{fault}, but {len(rest):,} follow")
+    return rest

@@ -91,10 +91,8 @@ def _with_whole_numbers(text: bytes, layout: str, field: str) -> bytes:
     start = above.end() if (above := _ABOVE_ENTRIES.match(text)) else 0
     text = text[:start] + text[start:].translate(bytes.maketrans(b"dD\x1a", b"eE "))
     cells = [rb"\d++"] * (2 * (layout == "coordinate")) + [_VALUES.get(field, _REAL)]
-    entries = re.compile(rb"(?:\s*+" + rb"[ \t]++".join(filter(None, cells)) + rb"[ \t\r]*+\n)*+\s*+").match(
-        text, start
-    )
-    if entries and (end := entries.end()) < len(text):
+    entries = re.compile(rb"(?:\s*+%b[ \t\r]*+\n)*+\s*+" % rb"[ \t]++".join(filter(None, cells)))
+    if (valid := entries.match(text, start)) and (end := valid.end()) < len(text):
         line, shown = text.count(b"\n", 0, end) + 1, text[end : end + 60].partition(b"\n")[0].decode(errors="replace")
         advice = "write one entry a line, with a point in decimals and nothing after it"
         raise InputError(f"line {line}, {shown!r}, is no entry of a Matrix Market matrix of {field} values; {advice}")

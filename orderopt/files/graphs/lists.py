@@ -14,7 +14,7 @@ from orderopt.files.columns import edges
 from orderopt.files.columns.names import are_ignored
 from orderopt.files.graphs.headers import is_header, is_title, names_above, repeats_of
 from orderopt.files.objects.term_lists import Coded, TermList
-from orderopt.files.table import Table, count_lines, is_text, number_in, numbers_in
+from orderopt.files.table import Table, count_lines, is_text, number_in, numbers_in, refuse_grouped_digits
 from orderopt.support.errors import InputError, require
 
 _ATTRIBUTE = re.compile(r"""['"](\w+)['"]: (?:np\.\w+\()?([^,})]+)""")
@@ -67,7 +67,9 @@ class Listing:
         if chosen is not None:
             return edges.chosen_roles(chosen, self.names, width, are_terms)
         if self.names and any(map(is_text, self.names)):
-            return edges.roles_by_name(self.names, lambda at: np.isfinite(_floats(self.cells[:, at])).any(), are_terms)
+            return edges.roles_by_name(
+                self.names, lambda at: np.isfinite(numbers_in(self.cells[:, at])).any(), are_terms
+            )
         is_dimacs = width == 3 and rows > 1 and not is_text(self.cells[0, 1]) and (self.cells[:, 0] == "e").all()
         require(not is_dimacs, f"it looks like DIMACS without its line 'p edge NODES EDGES'; {edges.CHOOSE_COLUMNS}")
         if width == 3 and self.cells[0, 1] in _ARROWS:
@@ -127,6 +129,7 @@ def _within_limits(table: Table) -> tuple[np.ndarray, np.ndarray]:
 def _floats(cells: np.ndarray) -> np.ndarray:
     with suppress(ValueError):
         return cells.astype(float)
+    refuse_grouped_digits(cells)
     return numbers_in(cells)
 
 
@@ -149,7 +152,8 @@ def _labels(cells: Sequence[str | None], codes: np.ndarray, lines: np.ndarray) -
         else:
             if value is not None and not has_fractions and notation.search(cell) and abs(value) < _EXACT_INTEGERS:
                 labels[code] = int(value)
-            elif (same := unicodedata.normalize("NFC", cell)) in texts:  # An accent may be a character of its own.
+            # An accent may be a character of its own, and a space one that does not break.
+            elif (same := unicodedata.normalize("NFC", cell).replace("\xa0", " ")) in texts:
                 labels[code] = same
             continue
         raise InputError(f"line {lines[(codes == code).any(axis=1).argmax()]}: {fault}")

@@ -29,7 +29,7 @@ from orderopt.files.table import Table
 from orderopt.support.errors import InputError, require, warn_of_input
 from orderopt.support.settings import GRAPH_NAMES
 
-_READERS: dict[str, tuple[str, Callable[[Path], nx.Graph]]] = {
+_READERS: dict[str, tuple[str, Callable[..., nx.Graph]]] = {
     "pace": ("PACE graph", read_pace),
     "dimacs": ("DIMACS graph", read_pace),
     "cnf": ("CNF", read_cnf),
@@ -39,12 +39,10 @@ _READERS: dict[str, tuple[str, Callable[[Path], nx.Graph]]] = {
     "uai": ("UAI model", read_uai),
     "bif": ("Bayesian network in BIF", read_bif),
     "json": ("binary quadratic model", graph_libraries.read_json_model),
-}
-"""For each format that needs no choices: what the report calls it, and its reader."""
-_WITH_REPEATS: dict[str, tuple[str, Callable[[Path, str | None], nx.Graph]]] = {
     "graphml": ("GraphML", graph_libraries.read_graphml),
     "konect": ("KONECT network", network_lists.read_konect),
 }
+"""For each format that is neither a table nor a matrix: what the report calls it, and its reader."""
 _MATRICES: dict[str, tuple[str, Callable[[Path, graph_libraries.Builder], nx.Graph]]] = {
     "matrix-market": ("Matrix Market matrix", graph_libraries.read_matrix_market),
     "numpy": ("NumPy matrix", graph_libraries.read_numpy),
@@ -168,14 +166,11 @@ def _read_file(path: Path, choices: Choices) -> tuple[str, nx.Graph]:
         kind, read_matrix = _MATRICES[stored]
         choices.note_unused(kind, "format")
         return kind, read_matrix(path, energies.qubo_of_matrix if format == "qubo-matrix" else from_matrix)
-    if format in _WITH_REPEATS:
-        kind, read_joining = _WITH_REPEATS[format]
-        choices.note_unused(kind, "format", "repeats")
-        return kind, read_joining(path, choices.repeats)
     if format in _READERS:
         kind, read = _READERS[format]
-        choices.note_unused(kind, "format")
-        return kind, read(path)
+        arguments = {"repeats": choices.repeats} if format in ("graphml", "konect") else {}
+        choices.note_unused(kind, "format", *arguments)
+        return kind, read(path, **arguments)
     if format == "terms":
         return "table of terms", read_terms(Table(path, ragged=True), choices)
     is_open = choices.header is None and choices.columns is None
@@ -184,7 +179,7 @@ def _read_file(path: Path, choices: Choices) -> tuple[str, nx.Graph]:
     if is_open and choices.format in (None, "mqlib", "biqmac") and energies.is_or_library(path):
         energy = energies.ENERGIES[choices.format or "mqlib"]
         return "OR-Library QUBO", energies.read_or_library(path, energy, choices.problem)
-    require(choices.problem is None, "--problem is for OR-Library's files, which start with their count of problems")
+    require(choices.problem is None, "--problem is for OR-Library's files, which start with a count of problems")
     table = Table(path)
     kind, graph = read_table_as(format, table, choices)
     return kind + table.remarks(), graph

@@ -8,6 +8,7 @@ from pathlib import Path
 from orderopt.files.access import open_text
 from orderopt.support.errors import InputError
 
+_DOS_END = "\x1a"
 _MAX_DIGITS = 18
 """Any number of so many digits fits 64 bits."""
 
@@ -25,7 +26,7 @@ def words_by_line(path: Path, comments: str = "") -> Iterator[tuple[int, list[st
     """In lower case, with each line's number. A line that starts with one of `comments` is left out."""
     with open_text(path) as file:
         for number, line in enumerate(file, 1):
-            words = line.lower().replace("\x1a", "").split()  # DOS ends a file with \x1a.
+            words = line.lower().replace(_DOS_END, "").split()
             if not (words and words[0][0] in comments):
                 yield number, words
 
@@ -51,8 +52,7 @@ class Words:
 
     def _split(self, lines: Iterable[str]) -> Iterator[str]:
         for number, line in enumerate(lines, 1):
-            # DOS ends a file with \x1a.
-            if words := line.partition("#")[0].replace("\x1a", "").split():
+            if words := line.partition("#")[0].replace(_DOS_END, "").split():
                 self.line = number
                 yield from words
 

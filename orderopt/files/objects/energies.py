@@ -39,7 +39,7 @@ def graph_of_bqm(bqm: "dimod.BinaryQuadraticModel", is_maximised: bool = False) 
     """A coupler is an edge even if its bias is 0. `is_maximised` says that it is the negative of what a file lists."""
     model = model_of_bqm(bqm)
     assert model.spins
-    require(not np.isnan(model.spins.strength + model.constant), "a bias is not finite")
+    require(not np.isnan(model.spins.strength) and np.isfinite(model.constant), "a bias is not finite")
     graph = graph_of_ising(model.spins, model.variables.labels)
     return _as_energy(graph, Carried(constant=model.constant), bqm.vartype.name == "BINARY", is_maximised)
 
