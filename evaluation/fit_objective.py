@@ -17,7 +17,14 @@ def _searched(
     graph: nx.Graph, samples: orderopt.Samples, model_order: int, seconds: float, seed: int = 0
 ) -> dict[str, orderopt.OrderScore]:
     result = orderopt.find_order(
-        graph, objective="fit", samples=samples, model_order=model_order, l1=AUTHORS_L1, time_limit=seconds, seed=seed
+        graph,
+        objective="fit",
+        samples=samples,
+        model_order=model_order,
+        l1=AUTHORS_L1,
+        time_limit=seconds,
+        seed=seed,
+        holdout=0,
     )
     return {"fit": result, **result.baselines}
 
@@ -36,7 +43,7 @@ def on_dwave(path: str, holdout: float, seconds: float, seed: int) -> Row:
     """The graph, too, is learned from the training reads alone."""
     train, test = orderopt.read_samples(path).split(holdout)
     graph = learn_as_the_authors(train).graph
-    tie_break = orderopt.find_order(graph, samples=train, l1=AUTHORS_L1, seed=seed)
+    tie_break = orderopt.find_order(graph, objective="dk", samples=train, holdout=0, l1=AUTHORS_L1, seed=seed)
     orders = {"tie-break": tie_break, **_searched(graph, train, model_order=3, seconds=seconds, seed=seed)}
     comparison = orderopt.compare(graph, orders, train, test_samples=test, l1=AUTHORS_L1, count=1_000_000)
     keys = ("nll_train", "nll_test", "nll_test_gap", "nll_test_gap_error", "epsilon", "epsilon_error", "epsilon_exact")

@@ -80,7 +80,7 @@ def learning(path: str) -> Row:
 
 def sampling(count: int) -> Row:
     graph = orderopt.read_graph("dwave")
-    order = orderopt.find_order(graph)
+    order = orderopt.find_order(graph, objective="dk")
     fields = {node: -field for node, field in graph.nodes(data="field")}
     energies = dimod.BinaryQuadraticModel.from_ising(fields, {(u, v): -j for u, v, j in graph.edges(data="coupling")})
     options: dict[str, Any] = {"elimination_order": order.elimination_order, "beta": 1.0, "marginals": False, "seed": 1}

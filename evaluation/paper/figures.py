@@ -27,7 +27,7 @@ _AXES = {
 
 def orders_figure(graph_name: str) -> Figure:
     """Figures 2 and 6."""
-    found = orderopt.find_order(graph_name, steps=10 * SEARCH_STEPS)
+    found = orderopt.find_order(graph_name, objective="dk", steps=10 * SEARCH_STEPS)
     scores, positions = {**found.baselines, "found": found}, positions_of(tree_of(found).graph)
     size = 3.4 if len(found.labels) < 40 else 4.8
     figure = Figure(figsize=(size * len(scores), size + 0.5), layout="constrained")

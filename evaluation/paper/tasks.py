@@ -65,8 +65,8 @@ def orders_for(
     graph: nx.Graph, paper: Mapping[str, Order], model_order: int, fit_steps: int, **search: Any
 ) -> dict[str, orderopt.OrderScore]:
     """The paper's orders, the best (d, K), and where the model order is truncated, the best fit."""
-    search = {"model_order": model_order, "l1": AUTHORS_L1, **search}
-    found = orderopt.find_order(graph, steps=SEARCH_STEPS, **search)
+    search = {"model_order": model_order, "l1": AUTHORS_L1, "holdout": 0, **search}
+    found = orderopt.find_order(graph, objective="dk", steps=SEARCH_STEPS, **search)
     orders = {**paper, "found": found}
     if fit_steps and model_order <= found.d <= MAX_FIT_WIDTH:
         orders["fit"] = orderopt.find_order(graph, objective="fit", steps=fit_steps, **search)
@@ -157,7 +157,7 @@ def many_orders(family: str, repeat: int, count: int) -> Row:
     graph = orderopt.learn_ising(samples).graph
     bases: list[Sequence[Hashable]] = [
         *lattice.paper_orders.values(),
-        orderopt.find_order(graph, steps=SEARCH_STEPS).order,
+        orderopt.find_order(graph, objective="dk", steps=SEARCH_STEPS).order,
     ]
     rows = []
     for index in range(count):

@@ -33,6 +33,8 @@ from orderopt.support.settings.search import EvaluationOptions
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from orderopt.files.plots.costs import Panel
+
 _ESTIMATE_COUNT = 100_000
 """Fresh samples for an estimated KL: as many as ε takes by default, so that it costs no more."""
 _FEWEST_DRAWS, _MOST_DRAWS = 3, 8
@@ -107,16 +109,20 @@ class Comparison(Reported):
         """Each order's KL divergence, or else its loss, beside its ε."""
         from orderopt.files.plots.costs import Panel, comparison_figure
 
-        names, entries = list(map(str, self.orders)), self.orders.values()
+        errors = [(entry.epsilon, entry.epsilon_error) for entry in self.orders.values()]
+        panels = [self._loss_panel(), Panel(f"ε of {self.count:,} generated samples", errors, self.floor)]
+        return comparison_figure(list(map(str, self.orders)), panels)
+
+    def _loss_panel(self) -> "Panel":
+        from orderopt.files.plots.costs import Panel
+
+        entries = self.orders.values()
         if any(entry.kl is not None for entry in entries):
-            loss = Panel("KL divergence, in nats", [(entry.kl, entry.kl_error) for entry in entries], floor=0)
-        elif self.test_reads:
-            title = f"held-out NLL in nats, with the error of its gap to {names[0]}"
-            loss = Panel(title, [(entry.nll_test, entry.nll_test_gap_error) for entry in entries])
-        else:
-            loss = Panel("train NLL, in nats", [(entry.nll_train, None) for entry in entries])
-        errors = [(entry.epsilon, entry.epsilon_error) for entry in entries]
-        return comparison_figure(names, [loss, Panel(f"ε of {self.count:,} generated samples", errors, self.floor)])
+            return Panel("KL divergence, in nats", [(entry.kl, entry.kl_error) for entry in entries], floor=0)
+        if self.test_reads:
+            title = f"held-out NLL in nats, with the\nerror of its gap to {next(iter(self.orders))}"
+            return Panel(title, [(entry.nll_test, entry.nll_test_gap_error) for entry in entries])
+        return Panel("train NLL, in nats", [(entry.nll_train, None) for entry in entries])
 
     def _sections(self) -> list[Section]:
         return comparison_sections(self._scores, self)

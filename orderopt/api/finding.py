@@ -10,7 +10,6 @@ import numpy as np
 from orderopt.api.comparison import check_evaluation, check_spins, evaluate_orders
 from orderopt.api.data_input import SamplesLike
 from orderopt.api.labelled import Given, LabelledGraph, Order
-from orderopt.api.reports.verdict import advice
 from orderopt.api.results import OrderScore, SearchInterrupted, SearchResult, score_of
 from orderopt.api.search_inputs import SearchInputs, search_inputs
 from orderopt.core.graph import index_nodes
@@ -19,6 +18,7 @@ from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.ordering.objectives import OBJECTIVES
 from orderopt.core.ordering.objectives.interface import Objective
 from orderopt.files.graphs.sources import GraphLike
+from orderopt.fitting.choice import choose_order
 from orderopt.fitting.learning.grise import check_settings
 from orderopt.fitting.orders import MAX_SCORED_NODES, TIES_UNBROKEN, DataSearch
 from orderopt.fitting.scored.sources import ModelSource, SampleSource, TableSource
@@ -78,7 +78,7 @@ def find_order(
     graph: GraphLike | LabelledGraph | None = None,
     *,
     method: str = "auto",
-    objective: str = "dk",
+    objective: str = "auto",
     model_order: int = DEFAULT_MODEL_ORDER,
     time_limit: float | None = None,
     steps: int | None = None,
@@ -112,7 +112,8 @@ def find_order(
             With none, it is learned from the samples.
         method: "auto", "greedy", "local", "cpsat", "exact" or "optuna".
         objective: "dk" for the least (d, K), "terms" for the fewest terms, "size" for the least table size, or "fit"
-            for the least held-out loss.
+            for the least held-out loss. "auto" is "size" where a variable does not have two values, and otherwise
+            "dk", unless couplings or samples show a clearly better sampler of the same d.
         model_order, l1, conditionals: the model that the order is for, as in `fit`.
         time_limit, steps: the budget, in seconds or in repeatable steps. With neither, it runs until it stalls.
         seed: with no `time_limit`, it fixes the result. None draws a fresh one.
@@ -126,11 +127,11 @@ def find_order(
         memory: the cap of the exact search, in MB.
         storage, study: a journal file or database URL for "optuna", and the study's name in it.
         progress: True for a bar, or a function that takes a line of text now and then.
-        tie_break: whether "dk", given samples or couplings, chooses among equal (d, K) by the held-out loss.
+        tie_break: whether "auto" and "dk" go on from the least (d, K) to the held-out loss, where there is data.
         couplings: "ferromagnet", "glass" or "uniform-glass", in place of any model that the graph has.
-        evaluate: whether to `compare` the order with the baselines, which gives the result its `comparison`, and a note
-            of advice if one of them fits better. With no samples, a graph with no model becomes a ferromagnet.
-        holdout: the share of the reads that neither the search nor a fit sees. It is 0.2 with `evaluate`, or else 0.
+        evaluate: whether to `compare` the order with the baselines, which gives the result its `comparison`. It does
+            not change the order. With no samples, a graph with no model is evaluated as a ferromagnet.
+        holdout: the share of the reads that neither the search nor a fit sees, 0.2 by default.
         count: how many samples `evaluate` generates for ε.
         penalty, threshold: as in `learn_ising`, for a graph that is learned.
 
@@ -158,7 +159,7 @@ def find_order(
         conditionals=conditionals,
         couplings=couplings,
         evaluate=evaluate,
-        holdout=DEFAULT_HOLDOUT if holdout is None and evaluate else holdout,
+        holdout=DEFAULT_HOLDOUT if holdout is None else holdout,
         count=count,
         penalty=penalty,
         threshold=threshold,
@@ -167,7 +168,7 @@ def find_order(
     with reporting(progress) as report:
         inputs = search_inputs(graph, samples, settings, report)
         if evaluate:
-            check_spins(inputs.graph, "--evaluate", has_samples=samples is not None)
+            check_spins(inputs.truth, "--evaluate", has_samples=samples is not None)
         result, was_stopped = _search(inputs, settings, start, list(first), given, report)
         result = replace(result, graph_was_learned=graph is None)
         if was_stopped:
@@ -178,7 +179,8 @@ def find_order(
 def check_search(settings: Settings) -> None:
     method, objective, steps = settings.method, settings.objective, settings.steps
     require(method in METHODS, f"unknown method {method!r}; choose from {', '.join(METHODS)}")
-    require(objective in OBJECTIVES, f"unknown objective {objective!r}; choose from {', '.join(OBJECTIVES)}")
+    objectives = ["auto", *OBJECTIVES]
+    require(objective in objectives, f"unknown objective {objective!r}; choose from {', '.join(objectives)}")
     require(steps is None or steps > 0, f"the number of steps must be 1 or more, not {steps}")
     require(settings.memory > 0, f"the memory cap must be 1 MB or more, not {settings.memory}")
     require(settings.train_count > 0, f"the training count must be 1 or more, not {settings.train_count}")
@@ -192,32 +194,36 @@ def _search(
     """The best order found, and whether Ctrl-C ended the search."""
     graph = inputs.graph
     observed, values = _observed(graph, given)
+    is_binary = bool((values == 2).all())
+    # Derived conditionals fit equally well in every order.
+    may_choose = settings.objective == "auto" and settings.conditionals != "derived"
+    if settings.objective == "auto":
+        settings = replace(settings, objective="dk" if is_binary else "size")
     # Looking any label up indexes them all, which takes a second on the largest graphs.
     chosen = index_nodes(first, graph.labels, "the list of first variables") if first else NO_NODES
     search = GraphSearch(graph.graph, settings, np.concatenate([observed, chosen[~np.isin(chosen, observed)]]))
     search.notes += inputs.notes
     objective = OBJECTIVES[settings.objective].of(settings.model_order, values)
     orders = graph.baselines | ({} if start is None else {"start": graph.indices_of(start)})
-    is_binary = bool((values == 2).all())
     breaks_ties_on_tables = objective.width_first and not (is_binary or settings.no_tie_break)
     source = None if breaks_ties_on_tables else _source_of(inputs, objective, settings, search.notes)
-    if not (is_binary or objective.has_tables):
-        search.notes.append(_size_note(graph, observed, settings.objective))
 
     budget = Budget.of(settings.time_limit, steps=settings.steps, jobs=cores(settings.jobs), progress=report)
     budget.until_stalled = settings.time_limit is None and settings.steps is None
     trees = {name: eliminate(graph.graph, search.prefix.constrain(order)) for name, order in orders.items()}
+    narrowest, ratio = None, None
     with stopping_on_interrupt(budget.stop):
         if breaks_ties_on_tables:
             found = search.narrowest_with_small_tables(values, list(trees.values()), budget)
         elif source is None:
             found = search.run(objective, list(trees.values()), budget)
+        elif may_choose:
+            found, narrowest, ratio = choose_order(DataSearch(objective, search, budget), list(trees.values()), source)
         else:
             on_data = DataSearch(objective, search, budget)
-            found = on_data.run(list(trees.values()), source)
-            if on_data.narrowest is not None:
-                trees = {"dk": on_data.narrowest, **trees}
+            found, narrowest = on_data.run(list(trees.values()), source), on_data.narrowest
 
+    trees = trees if narrowest is None else {"dk": narrowest, **trees}
     seconds = clock() - budget.started
     score = score_of(graph, found, settings.model_order, values, for_size=objective.has_tables)
     result = SearchResult(
@@ -226,7 +232,8 @@ def _search(
         lower_bound=search.lower if search.lower.d == width_of(found.sizes).d else Width(search.lower.d, 1),
         seconds=seconds,
         baselines={name: replace(score, _tree=tree, name=name) for name, tree in trees.items()},
-        objective=settings.objective,
+        objective=settings.objective if ratio is None else "fit",
+        divergence_ratio=ratio,
         table_size_bound=search.least_size,
     )
     return result, budget.stop.is_set()
@@ -235,10 +242,10 @@ def _search(
 def _evaluated(result: SearchResult, inputs: SearchInputs, settings: Settings, report: Progress) -> SearchResult:
     scores = {"found": result, **result.baselines}
     try:
-        comparison = evaluate_orders(inputs.graph, scores, inputs.train, inputs.test, settings, report)
+        comparison = evaluate_orders(inputs.truth, scores, inputs.train, inputs.test, settings, report)
     except KeyboardInterrupt:
         raise SearchInterrupted(result) from None
-    return replace(result, comparison=comparison, notes=(*result.notes, *advice(result, comparison, settings.max_d)))
+    return replace(result, comparison=comparison)
 
 
 def _observed(graph: LabelledGraph, given: Given) -> tuple[np.ndarray, np.ndarray]:
@@ -246,14 +253,6 @@ def _observed(graph: LabelledGraph, given: Given) -> tuple[np.ndarray, np.ndarra
     observed, values = np.array(list(graph.evidence(given or None)), np.int64), graph.cardinalities.copy()
     values[observed] = 1
     return observed, values
-
-
-def _size_note(graph: LabelledGraph, observed: np.ndarray, objective: str) -> str:
-    counted = ["observed variables like the others"] if len(observed) else []
-    if (graph.cardinalities != 2).any():
-        counted.append("every variable as if it had two values")
-    advised = "for the least table size, search with --objective size"
-    return f"the {objective} objective counts {', and '.join(counted)}; {advised}"
 
 
 def _source_of(inputs: SearchInputs, objective: Objective, settings: Settings, notes: list[str]) -> TableSource | None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from orderopt.api.reports import orders as report
 from orderopt.api.reports.layout import Reported, Section
-from orderopt.api.reports.verdict import proof_sentence, verdict
+from orderopt.api.reports.verdict import proof_sentence, reason, verdict
 from orderopt.core.ordering import tables
 from orderopt.core.ordering.criterion import Width, histogram_of, term_count, width_of
 from orderopt.core.ordering.elimination import EliminationTree
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
     from orderopt.api.comparison import Comparison
     from orderopt.api.labelled import LabelledGraph
+    from orderopt.files.plots.costs import Panel
 
 _JSON_DIGITS = 300
 """Many readers of JSON hold a number as a float, which ends at 10³⁰⁸. A larger count has only its logarithm."""
@@ -181,11 +182,14 @@ class OrderScore(Reported):
         }
 
     def plot(self) -> "Figure":
-        """The order on its graph, beside the sizes of its parent sets and of any baselines'."""
+        """The order on its graph, beside the sizes of its parent sets and of any baselines', and any evaluation."""
         from orderopt.files.plots.orders import order_figure
 
         trees = {name: score._tree for name, score in self._scores().items()}
-        return order_figure(trees, self.labels, self.graph_name or "order")
+        return order_figure(trees, self.labels, self.graph_name or "order", self._loss_panel())
+
+    def _loss_panel(self) -> "Panel | None":
+        return None
 
     def _figures(self) -> dict[str, float]:
         figures = {"d": self.d, "K": self.K, "terms": self.terms, "log10_table_size": round(self.log10_table_size, 6)}
@@ -223,6 +227,9 @@ class SearchResult(OrderScore):
     """The time of the search, without start-up and compilation."""
     baselines: Mapping[str, OrderScore]
     objective: str
+    """The one that chose the order, so never "auto"."""
+    divergence_ratio: float | None = None
+    """Where "auto" preferred this order to the baseline "dk": its estimated KL divergence over that one's."""
     comparison: "Comparison | None" = None
     """Of the found order and the baselines, after `evaluate=True`."""
     graph_was_learned: bool = False
@@ -250,15 +257,21 @@ class SearchResult(OrderScore):
             lower["log10_table_size"] = round(math.log10(bound), 6)
             lower |= {"table_size": bound} if bound < 10**_JSON_DIGITS else {}
         content = super().to_json() | {
+            "objective": self.objective,
             "lower_bound": lower,
             "optimal": {key: proved for key, proved in self.optimal._asdict().items() if proved is not None},
             "seconds": round(self.seconds, 4),
             "baselines": {name: other._figures() for name, other in self.baselines.items()},
         }
+        if self.divergence_ratio is not None:
+            content["divergence_ratio"] = self.divergence_ratio
         if self.graph_was_learned:
             names = [label_to_json(label) for label in self.labels]
             content["learned_edges"] = [[names[u], names[v]] for u, v in self._tree.graph.edges().tolist()]
         return content | ({"evaluation": self.comparison.to_json()} if self.comparison else {})
+
+    def _loss_panel(self) -> "Panel | None":
+        return self.comparison._loss_panel() if self.comparison else None
 
     def _scores(self) -> dict[str, OrderScore]:
         return {self.name: self, **self.baselines}
@@ -266,7 +279,7 @@ class SearchResult(OrderScore):
     def _sections(self) -> list[Section]:
         # The conclusion comes last, where a terminal leaves it in view.
         sections = report.order_sections(self._scores(), self.comparison, self.objective in ("terms", "fit"))
-        return [*sections, [proof_sentence(self), verdict(self)]]
+        return [*sections, [proof_sentence(self), *reason(self), verdict(self)]]
 
 
 class SearchInterrupted(Interrupted[SearchResult]):

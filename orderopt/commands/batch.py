@@ -11,21 +11,24 @@ from orderopt.api.reports.derivations import with_error
 from orderopt.api.reports.layout import format_table
 from orderopt.commands.batches.plan import Job, read_plan
 from orderopt.commands.batches.runner import BatchRun, BatchTask, Result, call_in_worker
-from orderopt.commands.batches.summary import is_for_size, summary_rows
+from orderopt.commands.batches.summary import figures_by_order, is_for_size, summary_rows
 from orderopt.commands.batches.tasks import tasks_of
 from orderopt.commands.named_files import protecting_files
 from orderopt.commands.no_effect import note_no_effect
 from orderopt.commands.terminal import say
 from orderopt.commands.workloads import warm_up
-from orderopt.files.access import check_format, check_output, reading, write_csv
+from orderopt.files.access import PLOT_SUFFIXES, check_format, check_output, reading, write_csv, write_figure
 from orderopt.files.stored.derivations import upgraded_derivation
 from orderopt.files.stored.orders import RESULT_FORMAT
 from orderopt.support.cores import cores
+from orderopt.support.errors import require
 from orderopt.support.settings.deriving import DeriveSettings
 from orderopt.support.settings.search import Settings
 
 SOME_FAILED = 1
 """The exit status when the batch itself ran. Bad input exits 2."""
+_UNSTATED = "the default"
+_UNNAMED = ("graph", "seed", "instance")
 _AVERAGED = {
     "log_z": "log Z",
     "energy": "energy",
@@ -39,10 +42,15 @@ _AVERAGED = {
 
 
 def run(arguments: Namespace) -> int:
-    jobs, folder, workers = read_plan(arguments.file), Path(arguments.out), cores(arguments.workers)
+    folder, workers = Path(arguments.out), cores(arguments.workers)
+    jobs = _jobs_for(folder, arguments.file)
+    if arguments.plot:
+        require(any(isinstance(job, Settings) for job in jobs), "--plot compares orders, and the batch has no search")
     tasks = tasks_of(jobs, workers, send_files=arguments.scheduler is not None)
     batch = BatchRun(tasks, folder)
     check_output(folder / "summary.csv", [".csv"])
+    if arguments.plot:
+        check_output(arguments.plot, PLOT_SUFFIXES)
     if arguments.scheduler:
         note_no_effect(arguments, "--jobs", because="the scheduler has its own workers")
     for name, result in batch.results.items():
@@ -69,7 +77,46 @@ def run(arguments: Namespace) -> int:
     for task in tasks:
         if task.file_name in batch.errors:
             say(f"failed: {task.name}: {batch.errors[task.file_name]}")
+    if arguments.plot:
+        _plot(jobs, tasks, batch, arguments.plot)
     return SOME_FAILED if batch.errors else 0
+
+
+def _jobs_for(folder: Path, plan: str) -> list[Job]:
+    """A folder that was begun when dk was the default goes on with it. Its results do not name their objective."""
+    planned = read_plan(plan, objective=_UNSTATED)
+    jobs, as_begun = (
+        [
+            replace(job, objective=name) if isinstance(job, Settings) and job.objective == _UNSTATED else job
+            for job in planned
+        ]
+        for name in (Settings.objective, "dk")
+    )
+    stored = BatchRun(tasks_of([old for old, job in zip(as_begun, jobs, strict=True) if old != job], 1, False), folder)
+    if all("objective" in result for result in stored.results.values()):
+        return jobs
+    say(f'{folder} was begun with the objective dk, and keeps it; to change that, set objective = "auto"')
+    return as_begun
+
+
+def _plot(jobs: list[Job], tasks: list[BatchTask], batch: BatchRun, path: str) -> None:
+    """Searches that differ only in their seeds share a row, which is named by the settings that vary."""
+    from orderopt.files.plots.costs import campaign_figure
+
+    done = [
+        (vars(job), result)
+        for job, task in zip(jobs, tasks, strict=True)
+        if isinstance(job, Settings) and (result := batch.results.get(task.file_name))
+    ]
+    if not done:
+        say(f"{path} is not drawn, since no search has a result")
+        return
+    varied = [key for key in done[0][0] if key not in _UNNAMED and len({job[key] for job, _ in done}) > 1]
+    rows: dict[str, list] = {}
+    for job, result in done:
+        words = [Path(job["graph"] or job["samples"]).name, *(f"{key} = {job[key]}" for key in varied)]
+        rows.setdefault(", ".join(words), []).append(figures_by_order(result))
+    write_figure(campaign_figure(rows), path)
 
 
 def _best_of_each_graph(jobs: list[Job], tasks: list[BatchTask], batch: BatchRun) -> str:
@@ -105,13 +152,14 @@ def _rank(result: Result) -> tuple[float, ...]:
 
 
 def _disorder_averages(jobs: list[Job], tasks: list[BatchTask], batch: BatchRun) -> str:
-    """Jobs are averaged where they differ only in their seed. The error is from the spread between them."""
+    """Jobs are averaged where they differ only in their seeds. The error is from the spread between instances."""
     groups: dict[tuple, list[dict]] = {}
     for job, task in zip(jobs, tasks, strict=True):
         if isinstance(job, DeriveSettings) and (result := batch.results.get(task.file_name)):
+            same, instance = replace(job, seed=0, instance=None), job.seed if job.instance is None else job.instance
             for point in result["points"]:
-                group = (_with_evidence(result["graph"]["name"], job), float(point["beta"]), replace(job, seed=0))
-                groups.setdefault(group, []).append(point)
+                group = (_with_evidence(result["graph"]["name"], job), float(point["beta"]), same)
+                groups.setdefault(group, []).append(point | {"instance": instance})
     keys = [key for key in _AVERAGED if any(key in point for points in groups.values() for point in points)]
     rows: list[list[object]] = [["graph", "couplings", "β", "jobs", "not converged", *(_AVERAGED[key] for key in keys)]]
     for (name, beta, job), points in groups.items():
@@ -125,6 +173,9 @@ def _mean(points: list[dict], key: str) -> str:
     """Empty where a figure does not apply, or a result is too old to have it."""
     if any(key not in point for point in points):
         return ""
-    values = [point[key] for point in points]
+    runs: dict[int, list[float]] = {}
+    for point in points:
+        runs.setdefault(point["instance"], []).append(point[key])
+    values = [statistics.fmean(each) for each in runs.values()] if len(runs) > 1 else [point[key] for point in points]
     error = statistics.stdev(values) / math.sqrt(len(values)) if len(values) > 1 else points[0].get(f"{key}_error")
     return with_error(statistics.fmean(values), error)

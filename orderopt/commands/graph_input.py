@@ -11,6 +11,7 @@ from orderopt.files.graphs.choices import Choices
 from orderopt.files.graphs.evidence import read_evidence
 from orderopt.files.graphs.reading import graph_with_notes
 from orderopt.files.objects.carried import has_tables
+from orderopt.support.arguments import seed_of
 from orderopt.support.errors import require
 from orderopt.support.settings.inputs import InputSettings
 
@@ -48,4 +49,4 @@ def with_couplings(graph: nx.Graph, settings: InputSettings, seed: int) -> nx.Gr
         not (settings.evidence and has_tables(graph)),
         f"--evidence is for the file's own model, which a {family} would replace; name the spins with --given",
     )
-    return changes.with_couplings(graph, family, seed)
+    return changes.with_couplings(graph, family, seed if settings.instance is None else seed_of(settings.instance))

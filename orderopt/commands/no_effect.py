@@ -22,5 +22,7 @@ def note_unused_input_flags(arguments: Namespace) -> None:
         note_no_effect(arguments, "--header", "--column-roles", because="it needs --samples")
     if graph:
         note_no_effect(arguments, "--penalty", because="the graph is given, not learned")
+    if samples or not vars(arguments).get("couplings"):
+        note_no_effect(arguments, "--instance", because="it needs --couplings, and no --samples")
     if samples:
         note_no_effect(arguments, "--couplings", because="the samples are given, not drawn from a model")

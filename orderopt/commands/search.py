@@ -57,8 +57,8 @@ def search(settings: Settings, progress: Progress | None = None) -> SearchResult
 def _note_unused_flags(arguments: Namespace, settings: Settings) -> None:
     if settings.objective != "fit":
         note_no_effect(arguments, "--max-d", because="it needs --objective fit")
-    if settings.objective != "dk":
-        note_no_effect(arguments, "--no-tie-break", because="it needs --objective dk")
+    if settings.objective not in ("auto", "dk"):
+        note_no_effect(arguments, "--no-tie-break", because="it needs --objective auto or dk")
     if settings.method != "optuna" or not settings.storage:
         note_no_effect(arguments, "--study", because="it needs --method optuna and --storage")
     if settings.method not in ("auto", "exact"):
@@ -67,8 +67,8 @@ def _note_unused_flags(arguments: Namespace, settings: Settings) -> None:
         note_no_effect(arguments, "--train-count", because="the samples are given, not drawn from a model")
     if not settings.evaluate:
         note_no_effect(arguments, "--count", because="it needs --evaluate")
-        if settings.objective != "fit":
+        if settings.objective != "fit" and (settings.objective, settings.conditionals) != ("auto", "derived"):
             note_no_effect(arguments, "--conditionals", because="it needs --evaluate or --objective fit")
-        if settings.objective in ("terms", "size") or (settings.objective == "dk" and settings.no_tie_break):
+        if settings.objective in ("terms", "size") or (settings.objective != "fit" and settings.no_tie_break):
             unused = ["--l1"] if settings.samples else ["--l1", "--train-count", "--holdout", "--couplings"]
             note_no_effect(arguments, *unused, because="nothing is fitted without --evaluate")

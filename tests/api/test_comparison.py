@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pytest
 
@@ -30,16 +28,6 @@ def test_the_standard_errors_cover_the_truth():
         misses = np.abs(values - (values.mean() if truth is None else truth)) / errors
         assert 0.5 < np.mean(misses < 1) < 0.85, key
         assert np.mean(misses < 2) > 0.84, key
-
-
-def test_the_advice_works_when_followed(cli):
-    job = ["search", "--graph", "grid:6", "--couplings", "glass", "--model-order", 2, "--evaluate", "--json"]
-    job += ["--count", 1000, "--train-count", 50_000, "--steps", 6_000_000]
-    (note,) = cli(*job, "--no-tie-break").json["notes"]
-    winner, flags = re.fullmatch(r"(\w+) fits better, by \S+ nats; search with (.*)", note).groups()
-    followed = cli(*job, *flags.split()).json
-    kl = {name: entry["kl"] for name, entry in followed["evaluation"]["orders"].items()}
-    assert (kl["found"] < kl[winner], followed["notes"]) == (True, [])
 
 
 def test_the_found_order_is_the_best_sampler_of_the_main_job(cli):

@@ -98,7 +98,7 @@ def test_ctrl_c_in_the_evaluation_keeps_the_order():
 
 def test_progress_has_no_line_twice():
     lines = []
-    orderopt.find_order("torus:5", evaluate=True, progress=lines.append, **SMALL | {"steps": 3_000_000})
+    orderopt.find_order("torus:5", couplings="glass", evaluate=True, progress=lines.append, **SMALL | {"steps": 9e6})
     assert len(lines) == len(set(lines)) > 5
     assert any("estimated loss" in line for line in lines)
 

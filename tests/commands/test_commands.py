@@ -93,7 +93,7 @@ def test_past_the_exact_width_kl_is_estimated_and_says_so(cli):
 def test_the_whole_job_from_samples_never_sees_held_out_reads(cli, rows):
     result = cli("search", "--samples", rows, "--objective", "fit", "--steps", 10**6, "--evaluate", "--json").json
     train, test = orderopt.read_samples(rows).split(0.2, 0)
-    blind = orderopt.find_order(samples=train, objective="fit", steps=10**6).to_json()
+    blind = orderopt.find_order(samples=train, objective="fit", steps=10**6, holdout=0).to_json()
     assert (result["learned_edges"], result["order"]) == (blind["learned_edges"], blind["order"])
     evaluation = result["evaluation"]
     assert (evaluation["train_reads"], evaluation["test_reads"]) == (train.reads, test.reads)

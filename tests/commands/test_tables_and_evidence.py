@@ -21,10 +21,10 @@ def test_the_json_has_the_size_its_bound_and_its_proof(cli, write):
 
 def test_the_report_says_what_was_proved(cli, write):
     path = write("m.uai", MODEL)
-    assert "Table size 800, optimal" in cli("search", "--graph", path, "--objective", "size").out
-    narrow = " ".join(cli("search", "--graph", path).out.split())
+    assert "Table size 800, optimal" in cli("search", "--graph", path).out
+    narrow = " ".join(cli("search", "--graph", path, "--objective", "dk").out.split())
     assert "optimal" not in narrow
-    assert "--objective size" in narrow
+    assert "proves nothing about the table size" in narrow
     assert "15,000" in narrow
     unproved = cli("search", "--graph", "grid:9", "--objective", "size", "--steps", "200000").out
     assert "the least is open, at least" in unproved

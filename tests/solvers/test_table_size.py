@@ -90,15 +90,14 @@ def test_ties_in_width_go_to_the_smaller_tables(graph, seed):
         sizes = [len(parents) for parents in literal_parents(graph, order).values()]
         return max(sizes), sizes.count(max(sizes)), size_of(graph, order, cardinalities)
 
-    result = orderopt.find_order(graph)
+    result = orderopt.find_order(graph, objective="dk")
     assert (result.d, result.K, result.table_size) == min(map(rank, every_order(graph)))
-    assert any("--objective size" in note for note in result.notes)
 
 
 def test_a_wider_order_may_have_smaller_tables():
     graph = nx.complete_bipartite_graph(2, 3)
     nx.set_node_attributes(graph, {0: 50, 1: 50}, "cardinality")
-    narrow, small = orderopt.find_order(graph), orderopt.find_order(graph, objective="size")
+    narrow, small = orderopt.find_order(graph, objective="dk"), orderopt.find_order(graph)
     assert (narrow.d, narrow.table_size, narrow.table_size_bound) == (2, 3 * 50 * 50 * 2, None)
     assert (small.d, small.table_size, small.optimal.table_size) == (3, 2 * 50 * 8, True)
 

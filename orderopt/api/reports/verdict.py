@@ -1,4 +1,4 @@
-"""The conclusions of a search: what was proved, which order is best, and what to do if that is a baseline."""
+"""The conclusions of a search: what was proved, why the order was chosen, and which order is best."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ from decimal import ROUND_DOWN, localcontext
 from typing import TYPE_CHECKING, NamedTuple
 
 from orderopt.api.reports.order_table import count_text, size_text
-from orderopt.fitting.orders import MAX_FIT_WIDTH
 
 if TYPE_CHECKING:
     from orderopt.api.comparison import Comparison
     from orderopt.api.results import OrderScore, SearchResult
+    from orderopt.core.ordering.criterion import Width
 
 _SURE = 2.0
 """Standard errors, as is usual for 95% confidence."""
@@ -40,29 +40,12 @@ def _leads(comparison: Comparison) -> dict[str, Lead]:
     return leads
 
 
-def advice(result: SearchResult, comparison: Comparison, max_d: int | None) -> list[str]:
-    """One line if a baseline has the better likelihood beyond noise, and otherwise none."""
-    winners = {name: lead.nats for name, lead in _leads(comparison).items() if lead.beyond_noise and lead.nats > 0}
-    if not winners:
-        return []
-    winner = max(winners, key=lambda name: winners[name])
-    # The fit objective starts from every baseline that `--max-d` admits, so it ends no worse by its estimate.
-    allowed_d, winner_d = max_d if result.objective == "fit" and max_d else result.d, result.baselines[winner].d
-    flags = [] if result.objective == "fit" else ["--objective fit"]
-    if comparison.conditionals == "full" and result.d > MAX_FIT_WIDTH:
-        flags.append("--conditionals selected")
-    elif comparison.conditionals == "full" and allowed_d < winner_d <= MAX_FIT_WIDTH:
-        flags.append(f"--max-d {winner_d}")
-    more = "a lower --holdout" if comparison.source == "samples" else "a higher --train-count"
-    missed = f"the search's estimate of the loss missed that, and more reads ({more}) sharpen it"
-    remedy = f"search with {' '.join(flags)}" if flags else missed
-    return [f"{winner} fits better, by {winners[winner]:.2g} nats; {remedy}"]
-
-
 def proof_sentence(result: SearchResult) -> str:
     lower, width = result.lower_bound, _width(result)
     if result.table_size_bound is not None:
         proof = _about_size(result, result.table_size_bound)
+    elif "dk" in result.baselines and (least := result.baselines["dk"]).d == result.d and least.K < result.K:
+        proof = _about_least(least, lower)
     elif result.optimal.K and result.is_about_tables:
         proof = f"{width}: d and K are both proved least. That proves nothing about the table size."
     elif result.optimal.K:
@@ -72,6 +55,23 @@ def proof_sentence(result: SearchResult) -> str:
     else:
         proof = f"{width}: d is open, at least {lower.d}; K is open, at least {lower.K}."
     return f"{proof} Searched for {result.seconds:.1f} s."
+
+
+def _about_least(least: OrderScore, lower: Width) -> str:
+    if lower == (least.d, least.K):
+        return f"The least (d, K) is {_width(least)}, that of dk: d and K are both proved."
+    d = "d is proved" if lower.d == least.d else f"d is open, at least {lower.d}"
+    return f"The least (d, K) found is {_width(least)}, that of dk: {d}; K is open, at least {lower.K}."
+
+
+def reason(result: SearchResult) -> list[str]:
+    """One sentence if the default search returned another order than the least (d, K)."""
+    if result.divergence_ratio is None:
+        return []
+    return [
+        f"The found order, {_width(result)}, takes its place as the better sampler of the same d, "
+        f"with an estimated {result.divergence_ratio:.2g} times its KL divergence."
+    ]
 
 
 def _about_size(result: SearchResult, bound: int) -> str:

@@ -13,8 +13,6 @@ from orderopt.support.errors import InputError, require
 from orderopt.support.settings.deriving import DeriveSettings
 from orderopt.support.settings.search import Settings
 
-EXPANDED = ("graph", "method", "objective", "seed")
-"""The keys that may hold a list, and then make a job for each of its values."""
 FILE_SETTINGS = ("graph", "samples", "start", "order", "evidence")
 """The settings that may name a file."""
 MAX_JOBS = 100_000
@@ -30,8 +28,8 @@ Choices = dict[str, list[Any]]
 _OUTPUT_FLAGS = ("out", "plot", "json")
 
 
-def read_plan(path: PathLike) -> list[Job]:
-    """Every combination of each `[[job]]` table. Any mistyped key refuses the whole file."""
+def read_plan(path: PathLike, objective: str = Settings.objective) -> list[Job]:
+    """Every combination of each `[[job]]` table, with `objective` where it names none. A mistyped key refuses all."""
     with reading(path) as file, open_text(file, _MAX_BYTES) as text:
         try:
             content = tomllib.loads(text.read())
@@ -45,6 +43,8 @@ def read_plan(path: PathLike) -> list[Job]:
         for number, table in enumerate(tables or (), 1):
             kind, choices = _job_choices(defaults, _checked(table, f"job {number}"), f"job {number}")
             require("graph" in choices or "samples" in choices, f"job {number} has neither a graph nor samples")
+            if kind is Settings:
+                choices.setdefault("objective", [objective])
             for values in product(*choices.values()):
                 jobs.append(_beside(kind(**dict(zip(choices, values, strict=True))), file.parent))
                 require(len(jobs) <= MAX_JOBS, f"it expands to more than {MAX_JOBS:,} jobs")
@@ -58,7 +58,8 @@ def read_plan(path: PathLike) -> list[Job]:
 
 def _job_choices(defaults: Choices, own: Choices, where: str) -> tuple[type[Job], Choices]:
     """A default that belongs to the other command is left out, so that one file can hold jobs of both."""
-    (command,) = own.pop("command", defaults.get("command", ["search"]))
+    command, *others = own.pop("command", defaults.get("command", ["search"]))
+    require(not others, f"{where}: each command needs a [[job]] table of its own")
     require(command in _COMMANDS, f"{where}: the command must be {' or '.join(_COMMANDS)}, not {command!r}")
     for key in own:
         require(key in _KEYS[command], f"{where}: {key!r} does not apply to a {command} job; see its `command`")
@@ -77,11 +78,13 @@ def _checked(table: object, where: str) -> Choices:
         if key not in _KINDS:
             close = difflib.get_close_matches(key.lower(), _KINDS, n=1)
             raise InputError(f"{where}: unknown key {key!r}" + (f"; did you mean {close[0]!r}?" if close else ""))
+        values = value if isinstance(value, list) else [value]
         if key in ("first", "beta"):
-            value = ",".join(map(str, value if isinstance(value, list) else [value]))
-        elif key in ("header", "graph_header") and isinstance(value, bool):
-            value = "yes" if value else "no"
-        values = value if key in EXPANDED and isinstance(value, list) else [value]
+            # One value of these is itself a list, so it takes a list of lists to make several jobs.
+            lists = values if values and all(isinstance(item, list) for item in values) else [values]
+            values = [",".join(map(str, items)) for items in lists]
+        elif key in ("header", "graph_header"):
+            values = [("yes" if item else "no") if isinstance(item, bool) else item for item in values]
         kind = _KINDS[key]
         require(values, f"{where}: the list for {key!r} is empty")
         for item in values:

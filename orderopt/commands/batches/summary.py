@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from orderopt.commands.batches.plan import Job
 from orderopt.commands.batches.runner import BatchRun, BatchTask, Result
+from orderopt.commands.batches.tasks import changed_settings
 
 SUMMARY_FORMAT = 1
 _SETTINGS = ("graph", "samples", "broken", "method", "objective", "seed")
@@ -17,11 +18,11 @@ COLUMNS = (
 
 def summary_rows(jobs: Sequence[Job], tasks: Sequence[BatchTask], run: BatchRun) -> list[dict[str, object]]:
     blank: dict[str, object] = dict.fromkeys(COLUMNS) | {"format": SUMMARY_FORMAT}
+    stated = list(dict.fromkeys(name for job in jobs for name in changed_settings(job) if name != "command"))
     rows = []
     for settings, task in zip(jobs, tasks, strict=True):
-        row = blank | {name: getattr(settings, name, None) for name in _SETTINGS}
+        row = blank | {name: getattr(settings, name, None) for name in (*_SETTINGS, *stated)}
         row["method"] = row["method"] or "derive"
-        row.update({name: value for name in ("evidence", "given") if (value := getattr(settings, name))})
         if result := run.results.get(task.file_name):
             row.update(status="ok", result=task.file_name)
             row.update(_point_figures(result) if "points" in result else _figures(result))
@@ -48,16 +49,28 @@ def is_for_size(result: Result) -> bool:
     return "table_size" in result["optimal"]
 
 
+def figures_by_order(result: Result) -> dict[str, dict[str, float | None]]:
+    """Of the found order and each baseline: what the search counted, and what an evaluation measured."""
+    measured = result.get("evaluation", {}).get("orders", {})
+    counted = ("d", "K", "terms", *(("table_size", "log10_table_size") if is_for_size(result) else ()))
+    return {
+        name: {key: order.get(key) for key in counted}
+        | {key: measured[name].get(key) for key in ("epsilon", "kl", "nll_test") if name in measured}
+        for name, order in {"found": result, **result["baselines"]}.items()
+    }
+
+
 def _figures(result: Result) -> dict[str, object]:
     name, best = min(result["baselines"].items(), key=lambda item: (item[1]["d"], item[1]["K"]))
-    found = result.get("evaluation", {}).get("orders", {}).get("found", {})
+    orders = figures_by_order(result)
     return {
-        **{key: result[key] for key in ("d", "K", "seconds", "terms")},
-        **{key: result.get(key) for key in ("table_size", "log10_table_size") if is_for_size(result)},
+        **orders.pop("found"),
+        "seconds": result["seconds"],
         **{f"lower_{key}": value for key, value in result["lower_bound"].items()},
         **{f"{key}_proved": value for key, value in result["optimal"].items()},
-        **{key: found.get(key) for key in ("epsilon", "kl", "nll_test")},
         "baseline": name,
         "baseline_d": best["d"],
         "baseline_K": best["K"],
+        "chosen_by": result.get("objective"),
+        **{f"{other}_{key}": value for other, figures in orders.items() for key, value in figures.items()},
     }

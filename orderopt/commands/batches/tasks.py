@@ -21,7 +21,8 @@ from orderopt.support.interrupts import Interrupted
 from orderopt.support.settings.deriving import DeriveSettings
 from orderopt.support.settings.search import Settings
 
-_DEFAULTS = {Settings: asdict(Settings()), DeriveSettings: asdict(DeriveSettings())}
+_DEFAULTS = {Settings: asdict(Settings(objective="dk")), DeriveSettings: asdict(DeriveSettings())}
+"""What the names of stored results leave out. It must not follow a change of default."""
 
 
 def job_name(settings: Job) -> str:
@@ -31,7 +32,7 @@ def job_name(settings: Job) -> str:
     return f"{subject} {settings.method} {settings.objective} seed {settings.seed}"
 
 
-def _changed(settings: Job) -> dict[str, object]:
+def changed_settings(settings: Job) -> dict[str, object]:
     """Only what differs from the defaults, so that a setting added later leaves old results' names alone."""
     defaults = _DEFAULTS[type(settings)]
     changed = {name: value for name, default in defaults.items() if (value := getattr(settings, name)) != default}
@@ -51,7 +52,7 @@ def tasks_of(jobs: Sequence[Job], workers: int, send_files: bool) -> list[BatchT
     tasks = []
     for settings in jobs:
         paths = {name: path for name in FILE_SETTINGS if (path := _readable_file(getattr(settings, name, None)))}
-        identity = _changed(settings) | {name: [path.name, digest(path)] for name, path in paths.items()}
+        identity = changed_settings(settings) | {name: [path.name, digest(path)] for name, path in paths.items()}
         threads = spare_cores if settings.jobs == -1 else min(settings.jobs, spare_cores)
         files = {name: (path.name, content(path)) for name, path in paths.items() if send_files}
         arguments = {"settings": settings, "threads": threads, "files": files}
@@ -78,4 +79,4 @@ def _run_job(settings: Job, threads: int, files: dict[str, tuple[str, bytes]]) -
             result = derive_as_set(local) if isinstance(local, DeriveSettings) else search(local)
         except Interrupted:
             raise InputError("it was interrupted") from None
-    return result.to_json() | {"settings": _changed(settings)}
+    return result.to_json() | {"settings": changed_settings(settings)}

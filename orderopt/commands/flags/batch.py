@@ -10,6 +10,9 @@ def add_commands(command: NewCommand) -> None:
     )
     batch.add_argument("--out", required=True, metavar="DIR", help="the folder for results and summary.csv (required)")
     batch.add_argument(
+        "--plot", metavar="FILE", help="draw the found orders beside the baselines: .png, .svg or .pdf (default: none)"
+    )
+    batch.add_argument(
         "--jobs",
         dest="workers",
         type=int,

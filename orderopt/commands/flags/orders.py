@@ -28,7 +28,7 @@ def add_commands(command: NewCommand) -> None:
     how = search.add_argument_group("how to search")
     add_settings(how, "method", "steps", "seed", "jobs", "start", "memory", "storage", "study")
     model = search.add_argument_group("the model that is fitted, and its evaluation")
-    add_settings(model, "model_order", "conditionals", "l1", "couplings", "train_count", "holdout", "count")
+    add_settings(model, "model_order", "conditionals", "l1", "couplings", "instance", "train_count", "holdout", "count")
     add_graph_reading(search)
     add_sample_reading(search, "penalty")
 

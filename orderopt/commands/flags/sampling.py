@@ -9,7 +9,9 @@ def add_commands(command: NewCommand) -> None:
     derive = command("derive", "derive a sampler, log Z, averages and the lowest state from couplings or factors")
     derive.usage = "%(prog)s --graph NAME|FILE [options]"
     add_settings(derive, "graph", required=True, of=DeriveSettings)
-    add_settings(derive, "couplings", "beta", "order", "max_terms", "time_limit", "seed", "jobs", of=DeriveSettings)
+    add_settings(
+        derive, "couplings", "instance", "beta", "order", "max_terms", "time_limit", "seed", "jobs", of=DeriveSettings
+    )
     add_settings(derive, "given", "evidence", "table_memory", of=DeriveSettings)
     add_graph_reading(derive)
     derive.add_argument("--out", metavar="FILE.npz", help="write the model, of one β (default: none)")

@@ -13,6 +13,7 @@ from orderopt.core.graph import Graph
 from orderopt.core.ordering.baselines import dwave_cells, is_dwave_patch, lattice_shape
 from orderopt.core.ordering.criterion import histogram_of, width_of
 from orderopt.core.ordering.elimination import EliminationTree
+from orderopt.files.plots.costs import Panel, draw_panel
 from orderopt.files.plots.figure import NotebookFigure
 from orderopt.files.plots.style import BLUE, RED, TWO_PANELS
 from orderopt.solvers.seeds.sweeps import slow_modes
@@ -113,10 +114,15 @@ def _draw_histograms(axes: Axes, trees: Mapping[str, EliminationTree]) -> None:
         text.set_parse_math(False)
 
 
-def order_figure(trees: Mapping[str, EliminationTree], labels: Sequence[Hashable], title: str) -> Figure:
-    """The first order on its graph, beside the parent-set sizes of all."""
+def order_figure(
+    trees: Mapping[str, EliminationTree], labels: Sequence[Hashable], title: str, loss: Panel | None = None
+) -> Figure:
+    """The first order on its graph, beside the parent-set sizes of all, and their `loss`."""
     figure = NotebookFigure(TWO_PANELS)
-    left, right = figure.subplots(1, 2)
+    axes = figure.subplot_mosaic("LR" if loss is None else "LR;LR;LB")
+    left, right = axes["L"], axes["R"]
+    if loss is not None:
+        draw_panel(axes["B"], list(trees), loss)
     tree = next(iter(trees.values()))
     draw_order(left, tree, labels, title, positions_of(tree.graph))
     figure.colorbar(left.collections[1], ax=left, shrink=0.7, label="place in the order (red rings: the K hardest)")

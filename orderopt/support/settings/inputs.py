@@ -31,6 +31,7 @@ class InputSettings(Options):
         "give the graph a model: ferromagnet, glass or uniform-glass",
         "its own, or else ferromagnet",
     )
+    instance: int | None = setting(int, None, "N", "the seed from which --couplings are drawn", "that of --seed")
     evidence: str | None = setting(str, None, "FILE", "observed variables, as a UAI .evid file")
     given: str | None = setting(str, None, "A=yes,B=2", "observed variables, by name")
     broken: float = setting(float, 0.0, "F", "remove this share of the nodes, always the same ones")

@@ -31,14 +31,14 @@ class ModelOptions(Options):
 class SearchOptions(ModelOptions):
     method: str = setting(str, "auto", "NAME", "auto, greedy, local, cpsat, exact or optuna")
     objective: str = setting(
-        str, "dk", "NAME", "dk for (d, K), terms for the term count, size for table size, or fit for held-out loss"
+        str, "auto", "NAME", "dk for (d, K), terms, size for table size, fit for held-out loss, or auto to choose"
     )
     time_limit: float | None = setting(
         float, None, "S", "seconds of search", "until it stalls; exact and cpsat, until proved"
     )
     steps: int | None = setting(int, None, "N", "a repeatable budget; about 20 million steps take a second")
     jobs: int = setting(int, 1, "N", "cores to use, or -1 for all")
-    no_tie_break: bool = setting(bool, False, "", "do not break ties in (d, K) on the fit or on the table size")
+    no_tie_break: bool = setting(bool, False, "", "return the first order of the least (d, K), whatever its fit")
     max_d: int | None = setting(
         int, None, "D", "the largest parent set that --objective fit may use", "the least d found"
     )
@@ -50,7 +50,7 @@ class SearchOptions(ModelOptions):
 @dataclass(frozen=True)
 class EvaluationOptions(ModelOptions):
     holdout: float | None = setting(
-        float, None, "F", "the share of reads held out", f"{DEFAULT_HOLDOUT} with --evaluate, else 0"
+        float, None, "F", "the share of reads kept from the search, for --evaluate", str(DEFAULT_HOLDOUT)
     )
     count: int = setting(int, DEFAULT_COUNT, "N", "samples to generate for the error ε")
 

@@ -1,16 +1,19 @@
 import csv
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import dask
 import pytest
 from distributed import LocalCluster
 
+import orderopt
 from orderopt.commands.batches.runner import BatchRun, BatchTask
 from orderopt.support.errors import InputError
 
@@ -163,3 +166,31 @@ def test_a_killed_batch_loses_and_repeats_nothing(cli, write, tmp_path):
     assert f", {12 - len(before)} to run" in cli("batch", plan, "--out", out).err
     assert before.items() <= stamps(out).items()
     assert [row["status"] for row in summary(out)] == ["ok"] * 12
+
+
+def test_a_campaign_varies_any_setting_and_keeps_the_instance_apart_from_the_search(cli, write, tmp_path):
+    settings = 'graph = "grid:3"\ncouplings = "glass"\nevaluate = true\ncount = 100\nsteps = 100_000\n'
+    lists = "instance = [4, 5]\ntrain_count = [500, 1000]\nfirst = [[1, 2], [9]]\n"
+    plan, out = write("plan.toml", f"[[job]]\n{settings}{lists}"), tmp_path / "out"
+    cli("batch", plan, "--out", out, "--jobs", 1, "--plot", out / "plot.svg")
+    rows = summary(out)
+    assert len({(row["instance"], row["train_count"], row["first"]) for row in rows}) == 8
+    assert "train_count = 500, first = 1,2" in (out / "plot.svg").read_text()
+    graph = orderopt.read_graph("grid:3", couplings="glass", seed=5)
+    alone = orderopt.find_order(graph, first=[9], evaluate=True, count=100, steps=100_000, train_count=1000)
+    for name, baseline in alone.baselines.items():
+        assert int(rows[-1][f"{name}_K"]) == baseline.K
+        assert float(rows[-1][f"{name}_kl"]) == pytest.approx(alone.comparison.orders[name].kl)
+
+
+def test_a_folder_keeps_the_default_objective_that_it_began_with(cli, write, tmp_path):
+    old = shutil.copytree(Path(__file__).parents[2] / "formats" / "v1", tmp_path / "v1")
+    for objective, to_run, labels in ("", 0, {"dk"}), ('"dk"', 0, {"dk"}), ('["dk", "auto"]', 2, {"dk", "auto"}):
+        line = objective and f"objective = {objective}"
+        (plan := old / "next.toml").write_text((old / "plan.toml").read_text() + line)
+        assert f", {to_run} to run" in cli("batch", plan, "--out", old / "batch", "--jobs", 1).err
+        assert {row["objective"] for row in summary(old / "batch")} == labels
+    # In a new folder, a search for dk does not stand in for the default.
+    for line in 'objective = "dk"', "":
+        plan = write("plan.toml", f'[[job]]\ngraph = "grid:2"\n{line}')
+        assert ", 1 to run" in cli("batch", plan, "--out", tmp_path / "new").err
