@@ -128,7 +128,8 @@ def _label_key(label: Hashable) -> tuple:
 
 def sorted_labels(labels: Iterable[Hashable]) -> tuple[Hashable, ...]:
     """Numbers by value, then text, then tuples: an order that no mix of types or hash seed upsets."""
-    return tuple(sorted(labels, key=_label_key))
+    labels = list(labels)
+    return tuple(sorted(labels, key=None if set(map(type, labels)) == {int} else _label_key))
 
 
 def known_nodes(nodes: Iterable[Hashable], labels: Sequence[Hashable]) -> list[int | None]:

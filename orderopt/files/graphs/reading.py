@@ -23,6 +23,7 @@ from orderopt.files.graphs.uai import read_uai
 from orderopt.files.objects.carried import count_shown_terms
 from orderopt.files.objects.matrices import from_matrix
 from orderopt.files.objects.models import has_couplings
+from orderopt.files.objects.packed import PackedGraph
 from orderopt.files.objects.terms import add_notes, notes_of
 from orderopt.files.signatures import known_format
 from orderopt.files.table import Table
@@ -143,7 +144,10 @@ def _read(source: PathLike, choices: Choices) -> nx.Graph:
     graph.name, graph.graph["read_as"] = Path(source).name, kind
     if "matrix" in kind and choices.threshold is None:
         # A learned matrix may hold values like 10⁻¹⁰ where it means 0, and so be a complete graph.
-        strengths = np.abs(np.fromiter((coupling for *_, coupling in graph.edges(data="coupling")), float))
+        is_packed = isinstance(graph, PackedGraph)
+        strengths = np.abs(
+            graph.pairs.couplings if is_packed else [value for *_, value in graph.edges(data="coupling")]
+        )
         if weak := np.count_nonzero(strengths <= (limit := _RESIDUE * strengths.max(initial=0))):
             add_notes(graph, f"{weak:,} of the edges are no stronger than {limit:.2g}; --threshold would drop them")
     return graph

@@ -16,6 +16,7 @@ from typing import NamedTuple, Self, TypeVar
 import networkx as nx
 import numpy as np
 
+from orderopt.files.objects.packed import PackedGraph
 from orderopt.support.errors import InputError
 
 SHOWN_KEY = "shown_terms_"
@@ -99,6 +100,8 @@ def _shown_terms(graph: nx.Graph) -> int:
 
 def parts_of(graph: nx.Graph) -> list[Carried]:
     """The models that the graph was made from, as they were, even if they no longer fit it."""
+    if isinstance(graph, PackedGraph):
+        return []
     marks = (mark for _, about in graph.nodes(data=True) for mark in about.values() if isinstance(mark, _Mark))
     return list(dict.fromkeys(mark.carried for mark in marks))
 

@@ -8,8 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from orderopt.core.graph import MAX_EDGES, check_size, index_nodes
-from orderopt.core.ising import IsingModel
-from orderopt.files.objects.models import graph_of_ising
+from orderopt.files.objects.packed import graph_of_pairs
 from orderopt.files.objects.terms import add_notes
 from orderopt.support.errors import require
 
@@ -71,6 +70,8 @@ def entries_of(matrix: Matrix) -> sparse.csr_array:
 
 def _couplings(entries: sparse.csr_array) -> tuple[sparse.coo_array, str | None]:
     """A coupling for each pair that has an entry on either side, and how the sides were joined if they differ."""
+    if not (entries != entries.T).nnz:
+        return sparse.triu(entries, 1), None
     upper, lower = sparse.triu(entries, 1), sparse.tril(entries, -1)
     check_size(edges=max(upper.nnz, lower.nnz))
     if not (upper.nnz and lower.nnz):
@@ -102,5 +103,5 @@ def from_matrix(matrix: Matrix, labels: Sequence[Hashable] | None = None) -> nx.
     names = range(1, matrix.shape[0] + 1) if labels is None else labels
     if labels is not None:
         index_nodes(names, names, "the matrix")
-    graph = graph_of_ising(IsingModel(entries.diagonal(), np.column_stack([pairs.row, pairs.col]), pairs.data), names)
+    graph = graph_of_pairs(names, np.column_stack([pairs.row, pairs.col]), pairs.data, entries.diagonal())
     return add_notes(graph, note) if note else graph

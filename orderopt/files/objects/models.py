@@ -14,7 +14,7 @@ from orderopt.core.model import Model
 from orderopt.core.variables import Variables
 from orderopt.core.words import Polynomial
 from orderopt.files.objects.carried import Carried, Clause, Factor, IncompleteModelError, SpinTerm, carried_by, carry
-from orderopt.files.objects.term_lists import graph_of_pairs
+from orderopt.files.objects.packed import PackedGraph, graph_of_pairs, unpacked
 from orderopt.files.objects.terms import DOUBT_KEY, joined
 from orderopt.files.objects.values import values_of
 from orderopt.support.errors import InputError, require
@@ -29,13 +29,18 @@ def index_graph(graph: nx.Graph) -> tuple[Graph, tuple[Hashable, ...]]:
     """The integer graph, and the label of each index. Direction, loops and repeats are ignored."""
     require(len(graph), "the graph has no nodes")
     check_size(len(graph), graph.number_of_edges())
-    labels = sorted_labels(graph)
+    labels = sorted_labels(graph.pairs.labels if isinstance(graph, PackedGraph) else graph)
     index = {label: position for position, label in enumerate(labels)}
-    ends = np.fromiter((index[end] for edge in graph.edges() for end in edge), np.int64)
+    if isinstance(graph, PackedGraph):
+        ends = np.fromiter(map(index.get, graph.pairs.labels), np.int64)[graph.pairs.ends]
+    else:
+        ends = np.fromiter((index[end] for edge in graph.edges() for end in edge), np.int64)
     return Graph.from_edges(len(labels), ends), labels
 
 
 def has_couplings(graph: nx.Graph) -> bool:
+    if isinstance(graph, PackedGraph):
+        return not np.isnan(graph.pairs.couplings).all()
     return any(coupling is not None for *_, coupling in graph.edges(data="coupling"))
 
 
@@ -137,9 +142,7 @@ def _factors(
 
 
 def graph_of_ising(ising: IsingModel, labels: Sequence[Hashable]) -> nx.Graph:
-    graph = graph_of_pairs(labels, ising.edges, ising.couplings)
-    for (_, about), field in zip(graph.nodes(data=True), ising.fields.tolist(), strict=True):
-        about["field"] = field
+    graph = unpacked(graph_of_pairs(labels, ising.edges, ising.couplings, ising.fields))
     if ising.has_higher_terms:
         scopes = [tuple(labels[spin] for spin in scope) for scope in ising.higher.scopes()]
         carry(graph, Carried(terms=list(map(SpinTerm, scopes, ising.higher.coefficients.tolist()))))

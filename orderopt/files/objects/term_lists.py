@@ -1,11 +1,10 @@
 """Rows of spins and a weight, such as those of an edge list or a table of terms, as a graph."""
 
-import math
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import count, islice
+from itertools import count
 from typing import NamedTuple, Self
 
 import networkx as nx
@@ -14,6 +13,7 @@ import numpy as np
 from orderopt.core.graph import check_size, sorted_labels
 from orderopt.files.objects.carried import Carried, SpinTerm, carry
 from orderopt.files.objects.factors import add_cliques, check_pairs
+from orderopt.files.objects.packed import graph_of_pairs
 from orderopt.files.objects.terms import add_notes
 from orderopt.support.errors import InputError
 
@@ -126,33 +126,15 @@ class TermList:
     def graph(self) -> nx.Graph:
         """Of distinct terms: those of one spin become fields, and pairs couplings."""
         sizes, codes = self.sizes, np.sort(self.codes, axis=1)
-        graph = graph_of_pairs(self.labels, codes[sizes == 2, -2:], self.weights[sizes == 2])
-        graph.add_nodes_from(self.declared_nodes)
-        for label, value in zip(self.labels[codes[sizes == 1, -1]], self.weights[sizes == 1].tolist(), strict=True):
-            graph.nodes[label]["field"] = value
+        labels = dict.fromkeys([*self.labels, *self.declared_nodes])
+        fields = np.full(len(labels), np.nan)
+        fields[codes[sizes == 1, -1]] = self.weights[sizes == 1]
+        graph = graph_of_pairs(labels, codes[sizes == 2, -2:], self.weights[sizes == 2], fields)
         terms = [SpinTerm(self.scope(row), float(self.weights[row])) for row in np.flatnonzero(sizes > 2).tolist()]
         constant = 0 - float(self.weights[sizes == 0].sum())
         if terms or constant:
             carry(graph, Carried(terms=terms, constant=constant))
         return add_notes(graph, *self.notes)
-
-
-def graph_of_pairs(labels: Iterable[Hashable], ends: np.ndarray, couplings: np.ndarray) -> nx.Graph:
-    """From (edges, 2) places in `labels`, each pair once, with NaN for an edge that has no coupling.
-
-    It fills in one node's neighbours at a time, since looking each node up again and again would spend the time on
-    cache misses. As in networkx, both ends share one dictionary.
-    """
-    nodes = np.fromiter(labels, object)
-    graph: nx.Graph = nx.Graph()
-    graph.add_nodes_from(nodes)
-    about = np.fromiter(({} if math.isnan(value) else {"coupling": value} for value in couplings.tolist()), object)
-    by_node = np.argsort(ends, axis=None, kind="stable")
-    entries = zip(nodes[ends[:, ::-1].ravel()[by_node]], about[by_node // 2], strict=True)
-    degrees = np.bincount(ends.ravel(), minlength=len(nodes)).tolist()
-    for (_, neighbours), degree in zip(graph.adjacency(), degrees, strict=True):
-        neighbours.update(islice(entries, degree))
-    return graph
 
 
 def graph_of_edges(listed: TermList, repeats: str | None = None, zero_is_edge: bool = False) -> nx.Graph:

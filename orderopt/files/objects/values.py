@@ -6,6 +6,7 @@ import networkx as nx
 import numpy as np
 
 from orderopt.core.variables import SPIN_VALUES
+from orderopt.files.objects.packed import PackedGraph
 from orderopt.support.arguments import whole_number
 from orderopt.support.errors import InputError, require
 
@@ -15,6 +16,8 @@ _MAX_CARDINALITY = 2**62
 
 def values_of(graph: nx.Graph, labels: Iterable[Hashable]) -> list[Sequence[Hashable]]:
     """A node that states only its cardinality has a range, and one that states nothing is a spin."""
+    if isinstance(graph, PackedGraph):
+        return [SPIN_VALUES["spin"] for _ in labels]
     attributes = dict(graph.nodes(data=True))
     return [_values(label, attributes[label]) for label in labels]
 
