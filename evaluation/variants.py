@@ -13,7 +13,8 @@ from orderopt.solvers.local.recipes import LocalTuning
 from orderopt.solvers.methods import local
 from orderopt.solvers.pipeline import solve
 from orderopt.solvers.prepare.prefix import Prefix
-from orderopt.solvers.problem import Problem, Solver
+from orderopt.solvers.problem import Problem, Solution, Solver
+from orderopt.solvers.seeds.first import offer_first_orders
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 
@@ -39,7 +40,9 @@ def trace_solver(solver: Solver, path: str, seconds: float, seed: int, jobs: int
 
     prefix = Prefix(graph, first=np.zeros(0, np.int64))
     budget = Budget.of(seconds, jobs=jobs, progress=report)
-    solution = solve(solver, Problem(graph), prefix, budget, [np.arange(graph.n)], np.random.default_rng(seed))
+    first, rng = Solution(Problem(graph), [np.arange(graph.n)]), np.random.default_rng(seed)
+    offer_first_orders(first, prefix, rng, budget)
+    solution = solve(solver, Problem(graph, lower=first.lower), prefix, budget, [first.tree], rng)
     return [*trace, (clock() - budget.started, solution.width)]
 
 

@@ -6,6 +6,7 @@ from os import PathLike, fspath
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 
 from orderopt.api.comparison import check_evaluation, check_spins, evaluate_orders
 from orderopt.api.data_input import SamplesLike
@@ -166,10 +167,13 @@ def find_order(
     )
     check_search(settings)
     with reporting(progress) as report:
+        started = clock()
         inputs = search_inputs(graph, samples, settings, report)
+        # Reading and learning a graph are no part of the limit, but a sparse matrix needs neither.
+        spent = clock() - started if sparse.issparse(graph) and samples is None else 0.0
         if evaluate:
             check_spins(inputs.truth, "--evaluate", has_samples=samples is not None)
-        result, was_stopped = _search(inputs, settings, start, list(first), given, report)
+        result, was_stopped = _search(inputs, settings, start, list(first), given, report, spent)
         result = replace(result, graph_was_learned=graph is None)
         if was_stopped:
             raise SearchInterrupted(result)
@@ -189,7 +193,13 @@ def check_search(settings: Settings) -> None:
 
 
 def _search(
-    inputs: SearchInputs, settings: Settings, start: Order | None, first: list[Hashable], given: Given, report: Progress
+    inputs: SearchInputs,
+    settings: Settings,
+    start: Order | None,
+    first: list[Hashable],
+    given: Given,
+    report: Progress,
+    spent: float,
 ) -> tuple[SearchResult, bool]:
     """The best order found, and whether Ctrl-C ended the search."""
     graph = inputs.graph
@@ -209,6 +219,7 @@ def _search(
     source = None if breaks_ties_on_tables else _source_of(inputs, objective, settings, search.notes)
 
     budget = Budget.of(settings.time_limit, steps=settings.steps, jobs=cores(settings.jobs), progress=report)
+    budget.started, budget.deadline = budget.started - spent, budget.deadline - spent
     budget.until_stalled = settings.time_limit is None and settings.steps is None
     trees = {name: eliminate(graph.graph, search.prefix.constrain(order)) for name, order in orders.items()}
     narrowest, ratio = None, None

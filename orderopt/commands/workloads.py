@@ -28,7 +28,9 @@ from orderopt.files.graphs.reading import read_graph
 from orderopt.files.objects.factors import factor_graph
 from orderopt.files.objects.models import index_graph, ising_of
 from orderopt.solvers.proof.blocks import ANY_K, BlockSearch
+from orderopt.solvers.seeds.cuts import least_cut
 from orderopt.solvers.seeds.linear import most_drawn_neighbours, peel
+from orderopt.solvers.seeds.quotient import sparse_order
 from orderopt.support.budget import Budget
 from orderopt.support.settings.deriving import DeriveSettings
 from orderopt.support.settings.search import Settings
@@ -52,6 +54,7 @@ def search_graphs() -> None:
     # A search calls the rest only on graphs that would take seconds.
     graph, _ = index_graph(named_graph("grid:3"))
     peel(graph)
+    least_cut(graph, sparse_order(graph, np.arange(graph.n), True, Budget()), 2)
     most_drawn_neighbours(graph, np.random.default_rng(0))
     blocks = BlockSearch(graph, d=3, k_limit=ANY_K, memory_mb=10)
     blocks.advance(1_000_000)

@@ -9,6 +9,7 @@ from orderopt.core.graph import Graph
 GREEDY_WORDS_PER_STEP = 40
 BLOCK_WORDS_PER_STEP = 30
 GROWTH_VISITS_PER_STEP = 20
+QUOTIENT_VISITS_PER_STEP = 2
 """Kernels that count their own work report it in these units. Rough fits, like every number here."""
 BLOCK_SEARCH = 20_000
 """Setting up the tables of one exact search."""
@@ -52,13 +53,13 @@ def reduction(graph: Graph) -> int:
     return 150 * graph.n + 12 * graph.edge_count
 
 
-def sparse_elimination(graph: Graph) -> int:
-    """One round of eliminating independent nodes."""
-    return 20_000 + 4 * (graph.n + graph.edge_count)
+def least_cut(graph: Graph) -> int:
+    return 30_000 + dissection(graph) // 5
 
 
 def dissection(graph: Graph) -> int:
-    return 35 * scoring(graph)
+    """METIS renumbers the nodes as it goes, so it seldom misses the caches."""
+    return int(35 * scoring(graph) / _cache_misses(graph))
 
 
 def sweep(graph: Graph) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 from orderopt.core.graph import Graph
 from orderopt.core.ordering.criterion import NO_WIDTH, Width, width_of
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
+from orderopt.core.ordering.objectives.dk import LeastWidth
 from orderopt.core.ordering.objectives.interface import Objective
 from orderopt.core.ordering.objectives.size import NarrowTables, SmallestTables
 from orderopt.solvers import costs
@@ -16,6 +17,7 @@ from orderopt.solvers.pipeline import solve
 from orderopt.solvers.prepare.prefix import NO_NODES, Prefix
 from orderopt.solvers.problem import Problem, Solution, Study
 from orderopt.solvers.proof.tables import table_prover
+from orderopt.solvers.seeds.first import LARGE_NODES, offer_first_orders
 from orderopt.solvers.toolkits import toolkit_of
 from orderopt.solvers.trees.annealing import MAX_ANNEALED_NODES, Cooling
 from orderopt.solvers.trees.table_annealing import TableAnnealer
@@ -56,6 +58,7 @@ class GraphSearch:
         self.least_size: int | None = None
         """No order has a smaller table size. None unless that was the objective."""
         self.notes: list[str] = []
+        self._is_seeded = False
         self._problem = Problem(graph, memory_mb=options.memory, study=Study(options.storage, options.study))
 
     def run(self, objective: Objective, starts: list[EliminationTree], budget: Budget) -> EliminationTree:
@@ -65,6 +68,7 @@ class GraphSearch:
         options, graph = self.options, self._problem.graph
         if objective.values(graph.n).min() == 1:
             return self._with_constants(objective, starts, budget)
+        starts = self.seeded(objective, starts, budget)
         starts = [self.opening(starts, budget), *starts]
         if (rough := toolkit_of(objective).exploring_stages) and options.method != "greedy":
             share = budget.part(_EXPLORING_SHARE)
@@ -84,7 +88,16 @@ class GraphSearch:
 
     def narrowest(self, starts: list[EliminationTree], budget: Budget) -> EliminationTree:
         """The best order by (d, K)."""
-        return self._solve(self.options.method, self._problem, starts, budget)
+        starts = self.seeded(self._problem.objective, starts, budget)
+        return self._solve(self.options.method, replace(self._problem, lower=self.lower), starts, budget)
+
+    def seeded(self, objective: Objective, starts: list[EliminationTree], budget: Budget) -> list[EliminationTree]:
+        """On a large graph, the first call gives only the best of the starts and of its first orders."""
+        if self._is_seeded or self._problem.graph.n <= LARGE_NODES:
+            return starts
+        self._is_seeded, solution = True, Solution(replace(self._problem, objective=objective), starts)
+        offer_first_orders(solution, self.prefix, self.rng, budget)
+        return [self._take(solution)]
 
     def opening(self, starts: list[EliminationTree], budget: Budget) -> EliminationTree:
         """A short search on (d, K), which gives the other objectives a start, and the bounds."""
@@ -161,14 +174,18 @@ class GraphSearch:
         return solution.tree
 
 
-def _side_budget(graph: Graph, budget: Budget) -> Budget:
-    return replace(budget.part(untimed_steps=_NARROW_STEPS + _NARROW_STEPS_PER_NODE * graph.n), until_stalled=True)
+def _side_budget(graph: Graph, budget: Budget, worth: float = math.inf) -> Budget:
+    steps = _NARROW_STEPS + min(_NARROW_STEPS_PER_NODE * graph.n, worth)
+    return replace(budget.part(untimed_steps=steps), until_stalled=True)
 
 
 def narrow_order(graph: Graph, seed: int, budget: Budget) -> np.ndarray:
     """A sampling order with a low (d, K), for a job whose time goes mainly to something else."""
-    prefix, rng = Prefix(graph), np.random.default_rng(seed)
-    return solve(METHODS["local"], Problem(graph), prefix, _side_budget(graph, budget), [np.arange(graph.n)], rng).order
+    search = GraphSearch(graph, SearchOptions(method="local", seed=seed))
+    starts = search.seeded(LeastWidth(), [eliminate(graph, np.arange(graph.n))], budget)
+    # A better order can save no more than the work on the tables of this one.
+    entries = np.exp2(np.minimum(starts[0].sizes, 64)).sum()
+    return search.narrowest(starts, _side_budget(graph, budget, worth=entries)).order
 
 
 def small_table_order(graph: Graph, cardinalities: np.ndarray, seed: int, budget: Budget) -> np.ndarray:

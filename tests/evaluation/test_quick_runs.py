@@ -22,6 +22,7 @@ from orderopt.commands.batches.plan import read_plan
         ("evaluation.fit_objective", "fit_summary"),
         ("evaluation.l1_weight", "l1_weight"),
         ("evaluation.tie_break", "tie_break"),
+        ("evaluation.cholesky", "cholesky"),
         ("evaluation.speed", "speed"),
         ("evaluation.derive.__main__", "derive"),
         ("evaluation.energies.__main__", "energies"),

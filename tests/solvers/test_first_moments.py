@@ -8,13 +8,14 @@ import pytest
 import orderopt
 from orderopt.core.graph import Graph
 from orderopt.core.ordering.elimination import eliminate
-from orderopt.solvers.methods import METHODS
+from orderopt.solvers.phases import GraphSearch
 from orderopt.solvers.pipeline import solve
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.solvers.problem import Problem
 from orderopt.solvers.seeds.seeders import SEEDERS
 from orderopt.support import budget as budget_module
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
+from orderopt.support.settings.search import SearchOptions
 
 STARTS = SEEDERS
 
@@ -41,9 +42,9 @@ def shuffled_tree(n, reach):
 )
 def test_hubs_and_trees_are_solved_before_the_clock_is_read(build, arguments, d):
     graph, rng = build(*arguments), np.random.default_rng(0)
-    prefix, no_time = Prefix(graph, np.zeros(0, np.int64)), Budget(deadline=0)
-    solution = solve(METHODS["auto"], Problem(graph), prefix, no_time, [rng.permutation(graph.n)], rng)
-    assert solution.width.d == solution.lower.d == d
+    search = GraphSearch(graph, SearchOptions())
+    tree = search.narrowest([eliminate(graph, rng.permutation(graph.n))], Budget(deadline=0))
+    assert tree.sizes.max() == search.lower.d == d
 
 
 def test_no_search_is_begun_on_a_graph_too_large_for_the_time_left():

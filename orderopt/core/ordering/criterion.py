@@ -1,6 +1,7 @@
 """How orders are ranked. A histogram counts the parent sets of each size, from 0 to d."""
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from math import comb
 from typing import NamedTuple
 
@@ -41,7 +42,12 @@ def terms_of_size(size: int, model_order: int) -> int:
 
 
 def term_count(histogram: Sequence[int], model_order: int) -> int:
-    return sum(count * terms_of_size(size, model_order) for size, count in enumerate(histogram) if count)
+    """Each round of running sums, from the largest size down, ends in the number of terms of the next degree."""
+    sums, total = list(reversed(histogram)), 0
+    for _ in range(min(model_order, len(sums))):
+        sums = list(accumulate(sums))
+        total += sums.pop()
+    return total
 
 
 def ranking_key(sizes: np.ndarray) -> tuple[int, ...]:

@@ -41,7 +41,7 @@ _FIRST_RUN_STEPS = 10_000
 _SINGLE_LANE_STEPS = 20 * _FIRST_RUN_STEPS
 """The first runs go one at a time, since each gains much from the last."""
 _MOST_LAYERED_NODES = 3000
-"""Past this, the quick order's one sweep by layers is enough. More of them cost 1% in d on generated graphs."""
+"""Past this, the first orders' one sweep by layers is enough. More of them cost 1% in d on generated graphs."""
 _SLOW_SEED_NODES = 25_000
 """Past this, trying each kind of seed once would take several seconds, and most kinds are far behind."""
 _SLOW_TRYING_SHARE = 0.2

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from orderopt.core.graph import Graph
+from orderopt.core.ordering.elimination import eliminate
 from orderopt.solvers import costs
-from orderopt.solvers.seeds.linear import peel
+from orderopt.solvers.seeds.quotient import sparse_order
 from orderopt.support import bits
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import helper, kernel
@@ -20,11 +21,9 @@ DEGREE, FILL, FILL_PER_NEIGHBOUR = range(3)
 
 # The numbers here are judgements, not tuned.
 MAX_DENSE_NODES = 4096
-"""Up to here the graph is held as bit sets, which take 2 MB. A larger one is first cut down in sparse rounds."""
-_SPARSE_EDGES = 4_000_000
-"""A graph that has filled in this far is given up, since a round would take long and gain little."""
-_ROUND_SHARE = 0.25
-"""The nodes of least degree that a sparse round chooses among. Fewer give a better order, in more rounds."""
+"""Up to here the graph is held as bit sets, which take 2 MB. A larger one is first cut down by `sparse_order`."""
+_MOST_DENSE_EDGES = 1_000_000
+"""If what is left has filled in further, it keeps that order, since bit sets would take long and gain little."""
 _WORDS_PER_CALL = 20_000_000
 """About 25 ms between looks at the clock."""
 _TIE_NOISE = 1e-6
@@ -52,41 +51,16 @@ def greedy_order(
 ) -> np.ndarray:
     """Eliminate the node that is least by `rule`, each score scaled by a random factor up to 1 + `noise`.
 
-    If the budget runs out or the graph fills in too far, the nodes left are ordered by degree.
+    If the budget runs out, the nodes left are ordered by degree.
     """
-    nodes = np.arange(graph.n)
     weights = np.ones(graph.n, np.int64) if weights is None else np.minimum(weights, _GREATEST_WEIGHT)
-    eliminated = []
-    if graph.n > MAX_DENSE_NODES:
-        # Trees that hang from the graph go first, since a round below would put fill into a long path.
-        peeled, shells = peel(graph)
-        nodes = np.sort(peeled[shells > 1])
-        graph = graph.subgraph(nodes)
-        eliminated.append(peeled[shells <= 1])
-    while graph.n > MAX_DENSE_NODES and graph.edge_count < _SPARSE_EDGES and not budget.expired():
-        chosen = _independent_low_degree(graph, rng)
-        kept = np.flatnonzero(~chosen)
-        eliminated.append(nodes[chosen])
-        budget.charge(costs.sparse_elimination(graph))
-        graph, nodes = graph.torso(kept), nodes[kept]
-    if 0 < graph.n <= MAX_DENSE_NODES:
-        eliminated.append(nodes[_dense_elimination(graph, weights[nodes], rule, noise, rng, budget)])
-    else:
-        eliminated.append(nodes[np.argsort(graph.degrees, kind="stable")])
-    return np.concatenate(eliminated)[::-1].copy()
-
-
-def _independent_low_degree(graph: Graph, rng: np.random.Generator) -> np.ndarray:
-    """Nodes of low degree that can be eliminated together, as in multiple minimum degree."""
-    # Adjacent twins get the same signature, so they tie and go in one round, and do not count in each other's degree.
-    marks = rng.integers(2**40, size=graph.n)
-    signatures = graph.matrix @ marks + marks
-    _, group, twins = np.unique(signatures, return_inverse=True, return_counts=True)
-    outer_degrees = graph.degrees + 1 - twins[group]
-    priority = outer_degrees + rng.random(len(twins))[group]
-    chosen = outer_degrees <= np.quantile(outer_degrees, _ROUND_SHARE)
-    chosen[graph.tails[priority[graph.indices] < priority[graph.tails]]] = False
-    return chosen
+    if graph.n <= MAX_DENSE_NODES:
+        return _dense_elimination(graph, weights, rule, noise, rng, budget)[::-1].copy()
+    order = sparse_order(graph, rng.permutation(graph.n) if noise else np.arange(graph.n), rule != DEGREE, budget)
+    top = order[:MAX_DENSE_NODES]
+    if budget.spend(costs.window(graph, graph)) and eliminate(graph, order).sizes[top].sum() <= _MOST_DENSE_EDGES:
+        top[:] = top[greedy_order(graph.torso(top), rule, noise, rng, budget, weights[top])]
+    return order
 
 
 def _dense_elimination(

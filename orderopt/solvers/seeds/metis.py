@@ -14,6 +14,7 @@ from array import array
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,8 @@ from orderopt.core.graph import Graph
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import start_up
 
+IS_INSTALLED = find_spec("pymetis") is not None
+"""pymetis has no wheel for some platforms."""
 _POLL_SECONDS = 0.02
 """Not tuned: far below the half second by which a limit may be overrun."""
 
@@ -71,21 +74,28 @@ _idle: defaultdict[int, list[_Child]] = defaultdict(list)
 """By the id of their parent, since a fork must not share its parent's pipes."""
 
 
-def dissect(graph: Graph, seed: int, imbalance: int, budget: Budget) -> np.ndarray | None:
-    """A sampling order, or None if it was stopped or failed.
+def dissect(graph: Graph, budget: Budget, **options: int) -> np.ndarray | None:
+    """A sampling order, or None if it was stopped or failed. The options are METIS's, such as `seed` and `ufactor`."""
+    elimination_order = _ask("dissect", graph, options, budget)
+    return None if elimination_order is None else elimination_order[::-1].copy()
 
-    `imbalance` is by how many thousandths the larger side of a cut may exceed an even share.
-    """
+
+def bisect(graph: Graph, seed: int, budget: Budget) -> np.ndarray | None:
+    """Each node's side, 0 or 1, of a cut with few edges, and sides within a tenth of even."""
+    return _ask("bisect", graph, {"seed": seed, "ufactor": 100}, budget)
+
+
+def _ask(job: str, graph: Graph, options: dict[str, int], budget: Budget) -> np.ndarray | None:
     rows = (array("q", part.astype(np.int64).tobytes()) for part in (graph.indptr, graph.indices))
-    task, idle = (*rows, seed, imbalance), _idle[os.getpid()]
-    while not budget.expired():
+    task, idle = (job, *rows, options), _idle[os.getpid()]
+    while IS_INSTALLED and not budget.expired():
         try:
             child, is_new = idle.pop(), False
         except IndexError:
             child, is_new = _Child(), True
-        if (elimination_order := child.answer(task, budget)) is not None:
+        if (answer := child.answer(task, budget)) is not None:
             idle.append(child)
-            return np.array(elimination_order, np.int64)[::-1].copy()
+            return np.array(answer, np.int64)
         # An older child may only have left for want of work.
         if is_new and not budget.expired():
             warnings.warn("a METIS seed is left out, since its process failed", stacklevel=1)

@@ -18,8 +18,11 @@ if __name__ == "__main__":
         sys.stdout.buffer.flush()
         (leaving := Timer(_IDLE_SECONDS, os._exit, [0])).start()
         try:
-            starts, neighbours, seed, imbalance = pickle.load(sys.stdin.buffer)
+            job, starts, neighbours, options = pickle.load(sys.stdin.buffer)
         finally:
             leaving.cancel()
-        options = pymetis.Options(seed=seed, ufactor=imbalance)
-        answer, _ = pymetis.nested_dissection(pymetis.CSRAdjacency(starts, neighbours), options=options)
+        graph, options = pymetis.CSRAdjacency(starts, neighbours), pymetis.Options(**options)
+        if job == "bisect":
+            _, answer = pymetis.part_graph(2, graph, options=options, recursive=True)
+        else:
+            answer, _ = pymetis.nested_dissection(graph, options=options)

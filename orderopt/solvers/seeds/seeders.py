@@ -1,7 +1,6 @@
 """The kinds of starting order. Each takes the best tree so far, which also holds the graph."""
 
 from collections.abc import Callable
-from importlib.util import find_spec
 
 import numpy as np
 
@@ -23,7 +22,7 @@ _PLAIN_FILL_CHANCE = 0.4
 _PARTS_OF_A_BIT = 16
 """Greedy weights are whole numbers, so logarithms are rounded to this."""
 _LEAST_IMBALANCE, _MOST_IMBALANCE = 30, 700
-"""In thousandths. A low width often needs lopsided cuts."""
+"""By how many thousandths a side may exceed an even share. A low width often needs lopsided cuts."""
 _FEWEST_DISSECTED_NODES = 100
 """Measured: a smaller graph gains nothing by METIS, whose process takes a tenth of a second to start."""
 _FRESH_DISSECTION_CHANCE = 0.7
@@ -63,7 +62,7 @@ def dissection(best: EliminationTree, rng: np.random.Generator, budget: Budget) 
     if not budget.spend(costs.dissection(graph)):
         return best.order
     seed = int(rng.integers(2**31))
-    order = metis.dissect(graph, seed, imbalance=int(rng.uniform(_LEAST_IMBALANCE, _MOST_IMBALANCE)), budget=budget)
+    order = metis.dissect(graph, budget, seed=seed, ufactor=int(rng.uniform(_LEAST_IMBALANCE, _MOST_IMBALANCE)))
     return best.order if order is None else order
 
 
@@ -153,7 +152,6 @@ SEEDERS: dict[str, Seeder] = {
     "min_degree": min_degree,
     "separator": separator,
     "spectral": spectral,
-    # pymetis has no wheel for some platforms.
-    **({"dissection": dissection} if find_spec("pymetis") else {}),
+    **({"dissection": dissection} if metis.IS_INSTALLED else {}),
 }
 """In the sequence in which a search first tries them. One that runs out of time returns `best.order` itself."""

@@ -1,4 +1,4 @@
-"""The steps of the pipeline that depend on the objective: quick orders, reductions and bounds."""
+"""The steps of the pipeline that depend on the objective: reductions and bounds."""
 
 import math
 from abc import ABC, abstractmethod
@@ -12,21 +12,15 @@ from orderopt.core.ordering.criterion import Width
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.core.ordering.objectives.dk import LeastWidth
 from orderopt.core.ordering.tables import log_table_size, table_size
-from orderopt.solvers import costs
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.solvers.prepare.reduction import Reduction, reduce_for_tables, reduce_graph, reduce_roughly
 from orderopt.solvers.problem import Problem, Solution, Start
 from orderopt.solvers.proof.contraction import contract
 from orderopt.solvers.proof.tables import least_table_of_width, quick_bound
-from orderopt.solvers.seeds.linear import most_drawn_neighbours, peel
-from orderopt.solvers.seeds.seeders import alternating
-from orderopt.solvers.seeds.sweeps import breadth_first_position
 from orderopt.solvers.trees.annealing import MAX_ANNEALED_NODES, Cooling, WidthAnnealer
 from orderopt.support.budget import Budget
 
 # The constants here are judgements, not tuned.
-LARGE_NODES = 1000
-"""Past this, a short limit may end before the first greedy order does."""
 FEWEST_EXPLORED_NODES = 100
 """A smaller graph anneals well as it is, and its time is better kept for a proof."""
 _POLISH = Cooling(steepness=0.7, hot=1e-3, cold=1e-5)
@@ -34,8 +28,6 @@ _POLISH_STEPS = 200_000
 """A hundredth of a second, so cold that it moves only the sizes well below d."""
 _RECONTRACTED_AFTER = 10
 """The core may give a better bound than the graph did, if more than one node in this many was removed."""
-_SWEEPS_IN_TIME = 10
-"""The quick order includes a sweep only if the time would allow this many."""
 _TABLE_BOUND_SHARE = 0.05
 
 
@@ -73,10 +65,8 @@ class WidthStages(Stages):
     passes, closing_passes = 2, 1
 
     def open(self, starts: Sequence[Start], budget: Budget) -> list[np.ndarray]:
-        if self.pieces.n <= LARGE_NODES:
-            return self._of_pieces(starts) if self.pieces.n else []
-        quick = self._quick_order(budget)
-        return [] if self.solution.proved and self.solution.width.d <= 1 else [*self._of_pieces(starts), quick]
+        is_settled = not self.pieces.n or (self.solution.proved and self.solution.width.d <= 1)
+        return [] if is_settled else self._of_pieces(starts)
 
     def reduce(self, budget: Budget) -> Reduction:
         # The seed is fixed, so that a stored study gets the same core in every run.
@@ -96,28 +86,6 @@ class WidthStages(Stages):
             annealer = WidthAnnealer(LeastWidth(), eliminate(self.pieces, order), self.rng)
             order = annealer.run(_POLISH, _POLISH_STEPS, budget)
         self.solution.offer(self.prefix.lift(order))
-
-    def _quick_order(self, budget: Budget) -> np.ndarray:
-        """An order in linear time, as a large graph may leave time for no more. It is offered too."""
-        pieces, tried = self.pieces, []
-        peeled, core_numbers = peel(pieces)
-        is_forest = core_numbers[-1] == 1 and not len(self.prefix.first)
-        self.solution.raise_bound(Width(int(core_numbers[-1]), pieces.edge_count if is_forest else 1))
-
-        def offer(order: np.ndarray) -> None:
-            tried.append((self.solution.offer(self.prefix.lift(order)), order))
-
-        offer(peeled[::-1])
-        if budget.has_time_for(costs.scoring(pieces)):
-            offer(most_drawn_neighbours(pieces, self.rng))
-        # The reductions blunt the corners of a lattice, which its best sweep starts from.
-        if core_numbers[-1] > 1 and _SWEEPS_IN_TIME * costs.sweep(pieces) < budget.steps_in_time():
-            budget.charge(costs.sweep(pieces))
-            position = breadth_first_position(pieces, self.rng, budget)
-            if not budget.expired() and (swept := alternating(pieces, position)) is not None:
-                offer(swept)
-        _, best = min(tried, key=lambda key_and_order: key_and_order[0])
-        return best
 
 
 class TableStages(Stages):

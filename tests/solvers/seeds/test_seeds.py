@@ -11,13 +11,22 @@ import pytest
 from hypothesis import given, settings
 
 from evaluation.instances import load
+from orderopt.core.graph import Graph
+from orderopt.core.ordering.baselines import lattice_edges
 from orderopt.core.ordering.elimination import eliminate
+from orderopt.core.ordering.objectives.terms import FewestTerms
 from orderopt.files.objects.models import index_graph
+from orderopt.solvers.phases import narrow_order
+from orderopt.solvers.prepare.prefix import Prefix
+from orderopt.solvers.problem import Problem, Solution
 from orderopt.solvers.seeds import metis, seeders, sweeps
+from orderopt.solvers.seeds.cuts import least_cut
+from orderopt.solvers.seeds.first import offer_first_orders
 from orderopt.solvers.seeds.greedy import DEGREE, FILL, FILL_PER_NEIGHBOUR, greedy_order
 from orderopt.solvers.seeds.linear import distances_from, most_drawn_neighbours, peel
+from orderopt.solvers.seeds.quotient import sparse_order
 from orderopt.solvers.seeds.seeders import SEEDERS
-from orderopt.support.budget import Budget
+from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from tests.oracles import graphs
 
 STARTS = SEEDERS
@@ -65,13 +74,66 @@ def test_the_linear_passes_agree_with_networkx(graph):
 
 
 def test_the_seeds_need_no_pymetis(monkeypatch):
-    monkeypatch.setitem(sys.modules, "pymetis", None)
+    monkeypatch.setattr(metis, "IS_INSTALLED", False)
     kinds = runpy.run_path(seeders.__file__)["SEEDERS"]
     graph, rng = index_graph(load("chimera:4"))[0], np.random.default_rng(0)
     start = eliminate(graph, np.arange(graph.n))
     widths = [eliminate(graph, seeder(start, rng, Budget())).sizes.max() for seeder in [*kinds.values()] * 10]
     assert "dissection" not in kinds
     assert min(widths) == 16
+
+
+@given(graphs(12))
+def test_a_least_cut_has_as_many_nodes_as_there_are_disjoint_paths(graph):
+    indexed = index_graph(graph)[0]
+    line, end = np.random.default_rng(len(graph.edges)).permutation(indexed.n), indexed.n // 3
+    if end:
+        cut, before = least_cut(indexed, line, end)
+        joined = nx.Graph(
+            [*indexed.edges().tolist(), *(("s", v) for v in line[:end]), *(("t", v) for v in line[-end:])]
+        )
+        assert len(cut) == nx.node_connectivity(joined, "s", "t")
+        joined.remove_nodes_from(cut)
+        assert not nx.has_path(joined, "s", "t")
+        assert before >= len(nx.node_connected_component(joined, "s")) - 1
+
+
+@given(graphs(14))
+def test_a_sparse_order_holds_each_of_its_nodes_and_adds_no_fill_to_a_forest(graph):
+    indexed, forest = index_graph(graph)[0], index_graph(nx.minimum_spanning_tree(graph))[0]
+    for by_fill in False, True:
+        some = np.arange(0, indexed.n, 2)
+        assert sorted(sparse_order(indexed, some, by_fill, Budget())) == some.tolist()
+        order = sparse_order(forest, np.arange(forest.n), by_fill, Budget())
+        assert eliminate(forest, order).sizes.sum() == forest.edge_count
+
+
+def test_a_sparse_order_draws_hubs_first():
+    wheel = index_graph(nx.wheel_graph(3000))[0]
+    order = sparse_order(wheel, np.arange(wheel.n), True, Budget())
+    assert (order[0], eliminate(wheel, order).sizes.max()) == (0, 3)
+
+
+@needs_metis
+@pytest.mark.parametrize(
+    ("name", "most"), [("triangles:6000", 0.95), ("lattice:22x22x22", 0.8), ("lattice:8x700", 1.02)]
+)
+def test_the_first_orders_of_a_mesh_take_fewer_flops_than_amd_and_metis(name, most):
+    pytest.importorskip("cvxopt")
+    from evaluation.cholesky import factor_costs, mesh, peers
+
+    graph = mesh(name)
+    solution = Solution(Problem(graph, FewestTerms(3)), [np.arange(graph.n)])
+    offer_first_orders(solution, Prefix(graph), np.random.default_rng(0), Budget(steps=15_000_000))
+    by_amd, by_metis, _ = peers(graph)
+    assert sorted(solution.order) == list(range(graph.n))
+    assert (factor_costs(graph, solution.order[::-1]) / np.minimum(by_amd, by_metis) < [1.02, most]).all()
+
+
+def test_a_long_strip_gets_a_narrow_order_for_little_work():
+    strip, budget = Graph.from_edges(24_000, lattice_edges((8, 3000))), Budget()
+    assert eliminate(strip, narrow_order(strip, 0, budget)).sizes.max() == 8
+    assert budget.spent < 2 * STEPS_PER_SECOND
 
 
 @given(graphs(14))
@@ -94,7 +156,7 @@ def test_a_dissection_is_the_one_that_metis_gives_even_after_its_process_has_lef
     expected, _ = pymetis.nested_dissection(pymetis.CSRAdjacency(graph.indptr, graph.indices), options=options)
     for idle_seconds in 0, 0, 3.5:
         time.sleep(idle_seconds)
-        assert metis.dissect(graph, 5, 200, Budget()).tolist() == list(expected)[::-1]
+        assert metis.dissect(graph, Budget(), seed=5, ufactor=200).tolist() == list(expected)[::-1]
 
 
 @needs_metis
