@@ -89,7 +89,7 @@ def test_a_cnf_is_counted_as_it_declares(write, text, log_z):
 def test_a_file_with_no_one_model_can_only_be_searched(write, name, text, way_out):
     with pytest.raises(orderopt.InputError, match=way_out):
         orderopt.derive(write(name, text))
-    assert orderopt.find_order(write(name, text)).optimal.d
+    assert set(orderopt.find_order(write(name, text)).order) == set(orderopt.read_graph(write(name, text)))
 
 
 @pytest.mark.parametrize(("format", "values"), [("ising", (-1, 1)), ("qubo", (0, 1))])

@@ -54,8 +54,8 @@ def read_cnf(path: Path) -> nx.Graph:
     counting = _Counting(variables)
     for line, words in words_by_line(path, "-0123456789"):
         counting.read(words, line)
-    values = dict.fromkeys(range(1, variables + 1), (0, 1))
-    graph = graph_of_factors(values, [*factors, *counting.factors(notes)], 0 - counting.log_multiplier)
+    factors += counting.factors(notes)
+    graph = graph_of_factors(dict.fromkeys(range(1, variables + 1), (0, 1)), factors, 0 - counting.log_multiplier)
     if counting.shown is not None and len(counting.shown - {0}) < variables:
         in_doubt(graph, f"{path.name} {_PROJECTED}")
     # The primal graph, as other tools know it, has a clique for every clause.
