@@ -30,19 +30,19 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
-CHUNK_BYTES = 2**22
-"""How much of a file is scanned at a time. Not tuned: it makes the calls few, and is little memory."""
+CHUNK_BYTES = 2**18
+"""How much of a file is scanned at a time. Measured: gzip is twice as fast as with 4 MB."""
 _DOTS_PER_INCH = 130
 """A matter of taste: a figure of 10 inches then fills a laptop's screen."""
 COMPRESSED = (".gz", ".xz", ".zip")
 MAX_EXPANDED_BYTES = 2**28
 _MAX_EXPANSION = 100
-"""A compressed file may reach the first, which takes a second, or this many times its size. Samples shrink 20-fold."""
+"""A compressed file may reach the first, in half a second, or this many times its size. Samples shrink 20-fold."""
 MAX_LINE_BYTES = 2**26
 MAX_LINES = 50_000_000
 MAX_COLUMNS = 100_000
-MAX_JSON_BYTES = 2**29
-"""Stated limits, not tuned. They admit an order of a million names on one line, and the largest graph in any format."""
+MAX_DOCUMENT_BYTES = 2**29
+"""Stated limits, not tuned. They admit an order of a million names on one line, and such a graph in any format."""
 _inputs: ContextVar[tuple[os.stat_result, ...]] = ContextVar("inputs", default=())
 """Of the files that what is now written was made from."""
 _FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
@@ -130,7 +130,7 @@ def _check_extent(path: Path, _version: tuple[int, ...], by_line: bool, most_byt
         while chunk := file.read(CHUNK_BYTES):
             size += len(chunk)
             check_expansion(path, size, MAX_EXPANDED_BYTES)
-            if most_bytes and size > most_bytes:
+            if most_bytes and max(size, path.stat().st_size) > most_bytes:
                 raise InputError(f"it is larger than the limit of {most_bytes >> 20:,} MB for this kind of file")
             if by_line:
                 end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
@@ -155,7 +155,7 @@ def open_text(path: Path, most_bytes: int | None = None) -> IO[str]:
 
 def read_json(path: Path, list_as: str | None = None) -> dict[str, Any]:
     """An object. A bare list is taken too, if `list_as` gives it a key."""
-    with open_text(path, MAX_JSON_BYTES) as file, parsing("JSON"):
+    with open_text(path, MAX_DOCUMENT_BYTES) as file, parsing("JSON"):
         content = json.load(file)
     require(list_as or isinstance(content, dict), "the JSON is not an object")
     return content if isinstance(content, dict) else {str(list_as): content}

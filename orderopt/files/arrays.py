@@ -2,22 +2,25 @@
 
 import io
 import math
+import struct
+import zlib
 from collections import UserDict
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from zipfile import ZipFile
 
 import numpy as np
 import scipy.io
 from scipy import sparse
 
-from orderopt.files.access import COMPRESSED, check_expansion, open_binary, parsing
+from orderopt.files.access import CHUNK_BYTES, COMPRESSED, check_expansion, open_binary, parsing
 from orderopt.files.objects.matrices import Matrix
 from orderopt.support.errors import require
 
 MAX_ARRAY_BYTES = 2**30
 """What compressed arrays may always expand to. They declare their size, so it can be more than for text."""
+_MATLAB_COMPRESSED = 15
 _NUMPY = "NumPy data (objects and pickles are never loaded)"
 
 
@@ -58,13 +61,22 @@ def _declared_bytes(archive: ZipFile, member: str) -> int:
     return math.prod(shape) * max(1, dtype.itemsize)
 
 
+def _inflated_bytes(file: IO[bytes]) -> int:
+    """What the compressed variables of a MATLAB file declare. SciPy lists no sizes for the insides of a struct."""
+    total, layout = 0, {b"IM": "<II", b"MI": ">II"}.get(file.read(128)[126:])
+    while layout and len(tag := file.read(8)) == 8:
+        kind, size = struct.unpack(layout, tag)
+        content = file.read(min(size, CHUNK_BYTES))
+        if kind == _MATLAB_COMPRESSED:
+            total += struct.unpack(layout, zlib.decompressobj().decompress(content, 8))[1]
+        file.seek(size - len(content), io.SEEK_CUR)
+    return total
+
+
 def read_matlab(path: Path) -> dict[str, Matrix]:
     """The numeric arrays by name, those in a struct included, which is where SuiteSparse keeps its matrix."""
     with open_binary(path) as file, parsing("MATLAB data"):
-        entries = sum(
-            math.prod(shape) for _, shape, kind in scipy.io.whosmat(file) if kind not in ("sparse", "logical")
-        )
-        check_expansion(path, 8 * entries, MAX_ARRAY_BYTES)
+        check_expansion(path, _inflated_bytes(file), MAX_ARRAY_BYTES)
         variables = scipy.io.loadmat(file, simplify_cells=True)
     arrays = {}
     for outer, content in variables.items():

@@ -23,6 +23,7 @@ from orderopt.commands.batches.plan import read_plan
         ("evaluation.l1_weight", "l1_weight"),
         ("evaluation.tie_break", "tie_break"),
         ("evaluation.cholesky", "cholesky"),
+        ("evaluation.oversized", "oversized"),
         ("evaluation.speed", "speed"),
         ("evaluation.derive.__main__", "derive"),
         ("evaluation.energies.__main__", "energies"),

@@ -30,7 +30,7 @@ READERS = {
 
 @pytest.fixture(autouse=True)
 def _low_limits(monkeypatch):
-    for name, limit in {"EXPANDED_BYTES": 2**20, "LINE_BYTES": 2**21, "LINES": 2**21, "JSON_BYTES": 2**23}.items():
+    for name, limit in {"EXPANDED_BYTES": 2**20, "LINE_BYTES": 2**21, "LINES": 2**21, "DOCUMENT_BYTES": 2**23}.items():
         monkeypatch.setattr(access, f"MAX_{name}", limit)
     for module in arrays, libraries:
         monkeypatch.setattr(module, "MAX_ARRAY_BYTES", 2**20)
@@ -54,7 +54,7 @@ def test_real_data_may_expand_further(write):
     assert orderopt.read_samples(write("s.csv.gz", gzip.compress(b"".join(rows), 1))).reads == 150_000
 
 
-@pytest.mark.parametrize("name", ["g.txt", "g.gr", "g.mtx", "s.csv", "o.txt", "e.evid"])
+@pytest.mark.parametrize("name", ["g.txt", "g.gr", "g.mtx", "s.csv", "o.txt", "o.td"])
 @pytest.mark.parametrize(("unit", "cause"), [(b"x", "longer"), (b"\n", "more lines"), (b"\r", "more lines")])
 def test_a_long_line_or_endless_lines(write, name, unit, cause):
     with pytest.raises(orderopt.InputError, match=f"{cause} than the limit"):
@@ -84,6 +84,7 @@ def test_an_order_on_one_line_has_no_columns(write):
     [
         ("a.npz", np.savez_compressed),
         ("a.mat", lambda path, array: scipy.io.savemat(path, {"a": array}, do_compression=True)),
+        ("b.mat", lambda path, array: scipy.io.savemat(path, {"s": {"a": array}}, do_compression=True)),
         ("a.parquet", lambda path, array: pd.DataFrame(array).rename(columns=str).to_parquet(path)),
     ],
 )

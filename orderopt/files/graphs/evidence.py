@@ -13,6 +13,9 @@ from orderopt.files.objects.carried import has_tables
 from orderopt.files.objects.values import values_of
 from orderopt.support.errors import require
 
+_MAX_BYTES = 2**24
+"""Room for a value of each variable of the largest graph."""
+
 
 def read_evidence(path: PathLike, graph: nx.Graph) -> dict[Hashable, Hashable]:
     """From label to value.
@@ -21,7 +24,7 @@ def read_evidence(path: PathLike, graph: nx.Graph) -> dict[Hashable, Hashable]:
     """
     labels = list(graph) if has_tables(graph) else sorted_labels(graph)
     all_values = values_of(graph, labels)
-    with reading(path) as file, open_text(file) as text:
+    with reading(path) as file, open_text(file, _MAX_BYTES) as text:
         words = Words(text)
         numbers = [(words.line, whole_numbers([word], words.line, "a whole number of 0 or more")[0]) for word in words]
         pairs = _observed(numbers)

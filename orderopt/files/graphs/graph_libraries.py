@@ -14,7 +14,7 @@ import scipy.io
 from scipy import sparse
 
 from orderopt.core.graph import check_size
-from orderopt.files.access import CHUNK_BYTES, label_from_text, open_binary, parsing, read_json
+from orderopt.files.access import CHUNK_BYTES, MAX_DOCUMENT_BYTES, label_from_text, open_binary, parsing, read_json
 from orderopt.files.arrays import read_arrays, read_matlab
 from orderopt.files.columns.arrays import coupling_names
 from orderopt.files.columns.edges import weight_among
@@ -41,7 +41,7 @@ _VALUES = {"pattern": b"", "integer": rb"-?\d++(?:\.0*)?", "complex": rb".+"}
 
 
 def read_graphml(path: Path, repeats: str | None) -> nx.Graph:
-    with open_binary(path) as file:
+    with open_binary(path, most_bytes=MAX_DOCUMENT_BYTES) as file:
         graphs = nodes = edges = 0
         while chunk := file.read(CHUNK_BYTES) + file.readline(_REST_OF_LINE):
             graphs += chunk.count(b"<graph ")
