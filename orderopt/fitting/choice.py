@@ -18,7 +18,9 @@ _LEAST_GAIN = 1e-4
 """Nats a sample. A judgement: no ratio matters between orders that are both all but exact."""
 _WIDTH_SHARE, _TIES_SHARE, _TRIAL_SHARE, _RIVAL_SHARE, _SECOND_WIDTH_SHARE = 1 / 3, 0.2, 0.15, 0.75, 0.7
 """Each phase's share of what is left of a budget. Not tuned."""
-_TIES_SECONDS, _TRIAL_SECONDS, _RIVAL_SECONDS_PER_NODE, _MOST_RIVAL_SECONDS = 1.8, 0.3, 0.1, 20
+_PROVING_SHARE = 0.75
+"""In place of the first, for a method that is chosen for its proof, which a later phase would have to begin again."""
+_TIES_SECONDS, _RIVAL_SECONDS_PER_NODE, _MOST_RIVAL_SECONDS, _TRIAL_FRACTION = 2, 0.1, 25, 0.05
 """What they spend with no budget, in seconds' worth of steps. A judgement of how long a user will wait."""
 
 
@@ -43,25 +45,27 @@ def choose_order(search: DataSearch, starts: list[EliminationTree], data: TableS
         ours, theirs = search.divergences([tree, least], data)
         return max(ours, 0) / theirs if theirs - ours > _LEAST_GAIN and 0 < theirs < math.inf else 1.0
 
-    least = on_graph.narrowest(starts, whole.part(_WIDTH_SHARE))
+    def loses_to_a_start() -> bool:
+        return any(ratio(start) < 1 for start in starts if width_of(start.sizes) <= ceiling)
+
+    wants_proof = search.options.method in ("exact", "cpsat")
+    least = on_graph.narrowest(starts, whole.part(_PROVING_SHARE if wants_proof else _WIDTH_SHARE))
     if not search.can_score(least, data, phase(_TIES_SHARE, _TIES_SECONDS)):
         return Choice(search.narrower(least, whole))
     least = best_of_ties(least, phase(_TIES_SHARE, _TIES_SECONDS))
     ceiling = Width(width_of(least.sizes).d, K=n)
-    rival = search.improve([least, *starts], data, ceiling, phase(_TRIAL_SHARE, _TRIAL_SECONDS))
-    # However small the gain, an order that is known to lose to a baseline of its own d is not returned.
-    is_beaten = any(ratio(start) < 1 for start in starts if width_of(start.sizes) <= ceiling)
-    is_promising = is_beaten or ratio(rival) < _PROMISING
+    seconds = min(_RIVAL_SECONDS_PER_NODE * n, _MOST_RIVAL_SECONDS)
+    rival = search.improve([least, *starts], data, ceiling, phase(_TRIAL_SHARE, _TRIAL_FRACTION * seconds))
+    is_promising = ratio(rival) < _PROMISING or loses_to_a_start()
     if is_promising:
-        seconds = min(_RIVAL_SECONDS_PER_NODE * n, _MOST_RIVAL_SECONDS)
         share = 1.0 if ratio(rival) < _DECISIVE else _RIVAL_SHARE
         rival = search.improve([rival, least, *starts], data, ceiling, phase(share, seconds))
     if ratio(rival) >= _DECISIVE and (is_promising or not whole.until_stalled):
         least = best_of_ties(search.narrower(least, whole.part(_SECOND_WIDTH_SHARE)), phase(1.0, 2 * _TIES_SECONDS))
-        is_beaten = any(ratio(start) < 1 for start in starts if width_of(start.sizes) <= ceiling)
     least_width, rival_width = width_of(least.sizes), width_of(rival.sizes)
     if rival_width < least_width or (rival_width == least_width and ratio(rival) < 1):
         return Choice(rival)
-    if rival_width.d == least_width.d and ratio(rival) < (1 if is_beaten else _CLEARLY_BETTER):
+    # However small the gain, an order that loses to a baseline of its own d is not returned.
+    if rival_width.d == least_width.d and ratio(rival) < (1 if loses_to_a_start() else _CLEARLY_BETTER):
         return Choice(rival, least, ratio(rival))
     return Choice(least)

@@ -21,7 +21,7 @@ from orderopt.commands.batches.plan import read_plan
         ("evaluation.ablation", "ablation"),
         ("evaluation.fit_objective", "fit_summary"),
         ("evaluation.l1_weight", "l1_weight"),
-        ("evaluation.tie_break", "tie_break"),
+        ("evaluation.default_order", "default_order"),
         ("evaluation.cholesky", "cholesky"),
         ("evaluation.oversized", "oversized"),
         ("evaluation.speed", "speed"),
