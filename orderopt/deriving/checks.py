@@ -24,6 +24,8 @@ class CheckTuning:
     """Beyond this many, their difference widens the error."""
     near_nats: float = 1.0
     """Within this, beyond their noise, a lower estimate still confirms a higher one."""
+    hurry_factor: float = 2.0
+    """Where no estimate is sound, the error is at least this times the root of the nats between them."""
     largest_error: float = 0.3
     """Beyond this the logarithm of a mean is far from linear, and its error no longer means what it says."""
     heavy_tail: float = 0.1
@@ -91,6 +93,8 @@ def judge(witnesses: Sequence[Witness], floor: float, may_share_losses: bool = F
         # it do not count, since they may rest on the same states.
         gaps = [abs(best.log_z.value - other.log_z.value) for other in witnesses]
         widening = min((gap for gap in gaps if gap > CHECKS.near_nats), default=CHECKS.near_nats)
+        # The two best can be close by chance. How far the worst fell behind shows how hurried they all were.
+        widening = max(widening, CHECKS.hurry_factor * math.sqrt(max(gaps)))
     lift = max(0.0, floor - best.log_z.value)
     figures = best.figures.with_log_z(lift=lift, widening=max(widening, lift))
     return Verdict(figures, best.name, is_sound=bool(sound), doubts=doubts[0])

@@ -87,6 +87,12 @@ class Figures:
         averages = Averages.of(self.averages.values, np.hypot(self.averages.errors, mixed - own))
         return Figures(self.log_z, averages, Average(self.down.mean, down_error))
 
+    def allowing_for_excitations(self, share: float, beta: float) -> "Figures":
+        """With errors that take in that share of states that were not drawn, and are as high as they are rare."""
+        gap = math.log1p(1 / share)
+        changes = share / self._spins * np.array([gap / beta, gap**2, 0, gap, 0, 0])
+        return replace(self, averages=Averages.of(self.averages.values, np.hypot(self.averages.errors, changes)))
+
     def _moments(self, beta: float, centre: "Figures") -> np.ndarray:
         """The reverse of `_statistics`, with the exponent taken about that of `centre`."""
         energy, heat_capacity, size, _, susceptibility, binder = self.averages.values

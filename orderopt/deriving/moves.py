@@ -10,8 +10,9 @@ from orderopt.deriving.constraints.finding import find_constraints
 from orderopt.deriving.metropolis import Metropolis
 
 
-def metropolis_for(ising: IsingModel, checkpoint: Callable[[], None] = carry_on) -> Metropolis:
+def metropolis_for(ising: IsingModel, checkpoint: Callable[[], None] = carry_on, may_leap: bool = True) -> Metropolis:
+    """Clusters are only sought if the moves `may_leap` between valleys."""
     if constraints := find_constraints(ising):
         return ExchangeMetropolis(ising, constraints)
-    clusters = find_clusters(ising, checkpoint)
+    clusters = find_clusters(ising, checkpoint) if may_leap else None
     return ClusterMetropolis(ising, clusters) if clusters else Metropolis(ising)

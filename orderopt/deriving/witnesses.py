@@ -56,7 +56,11 @@ def checked_model(
     own = draws.last.merged(int(np.clip(affordable_words, CHECKS.fewest_words, CHECKS.compared_words)))
     unseen = {_ANNEALED: problem.annealed.population(own.shape[1], first_group=FITTING_GROUPS)}
     unseen |= {other.name: other.unseen for other in others if other.unseen}
-    for name, lost in _beyond_reach(sampler, problem, own, unseen, log_z).items():
+    losses = _beyond_reach(sampler, problem, own, unseen, log_z)
+    # However many the draws, a flip that the model never makes is ruled out only as far as other states were weighed.
+    unchecked = 1 / unseen[_ANNEALED].log_weights.size
+    figures = figures.allowing_for_excitations(unchecked + max(losses.values()), gauge.beta)
+    for name, lost in losses.items():
         figures = figures.with_log_z(widening=lost)
         if lost > tolerance:
             faults.append(f"{name} holds states that the model all but never draws")

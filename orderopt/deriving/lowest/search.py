@@ -64,7 +64,7 @@ class Search:
             self._admit(starts)
             if self._is_done():
                 return self._kept
-        metropolis = metropolis or metropolis_for(self._ising)
+        metropolis = metropolis or metropolis_for(self._ising, may_leap=False)
         if isinstance(metropolis, ExchangeMetropolis):
             self._sums = RunningSums.of(self._ising, metropolis.constraints)
         if self._sums and (lowest := self._sums.lowest()):

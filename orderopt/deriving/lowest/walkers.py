@@ -60,7 +60,7 @@ class PackedWalkers:
         self.most_steps_per_sweep = operations / _PACKED_OPERATIONS_PER_STEP
 
     def sweep(self, beta: float, sweeps: int) -> float:
-        self._metropolis.sweep(self._words, beta, sweeps, self._rng)
+        self._metropolis.sweep_within_valleys(self._words, beta, sweeps, self._rng)
         return _STEPS_PER_CALL + sweeps * self.most_steps_per_sweep
 
     def mean_energy(self) -> float:

@@ -75,7 +75,8 @@ class ValleyRoute(Route):
         """Losing a valley with a tenth of the weight costs the bound only a tenth of a nat, so that counts too."""
         states = rival.scored.words
         is_lacking = valleys.lacking(states, self.problem.depths_at(states), rival.bound)
-        return VALLEYS.lead_of_lacking if (is_lacking & valleys.is_heavy).any() else -VALLEYS.mixture_lead
+        is_worse = (is_lacking & valleys.is_heavy).any() and not valleys.are_many
+        return VALLEYS.lead_of_lacking if is_worse else -VALLEYS.mixture_lead
 
     def witnesses(self, gauge: Gauge, best: Candidate | None, budget: Budget) -> list[Witness]:
         witnesses = []
