@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from evaluation.derive import tasks
 from evaluation.derive.first_order import KINDS
+from evaluation.derive.hard_families import FAMILIES
 from evaluation.derive.tasks import CRITICAL, FIGURES
 from evaluation.harness import Experiment, Row, grouped
 
@@ -40,6 +41,8 @@ _WITH_EXACT_ANSWER = [
 _UNTUNED_INSTANCES = range(10, 20)
 _FIRST_ORDER_SECONDS = [2] * 7 + [3] * 4 + [5] * 3 + [10] * 5 + [15]
 """For each kind of model."""
+_FAMILY_SECONDS = [1] * 30 + [2] * 7 + [4] * 2 + [10]
+_CHAIN_SECONDS = [1] * 22 + [2] * 6 + [4] * 2 + [10] * 10
 _FIRST_SEED = 1000
 """Nothing was tuned on these seeds."""
 _COLD = [("droplet_2048_1", 20, 28), ("droplet_2048_2", 20, 28), ("j124_1152_1", 3, 10), ("j124_2048_1", 1, 15)]
@@ -58,6 +61,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     on_files = {"path": str(path)} if path.is_dir() and not experiment.quick else None
     _coverage(experiment)
     _first_order(experiment)
+    _hard_families(experiment)
     if experiment.quick:
         cases = [{"name": "grid:6 glass", "beta": 1.0, "seconds": 0.2, "max_terms": 8}]
         experiment.write("derive", experiment.run(tasks.accuracy, cases, workers=1))
@@ -146,6 +150,16 @@ def _first_order(experiment: Experiment) -> None:
     if experiment.quick:
         cases = [cases[0] | {"seconds": 0.3}]
     experiment.write("derive_first_order", experiment.run(tasks.first_order, cases, workers=1))
+
+
+def _hard_families(experiment: Experiment) -> None:
+    runs = [
+        (name, each) for name in FAMILIES for each in (_CHAIN_SECONDS if name == "stiff chain" else _FAMILY_SECONDS)
+    ]
+    cases = [{"name": name, "seconds": seconds, "seed": seed} for seed, (name, seconds) in enumerate(runs, _FIRST_SEED)]
+    if experiment.quick:
+        cases = [cases[-1] | {"name": "penalty", "seconds": 0.3}]
+    experiment.write("derive_families", experiment.run(tasks.hard_family, cases, workers=1))
 
 
 def _hard_models(experiment: Experiment) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 import orderopt
 from evaluation.derive.exact_answers import kac_ward, kaufman
 from evaluation.derive.first_order import TWO_PATTERNS, near_transition
+from evaluation.derive.hard_families import FAMILIES
 from orderopt.api.labelled import Order
 from orderopt.commands.batches.runner import Result
 from orderopt.core.ising import paper_model
@@ -62,7 +63,7 @@ def _closed_form(name: str, graph: nx.Graph, beta: float) -> float | None:
     return REFERENCE_LOG_Z.get((name, beta))
 
 
-def _model(graph: nx.Graph, beta: float, **options: Any) -> orderopt.DerivedModel:
+def _model(graph: Any, beta: float, **options: Any) -> orderopt.DerivedModel:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", orderopt.ConvergenceWarning)
         return orderopt.derive(graph, beta=beta, **options)
@@ -140,6 +141,14 @@ def first_order(name: str, seconds: float, seed: int) -> Result:
     point = _model(blocks.graph(rng), blocks.beta, time_limit=seconds, seed=seed).report
     misses = {f"{key}_miss": (getattr(point, key) - answers[key]) / getattr(point, f"{key}_error") for key in FIGURES}
     return {"rows": [{"spins": int(blocks.sizes.sum()), "beta": blocks.beta} | _row(point, answers["log_z"]) | misses]}
+
+
+def hard_family(name: str, seconds: float, seed: int) -> Result:
+    """`name` is one of `FAMILIES`. Misses are in stated errors."""
+    case = FAMILIES[name](np.random.default_rng(seed))
+    answers, point = case.answers(), _model(case.model, case.beta, time_limit=seconds, seed=seed).report
+    misses = {f"{key}_miss": (getattr(point, key) - answers[key]) / getattr(point, f"{key}_error") for key in answers}
+    return {"rows": [{"spins": case.spins, "beta": case.beta} | _row(point, answers["log_z"]) | misses]}
 
 
 def cold(name: str, beta: float, seconds: float, seed: int, path: str) -> Result:
