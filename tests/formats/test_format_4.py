@@ -25,6 +25,14 @@ def test_full_polynomials():
     assert np.exp(model.log_prob([[1, 1], [1, -1]])) == pytest.approx([0.4, 0.1])
 
 
+def test_merged_clusters():
+    """Three cliques of six spins, whose log Z is 25.21135."""
+    model = orderopt.read_model(STORED / "models_v4" / "clusters.npz")
+    likely = [-1, -1, -1, 1, -1, -1, -1, -1, 1, -1, -1, -1, 1, -1, -1, -1, 1, 1]
+    assert model.log_prob([[1] * 18, likely]) == pytest.approx([-19.85437, -1.62529], abs=1e-4)
+    assert model.log_weights([likely]) == pytest.approx(25.21135, abs=0.05)
+
+
 def test_intervals_and_dates():
     model = orderopt.read_model(STORED / "models_v4" / "table.npz")
     drawn = model.sample_frame(200, seed=0, given={"age": pd.Interval(0, 18)})
