@@ -19,6 +19,7 @@ from orderopt.support.compiling import clock
 
 _KNOWN_SECONDS = 30
 _GENERATED_SECONDS = 3
+_CUT_SECONDS = 10
 _DIGITS = 9
 """Energies in the thousands differ by as little as 1/75."""
 _TIMING_SHARE = 0.03
@@ -72,6 +73,21 @@ def lowest_annealed(instance: str, seconds: float, path: str | None = None) -> R
     return {"rows": [{"annealing": float(lowest), "annealing_seconds": round(clock() - started, 1)}]}
 
 
+def largest_cut(instance: str, seed: int, path: str) -> Row:
+    graph = orderopt.read_graph(path, format="maxcut")
+    report = orderopt.derive(graph, beta=math.inf, time_limit=_CUT_SECONDS, seed=seed).report
+    return {"rows": [{"cut": report.cut, "proved": report.lowest_proved, "seconds": round(report.seconds, 1)}]}
+
+
+def _cuts(experiment: Experiment, folder: Path) -> list[Row]:
+    with (folder / "cuts.csv").open() as file:
+        known = {row["instance"]: int(row["best_known_cut"]) for row in DictReader(file)}
+    cases = [
+        {"instance": name, "seed": seed, "path": str(folder / f"{name}.xz")} for name in known for seed in range(4)
+    ]
+    return [row | {"known": known[row["instance"]]} for row in experiment.run(largest_cut, cases)]
+
+
 def _compared(experiment: Experiment, cases: list[Row]) -> list[Row]:
     annealed = experiment.run(lowest_annealed, cases)
     return [ours | peer for ours, peer in zip(experiment.run(lowest_derived, cases), annealed, strict=True)]
@@ -91,6 +107,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     experiment.write("lowest", _compared(experiment, cases), _DIGITS)
     if not experiment.quick and (folder := experiment.data / "chimera").is_dir():
         experiment.write("lowest_known", _beside_known(experiment, folder), _DIGITS)
+    if not experiment.quick and (folder := experiment.data / "gset").is_dir():
+        experiment.write("lowest_cuts", _cuts(experiment, folder))
 
 
 if __name__ == "__main__":

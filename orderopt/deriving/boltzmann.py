@@ -106,7 +106,8 @@ class Boltzmann:
                 chances = np.array(summed.marginals(carry_on).probabilities)[:, 1]
             else:
                 pools = self.pools(_DRAWS_FOR_A_ROW, np.random.default_rng(0), parts)
-                chances = sum(np.bitwise_count(pool.words[parts.free]).sum(axis=1) for pool in pools) / _DRAWS_FOR_A_ROW
+                downs = [np.bitwise_count(pool.words[parts.free]).sum(axis=1) for pool in pools]
+                chances = np.sum(downs, axis=0) / _DRAWS_FOR_A_ROW
                 estimates += len(rows)
             down[np.ix_(parts.free, rows)] = chances[:, None]
         if estimates:

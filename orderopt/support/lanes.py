@@ -100,11 +100,22 @@ def add_where(_: Context, lanes: types.Type, word: types.Type, addend: types.Typ
 
 
 @_intrinsic
-def below(_: Context, left: types.Type, right: types.Type) -> _Definition:
-    """The word whose bits are set where `left < right`, for floating-point lanes."""
+def add_product(_: Context, lanes: types.Type, left: types.Type, right: types.Type) -> _Definition:
+    """`lanes + left * right`, for integer lanes."""
 
     def emit(_: BaseContext, builder: ir.IRBuilder, __: Signature, arguments: Sequence[ir.Value]) -> ir.Value:
-        return builder.bitcast(builder.fcmp_ordered("<", *arguments), ir.IntType(WIDTH))
+        return builder.add(arguments[0], builder.mul(*arguments[1:]))
+
+    return lanes(lanes, lanes, lanes), emit
+
+
+@_intrinsic
+def below(_: Context, left: types.Type, right: types.Type) -> _Definition:
+    """The word whose bits are set where `left < right`, for lanes with a sign."""
+
+    def emit(_: BaseContext, builder: ir.IRBuilder, __: Signature, arguments: Sequence[ir.Value]) -> ir.Value:
+        compare = builder.fcmp_ordered if isinstance(left.dtype, types.Float) else builder.icmp_signed
+        return builder.bitcast(compare("<", *arguments), ir.IntType(WIDTH))
 
     return types.uint64(left, left), emit
 

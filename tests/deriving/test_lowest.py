@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from orderopt.core.graph import Graph
 from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import eliminate
-from orderopt.core.words import Polynomial, to_words
+from orderopt.core.words import Polynomial, to_columns, to_words
 from orderopt.deriving.constraints.finding import Constraint
 from orderopt.deriving.lowest import lowest_state, seek_low_states
 from orderopt.deriving.lowest.elimination import minimised, narrow_subset
@@ -21,8 +21,10 @@ from orderopt.deriving.lowest.joining import joined
 from orderopt.deriving.lowest.parities import satisfying_state
 from orderopt.deriving.lowest.states import state_of
 from orderopt.deriving.lowest.sums import RunningSums
+from orderopt.deriving.lowest.whole import WholeMetropolis, whole_unit
 from orderopt.files.objects.models import ising_of
 from orderopt.support.budget import Budget
+from tests.oracles import enumerate_ising
 
 seeded = settings(max_examples=40, deadline=None, derandomize=True)
 seeds = st.integers(0, 2**32)
@@ -232,3 +234,19 @@ def test_a_planted_state_of_three_spin_terms_is_found_and_proved(count):
     found = lowest_state(ising, [], None, rng, Budget(steps=1_000_000))
     assert found.proved
     assert found.energy == energies(ising, found.state[None])[0] == -len(members)
+
+
+def test_sweeps_in_whole_numbers_reach_the_boltzmann_distribution():
+    rng = np.random.default_rng(0)
+    edges = np.array(nx.petersen_graph().edges)
+    ising = IsingModel(rng.integers(-2, 3, 10) / 4, edges, rng.choice([-0.75, -0.25, 0.5], len(edges)))
+    metropolis, words, seen = WholeMetropolis(ising, whole_unit(ising)), np.zeros((10, 1), np.uint64), []
+    for _ in range(500):
+        metropolis.sweep(words, 0.8, 10, rng)
+        seen.append(1 - 2.0 * to_columns(words))
+    spins, probabilities, _ = enumerate_ising(ising.scaled(0.8))
+    columns = np.hstack(seen)
+    assert columns @ columns.T / columns.shape[1] == pytest.approx(spins.T * probabilities @ spins, abs=0.03)
+    assert columns.mean(axis=1) == pytest.approx(probabilities @ spins, abs=0.03)
+    for couplings in [1, 1.5], [1, 40_000]:
+        assert whole_unit(IsingModel(np.zeros(3), np.array([[0, 1], [1, 2]]), np.array(couplings, float))) is None

@@ -12,6 +12,7 @@ from itertools import cycle
 import numpy as np
 
 from orderopt.core.ising import IsingModel
+from orderopt.deriving.clusters.flips import ClusterMetropolis
 from orderopt.deriving.constraints.exchanges import ExchangeMetropolis
 from orderopt.deriving.lowest.cooling import Cooler
 from orderopt.deriving.lowest.joining import joined_in_rounds
@@ -19,6 +20,7 @@ from orderopt.deriving.lowest.parities import satisfying_state
 from orderopt.deriving.lowest.states import LowState, lowest_of, satisfies_every_term, state_of
 from orderopt.deriving.lowest.sums import RunningSums
 from orderopt.deriving.lowest.walkers import CouplingRows, Launch, LoneWalkers, PackedWalkers
+from orderopt.deriving.lowest.whole import WholeMetropolis, whole_unit
 from orderopt.deriving.metropolis import Metropolis
 from orderopt.deriving.moves import metropolis_for
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
@@ -133,7 +135,10 @@ class Search:
 
 def _launch(ising: IsingModel, metropolis: Metropolis) -> Launch:
     """Only packed walkers know of higher terms and exchanges."""
-    is_dense = 2 * len(ising.edges) > _DENSE_DEGREE * ising.n
-    if is_dense and not (ising.has_higher_terms or isinstance(metropolis, ExchangeMetropolis)):
-        return partial(LoneWalkers, ising, CouplingRows.of(ising, metropolis.typical_field))
+    if not (ising.has_higher_terms or isinstance(metropolis, ExchangeMetropolis)):
+        if 2 * len(ising.edges) > _DENSE_DEGREE * ising.n:
+            return partial(LoneWalkers, ising, CouplingRows.of(ising, metropolis.typical_field))
+        is_clustered = isinstance(metropolis, ClusterMetropolis) and metropolis.clusters.labels.max() < ising.n / 2
+        if not is_clustered and (unit := whole_unit(ising)):
+            metropolis = WholeMetropolis(ising, unit)
     return partial(PackedWalkers, ising, metropolis)
