@@ -18,7 +18,7 @@ from orderopt.fitting.scored.loss import HeldOutLoss
 from orderopt.fitting.scored.near import WINDOW, NearLoss
 from orderopt.fitting.scored.races import FitSearch
 from orderopt.fitting.scored.sources import SampleSource, TableSource
-from orderopt.fitting.scored.tables import SampleTables, rows_worth_counting
+from orderopt.fitting.scored.tables import SampleTables, counting_steps, rows_worth_counting
 from orderopt.fitting.scored.walk import LossAnnealer
 from orderopt.fitting.selection import best_order
 from orderopt.solvers.phases import GraphSearch
@@ -33,8 +33,8 @@ _MAX_WHOLE_WIDTH = 10
 """A sparse graph with a greater d is scored on the nearest parents. Measured: at 12 that is five times as quick."""
 _MOST_NEAR_ROWS, _MOST_SELECTED_ROWS = 2**17, 40_000
 """What that score reads, and a search on selected terms. Measured: a quarter of the first adds a tenth to the KL."""
-_DRAWING_SHARE = 0.1
-"""Of a search that draws its own samples. Not tuned."""
+_DRAWING_SHARE, _USUAL_NEAR_STEPS = 0.1, 30 * STEPS_PER_SECOND
+"""Of a search that draws its own samples; and about what a large graph's search takes with no budget. Not tuned."""
 MAX_SCORED_NODES = 4096
 """A stated limit, that of all work on samples."""
 TIES_UNBROKEN = "ties in (d, K) were not broken on the fit"
@@ -86,7 +86,11 @@ class DataSearch:
         if budget.stop.is_set() or not (d := int(tree.sizes.max())):
             return False
         obstacle = self._too_wide(tree, d, data)
-        steps = 0 if obstacle else self._loss(tree, d, data, budget).steps(tree)
+        if _is_wide_and_sparse(tree.graph, d):
+            # Making that loss may draw samples, which would be wasted if the answer is no.
+            steps = tree.graph.n * counting_steps(self._near_rows(tree.graph.n), WINDOW)
+        else:
+            steps = 0 if obstacle else self._loss(tree, d, data, budget).steps(tree)
         if _FEWEST_SCORINGS * steps > budget.steps_in_reach():
             seconds = math.ceil(_ADVISED_SCORINGS * steps / _TIE_BREAK_SHARE / STEPS_PER_SECOND)
             obstacle = f"too little of the budget was left; give it --time-limit {seconds} or more"
@@ -202,13 +206,17 @@ class DataSearch:
             if data.is_symmetric and model_order > 2:
                 model_order -= model_order % 2  # Terms of an odd number of spins would all be 0.
             if _is_wide_and_sparse(tree.graph, d):
-                rows = min(_MOST_NEAR_ROWS, rows_worth_counting(self.budget.steps_in_reach(), tree.graph.n))
-                drawing = self.budget.part(_DRAWING_SHARE, untimed_steps=_DRAWING_SHARE * _MAX_DEFAULT_FIT_STEPS)
+                rows = self._near_rows(tree.graph.n)
+                drawing = self.budget.part(_DRAWING_SHARE, untimed_steps=_DRAWING_SHARE * _USUAL_NEAR_STEPS)
                 tables = SampleTables(data.samples(rows, self._rng, drawing), rows, data.reads)
                 self._held_out = NearLoss(tables, model_order, l1)
             else:
                 self._held_out = HeldOutLoss(data.tables(budget), model_order, l1)
         return self._held_out
+
+    def _near_rows(self, n: int) -> float:
+        steps = _USUAL_NEAR_STEPS if self.budget.until_stalled else self.budget.steps_in_reach()
+        return min(_MOST_NEAR_ROWS, rows_worth_counting(steps, n))
 
 
 def _is_wide_and_sparse(graph: Graph, d: int) -> bool:

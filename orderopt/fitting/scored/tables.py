@@ -56,6 +56,10 @@ def rows_worth_counting(steps: float, spins: int) -> float:
     return max(_FEWEST_ROWS, steps / spins / _STEPS_PER_ROW_AND_SPIN)
 
 
+def counting_steps(rows: float, size: int) -> int:
+    return _STEPS_PER_TABLE + int(rows * (size + _BITS_PER_ADDITION) * _STEPS_PER_COUNTED_BIT)
+
+
 class SampleTables:
     """Counts each set of spins once, as long as memory allows. It reads about that many `rows` at most."""
 
@@ -73,8 +77,7 @@ class SampleTables:
         return self.count([*upper.spins.tolist(), lower.spins[-1]], budget)
 
     def steps(self, size: int) -> int:
-        bits = len(self._samples.counts) * (size + _BITS_PER_ADDITION)
-        return _STEPS_PER_TABLE + int(bits * _STEPS_PER_COUNTED_BIT)
+        return counting_steps(len(self._samples.counts), size)
 
     def count(self, members: list[int], budget: Budget) -> BagTable:
         spins = np.array(sorted(members))
