@@ -22,7 +22,7 @@ def blocks(page, language):
 )
 def test_python_examples(code, tmp_path, monkeypatch):
     assert "assert " in code
-    for peer in re.findall(r"^(?:from|import) (pgmpy|pyagrum|pytoulbar2)", code, re.MULTILINE):
+    for peer in re.findall(r"^(?:from|import) (pgmpy|pyagrum|pytoulbar2|torch)", code, re.MULTILINE):
         pytest.importorskip(peer)
     monkeypatch.chdir(tmp_path)
     exec(code, {})

@@ -1,0 +1,1 @@
+"""Neural conditionals along each order."""
