@@ -77,7 +77,7 @@ def derive_models() -> None:
         model = derive(_glass("torus:4"), beta=0.3, order="sequential", max_terms=max_terms, time_limit=0.3)
         model.log_prob(model.sample(100))
         model.sample(100, given={16: 1}, corrected=False)
-    for graph in named_graph("torus:4"), nx.complete_graph(24), nx.complete_graph(48):
+    for graph in named_graph("torus:4"), nx.complete_graph(48):
         glass = paper_model(index_graph(graph)[0], "glass", np.random.default_rng(0))
         lowest_state(glass, [], None, np.random.default_rng(0), Budget(steps=1_000_000))
     derive(factor_graph([([1, 2], np.ones((2, 3)) + np.eye(2, 3))]))

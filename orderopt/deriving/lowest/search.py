@@ -12,7 +12,6 @@ from itertools import cycle
 import numpy as np
 
 from orderopt.core.ising import IsingModel
-from orderopt.deriving.clusters.flips import ClusterMetropolis
 from orderopt.deriving.constraints.exchanges import ExchangeMetropolis
 from orderopt.deriving.lowest.cooling import Cooler
 from orderopt.deriving.lowest.joining import joined_in_rounds
@@ -138,7 +137,6 @@ def _launch(ising: IsingModel, metropolis: Metropolis) -> Launch:
     if not (ising.has_higher_terms or isinstance(metropolis, ExchangeMetropolis)):
         if 2 * len(ising.edges) > _DENSE_DEGREE * ising.n:
             return partial(LoneWalkers, ising, CouplingRows.of(ising, metropolis.typical_field))
-        is_clustered = isinstance(metropolis, ClusterMetropolis) and metropolis.clusters.labels.max() < ising.n / 2
-        if not is_clustered and (unit := whole_unit(ising)):
+        if unit := whole_unit(ising):
             metropolis = WholeMetropolis(ising, unit)
     return partial(PackedWalkers, ising, metropolis)

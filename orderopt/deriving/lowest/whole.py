@@ -33,8 +33,15 @@ class WholeMetropolis(Metropolis):
         couplings, self._fields = (np.rint(each / unit).astype(np.int16) for each in (matrix.data, ising.fields))
         self._rows = matrix.indptr.astype(np.uint64), lanes.WIDTH * matrix.indices.astype(np.int64), couplings
 
-    def sweep(self, words: np.ndarray, beta: float, sweeps: int, rng: np.random.Generator) -> None:
-        """Of one word."""
+    def sweep_within_valleys(
+        self,
+        words: np.ndarray,
+        beta: float,
+        sweeps: int,
+        rng: np.random.Generator,
+        extra_fields: np.ndarray | None = None,
+    ) -> None:
+        assert words.shape[1] == 1 and extra_fields is None
         thresholds = np.ceil(self._thresholds(beta, rng) * (self.typical_field / self._unit))
         thresholds = thresholds.clip(-_LARGEST, _LARGEST).astype(np.int16)
         spins = aligned_empty(lanes.WIDTH * len(words), np.int16)
