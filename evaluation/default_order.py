@@ -11,7 +11,7 @@ _QUICK: dict[str, Any] = {"graph": "grid:4", "couplings": "glass", "steps": 2_00
 
 
 def default_order(graph: str, couplings: str | None, seed: int, quick: bool) -> Row:
-    settings = {"graph": graph, "couplings": couplings} | (_QUICK if quick else {})
+    settings: dict[str, Any] = {"graph": graph, "couplings": couplings} | (_QUICK if quick else {})
     result = orderopt.find_order(evaluate=True, count=100, seed=seed, **settings)
     assert result.comparison
     kl = {name: entry.kl for name, entry in result.comparison.orders.items() if entry.kl}

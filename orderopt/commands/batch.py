@@ -112,9 +112,12 @@ def _plot(jobs: list[Job], tasks: list[BatchTask], batch: BatchRun, path: str) -
         say(f"{path} is not drawn, since no search has a result")
         return
     varied = [key for key in done[0][0] if key not in _UNNAMED and len({job[key] for job, _ in done}) > 1]
+    subjects = {job["graph"] or job["samples"] for job, _ in done}
+    are_names_distinct = len({Path(subject).name for subject in subjects}) == len(subjects)
     rows: dict[str, list] = {}
     for job, result in done:
-        words = [Path(job["graph"] or job["samples"]).name, *(f"{key} = {job[key]}" for key in varied)]
+        subject = job["graph"] or job["samples"]
+        words = [Path(subject).name if are_names_distinct else subject, *(f"{key} = {job[key]}" for key in varied)]
         rows.setdefault(", ".join(words), []).append(figures_by_order(result))
     write_figure(campaign_figure(rows), path)
 

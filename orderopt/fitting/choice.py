@@ -46,7 +46,9 @@ def choose_order(search: DataSearch, starts: list[EliminationTree], data: TableS
         return max(ours, 0) / theirs if theirs - ours > _LEAST_GAIN and 0 < theirs < math.inf else 1.0
 
     def loses_to_a_start() -> bool:
-        return any(ratio(start) < 1 for start in starts if width_of(start.sizes) <= ceiling)
+        """The first call scores them all, so that the last takes no time."""
+        ratios = [ratio(start) for start in starts if width_of(start.sizes) <= ceiling and not whole.stop.is_set()]
+        return min(ratios, default=1) < 1
 
     wants_proof = search.options.method in ("exact", "cpsat")
     least = on_graph.narrowest(starts, whole.part(_PROVING_SHARE if wants_proof else _WIDTH_SHARE))
@@ -56,7 +58,7 @@ def choose_order(search: DataSearch, starts: list[EliminationTree], data: TableS
     ceiling = Width(width_of(least.sizes).d, K=n)
     seconds = min(_RIVAL_SECONDS_PER_NODE * n, _MOST_RIVAL_SECONDS)
     rival = search.improve([least, *starts], data, ceiling, phase(_TRIAL_SHARE, _TRIAL_FRACTION * seconds))
-    is_promising = ratio(rival) < _PROMISING or loses_to_a_start()
+    is_promising = loses_to_a_start() or ratio(rival) < _PROMISING
     if is_promising:
         share = 1.0 if ratio(rival) < _DECISIVE else _RIVAL_SHARE
         rival = search.improve([rival, least, *starts], data, ceiling, phase(share, seconds))

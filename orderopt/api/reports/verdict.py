@@ -17,6 +17,8 @@ _SURE = 2.0
 """Standard errors, as is usual for 95% confidence."""
 _KL_MARGIN = 0.05
 """An exact KL still varies by about this share from one training set to the next."""
+_LEAST_SHOWN_RATIO = 0.1
+"""Below it, the error of the estimate is as large as the estimate."""
 
 
 class Lead(NamedTuple):
@@ -66,12 +68,11 @@ def _about_least(least: OrderScore, lower: Width) -> str:
 
 def reason(result: SearchResult) -> list[str]:
     """One sentence if the default search returned another order than the least (d, K)."""
-    if result.divergence_ratio is None:
+    if (ratio := result.divergence_ratio) is None:
         return []
-    return [
-        f"The found order, {_width(result)}, takes its place as the better sampler of the same d, "
-        f"with an estimated {result.divergence_ratio:.2g} times its KL divergence."
-    ]
+    share = f"{ratio:.0%}" if ratio >= _LEAST_SHOWN_RATIO else f"under {_LEAST_SHOWN_RATIO:.0%}"
+    why = f"its estimated KL divergence is {share} of dk's"
+    return [f"The found order, {_width(result)}, takes its place as the better sampler of the same d: {why}."]
 
 
 def _about_size(result: SearchResult, bound: int) -> str:

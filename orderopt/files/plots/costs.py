@@ -76,7 +76,9 @@ def campaign_figure(rows: Mapping[str, Sequence[Mapping[str, Mapping[str, float 
             values, heights = np.array(own, float).T
             axes.plot(values, heights, f"{'os^vD'[place % 5]}C{place}", alpha=0.7, ms=5, label=name)
         least, most = axes.dataLim.intervalx
-        axes.set_xscale("log" if 0 < 10 * least < most else "linear")
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=key in ("d", "K"), min_n_ticks=1))
+        if 0 < 10 * least < most:
+            axes.set_xscale("log")
         _label_rows(axes, list(rows), _CAMPAIGN_PANELS[key])
     title = "Lower is better. A mark is one job."
     figure.legend(
