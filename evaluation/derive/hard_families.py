@@ -48,6 +48,7 @@ def linked_cliques(links: nx.Graph, size: int, beta: float, strength: float, rng
     means, log_ways = 2 * up / size - 1, gammaln(size + 1) - gammaln(up + 1) - gammaln(size - up + 1)
 
     def log_z(beta: float) -> float:
+        tables: list[tuple[tuple[int, ...], np.ndarray]]
         tables = [((node,), log_ways + beta * (size * means**2 - 1 + fields[node] * means)) for node in range(count)]
         tables += [((u, v), beta * between[u, v] * np.outer(means, means)) for u, v in np.argwhere(between).tolist()]
         for node in reversed(range(count)):
@@ -68,13 +69,13 @@ def stiff_chain(rng: np.random.Generator) -> Case:
 def cluster_tree(rng: np.random.Generator) -> Case:
     """From barely ordered cliques to frozen ones."""
     links = nx.Graph((int(rng.integers(node)), node) for node in range(1, rng.integers(4, 16)))
-    return linked_cliques(links, rng.integers(27, 36), 0.65 * 30 ** rng.random(), rng.choice([0.3, 1, 3]), rng)
+    return linked_cliques(links, int(rng.integers(27, 36)), 0.65 * 30 ** rng.random(), rng.choice([0.3, 1, 3]), rng)
 
 
 def cluster_ladder(rng: np.random.Generator) -> Case:
     """Its loops are frustrated."""
     links = nx.convert_node_labels_to_integers(nx.grid_2d_graph(rng.integers(3, 8), 2))
-    return linked_cliques(links, rng.integers(27, 33), 0.65 * 30 ** rng.random(), rng.choice([0.3, 1, 3]), rng)
+    return linked_cliques(links, int(rng.integers(27, 33)), 0.65 * 30 ** rng.random(), rng.choice([0.3, 1, 3]), rng)
 
 
 def penalty(rng: np.random.Generator) -> Case:

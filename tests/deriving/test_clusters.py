@@ -5,6 +5,7 @@ from dataclasses import replace
 import networkx as nx
 import numpy as np
 import pytest
+from scipy.special import comb, logsumexp
 
 import orderopt
 from evaluation.derive.hard_families import linked_cliques
@@ -99,9 +100,7 @@ def test_damaged_arrays_are_refused():
             ClusterConditional.of_parts(conditional.node, parts)
 
 
-@pytest.mark.parametrize(
-    ("links", "beta"), [(nx.path_graph(5), 5), (nx.star_graph(4), 0.8), (nx.grid_2d_graph(3, 2), 30)], ids=str
-)
+@pytest.mark.parametrize(("links", "beta"), [(nx.star_graph(4), 0.8), (nx.grid_2d_graph(3, 2), 30)], ids=str)
 def test_merged_cliques_are_right_and_are_stored(links, beta, tmp_path):
     case, _ = cliques(nx.convert_node_labels_to_integers(links), 27, beta)
     derived = orderopt.derive(case.model, beta=beta)
@@ -110,6 +109,23 @@ def test_merged_cliques_are_right_and_are_stored(links, beta, tmp_path):
     orderopt.write_model(derived, tmp_path / "model.npz")
     rows = derived.sample(50, seed=0, corrected=False)
     assert orderopt.read_model(tmp_path / "model.npz").log_prob(rows) == pytest.approx(derived.log_prob(rows))
+
+
+def test_a_chain_whose_list_of_valleys_seemed_whole():
+    """The truth is a product of transfer matrices."""
+    rng = np.random.default_rng(39)
+    size, count = rng.choice([28, 34]), rng.choice([6, 12, 20])
+    links, fields = rng.normal(size=(2, count)) / 2
+    gauge, between = rng.choice([-1, 1], size * count), np.diag(links[:-1], 1) / size**2
+    matrix = np.kron(between + between.T + np.eye(count) * 2 / size, np.ones((size, size))) * np.outer(gauge, gauge)
+    np.fill_diagonal(matrix, np.repeat(fields, size) / size * gauge)
+    means, log_weights = np.linspace(-1, 1, size + 1), np.zeros(size + 1)
+    for link, field in zip([0, *links[:-1]], fields, strict=True):
+        own = np.log(comb(size, np.arange(size + 1))) + 5 * (size * means**2 - 1 + field * means)
+        log_weights = own + logsumexp(log_weights + 5 * link * np.outer(means, means), axis=1)
+    report = orderopt.derive(matrix, beta=5).report
+    assert report.converged and report.log_z_error < 0.01
+    assert_within_errors(report, {"log_z": logsumexp(log_weights) - np.log(size + 1)})
 
 
 def test_a_list_is_not_trusted_among_many_valleys(monkeypatch):

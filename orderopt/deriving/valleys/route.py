@@ -108,7 +108,8 @@ class ValleyRoute(Route):
             missed = gauge.draws(valleys.draws_of(is_lacking)).figures(gauge.beta)
             figures = figures.with_log_z(widening=lost).allowing_for(missed, -math.expm1(-lost), gauge.beta)
             # A few states lack a light valley by chance.
-            if lost > max(tolerance, _FEWEST_MISSED / (64 * states.shape[1])):
+            shares = np.exp(np.minimum(valleys.log_held[is_lacking] - log_z, 0))
+            if lost > tolerance and shares.max() * 64 * states.shape[1] > _FEWEST_MISSED:
                 faults.append("a valley was found that the model all but never draws")
         # A model that knows little more than the valleys lacks what they lack, and nothing else could show it.
         total = np.logaddexp.reduce(valleys.log_z)
