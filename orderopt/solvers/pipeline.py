@@ -42,12 +42,11 @@ def solve(
     if not orders:
         return solution
     one_pass = costs.scoring(prefix.pieces)
-    if (around := stages.passes * one_pass) > _SLOW_STEPS:
-        if not budget.has_time_for(around):
-            return solution
-        if budget.timed:
-            orders = [prefix.restrict(solution.order)]
-            budget = budget.sparing(stages.closing_passes * one_pass / STEPS_PER_SECOND)
+    if not budget.has_time_for(around := stages.passes * one_pass):
+        return solution
+    if around > _SLOW_STEPS and budget.timed:
+        orders = [prefix.restrict(solution.order)]
+        budget = budget.sparing(stages.closing_passes * one_pass / STEPS_PER_SECOND)
 
     reduction = stages.reduce(budget.part(_STORED_REDUCING_SHARE if problem.study.storage else _REDUCING_SHARE))
     settled = joint_width([prefix.settled, reduction.settled])

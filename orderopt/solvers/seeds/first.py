@@ -20,7 +20,7 @@ from orderopt.support.budget import STEPS_PER_SECOND, Budget
 # The constants here are judgements, not tuned.
 LARGE_NODES = 1000
 """Past this, a short limit may end before the search's first greedy order does."""
-_CUT_SHARE = 0.6
+_CUT_SHARE = 0.75
 _MOST_CUT_ORDERS, _MOST_TRIES = 4, 6
 """Dissections by least cuts get that share of the budget, and are this many, with this many tries at each cut."""
 
@@ -41,13 +41,17 @@ def offer_first_orders(solution: Solution, prefix: Prefix, rng: np.random.Genera
     best = Solution(Problem(graph.subgraph(drawn), objective), [np.arange(graph.n)])
     if best.tree.sizes.sum() > graph.edge_count:
         budget = budget.sparing(costs.scoring(graph) / STEPS_PER_SECOND)
-        best.offer(sparse_order(best.problem.graph, places, True, budget))
+        greedy_rules = [True, False]  # By fill, and by degree.
+        # Greedy elimination beats dissection on a long thin graph, and takes a fraction of its time.
+        if best.width.d**2 < graph.n or not budget.has_time_for(costs.dissection(graph)):
+            best.offer(sparse_order(best.problem.graph, places, greedy_rules.pop(0), budget))
         # With the caller's numbering and no options, this is the order that METIS itself would give the caller.
         if not budget.exhausted() and (order := metis.dissect(graph, budget)) is not None:
             budget.charge(costs.dissection(graph))
             _offer_with_greedy_leaves(best, places[order], budget)
-        if not budget.exhausted():
-            best.offer(sparse_order(best.problem.graph, places, False, budget))
+        for by_fill in greedy_rules:
+            if not budget.exhausted():
+                best.offer(sparse_order(best.problem.graph, places, by_fill, budget))
         (_sweep if objective.width_first or objective.has_tables else _cut)(best, rng, budget)
     solution.offer(prefix.lift(drawn[best.order]))
 

@@ -62,7 +62,7 @@ class Stages(ABC):
 
 
 class WidthStages(Stages):
-    passes, closing_passes = 2, 1
+    passes, closing_passes = 5, 1
 
     def open(self, starts: Sequence[Start], budget: Budget) -> list[np.ndarray]:
         is_settled = not self.pieces.n or (self.solution.proved and self.solution.width.d <= 1)
