@@ -8,8 +8,8 @@ import pymetis
 from scipy import sparse
 from scipy.spatial import Delaunay
 
-import orderopt
 from evaluation.harness import Experiment, Row
+from orderopt import find_order
 from orderopt.core.graph import Graph
 from orderopt.core.ordering.baselines import lattice_edges
 from orderopt.core.ordering.elimination import eliminate
@@ -64,7 +64,7 @@ def ratios(name: str, long_limit: float) -> Row:
     row: Row = {"nodes": graph.n, "metis_seconds": metis_seconds}
     for place, (cost, limit) in enumerate([("fill", max(1, 2 * metis_seconds)), ("flops", long_limit)]):
         started = clock()
-        found = orderopt.find_order(graph.matrix, objective="terms", model_order=2 + place, time_limit=limit)
+        found = find_order(graph.matrix, objective="terms", model_order=2 + place, time_limit=limit)
         row |= {f"{cost}_limit": limit, f"{cost}_seconds": clock() - started}
         ours = factor_costs(graph, np.argsort(-found.ranks))[place]
         row |= {f"{cost}_over_amd": ours / amd[place], f"{cost}_over_metis": ours / metis[place]}
