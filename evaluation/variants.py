@@ -14,7 +14,7 @@ from orderopt.solvers.methods import local
 from orderopt.solvers.pipeline import solve
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.solvers.problem import Problem, Solution, Solver
-from orderopt.solvers.seeds.first import offer_first_orders
+from orderopt.solvers.toolkits.first_orders import offer_first_orders
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 

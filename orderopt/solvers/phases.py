@@ -17,8 +17,8 @@ from orderopt.solvers.pipeline import solve
 from orderopt.solvers.prepare.prefix import NO_NODES, Prefix
 from orderopt.solvers.problem import Problem, Solution, Study
 from orderopt.solvers.proof.tables import table_prover
-from orderopt.solvers.seeds.first import LARGE_NODES, offer_first_orders
 from orderopt.solvers.toolkits import toolkit_of
+from orderopt.solvers.toolkits.first_orders import LARGE_NODES, offer_first_orders
 from orderopt.solvers.trees.annealing import MAX_ANNEALED_NODES, Cooling
 from orderopt.solvers.trees.table_annealing import TableAnnealer
 from orderopt.solvers.trees.triangulation import minimal_triangulation

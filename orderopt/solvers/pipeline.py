@@ -9,8 +9,8 @@ from orderopt.core.ordering.criterion import Width, joint_width
 from orderopt.solvers import costs
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.solvers.problem import Problem, Solution, Solver, Start
-from orderopt.solvers.seeds.first import LARGE_NODES
 from orderopt.solvers.toolkits import toolkit_of
+from orderopt.solvers.toolkits.first_orders import LARGE_NODES
 from orderopt.solvers.toolkits.stages import Stages
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 

@@ -43,7 +43,7 @@ class PackedGraph(nx.Graph):
 def graph_of_pairs(labels: Iterable[Hashable], ends: np.ndarray, couplings: np.ndarray, fields: np.ndarray) -> nx.Graph:
     """From the parts of `Pairs`, which are kept."""
     graph = PackedGraph.__new__(PackedGraph)
-    vars(graph).update(vars(nx.Graph()), pairs=Pairs(np.fromiter(labels, object), ends, couplings, fields))
+    graph.__dict__.update(vars(nx.Graph()), pairs=Pairs(np.fromiter(labels, object), ends, couplings, fields))
     return graph
 
 

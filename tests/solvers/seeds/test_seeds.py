@@ -21,11 +21,11 @@ from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.solvers.problem import Problem, Solution
 from orderopt.solvers.seeds import metis, seeders, sweeps
 from orderopt.solvers.seeds.cuts import least_cut
-from orderopt.solvers.seeds.first import offer_first_orders
 from orderopt.solvers.seeds.greedy import DEGREE, FILL, FILL_PER_NEIGHBOUR, greedy_order
 from orderopt.solvers.seeds.linear import distances_from, most_drawn_neighbours, peel
 from orderopt.solvers.seeds.quotient import sparse_order
 from orderopt.solvers.seeds.seeders import SEEDERS
+from orderopt.solvers.toolkits.first_orders import offer_first_orders
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from tests.oracles import graphs
 
