@@ -45,10 +45,10 @@ def choose_order(search: DataSearch, starts: list[EliminationTree], data: TableS
         ours, theirs = search.divergences([tree, least], data)
         return max(ours, 0) / theirs if theirs - ours > _LEAST_GAIN and 0 < theirs < math.inf else 1.0
 
-    def loses_to_a_start() -> bool:
+    def better_starts() -> list[EliminationTree]:
         """The first call scores them all, so that the last takes no time."""
-        ratios = [ratio(start) for start in starts if width_of(start.sizes) <= ceiling and not whole.stop.is_set()]
-        return min(ratios, default=1) < 1
+        allowed = [] if whole.stop.is_set() else [start for start in starts if width_of(start.sizes) <= ceiling]
+        return [start for start in allowed if ratio(start) < 1]
 
     wants_proof = search.options.method in ("exact", "cpsat")
     least = on_graph.narrowest(starts, whole.part(_PROVING_SHARE if wants_proof else _WIDTH_SHARE))
@@ -58,16 +58,17 @@ def choose_order(search: DataSearch, starts: list[EliminationTree], data: TableS
     ceiling = Width(width_of(least.sizes).d, K=n)
     seconds = min(_RIVAL_SECONDS_PER_NODE * n, _MOST_RIVAL_SECONDS)
     rival = search.improve([least, *starts], data, ceiling, phase(_TRIAL_SHARE, _TRIAL_FRACTION * seconds))
-    is_promising = loses_to_a_start() or ratio(rival) < _PROMISING
+    is_promising = bool(better_starts()) or ratio(rival) < _PROMISING
     if is_promising:
         share = 1.0 if ratio(rival) < _DECISIVE else _RIVAL_SHARE
         rival = search.improve([rival, least, *starts], data, ceiling, phase(share, seconds))
     if ratio(rival) >= _DECISIVE and (is_promising or not whole.until_stalled):
         least = best_of_ties(search.narrower(least, whole.part(_SECOND_WIDTH_SHARE)), phase(1.0, 2 * _TIES_SECONDS))
+    rival = min([rival, *better_starts()], key=ratio)
     least_width, rival_width = width_of(least.sizes), width_of(rival.sizes)
     if rival_width < least_width or (rival_width == least_width and ratio(rival) < 1):
         return Choice(rival)
     # However small the gain, an order that loses to a baseline of its own d is not returned.
-    if rival_width.d == least_width.d and ratio(rival) < (1 if loses_to_a_start() else _CLEARLY_BETTER):
+    if rival_width.d == least_width.d and ratio(rival) < (1 if better_starts() else _CLEARLY_BETTER):
         return Choice(rival, least, ratio(rival))
     return Choice(least)

@@ -69,6 +69,7 @@ class DataSearch:
         self.narrowest: EliminationTree | None = None
         """The best order by (d, K), where the search went on from it to the best fit."""
         self._known: dict[EliminationTree, float] = {}
+        self._unguarded: dict[EliminationTree, float] = {}
         self._entropies: dict[EliminationTree, float] = {}
         self._held_out: HeldOutLoss | None = None
 
@@ -118,7 +119,9 @@ class DataSearch:
     def divergences(self, trees: list[EliminationTree], data: TableSource) -> list[float]:
         """The estimated KL divergence of the model that would be fitted along each. The last is the narrowest."""
         loss = self._loss(trees[-1], int(trees[-1].sizes.max()), data, self.budget)
-        self._known |= {tree: self._total(loss, tree) for tree in trees if tree not in self._known}
+        judge = loss if isinstance(loss, NearLoss) else loss.unguarded()
+        known = self._known if judge is loss else self._unguarded
+        known |= {tree: self._total(judge, tree) for tree in trees if tree not in known}
         if isinstance(loss, NearLoss):
             # A misfit is known only to a share of itself, so the least one gives the best zero.
             zero = min(trees, key=self._known.__getitem__)
@@ -126,7 +129,7 @@ class DataSearch:
                 self._entropies[zero] = self._known[zero] - max(0, self._total(loss.misfit(), zero))
         elif (zero := next(iter(self._entropies), trees[-1])) not in self._entropies:
             self._entropies[zero] = loss.entropy(zero, Budget())
-        return [self._known[tree] - self._entropies[zero] for tree in trees]
+        return [known[tree] - self._entropies[zero] for tree in trees]
 
     def _total(self, loss: HeldOutLoss, tree: EliminationTree) -> float:
         annealer = LossAnnealer(loss, tree.graph, self.prefix, width_of(tree.sizes), np.random.default_rng(0))

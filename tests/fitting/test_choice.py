@@ -56,3 +56,12 @@ def test_an_evaluation_does_not_change_the_order(kind):
     plain, evaluated = (orderopt.find_order(graph, evaluate=flag, **options) for flag in (False, True))
     assert plain.order == evaluated.order
     assert evaluated.comparison.orders["found"].nll_test > 0
+
+
+def test_the_charges_that_guard_a_search_on_samples_do_not_hide_a_better_order():
+    lattice = Lattice(8, "glass", 201)
+    result = orderopt.find_order(lattice.graph, samples=(samples := lattice.draw(30_000)), steps=20_000_000)
+    found, sequential = (
+        lattice.kl(orderopt.fit(samples, lattice.graph, order, conditionals="full")) for order in (result, "sequential")
+    )
+    assert found < 1.01 * sequential

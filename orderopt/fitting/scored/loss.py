@@ -93,6 +93,10 @@ class HeldOutLoss:
             total += entr(halves).sum() - entr(halves.sum(axis=1)).sum() + 0.5 * mixed / self._tables.counted_reads
         return float(total)
 
+    def unguarded(self) -> "HeldOutLoss":
+        """Without the charges that guard a search against noise, which on counts can be several times the KL."""
+        return self if self._tables.counted_reads == math.inf else _Akaike(self._tables, self._model_order, self._l1)
+
     def of_pair(self, lower: BagFit, upper: BagFit, budget: Budget) -> BagTable:
         """A table that holds both bags that rotating `lower` above `upper` makes."""
         return self._tables.of_pair(BagTable(lower.bag, lower.table), BagTable(upper.bag, upper.table), budget)
@@ -149,6 +153,11 @@ class HeldOutLoss:
         if size not in self._workspaces:
             self._workspaces[size] = _Workspace.of(size, self._model_order, self._l1)
         return self._workspaces[size]
+
+
+class _Akaike(HeldOutLoss):
+    def _optimism(self, training_loss: float, coefficients: np.ndarray) -> float:
+        return 0.5 * int(np.count_nonzero(coefficients)) * (1 / self._tables.counted_reads + 1 / self._tables.reads)
 
 
 @kernel
