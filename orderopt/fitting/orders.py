@@ -30,7 +30,8 @@ from orderopt.support.settings.search import SearchOptions
 MAX_FIT_WIDTH = 18
 """A stated limit. Derived: the table that a rotation needs then has a million entries."""
 _MAX_WHOLE_WIDTH = 10
-"""A sparse graph with a greater d is scored on the nearest parents. Measured: at 12 that is five times as quick."""
+"""A sparse graph with a greater d is scored on the nearest parents. Measured on a 12×12 glass: in 3 s that comes
+within 6% of the KL divergence that whole tables reach in 15 s."""
 _MOST_NEAR_ROWS, _MOST_SELECTED_ROWS = 2**17, 40_000
 """What that score reads, and a search on selected terms. Measured: a quarter of the first adds a tenth to the KL."""
 _DRAWING_SHARE, _USUAL_NEAR_STEPS = 0.1, 30 * STEPS_PER_SECOND
