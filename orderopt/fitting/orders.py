@@ -29,9 +29,9 @@ from orderopt.support.settings.search import SearchOptions
 
 MAX_FIT_WIDTH = 18
 """A stated limit. Derived: the table that a rotation needs then has a million entries."""
-_MAX_WHOLE_WIDTH = 10
-"""A sparse graph with a greater d is scored on the nearest parents. Measured on a 12×12 glass: in 3 s that comes
-within 6% of the KL divergence that whole tables reach in 15 s."""
+_MAX_WHOLE_WIDTH, _MAX_WHOLE_ENTRIES = 10, 2**19
+"""A sparse graph past both, in d and in n·2ᵈ, is scored on the nearest parents. Measured: on a 12×12 glass that comes
+in 3 s within 6% of the KL that whole tables reach in 15 s, but on 6×6 and 7×7 tori it ends with up to twice theirs."""
 _MOST_NEAR_ROWS, _MOST_SELECTED_ROWS = 2**17, 40_000
 """What that score reads, and a search on selected terms. Measured: a quarter of the first adds a tenth to the KL."""
 _DRAWING_SHARE, _USUAL_NEAR_STEPS = 0.1, 30 * STEPS_PER_SECOND
@@ -225,4 +225,4 @@ class DataSearch:
 
 def _is_wide_and_sparse(graph: Graph, d: int) -> bool:
     """In a dense graph, the nearest parents would be an arbitrary few of the neighbours."""
-    return d > _MAX_WHOLE_WIDTH and graph.degrees.mean() <= WINDOW
+    return d > _MAX_WHOLE_WIDTH and graph.n << d > _MAX_WHOLE_ENTRIES and graph.degrees.mean() <= WINDOW

@@ -15,7 +15,7 @@ from orderopt.fitting.scored.walk import LossAnnealer
 from orderopt.solvers.prepare.prefix import NO_NODES, Prefix
 from orderopt.support.budget import Budget
 
-GLASS = Lattice(11, "glass", 1)
+GLASS = Lattice(12, "glass", 1)
 GRAPH = GLASS.model.graph
 RASTER = eliminate(GRAPH, np.arange(GRAPH.n))
 
@@ -25,7 +25,7 @@ def linear_kl(tree):
 
 
 def annealer(loss):
-    return LossAnnealer(loss, GRAPH, Prefix(GRAPH, NO_NODES), Width(11, GRAPH.n), np.random.default_rng(0))
+    return LossAnnealer(loss, GRAPH, Prefix(GRAPH, NO_NODES), Width(12, GRAPH.n), np.random.default_rng(0))
 
 
 def test_the_window_holds_the_parents_that_are_nearest_through_later_nodes():
@@ -51,7 +51,7 @@ def test_a_wide_glass_gets_a_better_order_than_the_raster(on_model):
     with_model = graph_of_ising(GLASS.model, tuple(range(1, GRAPH.n + 1)))
     graph, samples = (with_model, None) if on_model else (GLASS.graph, GLASS.draw(40_000))
     result = orderopt.find_order(graph, objective="fit", samples=samples, model_order=2, steps=30_000_000)
-    assert (result.d, result.notes) == (11, ())
+    assert (result.d, result.notes) == (12, ())
     assert linear_kl(tree_of(result)) < 0.75 * linear_kl(RASTER)
 
 
