@@ -36,7 +36,7 @@ def random_pairs(count, seed):
 @given(st.integers(1, 40), SEEDS)
 def test_any_tree_is_scored_and_listed_by_the_definition(count, seed):
     network, pairs = random_network(count, seed), random_pairs(count, seed)
-    assert scored(indexed(network), pairs)[1:] == literal_costs(network, pairs)
+    assert scored(indexed(network), pairs)[1:3] == literal_costs(network, pairs)
     assert numbered(by_position(pairs), count) == [tuple(sorted(pair)) for pair in pairs]
 
 

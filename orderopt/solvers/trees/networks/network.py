@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, count, pairwise
+from itertools import chain, compress, count, pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -29,6 +29,8 @@ class TensorNetwork:
     incidences: Incidences
     output: list[int]
     sizes: list[int]
+    labels: Sequence[Hashable] = ()
+    """The caller's name for each index, if the network is a caller's."""
 
     @classmethod
     def of(
@@ -49,6 +51,7 @@ class TensorNetwork:
             incidences=Incidences(tensors[is_kept[indices]], renumbered[indices[is_kept[indices]]]),
             output=renumbered[open_indices[is_kept[open_indices]]].tolist(),
             sizes=sizes[is_kept].tolist(),
+            labels=list(compress(number, is_kept)),
         )
 
     @cached_property
@@ -74,7 +77,10 @@ class ContractionTree(NamedTuple):
 
     pairs: list[Pair]
     flops: int
+    """Over all slices."""
     largest: int
+    """Of one slice."""
+    sliced: tuple[int, ...] = ()
 
     def excess(self, max_size: int | None) -> int:
         return 0 if max_size is None else max(0, self.largest - max_size)

@@ -1,14 +1,31 @@
 """The exact costs of a finished tree, with no lists of legs, so that a huge or wide tree is quick too."""
 
+from collections.abc import Collection, Iterator
+
 import numpy as np
 
 from orderopt.solvers.trees.networks.network import ContractionTree, Pair, TensorNetwork
 
 
-def scored(network: TensorNetwork, pairs: list[Pair]) -> ContractionTree:
-    """A contraction costs the product of its operands' entries, over the size of the indices that they share."""
+def scored(network: TensorNetwork, pairs: list[Pair], sliced: Collection[int] = ()) -> ContractionTree:
+    total, largest = 0, network.size_of(set(network.output).difference(sliced))
+    for _, _, entries, flops in step_sizes(network, pairs, sliced):
+        total += flops
+        if entries > largest:
+            largest = entries
+    return ContractionTree(pairs, total * network.size_of(sliced), largest, tuple(sorted(sliced)))
+
+
+def step_sizes(
+    network: TensorNetwork, pairs: list[Pair], sliced: Collection[int] = ()
+) -> Iterator[tuple[int, int, int, int]]:
+    """For each pair in one slice: the entries of its two operands and of its result, and its flops.
+
+    A contraction costs the product of its operands' entries, over the size of the indices that they share.
+    """
     n = network.n
     sizes = np.array(network.sizes, object)
+    sizes[list(sliced)] = 1
     shared_indices, meetings = _meetings(network, pairs)
     last_meetings = _last(network, shared_indices, meetings)
     is_summed = np.isin(np.arange(len(sizes)), network.output, invert=True)
@@ -16,16 +33,12 @@ def scored(network: TensorNetwork, pairs: list[Pair]) -> ContractionTree:
     entries = _products(n, network.incidences.tensors, sizes[network.incidences.indices])
     shared = _products(n - 1, meetings, sizes[shared_indices])
     summed = _products(n - 1, last_meetings[is_summed], sizes[is_summed])
-    total, largest = 0, network.size_of(network.output)
     for (left, right), shared_size, summed_size in zip(pairs, shared, summed, strict=True):
         flops = entries[left] * entries[right] // shared_size
+        entries.append(flops // summed_size)
+        yield entries[left], entries[right], entries[-1], flops
         # The numbers may have thousands of digits, so those that are used up are let go.
         entries[left] = entries[right] = 0
-        entries.append(flops // summed_size)
-        total += flops
-        if entries[-1] > largest:
-            largest = entries[-1]
-    return ContractionTree(pairs, total, largest)
 
 
 def summing_pairs(network: TensorNetwork, pairs: list[Pair]) -> np.ndarray:
