@@ -4,12 +4,13 @@ import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from orderopt.core.graph import index_nodes
 from orderopt.core.planes import block_length, pack, pattern_table, unpack
+from orderopt.core.ranges import kind_of
 from orderopt.core.seeds import generator_of
 from orderopt.core.variables import CODINGS, GAP, Variables
 from orderopt.core.weighting import Weighting, weighting_of
@@ -20,7 +21,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_VALUES = 256
-"""A stated limit for one variable. A judgement: the countries of the world fit, and a pair has 65,536 terms."""
+"""A stated limit for one category. A judgement: the countries of the world fit, and a pair has 65,536 terms."""
+_FEW_VALUES, _RECURRING, _SPARSE = 20, 3, 10
+"""Numbers are categories if they recur so often, and are so few or skip so many whole numbers each. Judgements."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,7 +38,10 @@ class Data:
 
     variables: Variables
     cells: np.ndarray
-    """(⌈variables / 8⌉, rows) bytes of packed bits, or else (variables, rows) int16 places of values, or `GAP`."""
+    """(⌈variables / 8⌉, rows) bytes of packed bits, or else (variables, rows) places of values, or `GAP`.
+
+    A column of numbers or dates lists its distinct values as any other does, however many they are.
+    """
     counts: np.ndarray
     """(rows,) how often each row was read, as integers; or its weight, as floats, of which only the ratios matter."""
     layout: str = "rows"
@@ -94,6 +100,23 @@ class Data:
     @cached_property
     def frequencies(self) -> np.ndarray:
         return self.counts / self.counts.sum()
+
+    @cached_property
+    def measured(self) -> list[int]:
+        """The variables that are numbers or dates on a scale, which a fit cuts into ranges. The rest are categories."""
+        return [] if self.is_packed else [node for node in range(self.n) if self._is_measured(node)]
+
+    def _is_measured(self, node: int) -> bool:
+        values = [value for value in self.variables.values[node] if value is not None]
+        is_declared = self.variables.dtypes and self.variables.dtypes[node] in ("category", "ordered")
+        kind = None if is_declared or len(values) <= 2 else kind_of(values)
+        if kind is None or len(values) > MAX_VALUES:
+            return kind is not None
+        codes = self.cells[node]
+        reads = np.bincount(codes[codes != GAP], self.in_reads().counts[codes != GAP], len(values))[: len(values)]
+        if len(values) <= _FEW_VALUES:
+            return bool(reads.mean() < _RECURRING) and (kind != "whole" or _are_sparse(values, 2))
+        return not (kind == "whole" and reads.min() >= _RECURRING and _are_sparse(values, _SPARSE))
 
     def __repr__(self) -> str:
         if coding := self.variables.coding:
@@ -223,6 +246,10 @@ class Data:
     def constant_labels(self) -> list[Hashable]:
         varies = np.bitwise_or.reduce(self.planes, axis=1) ^ np.bitwise_and.reduce(self.planes, axis=1)
         return [self.labels[spin] for spin in np.flatnonzero(unpack(varies[:, None], self.n) == 0)]
+
+
+def _are_sparse(numbers: Sequence[Any], spacing: int) -> bool:
+    return bool(max(numbers) - min(numbers) > spacing * len(numbers))
 
 
 Samples = Data
