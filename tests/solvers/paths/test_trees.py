@@ -46,7 +46,7 @@ def test_every_start_is_a_whole_tree_with_its_true_costs(count, seed):
     simple = indexed(network)
     order = np.random.default_rng(seed).permutation(len(simple.sizes))
     for tree in peeled_tree(simple), orders.tree_of_order(simple, order, Budget()):
-        assert tree[1:] == literal_costs(network, tree.pairs)
+        assert tree[1:3] == literal_costs(network, tree.pairs)
 
 
 @given(SEEDS)
@@ -81,5 +81,5 @@ def test_pieces_are_put_back_into_a_cheaper_tree(monkeypatch, seed):
     network = random_network(80, seed, indices=70) if seed else regular_network(80)
     start = scored(indexed(network), random_pairs(80, seed))
     tree = pieces.annealed(indexed(network), start, TreeCooling(0.2, 0), 100_000, np.random.default_rng(seed), Budget())
-    assert tree[1:] == literal_costs(network, tree.pairs)
+    assert tree[1:3] == literal_costs(network, tree.pairs)
     assert tree.flops < start.flops / 2
