@@ -9,6 +9,7 @@ from orderopt.solvers.trees.networks.annealing import TreeAnnealer, TreeCooling
 from orderopt.solvers.trees.networks.listing import depth_first
 from orderopt.solvers.trees.networks.network import Contraction, ContractionTree, Pair, TensorNetwork
 from orderopt.solvers.trees.networks.scoring import scored
+from orderopt.solvers.trees.networks.slicing import SlicingAnnealer, Squeeze
 from orderopt.support.budget import Budget
 
 # The constants here are judgements, not tuned.
@@ -69,6 +70,28 @@ def annealed(
         pairs = depth_first(children)
     budget.charge(STEPS_PER_CONTRACTION * network.n)
     return min(scored(network, pairs), tree, key=lambda each: each.rank(max_size))
+
+
+def sliced_tree(
+    network: TensorNetwork,
+    tree: ContractionTree,
+    squeeze: Squeeze,
+    steps: float,
+    rng: np.random.Generator,
+    budget: Budget,
+    max_size: int,
+) -> ContractionTree:
+    """A tree that keeps within `max_size`, however little time is left. To go on with a run, pass its result."""
+    if network.n == 1:
+        pairs, sliced = [], sorted(network.output, key=network.sizes.__getitem__)
+        while sliced and network.size_of(network.output) <= max_size * network.size_of(sliced[1:]):
+            del sliced[0]
+    else:
+        annealer = SlicingAnnealer(network, tree, rng, max_size)
+        annealer.run(squeeze, steps, budget)
+        pairs, sliced = annealer.best_pairs(), annealer.best_sliced()
+    budget.charge(STEPS_PER_CONTRACTION * network.n)
+    return min(scored(network, pairs, tuple(sliced)), tree, key=lambda each: each.rank(max_size))
 
 
 def _annealed_pairs(

@@ -3,11 +3,13 @@
 A move turns ((a, b), c) into ((a, c), b), which changes two contractions and one intermediate. It is judged by the
 ratio of those two contractions' flops, new over old, so the cheap parts of a tree keep their shape too.
 
-Sizes and flops are held as their log₂, and each node's indices as a bit set.
+Sizes and flops are held as their log₂, and each node's indices as a bit set. A sliced index stays in the sets, and is
+masked when they are weighed.
 """
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -47,7 +49,7 @@ class TreeCooling:
     """The temperatures, in log₂ of a ratio of flops."""
 
 
-class _Weights(NamedTuple):
+class Weights(NamedTuple):
     """The log₂ sizes of the indices, as they are laid out in bit sets."""
 
     of_bit: np.ndarray
@@ -55,9 +57,11 @@ class _Weights(NamedTuple):
     """The one weight of all the bits of a word, or 0 if they differ."""
     of_all: float
     """The same for all the words."""
+    unsliced: np.ndarray
+    """The bit set of the indices that count."""
 
 
-class _Tree(NamedTuple):
+class Tree(NamedTuple):
     children: np.ndarray
     """(n − 1, 2) for the nodes n and up. The root is the last, and stays so."""
     legs: np.ndarray
@@ -69,8 +73,18 @@ class _Tree(NamedTuple):
 
 class _Record(NamedTuple):
     children: np.ndarray
+    unsliced: np.ndarray
     costs: np.ndarray
-    """The sum of the intermediates' excesses over the limit, and the total flops."""
+    """The sum of the intermediates' excesses over the limit, and the flops of all slices."""
+
+
+class _Goal(NamedTuple):
+    limit: float
+    """On an intermediate of a tree that is recorded."""
+    soft_limit: float
+    penalty: float
+    """What a move pays for each bit by which an intermediate is over the soft limit."""
+    slices: float
 
 
 class TreeAnnealer:
@@ -79,24 +93,26 @@ class TreeAnnealer:
     def __init__(
         self, network: TensorNetwork, pairs: list[Pair], rng: np.random.Generator, max_size: int | None = None
     ) -> None:
-        places, self._weights = _layout(network.sizes)
+        self._places, self._weights = _layout(network.sizes)
         n, words = network.n, len(self._weights.of_word)
         legs = np.zeros((2 * n - 1, words), np.uint64)
         tensors, indices = network.incidences
-        _add_bits(legs, tensors, places[indices])
+        _add_bits(legs, tensors, self._places[indices])
         output = np.zeros((1, words), np.uint64)
-        _add_bits(output, np.zeros(len(network.output), np.int64), places[network.output])
+        _add_bits(output, np.zeros(len(network.output), np.int64), self._places[network.output])
         children = np.array(pairs, np.int64).reshape(-1, 2)
-        self._tree = _Tree(children, legs, flops=np.zeros(2 * n - 1), entries=np.zeros(2 * n - 1))
-        _fill(self._tree, self._weights, output[0])
-        self._record = _Record(children.copy(), costs=np.full(2, np.inf))
-        self._limit = _log_limit(network, max_size)
+        self._tree = Tree(children, legs, flops=np.zeros(2 * n - 1), entries=np.zeros(2 * n - 1))
+        _fill(self._tree, output[0])
+        weigh(self._tree, self._weights)
+        self._record = _Record(children.copy(), self._weights.unsliced.copy(), costs=np.full(2, np.inf))
+        limit = _log_limit(network, max_size)
+        self._goal = _Goal(limit, limit, _EXCESS_PENALTY, slices=0.0)
         self._random = bits.random_state(rng)
         self._move_steps = _STEPS_PER_MOVE + words * (
             _STEPS_PER_COUNTED_WORD if self._weights.of_all else _STEPS_PER_WORD
         )
         self._swept = 0
-        self._sweep(0.0, sweeps=0)
+        self._sweep(0.0, 0, Budget())
 
     def best_pairs(self) -> list[Pair]:
         """Never worse than the start, but for rounding."""
@@ -104,26 +120,32 @@ class TreeAnnealer:
 
     def cool(self, cooling: TreeCooling, steps: float, budget: Budget) -> None:
         """It cools sooner than `steps` ask if the budget's time would run out."""
-        n = len(self._tree.children)
-        per_stage = math.ceil(min(steps / _STAGES, _LONGEST_STAGE) / max(n * self._move_steps, 1))
-        seconds = budget.seconds_left()
-        done = 0.0
-        while done < steps and not budget.expired():
-            progress = max(done / steps, 1 - budget.seconds_left() / seconds if budget.timed else 0)
-            moves = self._sweep(cooling.hot + (cooling.cold - cooling.hot) * progress, per_stage)
-            cost = 1 + moves * self._move_steps + per_stage * n * _STEPS_PER_NODE
-            budget.charge(cost)
-            done += cost
+        sweeps = self._sweeps_in(steps / _STAGES)
+        for progress in progress_of(budget, steps):
+            self._sweep(cooling.hot + (cooling.cold - cooling.hot) * progress, sweeps, budget)
 
-    def _sweep(self, temperature: float, sweeps: int) -> int:
-        self._swept += sweeps
-        first = self._swept - sweeps
-        return _anneal(
-            self._tree, self._record, self._weights, self._limit, float(temperature), first, sweeps, self._random
+    def _sweeps_in(self, steps: float) -> int:
+        return math.ceil(min(steps, _LONGEST_STAGE) / max(len(self._tree.children) * self._move_steps, 1))
+
+    def _sweep(self, temperature: float, sweeps: int, budget: Budget) -> None:
+        moves = _anneal(
+            self._tree, self._record, self._weights, self._goal, float(temperature), self._swept, sweeps, self._random
         )
+        self._swept += sweeps
+        budget.charge(1 + moves * self._move_steps + sweeps * len(self._tree.children) * _STEPS_PER_NODE)
 
 
-def _layout(sizes: list[int]) -> tuple[np.ndarray, _Weights]:
+def progress_of(budget: Budget, steps: float, share: float = 1.0) -> Iterator[float]:
+    """From 0 to 1, again and again, until `steps` more are spent or that share of the time is gone."""
+    start, seconds = budget.spent, budget.seconds_left()
+    while budget.spent - start < steps and not budget.expired():
+        by_time = (1 - budget.seconds_left() / seconds) / share if budget.timed else 0
+        if by_time >= 1:
+            return
+        yield max((budget.spent - start) / steps, by_time)
+
+
+def _layout(sizes: list[int]) -> tuple[np.ndarray, Weights]:
     """The bit of each index, and their weights. Indices of rare sizes share words."""
     counts = Counter(sizes)
     next_place, end = {}, 0
@@ -138,9 +160,8 @@ def _layout(sizes: list[int]) -> tuple[np.ndarray, _Weights]:
     of_bit[places] = list(map(math.log2, sizes))
     rows = of_bit.reshape(-1, 64)
     is_uniform = ((rows == rows[:, :1]) | (rows == 0)).all(axis=1)
-    return places, _Weights(
-        of_bit, of_word=rows[:, 0] * is_uniform, of_all=float(of_bit[0]) if len(counts) == 1 else 0.0
-    )
+    of_all = float(of_bit[0]) if len(counts) == 1 else 0.0
+    return places, Weights(of_bit, rows[:, 0] * is_uniform, of_all, unsliced=~bits.empty_set(end))
 
 
 def _add_bits(sets: np.ndarray, rows: np.ndarray, places: np.ndarray) -> None:
@@ -159,8 +180,9 @@ def _log_limit(network: TensorNetwork, max_size: int | None) -> float:
 
 
 @helper
-def _weight(word: np.uint64, place: int, weights: _Weights) -> float:
+def _weight(word: np.uint64, place: int, weights: Weights) -> float:
     """The log₂ size of the indices in the word at that place of a bit set."""
+    word &= weights.unsliced[place]
     if weights.of_word[place]:
         return weights.of_word[place] * bits.popcount(word)
     total = 0.0
@@ -176,9 +198,9 @@ def _log_sum(first: float, second: float) -> float:
 
 
 @kernel
-def _fill(tree: _Tree, weights: _Weights, output: np.ndarray) -> None:
+def _fill(tree: Tree, output: np.ndarray) -> None:
     """Work out all but the tensors' own legs. Children must come before their parents."""
-    children, legs, flops, entries = tree
+    children, legs, _, _ = tree
     n = len(children) + 1
     for node in range(n, 2 * n - 1):
         for word in range(len(output)):
@@ -191,12 +213,21 @@ def _fill(tree: _Tree, weights: _Weights, output: np.ndarray) -> None:
             needed = legs[node, word] | (legs[left, word] & legs[right, word])
             legs[left, word] &= needed
             legs[right, word] &= needed
-            flops[node] += _weight(needed, word, weights)
+
+
+@kernel
+def weigh(tree: Tree, weights: Weights) -> None:
+    children, legs, flops, entries = tree
+    n = len(children) + 1
+    for node in range(n, 2 * n - 1):
+        flops[node] = entries[node] = 0.0
+        for word in range(legs.shape[1]):
+            flops[node] += _weight(legs[children[node - n, 0], word] | legs[children[node - n, 1], word], word, weights)
             entries[node] += _weight(legs[node, word], word, weights)
 
 
 @helper
-def _try_move(tree: _Tree, weights: _Weights, outer: int, limit: float, temperature: float, random: np.ndarray) -> None:
+def _try_move(tree: Tree, weights: Weights, outer: int, goal: _Goal, temperature: float, random: np.ndarray) -> None:
     """Propose to turn `outer` = ((a, b), c) into ((a, c), b), where a, b and c are drawn."""
     children, legs, flops, entries = tree
     n = len(children) + 1
@@ -215,24 +246,25 @@ def _try_move(tree: _Tree, weights: _Weights, outer: int, limit: float, temperat
         # Whole numbers let this loop, where the time goes, run on vectors.
         inner_count = outer_count = 0
         for word in range(legs.shape[1]):
-            inner_count += bits.popcount(legs[a, word] | legs[c, word])
-            outer_count += bits.popcount(legs[outer, word] | legs[b, word])
+            inner_count += bits.popcount((legs[a, word] | legs[c, word]) & weights.unsliced[word])
+            outer_count += bits.popcount((legs[outer, word] | legs[b, word]) & weights.unsliced[word])
         inner_flops, outer_flops = weights.of_all * inner_count, weights.of_all * outer_count
     else:
         for word in range(legs.shape[1]):
             inner_flops += _weight(legs[a, word] | legs[c, word], word, weights)
             outer_flops += _weight(legs[outer, word] | legs[b, word], word, weights)
     allowed = -temperature * math.log(bits.random_unit(random))
+    # A sum is at most twice its larger term, which settles most moves with no logarithm.
+    rough = max(inner_flops, outer_flops) - max(flops[inner], flops[outer])
+    allowed += goal.penalty * max(entries[inner] - goal.soft_limit, 0.0)
+    if rough - 1 > allowed:
+        return
     inner_entries = 0.0
-    if limit < np.inf:
+    if goal.limit < np.inf:
         for word in range(legs.shape[1]):
             kept = (legs[a, word] | legs[c, word]) & (legs[b, word] | legs[outer, word])
             inner_entries += _weight(kept, word, weights)
-        allowed -= _EXCESS_PENALTY * (max(inner_entries, limit) - max(entries[inner], limit))
-    # A sum is at most twice its larger term, which settles most moves with no logarithm.
-    rough = max(inner_flops, outer_flops) - max(flops[inner], flops[outer])
-    if rough - 1 > allowed:
-        return
+        allowed -= goal.penalty * max(inner_entries - goal.soft_limit, 0.0)
     if rough + 1 > allowed and _log_sum(inner_flops, outer_flops) - _log_sum(flops[inner], flops[outer]) > allowed:
         return
 
@@ -243,24 +275,25 @@ def _try_move(tree: _Tree, weights: _Weights, outer: int, limit: float, temperat
 
 
 @helper
-def _keep_if_best(tree: _Tree, record: _Record, limit: float) -> float:
+def _keep_if_best(tree: Tree, record: _Record, weights: Weights, goal: _Goal) -> float:
     """Returns the flops of the dearest contraction."""
     n = len(tree.children) + 1
     most = excess = total = 0.0
     for node in range(n, 2 * n - 1):
         most = max(most, tree.flops[node])
-        excess += max(0.0, tree.entries[node] - limit)
+        excess += max(0.0, tree.entries[node] - goal.limit)
     if excess > record.costs[0] + _ROUNDING:
         return most
     is_smaller = excess < record.costs[0] - _ROUNDING or excess == 0 < record.costs[0]
-    if not is_smaller and most > record.costs[1]:
+    if not is_smaller and most + goal.slices > record.costs[1]:
         return most
     for node in range(n, 2 * n - 1):
         if tree.flops[node] > most - _NEGLIGIBLE_BITS:
             total += np.exp2(tree.flops[node] - most)
-    total = most + math.log2(total)
+    total = most + math.log2(total) + goal.slices
     if is_smaller or total <= record.costs[1]:
         record.costs[0], record.costs[1] = excess, total
+        bits.assign(record.unsliced, weights.unsliced)
         for row in range(n - 1):
             bits.assign(record.children[row], tree.children[row])
     return most
@@ -268,10 +301,10 @@ def _keep_if_best(tree: _Tree, record: _Record, limit: float) -> float:
 
 @kernel
 def _anneal(
-    tree: _Tree,
+    tree: Tree,
     record: _Record,
-    weights: _Weights,
-    limit: float,
+    weights: Weights,
+    goal: _Goal,
     temperature: float,
     first: int,
     sweeps: int,
@@ -284,10 +317,10 @@ def _anneal(
     n = len(tree.children) + 1
     moves = 0
     for sweep in range(first, first + sweeps + 1):
-        most = _keep_if_best(tree, record, limit)
+        most = _keep_if_best(tree, record, weights, goal)
         if sweep < first + sweeps:
             for node in range(n, 2 * n - 1):
                 if sweep % _CHEAP_NODE_PERIOD == 0 or tree.flops[node] >= _CHEAP_POWER * most:
-                    _try_move(tree, weights, node, limit, temperature, random)
+                    _try_move(tree, weights, node, goal, temperature, random)
                     moves += 1
     return moves
