@@ -13,8 +13,6 @@ QUOTIENT_VISITS_PER_STEP = 2
 """Kernels that count their own work report it in these units. Rough fits, like every number here."""
 BLOCK_SEARCH = 20_000
 """Setting up the tables of one exact search."""
-TRIAL = 200_000
-"""Asking Optuna for one trial, and telling it the result."""
 
 
 def _cache_misses(graph: Graph) -> float:

@@ -4,21 +4,24 @@ Their tunings are judgements. They share out the time, and never decide what is 
 """
 
 import math
-from contextlib import closing
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from orderopt.solvers.local.race import RACE_TUNING, Race, RaceTuning
+from orderopt.solvers.local.contest import OrderContest
 from orderopt.solvers.local.recipes import GREEDY_TUNING, LOCAL_TUNING, LocalTuning
 from orderopt.solvers.local.search import LocalSearch
 from orderopt.solvers.pacing import Stall, Step, Turns
 from orderopt.solvers.problem import OUT_OF_MEMORY, Problem, Solution, Solver
+from orderopt.solvers.racing.race import Race, steps_on_all_cores
 from orderopt.solvers.toolkits import toolkit_of
 from orderopt.solvers.toolkits.stages import FEWEST_EXPLORED_NODES
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 
 Starts = list[np.ndarray]
+
+_UNBUDGETED_RACE_STEPS = 4 * STEPS_PER_SECOND
+"""The length of a race in a search that ends when it stalls: about as long as that search waits."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,6 @@ class AutoTuning:
     tiny_proof_share: float = 0.5
     tiny_proof_steps: int = 2_000_000
     """Up to that size a proof of (d, K) is tried first, for half of the budget or a tenth of a second."""
-    race: RaceTuning = RACE_TUNING
 
 
 @dataclass(frozen=True)
@@ -88,13 +90,8 @@ def auto(
         prover.run(budget.part(tuning.tiny_proof_share, steps=tuning.tiny_proof_steps))
         if solution.is_optimal:
             return _repeat(search.polish, search, budget)
-    cores = budget.jobs if budget.timed else 1
-    in_reach = min(budget.steps_left(), cores * budget.steps_in_time())
-    is_raced = not budget.until_stalled and in_reach >= tuning.race.fewest_steps
-    with closing(Race(search, budget, tuning.race)) as race:
-        step = race.run_round if is_raced else search.run_round
-        with search.on_other_cores(budget, step):
-            return _repeat(Turns(step, prover.run, toolkit.proof_share(solution, budget)).take, search, budget)
+    with search.on_other_cores(budget):
+        return _repeat(Turns(search.run_round, prover.run, toolkit.proof_share(solution, budget)).take, search, budget)
 
 
 def _by_default(problem: Problem, budget: Budget, starts: Starts, rng: np.random.Generator, why: str) -> Solution:
@@ -159,14 +156,17 @@ def cpsat(
         return _repeat(search.run_round, search, budget)
 
 
-def optuna(
-    problem: Problem, budget: Budget, starts: Starts, rng: np.random.Generator, tuning: RaceTuning = RACE_TUNING
-) -> Solution:
+def optuna(problem: Problem, budget: Budget, starts: Starts, rng: np.random.Generator) -> Solution:
     search = LocalSearch(Solution(problem, starts), rng)
-    with closing(Race(search, budget, tuning)) as race:
-        race.open_study()
-        with search.on_other_cores(budget, race.run_round):
-            return _repeat(race.run_round, search, budget)
+    contest = OrderContest(search, budget)
+    race = Race(contest, rng, problem.study)
+    steps = _UNBUDGETED_RACE_STEPS if budget.until_stalled else math.inf
+    # The main search opens alone, and learns which kinds of seed suit the graph.
+    contest.improve(1, budget.part(steps=contest.leg_steps(min(steps, steps_on_all_cores(budget)))))
+    while True:
+        race.run(budget.part(steps=steps))
+        if budget.exhausted() or contest.is_decided():
+            return search.solution
 
 
 METHODS: dict[str, Solver] = {

@@ -16,7 +16,6 @@ from orderopt.commands.batches.plan import read_plan
         ("evaluation.tables.__main__", "table_sizes"),
         ("evaluation.proofs", "proofs_named"),
         ("evaluation.long_runs", "long_runs"),
-        ("evaluation.replay", "replay"),
         ("evaluation.cores", "cores"),
         ("evaluation.ablation", "ablation"),
         ("evaluation.fit_objective", "fit_summary"),

@@ -1,1 +1,1 @@
-"""Local search: moves, the pool of bags, and Optuna."""
+"""Local search: its runs, the pool of bags, and its part in a race."""

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -24,13 +23,6 @@ FAMILIES = {
     "sweeps": ("breadth_first", "spectral"),
 }
 """The kinds of seed that a trial of the race may keep to. The names are part of the format of stored studies."""
-
-
-class Style(NamedTuple):
-    """What sets one whole search of a race apart from the others."""
-
-    family: str
-    heat: float
 
 
 def starts_for(values: np.ndarray) -> dict[str, Seeder]:

@@ -1,7 +1,7 @@
 """The local search: runs from fresh seeds and from the best order, whose results are recombined."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -12,9 +12,9 @@ import numpy as np
 from orderopt.solvers import costs
 from orderopt.solvers.local.extension import Extension
 from orderopt.solvers.local.pool import BagPool
-from orderopt.solvers.local.recipes import BEST, FAMILIES, LOCAL_TUNING, LocalTuning, Recipe, Style
+from orderopt.solvers.local.recipes import BEST, FAMILIES, LOCAL_TUNING, LocalTuning, Recipe
 from orderopt.solvers.local.runs import LocalRun, Outcome, carry_out
-from orderopt.solvers.problem import OUT_OF_MEMORY, Solution, Start
+from orderopt.solvers.problem import OUT_OF_MEMORY, Solution
 from orderopt.solvers.proof.blocks import Status
 from orderopt.solvers.seeds.greedy import MAX_DENSE_NODES
 from orderopt.solvers.trees.triangulation import minimal_triangulation
@@ -122,34 +122,22 @@ class LocalSearch:
                 self._extending.release()
         budget.report(self.solution.status())
 
-    def rival(self, style: Style, seed: int, rung: int) -> "LocalSearch":
-        """A new search in that style, with those of its kinds of seed that did well here, or else all that did."""
+    def rival(self, family: str, heat: float, rng: np.random.Generator) -> "LocalSearch":
+        """A new search, with those of the family's kinds of seed that did well here, or else all that did."""
         limit = _RIVAL_EXCESS * self._least_seed_d() + 1
         ranked = sorted(self._records, key=lambda kind: self._records[kind].least_d)
         good = [kind for kind in ranked if self._records[kind].least_d <= limit]
-        kinds = [kind for kind in good if kind in FAMILIES[style.family]] or good
-        rival = self._beside(np.arange(self.solution.problem.graph.n), kinds, style.heat, seed)
-        rival._lent_steps = rung
+        solution = Solution(self.solution.problem, [np.arange(self.solution.problem.graph.n)])
+        solution.raise_bound(self.solution.lower)
+        # The extension needs much memory, so it stays here.
+        tuning = replace(self.tuning, regroup_heat=heat, extension_share=0)
+        rival = LocalSearch(solution, rng, tuning, [kind for kind in good if kind in FAMILIES[family]] or good)
+        rival._lent_steps = self.spent
         return rival
 
-    def copy(self, seed: int) -> "LocalSearch":
-        """A search that goes on from here by itself."""
-        copy = self._beside(self.solution.tree, list(self._records), self.tuning.regroup_heat, seed)
-        copy.spent = self.spent
-        copy._records = {kind: replace(record) for kind, record in self._records.items()}
-        copy._untried = list(self._untried)
-        return copy
-
-    def _beside(self, start: Start, kinds: list[str], heat: float, seed: int) -> "LocalSearch":
-        """The extension needs much memory, so it stays here."""
-        solution = Solution(self.solution.problem, [start])
-        solution.raise_bound(self.solution.lower)
-        tuning = replace(self.tuning, regroup_heat=heat, extension_share=0)
-        return LocalSearch(solution, np.random.default_rng(seed), tuning, kinds)
-
     def take_in(self, rival: "LocalSearch", budget: Budget) -> None:
-        """Pool the bags of a rival's best order with all that are here, and recombine them."""
-        tree = rival.solution.tree
+        """Take a rival's best order, pool its bags with all that are here, and recombine them."""
+        self.solution.offer_tree(tree := rival.solution.tree)
         with self._lock:
             self._lent_steps = max(self._lent_steps, rival.spent)
             if self._may_pool and budget.spend(costs.minimal_triangulation(tree.graph)):
@@ -159,7 +147,7 @@ class LocalSearch:
                 self._recombine(budget)
 
     @contextmanager
-    def on_other_cores(self, budget: Budget, step: Callable[[Budget], object] | None = None) -> Iterator[None]:
+    def on_other_cores(self, budget: Budget) -> Iterator[None]:
         """Keep searching on all cores but the caller's, with no waiting between runs. That is not repeatable.
 
         The kernels release the interpreter lock, so threads use every core and share one compiled copy.
@@ -168,7 +156,7 @@ class LocalSearch:
 
         def keep_running(lane: Budget) -> None:
             while not (lane.exhausted() or budget.exhausted()):
-                (step or self.run_round)(lane)
+                self.run_round(lane)
 
         with ThreadPoolExecutor(budget.jobs) as threads:
             running = [threads.submit(keep_running, lane) for lane in lanes]

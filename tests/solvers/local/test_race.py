@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from functools import partial
 from unittest.mock import patch
 
 import networkx as nx
@@ -11,11 +10,9 @@ import pytest
 import orderopt
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.files.objects.models import index_graph
-from orderopt.solvers.local.race import RaceTuning
-from orderopt.solvers.local.recipes import Style
 from orderopt.solvers.local.search import LocalSearch
-from orderopt.solvers.methods import METHODS, AutoTuning
 from orderopt.solvers.problem import Problem, Solution
+from orderopt.solvers.racing.race import THINNING
 from orderopt.solvers.trees.triangulation import minimal_triangulation
 from orderopt.support.budget import Budget
 from tests.solvers.local.test_local import two_grids_ordered_well_on_one_side
@@ -28,7 +25,7 @@ def test_trials_are_whole_searches_that_the_pruner_thins_out(tmp_path):
     result = orderopt.find_order(CUBIC, method="optuna", steps=16_000_000, storage=tmp_path / "study.log")
     raced = trials(tmp_path / "study.log")
     assert {trial.state for trial in raced} == {optuna.trial.TrialState.PRUNED, optuna.trial.TrialState.COMPLETE}
-    assert any(RaceTuning.thinning in trial.intermediate_values for trial in raced)
+    assert any(THINNING in trial.intermediate_values for trial in raced)
     assert (result.d, result.K) <= min((trial.user_attrs["d"], trial.user_attrs["K"]) for trial in raced)
     for trial in raced:
         if trial.state == optuna.trial.TrialState.PRUNED:
@@ -36,12 +33,10 @@ def test_trials_are_whole_searches_that_the_pruner_thins_out(tmp_path):
             assert min(others) < trial.intermediate_values[trial.last_step]
 
 
-@pytest.mark.parametrize(("method", "objective"), [("optuna", "dk"), ("auto", "dk"), ("auto", "size")])
-def test_a_race_repeats_whatever_the_cores(method, objective, monkeypatch):
-    eager = RaceTuning(fewest_steps=0, least_rung_per_node=0)
-    tuning = eager if method == "optuna" else AutoTuning(race=eager)
-    monkeypatch.setitem(METHODS, method, partial(METHODS[method], tuning=tuning))
-    options = {"method": method, "objective": objective, "steps": 5_000_000}
+@pytest.mark.parametrize("objective", ["dk", "size"])
+def test_a_race_repeats_whatever_the_cores(objective, monkeypatch):
+    monkeypatch.setattr("orderopt.solvers.local.contest._LEAST_LEG_PER_NODE", 0)
+    options = {"method": "optuna", "objective": objective, "steps": 5_000_000}
     with patch.object(LocalSearch, "rival", autospec=True, side_effect=LocalSearch.rival) as rival:
         one, three = (orderopt.find_order(CUBIC, jobs=jobs, **options).order for jobs in (1, 3))
     assert one == three
@@ -63,7 +58,7 @@ def test_a_rival_starts_afresh_and_leaves_the_search_as_it_was():
     search = LocalSearch(Solution(Problem(graph), [np.arange(graph.n)]), np.random.default_rng(0))
     for _ in range(10):
         search.run_round(Budget())
-    before, rival = search.solution.tree, search.rival(Style("greedy", 1.0), seed=1, rung=0)
+    before, rival = search.solution.tree, search.rival("greedy", 1.0, np.random.default_rng(1))
     assert rival.solution.width.d == eliminate(graph, np.arange(graph.n)).sizes.max() > search.solution.width.d
     rival.run_round(Budget())
     assert search.solution.tree is before
