@@ -190,10 +190,10 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
         return np.column_stack([1 - down, down])
 
     def _likeliest(self, codes: np.ndarray, nodes: Sequence[int]) -> np.ndarray:
-        if not self._boltzmann:
-            return super()._likeliest(codes, nodes)
-        down = self._boltzmann.down(codes)
-        return np.where((codes == GAP) & ~np.isnan(down), down > 0.5, codes)
+        return self._boltzmann.likeliest(codes, nodes) if self._boltzmann else super()._likeliest(codes, nodes)
+
+    def _drawn(self, codes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+        return self._boltzmann.drawn(codes, count, rng) if self._boltzmann else super()._drawn(codes, count, rng)
 
 
 class DerivedModels(DerivationReport, list[DerivedModel]):

@@ -9,14 +9,15 @@ from orderopt.api.frames import in_dtype
 from orderopt.api.rows import Matched, as_mappings, as_table, matched
 from orderopt.core.data import Data
 from orderopt.core.variables import GAP, Variables
-from orderopt.files.columns.names import listed
+from orderopt.files.columns.values import is_gap
+from orderopt.files.samples.objects import is_frame
 from orderopt.support.errors import warn_of_input
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Likeliest = Callable[[np.ndarray, Sequence[int]], np.ndarray]
-"""Fills the gaps of those variables in (variables, rows) codes."""
+Filler = Callable[[np.ndarray, Sequence[int]], np.ndarray]
+"""From (variables, rows) codes to (copies, variables, rows), in which at least those variables' gaps are filled."""
 
 
 class Filling(NamedTuple):
@@ -28,9 +29,46 @@ class Filling(NamedTuple):
     """As objects."""
 
 
-def imputed(likeliest: Likeliest, variables: Variables, rows: Any) -> Any:
+def imputed(filler: Filler, variables: Variables, rows: Any) -> list[Any]:
+    """A copy of the rows for each of the filler's."""
     rows = rows.to_frame() if isinstance(rows, Data) and not rows.variables.coding else rows
-    fillings = _fillings(likeliest, matched(rows, variables))
+    known = matched(rows, variables, allows_unseen=True)
+    _warn_of_kept_gaps(rows, known)
+    is_open = np.zeros(known.codes.shape, bool)
+    for node in known.columns:
+        is_open[node] = known.codes[node] == GAP
+        is_open[node, known.unseen.get(node, [])] = False
+    open_rows, nodes = np.flatnonzero(is_open.any(axis=0)), np.flatnonzero(is_open.any(axis=1)).tolist()
+    copies = filler(known.codes[:, open_rows], nodes)
+    is_left = is_open[:, open_rows] & (copies[0] == GAP)
+    if is_left.any():
+        warn_of_input([f"{is_left.any(axis=0).sum():,} of the rows have probability 0, so {is_left.sum():,} gaps stay"])
+    fillings: list[list[Filling]] = [[] for _ in copies]
+    for node in nodes:
+        is_filled = is_open[node, open_rows] & ~is_left[node]
+        for own, cells in zip(fillings, _cells(known, node, copies[:, node, is_filled]), strict=True):
+            own.append(Filling(known.columns[node], open_rows[is_filled], cells))
+    return [_filled(rows, own) for own in fillings]
+
+
+def _cells(rows: Matched, node: int, codes: np.ndarray) -> np.ndarray:
+    """A value is written as the column writes it elsewhere."""
+    values = rows.variables.by_code[node].tolist()
+    return np.fromiter((rows.spellings[node].get(code, value) for code, value in enumerate(values)), object)[codes]
+
+
+def _warn_of_kept_gaps(rows: Any, known: Matched) -> None:
+    variables = known.variables
+    for node, spellings in known.spellings.items():
+        for code in (code for code in spellings if code >= 0 and variables.by_code[node][code] is None):
+            kept = f"{np.count_nonzero(known.codes[node] == code):,} in {variables.labels[node]!r}"
+            warn_of_input([f"the model was fitted with a gap as a value of its own, so the {kept} stay"])
+    for place, (name, cells) in enumerate(rows.items() if is_frame(rows) else ()):
+        if place not in known.columns.values() and (count := sum(map(is_gap, cells.tolist()))):
+            warn_of_input([f"the model has no variable {name!r}, so its gaps stay: {count:,}"])
+
+
+def _filled(rows: Any, fillings: Sequence[Filling]) -> Any:
     if isinstance(rows, Data) or hasattr(rows, "record"):
         return rows  # they cannot have gaps
     if mappings := as_mappings(rows):
@@ -45,31 +83,6 @@ def imputed(likeliest: Likeliest, variables: Variables, rows: Any) -> Any:
         return frame
     table = _filled_array(as_table(rows), fillings)
     return table.tolist() if isinstance(rows, list | tuple) else table
-
-
-def _fillings(likeliest: Likeliest, rows: Matched) -> list[Filling]:
-    variables = rows.variables
-    if kept := [variables.labels[node] for node in rows.columns if _holds_gap_value(rows, node)]:
-        warn_of_input([f"the model was fitted with a gap as a value of its own, so those in {listed(kept)} stay"])
-    nodes = [node for node in rows.columns if (rows.codes[node] == GAP).any()]
-    open_rows = np.flatnonzero((rows.codes[nodes] == GAP).any(axis=0))
-    before = rows.codes[:, open_rows]
-    after = likeliest(before, nodes)
-    if impossible := np.count_nonzero((after[nodes] == GAP).any(axis=0)):
-        warn_of_input([f"{impossible:,} of the rows have probability 0, so their gaps stay"])
-    fillings = []
-    for node in nodes:
-        # A value is written as the column writes it elsewhere.
-        cells = (rows.spellings[node].get(code, value) for code, value in enumerate(variables.by_code[node].tolist()))
-        is_filled = after[node] != before[node]
-        chosen = np.fromiter(cells, object)[after[node, is_filled]]
-        fillings.append(Filling(rows.columns[node], open_rows[is_filled], chosen))
-    return fillings
-
-
-def _holds_gap_value(rows: Matched, node: int) -> bool:
-    values = rows.variables.by_code[node]
-    return any(code >= 0 and values[code] is None for code in rows.spellings[node])
 
 
 def _filled_mappings(

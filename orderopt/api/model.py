@@ -17,7 +17,8 @@ from orderopt.core.conditionals import AnyConditional
 from orderopt.core.conditionals.polynomial import expanded
 from orderopt.core.seeds import generator_of
 from orderopt.core.variables import Variables
-from orderopt.exact.gaps.answers import likeliest, log_probabilities, probabilities
+from orderopt.exact.gaps.answers import log_probabilities, probabilities
+from orderopt.exact.gaps.filling import drawn, likeliest
 from orderopt.exact.gaps.network import Network
 from orderopt.exact.given import draws_given
 from orderopt.files.samples.named_values import read_rows, read_rows_to_score
@@ -27,8 +28,8 @@ from orderopt.support.errors import require, warn_of_convergence
 if TYPE_CHECKING:
     import pandas as pd
 
-MAX_ARRAY_BYTES = 4 * 2**30
-"""A stated limit."""
+MAX_ARRAY_BYTES, MAX_DRAWS = 4 * 2**30, 10_000
+"""Stated limits."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -217,11 +218,15 @@ class AutoregressiveModel:
         self._warn_if_unfinished()
         return probability_frame(self._probabilities, self.variables, self._rows(rows), label)
 
-    def impute(self, rows: object) -> Any:
-        """A copy of `rows`, in the same form, with each gap filled by its likeliest value given its row.
+    def impute(self, rows: object, draws: int | None = None, seed: int | None = None) -> Any:
+        """A copy of `rows`, in the same form, whose gaps hold their jointly likeliest values given their row.
 
-        Each gap is judged by itself, which gets the most cells right. Other cells and columns stay as they are.
-        A file comes back as a DataFrame of its cells.
+        Other cells and columns stay as they are. A file comes back as a DataFrame of its cells.
+
+        Args:
+            rows: As for `log_prob`. A category that the model lacks stays, and counts as unknown.
+            draws: For multiple imputation: a list of so many copies, each with one draw of the gaps.
+            seed: Fixes the draws. None takes a fresh one.
 
         >>> import orderopt
         >>> names = {"rain": ["no", "yes"], "grass": ["dry", "wet"]}
@@ -231,7 +236,11 @@ class AutoregressiveModel:
         """
         rows = read_rows(rows, self.variables, None)[0] if isinstance(rows, str | os.PathLike) else rows
         self._warn_if_unfinished()
-        return imputed(self._likeliest, self.variables, rows)
+        if draws is None:
+            return imputed(lambda codes, nodes: self._likeliest(codes, nodes)[None], self.variables, rows)[0]
+        count, rng = whole_number(draws, "the number of draws"), generator_of(seed)
+        require(1 <= count <= MAX_DRAWS, f"the number of draws must be from 1 to {MAX_DRAWS:,}, not {count}")
+        return imputed(lambda codes, _: self._drawn(codes, count, rng), self.variables, rows)
 
     def term_table(self) -> "pd.DataFrame":
         """The terms by name, in sampling order. Each adds `weight` × `term` to the logit of `variable` = `value`.
@@ -264,6 +273,9 @@ class AutoregressiveModel:
 
     def _likeliest(self, codes: np.ndarray, nodes: Sequence[int]) -> np.ndarray:
         return likeliest(self._network, codes, nodes)
+
+    def _drawn(self, codes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+        return drawn(self._network, codes, count, rng)
 
     def _rows(self, rows: object) -> object:
         return read_rows_to_score(rows, self.variables) if isinstance(rows, str | os.PathLike) else rows

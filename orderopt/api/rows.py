@@ -36,12 +36,15 @@ class Matched:
     """For each of those, how the rows write each code that they hold."""
     variables: Variables
     """The model's, but spins are in the coding of the rows."""
+    unseen: dict[int, np.ndarray]
+    """For each variable that has such cells, the rows whose value the model lacks."""
 
 
-def matched(rows: object, variables: Variables, but: int | None = None) -> Matched:
+def matched(rows: object, variables: Variables, but: int | None = None, *, allows_unseen: bool = False) -> Matched:
     """From a DataFrame, an array, `Data`, or one or more mappings from label to value.
 
     The variable `but` is unknown, whatever its column holds, and is not missed if it has none.
+    A value that the model lacks is refused, or else it is unknown too.
     """
     rows = as_samples(rows) if is_sample_set(rows) else rows
     header, columns = _header_and_columns(rows, variables)
@@ -51,16 +54,27 @@ def matched(rows: object, variables: Variables, but: int | None = None) -> Match
     sources = {node: source for node, source in sources.items() if node != but}
     count = len(rows.counts) if isinstance(rows, Data) else len(as_mappings(rows) or rows)  # type: ignore[arg-type]
     codes = np.full((len(variables.labels), count), GAP, np.int8 if variables.coding else np.int32)
-    distinct, spellings = {}, {}
+    distinct, spellings, unseen = {}, {}, {}
     for node, source in sources.items():
         distinct[node], places = columns[source] if isinstance(rows, Data) else _factorised(columns[source])
-        known = [GAP if cell is _LEFT_OUT else code_of(variables, node, cell) for cell in distinct[node]]
+        known, new = [GAP] * len(distinct[node]), np.zeros(len(distinct[node]), bool)
+        for place, cell in enumerate(distinct[node]):
+            try:
+                known[place] = GAP if cell is _LEFT_OUT else code_of(variables, node, cell)
+            except InputError:
+                if variables.coding or not allows_unseen:
+                    raise
+                new[place] = True
+        if new.any():
+            cells = listed([distinct[node][place] for place in np.flatnonzero(new)])
+            warn_of_input([f"{variables.labels[node]!r} has no value {cells}, which stays and counts as unknown"])
+            unseen[node] = np.flatnonzero(new[places])
         codes[node] = np.array(known, codes.dtype)[places]
         spellings[node] = dict(zip(known, distinct[node], strict=True))
     _check_gaps(codes, sources, variables)
     if variables.coding and (coding := _coding_of(distinct, variables)):
         variables = Variables.of_spins(variables.labels, coding)
-    return Matched(codes, sources, spellings, variables)
+    return Matched(codes, sources, spellings, variables, unseen)
 
 
 def given_codes(given: Mapping[Hashable, object], variables: Variables) -> dict[int, int]:

@@ -1,16 +1,26 @@
 from argparse import Namespace
 from itertools import chain
 
+import numpy as np
+
 from orderopt.commands.model_rows import model_for_table, rows_for
 from orderopt.commands.terminal import say
+from orderopt.files.access import as_cell
 from orderopt.files.samples.writing import write_table
 
 
 def run(arguments: Namespace) -> int:
     model = model_for_table(arguments)
     rows, has_header = rows_for(model, arguments)
-    before, after = (frame.astype(object).where(frame.notna(), None).to_numpy() for frame in (rows, model.impute(rows)))
-    write_table(chain([rows.columns] * has_header, after), arguments.out)
-    is_filled = before != after
+    filled = model.impute(rows, arguments.draws, arguments.seed)
+    frames = [rows, *filled] if arguments.draws else [rows, filled]
+    before, *tables = (frame.astype(object).where(frame.notna(), None).to_numpy(copy=True) for frame in frames)
+    is_filled, header = before != tables[0], rows.columns.tolist()
+    for table in tables:
+        table[is_filled] = np.frompyfunc(as_cell, 1, 1)(table[is_filled])
+    if arguments.draws:
+        header = [".imp", *header]
+        tables = [np.insert(table, 0, number, axis=1) for number, table in enumerate(tables, 1)]
+    write_table(chain([header] * has_header, *tables), arguments.out, guarded=False)
     say(f"filled {is_filled.sum():,} gaps, in {is_filled.any(axis=1).sum():,} of the {len(rows):,} rows")
     return 0

@@ -6,7 +6,8 @@ at β = inf from the lowest states found.
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -26,6 +27,7 @@ from orderopt.deriving.lowest.ties import lowest_bits, tied_pools
 from orderopt.deriving.metropolis import Landscape
 from orderopt.deriving.moves import metropolis_for
 from orderopt.deriving.point import Target
+from orderopt.exact.gaps.filling import VOTES, commonest
 from orderopt.exact.spins import spin_plan, tables_fit
 from orderopt.exact.sweeps import Summed, freezing_beta, sum_up
 from orderopt.solvers.seeds.greedy import FILL, greedy_order
@@ -113,6 +115,29 @@ class Boltzmann:
         if estimates:
             warn_of_input([f"the answer is an estimate for {estimates:,} of the rows, which have too many gaps"])
         return np.where(is_possible, down, np.nan)
+
+    def drawn(self, codes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+        """(count, spins, rows) bits. An impossible row keeps its gaps."""
+        result = np.repeat(codes[None], count, axis=0)
+        for row in np.flatnonzero((codes == GAP).any(axis=0)):
+            given = {spin: bit for spin, bit in enumerate(codes[:, row].tolist()) if bit != GAP}
+            with suppress(ImpossibleError):
+                result[:, :, row] = np.hstack([bits for bits, _ in self.blocks(given, count, rng)]).T
+        return result
+
+    def likeliest(self, codes: np.ndarray, spins: Sequence[int]) -> np.ndarray:
+        """The bits, with the gaps of `spins` filled jointly. If there are no others, that is a lowest state."""
+        result, rng = codes.copy(), np.random.default_rng(0)
+        is_open = (codes == GAP) & np.isin(np.arange(len(codes)), spins)[:, None]
+        is_single = is_open.sum(axis=0) == 1
+        down = self.down(codes[:, is_single])
+        result[:, is_single] = np.where(is_open[:, is_single] & ~np.isnan(down), down > 0.5, codes[:, is_single])
+        for row in np.flatnonzero(is_open.sum(axis=0) > 1):
+            sums = (is_open[:, row] != (codes[:, row] == GAP)).any()
+            source, count = (self, 16 * VOTES) if sums else (replace(self, beta=math.inf), 1)
+            draws = source.drawn(codes[:, [row]], count, rng)[:, is_open[:, row], 0]
+            result[is_open[:, row], row] = commonest(draws, may_mix=False)
+        return result
 
     @cached_property
     def _model(self) -> Model:

@@ -79,7 +79,7 @@ def _by_groups(
     conditionals = _conditioned(network, row[0], is_eliminated)
     is_drawn = (row[0] == GAP) & (is_eliminated | ~is_needed[0])
     rest = [conditionals[rank] for rank in np.flatnonzero(is_drawn)]
-    return filled_blocks(network, row, division.members(slice(None)), rest, count, rng)
+    return filled_blocks(network, row, division.members(), rest, count, rng)
 
 
 def _conditioned(network: Network, row: np.ndarray, is_needed: np.ndarray) -> list[Any]:

@@ -56,7 +56,8 @@ def test_a_frame_keeps_all_but_its_gaps(model, table):
     is_hidden = np.eye(5, dtype=bool) & (whole.columns != "note") | np.eye(5, k=-4, dtype=bool)
     rows = whole.mask(is_hidden)
     before = rows.copy()
-    pd.testing.assert_frame_equal(model.impute(rows), whole)
+    with pytest.warns(orderopt.InputWarning, match="no variable 'note', so its gaps stay: 3"):
+        pd.testing.assert_frame_equal(model.impute(rows), whole)
     pd.testing.assert_frame_equal(rows, before)
     assert model.probabilities(rows, "legs").index.equals(whole.index)
     assert model.impute(rows[:0]).shape == (0, 5) and model.log_prob(rows[:0]).shape == (0,)

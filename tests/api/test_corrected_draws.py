@@ -55,8 +55,10 @@ def test_answers_given_some_spins_are_those_of_the_couplings(poor, monkeypatch, 
     assert poor.sample_frame(20_000, 0, given).mean().to_numpy() == pytest.approx(means, abs=0.035)
     tolerance = 1e-9 if megabytes else 0.025
     assert poor.probabilities(given, 3).loc[0, 1] == pytest.approx((1 + means[2]) / 2, abs=tolerance)
-    filled, is_clear = poor.impute(dict.fromkeys(poor.labels) | given), np.abs(means) > 0.05
-    assert (np.array(list(filled.values())) == np.sign(means))[is_clear].all()
+    filled = poor.impute(dict.fromkeys(poor.labels) | given)
+    assert list(filled.values()) == SPINS[(SHARES * agrees).argmax()].tolist()
+    drawn = poor.impute(dict.fromkeys(poor.labels) | given, draws=2000, seed=0)
+    assert np.mean([list(each.values()) for each in drawn], axis=0) == pytest.approx(means, abs=0.1)
 
 
 def test_a_spin_given_all_the_others_follows_its_field(poor):

@@ -38,7 +38,7 @@ def test_impute_changes_only_the_gaps(cli, model, write, tmp_path):
         ["01", "a, b", "NA", "1.50"],
         ["02", "-", "'=1+1", ""],
         ["03", "#1", "007", "-1e3"],
-        ["04", "a, b", "007", "'=x"],
+        ["04", "a, b", "007", "=x"],
     ]
     assert "filled 4 gaps, in 3 of the 4 rows" in said
 
@@ -63,9 +63,21 @@ def test_terms_and_values_are_listed_by_name(cli, model):
     assert heaviest[:3] in (["tag", "#1", "code=007"], ["code", "007", "tag=#1"])
 
 
-def test_a_value_that_the_model_lacks_is_refused(cli, model, write):
-    rows = write("rows.csv", "code,tag\n7,-\n")
-    assert "'code' has no value '7'" in cli("impute", "--model", model, "--samples", rows, status=2).err
+@pytest.mark.filterwarnings("always")
+def test_a_value_that_the_model_lacks_stays_and_every_gap_that_is_left_is_counted(cli, model, write):
+    rows = write("rows.csv", "code,tag,+phone\n7,,+44 20\n,-,\n")
+    done = cli("impute", "--model", model, "--samples", rows)
+    assert done.out == "code,tag,+phone\n7,#1,+44 20\n'=1+1,-,\n"
+    assert "'code' has no value '7'" in done.err and "'+phone', so its gaps stay: 1" in done.err
+    assert "'code' has no value '7'" in cli("log-prob", "--model", model, "--samples", rows, status=2).err
+
+
+def test_draws_come_as_numbered_tables(cli, model, write):
+    command = "impute", "--model", model, "--samples", write("rows.csv", "id,code,tag\n01,NA,\n02,007,-\n"), "--draws"
+    header, *rows = rows_of(cli(*command, 900).out)
+    assert header == [".imp", "id", "code", "tag"] and rows[-1] == ["900", "02", "007", "-"]
+    assert np.mean([row[3] == "a, b" for row in rows[::2]]) == pytest.approx(7 / 9, abs=0.05)
+    assert "from 1 to" in cli(*command, 0, status=2).err
 
 
 def test_a_spin_called_weight_is_no_weight(cli, spins, write):
@@ -91,4 +103,4 @@ def test_a_table_comes_back_in_its_own_words(cli, write, tmp_path):
     assert columns == [{"yes", "no"}, {"007", "010"}, {"'=1+1", "plain"}, {"2", "3"}]
     assert len(cli("log-prob", "--model", model, "--samples", drawn).out.split()) == 200
     filled = cli("impute", "--model", model, "--samples", table).out.splitlines()
-    assert filled[4:7] == ["yes,007,'=1+1,2", "no,010,plain,3", "yes,007,'=1+1,2"] and len(filled) == 121
+    assert filled[4:7] == ["yes,007,=1+1,2", "no,010,plain,3", "yes,007,'=1+1,2"] and len(filled) == 121

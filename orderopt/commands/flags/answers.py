@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser
 
-from orderopt.commands.flags.common import NewCommand, add_sample_reading, add_settings
+from orderopt.commands.flags.common import NewCommand, add_sample_reading, add_settings, whole_number
 
 
 def add_commands(command: NewCommand) -> None:
@@ -17,8 +17,10 @@ def add_commands(command: NewCommand) -> None:
     purpose = "give the log-probability of what is there in each row, under a saved model"
     add_sample_reading(of_model("log-prob", purpose, ".npy or .csv, one value a row", reads_rows=True))
 
-    impute = of_model("impute", "fill each gap with its likeliest value", ".csv, the filled rows", reads_rows=True)
-    add_settings(impute, "header")
+    impute = of_model("impute", "fill the gaps with their likeliest values", ".csv, the filled rows", reads_rows=True)
+    drawing = "multiple imputation: M tables with drawn gaps, one below the other, numbered in a first column .imp"
+    impute.add_argument("--draws", type=whole_number, metavar="M", help=f"{drawing} (default: one table, not drawn)")
+    add_settings(impute, "seed", "header")
 
     purpose = "give the probability of each value of one variable, given the rest of each row"
     probabilities = of_model("probabilities", purpose, ".csv, with a column for each value", reads_rows=True)

@@ -53,18 +53,6 @@ def probabilities(network: Network, codes: np.ndarray, node: int) -> np.ndarray:
     return result
 
 
-def likeliest(network: Network, codes: np.ndarray, nodes: Sequence[int]) -> np.ndarray:
-    """The codes, with the likeliest value given its row in each gap of `nodes`. An impossible row keeps its gaps."""
-    result = codes.copy()
-    for places, sources, sums in _blocks(network, codes, nodes):
-        is_possible = sums.log_probabilities[sources] > -np.inf
-        for node in nodes:
-            best = sums.marginals[:, network.values_of(network.ranks[node])].argmax(axis=1)
-            is_open = is_possible & (codes[node, places] == GAP)
-            result[node, places[is_open]] = best[sources[is_open]]
-    return result
-
-
 def _blocks(network: Network, codes: np.ndarray, asked: Sequence[int]) -> Iterator[tuple[np.ndarray, np.ndarray, Sums]]:
     """The places of some rows, the place of each in the sums, and the sums. Equal rows are summed once.
 

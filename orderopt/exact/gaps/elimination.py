@@ -1,4 +1,4 @@
-"""Exact sums over gaps. Each conditional is tabulated over the gaps that it reads, and a kernel eliminates them.
+"""Exact sums and maxima over gaps. Each conditional is tabulated over the gaps that it reads, for a kernel.
 
 In every table the first variable of the scope changes fastest.
 """
@@ -10,6 +10,7 @@ import numpy as np
 from orderopt.core.variables import GAP
 from orderopt.exact.gaps.groups import Bags, lay_bags
 from orderopt.exact.gaps.network import Network, Scopes
+from orderopt.support.bits import random_unit
 from orderopt.support.compiling import helper, kernel
 
 
@@ -35,10 +36,20 @@ class RowWorkspace(NamedTuple):
     """For each entry of one bag, its place in a smaller table."""
 
 
-def eliminated(
-    network: Network, rows: np.ndarray, states: np.ndarray, most_entries: int, marginals: np.ndarray
-) -> np.ndarray:
-    """Each row's log-probability. Those of its gaps' values are added to (rows, all values) `marginals`, if it has any.
+class Wanted(NamedTuple):
+    """What to work out beside each row's log-probability. An array with no entries is not wanted."""
+
+    marginals: np.ndarray
+    """(rows, all values), to which those of the gaps are added."""
+    fillings: np.ndarray
+    """(rows, draws, ranks) copies of the rows, whose gaps are drawn."""
+    maximised: int
+    """The first so many variables take their jointly likeliest values instead."""
+    random: np.ndarray
+
+
+def eliminated(network: Network, rows: np.ndarray, states: np.ndarray, most_entries: int, wanted: Wanted) -> np.ndarray:
+    """Each row's log-probability.
 
     `states` are those of `Groups`, with 0 for the groups to leave out. No row has over `most_entries`.
     """
@@ -52,7 +63,7 @@ def eliminated(
     )
     totals = np.zeros(len(rows))
     tables = _tabulated(network, rows, states.astype(np.int64))
-    _eliminate(network.scopes, rows, states > 0, tables, work, totals, marginals)
+    _eliminate(network.scopes, rows, states > 0, tables, work, totals, wanted)
     return totals
 
 
@@ -101,20 +112,23 @@ def _eliminate(
     tables: GapTables,
     work: RowWorkspace,
     totals: np.ndarray,
-    marginals: np.ndarray,
+    wanted: Wanted,
 ) -> None:
     for at in range(len(rows)):
         row = rows[at]
         lay_bags(scopes, row, is_needed[at], work.bags)
         _clear_bags(scopes, work)
-        for rank in range(len(row) - 1, -1, -1):
+        for rank in range(len(row)):
             if is_needed[at, rank]:
                 totals[at] += _add_table(scopes, row, rank, tables.log_probabilities[tables.starts[at, rank] :], work)
+        for rank in range(len(row) - 1, -1, -1):
             if work.bags.widths[rank]:
-                totals[at] += _sum_out(scopes, rank, work)
-        for rank in range(len(row) if marginals.size else 0):
+                totals[at] += _sum_out(scopes, rank, rank < wanted.maximised, work)
+        for rank in range(len(row)):
             if work.bags.widths[rank]:
-                _hand_down(scopes, rank, work, marginals[at, scopes.first_values[rank] :])
+                _draw(scopes, rank, work, wanted.fillings[at], wanted.random)
+                if wanted.marginals.size:
+                    _hand_down(scopes, rank, work, wanted.marginals[at, scopes.first_values[rank] :])
 
 
 @helper
@@ -170,12 +184,17 @@ def _add_table(scopes: Scopes, row: np.ndarray, rank: int, table: np.ndarray, wo
 
 
 @helper
-def _sum_out(scopes: Scopes, gap: int, work: RowWorkspace) -> float:
+def _sum_out(scopes: Scopes, gap: int, is_maximised: bool, work: RowWorkspace) -> float:
     """Its message goes to the next bag. The last of a group is a number, which is returned."""
     bag = work.entries[work.starts[gap] : work.starts[gap + 1]]
     count = scopes.cardinalities[gap]
     for pattern in range(len(bag) // count):
-        work.message[pattern] = to_shares(bag[pattern * count : (pattern + 1) * count])
+        log_weights = bag[pattern * count : (pattern + 1) * count]
+        best = 0
+        for value in range(1, count if is_maximised else 0):
+            loser, best = (best, value) if log_weights[value] > log_weights[best] else (value, best)
+            log_weights[loser] = -np.inf
+        work.message[pattern] = to_shares(log_weights)
     if work.bags.widths[gap] == 1:
         return float(work.message[0])
     receiver = work.entries[work.starts[work.bags.members[gap, 1]] :]
@@ -197,6 +216,20 @@ def to_shares(log_weights: np.ndarray) -> float:
     for at in range(len(log_weights)):
         log_weights[at] /= max(total, 1.0)
     return float(top + np.log(total))
+
+
+@helper
+def _draw(scopes: Scopes, gap: int, work: RowWorkspace, fillings: np.ndarray, random: np.ndarray) -> None:
+    """Given the earlier gaps of its bag, which each filling already has."""
+    for filling in fillings:
+        entry, stride = work.starts[gap], scopes.cardinalities[gap]
+        for member in work.bags.members[gap, 1 : work.bags.widths[gap]]:
+            entry += stride * filling[member]
+            stride *= scopes.cardinalities[member]
+        left, filling[gap] = random_unit(random), 0
+        for value in range(scopes.cardinalities[gap]):
+            if left > 0 and work.entries[entry + value] > 0:
+                left, filling[gap] = left - work.entries[entry + value], value
 
 
 @helper

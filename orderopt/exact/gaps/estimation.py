@@ -1,5 +1,6 @@
 """Rounds of particle runs. Where a row's runs disagree, the next round has more particles and a better look ahead."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -60,6 +61,20 @@ def estimated(
             for whole, new in zip(result, _pooled(network, particles, for_marginals), strict=True):
                 whole[part] = new
     return result
+
+
+def fillings_of(
+    network: Network, rows: np.ndarray, is_needed: np.ndarray, count: int, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """(count, ranks) draws of each row's needed gaps, from one run."""
+    if not len(rows):
+        return
+    size = int(np.clip(_STEPS_OF_A_ROUND // is_needed.sum(), 2 * _FEWEST_PARTICLES, _MOST_PARTICLES))
+    step = _rows_at_once(network, rows, size)
+    for part in map(slice, range(0, len(rows), step), range(step, len(rows) + step, step)):
+        ahead = settled_lookahead(network, rows[part], is_needed[part], rng)
+        particles = filtered(network, rows[part], is_needed[part], ahead, runs=1, size=size, rng=rng)
+        yield from picked(particles, len(particles.counts), count, rng)
 
 
 def first_fillings(network: Network, rows: np.ndarray, is_needed: np.ndarray, rng: np.random.Generator) -> np.ndarray:

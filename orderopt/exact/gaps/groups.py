@@ -52,7 +52,7 @@ def groups_of(network: Network, rows: np.ndarray, is_needed: np.ndarray) -> Grou
 def lay_bags(scopes: Scopes, row: np.ndarray, is_needed: np.ndarray, bags: Bags) -> None:
     for rank in range(len(row)):
         bags.widths[rank] = 0
-    for rank in range(len(row) - 1, -1, -1):
+    for rank in range(len(row)):
         bags.homes[rank] = -1
         if not is_needed[rank]:
             continue
@@ -63,6 +63,7 @@ def lay_bags(scopes: Scopes, row: np.ndarray, is_needed: np.ndarray, bags: Bags)
         for member in scope:
             if row[member] == GAP:
                 _insert(bags, bags.homes[rank], member)
+    for rank in range(len(row) - 1, -1, -1):
         for place in range(1, bags.widths[rank]):
             _insert(bags, bags.members[rank, 1], bags.members[rank, place])
 
@@ -88,6 +89,7 @@ def _survey(scopes: Scopes, rows: np.ndarray, is_needed: np.ndarray, bags: Bags,
         lay_bags(scopes, row, is_needed[at], bags)
         for rank in range(len(row)):
             names[rank] = rank
+        for rank in range(len(row)):
             if is_needed[at, rank]:
                 groups.states[at, rank] = 1
                 for parent in scopes.members[scopes.starts[rank] + 1 : scopes.starts[rank + 1]]:

@@ -9,7 +9,7 @@ from orderopt.core.factors import ImpossibleError
 from orderopt.core.softplus import log_sum_exp
 from orderopt.core.variables import GAP
 from orderopt.core.weighted import carry_on
-from orderopt.exact.gaps.elimination import eliminated
+from orderopt.exact.gaps.elimination import Wanted, eliminated
 from orderopt.exact.gaps.estimation import CELLS_AT_ONCE, estimated
 from orderopt.exact.gaps.groups import Groups, groups_of
 from orderopt.exact.gaps.network import Network
@@ -17,8 +17,8 @@ from orderopt.exact.gaps.particles import shares_of
 
 MAX_ENTRIES = 2**24
 """A stated limit on the tables and bags of one row, which then take under 500 MB."""
-_ENTRIES_PER_CONDITIONAL = 1024
-"""A group with no more is always eliminated. Derived: the fewest particles of one round cost about as much."""
+_ENTRIES_PER_VALUE = 512
+"""A group with no more is always eliminated. Derived: the fewest particles, with a look ahead, cost about as much."""
 _SPARE_ENTRIES = 2**25
 """For the cheapest of the other groups, in each block of rows. A judgement: it is a second or two."""
 _ENTRIES_AT_ONCE = 2**21
@@ -48,9 +48,17 @@ class Division:
     """The row and the name of each group to estimate."""
     names: np.ndarray
 
-    def members(self, hard: slice) -> np.ndarray:
+    def members(self, hard: slice = slice(None)) -> np.ndarray:
         """(groups, ranks) marks."""
         return np.asarray(self.names[self.hard_rows[hard]] == self.hard_names[hard, None])
+
+    def eliminated(self, network: Network, rows: np.ndarray, wanted: Wanted) -> np.ndarray:
+        """Each row's log-probability, without its hard groups."""
+        totals, ends = np.empty(len(rows)), np.flatnonzero(np.diff(self.entries.cumsum() // _ENTRIES_AT_ONCE)) + 1
+        for part in map(slice, [0, *ends], [*ends, len(rows)]):
+            own = wanted._replace(marginals=wanted.marginals[part], fillings=wanted.fillings[part])
+            totals[part] = eliminated(network, rows[part], self.states[part], int(self.entries[part].max()), own)
+        return totals
 
 
 def divided(network: Network, rows: np.ndarray, is_needed: np.ndarray) -> Division:
@@ -65,9 +73,10 @@ def _is_cheap(network: Network, groups: Groups) -> np.ndarray:
     """At each group's name."""
     entries = groups.entries
     places = groups.names + network.n * np.arange(len(entries))[:, None]
-    sizes = np.bincount(places.ravel(), minlength=entries.size).reshape(entries.shape)
-    is_cheap = entries <= _ENTRIES_PER_CONDITIONAL * sizes
-    is_cheap |= entries == groups.states * network.cardinalities  # a conditional that reads no gap
+    sizes = np.bincount(places.ravel(), np.tile(network.cardinalities, len(entries)), entries.size).reshape(
+        entries.shape
+    )
+    is_cheap = entries <= _ENTRIES_PER_VALUE * sizes
     spare = np.inf if network.factors else _SPARE_ENTRIES
     others = np.flatnonzero(~is_cheap & (entries <= MAX_ENTRIES))
     others = others[np.argsort(entries.flat[others], kind="stable")]
@@ -85,13 +94,8 @@ def summed(network: Network, rows: np.ndarray, asked: np.ndarray) -> Sums:
     division = divided(network, rows, network.with_ancestors(marked))
     count = len(rows)
     marginals = np.zeros((count, network.first_values[-1] if len(asked) else 0))
-    sums = Sums(np.empty(count), marginals, np.zeros(count, bool), np.zeros(count, bool))
-    ends = np.flatnonzero(np.diff(division.entries.cumsum() // _ENTRIES_AT_ONCE)) + 1
-    for part in map(slice, [0, *ends], [*ends, count]):
-        most_entries = int(division.entries[part].max())
-        sums.log_probabilities[part] = eliminated(
-            network, rows[part], division.states[part], most_entries, marginals[part]
-        )
+    wanted = Wanted(marginals, np.zeros((count, 0, 0), np.int32), 0, np.zeros(1, np.uint64))
+    sums = Sums(division.eliminated(network, rows, wanted), marginals, np.zeros(count, bool), np.zeros(count, bool))
     if network.factors:
         for at in np.unique(division.hard_rows).tolist():
             _solve_row(network, rows[at], at, sums)

@@ -42,15 +42,16 @@ def test_every_answer_is_estimated_aloud_and_repeatably(kind, no_room, monkeypat
     rows = model.sample_frame(4, seed=0).astype(object)
     hidden = [model.labels[node] for node in model.order[:-2]]
     rows[hidden] = None
-    log_prob, shares = model.log_prob(rows), [model.probabilities(rows, label) for label in hidden]
+    log_prob, shares, best = model.log_prob(rows), model.probabilities(rows, hidden[-1]), model.impute(rows)
     no_room()
     with pytest.warns(orderopt.InputWarning, match="the answer is an estimate for 4 of the rows"):
         first, second, filled = model.log_prob(rows), model.log_prob(rows), model.impute(rows)
-        last = model.probabilities(rows, hidden[-1])
+        last, drawn = model.probabilities(rows, hidden[-1]), model.impute(rows, draws=200, seed=0)
     assert first.tolist() == second.tolist() == pytest.approx(log_prob, abs=0.15)
-    assert last.to_numpy() == pytest.approx(shares[-1].to_numpy(), abs=0.05)
-    for label, exact in zip(hidden, shares, strict=True):
-        assert all(exact.loc[row, value] > exact.loc[row].max() - 0.15 for row, value in filled[label].items())
+    assert last.to_numpy() == pytest.approx(shares.to_numpy(), abs=0.05)
+    assert model.log_prob(filled) == pytest.approx(model.log_prob(best), abs=0.7)
+    for value in shares:
+        assert np.mean([each[hidden[-1]] == value for each in drawn], axis=0) == pytest.approx(shares[value], abs=0.2)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -62,6 +63,7 @@ def test_a_derived_model_of_tables_is_exact_even_with_no_room(seed, no_room, rec
     log_prob, shares = model.log_prob(rows), model.probabilities(rows, label).to_numpy()
     no_room()
     assert model.log_prob(rows) == pytest.approx(log_prob)
+    assert (np.isfinite(model.log_prob(model.impute(rows, draws=1)[0])) == np.isfinite(log_prob)).all()
     assert model.probabilities(rows, label).to_numpy() == pytest.approx(shares, nan_ok=True)
     assert not any("estimate" in str(warning.message) for warning in recwarn)
 

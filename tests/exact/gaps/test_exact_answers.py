@@ -1,6 +1,7 @@
 """Sums over gaps against enumeration, for every kind of model."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -42,9 +43,12 @@ def test_answers_agree_with_enumeration(kind, seed, n):
         expected = [without @ (states[label] == value) for value in model.values[label]]
         assert of_values == pytest.approx(np.divide(expected, without.sum() or np.nan), nan_ok=True)
         assert filled[row.notna()].tolist() == row.dropna().tolist()
-        for gap in row.index[row.isna()]:
-            best = max(weights @ (states[gap] == value) for value in model.values[gap])
-            assert weights @ (states[gap] == filled[gap]) == pytest.approx(best, rel=1e-9, abs=0)
+        assert filled.notna().all() if weights.any() else filled.isna().equals(row.isna())
+        assert weights @ agreeing(states, filled) == pytest.approx(weights.max(), rel=1e-9, abs=0)
+    for (_, row), (_, filled) in zip(rows.iterrows(), model.impute(rows.drop(columns=label)).iterrows(), strict=True):
+        weights = pd.Series(shares * agreeing(states, row.drop(label)))
+        best = weights.groupby([states[each].to_numpy() for each in filled.index]).sum().max()
+        assert weights @ agreeing(states, filled) == pytest.approx(best, rel=1e-9, abs=0)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -61,8 +65,10 @@ def test_given_draws_agree_with_enumeration(kind, seed, n):
             model.sample(1, given=row.to_dict())
         return
     count = 4000
-    drawn = model.sample_frame(count, seed, row.to_dict()).value_counts()
-    counts = np.array([drawn.get(state, 0) for state in states.itertuples(index=False, name=None)])
+    imputed = model.impute(pd.DataFrame([row] * (count // 2)).reindex(columns=model.labels), draws=2, seed=seed)
     expected = count * weights / weights.sum()
-    assert counts[weights > 0].sum() == count
-    assert (np.abs(counts - expected) <= 5 * np.sqrt(expected) + 2).all()
+    for frame in model.sample_frame(count, seed, row.to_dict()), pd.concat(imputed):
+        drawn = frame.value_counts().to_dict()
+        counts = np.array([drawn.get(state, 0) for state in states.itertuples(index=False, name=None)])
+        assert counts[weights > 0].sum() == count
+        assert (np.abs(counts - expected) <= 5 * np.sqrt(expected) + 2).all()
