@@ -3,6 +3,7 @@
 import json
 import resource
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +60,7 @@ def _parts(name: str, path: str | None) -> tuple[list[np.ndarray], np.ndarray]:
 def _records(rows: np.ndarray, cardinalities: np.ndarray) -> Data:
     labels = [f"x{node}" for node in range(len(cardinalities))]
     variables = Variables.of(labels, [tuple(range(count)) for count in cardinalities])
+    variables = replace(variables, dtypes=["category"] * len(labels))
     return Data(variables, np.ascontiguousarray(rows.T, np.int16), np.ones(len(rows), np.int64)).packed()
 
 

@@ -20,6 +20,7 @@ from orderopt.core.variables import GAP
 from orderopt.files.graphs.changes import drop_weak_couplings
 from orderopt.files.graphs.sources import GraphLike
 from orderopt.files.stored.orders import read_learned_graph
+from orderopt.fitting.cutting import cut
 from orderopt.fitting.learning.grise import check_settings, default_l1
 from orderopt.fitting.learning.rise import ising_above, rise, warn_of_constant_columns
 from orderopt.fitting.routes import check_route, check_size, choose_route
@@ -138,7 +139,7 @@ def fit(
             labelled = _graph_of_search(order, is_needed=options.conditionals == "full")
             must_learn = labelled is None and options.conditionals == "full"
         check_size(data.n, options.conditionals, has_graph=labelled is not None)
-        task = _task_of(data, held, labelled, order, options)
+        task = _task_of(*cut(data, held), labelled, order, options)
         with stopping_on_interrupt(budget.stop):
             fitting, shortfalls = budget.part(1 - _REPORT_SHARE * with_report), list[str]()
             if must_learn:

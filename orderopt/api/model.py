@@ -12,7 +12,7 @@ from orderopt.api.frames import frame_of, probability_frame, term_frame
 from orderopt.api.imputing import imputed
 from orderopt.api.rows import given_codes, matched, whole_spins
 from orderopt.api.term_lists import OnDemand, named_terms, term_dictionary
-from orderopt.core.blocks import Blocks, Counted
+from orderopt.core.blocks import Blocks, CellsOf, Counted
 from orderopt.core.conditionals import AnyConditional
 from orderopt.core.conditionals.polynomial import expanded
 from orderopt.core.seeds import generator_of
@@ -180,12 +180,20 @@ class AutoregressiveModel:
         count = whole_number(count, "the count")
         require(count >= 0, f"the count must be 0 or more, not {count}")
         rng = generator_of(seed)
-        fixed = {} if given is None else given_codes(given, self.variables)
+        fixed, numbers = given_codes({} if given is None else given, self.variables)
+        cells: dict[int, CellsOf] = {
+            node: partial(ranges.repeated, numbers[node])
+            if node in numbers
+            else partial(ranges.drawn, rng=rng.spawn(1)[0])
+            for node, ranges in self.variables.ranges.items()
+        }
         self._warn_if_unfinished()
-        return Blocks(self._draws(fixed, count, rng, corrected), self.variables)
+        return Blocks(self._draws(fixed, count, rng, corrected), self.variables, cells)
 
     def log_prob(self, samples: object) -> np.ndarray:
         """The natural logarithm of the probability of what is there in each row. An impossible row has −inf.
+
+        In numbers it is a density, and in dates a density for each second.
 
         Args:
             samples: A DataFrame, (rows, variables) values, `Data`, a file's path, or one or more mappings from
@@ -202,7 +210,9 @@ class AutoregressiveModel:
         self._warn_if_unfinished()
         if self.variables.coding and (packed := whole_spins(rows, self.labels)):
             return np.concatenate([log_probabilities(self._network, bits) for bits, _ in packed.blocks()])
-        return log_probabilities(self._network, matched(rows, self.variables).codes)
+        known = matched(rows, self.variables)
+        within = sum(self.variables.ranges[node].log_densities(numbers) for node, numbers in known.numbers.items())
+        return log_probabilities(self._network, known.codes) + within
 
     def probabilities(self, rows: object, label: Hashable) -> "pd.DataFrame":
         """The probability of each value of `label`, given the rest of each row. `rows` are as for `log_prob`.

@@ -1,7 +1,9 @@
 """A caller's rows as a model's codes. The model says which columns are its variables, so no column is given a role."""
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date, timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,11 +11,21 @@ import numpy as np
 from orderopt.api.data_input import as_samples
 from orderopt.core.data import Data
 from orderopt.core.graph import index_nodes, known_nodes
+from orderopt.core.ranges import number_of
 from orderopt.core.variables import GAP, Variables
 from orderopt.files.columns.names import are_positions, listed
+from orderopt.files.columns.values import is_gap
 from orderopt.files.samples.objects import is_frame, is_sample_set
 from orderopt.files.samples.spellings import code_of, spin_in
 from orderopt.support.errors import InputError, require, warn_of_input
+
+
+def measured(cells: list[str]) -> list[Any] | None:
+    try:
+        return [float(cell) for cell in cells]
+    except ValueError:
+        return None
+
 
 _LEFT_OUT = object()
 """Stands for a key that a mapping lacks. That is unknown, even where a gap is a value."""
@@ -38,6 +50,8 @@ class Matched:
     """The model's, but spins are in the coding of the rows."""
     unseen: dict[int, np.ndarray]
     """For each variable that has such cells, the rows whose value the model lacks."""
+    numbers: dict[int, np.ndarray]
+    """For each variable of ranges that has a column, each row's number, or NaN."""
 
 
 def matched(rows: object, variables: Variables, but: int | None = None, *, allows_unseen: bool = False) -> Matched:
@@ -54,9 +68,13 @@ def matched(rows: object, variables: Variables, but: int | None = None, *, allow
     sources = {node: source for node, source in sources.items() if node != but}
     count = len(rows.counts) if isinstance(rows, Data) else len(as_mappings(rows) or rows)  # type: ignore[arg-type]
     codes = np.full((len(variables.labels), count), GAP, np.int8 if variables.coding else np.int32)
-    distinct, spellings, unseen = {}, {}, {}
+    distinct, spellings, unseen, numbers = {}, {}, {}, {}
     for node, source in sources.items():
         distinct[node], places = columns[source] if isinstance(rows, Data) else _factorised(columns[source])
+        if node in variables.ranges:
+            numbers[node] = _numbers_in(distinct[node], variables, node)[places]
+            codes[node], spellings[node] = variables.ranges[node].codes_of(numbers[node]), {}
+            continue
         known, new = [GAP] * len(distinct[node]), np.zeros(len(distinct[node]), bool)
         for place, cell in enumerate(distinct[node]):
             try:
@@ -74,10 +92,27 @@ def matched(rows: object, variables: Variables, but: int | None = None, *, allow
     _check_gaps(codes, sources, variables)
     if variables.coding and (coding := _coding_of(distinct, variables)):
         variables = Variables.of_spins(variables.labels, coding)
-    return Matched(codes, sources, spellings, variables, unseen)
+    return Matched(codes, sources, spellings, variables, unseen, numbers)
 
 
-def given_codes(given: Mapping[Hashable, object], variables: Variables) -> dict[int, int]:
+def _numbers_in(cells: Sequence[object], variables: Variables, node: int) -> np.ndarray:
+    """Of a column's distinct cells, with NaN for a gap."""
+    zero, label = variables.ranges[node].zero, variables.labels[node]
+    known = {place: cell for place, cell in enumerate(cells) if not (cell is _LEFT_OUT or is_gap(cell))}
+    texts = {place: cell.strip() for place, cell in known.items() if isinstance(cell, str)}
+    known |= zip(texts, measured(list(texts.values())) or texts.values(), strict=True)
+    numbers = np.full(len(cells), np.nan)
+    for place, cell in known.items():
+        numbers[place] = number = number_of(cell, zero)
+        if not math.isfinite(number):
+            kind = "dates" if isinstance(zero, date) else "durations" if isinstance(zero, timedelta) else "numbers"
+            odd = next((text for text in texts.values() if not measured([text])), cell)
+            raise InputError(f"{label!r} holds {kind}, and {odd!r} is not one")
+    return numbers
+
+
+def given_codes(given: Mapping[Hashable, object], variables: Variables) -> tuple[dict[int, int], dict[int, np.ndarray]]:
+    """With each number that is among them, in an array of its own."""
     require(hasattr(given, "items") or given in ((), []), "the given values must be a mapping from label to value")
     given = dict(given)
     nodes = index_nodes(given, variables.labels, "the list of given values").tolist()
@@ -86,11 +121,16 @@ def given_codes(given: Mapping[Hashable, object], variables: Variables) -> dict[
         for label, value in given.items():
             is_valid = np.ndim(np.asarray(value, object)) == 0 and value in (1, down)
             require(is_valid, f"the value given for {label!r} must be {down} or 1, not {value!r}")
-        return {node: int(value == down) for node, value in zip(nodes, given.values(), strict=True)}
-    codes = [code_of(variables, node, value) for node, value in zip(nodes, given.values(), strict=True)]
+        return {node: int(value == down) for node, value in zip(nodes, given.values(), strict=True)}, {}
+    cells = dict(zip(nodes, given.values(), strict=True))
+    numbers = {node: _numbers_in([cells[node]], variables, node) for node in nodes if node in variables.ranges}
+    codes = [
+        int(variables.ranges[node].codes_of(numbers[node])[0]) if node in numbers else code_of(variables, node, cell)
+        for node, cell in cells.items()
+    ]
     if GAP in codes:
         raise InputError(f"the value given for {variables.labels[nodes[codes.index(GAP)]]!r} is missing")
-    return dict(zip(nodes, codes, strict=True))
+    return dict(zip(nodes, codes, strict=True)), numbers
 
 
 def whole_spins(rows: object, labels: Sequence[Hashable]) -> Data | None:

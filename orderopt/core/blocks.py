@@ -23,12 +23,16 @@ _log = logging.getLogger(__name__)
 
 Counted = Iterator[tuple[np.ndarray, float]]
 """(variables, rows) codes, each block with the number of effectively independent rows that it adds."""
+CellsOf = Callable[[np.ndarray], np.ndarray]
+"""From one variable's codes."""
 
 
 class Blocks(Iterator[np.ndarray]):
     """(rows, variables) samples. `effective` counts the effectively independent rows so far."""
 
-    def __init__(self, counted: Counted, variables: Variables) -> None:
+    def __init__(self, counted: Counted, variables: Variables, cells: Mapping[int, CellsOf] | None = None) -> None:
+        """`cells` has a function for each variable of ranges."""
+        self._cells = cells or {}
         self._counted = counted
         self._variables = variables
         self.effective = 0.0
@@ -36,7 +40,10 @@ class Blocks(Iterator[np.ndarray]):
     def __next__(self) -> np.ndarray:
         columns, effective = next(self._counted)
         self.effective += effective
-        return self._variables.rows_of(columns)
+        rows = self._variables.rows_of(columns)
+        for node, cells_of in self._cells.items():
+            rows[:, node] = cells_of(columns[node])
+        return rows
 
     def close(self) -> None:
         self._counted = iter(())

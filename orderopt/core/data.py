@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 MAX_VALUES = 256
 """A stated limit for one category. A judgement: the countries of the world fit, and a pair has 65,536 terms."""
-_FEW_VALUES, _RECURRING, _SPARSE = 20, 3, 10
+_FEW_VALUES, _RECURRING, _SPARSE = 24, 3, 10
 """Numbers are categories if they recur so often, and are so few or skip so many whole numbers each. Judgements."""
 
 

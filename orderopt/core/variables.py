@@ -11,10 +11,10 @@ import numpy as np
 
 from orderopt.core.graph import index_nodes
 from orderopt.core.planes import encode
+from orderopt.core.ranges import GAP as GAP
+from orderopt.core.ranges import Ranges
 from orderopt.support.errors import InputError, require
 
-GAP = -2
-"""The code of a cell whose value is unknown."""
 IMPOSSIBLE = -1
 """The code of a value that a model never gives."""
 SPIN_VALUES = {"spin": (-1, 1), "binary": (0, 1), "bool": (False, True)}
@@ -78,6 +78,11 @@ class Variables:
         return np.fromiter(map(len, self.places), np.int64, len(self))
 
     @cached_property
+    def ranges(self) -> dict[int, Ranges]:
+        """Of each variable that a fit took for numbers or dates."""
+        return {node: values for node, values in enumerate(self.values) if isinstance(values, Ranges)}
+
+    @cached_property
     def coding(self) -> str | None:
         """The key in `SPIN_VALUES`, if all the variables are spins that are written in that one way."""
         if not all(places is _BIT_PLACES or np.array_equal(places, _BIT_PLACES) for places in self.places):
@@ -91,7 +96,7 @@ class Variables:
         """Of rows: booleans, integers or floats if all the values are, and otherwise objects."""
         if self.coding:
             return np.dtype(bool if self.coding == "bool" else np.int8)
-        values = [value for each in self.values for value in each]
+        values = [value for each in self._cells for value in each]
         if all(isinstance(value, bool | np.bool_) for value in values):
             return np.dtype(bool)
         if all(map(_is_integer, values)):
@@ -99,9 +104,14 @@ class Variables:
         return np.dtype(float if all(isinstance(value, float) for value in values) else object)
 
     @cached_property
+    def _cells(self) -> list[Sequence[Hashable]]:
+        """The values, with a cell in place of each range."""
+        return [each.examples if isinstance(each, Ranges) else each for each in self.values]
+
+    @cached_property
     def by_code(self) -> list[np.ndarray]:
         """For each variable, the value of each code."""
-        pairs = zip(self.values, self.places, strict=True)
+        pairs = zip(self._cells, self.places, strict=True)
         return [np.fromiter(values, self.dtype, len(values))[places] for values, places in pairs]
 
     def rows_of(self, codes: np.ndarray) -> np.ndarray:

@@ -117,6 +117,8 @@ def _mean_loss(conditionals: Sequence[Any], data: Data, name: str, budget: Budge
         notes.append(f"the {name} NLL is an estimate, from {scored}")
     elif is_estimate:
         notes.append(f"the {name} NLL is an estimate, since some rows have too many gaps to sum over")
+    for node, ranges in data.variables.ranges.items():
+        total += ranges.log_densities(np.append(ranges.centres, [np.nan] * 3))[data.codes[node]] @ data.counts
     return float(-total / data.counts.sum())
 
 
@@ -127,7 +129,11 @@ def _affordable(conditionals: Sequence[Any], gapped: Data) -> Data:
     work = np.zeros(len(rows.counts))
     for each in conditionals:
         states = np.exp(log_states[each.parents].sum(axis=0).clip(max=np.log(_MOST_STATES)))
-        work += states * (len(each.layout.variables) + 10) * (each.cardinality + 4)
+        work += (
+            states
+            * (len(each.layout.variables if hasattr(each, "layout") else each.parents) + 10)
+            * (each.cardinality + 4)
+        )
     return rows.taken(work.cumsum() <= _GAP_WORK)
 
 

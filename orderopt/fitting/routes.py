@@ -25,6 +25,7 @@ from orderopt.fitting.learning.rise import MAX_SPINS, check_learnable, quick_ris
 from orderopt.fitting.learning.selected.fitter import LogisticFit
 from orderopt.fitting.learning.selected.pairwise import looks_pairwise
 from orderopt.fitting.learning.selected.penalties import SPARSE
+from orderopt.fitting.numbers import trial_with_numbers
 from orderopt.fitting.orders import order_for_polynomials
 from orderopt.fitting.selection import Selection
 from orderopt.fitting.task import FitTask, RouteChoice, Trial, unfinished_variables
@@ -72,6 +73,9 @@ def choose_route(task: FitTask, budget: Budget) -> RouteChoice:
     elif graph is not None and task.train.n > MAX_SPINS:
         derived = _derived(task, _couplings(task, graph, budget.part(0.4)), budget.part(0.4))
         trials = [_skipped("selected", "too many variables"), derived, _full(task, graph, budget.part(0.4))]
+    elif task.train.variables.ranges:
+        budget = budget.sparing(task.closing_seconds)
+        trials = [trial_with_numbers(task, budget, lambda task, budget: _selected_and_rivals(task, budget)[0])]
     else:
         budget = budget.sparing(task.closing_seconds)
         trials = _selected_and_rivals(task, budget)

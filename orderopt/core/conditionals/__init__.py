@@ -12,6 +12,7 @@ from orderopt.core.conditionals.interface import AnyConditional, Conditional
 from orderopt.core.conditionals.lookahead import LookaheadConditional
 from orderopt.core.conditionals.mixture import ClusterConditional, MixtureConditional
 from orderopt.core.conditionals.polynomial import PolynomialConditional
+from orderopt.core.conditionals.smooth import SmoothConditional
 from orderopt.core.conditionals.softmax import SoftmaxConditional
 from orderopt.core.conditionals.table import TableConditional
 from orderopt.core.conditionals.table_product import TableProduct
@@ -32,6 +33,7 @@ KINDS: dict[str, type[AnyConditional]] = {
     "cluster": ClusterConditional,
     "table product": TableProduct,
     "softmax": SoftmaxConditional,
+    "smooth": SmoothConditional,
 }
 """By the names that model files use."""
 

@@ -49,9 +49,13 @@ def log_probabilities_of(conditionals: Sequence[CategoricalConditional], codes: 
     for start in range(0, len(total), step):
         block = codes[:, start : start + step]
         for conditional in conditionals:
-            log_probabilities = normalised(conditional.log_weights_at(block))
-            total[start : start + step] += log_probabilities[block[conditional.node], np.arange(block.shape[1])]
+            total[start : start + step] += log_likelihoods(conditional, block)
     return total
+
+
+def log_likelihoods(conditional: CategoricalConditional, codes: np.ndarray) -> np.ndarray:
+    """Of its own variable in each row."""
+    return normalised(conditional.log_weights_at(codes))[codes[conditional.node], np.arange(codes.shape[1])]
 
 
 def block_rows(variables: int, most_values: int) -> int:

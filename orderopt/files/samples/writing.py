@@ -16,6 +16,8 @@ from orderopt.files import access
 from orderopt.files.table import number_in
 
 _as_text = np.frompyfunc(lambda value: "" if value is None else str(value), 1, 1)
+_LONGEST_MEASURE = "U32"
+"""Derived: a time with microseconds and an offset."""
 _ROWS_AT_ONCE = 8192
 """Not tuned: the text of that many rows is little memory."""
 
@@ -25,6 +27,7 @@ def write_samples_npy(variables: Variables, blocks: Iterable[np.ndarray], count:
     dtype = variables.dtype
     if dtype.hasobject:
         dtype = np.array([str(value) for values in variables.values for value in values]).dtype
+        dtype = np.promote_types(dtype, _LONGEST_MEASURE) if variables.ranges else dtype
     np.lib.format.write_array_header_1_0(
         file, {"descr": dtype.str, "fortran_order": False, "shape": (count, len(variables))}
     )

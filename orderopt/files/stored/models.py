@@ -1,14 +1,15 @@
 """The model file, an `.npz` of plain arrays. The kernels do not check their indices, so reading checks every one."""
 
 import json
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from orderopt.core.conditionals import KINDS, AnyConditional, TableProduct
 from orderopt.core.graph import index_nodes
 from orderopt.core.ordering.elimination import ranks_of
+from orderopt.core.ranges import Ranges, kind_of
 from orderopt.core.variables import Variables
 from orderopt.files import access
 from orderopt.files.access import PathLike
@@ -16,7 +17,7 @@ from orderopt.files.arrays import read_arrays
 from orderopt.files.stored.derivations import StoredDerivation, derivation_arrays, derivation_in
 from orderopt.files.stored.older_models import upgraded
 from orderopt.files.stored.ragged import Arrays, as_integers, joined_parts, split, split_parts
-from orderopt.files.stored.typed_json import names_to_json, typed_from_json
+from orderopt.files.stored.typed_json import names_to_json, typed_from_json, typed_to_json
 from orderopt.support.errors import require
 
 MODEL_FORMAT = 4
@@ -48,15 +49,34 @@ def save_model(model: StoredModel, path: PathLike) -> None:
 
 
 def _variable_arrays(variables: Variables) -> Arrays:
-    pairs = zip(variables.labels, variables.values, strict=True)
+    values = [
+        _ranges_to_json(own) if isinstance(own, Ranges) else names_to_json(own, f"the values of {label!r}")
+        for label, own in zip(variables.labels, variables.values, strict=True)
+    ]
     return {
         "labels": np.array(json.dumps(names_to_json(variables.labels, "the labels"))),
-        "values": np.array(json.dumps([names_to_json(values, f"the values of {label!r}") for label, values in pairs])),
+        "values": np.array(json.dumps(values)),
         "place_counts": variables.cardinalities,
         "places": np.concatenate(variables.places),
         "dtypes": np.array(variables.dtypes, str),
         "named": np.array(variables.named),
     }
+
+
+def _ranges_to_json(ranges: Ranges) -> dict[str, object]:
+    numbers = {name: getattr(ranges, name).tolist() for name in ("edges", "steps", "tails")}
+    return {"zero": typed_to_json(ranges.zero), **numbers, "has_gap_value": ranges.has_gap_value}
+
+
+def _values_from_json(content: Any) -> Sequence[Hashable]:
+    if not isinstance(content, dict):
+        return tuple(map(typed_from_json, content))
+    fault, zero = "its ranges are damaged", typed_from_json(content["zero"])
+    edges, steps, tails = (np.array(content[name], float) for name in ("edges", "steps", "tails"))
+    require(kind_of([zero]) and edges.shape == (steps.size + 1,) and steps.ndim == 1 and tails.shape == (2,), fault)
+    require(np.isfinite([*edges, *steps]).all() and np.diff(edges).min() > 0 <= steps.min(), fault)
+    require(tails.min() > 0 and tails.max() <= 0.5, fault)
+    return Ranges(zero, edges, steps, tails, bool(content["has_gap_value"]))
 
 
 def _conditional_arrays(conditionals: Sequence[AnyConditional]) -> Arrays:
@@ -90,11 +110,12 @@ def _variables(arrays: Arrays) -> Variables:
     # This refuses repeated labels.
     index_nodes(labels, labels, "the model")
     fault = "its values are damaged"
-    values = [tuple(map(typed_from_json, each)) for each in json.loads(str(arrays["values"]))]
+    values = list(map(_values_from_json, json.loads(str(arrays["values"]))))
     require(len(values) == len(labels) > 0, fault)
     places = split(as_integers(arrays["places"]), as_integers(arrays["place_counts"]), len(labels), fault)
     for own, held in zip(values, map(np.ndarray.tolist, places), strict=True):
         require(0 < len(held) == len(set(held)) and min(held) >= 0 and max(held) < len(own), fault)
+        require(not isinstance(own, Ranges) or held == list(range(len(own))), fault)
     dtypes = tuple(map(str, arrays["dtypes"]))
     require(len(dtypes) in (0, len(labels)), "its dtypes are damaged")
     return Variables(labels, values, places, dtypes, bool(arrays["named"]))
