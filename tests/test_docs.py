@@ -51,3 +51,9 @@ def test_the_readme_shows_what_the_main_job_prints(cli):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_page_on_paths_shows_what_its_first_example_prints(capsys):
+    page = ROOT / "docs" / "paths.md"
+    exec(blocks(page, "python")[0], {})
+    assert capsys.readouterr().out == blocks(page, "text")[0]

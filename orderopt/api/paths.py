@@ -4,38 +4,46 @@ import math
 import os
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
-from dataclasses import KW_ONLY, dataclass, field
-from functools import partial
+from dataclasses import KW_ONLY, dataclass, field, fields
+from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from orderopt.api.reports.layout import Reported, Section
-from orderopt.api.reports.paths import count_text, path_sections
+from orderopt.api.reports.paths import bytes_text, count_text, path_sections
 from orderopt.files.access import PathLike
-from orderopt.files.networks import PATH_FORMAT, read_network
-from orderopt.solvers.paths.exact import MAX_EXACT_TENSORS
+from orderopt.files.networks import PATH_FORMAT, network_of_equation, read_network
+from orderopt.solvers.paths.exact import MAX_EXACT_TENSORS, cheapest_tree
+from orderopt.solvers.paths.memory import MemoryLimit, leanest_sequence
 from orderopt.solvers.paths.search import best_tree
+from orderopt.solvers.problem import Study
 from orderopt.solvers.trees.networks.listing import by_position
-from orderopt.solvers.trees.networks.network import Contraction, TensorNetwork
-from orderopt.support.arguments import seed_of, whole_number
+from orderopt.solvers.trees.networks.network import ContractionTree, TensorNetwork
+from orderopt.solvers.trees.networks.scoring import step_sizes
+from orderopt.support.arguments import whole_number
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 from orderopt.support.cores import cores
-from orderopt.support.errors import InputError, TooWideError, require
+from orderopt.support.errors import InputError, TooWideError, require, warn_of_input
 from orderopt.support.interrupts import Interrupted, stopping_on_interrupt
 from orderopt.support.progress import ProgressLike, reporting
 from orderopt.support.settings.paths import PathOptions
 
 if TYPE_CHECKING:
+    import cotengra
     from matplotlib.figure import Figure
 
 MAX_TENSORS = 1_000_000
 """A stated limit, like that on a graph's nodes."""
 _LARGEST_IN_JSON = 10**300
 """Other programs read a number as a float, which ends soon after."""
-_SLICING = "cotengra's slicing (ContractionTree.slice) can cut any path down to size, for more flops"
+_SLICING = "slicing meets any limit, for more flops: add --slice (slicing=True)"
+
+UNSLICED = "NumPy and opt_einsum cannot slice, and would break the limit: contract with cotengra (to_cotengra) or quimb"
 
 Indices = Iterable[Hashable]
+Labelled = tuple[list[Sequence[Hashable]], Sequence[Hashable], dict[Hashable, int]]
+"""A caller's inputs, output and sizes."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,28 +56,45 @@ class ContractionPath(Reported):
     ([(1, 2), (0, 1)], [(1, 2), (0, 3)], 324, 18)
     """
 
-    path: list[tuple[int, ...]]
-    """Positions in a list from which each pair is taken out, and to which its result is appended.
-
-    A single tensor has no pair. Its path is [(0,)], without which NumPy and opt_einsum would not sum it.
-    """
     ssa_path: list[tuple[int, int]]
-    """The same by number: the inputs are 0 to n − 1, and each result takes the next."""
+    """The pairs by number: the inputs are 0 to n − 1, and each result takes the next."""
     flops: int
-    """The sum, over the pairs, of the product of the sizes of all indices on either tensor.
+    """The sum, over the slices and the pairs, of the product of the sizes of all indices on either tensor.
 
     As in cotengra, an index that is not open and is on one tensor only is summed beforehand, and not counted.
     """
     largest: int
-    """The entries of the largest intermediate, the output included."""
+    """The entries of the largest intermediate of one slice, the output included."""
+    peak: int
+    """The most entries of intermediates that are alive at once in one slice. The inputs are not counted."""
+    sliced: list[Hashable]
+    """The path is followed once for each joint value of these indices, and the results are summed or stacked."""
+    slices: int
+    """The product of their sizes."""
     optimal: bool
     """Whether it is proved that no path within `max_size` has fewer flops."""
     seconds: float
     _: KW_ONLY
     max_size: int | None
+    itemsize: int
     name: str
     """The network's file, if it had one."""
     _network: TensorNetwork = field(compare=False)
+    _labelled: Labelled = field(compare=False)
+
+    @property
+    def path(self) -> list[tuple[int, ...]]:
+        """Positions in a list from which each pair is taken out, and to which its result is appended.
+
+        A single tensor has no pair. Its path is [(0,)], without which NumPy and opt_einsum would not sum it.
+        """
+        if self.sliced:
+            warn_of_input([f"this path is for each of {count_text(self.slices)} slices; {UNSLICED}"])
+        return self._positions
+
+    @cached_property
+    def _positions(self) -> list[tuple[int, ...]]:
+        return [*by_position(self.ssa_path)] or [(0,)]
 
     @property
     def log2_flops(self) -> float:
@@ -82,7 +107,7 @@ class ContractionPath(Reported):
 
     def to_json(self) -> dict[str, Any]:
         """What the command prints with `--json`."""
-        counts = {"flops": self.flops, "largest": self.largest}
+        counts = {"flops": self.flops, "largest": self.largest, "peak": self.peak, "slices": self.slices}
         return {
             "format": PATH_FORMAT,
             "tensors": len(self.ssa_path) + 1,
@@ -91,16 +116,36 @@ class ContractionPath(Reported):
             **{key: count for key, count in counts.items() if count < _LARGEST_IN_JSON},
             "optimal": self.optimal,
             "seconds": round(self.seconds, 4),
+            "sliced": self.sliced,
             "ssa_path": list(map(list, self.ssa_path)),
-            "path": list(map(list, self.path)),
+            "path": list(map(list, self._positions)),
         }
+
+    def to_cotengra(self) -> "cotengra.ContractionTree":
+        """Sliced and ready to contract. Unless every index is one letter, the tree has letters of its own for them."""
+        import cotengra
+
+        inputs, output, sizes = self._labelled
+        are_letters = all(isinstance(index, str) and len(index) == 1 for index in sizes)
+        letter = {index: index if are_letters else cotengra.get_symbol(number) for number, index in enumerate(sizes)}
+        *terms, result = (tuple(map(letter.get, tensor)) for tensor in [*inputs, output])
+        sizes = {letter[index]: size for index, size in sizes.items()}
+        tree = cotengra.ContractionTree.from_path(terms, result, sizes, ssa_path=self.ssa_path)
+        # cotengra contracts the left branch first, and has put the one with more tensors there.
+        step = {node: number for number, node in enumerate(tree.children)}
+        for node, branches in tree.children.items():
+            if all(branch in step for branch in branches):
+                tree.children[node] = tuple(sorted(branches, key=step.__getitem__))
+        for index in self.sliced:
+            tree.remove_ind_(letter[index])
+        return tree
 
     def plot(self) -> "Figure":
         """The size of each intermediate, step by step."""
         from orderopt.files.plots.costs import path_figure
 
-        replay = Contraction(self._network)
-        sizes = [math.log2(replay.entries[replay.contract(*pair)]) for pair in self.ssa_path]
+        sliced = list(map(self._network.labels.index, self.sliced))
+        sizes = [math.log2(entries) for _, _, entries, _ in step_sizes(self._network, self.ssa_path, sliced)]
         title = f"{self._network.n:,} tensors: log₂ flops {self.log2_flops:.2f}, log₂ largest {self.log2_largest:.2f}"
         return path_figure(sizes, math.log2(self.max_size) if self.max_size else None, title)
 
@@ -121,11 +166,17 @@ def find_path(
     output: Indices | None = None,
     sizes: Mapping[Any, int] | None = None,
     *,
+    shapes: Iterable[Sequence[int]] | None = None,
     time_limit: float | None = None,
     steps: int | None = None,
     seed: int | None = 0,
     jobs: int = 1,
     max_size: int | None = None,
+    slicing: bool = False,
+    memory: float | str | None = None,
+    itemsize: int = 16,
+    storage: PathLike | None = None,
+    study: str | None = None,
     progress: ProgressLike = None,
 ) -> ContractionPath:
     """Find a contraction path with few flops. Up to 12 tensors are solved exactly, at once.
@@ -134,13 +185,18 @@ def find_path(
 
     Args:
         inputs: each tensor's indices, which are any hashable labels. An index may be on any number of tensors.
-            Or, alone, the path of a JSON file with `inputs`, `output` and `size_dict`.
+            Or, alone, the path of a JSON file. Or an einsum string, with `shapes`.
         output: the open indices.
         sizes: the size of each index.
+        shapes: the shape of each tensor of an einsum string.
         time_limit, steps: the budget, in seconds or in repeatable steps. With neither, it runs until it stalls.
         seed: with no `time_limit`, it fixes the result. None draws a fresh one.
         jobs: cores to use, or -1 for all.
         max_size: the most entries that an intermediate may have. If no such path is found, it raises `InputError`.
+        slicing: slice indices to meet `max_size`.
+        memory: bytes, or text such as "2GB", for all intermediates that are alive at once. It slices as needed.
+        itemsize: the bytes of one entry.
+        storage, study: a journal file or database URL for Optuna's trials, and the study's name in it.
         progress: True for a bar, or a function that takes a line of text now and then.
 
     >>> import orderopt
@@ -148,48 +204,75 @@ def find_path(
     >>> orderopt.find_path(ring, [], dict.fromkeys(range(20), 4), steps=100_000)
     ContractionPath(tensors=20, log2_flops=10.19, log2_largest=4.00)
     """
-    options = PathOptions(time_limit=time_limit, steps=steps, seed=seed_of(seed), jobs=jobs, max_size=max_size)
+    given = locals()
+    options = PathOptions(**{option.name: given[option.name] for option in fields(PathOptions)})
     name = ""
-    if isinstance(inputs, os.PathLike) or (isinstance(inputs, str) and sizes is None):
-        require(output is None and sizes is None, "a network's file has its own output and sizes")
+    if shapes is not None:
+        require(output is None and sizes is None, "an equation with shapes has its own output and sizes")
+        inputs, output, sizes = network_of_equation(inputs, shapes)
+    elif isinstance(inputs, os.PathLike) or (isinstance(inputs, str) and sizes is None):
+        is_file = output is None and sizes is None and "->" not in os.fspath(inputs)
+        require(is_file, "a network's file has its own output and sizes, and an equation needs shapes=")
         name, (inputs, output, sizes) = os.fspath(inputs), read_network(inputs)
     with reporting(progress) as report:
         budget = Budget.of(options.time_limit, steps=options.steps, jobs=cores(options.jobs), progress=report)
-        return _search(_network_of(inputs, output, sizes), name, options, budget)
-
-
-def _search(network: TensorNetwork, name: str, options: PathOptions, budget: Budget) -> ContractionPath:
-    limit = options.max_size
-    if limit is not None and (entries := network.size_of(network.output)) > limit:
-        raise TooWideError(
-            f"no path keeps within {count_text(limit)} entries, since the output has {count_text(entries)}; {_SLICING}"
-        )
-    with stopping_on_interrupt(budget.stop):
-        tree = best_tree(network, limit, options.seed, budget)
-        if tree is None or tree.excess(limit):
-            if budget.stop.is_set():
-                raise KeyboardInterrupt
-            within = f"within {count_text(limit or 0)} entries"
-            if tree is None:
-                raise TooWideError(f"no path keeps {within}; {_SLICING}")
-            raise TooWideError(f"no path {within} was found: the nearest needs {count_text(tree.largest)}; {_SLICING}")
-        result = ContractionPath(
-            path=[*by_position(tree.pairs)] or [(0,)],
-            ssa_path=[(left, right) if left < right else (right, left) for left, right in tree.pairs],
-            flops=tree.flops,
-            largest=tree.largest,
-            optimal=network.n <= MAX_EXACT_TENSORS,
-            seconds=clock() - budget.started,
-            max_size=limit,
-            name=name,
-            _network=network,
-        )
+        labelled = _checked(inputs, output, sizes)
+        network = TensorNetwork.of(labelled[0], labelled[1], labelled[2].__getitem__)
+        with stopping_on_interrupt(budget.stop):
+            tree, optimal = _search(network, options, budget)
+            pairs, peak = leanest_sequence(network, tree.pairs, tree.sliced)
+            result = ContractionPath(
+                ssa_path=[(left, right) if left < right else (right, left) for left, right in pairs],
+                flops=tree.flops,
+                largest=tree.largest,
+                peak=max(peak, tree.largest),
+                sliced=[network.labels[index] for index in tree.sliced],
+                slices=network.size_of(tree.sliced),
+                optimal=optimal,
+                seconds=clock() - budget.started,
+                max_size=options.max_size,
+                itemsize=options.itemsize,
+                name=name,
+                _network=network,
+                _labelled=labelled,
+            )
     if budget.stop.is_set():
         raise PathInterrupted(result)
     return result
 
 
-def _network_of(inputs: Any, output: Any, sizes: Any) -> TensorNetwork:
+def _search(network: TensorNetwork, options: PathOptions, budget: Budget) -> tuple[ContractionTree, bool]:
+    """A tree within the limits, and whether it is proved to be the cheapest."""
+    limit, slicing = options.max_size, options.slicing or options.memory is not None
+    memory = MemoryLimit(network, options.memory // options.itemsize, limit) if options.memory else None
+    output = network.size_of(network.output)
+    if not slicing and limit is not None and output > limit:
+        raise TooWideError(
+            f"no path keeps within {count_text(limit)} entries, since the output has {count_text(output)}; {_SLICING}"
+        )
+    # Slicing never saves flops, so the cheapest tree of all is the one to match.
+    cheapest = cheapest_tree(network) if slicing and network.n <= MAX_EXACT_TENSORS else None
+    if cheapest and memory and memory.fits(cheapest):
+        return cheapest, True
+    aim, finish = (memory.largest, memory.fitted) if memory else (limit, None)
+    tree = best_tree(network, aim, options.seed, budget, slicing, finish, Study(options.storage, options.study))
+    if tree is None or tree.excess(limit):
+        if budget.stop.is_set():
+            raise KeyboardInterrupt
+        within = f"within {count_text(limit or 0)} entries"
+        if tree is None:
+            raise TooWideError(f"no path keeps {within}; {_SLICING}")
+        raise TooWideError(f"no path {within} was found: the nearest needs {count_text(tree.largest)}; {_SLICING}")
+    if memory and not memory.fits(tree := memory.fitted(tree)):
+        least = leanest_sequence(network, tree.pairs, tree.sliced)[1] * options.itemsize
+        raise TooWideError(f"no slicing fits the path in {options.memory:,} bytes: it needs at least {least:,}")
+    if memory and not memory.holds_output and set(tree.sliced).intersection(network.output):
+        whole = f"the memory bounds one slice, but not the whole output of {bytes_text(output * options.itemsize)}"
+        warn_of_input([f"{whole}: take that in parts, with to_cotengra().gen_output_chunks(arrays)"])
+    return tree, tree.flops == cheapest.flops if cheapest else network.n <= MAX_EXACT_TENSORS
+
+
+def _checked(inputs: Any, output: Any, sizes: Any) -> Labelled:
     require(
         isinstance(inputs, Iterable) and not isinstance(inputs, str | bytes | Mapping | Set),
         "the inputs must be a list with each tensor's indices, as in ['ab', 'bc']",
@@ -200,22 +283,22 @@ def _network_of(inputs: Any, output: Any, sizes: Any) -> TensorNetwork:
     require(len(listed) <= MAX_TENSORS, f"the network has {len(listed):,} tensors; the limit is {MAX_TENSORS:,}")
     try:
         tensors, open_indices = list(map(_in_sequence, listed)), _in_sequence(output)
-        unheld = set(open_indices).difference(chain.from_iterable(tensors))
+        held = dict.fromkeys(chain.from_iterable(tensors))
+        counts = Counter(open_indices)
     except TypeError as error:
         raise InputError(f"each tensor, and the output, must be a list of hashable indices: {error}") from error
-    for index, repeats in Counter(open_indices).items():
-        if index in unheld:
+    for index, repeats in counts.items():
+        if index not in held:
             raise InputError(f"the output index {index!r} is on no tensor")
         if repeats > 1:
             raise InputError(f"the output has the index {index!r} more than once")
-    return TensorNetwork.of(tensors, open_indices, partial(_size_of, sizes))
+    return tensors, open_indices, {index: _size_of(sizes, index) for index in held}
 
 
 def _in_sequence(indices: Indices) -> Sequence[Hashable]:
-    """A set is sorted, or the result would vary with the hash seed."""
-    if isinstance(indices, (list, tuple)):
-        return indices
-    return sorted(indices, key=repr) if isinstance(indices, Set) else tuple(indices)
+    """A copy. A set is sorted, or the result would vary with the hash seed."""
+    is_set = not isinstance(indices, (list, tuple)) and isinstance(indices, Set)  # The first test is the quick one.
+    return tuple(sorted(indices, key=repr) if is_set else indices)
 
 
 def _size_of(sizes: Mapping, index: Hashable) -> int:

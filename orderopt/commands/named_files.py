@@ -17,7 +17,7 @@ OUTPUTS = ("out", "plot", "marginals", "refitted")
 def protecting_files(runs: Sequence[object], more_outputs: Sequence[PathLike] = ()) -> Iterator[None]:
     """For a command's arguments, or the settings of a batch's jobs."""
     outputs = [*_named(runs, OUTPUTS), *more_outputs]
-    storages = _named([run for run in runs if getattr(run, "method", None) == "optuna"], ["storage"])
+    storages = _named([run for run in runs if getattr(run, "method", "optuna") == "optuna"], ["storage"])
     paths = [storage.removeprefix("sqlite:///") for storage in storages]
     studies = {os.path.realpath(path) for path in paths if not re.search(r"://|\?|^:memory:", path)}
     with protecting(set(_named(runs, INPUTS)), [*outputs, *studies]):

@@ -146,9 +146,9 @@ def test_max_size_is_kept_to_the_entry_at_a_cost_in_flops(scale):
 @pytest.mark.parametrize("count", [3, 14])
 def test_a_refusal_names_slicing(count):
     ring = [(i, (i + 1) % count) for i in range(count)], [], dict.fromkeys(range(count), 3)
-    with pytest.raises(orderopt.InputError, match=r"no path .*within 8 entries.*cotengra's slicing"):
+    with pytest.raises(orderopt.InputError, match=r"no path .*within 8 entries.*--slice"):
         orderopt.find_path(*ring, max_size=8, steps=1e5)
-    with pytest.raises(orderopt.InputError, match=r"the output has 9; cotengra's slicing"):
+    with pytest.raises(orderopt.InputError, match=r"the output has 9; slicing"):
         orderopt.find_path(ring[0], [0, 1], ring[2], max_size=8)
     with pytest.raises(orderopt.InputError, match="slicing"):
         opt_einsum.contract(*expression(ring), optimize=orderopt.PathOptimizer(steps=1e5), memory_limit=8)

@@ -16,12 +16,20 @@ RING = {
 }
 
 
-def test_format_1_keeps_its_keys_and_their_meaning(cli, tmp_path):
-    printed = cli("path", "--network", STORED / "network.json", "--json", "--out", tmp_path / "path.json").json
+@pytest.mark.parametrize(("version", "flags"), [(1, []), (2, ["--max-size", 9, "--slice"])])
+def test_each_format_keeps_its_keys_and_their_meaning(cli, tmp_path, version, flags):
+    printed = cli("path", "--network", STORED / "network.json", *flags, "--json", "--out", tmp_path / "path.json").json
     assert printed == json.loads((tmp_path / "path.json").read_text())
-    stored = json.loads((STORED / "path-v1.json").read_text())
+    stored = json.loads((STORED / f"path-v{version}.json").read_text())
     del stored["seconds"]
-    assert stored.items() <= printed.items()
+    assert (stored | {"format": 2}).items() <= printed.items()
+
+
+def test_an_equation_with_shapes_is_sliced_to_the_memory(cli, write):
+    file = write("einsum.json", json.dumps({"equation": "ab,bc,ca", "shapes": [[30, 30]] * 3}))
+    printed = cli("path", "--network", file, "--memory", "1kB", "--itemsize", 8, "--json").json
+    assert (printed["slices"], printed["largest"], printed["flops"]) == (30, 30, 30**3 + 30**2)
+    assert "Slices: 30, " in cli("path", "--network", file, "--memory", 1000).out
 
 
 def test_the_report_says_what_is_proved(cli, write):
@@ -63,6 +71,8 @@ def test_no_file_is_written_if_no_path_fits(cli, write, tmp_path):
         ('{"inputs": [["a"]], "size_dict": {"a": 2}}', "no key 'output'"),
         ('{"inputs": "ab,bc", "output": [], "size_dict": {}}', "'inputs' must be a list"),
         ('{"inputs": [[["a"]]], "output": [], "size_dict": {}}', "tensor 0 must be a list of indices"),
+        ('{"equation": "ab,bc"}', "needs a shape for each tensor"),
+        ('{"equation": ["ab"], "shapes": [[2, 2]]}', "shapes go with an equation"),
         ('{"inputs": [["a"]], "output": null, "size_dict": {}}', "'output' must be a list"),
         ('{"inputs": [["a"]], "output": [], "size_dict": [2]}', "'size_dict' must be an object"),
         ('{"inputs": [[1], ["1"]], "output": [], "size_dict": {"1": 2}}', "both as a number and as text"),

@@ -3,6 +3,8 @@
 import math
 from typing import TYPE_CHECKING
 
+from tqdm import tqdm
+
 from orderopt.api.reports.layout import Section
 
 if TYPE_CHECKING:
@@ -18,14 +20,25 @@ def count_text(count: int) -> str:
     return f"{count:,}" if count <= _LARGEST_IN_FULL else f"2^{math.log2(count):.2f}"
 
 
+def bytes_text(count: int) -> str:
+    return tqdm.format_sizeof(count, "B") if 1000 <= count <= _LARGEST_IN_FULL else f"{count_text(count)} bytes"
+
+
 def path_sections(found: "ContractionPath") -> list[Section]:
     within = " within --max-size" if found.max_size else ""
-    is_short = len(found.path) <= _SHOWN_PAIRS
+    pairs = len(found.ssa_path)
     lines = [
-        f"{found.name or 'The network'}: {len(found.ssa_path) + 1:,} tensors",
+        f"{found.name or 'The network'}: {pairs + 1:,} tensors",
         f"Flops: {count_text(found.flops)} (log₂ {found.log2_flops:.2f})",
         f"Largest intermediate: {count_text(found.largest)} entries (log₂ {found.log2_largest:.2f})",
-        f"Path: {found.path}" if is_short else f"Path: {len(found.path):,} pairs, which --out and --json give",
+        f"Alive at once: {count_text(found.peak)} entries, or {bytes_text(found.peak * found.itemsize)}"
+        f" at {found.itemsize} bytes each",
+    ]
+    if found.sliced:
+        indices = found.sliced if len(found.sliced) <= _SHOWN_PAIRS else f"{len(found.sliced):,} indices"
+        lines.append(f"Slices: {count_text(found.slices)}, over {indices}. The sizes above are those of one slice.")
+    lines += [
+        f"Path: {found._positions}" if pairs <= _SHOWN_PAIRS else f"Path: {pairs:,} pairs, which --out and --json give",
         f"No path{within} has fewer flops."
         if found.optimal
         else f"This is the best path found in {found.seconds:.1f} s. It is not proved to be the cheapest.",

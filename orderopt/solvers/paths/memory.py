@@ -1,0 +1,103 @@
+"""All that is alive at once in a contraction: the sequence that needs least, and the slicing that fits a limit."""
+
+import math
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import accumulate
+
+from orderopt.solvers.trees.networks.listing import depth_first
+from orderopt.solvers.trees.networks.network import Contraction, ContractionTree, Pair, TensorNetwork
+from orderopt.solvers.trees.networks.scoring import scored, step_sizes
+
+_FREE_COPIES = 2**16
+"""Copies of so many entries, a megabyte or less, are lost in the interpreter's own use."""
+_OUTPUT_COPIES = 3
+"""What cotengra holds while it sums or stacks the slices."""
+_FEW_INDICES = 10
+"""So many indices are worth a pass over the tree each."""
+
+
+def leanest_sequence(network: TensorNetwork, pairs: list[Pair], sliced: Collection[int]) -> tuple[list[Pair], int]:
+    """The pairs with each branch finished before the next, and the least peak of intermediates that this allows."""
+    n = network.n
+    peaks, children = [0] * n, []
+    for (left, right), (first, second, result, _) in zip(pairs, step_sizes(network, pairs, sliced), strict=True):
+        first, second = first * (left >= n), second * (right >= n)
+        left_first, right_first = max(peaks[left], first + peaks[right]), max(peaks[right], second + peaks[left])
+        children.append((left, right) if left_first <= right_first else (right, left))
+        peaks.append(max(min(left_first, right_first), first + second + result))
+        peaks[left] = peaks[right] = 0
+    return depth_first(children), peaks[-1]
+
+
+@dataclass(frozen=True)
+class MemoryLimit:
+    """Room for `capacity` entries: the intermediates, and the copy of each operand that a matrix product needs."""
+
+    network: TensorNetwork
+    capacity: int
+    max_size: int | None
+
+    @property
+    def largest(self) -> int:
+        """What a search should aim at. The dearest step holds a large operand, its copy and a large result."""
+        return max(1, min(self.capacity // 3, self.max_size or self.capacity))
+
+    @property
+    def holds_output(self) -> bool:
+        """Whether room is kept to assemble the whole output. That may take half of it."""
+        return 2 * _OUTPUT_COPIES * self.network.size_of(self.network.output) <= self.capacity + _FREE_COPIES
+
+    def fitted(self, tree: ContractionTree) -> ContractionTree:
+        """With indices sliced until it fits or none helps, and then with those restored that need not be."""
+        sliced = set(tree.sliced)
+        while indices := self._worth_slicing(tree.pairs, sliced):
+            sliced.update(indices[: 1 + (len(sliced) - len(tree.sliced)) // _FEW_INDICES])
+        if len(sliced) <= _FEW_INDICES:
+            for index in sorted(sliced, key=lambda index: scored(self.network, tree.pairs, sliced - {index}).flops):
+                if self.fits(scored(self.network, tree.pairs, sliced - {index})):
+                    sliced.remove(index)
+        return scored(self.network, tree.pairs, sliced)
+
+    def fits(self, tree: ContractionTree) -> bool:
+        pairs, _ = leanest_sequence(self.network, tree.pairs, tree.sliced)
+        return not (tree.excess(self.max_size) or tree.excess(self.capacity) or any(self._excesses(pairs, tree.sliced)))
+
+    def _excesses(self, pairs: list[Pair], sliced: Collection[int]) -> list[int]:
+        """By how many entries each step is over."""
+        network, alive, excesses = self.network, 0, []
+        gathered = network.size_of(set(network.output).difference(() if self.holds_output else sliced))
+        reserve = _OUTPUT_COPIES * gathered * bool(sliced) - _FREE_COPIES
+        for (left, right), (first, second, result, _) in zip(pairs, step_sizes(network, pairs, sliced), strict=True):
+            excesses.append(max(0, alive + result + max(0, first + second + reserve) - self.capacity))
+            alive += result - first * (left >= network.n) - second * (right >= network.n)
+        return excesses
+
+    def _worth_slicing(self, pairs: list[Pair], sliced: set[int]) -> list[int]:
+        """The indices that lower the excess, the least overhead for what it removes first."""
+        network, n = self.network, self.network.n
+        pairs, _ = leanest_sequence(network, pairs, sliced)
+        excesses = self._excesses(pairs, sliced)
+        if not (excess := sum(excesses)):
+            return []
+        over_before = list(accumulate(map(bool, excesses), initial=0))
+        replay, work, relief = Contraction(network), Counter[int](), Counter[int]()
+        total = 0
+        for step, (*operands, _, flops) in enumerate(step_sizes(network, pairs, sliced)):
+            left, right = pairs[step]
+            total += flops
+            work.update(dict.fromkeys(replay.legs[left] | replay.legs[right], flops))
+            for node, entries in zip(pairs[step], operands, strict=True):
+                # An intermediate counts at each step of its life that is over, and a copy at this one.
+                steps = bool(excesses[step]) + (over_before[step + 1] - over_before[node - n] if node >= n else 0)
+                relief.update(dict.fromkeys(replay.legs[node], entries * steps) if steps else ())
+            replay.contract(left, right)
+        relief.update(dict.fromkeys(network.output, network.size_of({*network.output} - sliced) * bool(excesses[-1])))
+
+        def price(index: int) -> float:
+            size = network.sizes[index]
+            overhead = math.log(size * (total - work[index]) + work[index]) - math.log(total)
+            return math.log(overhead + 1e-9) - math.log(min(excess, relief[index] - relief[index] // size))
+
+        return sorted((+relief).keys() - sliced, key=price)
