@@ -55,7 +55,7 @@ def peers(graph: Graph) -> tuple[np.ndarray, np.ndarray, float]:
     started = time.perf_counter()
     by_metis, _ = pymetis.nested_dissection(pymetis.CSRAdjacency(graph.indptr, graph.indices))
     seconds = time.perf_counter() - started
-    return factor_costs(graph, by_amd), factor_costs(graph, by_metis), seconds
+    return factor_costs(graph, by_amd), factor_costs(graph, np.asarray(by_metis)), seconds
 
 
 def ratios(name: str, long_limit: float) -> Row:

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -128,8 +128,8 @@ def _label_key(label: Hashable) -> tuple:
 
 def sorted_labels(labels: Iterable[Hashable]) -> tuple[Hashable, ...]:
     """Numbers by value, then text, then tuples: an order that no mix of types or hash seed upsets."""
-    labels = list(labels)
-    return tuple(sorted(labels, key=None if set(map(type, labels)) == {int} else _label_key))
+    listed: list[Any] = list(labels)
+    return tuple(sorted(listed) if set(map(type, listed)) == {int} else sorted(listed, key=_label_key))
 
 
 def known_nodes(nodes: Iterable[Hashable], labels: Sequence[Hashable]) -> list[int | None]:

@@ -54,8 +54,8 @@ def _best_cut(graph: Graph, tries: int, rng: np.random.Generator, budget: Budget
             # Between two far nodes. This finds the diagonal cuts of a lattice, which METIS misses.
             if remoteness is None:
                 remoteness = distances_from(graph, rng.integers(graph.n, size=1))
-            from_one = distances_from(graph, remoteness.argmax(keepdims=True))
-            from_other = distances_from(graph, from_one.argmax(keepdims=True))
+            from_one = distances_from(graph, np.array([remoteness.argmax()]))
+            from_other = distances_from(graph, np.array([from_one.argmax()]))
             remoteness, position = np.minimum(from_one, from_other), from_one - from_other
         cut, side = least_cut(graph, np.argsort(position, kind="stable"), int(rng.uniform(*_END_SHARES) * graph.n))
         if (pairs := side * (graph.n - side - len(cut))) and len(cut) / pairs < least:

@@ -12,7 +12,7 @@ if __name__ == "__main__":
     sys.path[:] = sys.argv[1:]
     import pymetis
 
-    answer = None
+    answer: object = None
     while True:
         pickle.dump(answer, sys.stdout.buffer)
         sys.stdout.buffer.flush()
