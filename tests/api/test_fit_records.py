@@ -58,7 +58,23 @@ def test_gaps_that_depend_on_what_is_there_do_not_bias_the_model():
     is_hidden = np.random.default_rng(2).random((2, 6000)) < np.where(codes[0] == 0, 0.6, 0.1)
     codes[1:][is_hidden] = GAP
     whole_rows_alone = orderopt.fit(records_of(codes[:, ~is_hidden.any(axis=0)], [3, 3, 4]))
-    assert divergence(orderopt.fit(records_of(codes, [3, 3, 4]))) < 0.03 < 0.06 < divergence(whole_rows_alone)
+    assert divergence(orderopt.fit(records_of(codes, [3, 3, 4]))) < 0.01 < 0.06 < divergence(whole_rows_alone)
+
+
+def tied_with_gaps(chances, count=3000):
+    """x1 is x0 nine times in ten, and is there with a chance that depends on x0."""
+    rng = np.random.default_rng(3)
+    codes = rng.integers(0, 4, (6, count))
+    codes[1] = np.where(rng.random(count) < 0.9, codes[0], codes[1])
+    codes[1, rng.random(count) > np.take(chances, codes[0])] = GAP
+    return records_of(codes, [4] * 6)
+
+
+@pytest.mark.parametrize("order", [None, ["x1", "x0", "x2", "x3", "x4", "x5"]])
+@pytest.mark.parametrize("chances", [[0.08] * 4, [0.4, 0.05, 0.05, 0.05]])
+def test_a_column_that_is_mostly_gaps_keeps_its_tie(chances, order):
+    draws = orderopt.fit(tied_with_gaps(chances), order=order).sample(5000, seed=0)
+    assert (draws[:, 0] == draws[:, 1]).mean() == pytest.approx(0.925, abs=0.06)
 
 
 def test_spins_are_learned_from_rows_of_which_none_is_whole():

@@ -15,6 +15,10 @@ from orderopt.support.budget import STEPS_PER_SECOND, Budget
 
 _AMPLE_CELLS, _MOST_COPIES = 300_000, 4
 """Each read with gaps is copied to make about that many cells, so that the draws' noise averages out. Judgements."""
+_SPARSE, _SPARSER = 0.5, 0.2
+"""A share of gaps, and its lead over the fullest column's. Judgements: with fewer gaps, a few rounds recover a tie."""
+_AMPLE_READS = 100
+"""A judgement: so many show a strong tie."""
 _SECONDS_A_LOGIT, _SECONDS_A_CHILD = 1.5e-8, 3e-5
 """Rounded from timings."""
 _SECONDS_A_CALL = 0.05
@@ -60,6 +64,33 @@ class Filled:
     @cached_property
     def rows(self) -> Rows:
         return Rows.of(self.codes, self.counts, self.cardinalities)
+
+    @cached_property
+    def gap_shares(self) -> np.ndarray:
+        return self.is_gap @ self.counts / self.counts.sum()
+
+    def rows_for(self, order: np.ndarray, rank: int, *, is_warming: bool) -> Rows:
+        """Those that tell of one conditional. Where all from it on is gaps, the draws would only echo the model.
+
+        The first draws would drown the ties of a sparse column, so warming takes the rows that have such columns.
+        """
+        so_far = order[: rank + 1]
+        sparse = so_far[(self.gap_shares[so_far] > _SPARSE) & is_warming]
+        if len(sparse) and self.counts @ (has_all := ~self.is_gap[sparse].any(axis=0)) >= _AMPLE_READS:
+            tells = has_all
+        elif order[rank] in sparse:
+            tells = ~self.is_gap[order[rank]]
+        elif self.gap_shares[order[rank:]].all():
+            tells = ~self.is_gap[order[rank:]].all(axis=0)
+        else:
+            return self.rows
+        mask = np.packbits(np.pad(tells, (0, -len(tells) % 64)), bitorder="little").view(np.uint64)
+        return self.rows._replace(counts=self.rows.counts * tells, masks=self.rows.masks & mask)
+
+    def sparse_last(self, order: np.ndarray) -> np.ndarray:
+        """Columns that are mostly gaps go to the end, the emptiest last, where their gaps need no draws."""
+        shares = self.gap_shares[order]
+        return order[np.argsort(shares * (shares > max(_SPARSE, shares.min() + _SPARSER)), kind="stable")]
 
     def redrawn(self, conditionals: Sequence[SoftmaxConditional], rng: np.random.Generator, budget: Budget) -> "Filled":
         """After one pass of Gibbs sampling over the gaps, or as much of it as there is time for."""

@@ -27,6 +27,8 @@ _LEAST_ROUNDS, _ROUNDS_A_SHARE, _FILLING_WORK = 2, 25, 6 * STEPS_PER_SECOND
 """Of drawing the gaps and fitting in turn. The greater the share of gaps, the less each round gains."""
 _CHEAP_ROUNDS, _CHEAP_WORK = 3, 0.3 * STEPS_PER_SECOND
 """Up to so many times as many rounds are made while they have cost less than this."""
+_WARMING_ROUNDS = 3
+"""Not tuned."""
 _BURN_IN = 3
 """Passes over gaps that the model has not filled yet."""
 
@@ -38,6 +40,8 @@ class SoftmaxFit(OrderFit):
     closeness: np.ndarray
     """(children, parents)"""
     rng: np.random.Generator
+    is_warming: bool = True
+    """Whether the gaps may still hold draws that heed no other cell."""
 
     # `python -m evaluation.records` measures what these give together.
     schedule = FitSchedule(
@@ -78,7 +82,7 @@ class SoftmaxFit(OrderFit):
         rng = np.random.default_rng(seed)
         train, valid = Filled.of(fold.train, rng), Filled.of(fold.valid, rng) if fold.valid else None
         closeness = pair_scores(_few_rows(train), budget)
-        hubs_first = np.argsort(-closeness.clip(0).sum(axis=0), kind="stable")
+        hubs_first = train.sparse_last(np.argsort(-closeness.clip(0).sum(axis=0), kind="stable"))
         return cls(
             limits=limits,
             order=hubs_first if limits.given is None else limits.given,
@@ -92,7 +96,7 @@ class SoftmaxFit(OrderFit):
 
     def on(self, fold: Fold) -> Self:
         train, valid = Filled.of(fold.train, self.rng), Filled.of(fold.valid, self.rng) if fold.valid else None
-        return replace(self, train=train, valid=valid)
+        return replace(self, train=train, valid=valid, is_warming=True)
 
     def widened(self, more: Sequence[Data], budget: Budget, *, valid_too: bool) -> Self:
         added = [Filled.of(part, self.rng, may_copy=False) for part in more]
@@ -108,6 +112,7 @@ class SoftmaxFit(OrderFit):
         searching, rows = budget.part(0.5), _few_rows(self.train)
         pairs = pair_scores(rows, searching) if self._has_gaps else self.closeness
         order = annealed_order(families_of(rows, pairs, searching.part(0.7)), rows.reads, self.rng, searching)
+        order = self.train.sparse_last(order)
         if budget.expired() or (order == self.order).all():
             return self
         # Where the gaps were drawn anew, the first fit has had more steps than its rival will.
@@ -122,12 +127,13 @@ class SoftmaxFit(OrderFit):
     def settled(self, budget: Budget, share: float = 1.0) -> Self:
         """Stochastic EM."""
         fit, budget = self, budget.part(untimed_steps=share * _FILLING_WORK)
-        rounds = _LEAST_ROUNDS + int(_ROUNDS_A_SHARE * self.train.is_gap.mean()) if self._has_gaps else 0
+        rounds = _LEAST_ROUNDS + int(_ROUNDS_A_SHARE * self.train.gap_shares.max()) if self._has_gaps else 0
         for done in range(_CHEAP_ROUNDS * rounds):
             if budget.exhausted() or (done >= rounds and budget.spent > _CHEAP_WORK):
                 break
-            fit = fit.redrawn(budget).advanced([Growth.PRODUCTS], budget, f"filling the gaps, round {done + 1}")
-        return fit
+            fit = replace(fit.redrawn(budget), is_warming=done < _WARMING_ROUNDS)
+            fit = fit.advanced([Growth.PRODUCTS], budget, f"filling the gaps, round {done + 1}")
+        return replace(fit, is_warming=False)
 
     def work_of_all_pairs(self) -> float:
         parents = np.minimum(np.arange(len(self.order)), self._max_parents)
@@ -160,9 +166,10 @@ class SoftmaxFit(OrderFit):
 
     def step(self, regression: Regression, earlier: np.ndarray, growth: Growth, budget: Budget) -> Regression | None:
         node, varies = regression.node, self.train.cardinalities > 1
+        rows = self.train.rows_for(self.order, len(earlier), is_warming=self.is_warming)
         earlier = earlier[varies[earlier] & varies[node]]
         closest = earlier[np.argsort(-self.closeness[node, earlier], kind="stable")[: self._max_parents]]
-        return stepped(regression, self.train.rows, closest, self.penalties, growth, budget)
+        return stepped(regression, rows, closest, self.penalties, growth, budget)
 
     def _valid_loss(self, regression: Regression) -> float:
         """A gap that was filled in is read as a parent, but is never scored."""
