@@ -71,3 +71,16 @@ def test_a_race_goes_on_in_a_study_of_any_format(tmp_path, sample):
     orderopt.find_order("torus:6", method="optuna", storage=journal, steps=3_000_000)
     assert study.trials[: len(before)] == before
     assert any("seeds" in trial.params for trial in study.trials[len(before) :])
+
+
+def test_a_study_of_paths_resumes_with_its_best_tree(tmp_path):
+    journal = str(shutil.copy(Path(__file__).parent / "studies/v4_paths.log", tmp_path))
+    storage = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(journal))
+    study = optuna.load_study(study_name=None, storage=storage)
+    before, least = study.trials, study.best_value
+    torus = [[(site, 0), (site, 1), ((site + 1) % 36, 0), ((site + 6) % 36, 1)] for site in range(36)]
+    sizes = {index: 2 for tensor in torus for index in tensor}
+    found = orderopt.find_path(torus, [], sizes, max_size=64, slicing=True, storage=journal, steps=1)
+    assert optuna.get_all_study_names(storage) == [study.study_name]
+    assert study.trials[: len(before)] == before
+    assert found.log2_flops <= least + 1e-9
