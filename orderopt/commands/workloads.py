@@ -64,6 +64,7 @@ def search_graphs() -> None:
 def search_paths() -> None:
     lattice = nx.convert_node_labels_to_integers(nx.grid_2d_graph(4, 4))
     find_path(list(lattice.edges), [0], {node: 2 + node % 2 for node in lattice}, steps=1_000_000)
+    find_path(list(lattice.edges), [0], dict.fromkeys(lattice, 2), max_size=4, slicing=True, steps=100_000)
 
 
 def search_on_data() -> None:

@@ -24,7 +24,7 @@ from orderopt.support.budget import Budget
 _GENTLE = 0.1
 _TEMPERATURES = LogRange(0.05, 0.6)
 """Of the generated networks, circuits did best near 0.1 and lost their shape at 0.4, where random networks did best."""
-_SQUEEZES = {"temperature": LogRange(0.15, 0.6), "penalty": LogRange(0.1, 1.0)}
+_SQUEEZES = {"temperature": LogRange(0.25, 0.7), "penalty": LogRange(0.05, 0.6)}
 
 # The constants from here on are judgements, not tuned.
 _LEG_PER_TENSOR, _SLICED_LEG_PER_TENSOR = 3000, 50_000

@@ -1,14 +1,16 @@
 """Annealing a tree of any size. A large one is cut into pieces, each a small network with short bit sets."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from orderopt.solvers.trees.networks.annealing import TreeAnnealer, TreeCooling
 from orderopt.solvers.trees.networks.listing import depth_first
 from orderopt.solvers.trees.networks.network import Contraction, ContractionTree, Pair, TensorNetwork
-from orderopt.solvers.trees.networks.scoring import scored
+from orderopt.solvers.trees.networks.scoring import scored, step_sizes
 from orderopt.solvers.trees.networks.slicing import SlicingAnnealer, Squeeze
 from orderopt.support.budget import Budget
 
@@ -17,10 +19,17 @@ _MAX_WHOLE_TENSORS = 2000
 """Past this, most of a move's time would go to empty words."""
 _PIECE_TENSORS = (200, 400)
 """The size of a piece is drawn from this range, so that each run cuts elsewhere."""
+_SLICED_PIECE_TENSORS = (800, 1200)
+"""A piece slices with no regard for the others, so it is better large."""
 _SHARE_BY_FLOPS = 0.7
 """This share of the steps follows the pieces' flops, and the rest their number of tensors."""
 STEPS_PER_CONTRACTION = 60
 """What a pass over a tree in Python is charged for each contraction."""
+_GENTLE = TreeCooling(hot=0.15, cold=0.0)
+_ENTRY_WEIGHTS = 2, 8, 64
+
+_FLOPS_PER_ENTRY = 64
+"""Writing an entry takes as long as this many flops: a fit to 15 contractions of circuits in NumPy gave 53."""
 
 
 class _Piece(NamedTuple):
@@ -33,6 +42,10 @@ class _Piece(NamedTuple):
     flops: int
 
 
+_Rework = Callable[[TensorNetwork, list[Pair], Sequence[int], float], TreeAnnealer]
+"""Anneals a network from its pairs and its sliced indices, with that share of the steps."""
+
+
 def annealed(
     network: TensorNetwork,
     tree: ContractionTree,
@@ -41,35 +54,46 @@ def annealed(
     rng: np.random.Generator,
     budget: Budget,
     max_size: int | None = None,
+    flops_per_entry: int = 1,
 ) -> ContractionTree:
-    """The best tree met while cooling, which is never worse than `tree`."""
+    """The best tree met while cooling, with the same sliced indices.
+
+    It is never worse than `tree`, unless the entries that it writes are counted too, by `flops_per_entry` above 1.
+    """
+
+    def cool(part: TensorNetwork, pairs: list[Pair], sliced: Sequence[int], share: float) -> TreeAnnealer:
+        annealer = TreeAnnealer(part, pairs, rng, max_size, sliced, math.log2(flops_per_entry))
+        annealer.cool(cooling, share * steps, budget)
+        return annealer
+
     if budget.expired():
         return tree
-    if network.n <= _MAX_WHOLE_TENSORS:
-        pairs = _annealed_pairs(network, tree.pairs, cooling, steps, rng, budget, max_size)
-    else:
-        legs = dict(enumerate(network.tensors))
-        children = list(tree.pairs)
-        pieces = list(_cut(network, tree, int(rng.integers(*_PIECE_TENSORS)), legs, budget))
-        budget.charge(2 * STEPS_PER_CONTRACTION * network.n)
-        for piece in sorted(pieces, key=lambda piece: -piece.flops):
-            if budget.expired():
-                break
-            share = _SHARE_BY_FLOPS * (piece.flops / tree.flops) + (1 - _SHARE_BY_FLOPS) * len(piece.nodes) / network.n
-            part = TensorNetwork.of(
-                [legs[node] for node in piece.tensors], legs[piece.nodes[-1]], network.sizes.__getitem__
-            )
-            whole = piece.tensors + piece.nodes
-            local = {node: number for number, node in enumerate(whole)}
-            before = [(local[left], local[right]) for left, right in (children[v - network.n] for v in piece.nodes)]
-            after = _annealed_pairs(part, before, cooling, share * steps, rng, budget, max_size)
-            for node, (left, right) in zip(piece.nodes, after, strict=True):
-                children[node - network.n] = whole[left], whole[right]
-        if children == tree.pairs:
-            return tree
-        pairs = depth_first(children)
-    budget.charge(STEPS_PER_CONTRACTION * network.n)
-    return min(scored(network, pairs), tree, key=lambda each: each.rank(max_size))
+    found = _reworked(network, tree, cool, _PIECE_TENSORS, rng, budget)
+    return found if flops_per_entry > 1 else min(found, tree, key=lambda each: each.rank(max_size))
+
+
+def lighter(
+    network: TensorNetwork,
+    tree: ContractionTree,
+    most_flops: int,
+    steps: float,
+    rng: np.random.Generator,
+    budget: Budget,
+) -> ContractionTree:
+    """The quickest tree found within `most_flops`, where writing an entry takes time too. It is no wider."""
+
+    def duration(each: ContractionTree) -> int:
+        return sum(
+            flops + _FLOPS_PER_ENTRY * made for _, _, made, flops in step_sizes(network, each.pairs, each.sliced)
+        )
+
+    # Each weight gives up more flops than the last.
+    for turn, weight in enumerate(_ENTRY_WEIGHTS):
+        part = budget.part(1 / (len(_ENTRY_WEIGHTS) - turn))
+        found = annealed(network, tree, _GENTLE, steps / len(_ENTRY_WEIGHTS), rng, part, tree.largest, weight)
+        if found is not tree and found.flops <= most_flops and found.largest <= tree.largest:
+            tree = min(tree, found, key=duration)
+    return tree
 
 
 def sliced_tree(
@@ -82,30 +106,61 @@ def sliced_tree(
     max_size: int,
 ) -> ContractionTree:
     """A tree that keeps within `max_size`, however little time is left. To go on with a run, pass its result."""
+
+    def run(part: TensorNetwork, pairs: list[Pair], sliced: Sequence[int], share: float) -> TreeAnnealer:
+        annealer = SlicingAnnealer(part, pairs, rng, max_size, sliced)
+        annealer.run(squeeze, share * steps, budget)
+        return annealer
+
     if network.n == 1:
-        pairs, sliced = [], sorted(network.output, key=network.sizes.__getitem__)
-        while sliced and network.size_of(network.output) <= max_size * network.size_of(sliced[1:]):
-            del sliced[0]
-    else:
-        annealer = SlicingAnnealer(network, tree, rng, max_size)
-        annealer.run(squeeze, steps, budget)
-        pairs, sliced = annealer.best_pairs(), annealer.best_sliced()
-    budget.charge(STEPS_PER_CONTRACTION * network.n)
-    return min(scored(network, pairs, tuple(sliced)), tree, key=lambda each: each.rank(max_size))
+        kept = sorted(network.output, key=network.sizes.__getitem__)
+        while network.size_of(kept) > max_size:
+            kept.pop()
+        return scored(network, [], set(network.output).difference(kept))
+    # A tree that does not fit needs all its pieces done, even after the deadline.
+    cutting = Budget(parent=budget) if tree.excess(max_size) else budget
+    found = _reworked(network, tree, run, _SLICED_PIECE_TENSORS, rng, cutting)
+    return min(found, tree, key=lambda each: each.rank(max_size))
 
 
-def _annealed_pairs(
+def _reworked(
     network: TensorNetwork,
-    pairs: list[Pair],
-    cooling: TreeCooling,
-    steps: float,
+    tree: ContractionTree,
+    rework: _Rework,
+    piece_tensors: tuple[int, int],
     rng: np.random.Generator,
     budget: Budget,
-    max_size: int | None,
-) -> list[Pair]:
-    annealer = TreeAnnealer(network, pairs, rng, max_size)
-    annealer.cool(cooling, steps, budget)
-    return annealer.best_pairs()
+) -> ContractionTree:
+    """All at once, or piece by piece with the dearest first."""
+    n = network.n
+    budget.charge(STEPS_PER_CONTRACTION * n)
+    if n <= _MAX_WHOLE_TENSORS:
+        annealer = rework(network, tree.pairs, tree.sliced, 1.0)
+        return scored(network, annealer.best_pairs(), annealer.best_sliced())
+    legs, children, sliced = dict(enumerate(network.tensors)), list(tree.pairs), set(tree.sliced)
+    pieces = list(_cut(network, tree, int(rng.integers(*piece_tensors)), legs, budget))
+    budget.charge(2 * STEPS_PER_CONTRACTION * n)
+    flops = sum(piece.flops for piece in pieces)
+    for piece in sorted(pieces, key=lambda piece: -piece.flops):
+        if budget.expired():
+            break
+        share = _SHARE_BY_FLOPS * (piece.flops / flops) + (1 - _SHARE_BY_FLOPS) * len(piece.nodes) / n
+        # A sliced index that another piece holds too must stay sliced, so this one does not see it.
+        top = piece.nodes[-1]
+        fixed = sliced.intersection(chain(legs[top], *(legs[node] for node in piece.tensors if node >= n)))
+        *inputs, output = ([index for index in legs[node] if index not in fixed] for node in [*piece.tensors, top])
+        part = TensorNetwork.of(inputs, output, network.sizes.__getitem__)
+        indices = cast("list[int]", part.labels)
+        whole = piece.tensors + piece.nodes
+        local = {node: number for number, node in enumerate(whole)}
+        before = [(local[left], local[right]) for left, right in (children[node - n] for node in piece.nodes)]
+        annealer = rework(part, before, [own for own, index in enumerate(indices) if index in sliced], share)
+        sliced = sliced.difference(indices).union(indices[own] for own in annealer.best_sliced())
+        for node, (left, right) in zip(piece.nodes, annealer.best_pairs(), strict=True):
+            children[node - n] = whole[left], whole[right]
+    if children == tree.pairs and sliced == set(tree.sliced):
+        return tree
+    return scored(network, depth_first(children), sliced)
 
 
 def _cut(

@@ -1,11 +1,20 @@
 import math
+from itertools import combinations
 
+import networkx as nx
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evaluation.paths.networks import least_flops, literal_costs, numbered, random_network, regular_network
+from evaluation.paths.networks import (
+    graph_network,
+    least_flops,
+    literal_costs,
+    numbered,
+    random_network,
+    regular_network,
+)
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.solvers.paths import orders, pieces
 from orderopt.solvers.paths.exact import cheapest_tree
@@ -13,7 +22,8 @@ from orderopt.solvers.paths.peeling import peeled_tree
 from orderopt.solvers.trees.networks.annealing import TreeAnnealer, TreeCooling
 from orderopt.solvers.trees.networks.listing import by_position
 from orderopt.solvers.trees.networks.network import TensorNetwork
-from orderopt.solvers.trees.networks.scoring import scored
+from orderopt.solvers.trees.networks.scoring import scored, step_sizes
+from orderopt.solvers.trees.networks.slicing import Squeeze
 from orderopt.support.budget import Budget
 
 SEEDS = st.integers(0, 10_000)
@@ -83,3 +93,58 @@ def test_pieces_are_put_back_into_a_cheaper_tree(monkeypatch, seed):
     tree = pieces.annealed(indexed(network), start, TreeCooling(0.2, 0), 100_000, np.random.default_rng(seed), Budget())
     assert tree[1:3] == literal_costs(network, tree.pairs)
     assert tree.flops < start.flops / 2
+
+
+def one_slice(network, labels):
+    inputs, output, sizes = network
+    return inputs, output, sizes | dict.fromkeys(labels, 1)
+
+
+def sliced(network, start, max_size, steps=100_000, budget=None):
+    return pieces.sliced_tree(network, start, Squeeze(), steps, np.random.default_rng(0), budget or Budget(), max_size)
+
+
+@given(st.integers(1, 60), SEEDS, st.integers(1, 40), st.booleans(), st.booleans())
+def test_a_sliced_tree_fits_and_has_its_true_costs(count, seed, max_size, in_pieces, has_time):
+    network = random_network(count, seed, largest_size=7)
+    simple = indexed(network)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pieces, "_MAX_WHOLE_TENSORS", 5 if in_pieces else 100)
+        patch.setattr(pieces, "_SLICED_PIECE_TENSORS", (3, 12))
+        first = sliced(simple, scored(simple, random_pairs(count, seed)), max_size, 10_000, Budget.of(9 * has_time))
+        resumed = sliced(simple, first, max_size, 10_000)
+    assert resumed.flops <= first.flops
+    for tree in first, resumed:
+        flops, largest = literal_costs(one_slice(network, [simple.labels[index] for index in tree.sliced]), tree.pairs)
+        assert (tree.flops, tree.largest) == (flops * simple.size_of(tree.sliced), largest)
+        assert largest <= max_size
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_slicing_reaches_the_optimum_of_a_small_network(seed):
+    inputs, _, sizes = regular_network(6, seed)
+    sizes = dict(zip(sizes, np.random.default_rng(seed).integers(2, 5, len(sizes)).tolist(), strict=True))
+    network = inputs, inputs[0][:1], sizes
+    least = min(
+        math.prod(map(sizes.get, labels)) * tree.flops
+        for count in range(len(sizes) + 1)
+        for labels in combinations(sizes, count)
+        if (tree := cheapest_tree(indexed(one_slice(network, labels)), 8))
+    )
+    assert sliced(indexed(network), cheapest_tree(indexed(network)), 8, 300_000).flops == least
+
+
+def test_annealing_while_slicing_beats_slicing_a_finished_tree():
+    network = indexed(graph_network(nx.grid_graph([4, 4, 6])))
+    start = pieces.annealed(network, peeled_tree(network), TreeCooling(0.5, 0), 1e6, np.random.default_rng(0), Budget())
+    assert sliced(network, start, 2**8, 1e6).flops < sliced(network, start, 2**8, budget=Budget.of(0)).flops / 8
+
+
+def test_a_lighter_tree_writes_less_within_its_allowance():
+    network, rng = indexed(regular_network(100)), np.random.default_rng(0)
+    start = sliced(network, peeled_tree(network), 2**12, 1e6)
+    tree = pieces.lighter(network, start, 2 * start.flops, 1e6, rng, Budget())
+    before, after = (sum(step[2] for step in step_sizes(network, each.pairs, each.sliced)) for each in (start, tree))
+    assert after < 0.8 * before
+    assert tree.flops <= 2 * start.flops
+    assert tree.largest <= start.largest

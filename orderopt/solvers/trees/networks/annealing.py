@@ -9,7 +9,7 @@ masked when they are weighed.
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -59,6 +59,10 @@ class Weights(NamedTuple):
     """The same for all the words."""
     unsliced: np.ndarray
     """The bit set of the indices that count."""
+    slices: np.ndarray
+    """One number: the weight of the others."""
+    traffic: float
+    """If it is above 0, each entry of a contraction's result counts as this many more of its flops, in log₂."""
 
 
 class Tree(NamedTuple):
@@ -78,35 +82,39 @@ class _Record(NamedTuple):
     """The sum of the intermediates' excesses over the limit, and the flops of all slices."""
 
 
-class _Goal(NamedTuple):
+class Goal(NamedTuple):
     limit: float
     """On an intermediate of a tree that is recorded."""
     soft_limit: float
     penalty: float
     """What a move pays for each bit by which an intermediate is over the soft limit."""
-    slices: float
 
 
 class TreeAnnealer:
     """A tree that is being changed, and the best that it has been. Memory grows as tensors times indices."""
 
     def __init__(
-        self, network: TensorNetwork, pairs: list[Pair], rng: np.random.Generator, max_size: int | None = None
+        self,
+        network: TensorNetwork,
+        pairs: list[Pair],
+        rng: np.random.Generator,
+        max_size: int | None = None,
+        sliced: Sequence[int] = (),
+        traffic: float = 0.0,
     ) -> None:
-        self._places, self._weights = _layout(network.sizes)
+        self._places, self._weights = _layout(network.sizes, sliced, traffic)
         n, words = network.n, len(self._weights.of_word)
         legs = np.zeros((2 * n - 1, words), np.uint64)
         tensors, indices = network.incidences
         _add_bits(legs, tensors, self._places[indices])
-        output = np.zeros((1, words), np.uint64)
-        _add_bits(output, np.zeros(len(network.output), np.int64), self._places[network.output])
+        _add_bits(legs, np.full(len(network.output), 2 * n - 2), self._places[network.output])
         children = np.array(pairs, np.int64).reshape(-1, 2)
         self._tree = Tree(children, legs, flops=np.zeros(2 * n - 1), entries=np.zeros(2 * n - 1))
-        _fill(self._tree, output[0])
+        _fill(self._tree)
         weigh(self._tree, self._weights)
         self._record = _Record(children.copy(), self._weights.unsliced.copy(), costs=np.full(2, np.inf))
         limit = _log_limit(network, max_size)
-        self._goal = _Goal(limit, limit, _EXCESS_PENALTY, slices=0.0)
+        self._goal = Goal(limit, limit, _EXCESS_PENALTY)
         self._random = bits.random_state(rng)
         self._move_steps = _STEPS_PER_MOVE + words * (
             _STEPS_PER_COUNTED_WORD if self._weights.of_all else _STEPS_PER_WORD
@@ -118,14 +126,15 @@ class TreeAnnealer:
         """Never worse than the start, but for rounding."""
         return depth_first(self._record.children.tolist())
 
+    def best_sliced(self) -> list[int]:
+        unsliced = bits.unpacked(self._record.unsliced[None], len(self._weights.of_bit))[0]
+        return np.flatnonzero(unsliced[self._places] == 0).tolist()
+
     def cool(self, cooling: TreeCooling, steps: float, budget: Budget) -> None:
         """It cools sooner than `steps` ask if the budget's time would run out."""
-        sweeps = self._sweeps_in(steps / _STAGES)
+        sweeps = math.ceil(min(steps / _STAGES, _LONGEST_STAGE) / max(len(self._tree.children) * self._move_steps, 1))
         for progress in progress_of(budget, steps):
             self._sweep(cooling.hot + (cooling.cold - cooling.hot) * progress, sweeps, budget)
-
-    def _sweeps_in(self, steps: float) -> int:
-        return math.ceil(min(steps, _LONGEST_STAGE) / max(len(self._tree.children) * self._move_steps, 1))
 
     def _sweep(self, temperature: float, sweeps: int, budget: Budget) -> None:
         moves = _anneal(
@@ -145,7 +154,7 @@ def progress_of(budget: Budget, steps: float, share: float = 1.0) -> Iterator[fl
         yield max((budget.spent - start) / steps, by_time)
 
 
-def _layout(sizes: list[int]) -> tuple[np.ndarray, Weights]:
+def _layout(sizes: list[int], sliced: Sequence[int], traffic: float) -> tuple[np.ndarray, Weights]:
     """The bit of each index, and their weights. Indices of rare sizes share words."""
     counts = Counter(sizes)
     next_place, end = {}, 0
@@ -161,7 +170,10 @@ def _layout(sizes: list[int]) -> tuple[np.ndarray, Weights]:
     rows = of_bit.reshape(-1, 64)
     is_uniform = ((rows == rows[:, :1]) | (rows == 0)).all(axis=1)
     of_all = float(of_bit[0]) if len(counts) == 1 else 0.0
-    return places, Weights(of_bit, rows[:, 0] * is_uniform, of_all, unsliced=~bits.empty_set(end))
+    gone, mask = places[list(sliced)], bits.empty_sets(1, end)
+    _add_bits(mask, np.zeros_like(gone), gone)
+    slices = of_bit[gone].sum(keepdims=True)
+    return places, Weights(of_bit, rows[:, 0] * is_uniform, of_all, ~mask[0], slices, traffic)
 
 
 def _add_bits(sets: np.ndarray, rows: np.ndarray, places: np.ndarray) -> None:
@@ -198,18 +210,17 @@ def _log_sum(first: float, second: float) -> float:
 
 
 @kernel
-def _fill(tree: Tree, output: np.ndarray) -> None:
-    """Work out all but the tensors' own legs. Children must come before their parents."""
+def _fill(tree: Tree) -> None:
+    """Work out the legs of all but the tensors and the root. Children must come before their parents."""
     children, legs, _, _ = tree
     n = len(children) + 1
-    for node in range(n, 2 * n - 1):
-        for word in range(len(output)):
+    for node in range(n, 2 * n - 2):
+        for word in range(legs.shape[1]):
             legs[node, word] = legs[children[node - n, 0], word] | legs[children[node - n, 1], word]
-    bits.assign(legs[2 * n - 2], output)
     # From the root down, a node keeps those indices from below it that its sibling or its parent needs.
     for node in range(2 * n - 2, n - 1, -1):
         left, right = children[node - n, 0], children[node - n, 1]
-        for word in range(len(output)):
+        for word in range(legs.shape[1]):
             needed = legs[node, word] | (legs[left, word] & legs[right, word])
             legs[left, word] &= needed
             legs[right, word] &= needed
@@ -224,10 +235,12 @@ def weigh(tree: Tree, weights: Weights) -> None:
         for word in range(legs.shape[1]):
             flops[node] += _weight(legs[children[node - n, 0], word] | legs[children[node - n, 1], word], word, weights)
             entries[node] += _weight(legs[node, word], word, weights)
+        if weights.traffic:
+            flops[node] = _log_sum(flops[node], weights.traffic + entries[node])
 
 
 @helper
-def _try_move(tree: Tree, weights: Weights, outer: int, goal: _Goal, temperature: float, random: np.ndarray) -> None:
+def _try_move(tree: Tree, weights: Weights, outer: int, goal: Goal, temperature: float, random: np.ndarray) -> None:
     """Propose to turn `outer` = ((a, b), c) into ((a, c), b), where a, b and c are drawn."""
     children, legs, flops, entries = tree
     n = len(children) + 1
@@ -254,17 +267,20 @@ def _try_move(tree: Tree, weights: Weights, outer: int, goal: _Goal, temperature
             inner_flops += _weight(legs[a, word] | legs[c, word], word, weights)
             outer_flops += _weight(legs[outer, word] | legs[b, word], word, weights)
     allowed = -temperature * math.log(bits.random_unit(random))
-    # A sum is at most twice its larger term, which settles most moves with no logarithm.
-    rough = max(inner_flops, outer_flops) - max(flops[inner], flops[outer])
     allowed += goal.penalty * max(entries[inner] - goal.soft_limit, 0.0)
-    if rough - 1 > allowed:
+    # A sum is at most twice its larger term, which settles most moves with no logarithm.
+    if max(inner_flops, outer_flops) - max(flops[inner], flops[outer]) - 1 > allowed:
         return
     inner_entries = 0.0
-    if goal.limit < np.inf:
+    if goal.limit < np.inf or weights.traffic:
         for word in range(legs.shape[1]):
             kept = (legs[a, word] | legs[c, word]) & (legs[b, word] | legs[outer, word])
             inner_entries += _weight(kept, word, weights)
         allowed -= goal.penalty * max(inner_entries - goal.soft_limit, 0.0)
+    if weights.traffic:
+        inner_flops = _log_sum(inner_flops, weights.traffic + inner_entries)
+        outer_flops = _log_sum(outer_flops, weights.traffic + entries[outer])
+    rough = max(inner_flops, outer_flops) - max(flops[inner], flops[outer])
     if rough + 1 > allowed and _log_sum(inner_flops, outer_flops) - _log_sum(flops[inner], flops[outer]) > allowed:
         return
 
@@ -275,7 +291,7 @@ def _try_move(tree: Tree, weights: Weights, outer: int, goal: _Goal, temperature
 
 
 @helper
-def _keep_if_best(tree: Tree, record: _Record, weights: Weights, goal: _Goal) -> float:
+def _keep_if_best(tree: Tree, record: _Record, weights: Weights, goal: Goal) -> float:
     """Returns the flops of the dearest contraction."""
     n = len(tree.children) + 1
     most = excess = total = 0.0
@@ -285,12 +301,12 @@ def _keep_if_best(tree: Tree, record: _Record, weights: Weights, goal: _Goal) ->
     if excess > record.costs[0] + _ROUNDING:
         return most
     is_smaller = excess < record.costs[0] - _ROUNDING or excess == 0 < record.costs[0]
-    if not is_smaller and most + goal.slices > record.costs[1]:
+    if not is_smaller and most + weights.slices[0] > record.costs[1]:
         return most
     for node in range(n, 2 * n - 1):
         if tree.flops[node] > most - _NEGLIGIBLE_BITS:
             total += np.exp2(tree.flops[node] - most)
-    total = most + math.log2(total) + goal.slices
+    total = most + math.log2(total) + weights.slices[0]
     if is_smaller or total <= record.costs[1]:
         record.costs[0], record.costs[1] = excess, total
         bits.assign(record.unsliced, weights.unsliced)
@@ -304,7 +320,7 @@ def _anneal(
     tree: Tree,
     record: _Record,
     weights: Weights,
-    goal: _Goal,
+    goal: Goal,
     temperature: float,
     first: int,
     sweeps: int,

@@ -1,7 +1,8 @@
 """Annealing a contraction tree together with its sliced indices, under a limit on the largest intermediate.
 
-A squeeze lowers the limit steadily from the tree's own width, and slices where the tree cannot give way. An exchange
-frees one sliced index, lets the tree adapt, slices until it fits again, and is kept if the flops have fallen.
+A squeeze lowers the limit steadily from the tree's own width. Every few sweeps it frees sliced indices at random and
+slices again where the tree is too wide, so that the set drifts with the tree and no early choice is final. An
+exchange frees one index, gives the tree more time to adapt, and is kept only if the flops have fallen.
 """
 
 import math
@@ -9,139 +10,168 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orderopt.solvers.trees.networks.annealing import Tree, TreeAnnealer, Weights, progress_of, weigh
-from orderopt.solvers.trees.networks.network import ContractionTree, TensorNetwork
+from orderopt.solvers.trees.networks.annealing import Goal, Tree, TreeAnnealer, TreeCooling, Weights, progress_of, weigh
 from orderopt.support import bits
 from orderopt.support.budget import Budget
-from orderopt.support.compiling import kernel
+from orderopt.support.compiling import helper, kernel
 
-_SQUEEZE_SHARE = 0.4
-_SQUEEZE_STAGES = 400
-_SLACK = 1.0
-_EXCHANGE_TEMPERATURE = 0.15
+# Tuned on generated circuits and lattices, where the flops changed little within a factor of two of each value.
+_SQUEEZE_SHARE = 0.8
+_FALLING_SHARE = 0.8
+"""The limit falls during this share of a squeeze, and then stays."""
+_SLACK = 2.0
+"""In a squeeze, an intermediate may be this many bits over the limit before an index is sliced."""
+_DRIFT_SWEEPS, _DRIFT_INDICES = 12, 3
 _EXCHANGE_SWEEPS = 20
+_SETTLE = 10
 _ACCEPTED_LOSS = 0.02
+_EXCHANGE_TEMPERATURE = 0.15
+_EXCHANGE_PENALTIES = 0.3, 0.6, 1.2
 _LEAST_OVERHEAD = 0.02
-_NOISE = 0.3
-_NEGLIGIBLE_BITS = 12
-_STEPS_PER_CHANGE = 1000
+"""For each bit of an index, so that among indices that cost nothing the one that covers most is sliced."""
+_NEGLIGIBLE_BITS = 8
+_BITS_PER_EXTRA_INDEX = 16
+"""A tree that is far too wide has several indices sliced for each pass over it."""
+_FORBIDDING = 1e12
+_AGAIN = 0
 
 
 @dataclass(frozen=True)
 class Squeeze:
-    temperature: float = 0.3
+    temperature: float = 0.5
     """In log₂ of a ratio of flops."""
-    penalty: float = 0.3
+    penalty: float = 0.2
     """For each bit by which an intermediate is too large, in the same unit."""
 
 
 class SlicingAnnealer(TreeAnnealer):
-    def __init__(self, network: TensorNetwork, tree: ContractionTree, rng: np.random.Generator, max_size: int) -> None:
-        super().__init__(network, tree.pairs, rng, max_size)
-        self._rng = rng
-        for place in self._places[list(tree.sliced)]:
-            self._toggle(place)
-        self._reweigh(Budget())
-
-    def best_sliced(self) -> list[int]:
-        return np.flatnonzero(self._is_sliced(self._record.unsliced)[self._places]).tolist()
-
     def run(self, squeeze: Squeeze, steps: float, budget: Budget) -> None:
         """The best tree then fits, however little time there was."""
         start = budget.spent
-        if self._width() > self._goal.limit:
+        if _AGAIN or self._tree.entries.max() > self._goal.limit:
             self._squeeze(squeeze, _SQUEEZE_SHARE * steps, budget)
+        elif not self._weights.slices[0]:
+            self.cool(TreeCooling(_EXCHANGE_TEMPERATURE, 0), steps, budget)
+            return
         flops = self._settle(_EXCHANGE_TEMPERATURE, budget)
         for progress in progress_of(budget, steps - (budget.spent - start)):
-            flops = self._exchange(flops, squeeze.penalty, 1 - progress, budget)
+            flops = self._exchange(flops, 1 - progress, budget)
 
     def _squeeze(self, squeeze: Squeeze, steps: float, budget: Budget) -> None:
-        width, limit = self._width(), self._goal.limit
-        sweeps = self._sweeps_in(steps / _SQUEEZE_STAGES)
+        width, limit = self._tree.entries.max(), self._goal.limit
         for progress in progress_of(budget, steps, _SQUEEZE_SHARE):
-            soft_limit = width + (limit - width) * progress
-            self._goal = self._goal._replace(soft_limit=soft_limit, penalty=squeeze.penalty)
-            self._sweep(squeeze.temperature, sweeps, budget)
-            self._slice_to(soft_limit + _SLACK, budget)
+            soft_limit = limit + (width - limit) * max(0, 1 - progress / _FALLING_SHARE)
+            self._goal = Goal(limit, soft_limit, float(squeeze.penalty))
+            self._sweep(squeeze.temperature, _DRIFT_SWEEPS, budget)
+            self._reslice(_DRIFT_INDICES, soft_limit + _SLACK, budget)
 
-    def _exchange(self, flops: float, penalty: float, heat: float, budget: Budget) -> float:
+    def _exchange(self, flops: float, heat: float, budget: Budget) -> float:
         """From a tree that fits and has those flops. Returns those of the next."""
-        state = [*self._tree, self._weights.unsliced]
-        before, goal = [array.copy() for array in state], self._goal
-        if len(sliced := np.flatnonzero(self._is_sliced(self._weights.unsliced))):
-            shares, _ = self._shares(math.inf)
-            self._toggle(sliced[np.argmax((1.1 - shares[sliced]) / self._rng.exponential(size=len(sliced)))])
-            self._reweigh(budget)
-        temperature = _EXCHANGE_TEMPERATURE * (0.3 + 0.7 * heat)
-        for factor in 1, 2, 4:
-            self._goal = self._goal._replace(penalty=factor * penalty)
+        state = [*self._tree, self._weights.unsliced, self._weights.slices]
+        before = [array.copy() for array in state]
+        self._reslice(1, math.inf, budget)
+        temperature = _EXCHANGE_TEMPERATURE * (1 + 2 * heat) / 3
+        for penalty in _EXCHANGE_PENALTIES:
+            self._goal = self._goal._replace(penalty=penalty)
             self._sweep(temperature, _EXCHANGE_SWEEPS, budget)
-        if (found := self._settle(temperature, budget)) <= flops + _ACCEPTED_LOSS * heat * self._rng.exponential():
+        if (found := self._settle(temperature, budget)) <= flops + _ACCEPTED_LOSS * heat:
             return found
         for array, old in zip(state, before, strict=True):
             array[:] = old
-        self._goal = goal
         return flops
 
     def _settle(self, temperature: float, budget: Budget) -> float:
         """Slice until the tree fits, and cool it within the limit. Returns its flops."""
-        self._slice_to(self._goal.limit, budget)
-        self._goal = self._goal._replace(soft_limit=self._goal.limit, penalty=1e12)
-        self._sweep(temperature, _EXCHANGE_SWEEPS // 2, budget)
-        self._sweep(0, _EXCHANGE_SWEEPS // 2, budget)
-        return self._goal.slices + np.logaddexp2.reduce(self._tree.flops[-len(self._tree.children) :])
-
-    def _slice_to(self, limit: float, budget: Budget) -> None:
-        """Each time, take the index with the least overhead for the excess that it covers."""
-        while self._width() > limit:
-            shares, covered = self._shares(min(limit, self._goal.soft_limit))
-            places = np.flatnonzero(covered)
-            sizes, shares = self._weights.of_bit[places], shares[places]
-            overheads = sizes + np.log2(np.maximum(1 - shares + shares * np.exp2(-sizes), 1e-300))
-            noise = np.exp(_NOISE * self._rng.standard_normal(len(places)))
-            self._toggle(places[np.argmin(noise * (overheads + _LEAST_OVERHEAD * sizes) / covered[places])])
-            self._reweigh(budget)
-
-    def _shares(self, limit: float) -> np.ndarray:
-        """For each bit, the share of the flops that it takes part in, and the excess that slicing it would remove."""
-        rows = np.zeros((2, len(self._weights.of_bit)))
-        rows[0] /= _add_shares(self._tree, self._weights, limit, *rows)
-        return rows
-
-    def _width(self) -> float:
-        return self._tree.entries.max()
-
-    def _is_sliced(self, unsliced: np.ndarray) -> np.ndarray:
-        return bits.unpacked(~unsliced[None], len(self._weights.of_bit))[0]
-
-    def _toggle(self, place: int) -> None:
-        self._weights.unsliced[place >> 6] ^= bits.ONE << np.uint64(place & 63)
-
-    def _reweigh(self, budget: Budget) -> None:
+        limit = self._goal.limit
+        self._goal = Goal(limit, limit, _FORBIDDING)
+        # Freeing and slicing add to the sizes, so their rounding errors would grow.
         weigh(self._tree, self._weights)
-        self._goal = self._goal._replace(slices=float(self._weights.of_bit @ self._is_sliced(self._weights.unsliced)))
-        budget.charge(_STEPS_PER_CHANGE + 2 * len(self._tree.children) * self._move_steps)
+        self._reslice(0, limit, budget)
+        for each in temperature, 0:
+            self._sweep(each, _SETTLE, budget)
+        return self._weights.slices[0] + np.logaddexp2.reduce(self._tree.flops[-len(self._tree.children) :])
+
+    def _reslice(self, freed: int, width: float, budget: Budget) -> None:
+        scratch = np.empty((2, len(self._weights.of_bit)))
+        passes = _reslice(self._tree, self._weights, freed, width, self._goal.soft_limit, scratch, self._random)
+        budget.charge((1 + passes) * len(self._tree.children) * self._move_steps)
 
 
-@kernel
-def _add_shares(tree: Tree, weights: Weights, limit: float, shares: np.ndarray, covered: np.ndarray) -> float:
-    """Returns the total flops, in the unit of `shares`."""
+@helper
+def _toggle(tree: Tree, weights: Weights, place: int) -> None:
+    """Slice an index, or free it."""
     children, legs, flops, entries = tree
     n = len(children) + 1
-    most = total = 0.0
+    change = -weights.of_bit[place] if bits.has(weights.unsliced, place) else weights.of_bit[place]
+    word, bit = place >> 6, bits.ONE << np.uint64(place & 63)
+    weights.unsliced[word] ^= bit
+    weights.slices[0] -= change
     for node in range(n, 2 * n - 1):
-        most = max(most, flops[node])
+        if (legs[children[node - n, 0], word] | legs[children[node - n, 1], word]) & bit:
+            flops[node] += change
+            if legs[node, word] & bit:
+                entries[node] += change
+
+
+@helper
+def _largest(values: np.ndarray) -> float:
+    most = 0.0
+    for value in values:
+        most = max(most, value)
+    return most
+
+
+@helper
+def _price(tree: Tree, weights: Weights, limit: float, prices: np.ndarray, covered: np.ndarray) -> None:
+    """For each index, the log₂ overhead of slicing it, over the excess that this would remove."""
+    children, legs, flops, entries = tree
+    n = len(children) + 1
+    most, total = _largest(flops), 0.0
+    prices[:] = 0.0
+    covered[:] = 0.0
     for node in range(n, 2 * n - 1):
-        if flops[node] < most - _NEGLIGIBLE_BITS and entries[node] <= limit:
+        excess = entries[node] - limit
+        if excess <= 0 and flops[node] < most - _NEGLIGIBLE_BITS:
             continue
         cost = np.exp2(flops[node] - most)
         total += cost
         for word in range(legs.shape[1]):
-            rest = legs[children[node - n, 0], word] | legs[children[node - n, 1], word]
+            rest = (legs[children[node - n, 0], word] | legs[children[node - n, 1], word]) & weights.unsliced[word]
             while rest:
                 place = 64 * word + bits.lowest(rest)
                 rest &= rest - bits.ONE
-                shares[place] += cost
-                if entries[node] > limit and bits.has(legs[node], place) and bits.has(weights.unsliced, place):
-                    covered[place] += min(entries[node] - limit, weights.of_bit[place])
-    return total
+                prices[place] += cost
+                if excess > 0 and bits.has(legs[node], place):
+                    covered[place] += min(excess, weights.of_bit[place])
+    for place in range(len(prices)):
+        size, share = weights.of_bit[place], min(prices[place] / total, 1.0)
+        prices[place] = np.inf
+        if covered[place]:
+            overhead = size + math.log2(1 - share + share * np.exp2(-min(size, 1000)))
+            prices[place] = (overhead + _LEAST_OVERHEAD * size) / covered[place]
+
+
+@kernel
+def _reslice(
+    tree: Tree, weights: Weights, freed: int, width: float, limit: float, scratch: np.ndarray, random: np.ndarray
+) -> int:
+    """Free some indices, and slice cheap ones until nothing is above `width`. Returns the passes over the tree."""
+    prices, passes = scratch[0], 0
+    for _ in range(min(freed, len(prices) - bits.size_of(weights.unsliced))):
+        place = bits.random_below(random, len(prices))
+        while bits.has(weights.unsliced, place):
+            place = bits.random_below(random, len(prices))
+        _toggle(tree, weights, place)
+    while _largest(tree.entries) > width:
+        _price(tree, weights, limit, prices, scratch[1])
+        passes += 1
+        for _ in range(1 + int((_largest(tree.entries) - width) / _BITS_PER_EXTRA_INDEX)):
+            best, least = -1, np.inf
+            for place in range(len(prices)):
+                price = prices[place] * (1 + bits.random_unit(random)) if prices[place] < least else np.inf
+                if price < least:
+                    best, least = place, price
+            if best >= 0:
+                prices[best] = np.inf
+                _toggle(tree, weights, best)
+    return passes
