@@ -10,7 +10,7 @@ from orderopt.solvers.paths.exact import MAX_EXACT_TENSORS, cheapest_tree
 from orderopt.solvers.paths.peeling import peeled_tree
 from orderopt.solvers.paths.pieces import sliced_tree
 from orderopt.solvers.problem import Study
-from orderopt.solvers.racing.race import Race, steps_on_all_cores
+from orderopt.solvers.racing.race import Race
 from orderopt.solvers.trees.networks.network import ContractionTree, TensorNetwork
 from orderopt.solvers.trees.networks.slicing import Squeeze
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
@@ -50,7 +50,7 @@ def best_tree(
     budget = replace(budget.part(), deadline=budget.deadline - _FINISHING_PASSES * (clock() - started))
     rng = np.random.default_rng(seed)
     contest = TreeContest(Task(network, max_size, slicing, finish), first, rng)
-    steps = steps_on_all_cores(budget)
+    steps = budget.steps_in_reach()
     until_stalled = is_small or steps == math.inf
     if not (study and study.storage):
         study = None if until_stalled or steps < _FEWEST_STEERED_STEPS else Study()
