@@ -1,6 +1,7 @@
 """Fills the gaps of a caller's rows, and leaves all else about them as it was."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ from orderopt.api.frames import in_dtype
 from orderopt.api.rows import Matched, as_mappings, as_table, matched
 from orderopt.core.data import Data
 from orderopt.core.variables import GAP, Variables
+from orderopt.exact.gaps.answers import marginals
+from orderopt.exact.gaps.network import Network
 from orderopt.files.columns.values import is_gap
 from orderopt.files.samples.objects import is_frame
 from orderopt.support.errors import warn_of_input
@@ -16,8 +19,10 @@ from orderopt.support.errors import warn_of_input
 if TYPE_CHECKING:
     import pandas as pd
 
-Filler = Callable[[np.ndarray, Sequence[int]], np.ndarray]
-"""From (variables, rows) codes to (copies, variables, rows), in which at least those variables' gaps are filled."""
+Answer = Callable[..., np.ndarray]
+"""A model's method on (variables, rows) codes."""
+Cells = dict[int, np.ndarray]
+"""For each variable, (copies, the rows in which it is unknown) objects. They are None for an impossible row."""
 
 
 class Filling(NamedTuple):
@@ -29,32 +34,50 @@ class Filling(NamedTuple):
     """As objects."""
 
 
-def imputed(filler: Filler, variables: Variables, rows: Any) -> list[Any]:
-    """A copy of the rows for each of the filler's."""
+def best_cells(likeliest: Answer, network: Network, rows: Matched, nodes: Sequence[int]) -> Cells:
+    """The numbers are expected given the filled categories too, so that the row hangs together."""
+    ranges = rows.variables.ranges
+    numbers, categories = [node for node in nodes if node in ranges], [node for node in nodes if node not in ranges]
+    codes, has_gaps = rows.codes.copy(), (rows.codes[categories] == GAP).any(axis=0)
+    codes[:, has_gaps] = likeliest(codes[:, has_gaps], categories)
+    cells = {node: _spelt(rows, node, codes[None]) for node in categories}
+    shares = marginals(network, codes[:, (codes[numbers] == GAP).any(axis=0)], numbers)
+    return cells | {node: ranges[node].expected(each)[None] for node, each in zip(numbers, shares, strict=True)}
+
+
+def drawn_cells(drawn: Answer, count: int, rng: np.random.Generator, rows: Matched, nodes: Sequence[int]) -> Cells:
+    ranges, codes = rows.variables.ranges, drawn(rows.codes, count, rng)
+    return {
+        node: ranges[node].drawn(codes[:, node, rows.codes[node] == GAP].ravel(), rng).reshape(count, -1)
+        if node in ranges
+        else _spelt(rows, node, codes)
+        for node in nodes
+    }
+
+
+def _spelt(rows: Matched, node: int, codes: np.ndarray) -> np.ndarray:
+    """A value is written as the column writes it elsewhere."""
+    values = enumerate(rows.variables.by_code[node].tolist())
+    cells = [*(rows.spellings[node].get(code, value) for code, value in values), *[None] * -GAP]
+    return np.fromiter(cells, object)[codes[:, node, rows.codes[node] == GAP]]
+
+
+def imputed(fill: Callable[[Matched, Sequence[int]], Cells], variables: Variables, rows: Any, count: int) -> list[Any]:
+    """So many copies of the rows."""
     rows = rows.to_frame() if isinstance(rows, Data) and not rows.variables.coding else rows
     known = matched(rows, variables, allows_unseen=True)
     _warn_of_kept_gaps(rows, known)
-    is_open = np.zeros(known.codes.shape, bool)
-    for node in known.columns:
-        is_open[node] = known.codes[node] == GAP
-        is_open[node, known.unseen.get(node, [])] = False
-    open_rows, nodes = np.flatnonzero(is_open.any(axis=0)), np.flatnonzero(is_open.any(axis=1)).tolist()
-    copies = filler(known.codes[:, open_rows], nodes)
-    is_left = is_open[:, open_rows] & (copies[0] == GAP)
-    if is_left.any():
-        warn_of_input([f"{is_left.any(axis=0).sum():,} of the rows have probability 0, so {is_left.sum():,} gaps stay"])
-    fillings: list[list[Filling]] = [[] for _ in copies]
-    for node in nodes:
-        is_filled = is_open[node, open_rows] & ~is_left[node]
-        for own, cells in zip(fillings, _cells(known, node, copies[:, node, is_filled]), strict=True):
-            own.append(Filling(known.columns[node], open_rows[is_filled], cells))
-    return [_filled(rows, own) for own in fillings]
-
-
-def _cells(rows: Matched, node: int, codes: np.ndarray) -> np.ndarray:
-    """A value is written as the column writes it elsewhere."""
-    values = rows.variables.by_code[node].tolist()
-    return np.fromiter((rows.spellings[node].get(code, value) for code, value in enumerate(values)), object)[codes]
+    nodes = [node for node in known.columns if (known.codes[node] == GAP).any()]
+    open_rows = np.flatnonzero((known.codes[nodes] == GAP).any(axis=0))
+    fillings, left = [], 0
+    for node, cells in fill(replace(known, codes=known.codes[:, open_rows]), nodes).items():
+        places = np.flatnonzero(known.codes[node] == GAP)
+        is_open, is_possible = ~np.isin(places, known.unseen.get(node, [])), np.not_equal(cells[0], np.array(None))
+        fillings.append(Filling(known.columns[node], places[is_open & is_possible], cells[:, is_open & is_possible]))
+        left += np.count_nonzero(is_open & ~is_possible)
+    if left:
+        warn_of_input([f"some of the rows have probability 0, so their gaps stay: {left:,}"])
+    return [_filled(rows, [each._replace(cells=each.cells[copy]) for each in fillings]) for copy in range(count)]
 
 
 def _warn_of_kept_gaps(rows: Any, known: Matched) -> None:

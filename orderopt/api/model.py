@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from orderopt.api.frames import frame_of, probability_frame, term_frame
-from orderopt.api.imputing import imputed
+from orderopt.api.imputing import best_cells, drawn_cells, imputed
 from orderopt.api.rows import given_codes, matched, whole_spins
 from orderopt.api.term_lists import OnDemand, named_terms, term_dictionary
 from orderopt.core.blocks import Blocks, CellsOf, Counted
@@ -231,7 +231,8 @@ class AutoregressiveModel:
     def impute(self, rows: object, draws: int | None = None, seed: int | None = None) -> Any:
         """A copy of `rows`, in the same form, whose gaps hold their jointly likeliest values given their row.
 
-        Other cells and columns stay as they are. A file comes back as a DataFrame of its cells.
+        A number takes its expected value. Other cells and columns stay as they are.
+        A file comes back as a DataFrame of its cells.
 
         Args:
             rows: As for `log_prob`. A category that the model lacks stays, and counts as unknown.
@@ -247,10 +248,10 @@ class AutoregressiveModel:
         rows = read_rows(rows, self.variables, None)[0] if isinstance(rows, str | os.PathLike) else rows
         self._warn_if_unfinished()
         if draws is None:
-            return imputed(lambda codes, nodes: self._likeliest(codes, nodes)[None], self.variables, rows)[0]
+            return imputed(partial(best_cells, self._likeliest, self._network), self.variables, rows, 1)[0]
         count, rng = whole_number(draws, "the number of draws"), generator_of(seed)
         require(1 <= count <= MAX_DRAWS, f"the number of draws must be from 1 to {MAX_DRAWS:,}, not {count}")
-        return imputed(lambda codes, _: self._drawn(codes, count, rng), self.variables, rows)
+        return imputed(partial(drawn_cells, self._drawn, count, rng), self.variables, rows, count)
 
     def term_table(self) -> "pd.DataFrame":
         """The terms by name, in sampling order. Each adds `weight` × `term` to the logit of `variable` = `value`.

@@ -61,7 +61,7 @@ def test_gaps_that_depend_on_what_is_there_do_not_bias_the_model():
     assert divergence(orderopt.fit(records_of(codes, [3, 3, 4]))) < 0.01 < 0.06 < divergence(whole_rows_alone)
 
 
-def tied_with_gaps(chances, count=3000):
+def tied_with_gaps(chances, count=8000):
     """x1 is x0 nine times in ten, and is there with a chance that depends on x0."""
     rng = np.random.default_rng(3)
     codes = rng.integers(0, 4, (6, count))
@@ -74,7 +74,7 @@ def tied_with_gaps(chances, count=3000):
 @pytest.mark.parametrize("chances", [[0.08] * 4, [0.4, 0.05, 0.05, 0.05]])
 def test_a_column_that_is_mostly_gaps_keeps_its_tie(chances, order):
     draws = orderopt.fit(tied_with_gaps(chances), order=order).sample(5000, seed=0)
-    assert (draws[:, 0] == draws[:, 1]).mean() == pytest.approx(0.925, abs=0.06)
+    assert (draws[:, 0] == draws[:, 1]).mean() == pytest.approx(0.925, abs=0.04)
 
 
 def test_spins_are_learned_from_rows_of_which_none_is_whole():

@@ -42,15 +42,24 @@ def _of_whole_rows(network: Network, codes: np.ndarray) -> np.ndarray:
 
 def probabilities(network: Network, codes: np.ndarray, node: int) -> np.ndarray:
     """(rows, the node's codes) given the rest of each row. They are NaN where that is impossible."""
-    rank = int(network.ranks[node])
     codes = codes.copy()
     codes[node] = GAP
-    result = np.full((codes.shape[1], network.cardinalities[rank]), np.nan)
-    for places, sources, sums in _blocks(network, codes, [node]):
-        is_possible = sums.log_probabilities[sources] > -np.inf
-        marginals = sums.marginals[sources[is_possible], network.values_of(rank)]
-        result[places[is_possible]] = marginals if result.shape[1] > 1 else 1
-    return result
+    return marginals(network, codes, [node])[0]
+
+
+def marginals(network: Network, codes: np.ndarray, nodes: Sequence[int]) -> list[np.ndarray]:
+    """The same for each of the nodes, but only of the rows in which it is a gap."""
+    gaps = [np.flatnonzero(codes[node] == GAP) for node in nodes]
+    ranks = network.ranks[list(nodes)]
+    results = [
+        np.full((len(rows), network.cardinalities[rank]), np.nan) for rank, rows in zip(ranks, gaps, strict=True)
+    ]
+    for places, sources, sums in _blocks(network, codes, nodes):
+        for rank, rows, result in zip(ranks, gaps, results, strict=True):
+            is_wanted = (sums.log_probabilities[sources] > -np.inf) & np.isin(places, rows)
+            shares = sums.marginals[sources[is_wanted], network.values_of(rank)]
+            result[np.searchsorted(rows, places[is_wanted])] = shares if result.shape[1] > 1 else 1
+    return results
 
 
 def _blocks(network: Network, codes: np.ndarray, asked: Sequence[int]) -> Iterator[tuple[np.ndarray, np.ndarray, Sums]]:

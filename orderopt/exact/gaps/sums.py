@@ -21,6 +21,8 @@ _ENTRIES_PER_VALUE = 512
 """A group with no more is always eliminated. Derived: the fewest particles, with a look ahead, cost about as much."""
 _SPARE_ENTRIES = 2**25
 """For the cheapest of the other groups, in each block of rows. A judgement: it is a second or two."""
+_FEW_VALUES = 32
+"""Of a variable whose values are each estimated apart. A judgement: that takes so many times as long."""
 _ENTRIES_AT_ONCE = 2**21
 """Not tuned: the Python calls for each conditional then cost little."""
 
@@ -119,14 +121,15 @@ def _solve_row(network: Network, row: np.ndarray, at: int, sums: Sums) -> None:
 
 
 def _estimate_groups(network: Network, rows: np.ndarray, division: Division, asked: np.ndarray, sums: Sums) -> None:
-    cases_of_a_group = network.cardinalities[asked[0]] if len(asked) == 1 else 1
+    is_by_value = len(asked) == 1 and network.cardinalities[asked[0]] <= _FEW_VALUES
+    cases_of_a_group = network.cardinalities[asked[0]] if is_by_value else 1
     step = 1 + CELLS_AT_ONCE // (network.first_values[-1] * cases_of_a_group)
     for start in range(0, len(division.hard_rows), step):
         owners, members = division.hard_rows[start : start + step], division.members(slice(start, start + step))
         if len(asked):
             matters = (members & (rows[owners] == GAP))[:, asked].any(axis=1)
             owners, members = owners[matters], members[matters]
-        if len(asked) == 1:
+        if is_by_value:
             _add_estimates_by_value(network, rows, owners, members, asked[0], sums)
         else:
             _add_estimates(network, rows, owners, members, sums)
