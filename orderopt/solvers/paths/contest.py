@@ -26,9 +26,11 @@ _TEMPERATURES = LogRange(0.05, 0.6)
 """Of the generated networks, circuits did best near 0.1 and lost their shape at 0.4, where random networks did best."""
 _SQUEEZES = {"temperature": LogRange(0.25, 0.7), "penalty": LogRange(0.05, 0.6)}
 
+_LEG_PER_TENSOR, _SLICED_LEG_PER_TENSOR = 3000, 10_000
+"""The steps that a first leg needs, unless that is most of the race. On generated networks, the best of twelve such
+squeezes beat the best of two that were twelve times as long."""
+
 # The constants from here on are judgements, not tuned.
-_LEG_PER_TENSOR, _SLICED_LEG_PER_TENSOR = 3000, 50_000
-"""The steps that a first leg needs. It has less only if that would be most of the race."""
 _LEG_GROWTH = 1 / 3
 """In a long race a leg is this times the geometric mean of that need and the race: more trials, and longer ones."""
 _ORDER_SHARE = 0.4
