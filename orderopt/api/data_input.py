@@ -55,6 +55,7 @@ def read_table(
     *,
     missing: str | None = None,
     roles: Mapping[Any, str] | None = None,
+    weights: Hashable = None,
     header: bool | None = None,
 ) -> Data:
     """Read any file of rows for `fit`, which may have gaps and variables with any values.
@@ -64,7 +65,8 @@ def read_table(
     Args:
         path: The file, in a format of docs/samples.md.
         missing: "unknown", the default, or "level" to make a gap a value of its own.
-        roles: "variable", "text", "count" or "ignore" for any columns, each by name or by number from 1.
+        roles: A role of docs/samples.md, such as "variable" or "ignore", for columns by name or by number from 1.
+        weights: The column that holds the rows' counts or weights.
         header: As for `read_samples`.
 
     >>> import pathlib, tempfile
@@ -73,7 +75,8 @@ def read_table(
     ...     read_table(file, missing="level").values
     (('cat', 'hen'), (2, 4, None))
     """
-    return _with_missing(_warned_of(data_of_file(path, SampleChoices(header, roles, only_spins=False))), missing)
+    choices = SampleChoices(header, roles, only_spins=False, weights=weights)
+    return _with_missing(_warned_of(data_of_file(path, choices)), missing)
 
 
 def as_samples(
@@ -101,7 +104,7 @@ def as_samples(
     >>> samples.labels, samples.reads
     (('a', 'b'), 4)
     """
-    return _warned_of(_data_of(data, SampleChoices(roles=roles, spins=spins), counts, labels), data)
+    return _warned_of(overridden(_data_of(data, SampleChoices(roles=roles, spins=spins)), counts, labels), data)
 
 
 def as_training_data(
@@ -110,10 +113,11 @@ def as_training_data(
     *,
     missing: str | None = None,
     roles: Mapping[Any, str] | None = None,
+    weights: Hashable = None,
     spins: int | None = None,
 ) -> tuple[Data, Data | None]:
     """Any table, and the rows to validate on. Those get its variables, and both get the values of either."""
-    choices = SampleChoices(roles=roles, spins=spins, only_spins=False)
+    choices = SampleChoices(roles=roles, spins=spins, only_spins=False, weights=weights)
     train = _with_missing(_warned_of(_data_of(data, choices), data), missing)
     if valid is None:
         return train, None
@@ -122,15 +126,9 @@ def as_training_data(
     return (train, held) if train.variables.coding and held.variables.coding else on_same_values(train, held)
 
 
-def _data_of(
-    source: SamplesLike,
-    choices: SampleChoices,
-    counts: ArrayLike | None = None,
-    labels: Sequence[Hashable] | None = None,
-) -> Data:
-    if isinstance(source, str | os.PathLike):
-        return overridden(data_of_file(source, choices), counts, labels)
-    return data_of_object(source, choices, counts, labels)
+def _data_of(source: Any, choices: SampleChoices) -> Data:
+    read = data_of_file if isinstance(source, str | os.PathLike) else data_of_object
+    return read(source, choices)
 
 
 def _warned_of(data: Data, *earlier: object) -> Data:

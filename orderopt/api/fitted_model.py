@@ -24,6 +24,7 @@ class Making(NamedTuple):
     choice: RouteChoice
     source: str
     read_as: str
+    columns: list[dict[str, Any]]
     notes: Sequence[str]
     was_interrupted: bool
 
@@ -51,6 +52,7 @@ class FittedModel(AutoregressiveModel, Reported):
     >>> import orderopt
     >>> print(orderopt.fit([[1, 1], [-1, -1], [1, -1], [-1, 1]], model_order=1))
     The samples: rows, 4 reads, 2 spins, ±1
+    Spins: 1, 2
     <BLANKLINE>
     (d, K) = (0, 2); 2 terms at model order 1
     L1 weight 0.25; training NLL 1.3863 nats a sample
@@ -101,6 +103,7 @@ def _report_of(model: AutoregressiveModel, making: Making, budget: Budget) -> tu
     ]
     report = FitReport(
         read_as=making.read_as,
+        columns=making.columns,
         conditionals=route,
         order=[model.labels[node] for node in model.order],
         model_order=model.model_order,

@@ -13,6 +13,7 @@ import numpy as np
 from orderopt.api.data_input import SamplesLike, as_training_data
 from orderopt.api.fitted_model import Findings, FittedModel, Making
 from orderopt.api.labelled import LabelledGraph, Order
+from orderopt.api.reports.fit import columns_json
 from orderopt.core.data import Data
 from orderopt.core.graph import Graph, index_nodes
 from orderopt.core.ordering.baselines import baseline_orders
@@ -69,6 +70,7 @@ def fit(
     valid: SamplesLike | None = None,
     missing: str | None = None,
     roles: Mapping[Hashable, str] | None = None,
+    weights: Hashable = None,
     time_limit: float | None = None,
     with_report: bool = False,
     progress: ProgressLike = None,
@@ -91,7 +93,8 @@ def fit(
         valid: validation samples, by default a share of `samples`. Except with "full", the final model is fitted to
             them too.
         missing: "level" makes a gap a value of its own. By default it is an unknown value.
-        roles: from a column's name, or its number from 1, to "variable", "count" or "ignore".
+        roles: from a column's name, or its number from 1, to a role of docs/samples.md, such as "ignore".
+        weights: the column that holds the rows' counts or weights.
         time_limit: seconds. A fit that it cuts short raises a `ConvergenceWarning`.
         with_report: whether to work out the report at once, within the time limit, and not when it is asked for.
         progress: True for a bar, or a function that takes a line of text now and then.
@@ -121,7 +124,7 @@ def fit(
         budget = Budget.of(options.time_limit, jobs=cores(options.jobs), progress=report)
         labelled = None if graph is None else _given_graph(graph, threshold)
         spins = labelled.graph.n if labelled else None
-        data, held = as_training_data(samples, valid, missing=missing, roles=roles, spins=spins)
+        data, held = as_training_data(samples, valid, missing=missing, roles=roles, weights=weights, spins=spins)
         must_learn = graph is None and (penalty is not None or threshold is not None)
         if not data.is_packed:
             route = conditionals if conditionals in SPIN_ROUTES else None
@@ -240,6 +243,6 @@ def _fitted(task: FitTask, data: Data, notes: list[str], shortfalls: list[str], 
         warnings.warn(cut_short, ConvergenceWarning, stacklevel=3)
     reads = task.train.reads + (task.valid.reads if task.valid and choice.refitted else 0)
     l1 = default_l1(reads) if task.options.l1 is None else task.options.l1
-    making = Making(task, choice, data.name, repr(data), notes, was_interrupted)
+    making = Making(task, choice, data.name, repr(data), columns_json(data), notes, was_interrupted)
     l1 = l1 if choice.chosen.route == "full" else 0.0
     return FittedModel(task.train.variables, choice.conditionals, l1, cut_short, _findings=Findings(making))

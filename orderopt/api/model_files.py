@@ -1,12 +1,13 @@
 """`read_model` and `write_model`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from orderopt.api.derived_model import DerivedModel, model_of_point
 from orderopt.api.model import AutoregressiveModel
 from orderopt.api.reports.derivations import Subject
 from orderopt.deriving.point import Point
-from orderopt.files.access import PathLike
+from orderopt.files.access import PathLike, as_private_as
 from orderopt.files.stored.derivations import StoredDerivation
 from orderopt.files.stored.models import StoredModel, load_model, save_model
 
@@ -24,7 +25,8 @@ def write_model(model: AutoregressiveModel, path: PathLike) -> None:
     derivation = None
     if isinstance(model, DerivedModel):
         derivation = StoredDerivation(model.report, model._target, model._measured_marginals)
-    save_model(StoredModel(model.variables, model.conditionals, model.l1, derivation, model._cut_short), path)
+    with as_private_as(model.variables.origins):
+        save_model(StoredModel(model.variables, model.conditionals, model.l1, derivation, model._cut_short), path)
 
 
 def read_model(path: PathLike) -> AutoregressiveModel:
@@ -37,6 +39,7 @@ def read_model(path: PathLike) -> AutoregressiveModel:
     0.5
     """
     variables, conditionals, l1, derivation, cut_short = load_model(path)
+    variables = replace(variables, origins=(Path(path).stat(),))
     if derivation is None:
         return AutoregressiveModel(variables, conditionals, l1, cut_short)
     report, target, marginals = derivation

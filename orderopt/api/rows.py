@@ -14,18 +14,12 @@ from orderopt.core.graph import index_nodes, known_nodes
 from orderopt.core.ranges import number_of
 from orderopt.core.variables import GAP, Variables
 from orderopt.files.columns.names import are_positions, listed
-from orderopt.files.columns.values import is_gap
+from orderopt.files.columns.notation import Notation, NotationError, is_measure, measured
+from orderopt.files.columns.values import gap_marks, is_gap
+from orderopt.files.samples.named_values import notation_of
 from orderopt.files.samples.objects import is_frame, is_sample_set
 from orderopt.files.samples.spellings import code_of, spin_in
 from orderopt.support.errors import InputError, require, warn_of_input
-
-
-def measured(cells: list[str]) -> list[Any] | None:
-    try:
-        return [float(cell) for cell in cells]
-    except ValueError:
-        return None
-
 
 _LEFT_OUT = object()
 """Stands for a key that a mapping lacks. That is unknown, even where a gap is a value."""
@@ -72,7 +66,7 @@ def matched(rows: object, variables: Variables, but: int | None = None, *, allow
     for node, source in sources.items():
         distinct[node], places = columns[source] if isinstance(rows, Data) else _factorised(columns[source])
         if node in variables.ranges:
-            numbers[node] = _numbers_in(distinct[node], variables, node)[places]
+            numbers[node] = _numbers_in(distinct[node], variables, node, notation_of(rows))[places]
             codes[node], spellings[node] = variables.ranges[node].codes_of(numbers[node]), {}
             continue
         known, new = [GAP] * len(distinct[node]), np.zeros(len(distinct[node]), bool)
@@ -95,18 +89,24 @@ def matched(rows: object, variables: Variables, but: int | None = None, *, allow
     return Matched(codes, sources, spellings, variables, unseen, numbers)
 
 
-def _numbers_in(cells: Sequence[object], variables: Variables, node: int) -> np.ndarray:
+def _numbers_in(
+    cells: Sequence[object], variables: Variables, node: int, notation: Notation | None = None
+) -> np.ndarray:
     """Of a column's distinct cells, with NaN for a gap."""
     zero, label = variables.ranges[node].zero, variables.labels[node]
-    known = {place: cell for place, cell in enumerate(cells) if not (cell is _LEFT_OUT or is_gap(cell))}
+    marks = gap_marks({cell for cell in cells if isinstance(cell, str)})
+    known = {at: cell for at, cell in enumerate(cells) if not (cell is _LEFT_OUT or is_gap(cell) or str(cell) in marks)}
     texts = {place: cell.strip() for place, cell in known.items() if isinstance(cell, str)}
-    known |= zip(texts, measured(list(texts.values())) or texts.values(), strict=True)
+    try:
+        known |= zip(texts, measured(list(texts.values()), None, notation) or texts.values(), strict=True)
+    except NotationError as error:
+        raise InputError(f"{label!r} {error}; write them as in 1234.5 and 2024-01-31, in a file with commas") from error
     numbers = np.full(len(cells), np.nan)
     for place, cell in known.items():
         numbers[place] = number = number_of(cell, zero)
         if not math.isfinite(number):
             kind = "dates" if isinstance(zero, date) else "durations" if isinstance(zero, timedelta) else "numbers"
-            odd = next((text for text in texts.values() if not measured([text])), cell)
+            odd = next((text for text in texts.values() if not is_measure(text)), cell)
             raise InputError(f"{label!r} holds {kind}, and {odd!r} is not one")
     return numbers
 

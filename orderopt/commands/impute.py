@@ -6,6 +6,7 @@ import numpy as np
 from orderopt.commands.model_rows import model_for_table, rows_for
 from orderopt.commands.terminal import say
 from orderopt.files.access import as_cell
+from orderopt.files.samples.named_values import notation_of
 from orderopt.files.samples.writing import write_table
 
 
@@ -16,11 +17,18 @@ def run(arguments: Namespace) -> int:
     frames = [rows, *filled] if arguments.draws else [rows, filled]
     before, *tables = (frame.astype(object).where(frame.notna(), None).to_numpy(copy=True) for frame in frames)
     is_filled, header = before != tables[0], rows.columns.tolist()
+    # Cells stay as they were written, so new ones must have their decimal mark.
+    has_commas = notation_of(rows).decimal == ","
     for table in tables:
-        table[is_filled] = np.frompyfunc(as_cell, 1, 1)(table[is_filled])
+        table[is_filled] = [
+            str(cell).replace(".", ",") if has_commas and isinstance(cell, float) else as_cell(cell)
+            for cell in table[is_filled]
+        ]
     if arguments.draws:
         header = [".imp", *header]
         tables = [np.insert(table, 0, number, axis=1) for number, table in enumerate(tables, 1)]
-    write_table(chain([header] * has_header, *tables), arguments.out, guarded=False)
+    write_table(
+        chain([header] * has_header, *tables), arguments.out, guarded=False, separator=";" if has_commas else ","
+    )
     say(f"filled {is_filled.sum():,} gaps, in {is_filled.any(axis=1).sum():,} of the {len(rows):,} rows")
     return 0

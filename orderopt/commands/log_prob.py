@@ -13,8 +13,9 @@ from orderopt.commands.terminal import say
 from orderopt.core.data import Data, mean_and_error
 from orderopt.core.graph import known_nodes
 from orderopt.files.access import check_output, replacing
+from orderopt.files.columns.names import column_called
 from orderopt.files.columns.packing import samples_from_array
-from orderopt.files.columns.samples import names_counts
+from orderopt.files.columns.samples import SampleChoices, names_counts
 from orderopt.files.samples.named_values import note_columns, read_rows_to_score
 from orderopt.files.table import numbers_in
 from orderopt.support.errors import InputError
@@ -27,14 +28,16 @@ def run(arguments: Namespace) -> int:
     suffix = arguments.out and check_output(arguments.out, [".npy", ".csv"])
     model = read_model(arguments.model)
     header, roles = yes_or_no(arguments.header, "--header"), column_roles(arguments.column_roles)
-    rows = read_rows_to_score(arguments.samples, model.variables, header, roles)
+    rows = read_rows_to_score(
+        arguments.samples, model.variables, SampleChoices(header, roles, weights=arguments.weights)
+    )
     if isinstance(rows, Data):
         log_reading(arguments.samples, rows, rows.notes)
     values = model.log_prob(rows)
     if impossible := np.count_nonzero(values == -np.inf):
         say(f"{impossible:,} of the {len(values):,} rows have probability 0")
     else:
-        _say_mean(values, rows if isinstance(rows, Data) else _counted(rows, model))
+        _say_mean(values, rows if isinstance(rows, Data) else _counted(rows, model, arguments.weights))
     if not suffix:
         np.savetxt(sys.stdout, values, "%.12g")
         return 0
@@ -46,14 +49,15 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _counted(rows: "pd.DataFrame", model: AutoregressiveModel) -> Data:
+def _counted(rows: "pd.DataFrame", model: AutoregressiveModel, weights: str | None) -> Data:
     """Blank rows with the counts of these, which are in the one spare column that is named so, if there is one."""
     columns = rows.columns.tolist()
     spare = [name for name, node in zip(columns, known_nodes(columns, model.labels), strict=True) if node is None]
     blank = np.ones((len(rows), 1))
     samples = samples_from_array(blank, None, None)
-    if len(named := list(filter(names_counts, spare))) == 1:
-        with suppress(InputError):
+    named = [columns[column_called(weights, columns, len(columns))]] if weights else list(filter(names_counts, spare))
+    if len(named) == 1:
+        with suppress(*() if weights else (InputError,)):
             samples = samples_from_array(blank, numbers_in(list(map(str, rows[named[0]]))), None)
             say(f"note: the mean is weighted by the column {named[0]!r}")
             columns.remove(named[0])

@@ -19,7 +19,7 @@ def note_unused_input_flags(arguments: Namespace) -> None:
         flags = "--graph-format", "--graph-header", "--edge-columns", "--repeats", "--broken"
         note_no_effect(arguments, *flags, because="it needs --graph")
     if not samples:
-        note_no_effect(arguments, "--header", "--column-roles", because="it needs --samples")
+        note_no_effect(arguments, "--header", "--column-roles", "--weights", because="it needs --samples")
     if graph:
         note_no_effect(arguments, "--penalty", because="the graph is given, not learned")
     if samples or not vars(arguments).get("couplings"):

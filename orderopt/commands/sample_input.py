@@ -28,7 +28,8 @@ def log_reading(path: str, data: Data, notes: Iterable[str] = ()) -> None:
 
 def _choices(settings: InputSettings, spins: int | None, *, only_spins: bool) -> SampleChoices:
     require(settings.samples, "give --samples")
-    return SampleChoices(yes_or_no(settings.header, "--header"), column_roles(settings.column_roles), spins, only_spins)
+    header, roles = yes_or_no(settings.header, "--header"), column_roles(settings.column_roles)
+    return SampleChoices(header, roles, spins, only_spins, weights=settings.weights)
 
 
 def samples_with_notes(settings: InputSettings, spins: int | None) -> Data:

@@ -50,6 +50,8 @@ class Data:
     """What the weights are worth. It is settled once, since merging or dropping rows would change the answer."""
     notes: tuple[str, ...] = ()
     """What the reader decided that the file did not state, such as a column that it ignored."""
+    others: tuple[tuple[Hashable, str], ...] = ()
+    """The table's columns that are no variables, each with what it was taken for."""
     name: str = ""
     """That of its file, if it was read from one."""
 
@@ -125,10 +127,8 @@ class Data:
             return f"{self.layout}, {rows}{reads}, {self.n:,} spins, {CODINGS[coding]}{self.remarks}"
         reads = f" worth {self.reads:,} reads" if (self.counts != 1).any() else ""
         gaps = 0 if self.is_packed else int(np.count_nonzero(self.cells == GAP))
-        return (
-            f"{len(self.counts):,} rows{reads}, {self.n:,} variables with up to {self.variables.cardinalities.max()} "
-            f"values, {gaps:,} {'gap' if gaps == 1 else 'gaps'}{self.remarks}"
-        )
+        size = f"{len(self.counts):,} rows{reads}, {self.n:,} variables"
+        return f"{size}, {gaps:,} {'gap' if gaps == 1 else 'gaps'}{self.remarks}"
 
     def to_array(self) -> np.ndarray:
         """(rows, variables) values, as the input wrote them. A gap is None."""

@@ -1,5 +1,6 @@
 """Variables as a caller names them, and the codes that stand for their values everywhere below the API."""
 
+import os
 import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -41,6 +42,8 @@ class Variables:
     """From a DataFrame: the name of each column's dtype, or "ordered" for an ordered categorical."""
     named: bool = True
     """Whether the labels are the user's own, and not just 1, 2, 3 and so on."""
+    origins: tuple[os.stat_result, ...] = ()
+    """Of the file that they were read from, so that a model of them is saved no more readable."""
 
     @classmethod
     def of(cls, labels: Sequence[Hashable], values: Sequence[Sequence[Hashable]], *, named: bool = True) -> Self:

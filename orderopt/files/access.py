@@ -207,7 +207,13 @@ def protecting(inputs: Iterable[PathLike], outputs: Iterable[PathLike]) -> Itera
         if not _is_stream(Path(path)):
             require(_identity(path) not in taken, f"{path}: it would replace {taken.get(_identity(path))}; rename it")
             taken[_identity(path)] = f"the other output {path}"
-    token = _inputs.set((*_inputs.get(), *map(os.stat, sources)))
+    with as_private_as(map(os.stat, sources)):
+        yield
+
+
+@contextmanager
+def as_private_as(origins: Iterable[os.stat_result]) -> Iterator[None]:
+    token = _inputs.set((*_inputs.get(), *origins))
     try:
         yield
     finally:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -56,10 +57,6 @@ def is_text(cell: str) -> bool:
     return bool(cell) and number_in(cell) is None
 
 
-def is_total(cell: str) -> bool:
-    return cell.lower().rstrip("s:") in ("total", "sum")
-
-
 def numbers_in(cells: Iterable[str]) -> np.ndarray:
     """With NaN for what is no number."""
     return np.array([number_in(cell) for cell in cells], float)
@@ -97,11 +94,14 @@ class Table:
         self._start, self._indent, self._header_text = 1, 0, ""
         self.separator: str | None = None
         self._in_brackets = False
+        self.is_verbatim = False
+        """Once set, cells keep the spaces around them, and any apostrophe that guards against a formula."""
         texts = [line for _, line in islice(self._lines(), HEAD_ROWS)]
         self._in_brackets = not ragged and all(map(_IN_BRACKETS.fullmatch, texts[len(texts) // 2 :]))
         self.separator = _separator_of([line for _, line in islice(self._lines(), HEAD_ROWS)])
         self._texts = dict(islice(self._lines(), HEAD_ROWS))
         require(self._texts, "it holds no data")
+        self._is_padded = any(f'{self.separator} "' in line for line in self._texts.values())
         self.head = [Row(number, self._all_cells(line)) for number, line in self._texts.items()]
         """The first rows, each without the empty cells at its end."""
         self.skipped: list[Row] = []
@@ -202,7 +202,7 @@ class Table:
 
     def _split(self, lines: Iterable[str]) -> Iterator[list[str]]:
         if self.separator:
-            return csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+            return csv.reader(lines, delimiter=self.separator, skipinitialspace=not self.is_verbatim or self._is_padded)
         return map(str.split, lines)
 
     def _all_cells(self, line: str) -> list[str]:
@@ -212,9 +212,10 @@ class Table:
         if self.separator is None or (self.separator == "\t" and "\t" not in line and not self._has_free_text):
             return [from_cell(quoted.replace('""', '"') or bare) for quoted, bare in _WORD.findall(line)]
         try:
-            cells = [from_cell(cell.strip()) for cell in next(self._split([line]))] or [""]
+            cells = next(self._split([line])) or [""]
         except csv.Error as error:
             raise InputError(f"{error}: {line[:60]!r}") from error
+        cells = cells if self.is_verbatim else [from_cell(cell.strip()) for cell in cells]
         return cells if any(cells[: self._indent]) else cells[self._indent :]
 
     def cells(self, line: str) -> list[str]:
@@ -223,7 +224,7 @@ class Table:
 
     def _checked(self, number: int, line: str) -> list[str]:
         cells = self._all_cells(line)
-        if len(cells) < self.width or any(cells[self.width :]):
+        if len(cells) < self.width or "".join(cells[self.width :]).strip():
             lack = ", so some are missing" if len(cells) < self.width else ""
             raise InputError(
                 f"line {number} has {len(_trimmed(cells))} values where the other rows have {self.width}"
@@ -238,17 +239,18 @@ class Table:
     def count_rows(self) -> int:
         return sum(1 for _ in self._lines())
 
-    def blocks(self, rows: int | None = None, empty_rows: bool = False) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Of all rows or of the first: the number of each line, and the (rows, columns) cells.
+    def blocks(self, empty_rows: bool = False) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The number of each line, and the (rows, columns) cells.
 
         A row of empty cells is a spreadsheet's blank row, unless `empty_rows` asks for it.
         """
-        lines = islice(self._lines(empty_rows), rows)
+        lines = self._lines(empty_rows)
         while block := list(islice(lines, max(_SPLIT_ROWS, 32 * _SPLIT_ROWS // self.width))):
             split = self._split_at_once([line for _, line in block])
             cells = split or [cell for number, line in block for cell in self._checked(number, line)]
             numbers = np.array([number for number, _ in block])
-            yield numbers, np.array(list(map(str.strip, cells)), object).reshape(len(block), self.width)
+            cells = cells if self.is_verbatim else list(map(str.strip, cells))
+            yield numbers, np.array(cells, object).reshape(len(block), self.width)
 
     def _split_at_once(self, lines: list[str]) -> list[str] | None:
         """All the cells in one list. None if some line needs more care, or has another width."""
@@ -262,34 +264,24 @@ class Table:
                 cells += row
         return cells if len(cells) == len(lines) * self.width else None
 
-    @property
-    def block_rows(self) -> int:
-        return min(_MAX_BLOCK_ROWS, 1 + _BLOCK_CELLS // self.width)
+    def all_cells(self, empty_rows: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """The blocks joined. Equal cells become one string, which saves most of the memory."""
+        shared = np.frompyfunc(sys.intern, 1, 1)
+        lines, cells = zip(*((lines, shared(cells)) for lines, cells in self.blocks(empty_rows)), strict=True)
+        return np.concatenate(lines), np.concatenate(cells)
 
-    def numbers(self, columns: Sequence[int], strict: bool = True) -> Iterator[tuple[Sequence[int], np.ndarray]]:
-        """Blocks of the given columns as floats, with each row's line number. Unless `strict`, other cells are NaN."""
-        lines = self._lines()
-        while block := list(islice(lines, self.block_rows)):
-            numbers, texts = [number for number, _ in block], [line for _, line in block]
+    def numbers(self, first: int, empty_rows: bool = False) -> Iterator[tuple[Sequence[int], np.ndarray]]:
+        """Blocks of the columns from `first` on as floats, with each row's line number. Other cells are NaN."""
+        lines = self._lines(empty_rows)
+        while block := list(islice(lines, min(_MAX_BLOCK_ROWS, 1 + _BLOCK_CELLS // self.width))):
+            numbers, texts = zip(*block, strict=True)
             try:
                 values = np.loadtxt(texts, delimiter=self.separator, quotechar='"', comments=None, ndmin=2)
+                yield numbers, values.reshape(len(block), self.width)[:, first:]
             except ValueError:
-                values = np.zeros((0, 0))
-            if values.shape == (len(block), self.width):
-                yield numbers, values.take(columns, axis=1)
-            else:
-                refuse_grouped_digits(cell for line in texts if strict and "," in line for cell in self.cells(line))
-                yield numbers, np.array([self._numbers_in(at, line, columns, strict) for at, line in block], float)
-
-    def _numbers_in(self, number: int, line: str, columns: Sequence[int], strict: bool) -> list[float | None]:
-        cells = self._checked(number, line)
-        values = [number_in(cells[column]) for column in columns]
-        if strict and None in values:
-            column = columns[values.index(None)]
-            cell = cells[column][:40]
-            fault = f"{cell!r} is not a number" if cell else "the cell is empty, and a missing value cannot be used"
-            raise InputError(f"line {number}, column {column + 1}: {fault}")
-        return values
+                cells = [cell for number, line in block for cell in self._checked(number, line)[first:]]
+                refuse_grouped_digits(set(cells))
+                yield numbers, numbers_in(cells).reshape(len(block), -1)
 
     def remarks(self) -> str:
         """Which lines were not taken for data, for the line that says what was read."""

@@ -23,6 +23,7 @@ def saved(write, *arrays):
 READ = [
     ("samples-id.csv", None, ABC, "101 001 110", "'id' is ignored"),
     ("id.tsv", "x\ty\tID\tcount\n0\t1\t17\t2\n1\t1\t5\t3\n", XY, "01:2 11:3", "'ID' is ignored"),
+    ("sample-id.tsv", "x\ty\tSampleID\n0\t1\t17\n1\t1\t5\n", XY, "01 11", "'SampleID' is ignored"),
     ("samples-sweep.csv", None, ABC, "101 001 110 101", "'sweep' is ignored"),
     ("step.txt", "chain step x y\n0 500 1 -1\n1 500 -1 -1\n", XY, "10 00", "'chain', 'step' are ignored"),
     ("samples-frequency.csv", None, ("pain", "frequency", "fever"), "101 011 110 101", None),
@@ -57,7 +58,6 @@ READ = [
 ]
 
 REFUSED = [
-    ("sample-id.tsv", "x\ty\tSampleID\n0\t1\t17\n1\t1\t5\n", "'SampleID' holds 17.*--column-roles"),
     ("mc-step.txt", "mc_step x y\n500 1 -1\n500 -1 -1\n", "'mc_step' holds 500.*--column-roles"),
     ("sorted.csv", "a,energy,num_occurrences,z\n0,2.5,4,1\n", "'z' may be a spin.*--column-roles"),
     ("n.csv", "n,x,y\n12,0,1\n3,1,1\n", "'n' may hold counts.*--column-roles"),
@@ -76,18 +76,18 @@ REFUSED = [
         "holds 20",
     ),
     ("second.csv", "id,age,x\n7,34,0\n3,51,1\n", "'age' holds 34"),
-    ("answers.csv", "x,smoker\n1,often\n0,never\n", "'smoker' holds text.*only `fit`"),
+    ("answers.csv", "x,smoker\n1,often\n0,never\n", "'smoker' holds 'often'.*only `fit`"),
     ("bond.csv", "x,y,energy\n1,1,-1\n1,-1,1\n", "'energy' holds only ±1"),
-    ("samples-missing.csv", None, "line 10, column 2: .*missing"),
+    ("samples-missing.csv", None, "line 10: .*'b' is missing"),
     ("missing.tsv", "x\ty\n1\t1\nNA\t-1\n", "line 3: .*'x' is missing"),
     ("missing.txt", "x y\n1 1\n-1\n1 1\n", "line 3 .*missing"),
     ("unnamed.csv", "x,y\n5,1,-1\n3,1,1\n", "2 names for 3 columns; name every column"),
     ("first.csv", "0,1,2\n1,1,3\n0,0,1\n", "--header yes or no"),
     ("lost-zeros.txt", "101\n1100\n11\n", "line 2: '1100' is not 3 bits"),
     ("hex.json", '{"0x0": 5, "0x3": 2}', "Qiskit"),
-    ("first-missing.csv", "x,y,z\n,0,1\n0,0,1\n1,1,0\n", "line 2, column 1: .*missing"),
+    ("first-missing.csv", "x,y,z\n,0,1\n0,0,1\n1,1,0\n", "line 2: .*'x' is missing"),
     ("total.csv", "id,x,count\n7,1,5\n3,0,2\nTotal,1,7\n", "line 4 is a row of totals"),
-    ("grouped.csv", "x;count\n" + "1;5\n" * 99 + "0;1.200\n", "line 101: the count '1.200' is ambiguous"),
+    ("grouped.csv", "x;count\n" + "1;5\n" * 99 + "0;1.200\n", "'count' holds '1.200', which is ambiguous"),
     ("grouped-bits.csv", 'bits,count\n01,"1,200"\n10,7\n', "ambiguous"),
     ("s.parquet", b"PAR1", "Parquet"),
 ]

@@ -139,16 +139,15 @@ def test_a_first_row_that_could_be_either_is_refused(write, text):
 
 @pytest.mark.parametrize("separator", ";\t ")
 def test_a_decimal_comma_is_no_separator(write, separator):
-    text = "x;energy;y\nTrue;2,5;False\nFalse;1,5;False\nTrue;0,5;True\n".replace(";", separator)
-    with pytest.warns(orderopt.InputWarning, match="'energy' is ignored"):
-        assert rows_of(orderopt.read_table(write("t.csv", text))) == [[True, False], [False, False], [True, True]]
+    text = "x;level;y\n1;2,5;0\n0;1,5;0\n1;0,5;1\n".replace(";", separator)
+    assert rows_of(orderopt.read_table(write("t.csv", text))) == [[1, 2.5, 0], [0, 1.5, 0], [1, 0.5, 1]]
 
 
 def test_masked_cells_are_gaps():
     assert rows_of(as_data(np.ma.masked_equal([[0, 1], [9, 1], [1, 0]], 9))) == [[0, 1], [None, 1], [1, 0]]
 
 
-@pytest.mark.parametrize("second", ["[-],[pairs],(y/n)", "Response,Response,Response"])
+@pytest.mark.parametrize("second", ["[-],[pairs],(y/n)", "Which pet?,How many legs?,Indoors?"])
 def test_a_second_row_of_names_or_units_is_refused(write, second):
     text = RESAVINGS["clean"]([NAMES, [second], *as_text(PETS)])
     with pytest.raises(orderopt.InputError, match=r"line 2 may be a second row of names or units.*--header yes"):
@@ -219,9 +218,11 @@ def test_yes_and_no_in_any_letter_case(write):
         assert orderopt.as_samples(source).to_array().tolist() == spins
 
 
-def test_other_text_keeps_its_case_aloud(read):
-    with pytest.warns(orderopt.InputWarning, match="'Red' and 'red'"):
-        assert read(survey(hue=words("Red", "red"))).values[-1] == ("Red", "red")
+@pytest.mark.parametrize(
+    ("cells", "count"), [(["Red", "red", "RED", "Blue"], 2), (["AA", "Aa", "aa"], 3), (["AABB", "AaBb", "Aabb"], 3)]
+)
+def test_letter_case_tells_only_codes_apart(read, cells, count):
+    assert len(read(survey(hue=words(*cells))).values[-1]) == count
 
 
 @pytest.mark.parametrize(
@@ -231,9 +232,9 @@ def test_other_text_keeps_its_case_aloud(read):
         (["0", "1", "None"], (0, 1), None),
         (["007", "010", "12"], ("007", "010", "12"), None),
         (["None", "Weak", "-"], ("-", "None", "Weak"), None),
-        (["low", "high", "NA", "?"], ("high", "low"), r"'\?', 'NA' are read as a gap in 'c'.*c=text"),
+        (["low", "high", "null", "?"], ("high", "low"), r"'\?', 'null' is read as a gap in 'c'.*c=text"),
         (["yes", "no", "N/A"], ("no", "yes"), "'N/A' is read as a gap"),
-        (["EU", "APAC", "NA"], ("APAC", "EU", "NA"), "'NA' is read as a value"),
+        (["EU", "APAC", "NA"], ("APAC", "EU", "NA"), None),
     ],
 )
 def test_which_cells_are_gaps(write, cells, values, warning):
@@ -254,6 +255,9 @@ def test_which_cells_are_gaps(write, cells, values, warning):
         ("weight", whole(0, 1)),
         ("children", whole(0, 6)),
         ("frequency", words("daily", "weekly")),
+        ("height", normal(170, 9)),
+        ("age", whole(18, 90)),
+        ("ID", whole(1, 9)),
         ("dose", words(0.5, 1, 2.5)),
         ("count", lambda rng, rows: pd.Categorical(rng.choice(["few", "many"], rows))),
     ],
@@ -272,8 +276,6 @@ def test_children_beside_rows_that_never_repeat(read):
     assert read(frame.replace({"children": {0: np.nan}})).labels == tuple(frame)
     with pytest.raises(orderopt.InputError, match=r"'children' holds 2.*only `fit`"):
         orderopt.learn_ising(frame)
-    with pytest.raises(orderopt.InputError, match=r"'children' may hold counts.*roles="):
-        read(frame.replace({"children": {0: 2}}))
 
 
 @pytest.mark.parametrize("kind", ["spins", "words"])
@@ -302,12 +304,12 @@ def test_a_table_of_frequencies(read, name):
 @pytest.mark.parametrize("name", ["n", "size", "Freq", "frequency", "weight"])
 def test_frequencies_under_another_name_need_their_role(read, name):
     frame = survey(kind="words").value_counts().reset_index(name=name)
-    with pytest.raises(orderopt.InputError, match=f"'{name}' may hold counts.*--column-roles {name}=variable, count"):
+    with pytest.raises(orderopt.InputError, match=f"'{name}' may hold counts.*{name}=variable.*--weights {name}"):
         read(frame)
-    assert read(frame, roles={name: "count"}).reads == 200
+    assert read(frame, roles={name: "count"}).reads == read(frame, weights=name).reads == 200
 
 
-@pytest.mark.parametrize("name", ["size", "frequency", "step", "chain", "patient_id"])
+@pytest.mark.parametrize("name", ["size", "frequency", "step", "chain", "patient_id", "weight"])
 def test_a_name_alone_gives_no_role_where_rows_repeat(read, name):
     frame = survey(kind="words", q1=words("u", "v"), **{name: whole(1, 3)})
     assert rows_of(read(frame)) == frame.to_numpy().tolist()
@@ -330,16 +332,15 @@ def test_weights_of_records_are_worth_what_those_of_spins_are():
     assert records.reads == pytest.approx(spins.reads, abs=0.5)
 
 
-@pytest.mark.parametrize("kind", ["spins", "wide", "words"])
 @pytest.mark.parametrize(
-    ("name", "make"),
+    ("kind", "name", "make"),
     [
-        ("weight", normal(70, 12)),
-        ("Weight", normal(70, 12, 0)),
-        ("weight", whole(1, 3)),
-        ("weight", lambda rng, rows: rng.dirichlet(np.ones(rows))),
-        ("weights", normal(3, 0.5)),
-        ("survey_weight", normal(3, 0.5)),
+        ("wide", "weight", normal(70, 12)),
+        ("wide", "Weight", normal(70, 12, 0)),
+        ("wide", "weight", whole(1, 3)),
+        ("wide", "weight", lambda rng, rows: rng.dirichlet(np.ones(rows))),
+        ("spins", "weights", normal(3, 0.5)),
+        ("words", "survey_weight", normal(3, 0.5)),
     ],
 )
 def test_two_plausible_readings_are_refused(read, kind, name, make):
@@ -364,12 +365,10 @@ def test_body_weights_are_refused_as_counts_of_spins_too():
 @pytest.mark.parametrize(
     ("name", "make", "reason"),
     [
-        ("height", normal(170, 9), "measurements; cut"),
-        ("age", whole(18, 90), "measurements"),
-        ("email", lambda _, rows: [f"user{row}@example.org" for row in range(rows)], "identifiers"),
-        ("respondent", lambda rng, rows: rng.permutation(rows), "identifiers"),
-        ("spare", lambda _, rows: [None] * rows, "no values"),
-        ("ID", whole(1, 9), ""),
+        ("email", lambda _, rows: [f"user{row}@example.org" for row in range(rows)], "identifier"),
+        ("respondent", lambda rng, rows: rng.permutation(rows), "identifier"),
+        ("spare", lambda _, rows: [None] * rows, "empty"),
+        ("ID", lambda rng, rows: rng.choice(10**6, rows, replace=False), "identifier"),
     ],
 )
 def test_columns_are_left_out_aloud(read, kind, name, make, reason):
@@ -378,19 +377,12 @@ def test_columns_are_left_out_aloud(read, kind, name, make, reason):
     assert [warning.filename for warning in caught] == [__file__]
 
 
-def test_a_stray_value_among_spins_is_named(read):
-    frame = survey() * 2 - 1
-    frame.loc[7, "q1"] = 11
-    with pytest.warns(orderopt.InputWarning, match="'q1' holds 11"):
-        assert read(frame).values[1] == (-1, 1, 11)
-
-
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        (survey(3000, town=words(*(f"t{at}" for at in range(300)))), "'town' has at least 300 values.*limit is 256"),
-        (np.random.default_rng(0).random((50, 2)), "column 1 holds measurements"),
-        (pd.DataFrame({"a": [0.5, 0.7, 0.6]}), "no column holds a variable.*measurements"),
+        (survey(3000, town=words(*(f"t{at}" for at in range(300)))), "'town' has 300 values.*limit is 256"),
+        (pd.DataFrame({"a": [0.5, np.inf]}), "'a' holds an infinite number"),
+        (pd.DataFrame({"a": range(50)}), "no column holds a variable.*identifier"),
         (pd.DataFrame({"a": [[1], [2]]}), "several values"),
         (pd.DataFrame([["x", "y"]] * 2, columns=["a", "a"]), "repeats"),
         (pd.DataFrame({"a": []}), "no samples"),
@@ -407,10 +399,10 @@ def test_what_is_no_table_of_variables_is_refused(rows, message):
     [
         ("a,b\nx,u\ny,v\nx,v\ny\n", "line 5 has 1 values"),
         ('a,b\nx,u\ny,"v\nx,v\n', "line 3 opens a quote"),
-        ("40;1;-1\n1.312;1;1\n7;-1;1\n", "column 1 stands where counts do"),
+        ("40;1;-1\n1.312;1;1\n7;-1;1\n", "column 1 holds '1.312', which is ambiguous"),
         ("40,1,-1\n,1,1\n7,-1,1\n", "column 1 stands where counts do"),
         ("a,b\n", "a header and no data"),
-        ("a;b;count\n1;0;1 200\n0;1;7\n1;1;3\n0;0;5\n", "'1 200', which is no count"),
+        ("a;b;count\n1;-1;many\n-1;1;7\n1;1;3\n", "'many', which is no count"),
         ("a,b,count\nx,u,3\ny,v,\n", "line 3: the count is missing"),
         ("a,b,count\nx,u,3\ny,v,4\nTotal,,7\n", "line 4 is a row of totals"),
     ],
@@ -434,8 +426,8 @@ def test_gaps_in_the_validation_rows_alone():
 
 
 def test_validation_rows_have_the_roles_of_the_training_rows():
-    frame = survey(kind="words", age=whole(18, 90), rooms=whole(21, 29))
-    with pytest.warns(orderopt.InputWarning, match="'age' is ignored"):
+    frame = survey(kind="words", row=lambda _, rows: range(rows), rooms=normal(25, 9, 3))
+    with pytest.warns(orderopt.InputWarning, match="'row' is ignored"):
         train, valid = as_training_data(frame, frame[:2])
     assert train.labels == valid.labels == ("q0", "q1", "q2", "rooms")
 
@@ -536,8 +528,8 @@ def test_spins_for_a_model_keep_a_row_of_gaps(write):
 
 def test_cells_for_a_model_keep_every_row(write):
     variables = as_data(pd.DataFrame(PETS, columns=NAMES)).variables
-    frame, _ = read_rows(write("t.csv", "tag,id,pet\n#1,7,'=cat\n,,\n\n#2,8,NA\n#1,9,dog\n"), variables, None)
+    frame, _ = read_rows(write("t.csv", "tag,id,pet\n#1,7,'=cat\n,,\n\n#2,8,NA\n#1, 9 ,dog\n"), variables, None)
     assert (list(frame), frame.to_numpy().tolist()) == (
         ["tag", "id", "pet"],
-        [["#1", "7", "=cat"], ["", "", ""], ["#2", "8", "NA"], ["#1", "9", "dog"]],
+        [["#1", "7", "'=cat"], ["", "", ""], ["#2", "8", "NA"], ["#1", " 9 ", "dog"]],
     )

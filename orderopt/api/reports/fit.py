@@ -2,13 +2,18 @@
 
 from collections.abc import Hashable
 from dataclasses import asdict, dataclass, field, replace
+from datetime import date
 from typing import Any
 
 from orderopt.api.reports.layout import Grid, Reported, Section
+from orderopt.core.data import Data
 from orderopt.files.access import label_to_json
 from orderopt.fitting.checking import CorrelationCheck
 
 FIT_FORMAT = 1
+_VARIABLE_ROLES = ("spins", "categories", "numbers", "dates")
+_NAMED_COLUMNS = 30
+"""Of each role. A matter of taste: more would fill the screen, and the JSON has them all."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +27,7 @@ class FitReport(Reported):
     """
 
     read_as: str
+    columns: list[dict[str, Any]]
     conditionals: str
     order: list[Hashable]
     model_order: int
@@ -56,7 +62,17 @@ class FitReport(Reported):
             lines += [f"validation NLL {_nats(self.nll_valid)}"] if self.valid_reads else []
         lines += _correlation_lines(self.correlations) if self.correlations else []
         lines += [f"Note: {note}." for note in self.notes]
-        return [[f"{self._source or 'The samples'}: {self.read_as}"], [self._trials()] if self.tried else [], lines]
+        heading = [f"{self._source or 'The samples'}: {self.read_as}", *self._column_lines()]
+        return [heading, [self._trials()] if self.tried else [], lines]
+
+    def _column_lines(self) -> list[str]:
+        lines = []
+        for role in dict.fromkeys(column["role"] for column in self.columns):
+            names = [str(column["name"]) for column in self.columns if column["role"] == role]
+            more = f" and {len(names) - _NAMED_COLUMNS:,} more" if len(names) > _NAMED_COLUMNS else ""
+            unused = "" if role in (*_VARIABLE_ROLES, "weights") else ", not fitted"
+            lines.append(f"{role.capitalize()}{unused}: {', '.join(names[:_NAMED_COLUMNS])}{more}")
+        return lines
 
     def _trials(self) -> Grid:
         rows = [["conditionals", "validation NLL", "seconds", ""]]
@@ -71,6 +87,15 @@ class FitReport(Reported):
             return f"{train:,} reads are too few to hold any out, so nothing was tuned"
         then = f"then refitted on all {train + valid:,}" if self.refitted else "with no time left to refit on them"
         return f"chosen on {valid:,} validation reads, {then}"
+
+
+def columns_json(data: Data) -> list[dict[str, Any]]:
+    """Each column with what it was taken for, the variables first."""
+    roles = ["spins" if data.variables.coding else "categories"] * data.n
+    for node in data.measured:
+        roles[node] = "dates" if isinstance(data.variables.values[node][0], date) else "numbers"
+    columns = (*zip(data.labels, roles, strict=True), *data.others)
+    return [{"name": label_to_json(name), "role": role} for name, role in columns]
 
 
 def correlations_json(check: CorrelationCheck) -> dict[str, Any]:

@@ -49,7 +49,7 @@ def add_graph_reading(parser: ArgumentParser) -> None:
 
 
 def add_sample_reading(parser: ArgumentParser, *more: str) -> None:
-    add_settings(parser.add_argument_group("reading the samples"), "header", "column_roles", *more)
+    add_settings(parser.add_argument_group("reading the samples"), "header", "column_roles", "weights", *more)
 
 
 def add_outputs(flags: Flags) -> None:

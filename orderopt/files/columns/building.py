@@ -1,118 +1,112 @@
-"""Columns whose roles are known, as `Data`."""
+"""Columns as `Data`."""
 
-import unicodedata
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from orderopt.core.data import MAX_VALUES, Data
 from orderopt.core.graph import index_nodes
-from orderopt.core.planes import block_length
+from orderopt.core.ranges import kind_of
 from orderopt.core.variables import GAP, SPIN_VALUES, Variables
-from orderopt.files.columns.names import listed
-from orderopt.files.columns.packing import SampleBuilder, check_counts, checked_labels, counts_or_weights, numeric_array
-from orderopt.files.columns.samples import Roles, advice_on
+from orderopt.files.columns.packing import ONLY_FIT, blocks_of, checked_labels, packed, place_of_row, with_counts
+from orderopt.files.columns.samples import JUDGED_ROWS, Roles, SampleChoices, advice_on, has_known_role
 from orderopt.files.columns.values import Column, spelling_of
 from orderopt.support.errors import InputError, require
 
-_STRAY_SHARE = 0.001
-"""So few cells that are no spins, in a table of spins, may be damage. A judgement, not tuned."""
 
-
-def data_of(
-    columns: Sequence[Column],
-    roles: Roles,
-    labels: Sequence[Hashable] | None,
-    *,
-    only_spins: bool,
-    lines: Sequence[int] | None = None,
-    are_typed: bool = False,
-) -> Data:
-    """`labels` are those of the variables, if they have any. `lines` are the rows' places in a text file.
+def data_of(roles: Roles, only_spins: bool, lines: np.ndarray | None = None, *, are_typed: bool = False) -> Data:
+    """`lines` are the rows' places in a text file.
 
     With `are_typed`, as for a DataFrame's categories and text, values that look like spins stay as they are.
     """
-    variables = [columns[at] for at in roles.variables]
-    counts = None if roles.count is None else columns[roles.count].row_numbers()
-    unit, numbers = ("row", range(1, len(variables[0].codes) + 1)) if lines is None else ("line", lines)
-    require(len(numbers), "there are no samples")
-    if counts is not None:
-        try:
-            check_counts(counts, numbers, unit)
-        except InputError as error:
-            raise InputError(f"{error}; {advice_on(columns[roles.count or 0])}") from error
-    are_spins = not are_typed and _coding_of(variables) and not any(column.has_gaps for column in variables)
-    if only_spins or are_spins:
-        return _samples(variables, counts, SampleBuilder(len(variables), labels, unit), numbers, roles.notes)
-    return _records(variables, counts, labels, roles.notes)
+    variables, coding = roles.variables, _coding_of(roles.variables)
+    if only_spins or (coding and not are_typed and not any(column.has_gaps for column in variables)):
+        down = 0 if any(0 in column.values and not column.answers for column in variables) else -1
+        spins = np.array([_spins(column, down, lines) for column in variables])
+        data = packed(blocks_of(spins.T), _labels(variables), "bool" if coding == "bool" else None)
+    else:
+        data = _records(variables, coding)
+    return _with_others(data, roles, roles.count.row_numbers() if roles.count else None, lines)
+
+
+def spins_in_blocks(
+    blocks: Callable[[], Iterator[np.ndarray]], columns: list[Column], choices: SampleChoices
+) -> Data | None:
+    """Packs a large table of spins as it is read. None leaves the table, and any fault in it, to `data_of`."""
+
+    def spins(roles: Roles) -> Iterator[np.ndarray]:
+        places = np.array([column.number - 1 for column in roles.variables])
+        for block in blocks():
+            if roles.count:
+                counts.append(block[:, roles.count.number - 1].copy())
+            yield block.take(places, axis=1)
+
+    counts: list[np.ndarray] = []
+    with suppress(InputError):
+        head = next(blocks())[:JUDGED_ROWS].T.copy()
+        # Counts may be 1 for a long way down, so a column that could be them is judged whole.
+        for column, cells in zip(columns, head, strict=True):
+            if (column.number in (1, len(columns)) or has_known_role(column.name)) and (cells == 1).all():
+                column.fill(np.concatenate([block[:, column.number - 1].copy() for block in blocks()]))
+            else:
+                column.fill(cells)
+        roles = Roles(columns, choices)
+        if all(column.like_spins for column in roles.variables) and all(column.values for column in columns):
+            data = packed(spins(roles), _labels(roles.variables))
+            return _with_others(data, roles, np.concatenate(counts) if counts else None, None)
+    return None
+
+
+def _labels(variables: Sequence[Column]) -> list[Hashable] | None:
+    return None if variables[0].name is None else [column.name_or_number for column in variables]
+
+
+def _with_others(data: Data, roles: Roles, counts: np.ndarray | None, lines: np.ndarray | None) -> Data:
+    try:
+        return replace(with_counts(data, counts, lines), notes=tuple(roles.notes()), others=roles.others())
+    except InputError as error:
+        assert roles.count
+        raise InputError(f"{error}; {advice_on(roles.count)}") from error
 
 
 def _coding_of(variables: Sequence[Column]) -> str | None:
     """If the variables are all spins, and agree on how to write them."""
     if not all(column.like_spins for column in variables):
         return None
-    levels = {level for column in variables for level in column.levels.tolist()}
-    if {-1, 0} <= levels:
-        return None
-    return "bool" if all(column.is_bool for column in variables) else "binary" if 0 in levels else "spin"
+    levels = {value for column in variables if not column.is_bool for value in column.values}
+    return None if {-1, 0} <= levels else "binary" if 0 in levels else "spin" if levels else "bool"
 
 
-def _samples(
-    variables: Sequence[Column],
-    counts: np.ndarray | None,
-    builder: SampleBuilder,
-    numbers: Sequence[int],
-    notes: list[str],
-) -> Data:
-    """The builder refuses any cell that is no spin."""
-    down = -1 if any(-1 in column.levels for column in variables) or not any(0 in c.levels for c in variables) else 0
-    spins = []
-    for column in variables:
-        by_code = column.numbers
-        if column.answers and not column.is_bool:
-            by_code = np.array(
-                [1 if str(value).strip().lower() == column.answers[1] else down for value in column.values]
-            )
-        is_whole_spin = not column.has_gaps and np.isin(by_code, (-1, 0, 1)).all()
-        spins.append(by_code.astype(np.int8) if is_whole_spin else np.append(by_code, [np.nan] * -GAP))
-    step = block_length(len(variables))
-    for start in range(0, len(numbers), step):
-        block = slice(start, start + step)
-        rows = np.array([by_code[column.codes[block]] for by_code, column in zip(spins, variables, strict=True)]).T
-        builder.add(rows, None if counts is None else counts[block], numbers[block])
-    coding = "bool" if all(column.is_bool for column in variables) else None
-    return builder.build("rows" if counts is None else "histogram", coding, notes)
+def _spins(column: Column, down: int, lines: np.ndarray | None) -> np.ndarray:
+    """Each row's spin, with `down` for no and false."""
+    spin_of: dict[str, int] = {"-1": -1, "0": 0, "1": 1, "+1": 1, "-1.0": -1, "0.0": 0, "1.0": 1}
+    spin_of |= dict(zip(column.answers or (), (down, 1), strict=False))
+    no_spin = 2
+    by_code = [spin_of.get(spelling_of(value).lower(), no_spin) for value in column.values]
+    spins = np.array([*by_code, *[no_spin] * -GAP], np.int8)[column.codes]
+    for row in np.flatnonzero(spins == no_spin)[:1]:
+        value = None if column.codes[row] == GAP else column.values[column.codes[row]]
+        fault = "is missing" if value is None else f"holds {value!r:.40}, which is not a spin (±1 or 0/1)"
+        advice = advice_on(column, "ignore", "count")
+        raise InputError(f"{place_of_row(row, lines)}: {column.title} {fault}; {ONLY_FIT}; or else {advice}")
+    return spins
 
 
-def _records(
-    variables: Sequence[Column], counts: np.ndarray | None, labels: Sequence[Hashable] | None, notes: list[str]
-) -> Data:
-    coding = _coding_of(variables)
-    values, codes = [], np.empty((len(variables), len(variables[0].codes)), np.int16)
-    for column, row in zip(variables, codes, strict=True):
-        values.append(_both_answers(column, coding) or tuple(column.values))
-        row[:] = column.codes
-        if len(values[-1]) > len(column.values):
-            row[row != GAP] = values[-1].index(column.values[0])
-    records = Data(
-        Variables.of(checked_labels(labels, len(variables)), values, named=labels is not None),
-        codes,
-        np.ones(codes.shape[1], np.int64),
-        notes=(*notes, *_notes_on_gaps(variables), *_notes_on_likeness(variables), *_notes_on_strays(variables)),
-    )
-    return with_counts(records.packed(), counts)
+def _records(variables: Sequence[Column], coding: str | None) -> Data:
+    values = [_both_answers(column, coding) or tuple(column.values) for column in variables]
+    codes: np.ndarray = np.array([column.codes for column in variables], _code_type(values))
+    for column, row, both in zip(variables, codes, values, strict=True):
+        if len(both) > len(column.values):
+            row[row != GAP] = both.index(column.values[0])
+    labels = _labels(variables)
+    named = Variables.of(checked_labels(labels, len(variables)), values, named=labels is not None)
+    return Data(named, codes, np.ones(codes.shape[1], np.int64)).packed()
 
 
-def with_counts(data: Data, counts: ArrayLike | None) -> Data:
-    """The same rows with these counts, if there are any."""
-    if counts is None:
-        return data
-    counts = numeric_array(counts, "the counts")
-    require(counts.shape == data.counts.shape, "there must be one count for each row")
-    check_counts(counts, range(1, len(counts) + 1), "row")
-    return replace(data, counts=counts_or_weights(counts), weighting=None, layout="histogram")
+def _code_type(values: Sequence[Sequence[Hashable]]) -> type:
+    return np.int16 if max(map(len, values)) < np.iinfo(np.int16).max else np.int32
 
 
 def _both_answers(column: Column, coding: str | None) -> tuple[Hashable, ...] | None:
@@ -123,47 +117,7 @@ def _both_answers(column: Column, coding: str | None) -> tuple[Hashable, ...] | 
     if column.answers and isinstance(value, str):
         case = str.upper if value.isupper() else str.title if value.istitle() else str.lower
         return tuple(value if word == spelling_of(value) else case(word) for word in column.answers)
-    if column.is_bool:
-        return SPIN_VALUES["bool"]
-    return SPIN_VALUES[coding] if coding and not isinstance(value, str) else None
-
-
-def _notes_on_gaps(variables: Sequence[Column]) -> list[str]:
-    """Among numbers, a mark such as NA can be nothing but a gap."""
-    notes = []
-    if marked := [column for column in variables if column.gap_marks and not column.is_numeric]:
-        marks = sorted({mark for column in marked for mark in column.gap_marks})
-        notes.append(
-            f"{listed(marks)} {'is' if len(marks) == 1 else 'are'} read as a gap in "
-            f"{listed([column.name_or_number for column in marked])}; for an answer, {advice_on(marked[0], 'text')}"
-        )
-    if kept := [column.name_or_number for column in variables if column.keeps_na]:
-        notes.append(f"'NA' is read as a value in {listed(kept)}; if it is a gap, leave its cells empty")
-    return notes
-
-
-def _notes_on_likeness(variables: Sequence[Column]) -> list[str]:
-    """Case may matter, as in the genotypes Aa and AA, so such values are not merged."""
-    alike = []
-    for column in variables:
-        seen: dict[str, Hashable] = {}
-        for value in () if column.is_declared else column.values:
-            looks = unicodedata.normalize("NFKC", str(value)).strip().rstrip(".\0").casefold()
-            if (other := seen.setdefault(looks, value)) is not value:
-                alike.append(f"{other!r} and {value!r} in {column.title}")
-    more = f", and {len(alike) - 1:,} more such pairs," if len(alike) > 1 else ""
-    return [f"{alike[0]}{more} are read as different values; if they are one, spell them alike"] if alike else []
-
-
-def _notes_on_strays(variables: Sequence[Column]) -> list[str]:
-    odd = [column for column in variables if not (column.like_spins or column.is_declared)]
-    if not odd or len(odd) == len(variables) or any(len(column.levels) == 0 for column in odd):
-        return []
-    strays = sum(round(column.known * (1 - column.share_of(-1, 0, 1))) for column in odd)
-    if strays > max(1, _STRAY_SHARE * sum(column.known for column in variables)):
-        return []
-    value = next(value for value, number in zip(odd[0].values, odd[0].numbers, strict=True) if number not in (-1, 0, 1))
-    return [f"nearly every cell is a spin, but {odd[0].title} holds {value!r}, which is read as one more value"]
+    return SPIN_VALUES["bool"] if column.is_bool else SPIN_VALUES[coding] if coding else None
 
 
 def on_same_values(first: Data, second: Data) -> tuple[Data, Data]:
@@ -174,29 +128,24 @@ def on_same_values(first: Data, second: Data) -> tuple[Data, Data]:
     columns = np.arange(wanted)
     if second.variables.named:
         columns = np.argsort(index_nodes(second.labels, first.labels, "the header of the validation rows"))
-    values, codes = [], (first.codes.copy(), second.codes[columns])
+    values, codes = [], (first.codes.astype(np.int32), second.codes[columns].astype(np.int32))
     for node, column in enumerate(columns.tolist()):
-        own, other = first.variables.values[node], second.variables.values[column]
-        twins = {_key_of(value): value for value in own}
-        other = tuple(value if value in own else twins.get(_key_of(value), value) for value in other)
+        own = first.variables.values[node]
+        twins = {spelling_of(value): value for value in own if value is not None} | {value: value for value in own}
+        other = [twins.get(value, twins.get(spelling_of(value), value)) for value in second.variables.values[column]]
         used = [other[code] for code in np.unique(codes[1][node]).tolist() if code != GAP]
         joined = sorted(dict.fromkeys([*own, *used]), key=lambda value: value is None)
+        known = [value for value in joined if value is not None]
         require(
-            len(joined) <= MAX_VALUES + (None in joined),
+            len(known) <= MAX_VALUES or kind_of(known),
             f"with the validation rows, {first.labels[node]!r} has more than the limit of {MAX_VALUES} values",
         )
         places = {value: place for place, value in enumerate(joined)}
         for old, rows in zip((own, other), codes, strict=True):
             rows[node] = np.array([*(places.get(value, GAP) for value in old), *[GAP] * -GAP])[rows[node]]
         values.append(tuple(joined))
-    variables = replace(first.variables, values=values).as_places()
-    first, second = (
-        replace(first, variables=variables, cells=codes[0]),
-        replace(second, variables=variables, cells=codes[1]),
-    )
-    packed = first.packed(), second.packed()
-    return packed if all(each.is_packed for each in packed) else (first, second)
-
-
-def _key_of(value: Hashable) -> str | None:
-    return None if value is None else spelling_of(value)
+    variables, dtype = replace(first.variables, values=values).as_places(), _code_type(values)
+    first = replace(first, variables=variables, cells=codes[0].astype(dtype))
+    second = replace(second, variables=variables, cells=codes[1].astype(dtype))
+    both = first.packed(), second.packed()
+    return both if all(each.is_packed for each in both) else (first, second)

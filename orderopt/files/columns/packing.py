@@ -1,6 +1,7 @@
-"""Checks arrays of spins, and packs them as `Data`."""
+"""Checks arrays of spins and their counts, and packs them as `Data`."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,58 +16,39 @@ MAX_READS = 10**15
 ONLY_FIT = "only `fit` and `read_table` take gaps and other values"
 
 
-class SampleBuilder:
-    """Checks and packs rows a block at a time, so that a large input is never held unpacked."""
-
-    def __init__(self, spins: int, labels: Sequence[Hashable] | None, unit: str = "row") -> None:
-        require(spins, "there are no samples: no column holds spins")
-        self._named = labels is not None
-        self._unit = unit
-        self._labels = checked_labels(labels, spins)
-        self._planes: list[np.ndarray] = []
-        self._counts: list[np.ndarray] = []
-        self._first_seen: dict[int, str] = {}
-
-    def _first_place(self, found: np.ndarray, numbers: Sequence[int]) -> tuple[str, str]:
-        """The names of the row and the column of the first true entry."""
-        row, column = divmod(int(found.argmax()), found.shape[1])
-        kind = "column" if self._named else "spin"
-        return f"{self._unit} {numbers[row]}", f"{kind} {self._labels[column]!r}"
-
-    def _check_spins(self, rows: np.ndarray, up: np.ndarray, numbers: Sequence[int]) -> None:
-        zero = rows == 0
+def packed(blocks: Iterable[np.ndarray], labels: Sequence[Hashable] | None, coding: str | None = None) -> Data:
+    """From (rows, spins) numbers, a block at a time, so that a large input is never held unpacked."""
+    planes: list[np.ndarray] = []
+    has_zero = has_minus = False
+    for rows in blocks:
         # NumPy 2.0 crashes on comparing a strided unsigned array with a plain −1.
-        down = rows == np.int8(-1)
-        valid = up | zero | down
-        if not valid.all():
-            value = rows[~valid][0]
-            row_name, column = self._first_place(~valid, numbers)
-            where = f"; the value of {column} is missing" if np.isnan(value) else f", in {column}"
-            raise InputError(f"{row_name}: {value:g} is not a spin (±1 or 0/1){where}; {ONLY_FIT}")
-        for spin, found in (0, zero), (-1, down):
-            if spin not in self._first_seen and found.any():
-                self._first_seen[spin] = ", ".join(self._first_place(found, numbers))
-        if len(self._first_seen) == 2:
-            places = [f"{spin} ({place})" for spin, place in self._first_seen.items()]
-            raise InputError(f"the spins mix {places[0]} with {places[1]}; they must be all ±1 or all 0/1")
+        up, zero, minus = rows == 1, rows == 0, rows == np.int8(-1)
+        if not (valid := up | zero | minus).all():
+            row, at = np.argwhere(~valid)[0]
+            place = f"row {sum(each.shape[1] for each in planes) + row + 1}, column {at + 1}"
+            fault = "the value is missing" if np.isnan(rows[row, at]) else f"{rows[row, at]:g} is not a spin"
+            raise InputError(f"{place}: {fault} (±1 or 0/1); {ONLY_FIT}")
+        has_zero, has_minus = has_zero or zero.any(), has_minus or minus.any()
+        require(not (has_zero and has_minus), "the spins mix 0 with -1; they must be all ±1 or all 0/1")
+        planes.append(np.packbits(~up, axis=1, bitorder="little").T)
+    coding = coding or ("binary" if has_zero else "spin")
+    variables = Variables.of_spins(checked_labels(labels, rows.shape[1]), coding, named=labels is not None)
+    cells = np.ascontiguousarray(np.concatenate(planes, axis=1))
+    return Data(variables, cells, np.ones(cells.shape[1], np.int64))
 
-    def add(self, rows: np.ndarray, counts: np.ndarray | None, numbers: Sequence[int]) -> None:
-        """`numbers` are the lines or rows to name in a message."""
-        up = rows == 1
-        self._check_spins(rows, up, numbers)
-        if counts is None:
-            counts = np.ones(len(rows), np.int64)
-        check_counts(counts, numbers, self._unit)
-        self._planes.append(np.packbits(~up, axis=1, bitorder="little").T)
-        self._counts.append(counts)
 
-    def build(self, layout: str, coding: str | None = None, notes: Sequence[str] = ()) -> Data:
-        require(self._counts, "there are no samples")
-        counts = counts_or_weights(np.concatenate(self._counts))
-        coding = coding or ("binary" if 0 in self._first_seen else "spin")
-        planes = np.ascontiguousarray(np.concatenate(self._planes, axis=1))
-        variables = Variables.of_spins(self._labels, coding, named=self._named)
-        return Data(variables, planes, counts, layout=layout, notes=tuple(notes))
+def blocks_of(rows: np.ndarray) -> Iterator[np.ndarray]:
+    spins = rows[0].size
+    step = block_length(spins)
+    return (rows[start : start + step].reshape(-1, spins) for start in range(0, len(rows), step))
+
+
+def samples_from_array(
+    data: object, counts: object, labels: Sequence[Hashable] | None, coding: str | None = None
+) -> Data:
+    rows = _numeric_array(data, "the samples")
+    require(rows.ndim >= 2 and rows.size, f"the samples must be (rows, spins), not of shape {rows.shape}")
+    return with_counts(packed(blocks_of(rows), labels, "bool" if rows.dtype == bool else coding), counts)
 
 
 def checked_labels(labels: Iterable[Hashable] | None, count: int) -> tuple[Hashable, ...]:
@@ -77,44 +59,27 @@ def checked_labels(labels: Iterable[Hashable] | None, count: int) -> tuple[Hasha
     return labels
 
 
-def check_counts(counts: np.ndarray, numbers: Sequence[int], unit: str) -> None:
-    """`numbers` are the lines or rows, as `unit` says, to name in a message."""
-    valid = (counts >= 0) & np.isfinite(counts)
-    if valid.all():
-        return
-    row = int(valid.argmin())
-    place = f"{unit} {numbers[row]}"
-    require(not np.isnan(counts[row]), f"{place}: the count is missing")
-    fault = "negative" if counts[row] < 0 else "not finite"
-    raise InputError(f"{place}: the count {counts[row]:g} is {fault}")
-
-
-def counts_or_weights(counts: np.ndarray) -> np.ndarray:
-    """Integers if they are all whole, and otherwise floats, which are weights."""
+def with_counts(data: Data, given: object, lines: np.ndarray | None = None) -> Data:
+    """The same rows with these counts, if there are any. Unless they are all whole, they are weights."""
+    if given is None:
+        return data
+    counts = _numeric_array(given, "the counts")
+    require(counts.shape == data.counts.shape, "there must be one count for each row")
+    for row in np.flatnonzero(~((counts >= 0) & np.isfinite(counts)))[:1]:
+        fault = f"{counts[row]:g} is {'negative' if counts[row] < 0 else 'not finite'}"
+        raise InputError(f"{place_of_row(row, lines)}: the count {'is missing' if np.isnan(counts[row]) else fault}")
     total = counts.sum(dtype=float)
     require(0 < total <= MAX_READS, f"the counts must add up to more than 0 and at most {MAX_READS:,}")
     are_whole = counts.dtype.kind != "f" or (counts == np.floor(counts)).all()
-    return counts.astype(np.int64 if are_whole else float)
+    return replace(data, counts=counts.astype(np.int64 if are_whole else float), weighting=None, layout="histogram")
 
 
-def samples_from_array(
-    data: object, counts: object, labels: Sequence[Hashable] | None, coding: str | None = None
-) -> Data:
-    rows = numeric_array(data, "the samples")
-    require(rows.ndim >= 2 and rows.size, f"the samples must be (rows, spins), not of shape {rows.shape}")
-    weights = None if counts is None else numeric_array(counts, "the counts")
-    require(weights is None or weights.shape == rows.shape[:1], "there must be one count for each row")
-    spins = rows[0].size
-    builder = SampleBuilder(spins, labels)
-    step = block_length(spins)
-    for start in range(0, len(rows), step):
-        block = slice(start, start + step)
-        numbers = range(start + 1, start + step + 1)
-        builder.add(rows[block].reshape(-1, spins), None if weights is None else weights[block], numbers)
-    return builder.build("rows" if counts is None else "histogram", "bool" if rows.dtype == bool else coding)
+def place_of_row(row: int, lines: np.ndarray | None) -> str:
+    """`lines` are the rows' places in a text file."""
+    return f"row {row + 1}" if lines is None else f"line {lines[row]}"
 
 
-def numeric_array(data: object, what: str) -> np.ndarray:
+def _numeric_array(data: object, what: str) -> np.ndarray:
     try:
         array = np.asarray(data)
         if array.dtype == object:

@@ -1,63 +1,37 @@
-"""Which columns of a table of samples are variables, which is the count, and which are left out.
+"""Which columns of a table of samples are variables, which holds the weights, and which are left out.
 
 Files, DataFrames and arrays share these rules. They stand here in the sequence of docs/samples.md.
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from orderopt.core.data import MAX_VALUES, Data
 from orderopt.files.columns.names import column_called, listed, plain
-from orderopt.files.columns.packing import ONLY_FIT
-from orderopt.files.columns.values import Column
+from orderopt.files.columns.notation import DATE_ROLES, DECIMAL_ROLES
+from orderopt.files.columns.values import FEW, Column
 from orderopt.support.errors import InputError, require
 
-_ROLES = ("variable", "text", "count", "ignore")
-"""`text` is a variable whose cells are taken as they stand."""
-_INDEX_NAMES = ("", "Unnamed: 0")
-"""How pandas and R head the column of row names."""
+_ROLES = ("variable", "text", "count", "ignore", *DECIMAL_ROLES, *DATE_ROLES)
+"""`text` is a variable whose cells are taken as they stand. The last four only say how the cells are written."""
+_LEFT_OUT = ("index", "bookkeeping", "identifier", "empty", "spare")
 _WEIGHTS = ("numoccurrences", "sampleweight")
-_PGMPY_WEIGHT = "_weight"
 _COUNTS = ("count", "counts")
 _BOOKKEEPING = ("energy", "step", "sweep", "chain")
 _DIMOD_VECTORS = ("chainbreakfraction", "energy")
 _PROBABILITIES = ("prob", "probability", "probabilities")
 _LIKE_COUNTS = ("n", "num", "size", "freq", "frequency", "weight", "reads", "shots", "occurrences", *_PROBABILITIES)
-_SURVEY_WEIGHT = re.compile(
-    r"weights|wt|wgt|(?:survey|sampling|sample|person|household|final|case|p|f)(?:weights?|wg?t)"
-)
+_SURVEY_WEIGHT = re.compile(r"weights|wg?t|(?:survey|sampling|sample|person|household|final|case|p|f)(?:weights?|wg?t)")
 """These names are in plain letters. They were gathered by judgement, and not counted in real files."""
-_SMALL = 20
-_FEW_CODES = 64
-_FEW_WHOLE_NUMBERS = 32
-_FEW = 10
-_MOSTLY = 2 / 3
-"""Values seldom recur if there are more than this share of the cells.
-
-Judgements, not tuned, like the four above: the states of a country are few, and adults' ages are not.
-"""
-_CHANCE_NUMBERING = 5
-"""The most rows in which a variable may count up by chance. A judgement, not tuned."""
-_COMPARED_ROWS = 2048
-"""The rows that are searched for a repeat. Not tuned: more would find rarer repeats, and take longer."""
+_ID = re.compile(r"(?i:index|(?:.*[\W_])?id)|.*[a-z]I[Dd]")
+_MOSTLY, _CHANCE_ROWS = 2 / 3, 10
+"""Text seldom recurs if it has more values than this share of its cells, and than chance gives. Judgements."""
+JUDGED_ROWS = 2048
+"""The rows that are searched for a repeat, and that show a table to be of spins. Not tuned."""
 _NAMED_IN_A_NOTE = 12
-"""A matter of taste: a note names every column that is left out, unless they would fill the screen."""
-
-
-@dataclass
-class Roles:
-    """Indices of columns."""
-
-    variables: list[int] = field(default_factory=list)
-    count: int | None = None
-    notes: list[str] = field(default_factory=list)
-    needs_all_rows: bool = False
-    """Whether a column was left out for being blank or constant, which later rows may change."""
 
 
 class SampleChoices(NamedTuple):
@@ -74,22 +48,25 @@ class SampleChoices(NamedTuple):
     """The labels of the training rows, if these are rows to go with them."""
     empty_rows: bool = False
     """Whether, among rows with gaps, one with no cell filled is a row, and not a spreadsheet's blank."""
+    weights: Hashable = None
 
     def to_go_with(self, train: Data) -> "SampleChoices":
         return self._replace(spins=train.n, variables=train.labels)
 
-    def by_index(self, names: Sequence[object] | None, width: int) -> dict[int, str]:
+    def columns(self, names: Sequence[Hashable] | None, width: int) -> list[Column]:
+        """Yet to be filled, with the roles that the user gave."""
         roles = self.roles or {}
         require(isinstance(roles, Mapping), "the roles must be a mapping, such as {'weight': 'variable'}")
-        for role in roles.values():
+        require(isinstance(self.weights, Hashable), "the weights must be a column's name, or its number from 1")
+        columns = [Column(at + 1, names[at] if names else None) for at in range(width)]
+        known = {str(label).casefold() for label in self.variables or ()}
+        for column in columns:
+            if str(column.name).casefold() in known if names else width == len(known):
+                column.role = "variable"
+        for wanted, role in {**roles, **({} if self.weights is None else {self.weights: "count"})}.items():
             require(role in _ROLES, f"unknown role {role!r} for a column; choose {', '.join(_ROLES)}")
-        chosen = {}
-        if self.variables is not None and names is not None:
-            known = {str(label).casefold() for label in self.variables}
-            chosen = {at: "variable" for at, name in enumerate(names) if str(name).casefold() in known}
-        elif self.variables is not None and width == len(self.variables):
-            chosen = dict.fromkeys(range(width), "variable")
-        return chosen | {column_called(column, names, width): role for column, role in roles.items()}
+            columns[column_called(wanted, names, width)].role = role
+        return columns
 
 
 def names_counts(name: object) -> bool:
@@ -101,87 +78,89 @@ def has_known_role(name: object) -> bool:
 
 
 def advice_on(column: Column, *roles: str) -> str:
-    """The flag and the argument that give a column one of these roles, or by default any."""
-    name, roles = column.name_or_number, roles or ("variable", "count", "ignore")
+    """The flags and the argument that give a column one of these roles, or by default any."""
+    name, roles = column.name_or_number, roles or ("variable", "ignore", "count")
     in_shell = name if re.fullmatch(r"\w[-.\w]*", str(name)) else column.number
-    flags = f"--column-roles {in_shell}={roles[0]}{''.join(f', {role}' for role in roles[1:-1])}"
-    flags += f" or {roles[-1]}" if len(roles) > 1 else ""
-    return f"choose with {flags} (in Python, roles={{{name!r}: {roles[0]!r}}})"
+    flags = f"--column-roles {in_shell}={' or '.join(role for role in roles if role != 'count')}"
+    arguments = f"roles={{{name!r}: {roles[0]!r}}}"
+    if "count" in roles:
+        flags, arguments = f"{flags}, or --weights {in_shell}", f"{arguments} or weights={name!r}"
+    return f"choose with {flags} (in Python, {arguments})"
 
 
-def why_no_variable(column: Column) -> str | None:
-    """What a column holds, if it is not a few values that recur."""
-    distinct, levels = len(column.values), column.levels
-    seldom_recur = distinct > _MOSTLY * column.known
-    if not distinct:
-        return "no values"
-    if not column.is_numeric and 2 * len(levels) <= max(distinct, _FEW_CODES):
-        return "identifiers" if seldom_recur and distinct > _FEW else None
-    most_by_chance = _FEW if (np.diff(column.codes) < 0).any() else _CHANCE_NUMBERING
-    if column.is_whole and distinct == len(column.codes) > most_by_chance and (np.diff(levels) == 1).all():
-        return "identifiers"
-    # A model has categories only, so numbers must be few. Codes may be more: they count from 0 or 1, or recur often.
-    are_codes = levels[0] in (0, 1) or _FEW * distinct <= column.known
-    most = (_FEW_CODES if are_codes else _FEW_WHOLE_NUMBERS) if column.is_whole else _FEW
-    is_few = distinct <= most and not seldom_recur
-    return None if is_few or (column.is_whole and np.abs(levels).max() <= _SMALL) else "measurements"
+def refuse(column: Column, fault: str, *roles: str) -> NoReturn:
+    raise InputError(f"{column.title} {fault}; {advice_on(column, *roles)}")
 
 
-def assign_roles(
-    columns: Sequence[Column], chosen: Mapping[int, str], choices: SampleChoices, has_counts: bool = False
-) -> Roles:
-    """`chosen` has the roles that the user gave, by index. With `has_counts`, the caller's replace the table's."""
-    rules = _Rules(columns, chosen, choices)
-    variables, counts = rules.having("variable"), rules.having("count")
-    if len(counts) > 1:
-        _refuse(counts[1], f"and {counts[0].title} may each be the counts")
-    notes = [f"{column.title} is replaced by the counts that were given" for column in counts if has_counts]
-    for column in counts:
-        if not has_counts and column.index not in chosen:
-            role = "the counts" if column.is_whole else "the rows' weights"
-            notes.append(f"{column.title} is read as {role}; {advice_on(column)}")
-    left_out = defaultdict(list)
-    for column in rules.having("ignore"):
-        if column.index not in chosen:
-            left_out[rules.reasons.get(column)].append(column)
-    notes += [_note_of_ignored(ignored, reason) for reason, ignored in left_out.items()]
-    require(variables, f"no column holds a variable{''.join(f'; {note}' for note in notes[-1:])}")
-    for column in [] if choices.only_spins else variables:
-        if len(column.values) > MAX_VALUES:
-            raise InputError(
-                f"{column.title} has at least {len(column.values):,} values, and the limit is {MAX_VALUES}; "
-                f"merge the rare ones, or {advice_on(column, 'ignore')}"
-            )
-    return Roles(
-        variables=[column.index for column in variables],
-        count=counts[0].index if counts and not has_counts else None,
-        notes=notes,
-        needs_all_rows=any(len(column.values) < 2 for ignored in left_out.values() for column in ignored),
-    )
-
-
-class _Rules:
+class Roles:
     """Each rule gives a column its role, or leaves it to the later rules."""
 
-    def __init__(self, columns: Sequence[Column], chosen: Mapping[int, str], choices: SampleChoices) -> None:
+    def __init__(self, columns: Sequence[Column], choices: SampleChoices) -> None:
         self._columns, self._choices = columns, choices
-        self._roles = {columns[at]: "variable" if role == "text" else role for at, role in chosen.items()}
-        self._has_all_variables = choices.variables and len(self.having("variable")) >= len(choices.variables)
-        self.reasons: dict[Column, str] = {}
-        """What a column holds that is left out for its values."""
-        plain_columns = [column for column in self._candidates() if not has_known_role(column.name)]
-        self._spins = [column for column in plain_columns if column.like_spins or column.answers]
-        self._has_minus = any(-1 in column.levels for column in self._spins)
-        self._is_beside_spins = choices.only_spins or 2 * len(self._spins) > len(plain_columns)
-        words = [column.word for column in columns]
+        self._roles = {
+            column: "variable" if column.role == "text" else column.role
+            for column in columns
+            if column.role in ("variable", "text", "count", "ignore")
+        }
+        self._has_all_variables = choices.variables and len(self._having("variable")) >= len(choices.variables)
+        ordinary = [column for column in self._candidates() if not has_known_role(column.name)]
+        self._spins = [column for column in ordinary if column.like_spins or column.answers]
+        has_minus = any(-1 in column.values for column in self._spins)
+        self._is_beside_spins = choices.only_spins or (has_minus and 2 * len(self._spins) > len(ordinary))
+        self._has_minus, words = has_minus, [column.word for column in columns]
         is_of_dimod = "energy" in words and "numoccurrences" in words[words.index("energy") :]
-        self._first_vector = min(map(words.index, {*words} & {*_DIMOD_VECTORS})) if is_of_dimod else None
-        for rule in self._by_format, self._by_name, self._unnamed_counts, self._like_counts, self._by_values:
+        self._first_vector = min(map(words.index, {*words} & {*_DIMOD_VECTORS})) + 1 if is_of_dimod else None
+        for rule in self._by_format, self._by_name, self._unnamed_counts, self._identifier, self._like_counts:
             for column in columns:
                 if column not in self._roles and (role := rule(column)):
                     self._roles[column] = role
+        self.variables, counts = self._candidates(), self._having("count")
+        self.count = counts[0] if counts else None
+        self._check(counts)
 
-    def having(self, role: str) -> list[Column]:
+    def _check(self, counts: list[Column]) -> None:
+        if len(counts) > 1:
+            refuse(counts[1], f"and {counts[0].title} may each be the counts")
+        require(self.variables, "; ".join(["no column holds a variable", *self.notes()[-1:]]))
+        # Among words, NA may be North America or sodium, unless the file writes it among numbers too.
+        with_na = [column for column in self._columns if "NA" in column.marks]
+        if not any(column.kind or column.answers for column in with_na):
+            for column in (column for column in with_na if not column.role and column in self.variables):
+                refuse(column, "holds 'NA', which is a gap in a variable, or a value in text", "variable", "text")
+        for column in *self.variables, *counts:
+            if column.fault:
+                refuse(column, str(column.fault), *column.fault.roles, "ignore")
+            if column in counts and not column.is_numeric and column.values:
+                text = next((value for value in column.values if not str(value).isdecimal()), column.values[0])
+                refuse(column, f"holds {str(text)[:40]!r}, which is no count")
+            if len(column.values) > MAX_VALUES and (column.is_declared or not column.kind):
+                fault = f"has {len(column.values):,} values, and the limit is {MAX_VALUES}; merge the rare ones"
+                refuse(column, fault, "ignore")
+
+    def others(self) -> tuple[tuple[Hashable, str], ...]:
+        """The columns that are no variables, each with what it was taken for."""
+        words = {"count": "weights", "ignore": "ignored", "spare": "ignored"}
+        roles = ((column, self._roles.get(column, "variable")) for column in self._columns)
+        return tuple((column.name_or_number, words.get(role, role)) for column, role in roles if role != "variable")
+
+    def notes(self) -> list[str]:
+        """Of what the user did not choose."""
+        notes = []
+        if marked := [column for column in self.variables if column.marks and not (column.kind or column.role)]:
+            marks = sorted({mark for column in marked for mark in column.marks})
+            where = listed([column.name_or_number for column in marked])
+            notes.append(f"{listed(marks)} is read as a gap in {where}; for an answer, {advice_on(marked[0], 'text')}")
+        if self.count and self.count.role != "count":
+            role = "the counts" if self.count.kind == "whole" else "the rows' weights"
+            notes.append(f"{self.count.title} is read as {role}; {advice_on(self.count)}")
+        for role in _LEFT_OUT:
+            if columns := self._having(role):
+                names = listed([column.name_or_number for column in columns], _NAMED_IN_A_NOTE)
+                subject = f"{columns[0].title} is" if len(columns) == 1 else f"the columns {names} are"
+                notes.append(f"{subject} ignored ({role}); {advice_on(columns[0])}")
+        return notes
+
+    def _having(self, role: str) -> list[Column]:
         return [column for column in self._columns if self._roles.get(column) == role]
 
     def _candidates(self) -> list[Column]:
@@ -189,149 +168,103 @@ class _Rules:
         return [column for column in self._columns if self._roles.get(column, "variable") == "variable"]
 
     def _by_format(self, column: Column) -> str | None:
-        """An index, row names, a categorical, and what dimod's samplers keep for each read after the variables."""
-        if column.name in _INDEX_NAMES:
-            return "ignore"
-        if column.is_declared and not (self._choices.only_spins or self._has_all_variables):
-            return None if len(column.values) > MAX_VALUES or column.word == "id" else "variable"
-        is_distinct = len(column.values) == len(column.codes) > (1 if column.word and column.number == 1 else 2)
-        if is_distinct and self._is_beside_spins and not (len(column.levels) or column.answers):
-            self.reasons[column] = "identifiers"
-            return "ignore"
+        """The index that pandas or R writes, a categorical, and what dimod's samplers keep after the variables."""
+        if column.name in ("", "Unnamed: 0") and column.number == 1:
+            return "index"
+        if column.is_declared and not (self._choices.only_spins or self._has_all_variables or column.word == "id"):
+            return "variable" if len(column.values) <= MAX_VALUES else None
         if self._first_vector is None or column.word == "numoccurrences":
             return None
-        leading = [spin for spin in self._spins if spin.index < self._first_vector]
+        leading = [spin for spin in self._spins if spin.number < self._first_vector]
         if column.word in _DIMOD_VECTORS or (leading and column.is_bool and not leading[0].is_bool):
-            return "ignore"
-        if leading and column.index > self._first_vector:
-            if column.like_spins and not self._has_all_variables:
-                _refuse(column, "may be a spin, or since it follows 'energy', something that dimod's sampler kept")
-            return "ignore"
-        return None
+            return "bookkeeping"
+        if not leading or column.number < self._first_vector:
+            return None
+        if column.like_spins and not self._has_all_variables:
+            refuse(column, "may be a spin, or since it follows 'energy', something that dimod's sampler kept")
+        return "bookkeeping"
 
     def _by_name(self, column: Column) -> str | None:
-        is_spin = column.like_spins and len(column.levels) == 2 and (-1 in column.levels) == self._has_minus
-        if column.word in _WEIGHTS or column.name == _PGMPY_WEIGHT:
-            return self._as_counts(column)
-        # Beside 0 and 1, which may be any answers, a count may be a variable too.
-        is_sure = self._choices.only_spins or self._has_all_variables or (self._is_beside_spins and self._has_minus)
-        if column.word in _COUNTS and is_sure and not (is_spin or column.answers):
-            return self._as_counts(column)
+        if column.word in _WEIGHTS or column.name == "_weight":  # pgmpy's
+            return "count"
+        if column.answers or not (self._is_beside_spins or self._has_all_variables):
+            return None
+        is_spin = column.like_spins and len(column.values) == 2 and (-1 in column.values) == self._has_minus
+        if column.word in _COUNTS and not is_spin:
+            return "count"
         if column.word in ("id", "index") and not (is_spin and len(column.codes) > 2):
-            return "ignore"
-        if column.word not in _BOOKKEEPING or not self._is_beside_spins or column.answers:
+            return "identifier"
+        if column.word not in _BOOKKEEPING:
             return None
         if is_spin and self._has_minus and self._choices.spins is None:
-            _refuse(column, "holds only ±1, and so may be a spin")
-        return None if is_spin and self._choices.spins != len(self._spins) else "ignore"
+            refuse(column, "holds only ±1, and so may be a spin")
+        return None if is_spin and self._choices.spins != len(self._spins) else "bookkeeping"
 
     def _unnamed_counts(self, column: Column) -> str | None:
         """In a table of spins with no names, a first or last column of positive whole numbers."""
-        if column.word or (column.like_spins and not column.all_ones) or not len(column.levels):
-            return None
-        if column.levels[0] < 0 or not self._is_alone_beside_spins(column):
+        if column.word or (column.like_spins and not column.all_ones) or self._having("count"):
             return None
         columns = self._candidates()
-        is_first, numbers = column is columns[0], column.row_numbers()
-        if column.has_gaps or not column.is_whole:
-            if is_first and column.levels[-1] > 1 and not self._rows_repeat(column):
-                _refuse(column, "stands where counts do, but has a cell that is missing or no plain whole number")
+        others, is_first = [other for other in columns if other is not column], column is columns[0]
+        if not (others and (is_first or column is columns[-1]) and all(other.like_spins for other in others)):
+            return None
+        if column.kind != "whole" or column.values[0] < 0 or column.has_gaps:
+            if is_first and column.kind == "whole" and column.values[0] > 0 and not self._rows_repeat(column):
+                refuse(column, "stands where counts do, but has a cell that is missing")
             return None
         if column.all_ones:
             # Only the expected number of spins tells these counts from a spin. A histogram never repeats a row.
-            if is_first and self._choices.spins is None and column.name is None and len(numbers) > 1:
-                return None if self._rows_repeat(column) else _refuse(column, "is all 1, as counts or a spin would be")
-            return "count" if self._choices.spins == len(columns) - 1 else None
-        if (column.levels[-1] == 2 or column.levels[0] == 0 or not is_first) and self._rows_repeat(column):
+            if is_first and self._choices.spins is None and column.name is None and len(column.codes) > 1:
+                return None if self._rows_repeat(column) else refuse(column, "is all 1, as counts or a spin would be")
+            return "count" if self._choices.spins == len(others) else None
+        if (column.values[-1] == 2 or column.values[0] == 0 or not is_first) and self._rows_repeat(column):
             return None
+        numbers = column.row_numbers()
         if len(numbers) > 2 and len(steps := np.unique(np.diff(numbers))) == 1 and steps[0] > 0:
-            _refuse(column, f"runs {numbers[0]:g}, {numbers[1]:g}, {numbers[2]:g}, …, as ids and steps do")
-        if column.levels[0] == 0 and not (is_first and (self._choices.only_spins or self._has_minus)):
-            _refuse(column, "may hold counts, or since it has a 0, a variable")
-        return None if why_no_variable(column) == "identifiers" else "count"
+            refuse(column, f"runs {numbers[0]:g}, {numbers[1]:g}, {numbers[2]:g}, …, as ids and steps do")
+        if column.values[0] == 0 and not (is_first and self._is_beside_spins):
+            refuse(column, "may hold counts, or since it has a 0, a variable")
+        return "count"
+
+    def _identifier(self, column: Column) -> str | None:
+        """A numbering of the rows, or text that seldom recurs."""
+        distinct = len(column.values)
+        if not distinct:
+            return None if self._choices.only_spins and column.name else "empty"
+        if column.like_spins or column.answers or column.fault or column.word in (*_COUNTS, *_LIKE_COUNTS):
+            return None
+        is_unique = distinct == column.known > 1
+        if is_unique and column.kind in ("whole", None) and _ID.fullmatch(str(column.name)):
+            return "identifier"
+        if column.kind is None:
+            are_row_names = is_unique and self._is_beside_spins and distinct > 2 - (column.number == 1)
+            return "identifier" if are_row_names or distinct > max(_CHANCE_ROWS, _MOSTLY * column.known) else None
+        is_run = column.kind == "whole" and column.values[-1] - column.values[0] + 1 == distinct == len(column.codes)
+        by_chance = _CHANCE_ROWS if (np.diff(column.codes) < 0).any() else _CHANCE_ROWS // 2
+        return "identifier" if is_run and distinct > by_chance and column.word not in ("year", "age") else None
 
     def _like_counts(self, column: Column) -> str | None:
         """Only `count` and `counts` are taken, and only where no row repeats. Any other such name is refused."""
-        if column.word in (*_COUNTS, *_LIKE_COUNTS) and self.having("count"):
-            return "ignore" if column.word in _PROBABILITIES else None
-        if not column.is_numeric:
-            return self._as_counts(column) if column.word in _COUNTS and len(column.levels) > 1 else None
-        if column.levels[0] < 0 or (column.like_spins and not column.all_ones):
-            return None
-        if column.word in _COUNTS:
-            if self._rows_repeat(column) and not column.all_ones:
-                _refuse(column, "may hold counts, or since rows repeat, a variable")
-            return "count"
-        if _SURVEY_WEIGHT.fullmatch(column.word) and not self.having("count"):
-            _refuse(column, "may hold the rows' weights")
-        reason = why_no_variable(column)
-        if column.word in _LIKE_COUNTS:
-            others = [other for other in self._candidates() if other is not column]
-            are_categories = all(why_no_variable(other) != "measurements" for other in others)
-            if others and are_categories and (reason or column.word == "weight" or not self._rows_repeat(column)):
-                _refuse(column, "may hold counts or weights, or a variable")
-        may_be_tally = (
-            column.is_whole
-            and not column.has_gaps
-            and column.levels[0] > 0
-            and column.levels[-1] > 1
-            and reason != "identifiers"
-        )
-        is_first = may_be_tally and self._is_alone_beside_spins(column) and column is self._candidates()[0]
-        if is_first and not (self._choices.only_spins or self._rows_repeat(column)):
-            _refuse(column, "may hold counts, since no row repeats, or a variable")
-        return None
-
-    def _by_values(self, column: Column) -> str:
         if self._has_all_variables:
-            return "ignore"
-        if column.like_spins or (self._choices.only_spins and len(self._columns) == 1):
-            return "variable"
-        reason = why_no_variable(column)
-        if reason == "identifiers" or (reason and not self._choices.only_spins):
-            self.reasons[column] = reason
-            return "ignore"
-        # A stray value among spins is refused later, with its line.
-        if self._choices.only_spins and not column.answers and column.share_of(-1, 0, 1) <= 0.5:
-            require(column.known, f"the values of {column.title} are missing; {advice_on(column, 'ignore')}")
-            at = next(code for code in column.codes if code >= 0 and column.numbers[code] not in (-1, 0, 1))
-            value = str(column.values[at])[:40]
-            example = f"text such as {value!r}" if np.isnan(column.numbers[at]) else value
-            fault = f"holds {example}, which is not a spin (±1 or 0/1){'' if reason else f'; {ONLY_FIT}'}"
-            _refuse(column, fault, "ignore", "count")
-        return "variable"
-
-    def _as_counts(self, column: Column) -> str:
-        if column.known and not column.is_numeric:
-            text = column.values[int(np.isnan(column.numbers).argmax())]
-            _refuse(column, f"holds {str(text)[:40]!r}, which is no count")
-        return "count"
-
-    def _is_alone_beside_spins(self, column: Column) -> bool:
-        """Whether it stands at an end of a table that has no counts yet, and otherwise only spins."""
-        ends = self._columns[0], self._columns[1 % len(self._columns)], self._columns[-1]
-        if column not in ends or self.having("count") or len(columns := self._candidates()) < 2:
-            return False
-        others = [other for other in columns if other is not column]
-        return column in (columns[0], columns[-1]) and all(other.like_spins or other.answers for other in others)
+            return "spare"
+        is_named = column.word in (*_COUNTS, *_LIKE_COUNTS) or _SURVEY_WEIGHT.fullmatch(column.word)
+        if not is_named or (column.like_spins and not column.all_ones):
+            return None
+        if self._having("count"):
+            return "bookkeeping" if column.word in _PROBABILITIES and self._is_beside_spins else None
+        if not column.is_numeric or column.values[0] < 0:
+            return None
+        if _SURVEY_WEIGHT.fullmatch(column.word):
+            refuse(column, "may hold the rows' weights")
+        others = [other for other in self._candidates() if other is not column]
+        if not others or any(other.kind and len(other.values) > max(FEW, other.known / 2) for other in others):
+            return None
+        repeat = self._rows_repeat(column)
+        if column.word in _COUNTS:
+            return refuse(column, "may hold counts, or since rows repeat, a variable") if repeat else "count"
+        return None if repeat else refuse(column, "may hold counts or weights, since no row repeats, or a variable")
 
     def _rows_repeat(self, column: Column) -> bool:
         """Whether those of the other variables do. A histogram lists each row once."""
-        others = [other for other in self._candidates() if other is not column and not why_no_variable(other)]
-        if not others:
-            return False
-        compared = min(_COMPARED_ROWS, *(len(other.codes) for other in others))
-        rows = np.column_stack([other.codes[:compared] for other in others])
-        return len({row.tobytes() for row in rows}) < compared
-
-
-def _refuse(column: Column, fault: str, *roles: str) -> NoReturn:
-    raise InputError(f"{column.title} {fault}; {advice_on(column, *roles)}")
-
-
-def _note_of_ignored(columns: Sequence[Column], reason: str | None) -> str:
-    names = listed([column.name_or_number for column in columns], _NAMED_IN_A_NOTE)
-    subject = f"{columns[0].title} is" if len(columns) == 1 else f"the columns {names} are"
-    because = f", since {'it holds' if len(columns) == 1 else 'they hold'} {reason}" if reason else ""
-    cut = "cut measurements into ranges, as pandas.qcut does, or " if reason == "measurements" else ""
-    return f"{subject} ignored{because}; {cut}{advice_on(columns[0])}"
+        rows = np.column_stack([other.codes[:JUDGED_ROWS] for other in self._candidates() if other is not column])
+        return len({row.tobytes() for row in rows}) < len(rows)

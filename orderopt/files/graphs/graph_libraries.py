@@ -16,9 +16,8 @@ from scipy import sparse
 from orderopt.core.graph import check_size
 from orderopt.files.access import CHUNK_BYTES, MAX_DOCUMENT_BYTES, label_from_text, open_binary, parsing, read_json
 from orderopt.files.arrays import read_arrays, read_matlab
-from orderopt.files.columns.arrays import coupling_names
 from orderopt.files.columns.edges import weight_among
-from orderopt.files.columns.names import are_ignored
+from orderopt.files.columns.names import are_ignored, listed
 from orderopt.files.objects.energies import graph_of_bqm, sign_note
 from orderopt.files.objects.matrices import Matrix, check_entries, check_shape, from_matrix
 from orderopt.files.objects.term_lists import Coded, TermList, graph_of_edges
@@ -30,6 +29,7 @@ if TYPE_CHECKING:
 
 Builder = Callable[[Matrix], nx.Graph]
 """Gives a matrix its meaning: couplings, or a QUBO."""
+_MATRIX_NAMES = ("j", "couplings", "a", "w", "adjacency")
 _MATRIX_MARKET_HEAD = 2**20
 """The bytes in which the line of sizes is looked for. Not tuned: it allows for thousands of lines of comments."""
 _REST_OF_LINE = 2**10
@@ -120,7 +120,11 @@ def _from_arrays(arrays: Mapping[str, Matrix], build: Builder) -> nx.Graph:
     if len(arrays) == 1:
         (matrix,) = arrays.values()
         return build(matrix)
-    couplings, field_names = coupling_names(arrays)
+    squares = [name for name, array in arrays.items() if array.ndim == 2 and array.shape[0] == array.shape[1] > 1]
+    chosen = squares if len(squares) == 1 else [name for name in squares if name.lower() in _MATRIX_NAMES]
+    require(len(chosen) == 1, f"it holds the arrays {listed(list(arrays))}; it needs one square matrix, or one named J")
+    couplings = chosen[0]
+    field_names = [name for name in arrays if name.lower() in ("h", "fields") and name not in squares]
     graph, note = build(arrays[couplings]), f"the couplings are the array {couplings!r}"
     require(build is from_matrix or not field_names, "a QUBO is one matrix, and this file has fields beside it")
     for name in field_names:

@@ -74,9 +74,9 @@ def read_matrix(table: Table, header: bool | None) -> tuple[sparse.csr_array, li
 
 
 def _finite_blocks(table: Table, first_column: int) -> Iterator[np.ndarray]:
-    for numbers, block in table.numbers(range(first_column, table.width)):
-        finite = np.isfinite(block).all(axis=1)
-        require(finite.all(), f"line {numbers[int(finite.argmin())]} has a missing or infinite value")
+    for numbers, block in table.numbers(first_column):
+        for row, at in np.argwhere(~np.isfinite(block))[:1]:
+            raise InputError(f"line {numbers[row]}, column {first_column + at + 1}: it is missing or no finite number")
         yield block
 
 

@@ -1,4 +1,4 @@
-"""Tables that an optional library reads: Parquet, and alignments of sequences in FASTA or A3M."""
+"""Tables that an optional library reads: Parquet, and alignments of sequences in FASTA, A3M or Stockholm."""
 
 import re
 from importlib import import_module
@@ -23,10 +23,10 @@ _START_BYTES = 4096
 """Not tuned: enough for the first sequence's description."""
 _WITH_INSERTIONS = (".a2m", ".a3m")
 _ALIGNMENTS = (".fasta", ".fa", ".faa", ".fna", ".fas", ".afa", *_WITH_INSERTIONS)
-_FIRST_SEQUENCE = re.compile(rb"\s*>.*\n[A-Za-z.*-]+(?:\r?\n|\Z)")
+_FIRST_SEQUENCE = re.compile(rb"# STOCKHOLM|\s*>.*\n[A-Za-z.*-]+(?:\r?\n|\Z)")
 _ANNOTATION = re.compile(r"(?:ss|sa|aa)_(?:dssp|pred|conf)\b")
 """HH-suite's secondary structure, which it writes like a sequence."""
-_ALPHABETS = (("ACGT", "NRYKMSWBDHV"), ("ACGU", "NRYKMSWBDHV"), ("ACDEFGHIKLMNPQRSTVWY", "XBZJUO"))
+_ALPHABETS = (("ACGT", "NXRYKMSWBDHV"), ("ACGU", "NXRYKMSWBDHV"), ("ACDEFGHIKLMNPQRSTVWY", "XBZJUO"))
 """IUPAC's letters for DNA, RNA and proteins: the values, and those for an unknown or unusual one."""
 _SURE_SHARE = 0.9
 """Of the letters, those that must be bases for sequences to be no protein. A judgement: proteins have about 0.3."""
@@ -65,11 +65,12 @@ def read_parquet(path: Path) -> "pd.DataFrame":
 
 def read_alignment(path: Path) -> Data:
     """A variable for each position. Its values are the whole alphabet and `-`, seen or not."""
-    fasta = _optional("Bio.SeqIO.FastaIO", "an alignment", "alignments")
-    with open_text(path) as file, parsing("FASTA"):
-        entries = [entry for entry in fasta.SimpleFastaParser(file) if not _ANNOTATION.match(entry[0])]
+    entries = _entries(path)
     require(entries and entries[0][1], "it holds no sequences")
-    sequences, notes = [sequence.rstrip("*") for _, sequence in entries], []
+    sequences, notes = [sequence for _, sequence in entries], []
+    # A stop ends a sequence. It is a position only where the others have one there.
+    if len(set(map(len, sequences))) > 1 or all(sequence.endswith("*") for sequence in sequences):
+        sequences = [sequence.rstrip("*") for sequence in sequences]
     if suffix_of(path) in _WITH_INSERTIONS or len(set(map(len, sequences))) > 1:
         insertions = str.maketrans("", "", f".{ascii_lowercase}")
         matches = [sequence.translate(insertions) for sequence in sequences]
@@ -79,7 +80,7 @@ def read_alignment(path: Path) -> Data:
     for (title, _), sequence in zip(entries, sequences, strict=True):
         if len(sequence) != length:
             raise InputError(f"{title[:40]!r} has {len(sequence)} positions, and the first {length}; align them first")
-    text = "".join(sequences).upper().replace(".", "-").encode("ascii", "replace")
+    text = "".join(sequences).upper().replace(".", "-").replace("*", "-").encode("ascii", "replace")
     letters = np.frombuffer(text, np.uint8).reshape(-1, length)
     uses = np.bincount(letters.ravel(), minlength=256)
     seen = {chr(letter) for letter in np.flatnonzero(uses)} - {"-"}
@@ -97,8 +98,19 @@ def read_alignment(path: Path) -> Data:
     )
 
 
+def _entries(path: Path) -> list[tuple[str, str]]:
+    """Titles and sequences."""
+    fasta = _optional("Bio.SeqIO.FastaIO", "an alignment", "alignments")
+    with open_text(path) as file, parsing("FASTA or Stockholm"):
+        is_stockholm = file.readline().startswith("# STOCKHOLM")
+        file.seek(0)
+        if is_stockholm:
+            return [(entry.id, str(entry.seq)) for entry in import_module("Bio.AlignIO").read(file, "stockholm")]
+        return [entry for entry in fasta.SimpleFastaParser(file) if not _ANNOTATION.match(entry[0])]
+
+
 def _alphabet(seen: set[str], uses: np.ndarray) -> tuple[str, str]:
-    letters = uses.sum() - uses[ord("-")] - uses[ord("N")]
+    letters = uses.sum() - uses[list(b"-NX")].sum()
     for values, unknown in _ALPHABETS:
         if seen <= {*values, *unknown} and uses[list(values.encode())].sum() >= _SURE_SHARE * letters:
             return values, unknown

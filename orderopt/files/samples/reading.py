@@ -3,28 +3,23 @@
 import logging
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from orderopt.core.data import Data
 from orderopt.files.access import PathLike, parsing, read_json, reading
 from orderopt.files.arrays import read_arrays, read_matlab
-from orderopt.files.columns.arrays import JUDGED_ROWS, array_columns, samples_name
-from orderopt.files.columns.building import data_of
+from orderopt.files.columns.building import data_of, spins_in_blocks
 from orderopt.files.columns.names import are_ignored
-from orderopt.files.columns.packing import ONLY_FIT, SampleBuilder, samples_from_array
-from orderopt.files.columns.sample_frames import data_from_frame
-from orderopt.files.columns.samples import SampleChoices, assign_roles, names_counts
+from orderopt.files.columns.packing import ONLY_FIT, blocks_of, samples_from_array
+from orderopt.files.columns.samples import JUDGED_ROWS, Roles, SampleChoices, names_counts
 from orderopt.files.objects.matrices import Matrix
-from orderopt.files.samples.bit_strings import bit_rows
 from orderopt.files.samples.download import dwave_samples
 from orderopt.files.samples.libraries import is_alignment, is_parquet, read_alignment, read_parquet
-from orderopt.files.samples.objects import data_of_object
-from orderopt.files.samples.tables import read_sample_table
+from orderopt.files.samples.objects import data_of_frame, data_of_object, overridden
+from orderopt.files.samples.tables import bit_rows, read_sample_table
 from orderopt.files.signatures import known_format
 from orderopt.support.errors import InputError, require
 
@@ -32,22 +27,24 @@ _log = logging.getLogger(__name__)
 
 
 def data_of_file(path: PathLike, choices: SampleChoices) -> Data:
-    return replace(_read(path, choices), name=Path(path).name)
+    name = Path(path).name
+    if path == "dwave":
+        path, choices = dwave_samples(), choices._replace(roles={1: "count", **(choices.roles or {})})
+    data = _read(path, choices)
+    return replace(data, name=name, variables=replace(data.variables, origins=(Path(path).stat(),)))
 
 
 def _read(path: PathLike, choices: SampleChoices) -> Data:
-    if path == "dwave":
-        path, choices = dwave_samples(), choices._replace(roles={1: "count", **(choices.roles or {})})
     with reading(path) as file:
         kind = "parquet" if is_parquet(file) else "alignment" if is_alignment(file) else None
         if not (kind := kind or known_format(file, "save the samples as CSV or .npy")):
             return read_sample_table(file, choices)
-        flags = {"--header": choices.header, "--column-roles": choices.roles}
+        flags = {"--header": choices.header, "--column-roles": choices.roles, "--weights": choices.weights}
         for flag, value in flags.items():
             if value is not None and (kind in ("json", "alignment") or flag == "--header"):
                 _log.info("note: %s has no effect, since the samples are not a text table", flag)
         if kind == "parquet":
-            return data_from_frame(read_parquet(file), choices, is_file=True)
+            return data_of_frame(read_parquet(file), choices)
         if kind == "alignment":
             require(not choices.only_spins, f"it is an alignment, whose letters are no spins; {ONLY_FIT}")
             return read_alignment(file)
@@ -69,19 +66,12 @@ def _from_json(path: Path) -> Data:
     counts = content["counts"] if isinstance(content.get("counts"), dict) else content
     are_numbers = counts and all(type(count) in (int, float) for count in counts.values())
     if are_numbers and all(re.fullmatch(r"[01][01 ]*", key) for key in counts):
-        return _from_qiskit(counts)
+        rows = bit_rows(list(counts))[:, ::-1]
+        data = samples_from_array(rows, np.array(list(counts.values()), float), range(rows.shape[1]), "binary")
+        return replace(data, notes=("the keys are read as Qiskit's: qubit 0 is the last character",))
     if are_numbers and all(re.fullmatch(r"0x[0-9a-fA-F]+|[0-9]+", key) for key in counts):
         raise InputError("Qiskit's counts must have bit strings for keys, as get_counts gives, and not numbers")
     raise InputError("the JSON is neither a dimod SampleSet nor Qiskit's counts")
-
-
-def _from_qiskit(counts: dict[str, float]) -> Data:
-    """Spaces only part the registers."""
-    strings, numbers = [key.replace(" ", "") for key in counts], range(1, len(counts) + 1)
-    qubits = len(strings[0])
-    builder = SampleBuilder(qubits, range(qubits), "entry")
-    builder.add(bit_rows(strings, qubits, numbers, "entry")[:, ::-1], np.array(list(counts.values()), float), numbers)
-    return builder.build("histogram", "binary", ["the keys are read as Qiskit's: qubit 0 is the last character"])
 
 
 def _from_arrays(arrays: Mapping[str, Matrix], choices: SampleChoices) -> Data:
@@ -89,33 +79,26 @@ def _from_arrays(arrays: Mapping[str, Matrix], choices: SampleChoices) -> Data:
     counts_name = next((name for name in unused if names_counts(name) or name.lower() == "weights"), None)
     counts = None if counts_name is None else np.ravel(unused.pop(counts_name))
     labels = np.ravel(unused.pop("labels")).tolist() if "labels" in unused else None
-    table = unused.pop(samples_name(unused))
+    tables = [name for name, array in unused.items() if array.ndim > 1] or list(unused)
+    require(len(tables) == 1 or "samples" in tables, f"it holds the arrays {tables}; name the one to read 'samples'")
+    table = unused.pop("samples" if "samples" in tables else tables[0])
     rows = table if isinstance(table, np.ndarray) else table.toarray()
-    if counts is None and rows.ndim == 2 and rows.size and rows.dtype.kind in "iuf":
-        data = _from_numbers(rows, labels, choices)
+    is_table = rows.ndim == 2 and rows.size and rows.dtype.kind in "iuf"
+    if is_table and counts is None and (labels is None or len(labels) != rows.shape[1]):
+        data = _from_numbers(rows, choices)
     else:
-        data = data_of_object(rows, choices, counts, labels)
-    return replace(data, notes=(*([are_ignored(list(unused))] if unused else []), *data.notes))
+        data = data_of_object(rows, choices)
+    notes = [are_ignored(list(unused))] if unused else []
+    return overridden(replace(data, notes=(*notes, *data.notes)), counts, labels)
 
 
-def _from_numbers(rows: np.ndarray, labels: list[Any] | None, choices: SampleChoices) -> Data:
-    """The first rows show whether they are spins, which are then packed a block at a time."""
-    chosen = choices.by_index(None, rows.shape[1])
-    with suppress(*() if choices.only_spins else (InputError,)):
-        roles = assign_roles(array_columns(rows, JUDGED_ROWS), chosen, choices)
-        if choices.only_spins or not roles.needs_all_rows:
-            counts = None if roles.count is None else rows[:, roles.count]
-            samples = samples_from_array(_take_columns(rows, roles.variables), counts, labels)
-            return replace(samples, notes=tuple(roles.notes))
-    columns = array_columns(rows)
-    if labels is not None and len(labels) == len(columns):
-        chosen = dict.fromkeys(range(len(columns)), "variable") | chosen
-        labels = [label for at, label in enumerate(labels) if chosen[at] in ("variable", "text")]
-    return data_of(columns, assign_roles(columns, chosen, choices), labels, only_spins=False)
-
-
-def _take_columns(rows: np.ndarray, columns: list[int]) -> np.ndarray:
-    """Adjacent columns are taken as a view, so that a mapped file is not loaded whole."""
-    if columns and columns[-1] - columns[0] == len(columns) - 1:
-        return rows[:, columns[0] : columns[-1] + 1]
-    return rows[:, columns]
+def _from_numbers(rows: np.ndarray, choices: SampleChoices) -> Data:
+    """As in a text file, a column may hold counts."""
+    # In unsigned bytes, 2x − 1 turns −1 into 255, which is no count.
+    head = rows[:JUDGED_ROWS, 1:]
+    is_wrapped = rows.dtype == np.uint8 and (head == 255).any() and np.isin(head, (1, 255)).all()
+    require(not is_wrapped, "it holds 255, which is −1 wrapped in uint8; save the spins as int8")
+    if data := spins_in_blocks(lambda: blocks_of(rows), choices.columns(None, rows.shape[1]), choices):
+        return data
+    columns = [column.fill(rows[:, column.number - 1]) for column in choices.columns(None, rows.shape[1])]
+    return data_of(Roles(columns, choices), choices.only_spins)

@@ -2,13 +2,14 @@
 
 from collections.abc import Hashable, Sequence
 
-import numpy as np
-
 from orderopt.core.variables import GAP, Variables, place_of
-from orderopt.files.columns.values import Column, is_gap
+from orderopt.files.access import from_cell
+from orderopt.files.columns.notation import measured
+from orderopt.files.columns.values import gap_marks, is_gap, spelling_of
+from orderopt.files.table import number_in
 from orderopt.support.errors import InputError, require
 
-_TRUTHS = {"false": "0", "true": "1", "no": "0", "yes": "1"}
+_TRUTHS = {"no": "0", "yes": "1"}
 
 
 def code_of(variables: Variables, node: int, cell: object) -> int:
@@ -32,32 +33,24 @@ def _is_gap_among(cell: Hashable, names: Sequence[Hashable]) -> bool:
         return is_gap(cell)
     if cell in names or cell.strip() in names or cell.lstrip("-").isdecimal():
         return False
-    cells = [*(str(name) for name in names if name is not None), cell]
-    column = Column.of_cells(1, None, cells, np.arange(len(cells)), in_text=True, verbatim=False)
-    return is_gap(cell) or column.codes[-1] == GAP
+    return is_gap(cell) or cell.strip() in gap_marks({cell.strip(), *(str(name) for name in names if name is not None)})
 
 
 def spin_in(cell: object) -> int | None:
     """−1, 0 or 1, or None for any other cell."""
-    number = _number_in(_TRUTHS.get(str(cell).strip().lower(), cell))
+    text = str(cell).strip().lower()
+    number = number_in(_TRUTHS.get(text, text))
     return int(number) if number is not None and number in (-1, 0, 1) else None
 
 
-def _number_in(cell: object) -> float | None:
-    text = str(cell).strip().replace("−", "-").replace(",", ".")
-    try:
-        return float(text)
-    except ValueError:
-        return None
-
-
 def _as_named(cell: Hashable, names: Sequence[Hashable]) -> Hashable:
-    """Undo what a way through a CSV or a DataFrame does: a guard against formulas, or 2 turned into 2.0."""
+    """Undo what a way through a CSV or a DataFrame does: a guard against formulas, or 2 turned into 2.0 or "2,0"."""
     if cell in names:
         return cell
-    if isinstance(cell, str) and cell.startswith("'") and cell[1:] in names:
-        return cell[1:]
     if isinstance(cell, float) and cell.is_integer():
         return cell if str(cell) in names else int(cell)
-    is_number = isinstance(cell, str) and cell.strip() not in names and _number_in(cell) in names
-    return _number_in(cell) if is_number and _number_in(cell) is not None else cell
+    if not isinstance(cell, str):
+        return cell
+    if spelt := [name for name in names if isinstance(name, str) and spelling_of(name) == spelling_of(from_cell(cell))]:
+        return spelt[0]
+    return next((value for value in measured([cell]) or () if value in names), cell)

@@ -54,16 +54,18 @@ def write_samples_csv(variables: Variables, blocks: Iterable[np.ndarray], file: 
         file.write(text.tobytes().replace(b"\0", b""))
 
 
-def write_table(rows: Iterable[Iterable[object]], path: access.PathLike | None, *, guarded: bool = True) -> None:
+def write_table(
+    rows: Iterable[Iterable[object]], path: access.PathLike | None, *, guarded: bool = True, separator: str = ","
+) -> None:
     """As CSV, to standard output if there is no path. None is an empty cell. `guarded` text never becomes a formula."""
     guard = cache(lambda text: access.as_cell(text) if guarded and number_in(text) is None else text)
     cells = ([guard(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
     with access.replacing(path, binary=True) if path else nullcontext(sys.stdout.buffer) as file:
         while block := list(islice(cells, _ROWS_AT_ONCE)):
-            _write_rows(block, file)
+            _write_rows(block, file, separator)
 
 
-def _write_rows(rows: Iterable[Iterable[object]], file: IO[bytes]) -> None:
+def _write_rows(rows: Iterable[Iterable[object]], file: IO[bytes], separator: str = ",") -> None:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(rows)
     file.write(text.getvalue().encode())

@@ -52,5 +52,6 @@ class InputSettings(Options):
     problem: int | None = setting(int, None, "N", "which problem of an OR-Library file, from 1", "its only one")
     header: str | None = setting(str, None, "yes|no", "whether the samples' first row holds names", "detected")
     column_roles: str | None = setting(
-        str, None, "A=ROLE,…", "variable, text, count or ignore for columns, by name or number from 1", "detected"
+        str, None, "A=ROLE,…", "variable, text, ignore or another role for columns, by name or number", "detected"
     )
+    weights: str | None = setting(str, None, "COLUMN", "the column of the rows' counts or weights", "detected")

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Callable
-from itertools import islice
+from itertools import islice, zip_longest
 from string import ascii_lowercase
 
 import numpy as np
 
 from orderopt.files.access import label_from_text
+from orderopt.files.columns.notation import is_measure
 from orderopt.files.columns.samples import has_known_role
 from orderopt.files.columns.values import is_gap, spelling_of
 from orderopt.files.table import Table, is_text, number_in
 from orderopt.support.errors import InputError, require
 
 _SPINS = {-1, 0, 1}
+_SURVEY_MONKEY = {"Response", "Open-Ended Response"}
 _COMPARED_CELLS = 2**15
 """The cells below a first row among which its own are looked for. Not tuned: more would find rarer values."""
 
@@ -25,11 +27,28 @@ def take_names(table: Table, header: bool | None, judge: Callable[[Table], bool]
     """
     if header is False:
         return None
+    if len(table.head) > 3 and table.head[2].cells[0].startswith('{"ImportId"'):
+        names, _questions, _import_ids = (table.skip_row() for _ in range(3))  # as Qualtrics writes them
+        return names
     if header is None and not (judge or starts_with_names)(table):
         return _names_above(table)
     names = table.skip_row() if header or judge else _take_header(table)
+    names = _with_options(table, names)
     require(len(names) == table.width, f"the header has {len(names)} names for {table.width} columns")
+    if not (header or judge):
+        _refuse_second_header(table)
     return names
+
+
+def _with_options(table: Table, names: list[str]) -> list[str]:
+    """SurveyMonkey names the options of a question in a second row."""
+    cells = table.head[0].cells
+    is_second = [cell for cell in cells if cell in _SURVEY_MONKEY] and not any(map(is_measure, cells))
+    if not is_second or any(_SURVEY_MONKEY & {*row} for _, row in table.head[1:]):
+        return names
+    options = [option if option not in _SURVEY_MONKEY else "" for option in table.skip_row()]
+    questions = [next(filter(None, names[at::-1]), "") for at in range(table.width)]
+    return [": ".join(filter(None, parts)) for parts in zip_longest(questions, options)]
 
 
 def _take_header(table: Table) -> list[str]:
@@ -39,12 +58,16 @@ def _take_header(table: Table) -> list[str]:
         names = table.skip_row()
     if any(map(is_text, names)):
         table.skip_repeats()
+    return names
+
+
+def _refuse_second_header(table: Table) -> None:
     line, cells = table.head[0]
     second = _FirstRow(table)
-    if len(second.recurs) > 1 and not (any(second.recurs) or second.is_repeated) and any(map(_is_word, cells)):
+    is_unlike = len(second.recurs) > 1 or second.has_word_above_numbers
+    if is_unlike and not (any(second.recurs) or second.is_repeated) and any(map(_is_word, cells)):
         fault = f"line {line} may be a second row of names or units"
         raise InputError(f"{fault}; remove it, or if it is data, say --header yes")
-    return names
 
 
 def starts_with_names(table: Table) -> bool:
@@ -72,6 +95,7 @@ class _FirstRow:
                 self._pairs.append((value := _value_of(cell), values))
                 if value in values or 2 * len(values) <= len(below) or _is_word_above_numbers(value, values):
                     self.recurs.append(value in values)
+        self.has_word_above_numbers = any(_is_word_above_numbers(*pair) for pair in self._pairs)
         self._has_index = not cells[0] and len({row[0] for row in rows} - {""}) == len(rows) > 0
 
     def is_names(self) -> bool | None:
@@ -80,7 +104,7 @@ class _FirstRow:
         numbers = [label_from_text(cell) for cell in cells if not _is_word(cell)]
         whole = [number for number in numbers if isinstance(number, int) and number >= 0]
         may_be_names = len(set(whole)) == len(numbers)
-        if any(_is_word_above_numbers(*pair) for pair in self._pairs):
+        if self.has_word_above_numbers:
             is_damaged = numbers and max(whole, default=0) < 2 and not any(map(has_known_role, cells))
             return True if may_be_names and not is_damaged else None
         if not may_be_names or self._has_index:
@@ -110,12 +134,18 @@ def _is_word_above_numbers(value: float | str, below: set[float | str]) -> bool:
 
 def _is_word(cell: str) -> bool:
     """Unlike `is_text`, it holds for None, which may be an answer."""
-    return not is_gap(cell) and (is_text(cell) or cell.lower() == "none")
+    return not (is_gap(cell) or is_measure(cell)) and (is_text(cell) or cell.lower() == "none")
 
 
 def _value_of(cell: str) -> float | str:
     """Yes and no are one, since either shows that the other is no name."""
-    return spelling_of(cell).replace("yes", "no") if _is_word(cell) else number_in(cell) or 0
+    return spelling_of(cell).replace("yes", "no") if _is_word(cell) else _number_of(cell)
+
+
+def _number_of(cell: str) -> float:
+    """A date, or a number with marks, stands as any number that is unlike the others."""
+    number = number_in(cell)
+    return float(hash(cell)) if number is None else number
 
 
 def _are_short(names: list[str]) -> bool:
