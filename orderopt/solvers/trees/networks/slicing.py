@@ -2,7 +2,7 @@
 
 A squeeze lowers the limit steadily from the tree's own width. Every few sweeps it frees sliced indices at random and
 slices again where the tree is too wide, so that the set drifts with the tree and no early choice is final. An
-exchange frees one index, gives the tree more time to adapt, and is kept only if the flops have fallen.
+exchange frees one index, gives the tree more time to adapt, and is undone if the flops have risen.
 """
 
 import math
@@ -16,24 +16,26 @@ from orderopt.support.budget import Budget
 from orderopt.support.compiling import helper, kernel
 
 # Tuned on generated circuits and lattices, where the flops changed little within a factor of two of each value.
-_SQUEEZE_SHARE = 0.8
+_SQUEEZE_SHARE = 0.7
 _FALLING_SHARE = 0.8
 """The limit falls during this share of a squeeze, and then stays."""
 _SLACK = 2.0
 """In a squeeze, an intermediate may be this many bits over the limit before an index is sliced."""
 _DRIFT_SWEEPS, _DRIFT_INDICES = 12, 3
-_EXCHANGE_SWEEPS = 20
-_SETTLE = 10
-_ACCEPTED_LOSS = 0.02
+"""After so many sweeps of a squeeze, so many indices are freed."""
+_EXCHANGE_SWEEPS, _SETTLING_SWEEPS = 20, 10
+_ACCEPTED_LOSS = 0.2
+"""In log₂ flops, for the first exchange of a run. It falls to 0."""
 _EXCHANGE_TEMPERATURE = 0.15
 _EXCHANGE_PENALTIES = 0.3, 0.6, 1.2
 _LEAST_OVERHEAD = 0.02
 """For each bit of an index, so that among indices that cost nothing the one that covers most is sliced."""
 _NEGLIGIBLE_BITS = 8
+"""A contraction this far below the dearest is left out of the overheads."""
 _BITS_PER_EXTRA_INDEX = 16
 """A tree that is far too wide has several indices sliced for each pass over it."""
 _FORBIDDING = 1e12
-_AGAIN = 0
+"""A penalty that no move over the limit can pay."""
 
 
 @dataclass(frozen=True)
@@ -47,18 +49,19 @@ class Squeeze:
 class SlicingAnnealer(TreeAnnealer):
     def run(self, squeeze: Squeeze, steps: float, budget: Budget) -> None:
         """The best tree then fits, however little time there was."""
-        start = budget.spent
-        if _AGAIN or self._tree.entries.max() > self._goal.limit:
-            self._squeeze(squeeze, _SQUEEZE_SHARE * steps, budget)
-        elif not self._weights.slices[0]:
+        if not self._weights.slices[0] and self._tree.entries.max() <= self._goal.limit:
             self.cool(TreeCooling(_EXCHANGE_TEMPERATURE, 0), steps, budget)
             return
+        # A tree that fits already gains more from drifting again than from exchanges alone.
+        start = budget.spent
+        self._squeeze(squeeze, _SQUEEZE_SHARE * steps, budget)
         flops = self._settle(_EXCHANGE_TEMPERATURE, budget)
         for progress in progress_of(budget, steps - (budget.spent - start)):
             flops = self._exchange(flops, 1 - progress, budget)
 
     def _squeeze(self, squeeze: Squeeze, steps: float, budget: Budget) -> None:
-        width, limit = self._tree.entries.max(), self._goal.limit
+        limit = self._goal.limit
+        width = max(limit, self._tree.entries.max())
         for progress in progress_of(budget, steps, _SQUEEZE_SHARE):
             soft_limit = limit + (width - limit) * max(0, 1 - progress / _FALLING_SHARE)
             self._goal = Goal(limit, soft_limit, float(squeeze.penalty))
@@ -88,7 +91,7 @@ class SlicingAnnealer(TreeAnnealer):
         weigh(self._tree, self._weights)
         self._reslice(0, limit, budget)
         for each in temperature, 0:
-            self._sweep(each, _SETTLE, budget)
+            self._sweep(each, _SETTLING_SWEEPS, budget)
         return self._weights.slices[0] + np.logaddexp2.reduce(self._tree.flops[-len(self._tree.children) :])
 
     def _reslice(self, freed: int, width: float, budget: Budget) -> None:
