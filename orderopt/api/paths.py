@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import KW_ONLY, dataclass, field, fields
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -254,8 +254,8 @@ def _search(network: TensorNetwork, options: PathOptions, budget: Budget) -> tup
     cheapest = cheapest_tree(network) if slicing and network.n <= MAX_EXACT_TENSORS else None
     if cheapest and memory and memory.fits(cheapest):
         return cheapest, True
-    aim, finish = (memory.largest, memory.fitted) if memory else (limit, None)
-    tree = best_tree(network, aim, options.seed, budget, slicing, finish, Study(options.storage, options.study))
+    search = memory.search if memory else partial(best_tree, network, limit, slicing=slicing)
+    tree = search(options.seed, budget, study=Study(options.storage, options.study))
     if tree is None or tree.excess(limit):
         if budget.stop.is_set():
             raise KeyboardInterrupt
@@ -263,7 +263,7 @@ def _search(network: TensorNetwork, options: PathOptions, budget: Budget) -> tup
         if tree is None:
             raise TooWideError(f"no path keeps {within}; {_SLICING}")
         raise TooWideError(f"no path {within} was found: the nearest needs {count_text(tree.largest)}; {_SLICING}")
-    if memory and not memory.fits(tree := memory.fitted(tree)):
+    if memory and not memory.fits(tree):
         least = leanest_sequence(network, tree.pairs, tree.sliced)[1] * options.itemsize
         raise TooWideError(f"no slicing fits the path in {options.memory:,} bytes: it needs at least {least:,}")
     if memory and not memory.holds_output and set(tree.sliced).intersection(network.output):

@@ -6,14 +6,23 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import accumulate
 
+import numpy as np
+
+from orderopt.solvers.paths.pieces import lighter
+from orderopt.solvers.paths.search import best_tree
+from orderopt.solvers.problem import Study
 from orderopt.solvers.trees.networks.listing import depth_first
 from orderopt.solvers.trees.networks.network import Contraction, ContractionTree, Pair, TensorNetwork
 from orderopt.solvers.trees.networks.scoring import scored, step_sizes
+from orderopt.support.budget import Budget
 
 _FREE_COPIES = 2**16
 """Copies of so many entries, a megabyte or less, are lost in the interpreter's own use."""
 _OUTPUT_COPIES = 3
 """What cotengra holds while it sums or stacks the slices."""
+_LIGHTENING_SHARE = 0.1
+_EXTRA_FLOPS_DIVISOR = 4
+"""The last share of the budget may add a quarter to the flops, for a tree that writes less and so is quicker."""
 _FEW_INDICES = 10
 """So many indices are worth a pass over the tree each."""
 
@@ -39,17 +48,25 @@ class MemoryLimit:
     capacity: int
     max_size: int | None
 
-    @property
-    def largest(self) -> int:
-        """What a search should aim at. The dearest step holds a large operand, its copy and a large result."""
-        return max(1, min(self.capacity // 3, self.max_size or self.capacity))
+    def search(self, seed: int, budget: Budget, study: Study) -> ContractionTree:
+        """The tree fits unless no slicing of it does."""
+        # The dearest step holds a large operand, its copy and a large result.
+        largest = max(1, min(self.capacity // 3, self.max_size or self.capacity))
+        race = budget.part(1 - _LIGHTENING_SHARE)
+        tree = best_tree(self.network, largest, seed, race, True, self._fitted, study)
+        assert tree
+        tree = self._fitted(tree)
+        most_flops = tree.flops + tree.flops // _EXTRA_FLOPS_DIVISOR
+        steps = min(budget.steps_left(), max(1, _LIGHTENING_SHARE * race.spent))
+        light = self._fitted(lighter(self.network, tree, most_flops, steps, np.random.default_rng(seed), budget))
+        return light if light.flops <= most_flops and self.fits(light) else tree
 
     @property
     def holds_output(self) -> bool:
         """Whether room is kept to assemble the whole output. That may take half of it."""
         return 2 * _OUTPUT_COPIES * self.network.size_of(self.network.output) <= self.capacity + _FREE_COPIES
 
-    def fitted(self, tree: ContractionTree) -> ContractionTree:
+    def _fitted(self, tree: ContractionTree) -> ContractionTree:
         """With indices sliced until it fits or none helps, and then with those restored that need not be."""
         sliced = set(tree.sliced)
         while indices := self._worth_slicing(tree.pairs, sliced):
