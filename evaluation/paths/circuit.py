@@ -55,7 +55,7 @@ def contraction(side: int, memory: str | None, seed: int) -> Row:
 
 def main(argv: Sequence[str] | None = None) -> None:
     experiment = Experiment(__doc__, argv)
-    side, seeds = (2, 1) if experiment.quick else (6, 5)
+    side, seeds = (2, 1) if experiment.quick else (6, 3)
     limits = [(None, 0), *(("1GB", seed) for seed in range(seeds))]
     cases = [{"side": side, "memory": memory, "seed": seed} for memory, seed in limits]
     experiment.write("paths_circuit", experiment.run(contraction, cases, workers=1))

@@ -256,6 +256,8 @@ def _search(network: TensorNetwork, options: PathOptions, budget: Budget) -> tup
         return cheapest, True
     search = memory.search if memory else partial(best_tree, network, limit, slicing=slicing)
     tree = search(options.seed, budget, study=Study(options.storage, options.study))
+    if memory and tree is None:
+        raise TooWideError(f"no slicing fits {options.memory:,} bytes, since a path holds several entries even then")
     if tree is None or tree.excess(limit):
         if budget.stop.is_set():
             raise KeyboardInterrupt
@@ -263,9 +265,6 @@ def _search(network: TensorNetwork, options: PathOptions, budget: Budget) -> tup
         if tree is None:
             raise TooWideError(f"no path keeps {within}; {_SLICING}")
         raise TooWideError(f"no path {within} was found: the nearest needs {count_text(tree.largest)}; {_SLICING}")
-    if memory and not memory.fits(tree):
-        least = leanest_sequence(network, tree.pairs, tree.sliced)[1] * options.itemsize
-        raise TooWideError(f"no slicing fits the path in {options.memory:,} bytes: it needs at least {least:,}")
     if memory and not memory.holds_output and set(tree.sliced).intersection(network.output):
         whole = f"the memory bounds one slice, but not the whole output of {bytes_text(output * options.itemsize)}"
         warn_of_input([f"{whole}: take that in parts, with to_cotengra().gen_output_chunks(arrays)"])

@@ -90,6 +90,13 @@ def test_a_real_contraction_keeps_within_the_memory(open_indices):
     assert used[1] < 4.6e6 < used[0]
 
 
+def test_memory_gives_up_few_flops_to_write_less():
+    network = graph_network(nx.grid_2d_graph(8, 8))
+    plain, light = (orderopt.find_path(*network, steps=2e6, memory=memory) for memory in (None, "1GB"))
+    assert light.flops <= 1.3 * plain.flops
+    assert light.to_cotengra().total_write() < 0.9 * plain.to_cotengra().total_write()
+
+
 def test_a_sliced_path_is_not_handed_on_in_silence():
     equation, shapes = RING
     arrays, optimizer = list(map(np.ones, shapes)), orderopt.PathOptimizer(memory=1000)
@@ -116,7 +123,7 @@ def test_memory_has_units(text, count):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"memory": 16}, "no slicing fits the path in 16 bytes: it needs at least 32"),
+        ({"memory": 16}, "no slicing fits 16 bytes"),
         ({"memory": 2}, "hold an entry of 16 bytes"),
         ({"memory": math.nan}, "must be finite"),
         ({"memory": "2 gigs"}, "as in 2GB"),

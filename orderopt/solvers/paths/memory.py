@@ -23,6 +23,9 @@ _OUTPUT_COPIES = 3
 _LIGHTENING_SHARE = 0.1
 _EXTRA_FLOPS_DIVISOR = 4
 """The last share of the budget may add a quarter to the flops, for a tree that writes less and so is quicker."""
+_MOST_REFITTED_TENSORS = 5000
+_FITTING_SECONDS_PER_TENSOR = 5e-6
+"""A larger tree is fitted only once, after the search, in about this time."""
 _FEW_INDICES = 10
 """So many indices are worth a pass over the tree each."""
 
@@ -48,34 +51,46 @@ class MemoryLimit:
     capacity: int
     max_size: int | None
 
-    def search(self, seed: int, budget: Budget, study: Study) -> ContractionTree:
-        """The tree fits unless no slicing of it does."""
-        # The dearest step holds a large operand, its copy and a large result.
-        largest = max(1, min(self.capacity // 3, self.max_size or self.capacity))
-        race = budget.part(1 - _LIGHTENING_SHARE)
-        tree = best_tree(self.network, largest, seed, race, True, self._fitted, study)
+    def search(self, seed: int, budget: Budget, study: Study) -> ContractionTree | None:
+        """None if the tree that was found is too large even with every index sliced."""
+        network, is_large = self.network, self.network.n > _MOST_REFITTED_TENSORS
+        # The dearest step holds a large operand, its copy and a large result. A large tree should fit at the first try.
+        largest = max(1, min(self.capacity // (6 if is_large else 3), self.max_size or self.capacity))
+        race = budget.sparing(_FITTING_SECONDS_PER_TENSOR * network.n).part(1 - _LIGHTENING_SHARE)
+        tree = best_tree(network, largest, seed, race, True, None if is_large else self._refitted, study)
         assert tree
-        tree = self._fitted(tree)
+        if is_large:
+            tree, fits = self._sliced_further(tree)
+            return tree if fits else None
+        tree = self._refitted(tree)
         most_flops = tree.flops + tree.flops // _EXTRA_FLOPS_DIVISOR
         steps = min(budget.steps_left(), max(1, _LIGHTENING_SHARE * race.spent))
-        light = self._fitted(lighter(self.network, tree, most_flops, steps, np.random.default_rng(seed), budget))
-        return light if light.flops <= most_flops and self.fits(light) else tree
+        light = self._refitted(lighter(network, tree, most_flops, steps, np.random.default_rng(seed), budget))
+        return next((each for each in (light, tree) if each.flops <= most_flops and self.fits(each)), None)
 
     @property
     def holds_output(self) -> bool:
         """Whether room is kept to assemble the whole output. That may take half of it."""
         return 2 * _OUTPUT_COPIES * self.network.size_of(self.network.output) <= self.capacity + _FREE_COPIES
 
-    def _fitted(self, tree: ContractionTree) -> ContractionTree:
-        """With indices sliced until it fits or none helps, and then with those restored that need not be."""
-        sliced = set(tree.sliced)
-        while indices := self._worth_slicing(tree.pairs, sliced):
-            sliced.update(indices[: 1 + (len(sliced) - len(tree.sliced)) // _FEW_INDICES])
-        if len(sliced) <= _FEW_INDICES:
-            for index in sorted(sliced, key=lambda index: scored(self.network, tree.pairs, sliced - {index}).flops):
-                if self.fits(scored(self.network, tree.pairs, sliced - {index})):
-                    sliced.remove(index)
-        return scored(self.network, tree.pairs, sliced)
+    def _refitted(self, tree: ContractionTree) -> ContractionTree:
+        """Sliced further as needed, and then with those indices restored that need not be sliced."""
+        tree, _ = self._sliced_further(tree)
+        for index in tree.sliced if len(tree.sliced) <= _FEW_INDICES else ():
+            if self.fits(restored := scored(self.network, tree.pairs, set(tree.sliced) - {index})):
+                tree = restored
+        return tree
+
+    def _sliced_further(self, tree: ContractionTree) -> tuple[ContractionTree, bool]:
+        """Until it fits or no index helps, and which it was. Later passes take more indices, so that there are few."""
+        sliced, count = set(tree.sliced), 1.0
+        while True:
+            pairs, _ = leanest_sequence(self.network, tree.pairs, sliced)
+            excesses = self._excesses(pairs, sliced)
+            if not any(excesses) or not (indices := self._worth_slicing(pairs, sliced, excesses)):
+                return tree, not any(excesses)
+            sliced.update(indices[: int(count)])
+            tree, count = scored(self.network, pairs, sliced), 1.3 * count
 
     def fits(self, tree: ContractionTree) -> bool:
         pairs, _ = leanest_sequence(self.network, tree.pairs, tree.sliced)
@@ -91,13 +106,9 @@ class MemoryLimit:
             alive += result - first * (left >= network.n) - second * (right >= network.n)
         return excesses
 
-    def _worth_slicing(self, pairs: list[Pair], sliced: set[int]) -> list[int]:
+    def _worth_slicing(self, pairs: list[Pair], sliced: set[int], excesses: list[int]) -> list[int]:
         """The indices that lower the excess, the least overhead for what it removes first."""
-        network, n = self.network, self.network.n
-        pairs, _ = leanest_sequence(network, pairs, sliced)
-        excesses = self._excesses(pairs, sliced)
-        if not (excess := sum(excesses)):
-            return []
+        network, n, excess = self.network, self.network.n, sum(excesses)
         over_before = list(accumulate(map(bool, excesses), initial=0))
         replay, work, relief = Contraction(network), Counter[int](), Counter[int]()
         total = 0

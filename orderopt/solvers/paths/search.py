@@ -24,6 +24,8 @@ _FEWEST_STEERED_STEPS = 6 * STEPS_PER_SECOND
 _RACE_STEPS_PER_TENSOR = 10_000
 _MOST_FIRST_RACE_STEPS = STEPS_PER_SECOND // 2
 _SLICED_RACE_FACTOR = 4
+_FLOPS_PER_WORTHWHILE_STEP = 500
+"""A contraction does some 50 flops in the time of a step, so the search may take a tenth as long."""
 _MOST_RACES = 5
 _IDLE_RACES = 2
 _LEAST_GAIN = math.log2(1.05)
@@ -56,7 +58,7 @@ def best_tree(
         study = None if until_stalled or steps < _FEWEST_STEERED_STEPS else Study()
     race = Race(contest, rng, study)
     if until_stalled:
-        _race_until_stalled(race, contest, network.n, budget)
+        _race_until_stalled(race, contest, network.n, bool(finish), budget)
     else:
         race.run(budget)
     tree = contest.best.tree
@@ -65,7 +67,7 @@ def best_tree(
     return tree
 
 
-def _race_until_stalled(race: Race, contest: TreeContest, tensors: int, budget: Budget) -> None:
+def _race_until_stalled(race: Race, contest: TreeContest, tensors: int, is_thrifty: bool, budget: Budget) -> None:
     steps = min(_RACE_STEPS_PER_TENSOR * tensors, _MOST_FIRST_RACE_STEPS)
     idle = 0
     for doublings in range(_MOST_RACES):
@@ -73,5 +75,7 @@ def _race_until_stalled(race: Race, contest: TreeContest, tensors: int, budget: 
         race.run(budget.part(steps=(steps << doublings) * (_SLICED_RACE_FACTOR if before.tree.sliced else 1)))
         is_excessive = contest.best.rank[0] > 0
         idle = 0 if is_excessive or before.level() - contest.best.level() > _LEAST_GAIN else idle + 1
-        if idle == _IDLE_RACES:
+        # A caller with a limit on memory means to contract, and a quick contraction is not worth a long search.
+        is_ample = is_thrifty and budget.spent * _FLOPS_PER_WORTHWHILE_STEP > contest.best.tree.flops
+        if idle == _IDLE_RACES or is_ample:
             return
