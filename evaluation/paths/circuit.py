@@ -28,7 +28,7 @@ def amplitude_network(side: int, depth: int) -> quimb.tensor.TensorNetwork:
     return circuit.amplitude_tn("0" * side * side, simplify_sequence="R")
 
 
-def _contraction(side: int, memory: str | None, seed: int) -> Row:
+def contraction(side: int, memory: str | None, seed: int) -> Row:
     network = amplitude_network(side, depth=12)
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     found = orderopt.find_path(*network.get_inputs_output_size_dict(output_inds=()), memory=memory, seed=seed)
@@ -36,6 +36,8 @@ def _contraction(side: int, memory: str | None, seed: int) -> Row:
     amplitude = network.contract(all, output_inds=(), optimize=found.to_cotengra())
     seconds = time.process_time() - started
     return {
+        "memory": memory,
+        "seed": seed,
         "log2_flops": found.log2_flops,
         "log2_written": math.log2(found.to_cotengra().total_write()),
         "slices": found.slices,
@@ -47,18 +49,13 @@ def _contraction(side: int, memory: str | None, seed: int) -> Row:
     }
 
 
-def contraction(side: int, memory: str | None, seed: int) -> Row:
-    """In a process of its own, since the most memory used is never reset."""
-    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        return {"rows": [pool.submit(_contraction, side, memory, seed).result()]}
-
-
 def main(argv: Sequence[str] | None = None) -> None:
     experiment = Experiment(__doc__, argv)
     side, seeds = (2, 1) if experiment.quick else (6, 3)
     limits = [(None, 0), *(("1GB", seed) for seed in range(seeds))]
-    cases = [{"side": side, "memory": memory, "seed": seed} for memory, seed in limits]
-    experiment.write("paths_circuit", experiment.run(contraction, cases, workers=1))
+    # Each has a process of its own, since the most memory used is never reset.
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        experiment.write("paths_circuit", [pool.submit(contraction, side, *limit).result() for limit in limits])
 
 
 if __name__ == "__main__":

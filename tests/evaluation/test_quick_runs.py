@@ -14,7 +14,6 @@ from orderopt.commands.batches.plan import read_plan
         ("evaluation.peers", "peers_summary"),
         ("evaluation.paths.__main__", "paths"),
         ("evaluation.paths.race", "paths_race"),
-        ("evaluation.paths.circuit", "paths_circuit"),
         ("evaluation.tables.__main__", "table_sizes"),
         ("evaluation.proofs", "proofs_named"),
         ("evaluation.long_runs", "long_runs"),
