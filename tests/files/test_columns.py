@@ -32,6 +32,7 @@ def column_of(write, cells, separator=",", **arguments):
         ("1,2|1|1,10|2", ",", ["1,2", "1", "1,10", "2"]),
         ("2,3,4|3|1,3", ",", ["2,3,4", "3", "1,3"]),
         ("1,2|1|1,10", ";", [1.2, 1, 1.1]),
+        ("Adelie|ADELIE|Adelie.|Ａdelie|Adelie ", ",", ["Adelie"] * 5),
         ("(1)|(2)", ",", ["(1)", "(2)"]),
         ("1-|1|1+", ",", ["1-", "1", "1+"]),
         ("25%|50%", ",", ["25%", "50%"]),
@@ -66,6 +67,7 @@ def test_many_numbers_may_share_a_unit(write, form):
         ("NA|Europe|Asia", ",", {"text": "NA", "variable": None}),
         ("NA|LATAM|Other", ";", {"text": "NA"}),
         ("|".join(["about 3", *map(str, range(40))]), ",", {"text": "about 3"}),
+        ("about 1|1|-1", ",", {"text": "about 1"}),
         ("2024-02-31|2024-02-01", ",", {"text": "2024-02-31"}),
     ],
 )

@@ -12,7 +12,7 @@ import numpy as np
 from orderopt.core.data import MAX_VALUES, Data
 from orderopt.files.columns.names import column_called, listed, plain
 from orderopt.files.columns.notation import DATE_ROLES, DECIMAL_ROLES
-from orderopt.files.columns.values import FEW, Column
+from orderopt.files.columns.values import CHANCE_ROWS, FEW, Column, seldom_recur
 from orderopt.support.errors import InputError, require
 
 _ROLES = ("variable", "text", "count", "ignore", *DECIMAL_ROLES, *DATE_ROLES)
@@ -27,8 +27,6 @@ _LIKE_COUNTS = ("n", "num", "size", "freq", "frequency", "weight", "reads", "sho
 _SURVEY_WEIGHT = re.compile(r"weights|wg?t|(?:survey|sampling|sample|person|household|final|case|p|f)(?:weights?|wg?t)")
 """These names are in plain letters. They were gathered by judgement, and not counted in real files."""
 _ID = re.compile(r"(?i:index|(?:.*[\W_])?id)|.*[a-z]I[Dd]")
-_MOSTLY, _CHANCE_ROWS = 2 / 3, 10
-"""Text seldom recurs if it has more values than this share of its cells, and than chance gives. Judgements."""
 JUDGED_ROWS = 2048
 """The rows that are searched for a repeat, and that show a table to be of spins. Not tuned."""
 _NAMED_IN_A_NOTE = 12
@@ -238,9 +236,9 @@ class Roles:
             return "identifier"
         if column.kind is None:
             are_row_names = is_unique and self._is_beside_spins and distinct > 2 - (column.number == 1)
-            return "identifier" if are_row_names or distinct > max(_CHANCE_ROWS, _MOSTLY * column.known) else None
+            return "identifier" if are_row_names or seldom_recur(distinct, column.known) else None
         is_run = column.kind == "whole" and column.values[-1] - column.values[0] + 1 == distinct == len(column.codes)
-        by_chance = _CHANCE_ROWS if (np.diff(column.codes) < 0).any() else _CHANCE_ROWS // 2
+        by_chance = CHANCE_ROWS if (np.diff(column.codes) < 0).any() else CHANCE_ROWS // 2
         return "identifier" if is_run and distinct > by_chance and column.word not in ("year", "age") else None
 
     def _like_counts(self, column: Column) -> str | None:

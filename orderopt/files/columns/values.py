@@ -21,6 +21,8 @@ from orderopt.support.errors import InputError
 
 FEW = 20
 """More values than this, nearly all numbers, are measurements and no labels. A judgement: scales run to 10 or 20."""
+CHANCE_ROWS, _MOSTLY = 10, 2 / 3
+"""Values seldom recur if there are more than chance gives, and than this share of the cells. Judgements."""
 _NEARLY_ALL = 0.9
 _GAP_MARKS = frozenset({"?", "NA", "N/A", "n/a", "NaN", "nan", "<NA>", "NULL", "null", "#N/A"})
 """How programs write a missing value in a text file."""
@@ -39,6 +41,15 @@ def spelling_of(value: Hashable) -> str:
     """The same with or without spaces around it, for both forms of an accent, and for yes or true in any case."""
     text = unicodedata.normalize("NFC", str(value).strip()).replace("\xa0", " ")
     return text.lower() if text.lower() in _ANSWER_WORDS else text
+
+
+def likeness_of(text: str) -> str:
+    """The same in any letter case or width, with or without a full stop."""
+    return unicodedata.normalize("NFKC", text).strip().removesuffix(".").casefold()
+
+
+def seldom_recur(values: int, cells: int) -> bool:
+    return values > max(CHANCE_ROWS, _MOSTLY * cells)
 
 
 def gap_marks(spellings: set[str], in_text: bool = True) -> set[str]:
@@ -111,10 +122,12 @@ class Column:
         self.marks = sorted(marks)
         known = [at for at, spelling in enumerate(spellings) if spelling and spelling not in marks]
         values, keys = [cells[at] for at in known], [spellings[at] for at in known]
+        uses = np.bincount(codes[codes >= 0], minlength=len(cells))[known]
         are_text = all(isinstance(value, str) for value in values)
-        if are_text and self.role not in ("text", "ignore") and (parsed := self._measured(keys, notation)):
+        if are_text and self.role not in ("text", "ignore") and (parsed := self._measured(keys, uses, notation)):
             values = keys = parsed
         elif are_text:
+            values = [unicodedata.normalize("NFC", value) for value in values] if notation else values
             keys = keys if self.role == "text" else _without_case(keys)
         if values and all(isinstance(value, Real | Decimal) and not isinstance(value, bool) for value in values):
             numbers = np.full(len(cells) + 1, np.nan)
@@ -122,7 +135,6 @@ class Column:
             if np.nanmax(np.abs(numbers)) < 2**53 or not all(isinstance(value, int) for value in values):
                 return self._fill_numbers(numbers[codes])
         # Of the spellings of one value, the commonest comes last, and so stands for it.
-        uses = np.bincount(codes[codes >= 0], minlength=len(cells))[known]
         standing = {keys[at]: values[at] for at in np.argsort(uses, kind="stable").tolist()}
         in_order = sorted(standing, key=_natural_order) if len(standing) <= MAX_VALUES else list(standing)
         place_of = {key: place for place, key in enumerate(in_order)}
@@ -131,9 +143,9 @@ class Column:
         self.values, self.codes = [standing[key] for key in in_order], places[codes]
         return None
 
-    def _measured(self, cells: list[str], notation: Notation | None) -> list[Any] | None:
+    def _measured(self, cells: list[str], uses: np.ndarray, notation: Notation | None) -> list[Any] | None:
         """A DataFrame's text is meant, unless it is many measurements that were left unparsed."""
-        is_few = len(cells) <= FEW
+        is_few = len(cells) <= FEW and not seldom_recur(len(cells), uses.sum())
         if notation is None and (is_few or all(map(str.isdecimal, cells))):
             return None
         notation = notation or Notation()
@@ -145,10 +157,11 @@ class Column:
         except NotationError as error:
             self.fault = error
             return None
-        if is_few or all(map(str.isdecimal, cells)):
+        is_damaged_spin = len(cells) == 3 and {"-1", "1"} < set(cells)
+        if (is_few and not is_damaged_spin) or all(map(str.isdecimal, cells)):
             return None
         strays = [cell for cell in cells if not (cell.isdecimal() or is_measure(cell))]
-        if len(strays) <= (1 - _NEARLY_ALL) * len(cells):
+        if len(strays) <= max(1, (1 - _NEARLY_ALL) * len(cells)):
             fault = f"but also {strays[0][:40]!r}" if strays else "in more than one notation or unit"
             self.fault = NotationError(f"holds numbers or dates, {fault}; correct that", "text")
         return None
@@ -210,14 +223,15 @@ class Column:
 
 def _without_case(spellings: list[str]) -> list[str]:
     """Male, male and MALE are one. Case matters among codes as short as M and m, or as irregular as AaBb."""
-    folded = [spelling.casefold() for spelling in spellings]
+    folded = list(map(likeness_of, spellings))
     if set(folded) in map(set, _ANSWERS):
         return folded
     groups: dict[str, set[str]] = {}
     for key, spelling in zip(folded, spellings, strict=True):
         groups.setdefault(key, set()).add(spelling)
     alike = [group for group in groups.values() if len(group) > 1]
-    is_irregular = any(sum(word not in (word.lower(), word.upper()) for word in group) > 1 for group in alike)
+    mixed = ({word.rstrip(".") for word in group if word.isascii()} for group in alike)
+    is_irregular = any(sum(not (word.islower() or word.isupper()) for word in words) > 1 for words in mixed)
     return spellings if is_irregular or any(len(min(group)) <= 2 for group in alike) else folded
 
 

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from orderopt.core.graph import check_size, index_nodes
 from orderopt.files.access import open_text
-from orderopt.files.columns.edges import Roles
+from orderopt.files.graphs.edges import Roles
 from orderopt.files.graphs.headers import Sizes
 from orderopt.files.graphs.lists import Listing
 from orderopt.files.graphs.words import pace_lines, whole_numbers

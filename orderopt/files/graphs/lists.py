@@ -10,8 +10,8 @@ import numpy as np
 
 from orderopt.core.graph import MAX_EDGES, MAX_NODES, check_size
 from orderopt.files.access import label_from_text
-from orderopt.files.columns import edges
 from orderopt.files.columns.names import are_ignored
+from orderopt.files.graphs import edges
 from orderopt.files.graphs.headers import is_header, is_title, names_above, repeats_of
 from orderopt.files.objects.term_lists import Coded, TermList
 from orderopt.files.table import Table, count_lines, is_text, number_in, numbers_in, refuse_grouped_digits

@@ -1,6 +1,6 @@
 """Matrices in text."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +8,9 @@ from scipy import sparse
 
 from orderopt.core.graph import index_nodes
 from orderopt.files.access import label_from_text
-from orderopt.files.columns.edges import CHOOSE_COLUMNS
-from orderopt.files.columns.matrices import is_matrix
+from orderopt.files.graphs.edges import CHOOSE_COLUMNS, named_ends, weight_among
 from orderopt.files.graphs.headers import names_above
-from orderopt.files.objects.matrices import stack_rows
+from orderopt.files.objects.matrices import is_symmetric_or_triangular, stack_rows
 from orderopt.files.table import HEAD_ROWS, Table, is_text, number_in, numbers_in
 from orderopt.support.errors import InputError, require
 
@@ -84,3 +83,23 @@ def _only_count_rows(row_names: list[str], names: list[str]) -> bool:
     """pandas numbers from 0, and R from 1, the rows of a frame whose columns have names."""
     counts = any(row_names == [str(row) for row in range(base, base + len(names))] for base in (0, 1))
     return counts and row_names[0] not in names and (row_names[0] == "0" or all(map(is_text, names)))
+
+
+def is_matrix(values: np.ndarray, names: Sequence[object], advice: str) -> bool:
+    """`names` is empty without a header. A table that could be either is refused, with `advice`."""
+    size, ends = len(values), named_ends(names)
+    if len(ends) == 2 and max(len(str(name)) for name in names) > 1:
+        return False
+    is_short = size in (2, 3) or bool(ends) or weight_among(names) is not None
+    if not np.isfinite(values).all():
+        return not is_short
+    pairs = values[:, ends or slice(2)]
+    if size == 1 or (pairs % 1).any():
+        return True
+    # Two edges such as `1 2` and `2 3` are symmetric all too easily.
+    like_matrix = not values.diagonal().any() or (size > 2 and is_symmetric_or_triangular(values))
+    like_list = len(set(map(frozenset, pairs))) == size and (size == 2 or bool(values[:, 2].any()))
+    # A narrow table is a list by default, and a wide one a matrix, so it is the other likeness that raises doubt.
+    is_doubtful = (like_list and like_matrix == is_short) or (size == 2 and not (like_list or like_matrix))
+    require(not is_doubtful, f"this {size}×{size} table could be a matrix or {size} edges; {advice}")
+    return like_matrix or not is_short

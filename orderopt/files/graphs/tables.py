@@ -6,9 +6,9 @@ import networkx as nx
 import numpy as np
 
 from orderopt.core.graph import MAX_EDGES, check_size
-from orderopt.files.columns.edges import Roles, named_ends
 from orderopt.files.graphs import energies
 from orderopt.files.graphs.choices import Choices
+from orderopt.files.graphs.edges import Roles, named_ends
 from orderopt.files.graphs.energies import QUBO, Energy
 from orderopt.files.graphs.headers import Sizes
 from orderopt.files.graphs.lists import Listing

@@ -34,7 +34,8 @@ def take_names(table: Table, header: bool | None, judge: Callable[[Table], bool]
         return _names_above(table)
     names = table.skip_row() if header or judge else _take_header(table)
     names = _with_options(table, names)
-    require(len(names) == table.width, f"the header has {len(names)} names for {table.width} columns")
+    fault = f"the header has {len(names)} names for {table.width} columns"
+    require(len(names) == table.width, f"{fault}; name every column, in one row")
     if not (header or judge):
         _refuse_second_header(table)
     return names

@@ -61,6 +61,8 @@ def data_of_frame(frame: "pd.DataFrame", choices: SampleChoices, unnamed: str | 
     dtypes = frame.dtypes.iloc[[column.number - 1 for column in roles.variables]].tolist()
     are_typed = not all(dtype.kind in "biuf" for dtype in dtypes)
     data = data_of(roles, choices.only_spins, are_typed=are_typed)
+    if frame.index.dtype.kind != "i":
+        data = replace(data, others=(("(no name)", "index"), *data.others))
     return data if are_typed and choices.only_spins else _with_dtypes(data, dtypes)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from orderopt.core.variables import GAP, Variables, place_of
 from orderopt.files.access import from_cell
 from orderopt.files.columns.notation import measured
-from orderopt.files.columns.values import gap_marks, is_gap, spelling_of
+from orderopt.files.columns.values import gap_marks, is_gap, likeness_of, spelling_of
 from orderopt.files.table import number_in
 from orderopt.support.errors import InputError, require
 
@@ -51,6 +51,8 @@ def _as_named(cell: Hashable, names: Sequence[Hashable]) -> Hashable:
         return cell if str(cell) in names else int(cell)
     if not isinstance(cell, str):
         return cell
-    if spelt := [name for name in names if isinstance(name, str) and spelling_of(name) == spelling_of(from_cell(cell))]:
-        return spelt[0]
+    text = from_cell(cell.strip())
+    for key in spelling_of, likeness_of:
+        if len(alike := [name for name in names if isinstance(name, str) and key(name) == key(text)]) == 1:
+            return alike[0]
     return next((value for value in measured([cell]) or () if value in names), cell)
