@@ -56,7 +56,7 @@ def network_of_equation(equation: Any, shapes: Any) -> NetworkFile:
         shapes = list(map(tuple, shapes))
         terms, output, _ = parse_einsum_input([equation, *shapes], shapes=True)
     except (TypeError, ValueError, IndexError) as error:
-        raise InputError(f"the equation needs a shape for each tensor, as in [(2, 3), (3, 4)]: {error}") from error
+        raise InputError(f"the equation must be valid in einsum, with a shape for each tensor: {error}") from error
     inputs = terms.split(",")
     sizes: dict[Index, int] = {}
     for term, shape in zip(inputs, shapes, strict=True):

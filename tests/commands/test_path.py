@@ -71,7 +71,7 @@ def test_no_file_is_written_if_no_path_fits(cli, write, tmp_path):
         ('{"inputs": [["a"]], "size_dict": {"a": 2}}', "no key 'output'"),
         ('{"inputs": "ab,bc", "output": [], "size_dict": {}}', "'inputs' must be a list"),
         ('{"inputs": [[["a"]]], "output": [], "size_dict": {}}', "tensor 0 must be a list of indices"),
-        ('{"equation": "ab,bc"}', "needs a shape for each tensor"),
+        ('{"equation": "ab,bc"}', "a shape for each tensor"),
         ('{"equation": ["ab"], "shapes": [[2, 2]]}', "shapes go with an equation"),
         ('{"inputs": [["a"]], "output": null, "size_dict": {}}', "'output' must be a list"),
         ('{"inputs": [["a"]], "output": [], "size_dict": [2]}', "'size_dict' must be an object"),
