@@ -28,8 +28,8 @@ _SEPARATORS = "\t;,|"
 _BLANK = ' \t\r\n\xa0;,|"\x1a\ufeff'
 """A line of only these is empty. They include DOS's end of file, and the byte-order mark of a joined file."""
 _NUMBER = re.compile(r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
-_WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\([^()]*\)(?!\S)|\{.*\}|\S+)')
-"""A cell between spaces: in quotes, or else a tuple or a dictionary as networkx writes them, or a bare word."""
+_WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\([^()]*\)(?!\S)|\{.*\}|\d[-/.\d]{7,9} \d\d?:\S+|\S+)')
+"""A cell between spaces: in quotes, or else a tuple or a dictionary as networkx writes them, a time, or a word."""
 _WORDS_FOR_NUMBERS = {"true": 1.0, "false": 0.0} | dict.fromkeys(["na", "n/a", "<na>", "null", "none"], np.nan)
 _SHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])")
 """A spreadsheet's #N/A or #DIV/0!, which is a missing value and no comment."""
@@ -255,7 +255,7 @@ class Table:
     def _split_at_once(self, lines: list[str]) -> list[str] | None:
         """All the cells in one list. None if some line needs more care, or has another width."""
         text, cells = "".join(lines), []
-        if self._indent or any(mark in text for mark in ("#'\x1a" if self.separator else "#'\x1a\"({")):
+        if self._indent or any(mark in text for mark in ("#'\x1a" if self.separator else "#'\x1a\"({:")):
             return None
         with suppress(csv.Error):
             for row in self._split(lines):

@@ -78,6 +78,11 @@ def test_what_is_ambiguous_is_refused_with_the_way_out(write, cells, separator, 
         assert column_of(write, cells.split("|"), separator, roles={"x": role})[0] == first
 
 
+@pytest.mark.parametrize("text", ["dose,n\n10,4\n100,5\n10,4\n", "when\n2024-01-31 12:00\n2024-02-01 13:30\n"])
+def test_cells_are_not_split_into_bits_or_words(write, text):
+    assert orderopt.read_table(write("t.csv", text)).labels == tuple(text.split()[0].split(","))
+
+
 def test_the_other_columns_settle_a_doubt(write):
     text = "sex;mass;bill\nmale;3.750;39,1\nNA;3.800;NA\nmale;3.250;40,3\n"
     assert rows_of(orderopt.read_table(write("t.csv", text)))[:2] == [["male", 3750, 39.1], [None, 3800, None]]

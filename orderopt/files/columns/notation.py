@@ -22,7 +22,7 @@ _NUMBERS = {
 }
 """By their decimal mark. A code such as 007 is none, since a number would lose its zeros."""
 _TYPESET = str.maketrans("−－．\xa0\u202f’", "--.  '")
-_WITH_UNIT = re.compile(r"([-+(]?)([$€£¥]?) ?([-+(]?[\d.,' ]*\d[-)]?) ?([$€£¥%]|(?<= )\D{1,8}|[a-zµ°]\D{0,3}|)")
+_WITH_UNIT = re.compile(r"([-+(]?)([$€£¥]?) ?([-+(]?[\d.,' ]*\d[-)]?) ?([$€£¥%]|(?<= )[^\d ]{1,8}|[a-zµ°]\D{0,3}|)")
 _NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
 """As accountants write it."""
 _CHOICES = re.compile(r"[1-9]\d?(?:,[1-9]\d?)*")

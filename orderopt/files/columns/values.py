@@ -129,7 +129,7 @@ class Column:
         elif are_text:
             values = [unicodedata.normalize("NFC", value) for value in values] if notation else values
             keys = keys if self.role == "text" else _without_case(keys)
-        if values and all(isinstance(value, Real | Decimal) and not isinstance(value, bool) for value in values):
+        if values and all(issubclass(kind, Real | Decimal) and kind is not bool for kind in set(map(type, values))):
             numbers = np.full(len(cells) + 1, np.nan)
             numbers[known] = values
             if np.nanmax(np.abs(numbers)) < 2**53 or not all(isinstance(value, int) for value in values):

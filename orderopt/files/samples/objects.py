@@ -49,9 +49,9 @@ def data_of_object(source: Any, choices: SampleChoices) -> Data:
 
 def data_of_frame(frame: "pd.DataFrame", choices: SampleChoices, unnamed: str | None = None) -> Data:
     """`unnamed` is the role of its columns if they have no names."""
+    if levels := [name for name in frame.index.names if name is not None and name not in frame.columns]:
+        frame = frame.reset_index(levels)
     names = None if are_positions(frame.columns.tolist()) else frame.columns.tolist()
-    if names and (levels := [name for name in frame.index.names if name is not None and name not in names]):
-        frame, names = frame.reset_index(levels), [*levels, *names]
     require(frame.size, f"there are no samples: the table has the shape {frame.shape}")
     columns = choices.columns(names, frame.shape[1])
     for column, (_, series) in zip(columns, frame.items(), strict=True):

@@ -29,7 +29,7 @@ def read_sample_table(path: Path, choices: SampleChoices) -> Data:
     header = take_names(table, choices.header)
     names = [label_from_text(name) for name in header] if header else None
     columns = choices.columns(names, table.width)
-    bits = _bit_columns(table, columns)
+    bits = _bit_columns(table, columns, choices.only_spins)
     data = None if bits else _plain_spins(table, choices.columns(names, table.width), choices)
     return replace(data or _any_values(table, columns, bits, choices), remarks=table.remarks())
 
@@ -73,7 +73,7 @@ def _are_bookkeeping(columns: list[Column]) -> bool:
     )
 
 
-def _bit_columns(table: Table, columns: list[Column]) -> list[Column]:
+def _bit_columns(table: Table, columns: list[Column], only_spins: bool) -> list[Column]:
     """Those that hold strings of bits, if any does. A count of 10 looks the same, but never starts with 0."""
     rows = [cells + [""] * (table.width - len(cells)) for _, cells in table.head]
     heads = dict(zip(columns, zip(*rows, strict=False), strict=False))
@@ -84,7 +84,11 @@ def _bit_columns(table: Table, columns: list[Column]) -> list[Column]:
         and all(map(_BITS.fullmatch, cells))
     }
     long = [column for column, cells in found.items() if min(map(len, cells)) > 1]
-    with_zero = [column for column, cells in found.items() if column.role or any(cell[0] == "0" for cell in cells)]
+    with_zero = [
+        column
+        for column, cells in found.items()
+        if (column.role and only_spins) or any(cell[0] == "0" for cell in cells)
+    ]
     if long and with_zero and not table.separator and columns[0].name is None:
         # Qiskit writes a space between registers. A histogram lists each row once, so a repeat rules out counts.
         has_repeats = len(set(zip(*map(found.__getitem__, with_zero), strict=True))) < len(rows)
@@ -92,7 +96,8 @@ def _bit_columns(table: Table, columns: list[Column]) -> list[Column]:
         if set(registers) & set(long) and all(len(set(map(len, found[column]))) == 1 for column in registers):
             return registers
     is_beside_spins = any(set(cells) <= {"-1", "0", "1"} for cells in heads.values())
-    best = [column for column in long if column in with_zero] or ([] if is_beside_spins else long)
+    may_be_numbers = is_beside_spins or (not only_spins and columns[0].name is not None)
+    best = [column for column in long if column in with_zero] or ([] if may_be_numbers else long)
     return best if len(best) == 1 else []
 
 
