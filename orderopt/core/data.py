@@ -116,9 +116,13 @@ class Data:
             return kind is not None
         codes = self.cells[node]
         reads = np.bincount(codes[codes != GAP], self.in_reads().counts[codes != GAP], len(values))[: len(values)]
-        if len(values) <= _FEW_VALUES:
-            return bool(reads.mean() < _RECURRING) and (kind != "whole" or _are_sparse(values, 2))
-        return not (kind == "whole" and reads.min() >= _RECURRING and _are_sparse(values, _SPARSE))
+        if kind != "whole":
+            return bool(len(values) > _FEW_VALUES or reads.min() < _RECURRING)
+        if len(values) > _FEW_VALUES:
+            return not (reads.min() >= _RECURRING and _are_sparse(values, _SPARSE))
+        # Counts thin out, and skip some numbers near the top, where codes do not.
+        thins_out = len(values) > _FEW_VALUES // 3 and reads[np.argmax(values)] < _RECURRING
+        return bool(reads.mean() < _RECURRING or thins_out) and _are_sparse(values, 1)
 
     def __repr__(self) -> str:
         if coding := self.variables.coding:

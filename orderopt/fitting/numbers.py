@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from orderopt.core.conditionals.categorical import draw_into, log_likelihoods
 from orderopt.core.conditionals.smooth import SmoothConditional
 from orderopt.core.data import Data, pooled
 from orderopt.core.variables import GAP
-from orderopt.fitting.learning.smooth import Coding, Rows, begun, trained
+from orderopt.fitting.learning.smooth import Coding, Rows, begun, bounded, trained
 from orderopt.fitting.task import FitTask, Trial, unfinished_variables
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
@@ -19,15 +20,18 @@ _MOST_FEATURES, _TIE_ROWS = 400, 4096
 """What one network reads of the closest earlier columns, and the rows that tell closeness. They bound the time."""
 _ROUNDS, _GAP_ROUNDS, _FILLINGS = 48, 8, 4
 """Of training at first, and after each time that the gaps are drawn anew. Judgements."""
-_GUESSED = 0.05
-"""What a row counts for at first, for each parent that it lacks: a blind guess hides the ties that the rest show."""
-_MOST_SWEEPS, _SWEEP_WORK = 20, 1e6
+_DISCOUNTS, _AMPLE_READS = (0, 1, 2, 4, 8), 150
+"""A blind guess at a parent hides the tie that the other rows show. So at first, a row's log-weight falls by that tie
+times the largest discount that leaves ample reads."""
+_BEYOND_CHANCE = 4.5
+"""Standard errors."""
+_TRIES, _MOST_SWEEPS, _SWEEP_WORK = 8, 8, 1e6
 """Over the gaps in one filling, and the rows that conditionals score in all of those sweeps, which take two seconds."""
-_VALID_ROWS = 4096
+_VALID_ROWS, _ROWS_AT_ONCE = 4096, 512
 
 
 def trial_with_numbers(task: FitTask, budget: Budget, select: Callable[[FitTask, Budget], Trial]) -> Trial:
-    """`select` fits categories. Unless an order is given, they all come first."""
+    """`select` fits categories. Those that come before every number are left to it."""
     started, data = clock(), pooled(task.train, task.valid) if task.valid else task.train
     fit = _Fit(data, len(task.train.counts), task.order, task.options.seed)
     head = Trial("selected", "")
@@ -73,10 +77,12 @@ class _Fit:
             reads = np.bincount(codes[~gaps], self._counts[~gaps], data.variables.cardinalities[node])
             self._codings.append(Coding.of(reads, ranges.get(node)))
             codes[gaps] = self._rng.choice(len(reads), gaps.sum(), p=(reads + 1e-9) / (reads + 1e-9).sum())
-        self._ties = _ties(self._codings, Rows(self._codes, self._counts).some(_TIE_ROWS, self._rng))
-        if order is None:
-            order = np.lexsort([-self._ties.sum(axis=0), np.isin(np.arange(data.n), list(ranges))])
-        first = int(np.isin(order, list(ranges)).argmax())
+        few = Rows(np.arange(len(self._counts))[None], self._counts).some(min(_TIE_ROWS, data.reads), self._rng)[0]
+        summaries = [coding.summary[codes[few]] for coding, codes in zip(self._codings, self._codes, strict=True)]
+        self._ties = _ties(summaries, self._is_gap[:, few])
+        self._is_number = is_number = np.isin(np.arange(data.n), list(ranges))
+        order = _usual_order(summaries, self._is_gap[:, few], is_number, self._ties) if order is None else order
+        first = int(is_number[order].argmax())
         self.leading, self.later = order[:first].tolist(), order[first:].tolist()
         self.conditionals: dict[int, Any] = {}
         """In sampling order."""
@@ -91,15 +97,13 @@ class _Fit:
         fillings = _FILLINGS * bool(self._is_gap.any())
         self._redraw(budget.part(0.1))
         self._each(self._first, budget.part(0.6 if fillings else 1))
-        for node in self.later:
-            rows = np.flatnonzero(self._is_gap[node])
-            self._codes[:, rows] = self._proposed(node, rows)
         for _ in range(fillings):
             self._redraw(budget.part(0.3))
             self._each(self._next, budget)
 
     def refit(self, budget: Budget) -> None:
         self._each(self._last, budget)
+        self._each(self._bounded, budget)
 
     def _each(self, step: Callable[[int, np.random.Generator, Budget], SmoothConditional], budget: Budget) -> None:
         def stepped(place: int) -> SmoothConditional:
@@ -119,8 +123,10 @@ class _Fit:
         closest = earlier[np.argsort(-self._ties[node, earlier], kind="stable")]
         is_read = np.cumsum([self._codings[each].features.shape[1] for each in closest]) <= _MOST_FEATURES
         parents = [] if budget.expired() else sorted(closest[is_read].tolist())
-        guesses = (self._ties[node, parents] @ self._is_gap[parents]).clip(max=3)
-        weights = self._counts * _GUESSED**guesses * np.where(self._is_gap[node], 1e-9, 1)
+        known = self._counts * np.where(self._is_gap[node], 1e-9, 1)
+        doubts = np.exp(-self._ties[node, parents] @ self._is_gap[parents])
+        discount = max(each for each in _DISCOUNTS if not each or known @ doubts**each > _AMPLE_READS)
+        weights = known * doubts**discount
         start = begun(node, parents, self._codings, Rows(self._codes, weights * self._is_training), rng)
         return self._trained(start, weights, _ROUNDS // (1 + self._is_gap.any()), rng, budget)
 
@@ -149,30 +155,56 @@ class _Fit:
         )
         return again if done == rounds else start
 
-    def _proposed(self, node: int, rows: np.ndarray) -> np.ndarray:
-        """Those rows, with the node drawn given its parents."""
-        codes = self._codes[:, rows]
-        draw_into(codes, [self.conditionals[node]], [self._rng])
-        return codes
+    def _bounded(self, node: int, rng: np.random.Generator, budget: Budget) -> SmoothConditional:
+        conditional, rows = self.conditionals[node], Rows(self._codes, self._counts * ~self._is_gap[node])
+        categories = [parent for parent in conditional.parents.tolist() if not self._is_number[parent]]
+        is_worth_it = categories and self._is_number[node] and rows.weights.any() and not budget.expired()
+        return bounded(conditional, categories, rows, rng) if is_worth_it else conditional
 
     def _redraw(self, budget: Budget) -> None:
-        """Metropolis steps. Gibbs sampling would score each child once for each of a number's many ranges."""
+        """Each gap picks, by its children, among its value and some draws given its parents.
+
+        Gibbs sampling would score each child for all of a number's many ranges.
+        """
         gaps = {node: rows for node in self.conditionals if len(rows := np.flatnonzero(self._is_gap[node]))}
         children = {node: [each for each in self.conditionals.values() if node in each.parents] for node in gaps}
-        work = sum(len(rows) * (1 + 2 * len(children[node])) for node, rows in gaps.items())
-        for _ in range(int(np.clip(_SWEEP_WORK / (work + 1), 2, _MOST_SWEEPS))):
-            for node, rows in gaps.items():
-                if budget.expired():
-                    return
-                old, new = self._codes[:, rows], self._proposed(node, rows)
-                gains = sum(log_likelihoods(each, new) - log_likelihoods(each, old) for each in children[node])
-                self._codes[node, rows] = np.where(gains > -self._rng.exponential(size=len(rows)), new[node], old[node])
+        work = sum(_TRIES * len(rows) * (1 + len(children[node])) for node, rows in gaps.items())
+        for _ in range(int(np.clip(_SWEEP_WORK / (work + 1), 1, _MOST_SWEEPS))):
+            for node, every in gaps.items():
+                for rows in np.array_split(every, 1 + len(every) // _ROWS_AT_ONCE):
+                    if budget.expired():
+                        return
+                    codes = np.tile(self._codes[:, rows], _TRIES)
+                    draw_into(codes[:, len(rows) :], [self.conditionals[node]], [self._rng])
+                    logs = sum(
+                        (log_likelihoods(each, codes) for each in children[node]), self._rng.gumbel(size=codes.shape[1])
+                    )
+                    self._codes[node, rows] = codes[
+                        node, logs.reshape(_TRIES, -1).argmax(axis=0) * len(rows) + np.arange(len(rows))
+                    ]
 
 
-def _ties(codings: Sequence[Coding], codes: np.ndarray) -> np.ndarray:
-    """For each two variables, the largest correlation between a few features of one and of the other."""
-    parts = [coding.summary[own] for coding, own in zip(codings, codes, strict=True)]
-    starts, features = np.cumsum([0, *(part.shape[1] for part in parts[:-1])]), np.hstack(parts)
-    features -= features.mean(axis=0)
-    features /= np.linalg.norm(features, axis=0) + 1e-3
-    return np.maximum.reduceat(np.maximum.reduceat(np.abs(features.T @ features), starts), starts, axis=1)
+def _ties(summaries: Sequence[np.ndarray], is_gap: np.ndarray) -> np.ndarray:
+    """For each two variables, the largest correlation of their (rows, features), in the rows that have both."""
+    widths, features = [each.shape[1] for each in summaries], np.hstack(summaries)
+    starts, is_known = np.cumsum(widths) - widths, (~is_gap).repeat(widths, axis=0).T.astype(np.float32)
+    features = (features - (features * is_known).sum(axis=0) / is_known.sum(axis=0).clip(1)) * is_known
+    norms = np.sqrt((features**2).T @ is_known + 1)
+    correlations = np.abs(features.T @ features) / norms / norms.T
+    return np.maximum.reduceat(np.maximum.reduceat(correlations, starts), starts, axis=1)
+
+
+def _usual_order(
+    summaries: list[np.ndarray], is_gap: np.ndarray, is_number: np.ndarray, ties: np.ndarray
+) -> np.ndarray:
+    """Categories, and then numbers: hubs first, and those with many gaps last.
+
+    Leading categories are fitted without the numbers. So one comes last if only a number tells where its gaps are.
+    """
+    shares, count = is_gap.mean(axis=1), is_gap.shape[1]
+    known = np.hstack([np.ones((count, 1)), *compress(summaries, ~is_number & (shares == 0))])
+    scores = np.hstack(list(compress(summaries, is_number)))
+    scores = scores - known @ np.linalg.lstsq(known, scores)[0]
+    shifts = np.abs(is_gap @ scores / (scores.std(axis=0) + 1e-3)).max(axis=1)
+    is_late = ~is_number & (shifts > _BEYOND_CHANCE * np.sqrt(count * shares * (1 - shares)) + 1)
+    return np.lexsort([-ties.sum(axis=0), is_number * shares.round(1), is_number, is_late])

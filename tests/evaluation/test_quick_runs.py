@@ -28,6 +28,7 @@ from orderopt.commands.batches.plan import read_plan
         ("evaluation.derive.__main__", "derive"),
         ("evaluation.energies.__main__", "energies"),
         ("evaluation.records.__main__", "records"),
+        ("evaluation.records.mixed", "mixed"),
         ("evaluation.discrete", "discrete"),
         ("evaluation.gaps.__main__", "gap_estimates"),
         ("evaluation.lowest.__main__", "lowest"),

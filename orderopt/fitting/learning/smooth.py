@@ -15,6 +15,8 @@ _RATE, _DECAY, _MEMORY = 6e-3, 30.0, 0.97
 _BATCH, _STEPS_A_ROUND, _PATIENCE = 256, 32, 5
 _HEAVY, _MOST_HEAVY = 2.0, 8
 _LEAST_WIDTH = 0.05
+_MISSED_READS, _SPARE_READS = 6.0, 0.1
+"""A tail is cut if it should have held so many reads, and keeps the spare ones. Chance does that once in 400."""
 
 
 class Coding(NamedTuple):
@@ -135,6 +137,38 @@ def trained(
         if loss < least:
             best, best_round, least = _with(start, mean.copy()), done + 1, loss
     return best, best_round
+
+
+def bounded(
+    conditional: SmoothConditional, categories: list[int], rows: Rows, rng: np.random.Generator
+) -> SmoothConditional:
+    """Cut off each tail that the rows of one category never reach, as where a child is always under 16.
+
+    Small steps would learn such a cliff only long after they had fitted the noise.
+    """
+    codes, count = rows.some(_BATCH * _STEPS_A_ROUND, rng), conditional.cardinality
+    expected = np.exp(conditional.log_probabilities_given(codes[conditional.parents])).T
+    expected *= rows.weights.sum() / len(expected)
+    starts = np.cumsum([0, *(table.shape[1] for table in conditional.features)])
+    for parent in categories:
+        place = conditional.parents.tolist().index(parent)
+        for value in np.unique(codes[parent]).tolist():
+            own = rows.codes[conditional.node, (rows.codes[parent] == value) & (rows.weights > 0)]
+            is_held = codes[parent] == value
+            for tail in np.arange(count) < own.min(), np.arange(count) > own.max():
+                if (missed := expected[is_held].sum(axis=0) @ tail) > _MISSED_READS:
+                    expected[np.ix_(is_held, tail)] = 0
+                    # The features of a category are its indicators, less their means.
+                    weight, layers = -np.log(missed / _SPARE_READS), conditional.layers
+                    new = {
+                        name: np.pad(getattr(layers, name), [(0, 0), (0, 1)])
+                        for name in ("last", "direct", "last_bias")
+                    }
+                    new["direct"][starts[place] + value, -1] = weight
+                    new["last_bias"][0, -1] = weight * (1 - conditional.features[place][value, value])
+                    shapes = np.vstack([conditional.shapes, tail], dtype=np.float32)
+                    conditional = replace(conditional, shapes=shapes, layers=layers._replace(**new))
+    return conditional
 
 
 def _with(conditional: SmoothConditional, weights: np.ndarray) -> SmoothConditional:
