@@ -2,16 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from statistics import median
 
-import cotengra
 from matplotlib.figure import Figure
 
 import orderopt
 from evaluation.harness import Experiment, Row, grouped
 from evaluation.paths import extremes, peer
-from orderopt.files.access import read_json
 
 _SECONDS = [0.2, 1, 5]
 _SEEDS = [0, 1, 2]
@@ -21,16 +18,8 @@ _SHOWN_RANGE = 20
 """A panel shows at most this much of log₂ flops, since cotengra's first trials can be far off."""
 
 
-def _network(path: str) -> Row:
-    """From a file, or with none a small lattice."""
-    if path:
-        return read_json(Path(path))
-    inputs, output, _, sizes = cotengra.utils.lattice_equation([4, 4])
-    return {"inputs": inputs, "output": output, "size_dict": sizes}
-
-
 def own_path(path: str, network: str, limit: float, seed: int) -> Row:
-    content = _network(path)
+    content = peer.network_in(path)
     found = orderopt.find_path(content["inputs"], content["output"], content["size_dict"], time_limit=limit, seed=seed)
     flops, largest = peer.score(content, found.ssa_path)
     if (flops, largest) != (found.flops, found.largest):
@@ -39,9 +28,7 @@ def own_path(path: str, network: str, limit: float, seed: int) -> Row:
 
 
 def cotengra_path(path: str, network: str, limit: float) -> Row:
-    # The lattice only shows that the experiment runs, which must not need the `benchmarks` extra.
-    methods, optlib = (["greedy", "kahypar"], "cmaes") if path else (["greedy"], "random")
-    return {"rows": peer.hyper_optimize(_network(path), limit, methods, optlib)}
+    return {"rows": peer.hyper_optimize(path, limit)}
 
 
 def _summary(own: list[Row], rival: list[Row]) -> Iterator[Row]:

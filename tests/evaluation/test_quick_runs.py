@@ -13,6 +13,8 @@ from orderopt.commands.batches.plan import read_plan
         ("evaluation.paper.__main__", "claims"),
         ("evaluation.peers", "peers_summary"),
         ("evaluation.paths.__main__", "paths"),
+        ("evaluation.paths.einsum", "paths_einsum"),
+        ("evaluation.paths.sliced", "paths_sliced"),
         ("evaluation.paths.race", "paths_race"),
         ("evaluation.tables.__main__", "table_sizes"),
         ("evaluation.proofs", "proofs_named"),
