@@ -11,7 +11,7 @@ from evaluation.harness import Experiment, Row, without
 from evaluation.paths.networks import Network, Pairs, regular_network
 from orderopt.files.networks import read_network
 
-_SECONDS = 0.5, 5
+_SECONDS = 0.3, 5
 """An instance gets the longer time only if the shorter left it behind."""
 _HALF_DIGIT = 0.0005
 """The published logarithms have three decimals."""

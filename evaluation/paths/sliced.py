@@ -10,13 +10,13 @@ from evaluation.paths import peer
 
 _SYCAMORE = "sycamore_n53_m20_s0_e0_pABCDCDAB"
 _CASES = [
-    (_SYCAMORE, 30, 20),
-    (_SYCAMORE, 27, 20),
-    ("qucirc_rrzz_n56_d13", 30, 10),
-    ("cubic_6x6x10", 28, 20),
-    ("randreg_200_3_a", 20, 5),
-    ("rand_50_5_a", 28, 5),
-    ("peps_cluster_r2_D10_a", 20, 5),
+    (_SYCAMORE, 30, 10),
+    (_SYCAMORE, 27, 10),
+    ("qucirc_rrzz_n56_d13", 30, 5),
+    ("cubic_6x6x10", 28, 10),
+    ("randreg_200_3_a", 20, 2),
+    ("rand_50_5_a", 28, 2),
+    ("peps_cluster_r2_D10_a", 20, 2),
 ]
 """Each network, the log₂ of its limit, and the seconds of a long run."""
 _SEEDS = 3

@@ -24,6 +24,8 @@ from orderopt.support.budget import Budget
 _GENTLE = 0.1
 _TEMPERATURES = LogRange(0.05, 0.6)
 """Of the generated networks, circuits did best near 0.1 and lost their shape at 0.4, where random networks did best."""
+_NARROWING_TEMPERATURES = LogRange(0.3, 3.0)
+"""For a tree that is too wide and may not be sliced. The last bit or two often need its top to be rebuilt."""
 _SQUEEZES = {"temperature": LogRange(0.25, 0.7), "penalty": LogRange(0.05, 0.6)}
 
 _LEG_PER_TENSOR, _SLICED_LEG_PER_TENSOR = 3000, 10_000
@@ -80,6 +82,8 @@ class TreeRun:
             tree = sliced_tree(task.network, tree, squeeze, budget.steps_left(), self.rng, budget, task.max_size)
         else:
             hot = _TEMPERATURES.draw(self.rng) if self.rank or task.slicing else self.settings["temperature"]
+            if tree.excess(task.max_size):
+                hot = _NARROWING_TEMPERATURES.draw(self.rng)
             tree = self._annealed(tree, hot, budget.steps_left(), task.max_size, budget)
         if (rank := task.rank(tree)) <= (self.rank or rank):
             self.tree, self.rank = tree, rank

@@ -35,7 +35,7 @@ _CHEAP_NODE_PERIOD = 4
 """A contraction below the square root of the dearest is tried in every fourth sweep only. On generated circuits and
 random networks that took 0.55 of the time, for flops that were about the same."""
 _EXCESS_PENALTY = 1.0
-"""Doubling an intermediate that is over the limit counts like doubling the flops. Not tuned."""
+"""Doubling an intermediate that is over the limit counts like doubling the flops, or more in a hot run."""
 _NEGLIGIBLE_BITS = 32
 """A contraction this far below the dearest is left out of the total, which saves most of the exponentials."""
 _ROUNDING = 1e-9
@@ -133,6 +133,7 @@ class TreeAnnealer:
     def cool(self, cooling: TreeCooling, steps: float, budget: Budget) -> None:
         """It cools sooner than `steps` ask if the budget's time would run out."""
         sweeps = math.ceil(min(steps / _STAGES, _LONGEST_STAGE) / max(len(self._tree.children) * self._move_steps, 1))
+        self._goal = self._goal._replace(penalty=_EXCESS_PENALTY * max(1, 2 * cooling.hot))
         for progress in progress_of(budget, steps):
             self._sweep(cooling.hot + (cooling.cold - cooling.hot) * progress, sweeps, budget)
 
