@@ -14,13 +14,12 @@ from evaluation.gaps.hard_cases import CASES
 from evaluation.harness import Experiment, Row
 from orderopt.commands.workloads import sum_over_gaps
 from orderopt.core.variables import GAP
-from orderopt.exact.gaps.estimation import estimated
+from orderopt.exact.gaps.estimation import estimated, guided_runs
 from orderopt.exact.gaps.sums import summed
 
 _HIDDEN_SHARE = 0.2
 _HIDING_SEED = 20
 """Not 0, whose numbers drew the rows themselves."""
-_FAR_NATS = 1.0
 
 
 def imputation(path: str, name: str) -> Row:
@@ -57,17 +56,18 @@ def estimates(case: str, count: int, seed: int) -> Row:
     network, rows = CASES[case](count, np.random.default_rng(seed))
     every = np.arange(network.n)
     exact = [summed(network, row[None], every) for row in rows]
-    assert not any(sums.is_estimated[0] for sums in exact)
-    found = estimated(network, rows, np.ones(rows.shape, bool), for_marginals=True, steps=0)
-    misses = np.abs(found.log_sums - [sums.log_probabilities[0] for sums in exact])
-    of_values = np.abs(found.marginals - [sums.marginals[0] for sums in exact])
+    assert not any(sums.errors[0] for sums in exact)
+    is_needed = np.ones(rows.shape, bool)
+    log_sums, errors = estimated(network, rows, is_needed, steps=0)
+    misses = np.abs(log_sums - [sums.log_probabilities[0] for sums in exact])
+    runs = guided_runs(network, rows, is_needed, np.random.default_rng(0), steps=0)
+    of_values = np.abs(np.vstack([run.marginals(network) for _, run in runs]) - [sums.marginals[0] for sums in exact])
     figures = {
         "mean_nats": misses.mean(),
         "worst_nats": misses.max(),
         "mean_probability_miss": np.maximum.reduceat(of_values, network.first_values[:-1], 1)[rows == GAP].mean(),
-        "unsettled": int(found.is_unsettled.sum()),
-        "far_off": int((misses > _FAR_NATS).sum()),
-        "far_off_and_settled": int(((misses > _FAR_NATS) & ~found.is_unsettled).sum()),
+        "median_error": np.median(errors),
+        "covered": int((misses <= errors + 1e-9).sum()),
     }
     return {"rows": [figures]}
 

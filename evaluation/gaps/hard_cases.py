@@ -72,6 +72,18 @@ def parities(rows: int, rng: np.random.Generator) -> Case:
     return _case([[]] * 16 + checks, 2, np.tile(np.arange(32) < 16, (rows, 1)), rng)
 
 
+def needles(rows: int, rng: np.random.Generator) -> Case:
+    """15 hidden coins, and 3 observed alarms that hardly ring unless five coins are all heads. They have rung."""
+    coins = [rng.choice(15, 5, replace=False).tolist() for _ in range(3)]
+    weights = np.array([[0, 0], [0, 6 * _SURE]])
+    alarms = [
+        [Split((), last, np.array([[0, -3 * _SURE]] * 2)), Split(tuple((coin, 1) for coin in stem), last, weights)]
+        for *stem, last in coins
+    ]
+    network, codes = _case([[]] * 15 + alarms, 2, np.tile(np.arange(18) < 15, (rows, 1)), rng)
+    return network, np.where(codes == GAP, codes, 1)
+
+
 CASES: dict[str, Callable[[int, np.random.Generator], Case]] = {
-    case.__name__: case for case in (strong, weak, unlikely_rows, late_copies, frozen_chain, parities)
+    case.__name__: case for case in (strong, weak, unlikely_rows, late_copies, frozen_chain, parities, needles)
 }

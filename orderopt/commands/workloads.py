@@ -20,7 +20,7 @@ from orderopt.core.words import Polynomial
 from orderopt.deriving.least import least_draws
 from orderopt.deriving.lowest import lowest_state
 from orderopt.deriving.moves import metropolis_for
-from orderopt.exact.gaps.estimation import estimated
+from orderopt.exact.gaps.estimation import guided_runs
 from orderopt.exact.gaps.network import Network
 from orderopt.exact.gaps.sums import summed
 from orderopt.files.graphs.named import named_graph
@@ -110,7 +110,8 @@ def sum_over_gaps() -> None:
     network = Network([SoftmaxConditional.of(node, np.zeros(3), [split] * node, [3, 3]) for node in range(2)])
     rows = network.rows_of(np.array([[GAP, GAP], [0, 1]]))
     summed(network, rows, asked=np.arange(2))
-    estimated(network, rows, np.ones(rows.shape, bool), for_marginals=True)
+    for _, particles in guided_runs(network, rows, np.ones(rows.shape, bool), np.random.default_rng(0)):
+        particles.marginals(network)
 
 
 def learn_couplings() -> None:

@@ -111,7 +111,7 @@ def _mean_loss(conditionals: Sequence[Any], data: Data, name: str, budget: Budge
         rows = slice(start, start + _LEAST_GAP_ROWS)
         sums = summed(network, network.rows_of(chosen.codes[:, rows]), np.zeros(0, np.int64))
         total += sums.log_probabilities @ chosen.counts[rows] * gapped.counts.sum() / chosen.counts.sum()
-        is_estimate |= bool(sums.is_estimated.any())
+        is_estimate |= bool(sums.errors.any())
     if len(chosen.counts) < len(gapped.counts):
         scored = f"{len(chosen.counts):,} of the {len(gapped.counts):,} rows with gaps"
         notes.append(f"the {name} NLL is an estimate, from {scored}")

@@ -5,6 +5,7 @@ The shares of time in this file are judgements. They leave each later stage, and
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -94,7 +95,15 @@ class Selection:
             # The last fit takes as long as a few trials do, on however many more rows.
             share = 0.55 * math.sqrt(self.seen_reads / self._reads.train.reads)
             tuning = budget.part(share, untimed_steps=schedule.tuning_work)
-            self.fit = tuned(fits, schedule.moves, tuning, "choosing penalties")[0]
+            most, few = schedule.tuning_variables
+            if len(self.fit.order) <= most:
+                self.fit = tuned(fits, schedule.moves, tuning, "choosing penalties")[0]
+                return
+            focus = self.fit.order[np.linspace(1, len(self.fit.order) - 1, few).astype(int)].tolist()
+            best = tuned(
+                [replace(fit, focus=focus) for fit in fits], schedule.moves, tuning.part(0.6), "choosing penalties"
+            )
+            self.fit = better_of(fits, best[0].penalties, schedule.trial_steps, tuning, "trying those penalties")[0]
         else:
             self.fit = fits[0].advanced(schedule.last_steps, budget, "fitting all reads")
 

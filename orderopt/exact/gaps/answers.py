@@ -72,14 +72,20 @@ def _blocks(network: Network, codes: np.ndarray, asked: Sequence[int]) -> Iterat
     keys = rows.view(f"V{rows.itemsize * network.n}").ravel()
     _, firsts, copies = np.unique(keys, return_index=True, return_inverse=True)
     step = 1 + _VALUES_AT_ONCE // network.first_values[-1]
-    estimates = unsettled = 0
+    errors = np.zeros(len(possible))
     for start in range(0, len(firsts), step):
         sums = summed(network, rows[firsts[start : start + step]], network.ranks[list(asked)])
         places = np.flatnonzero(copies // step == start // step)
         sources = copies[places] - start
-        estimates += int(sums.is_estimated[sources].sum())
-        unsettled += int(sums.is_unsettled[sources].sum())
+        errors[places] = sums.errors[sources]
         yield possible[places], sources, sums
-    if estimates:
-        doubt = f"; for {unsettled:,} of them independent runs disagree, so they may be far off" if unsettled else ""
-        warn_of_input([f"the answer is an estimate for {estimates:,} of the rows, which have too many gaps{doubt}"])
+    errors = errors[errors > 0]
+    warn_of_estimates(len(errors), None if len(asked) else errors)
+
+
+def warn_of_estimates(count: int, errors: np.ndarray | None = None) -> None:
+    if count:
+        note = f"the answer is an estimate for {count:,} of the rows, which have too many gaps"
+        if errors is not None:
+            note += f"; its error is up to ±{errors.max():.2g} nats, and ±{np.median(errors):.2g} for the median row"
+        warn_of_input([note])

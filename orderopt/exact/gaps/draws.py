@@ -55,7 +55,7 @@ def filled_blocks(
 
 def _worth(network: Network, particles: Particles) -> float:
     """How many independent draws would pin down the worst variable's marginal as well as the runs do together."""
-    if not particles.is_thinned.any():
+    if not particles.grains.any():
         return np.inf
     weights = shares_of(particles.log_sums()[None])[0]
     if np.count_nonzero(weights) < 2:

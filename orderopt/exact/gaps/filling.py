@@ -6,13 +6,13 @@ import numpy as np
 
 from orderopt.core.factors import ImpossibleError
 from orderopt.core.variables import GAP, IMPOSSIBLE
+from orderopt.exact.gaps.answers import warn_of_estimates
 from orderopt.exact.gaps.elimination import Wanted
-from orderopt.exact.gaps.estimation import CELLS_AT_ONCE, fillings_of
+from orderopt.exact.gaps.estimation import CELLS_AT_ONCE, guided_runs, picked
 from orderopt.exact.gaps.network import Network
 from orderopt.exact.gaps.sums import Division, divided
 from orderopt.exact.given import draws_given
 from orderopt.support.bits import random_state
-from orderopt.support.errors import warn_of_input
 
 VOTES = 256
 """Draws behind an estimate of the likeliest values. Derived: they give a probability to 0.03."""
@@ -22,7 +22,9 @@ _SHARES = (2, 4, 8)
 """A guess is mended a half, then a quarter, then an eighth at a time. Not tuned."""
 
 
-def drawn(network: Network, codes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def drawn(
+    network: Network, codes: np.ndarray, count: int, rng: np.random.Generator, *, warns: bool = True
+) -> np.ndarray:
     """(count, variables, rows) codes. An impossible row keeps its gaps."""
     result, estimates = np.repeat(codes[None], count, axis=0), 0
     for places, rows in _blocks(network, codes, count):
@@ -40,7 +42,7 @@ def drawn(network: Network, codes: np.ndarray, count: int, rng: np.random.Genera
             filled[at, :, rank] = (running < thresholds).sum(axis=1).reshape(-1, count)
         result[:, :, places[is_possible]] = filled[is_possible][:, :, network.ranks].transpose(1, 2, 0)
         estimates += len(np.unique(division.hard_rows))
-    _warn_of_estimates(0 if network.factors else estimates)
+    warn_of_estimates(estimates if warns and not network.factors else 0)
     return result
 
 
@@ -52,15 +54,15 @@ def likeliest(network: Network, codes: np.ndarray, nodes: Sequence[int]) -> np.n
     turns = np.argsort(~is_asked, kind="stable")
     turned = Network([network.conditionals[rank] for rank in turns], network.pinned)
 
-    def maximised(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, Division]:
+    def maximised(rows: np.ndarray, *, has_spare: bool) -> tuple[np.ndarray, np.ndarray, Division]:
         is_needed = network.with_ancestors((rows != GAP) | is_asked).take(turns, axis=1)
         rows = rows.take(turns, axis=1)
-        division = divided(turned, rows, is_needed)
+        division = divided(turned, rows, is_needed, has_spare=has_spare)
         filled, is_possible = _filled_exactly(turned, rows, division, 1, len(nodes), rng)
         return np.where(is_asked, filled[:, 0].take(np.argsort(turns), axis=1), GAP), is_possible, division
 
     for places, rows in _blocks(network, codes, 1):
-        best, is_possible, division = maximised(rows)
+        best, is_possible, division = maximised(rows, has_spare=True)
         members = division.members().take(np.argsort(turns), axis=1)
         is_guess = is_asked & (best == GAP)
         matters = (members & is_guess[division.hard_rows]).any(axis=1)
@@ -68,15 +70,16 @@ def likeliest(network: Network, codes: np.ndarray, nodes: Sequence[int]) -> np.n
             best[row, group & is_asked] = commonest(draws[:, is_asked[group]], may_mix=not network.factors)
             is_possible[row] &= (draws != GAP).all()
         best = np.where(is_asked, best, rows)
-        guessed = np.flatnonzero(is_guess.any(axis=1) & is_possible)
+        estimates += np.count_nonzero(is_guess.any(axis=1) & is_possible)
+        guessed = np.flatnonzero((is_guess.sum(axis=1) > 1) & is_possible)
         for shares in _SHARES if len(guessed) else ():
             hands = rng.integers(shares, size=network.n)
             for hand in range(shares):
-                mended = maximised(np.where(is_guess[guessed] & (hands == hand), GAP, best[guessed]))[0]
+                opened = np.where(is_guess[guessed] & (hands == hand), GAP, best[guessed])
+                mended = maximised(opened, has_spare=False)[0]
                 best[guessed] = np.where(mended == GAP, best[guessed], mended)
         result[:, places[is_possible]] = best[is_possible][:, network.ranks].T
-        estimates += len(guessed)
-    _warn_of_estimates(estimates)
+    warn_of_estimates(estimates)
     return result
 
 
@@ -109,8 +112,9 @@ def _hard_draws(
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
     """For each group its row, its marks, and (count, members) draws, which keep their gaps if there is none."""
     if not network.factors:
-        draws = fillings_of(network, rows[owners], members, count, rng)
-        yield from ((row, group, each[:, group]) for row, group, each in zip(owners, members, draws, strict=True))
+        for part, particles in guided_runs(network, rows[owners], members, rng):
+            for at, draws in zip(part, picked(particles, len(part), count, rng), strict=True):
+                yield owners[at], members[at], draws[:, members[at]]
         return
     for row, group in zip(owners, members, strict=True):
         given = {node: code for node, code in zip(network.order.tolist(), rows[row].tolist(), strict=True) if code >= 0}
@@ -119,8 +123,3 @@ def _hard_draws(
             yield row, group, codes[network.order[group]].T
         except ImpossibleError:
             yield row, group, np.repeat(rows[[row]][:, group], count, axis=0)
-
-
-def _warn_of_estimates(count: int) -> None:
-    if count:
-        warn_of_input([f"the answer is an estimate for {count:,} of the rows, which have too many gaps"])

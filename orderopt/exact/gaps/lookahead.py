@@ -45,14 +45,17 @@ def looking_ahead(network: Network, rows: np.ndarray, is_needed: np.ndarray, fil
         firsts = counts.cumsum() - counts
         owners, places = np.repeat(owners, counts), np.repeat(places, counts)
         codes = np.arange(len(owners)) - np.repeat(firsts, counts)
-        own = total[owners, network.values_of(rank)]
-        by_copy = np.empty((filled.shape[1], len(owners)))
+        # Between ordered ranges a message is smooth, so only some are worked out.
+        gaps = parents[places]
+        knots = np.flatnonzero((codes % network.strides[gaps] == 0) | (codes == network.cardinalities[gaps] - 1))
+        own = total[owners[knots], network.values_of(rank)]
+        by_copy = np.empty((filled.shape[1], len(knots)))
         for copy, log_likelihoods in enumerate(by_copy):
-            states = filled[:, copy, parents][owners]
-            states[np.arange(len(owners)), places] = codes
+            states = filled[:, copy, parents][owners[knots]]
+            states[np.arange(len(knots)), places[knots]] = codes[knots]
             log_likelihoods[:] = log_sum_exp(np.add(network.log_probabilities(rank, states).T, own.T, order="C"))
-        sums = log_sum_exp(by_copy).clip(np.finfo(np.float32).min)
+        sums = np.interp(np.arange(len(owners)), knots, log_sum_exp(by_copy).clip(np.finfo(np.float32).min))
         sums = (sums - np.repeat(np.maximum.reduceat(sums, firsts), counts)).clip(_FLOOR)
-        messages[rank] = Message(owners, network.first_values[parents[places]] + codes, sums)
+        messages[rank] = Message(owners, network.first_values[gaps] + codes, sums)
         total[owners, messages[rank].values] += sums
     return Lookahead(total, messages)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from orderopt.core.conditionals import AnyConditional
+from orderopt.core.conditionals.smooth import SmoothConditional
 from orderopt.core.factors import FactorModel, ImpossibleError, narrowed
 from orderopt.core.ordering.elimination import ranks_of
 from orderopt.core.variables import GAP
@@ -16,6 +17,8 @@ from orderopt.exact.sweeps import Summed, sum_up
 
 _CELLS_AT_ONCE = 2**18
 """Derived: 1 MB of codes, or 2 MB of logits, stays in the second-level cache."""
+_KNOTS = 16
+"""Ranges of a number between which a look ahead is interpolated. Not tuned."""
 
 
 class Scopes(NamedTuple):
@@ -45,6 +48,12 @@ class Network:
     @cached_property
     def parents(self) -> list[np.ndarray]:
         return [self.ranks[conditional.parents] for conditional in self.conditionals]
+
+    @cached_property
+    def strides(self) -> np.ndarray:
+        """How many neighbouring codes of each variable are much alike."""
+        is_ordered = [isinstance(each, SmoothConditional) and each.scores.any() for each in self.conditionals]
+        return 1 + is_ordered * (self.cardinalities // _KNOTS)
 
     @cached_property
     def factors(self) -> FactorModel | None:

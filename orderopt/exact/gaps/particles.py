@@ -29,8 +29,12 @@ class Particles(NamedTuple):
     log_weights: np.ndarray
     """(runs, particles), and −inf past each run's count."""
     counts: np.ndarray
-    is_thinned: np.ndarray
-    """A run that never was is exact."""
+    grains: np.ndarray
+    """The greatest share of the weight that one particle of a run has stood for. With 0, the run is exact."""
+    fits: np.ndarray
+    """(runs, particles) the probability of the known cells since the last gap, in proportion."""
+    doubts: np.ndarray
+    """The nats that each run may have lost, where a dropped filling could explain a cell that surprised it."""
 
     def log_sums(self) -> np.ndarray:
         return log_sum_exp(self.log_weights.T)
@@ -73,7 +77,9 @@ def filtered(
         np.repeat(rows.clip(0), runs * size, axis=0).reshape(count, size, network.n),
         log_weights=np.full((count, size), -np.inf),
         counts=np.ones(count, np.int64),
-        is_thinned=np.zeros(count, bool),
+        grains=np.zeros(count),
+        fits=np.ones((count, size)),
+        doubts=np.zeros(count),
     )
     particles.log_weights[:, 0] = 0
     children = size * int(network.cardinalities.max())
@@ -121,17 +127,33 @@ def _advance(
         children = log_probabilities[start : start + particles.counts[run]]
         start += len(children)
         row = run // runs
+        if not is_gap[row, rank]:
+            _weigh(particles, run, rank, children)
+            continue
         for particle in range(len(children)):
-            if is_gap[row, rank]:
-                for value in range(children.shape[1]):
-                    children[particle, value] += particles.log_weights[run, particle]
-            else:
-                particles.log_weights[run, particle] += children[particle, particles.codes[run, particle, rank]]
-        if is_gap[row, rank]:
-            chances = scratch.chances[: children.size]
-            _rate(particles.codes[run], rank, children, is_gap[row], outlook[row], first_values, scratch)
-            particles.is_thinned[run] |= _to_chances(chances, particles.codes.shape[1])
-            _branch(particles, run, rank, children, scratch)
+            for value in range(children.shape[1]):
+                children[particle, value] += particles.log_weights[run, particle]
+        _rate(particles.codes[run], rank, children, is_gap[row], outlook[row], first_values, scratch)
+        grain = _to_chances(scratch.chances[: children.size], particles.codes.shape[1])
+        particles.grains[run] = max(particles.grains[run], grain)
+        _branch(particles, run, rank, children, scratch)
+
+
+@helper
+def _weigh(particles: Particles, run: int, rank: int, log_probabilities: np.ndarray) -> None:
+    """By a known cell. It is a surprise as far as the particles find it less likely than a blind guess would."""
+    fits, before, after, squares = particles.fits[run], 1e-100, 1e-100, 0.0
+    for particle in range(len(log_probabilities)):
+        log_probability = log_probabilities[particle, particles.codes[run, particle, rank]]
+        particles.log_weights[run, particle] += log_probability
+        before, squares = before + fits[particle], squares + fits[particle] ** 2
+        fits[particle] *= np.exp(log_probability)
+        after += fits[particle]
+    for particle in range(len(log_probabilities)):
+        fits[particle] /= after
+    # The fewer particles count, the more each stands for.
+    grain = min(1.0, particles.grains[run] * len(log_probabilities) * squares / before**2)
+    particles.doubts[run] += np.log1p((grain * before / after / log_probabilities.shape[1]) ** 2)
 
 
 @helper
@@ -165,8 +187,8 @@ def _rate(
 
 
 @helper
-def _to_chances(shares: np.ndarray, size: int) -> bool:
-    """Chances of staying that add up to `size`, in proportion to the shares but at most 1. False if all can stay."""
+def _to_chances(shares: np.ndarray, size: int) -> float:
+    """Chances of staying that add up to `size`, in proportion to the shares but at most 1. It returns the grain."""
     possible = 0
     for share in shares:
         possible += share > 0
@@ -182,7 +204,7 @@ def _to_chances(shares: np.ndarray, size: int) -> bool:
     for child in range(len(shares)):
         if shares[child] > 0:
             shares[child] = 1.0 if shares[child] >= threshold else shares[child] / threshold
-    return possible > size
+    return threshold
 
 
 @helper
@@ -206,6 +228,7 @@ def _branch(particles: Particles, run: int, rank: int, children: np.ndarray, scr
                     codes[kept, earlier] = scratch.codes[particle, earlier]
                 codes[kept, rank] = value
                 log_weights[kept] = children[particle, value] + np.log(picks / chance)
+                particles.fits[run, kept] = 1
                 kept += 1
     for particle in range(kept, len(children)):
         log_weights[particle] = -np.inf

@@ -10,7 +10,7 @@ from orderopt.core.softplus import log_sum_exp
 from orderopt.core.variables import GAP
 from orderopt.core.weighted import carry_on
 from orderopt.exact.gaps.elimination import Wanted, eliminated
-from orderopt.exact.gaps.estimation import CELLS_AT_ONCE, estimated
+from orderopt.exact.gaps.estimation import CELLS_AT_ONCE, estimated, guided_runs
 from orderopt.exact.gaps.groups import Groups, groups_of
 from orderopt.exact.gaps.network import Network
 from orderopt.exact.gaps.particles import shares_of
@@ -32,9 +32,8 @@ class Sums(NamedTuple):
     """Of each row. Where marginals were asked for, they only tell which rows are impossible."""
     marginals: np.ndarray
     """(rows, all values). Only those of the gaps that were asked about have a meaning."""
-    is_estimated: np.ndarray
-    is_unsettled: np.ndarray
-    """Whether independent runs of the estimate disagreed to the last."""
+    errors: np.ndarray
+    """In nats. They are 0 for a row that is exact, and where marginals were asked for they tell only that."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,15 +62,15 @@ class Division:
         return totals
 
 
-def divided(network: Network, rows: np.ndarray, is_needed: np.ndarray) -> Division:
+def divided(network: Network, rows: np.ndarray, is_needed: np.ndarray, *, has_spare: bool = True) -> Division:
     groups = groups_of(network, rows, is_needed)
-    is_cheap = _is_cheap(network, groups)
+    is_cheap = _is_cheap(network, groups, np.inf if network.factors else _SPARE_ENTRIES * has_spare)
     states = np.where(np.take_along_axis(is_cheap, groups.names, axis=1), groups.states, 0)
     hard_rows, hard_names = np.nonzero(~is_cheap)
     return Division(states, groups.entries.sum(axis=1, where=is_cheap), hard_rows, hard_names, groups.names)
 
 
-def _is_cheap(network: Network, groups: Groups) -> np.ndarray:
+def _is_cheap(network: Network, groups: Groups, spare: float) -> np.ndarray:
     """At each group's name."""
     entries = groups.entries
     places = groups.names + network.n * np.arange(len(entries))[:, None]
@@ -79,7 +78,6 @@ def _is_cheap(network: Network, groups: Groups) -> np.ndarray:
         entries.shape
     )
     is_cheap = entries <= _ENTRIES_PER_VALUE * sizes
-    spare = np.inf if network.factors else _SPARE_ENTRIES
     others = np.flatnonzero(~is_cheap & (entries <= MAX_ENTRIES))
     others = others[np.argsort(entries.flat[others], kind="stable")]
     is_cheap.flat[others[entries.flat[others].cumsum() <= spare]] = True
@@ -97,7 +95,7 @@ def summed(network: Network, rows: np.ndarray, asked: np.ndarray) -> Sums:
     count = len(rows)
     marginals = np.zeros((count, network.first_values[-1] if len(asked) else 0))
     wanted = Wanted(marginals, np.zeros((count, 0, 0), np.int32), 0, np.zeros(1, np.uint64))
-    sums = Sums(division.eliminated(network, rows, wanted), marginals, np.zeros(count, bool), np.zeros(count, bool))
+    sums = Sums(division.eliminated(network, rows, wanted), marginals, np.zeros(count))
     if network.factors:
         for at in np.unique(division.hard_rows).tolist():
             _solve_row(network, rows[at], at, sums)
@@ -131,17 +129,15 @@ def _estimate_groups(network: Network, rows: np.ndarray, division: Division, ask
             owners, members = owners[matters], members[matters]
         if is_by_value:
             _add_estimates_by_value(network, rows, owners, members, asked[0], sums)
+        elif len(asked):
+            for part, particles in guided_runs(network, rows[owners], members, np.random.default_rng(0)):
+                is_own = np.repeat(members[part], network.cardinalities, axis=1)
+                np.add.at(sums.marginals, owners[part], particles.marginals(network) * is_own)
+                np.add.at(sums.errors, owners[part], particles.grains)
         else:
-            _add_estimates(network, rows, owners, members, sums)
-
-
-def _add_estimates(network: Network, rows: np.ndarray, owners: np.ndarray, members: np.ndarray, sums: Sums) -> None:
-    estimates = estimated(network, rows[owners], members, for_marginals=bool(sums.marginals.size))
-    np.add.at(sums.log_probabilities, owners, estimates.log_sums)
-    if sums.marginals.size:
-        np.add.at(sums.marginals, owners, estimates.marginals * np.repeat(members, network.cardinalities, axis=1))
-    sums.is_estimated[owners[estimates.is_thinned]] = True
-    sums.is_unsettled[owners[estimates.is_unsettled]] = True
+            log_sums, errors = estimated(network, rows[owners], members)
+            np.add.at(sums.log_probabilities, owners, log_sums)
+            np.add.at(sums.errors, owners, errors)
 
 
 def _add_estimates_by_value(
@@ -151,9 +147,7 @@ def _add_estimates_by_value(
     count = network.cardinalities[rank]
     cases = np.repeat(rows[owners], count, axis=0)
     cases[:, rank] = np.tile(np.arange(count), len(owners))
-    estimates = estimated(network, cases, np.repeat(members, count, axis=0), for_marginals=False)
-    log_sums = estimates.log_sums.reshape(-1, count)
+    log_sums, errors = (each.reshape(-1, count) for each in estimated(network, cases, members.repeat(count, axis=0)))
     sums.log_probabilities[owners] += log_sum_exp(log_sums.T)
     sums.marginals[owners, network.values_of(rank)] = shares_of(log_sums)
-    sums.is_estimated[owners] = estimates.is_thinned.reshape(-1, count).any(axis=1)
-    sums.is_unsettled[owners] = estimates.is_unsettled.reshape(-1, count).any(axis=1)
+    sums.errors[owners] = errors.max(axis=1)

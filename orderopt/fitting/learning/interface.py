@@ -70,6 +70,8 @@ class FitSchedule:
     """A model of twice the size is slower at every answer, so it must also gain this share of the loss."""
     tuning_work: float
     """The steps that tuning may spend where there is no time limit."""
+    tuning_variables: tuple[float, int] = (math.inf, 0)
+    """With more variables than the first number, the penalties are tuned on the second number of them."""
     first_steps: Sequence[Growth]
     trial_steps: Sequence[Growth]
     last_steps: Sequence[Growth]
@@ -90,6 +92,8 @@ class OrderFit(ABC):
     """A named tuple, which all conditionals share."""
     regressions: tuple[Any, ...] = ()
     """By variable. Each has its `objective`, `size` and `steps`, and the `gain` and `work` of the last of those."""
+    focus: Sequence[int] | None = None
+    """If set, only these conditionals take steps, and count in `size` and `valid_loss`."""
     unfinished: int = 0
     """How many conditionals missed a step of the last advance, because the time was up."""
 
@@ -147,13 +151,17 @@ class OrderFit(ABC):
         return sum(regression.objective for regression in self.regressions)
 
     @property
+    def _in_focus(self) -> Sequence[Any]:
+        return self.regressions if self.focus is None else [self.regressions[node] for node in self.focus]
+
+    @property
     def size(self) -> int:
-        return sum(regression.size for regression in self.regressions)
+        return sum(regression.size for regression in self._in_focus)
 
     @cached_property
     def valid_loss(self) -> float:
         """In nats, over all validation reads."""
-        return sum(map(self._valid_loss, self.regressions))
+        return sum(map(self._valid_loss, self._in_focus))
 
     @property
     def merit(self) -> float:
@@ -178,6 +186,7 @@ class OrderFit(ABC):
         They take turns, and those that have had the fewest go first, so an early stop leaves none far behind.
         """
         regressions, ranks = list(self.regressions), np.argsort(self.order)
+        only = self.focus if only is None else only
         moving = sorted(self.order.tolist() if only is None else only, key=lambda node: regressions[node].steps)
 
         def has_stepped(node: int, growth: Growth) -> bool:

@@ -24,6 +24,12 @@ def no_room(monkeypatch):
 def test_the_fewest_particles_are_close_on_hard_cases(case):
     (figures,) = estimates(case, count=5, seed=2)["rows"]
     assert figures["worst_nats"] < 0.15 and figures["mean_probability_miss"] < 0.05
+    assert figures["covered"] == 5 and figures["median_error"] < (6 if case == "unlikely_rows" else 1)
+
+
+@pytest.mark.parametrize("case", ["parities", "needles"])
+def test_an_estimate_that_is_far_off_has_an_error_that_covers_it(case):
+    assert estimates(case, count=8, seed=2)["rows"][0]["covered"] == 8
 
 
 def test_the_weights_are_unbiased_however_few_particles_there_are():
@@ -44,9 +50,10 @@ def test_every_answer_is_estimated_aloud_and_repeatably(kind, no_room, monkeypat
     rows[hidden] = None
     log_prob, shares, best = model.log_prob(rows), model.probabilities(rows, hidden[-1]), model.impute(rows)
     no_room()
-    with pytest.warns(orderopt.InputWarning, match="the answer is an estimate for 4 of the rows"):
+    with pytest.warns(orderopt.InputWarning, match="the answer is an estimate for 4 of the rows") as said:
         first, second, filled = model.log_prob(rows), model.log_prob(rows), model.impute(rows)
         last, drawn = model.probabilities(rows, hidden[-1]), model.impute(rows, draws=200, seed=0)
+    assert "its error is up to ±" in str(said[0].message)
     assert first.tolist() == second.tolist() == pytest.approx(log_prob, abs=0.15)
     assert last.to_numpy() == pytest.approx(shares.to_numpy(), abs=0.05)
     assert model.log_prob(filled) == pytest.approx(model.log_prob(best), abs=0.7)

@@ -21,6 +21,8 @@ from orderopt.support.budget import STEPS_PER_SECOND, Budget
 _LEAST_PARENTS, _MOST_PARENTS, _PARENT_WORK = 32, 256, 2e8
 """Variables times rows times possible parents. Past it, a variable may read only the closest earlier ones. A
 judgement: a pass over all variables then takes some seconds."""
+_PARTNERS = 64
+"""Of a step's new products. Half are the closest, and the others take turns. A judgement: time then stays linear."""
 _PAIR_WORK, _LEAST_PAIR_ROWS = 2e9, 256
 """Variables squared times the rows on which their dependence is measured."""
 _LEAST_ROUNDS, _ROUNDS_A_SHARE, _FILLING_WORK = 2, 25, 6 * STEPS_PER_SECOND
@@ -71,6 +73,7 @@ class SoftmaxFit(OrderFit):
         loosening=None,
         price_of_size=5e-4,
         tuning_work=math.inf,
+        tuning_variables=(64, 24),
         first_steps=(Growth.LINEAR, Growth.PRODUCTS, Growth.PRODUCTS),
         trial_steps=(Growth.PRODUCTS, Growth.NONE),
         last_steps=(Growth.NONE, Growth.PRODUCTS, Growth.PRODUCTS, Growth.NONE),
@@ -169,6 +172,9 @@ class SoftmaxFit(OrderFit):
         rows = self.train.rows_for(self.order, len(earlier), is_warming=self.is_warming)
         earlier = earlier[varies[earlier] & varies[node]]
         closest = earlier[np.argsort(-self.closeness[node, earlier], kind="stable")[: self._max_parents]]
+        if growth is Growth.PRODUCTS and len(closest) > _PARTNERS:
+            others = np.random.default_rng([node, regression.steps]).permutation(closest[_PARTNERS // 2 :])
+            closest = np.append(closest[: _PARTNERS // 2], others[: _PARTNERS // 2])
         return stepped(regression, rows, closest, self.penalties, growth, budget)
 
     def _valid_loss(self, regression: Regression) -> float:
