@@ -271,12 +271,14 @@ class Table:
         return np.concatenate(lines), np.concatenate(cells)
 
     def numbers(self, first: int, empty_rows: bool = False) -> Iterator[tuple[Sequence[int], np.ndarray]]:
-        """Blocks of the columns from `first` on as floats, with each row's line number. Other cells are NaN."""
+        """Blocks of the columns from `first` on as numbers, with each row's line number. Other cells are NaN."""
         lines = self._lines(empty_rows)
         while block := list(islice(lines, min(_MAX_BLOCK_ROWS, 1 + _BLOCK_CELLS // self.width))):
             numbers, texts = zip(*block, strict=True)
+            # Integers are parsed twice as fast.
+            dtype = float if any(map("".join(texts).__contains__, ".eEnN")) else np.int64
             try:
-                values = np.loadtxt(texts, delimiter=self.separator, quotechar='"', comments=None, ndmin=2)
+                values = np.loadtxt(texts, dtype, delimiter=self.separator, quotechar='"', comments=None, ndmin=2)
                 yield numbers, values.reshape(len(block), self.width)[:, first:]
             except ValueError:
                 cells = [cell for number, line in block for cell in self._checked(number, line)[first:]]

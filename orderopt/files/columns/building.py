@@ -41,7 +41,7 @@ def spins_in_blocks(
         for block in blocks():
             if roles.count:
                 counts.append(block[:, roles.count.number - 1].copy())
-            yield block.take(places, axis=1)
+            yield block.take(places, axis=1) if len(places) < len(columns) else block
 
     counts: list[np.ndarray] = []
     with suppress(InputError):

@@ -76,7 +76,7 @@ def _finite_blocks(table: Table, first_column: int) -> Iterator[np.ndarray]:
     for numbers, block in table.numbers(first_column):
         for row, at in np.argwhere(~np.isfinite(block))[:1]:
             raise InputError(f"line {numbers[row]}, column {first_column + at + 1}: it is missing or no finite number")
-        yield block
+        yield block.astype(float)
 
 
 def _only_count_rows(row_names: list[str], names: list[str]) -> bool:
