@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -44,6 +44,8 @@ class LabelledGraph:
     source: nx.Graph
     graph: Graph
     labels: tuple[Hashable, ...]
+    origins: tuple[os.stat_result, ...] = ()
+    """Of its file, as in `Variables`."""
 
     @classmethod
     def of(cls, graph: "GraphLike | LabelledGraph", couplings: str | None = None, seed: int = 0) -> "LabelledGraph":
@@ -57,7 +59,8 @@ class LabelledGraph:
         source = as_graph(given)
         known = notes_of(source) if source is given else []
         source = source if couplings is None else with_couplings(source, couplings, seed)
-        labelled = cls(source, *index_graph(source))
+        is_file = isinstance(given, str | os.PathLike) and os.path.isfile(given)
+        labelled = cls(source, *index_graph(source), (os.stat(str(given)),) if is_file else ())
         warn_of_input(note for note in labelled.notes if note not in known)
         return labelled
 
@@ -127,7 +130,8 @@ class LabelledGraph:
     @cached_property
     def model(self) -> Model:
         """A graph that is no whole model is refused."""
-        return model_of(self.source, self.graph, self.labels)
+        model = model_of(self.source, self.graph, self.labels)
+        return replace(model, variables=replace(model.variables, origins=self.origins))
 
     @property
     def fault(self) -> str | None:

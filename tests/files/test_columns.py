@@ -146,8 +146,10 @@ def test_a_model_is_no_more_readable_than_its_file(write, tmp_path, mode):
     (path := write("t.csv", "a,b\n" + "1,-1\n-1,1\n" * 5)).chmod(mode)
     orderopt.write_model(orderopt.fit(path, model_order=1), tmp_path / "m.npz")
     orderopt.write_model(orderopt.read_model(tmp_path / "m.npz"), tmp_path / "copy.npz")
+    (path := write("g.txt", "1 2 0.5\n")).chmod(mode)
+    orderopt.write_model(orderopt.derive(path), tmp_path / "derived.npz")
     usual = stat.S_IMODE(write("other", "").stat().st_mode)
-    for name in "m.npz", "copy.npz":
+    for name in "m.npz", "copy.npz", "derived.npz":
         assert stat.S_IMODE((tmp_path / name).stat().st_mode) == (usual if mode == 0o644 else mode)
 
 

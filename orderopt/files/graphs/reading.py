@@ -1,6 +1,5 @@
 """Reads a graph by name or from a file of any format, and writes couplings."""
 
-import csv
 import logging
 from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
@@ -9,7 +8,7 @@ import networkx as nx
 import numpy as np
 
 from orderopt.core.graph import check_size
-from orderopt.files.access import PathLike, as_cell, reading, replacing, suffix_of
+from orderopt.files.access import PathLike, reading, suffix_of
 from orderopt.files.graphs import energies, graph_libraries, network_lists
 from orderopt.files.graphs.bif import read_bif
 from orderopt.files.graphs.changes import break_nodes, drop_weak_couplings, make_max_cut, with_couplings
@@ -25,6 +24,7 @@ from orderopt.files.objects.matrices import from_matrix
 from orderopt.files.objects.models import has_couplings
 from orderopt.files.objects.packed import PackedGraph
 from orderopt.files.objects.terms import add_notes, notes_of
+from orderopt.files.samples.writing import write_table
 from orderopt.files.signatures import known_format
 from orderopt.files.table import Table
 from orderopt.support.errors import InputError, require, warn_of_input
@@ -191,9 +191,7 @@ def _read_file(path: Path, choices: Choices) -> tuple[str, nx.Graph]:
 
 def write_couplings(matrix: np.ndarray, labels: Sequence[Hashable] | None, path: PathLike) -> None:
     """A square CSV with the fields on its diagonal. Labels, if there are any, head the rows and columns."""
-    with replacing(path) as file:
-        writer, rows = csv.writer(file, lineterminator="\n"), matrix.tolist()
-        if labels:
-            names = [as_cell(label) for label in labels]
-            rows = [["", *names], *([name, *row] for name, row in zip(names, rows, strict=True))]
-        writer.writerows(rows)
+    rows = matrix.tolist()
+    if labels:
+        rows = [["", *labels], *([label, *row] for label, row in zip(labels, rows, strict=True))]
+    write_table(rows, path)
