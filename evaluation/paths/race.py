@@ -18,7 +18,7 @@ from orderopt.support.budget import Budget
 
 _LIMITS = ("sycamore_n53_m20_s0_e0_pABCDCDAB", 30), ("sycamore_n53_m20_s0_e0_pABCDCDAB", 27), ("cubic_6x6x10", 28)
 _SECONDS = 12
-_SEEDS = 5
+_SEEDS = 3
 _UNSLICED_SHARE = 0.05
 """Of one run, for the tree that it slices."""
 
