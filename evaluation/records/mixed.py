@@ -19,7 +19,7 @@ from orderopt.commands.batches.runner import Result
 from orderopt.support.compiling import clock
 
 SETS = ("adult", "california", "magic", "shoppers")
-_SEEDS = 5
+_PEER_SEEDS, _SEEDS = 5, 3
 _HIDDEN, _IMPUTED_ROWS, _DRAWS = 0.2, 1000, 50
 _MANY_VALUES = 24
 """Errors and intervals are those of the numeric columns with more values."""
@@ -38,10 +38,15 @@ def main(argv: Sequence[str] | None = None) -> None:
         rows = pd.DataFrame(experiment.run(function, cases, workers=1)).drop(columns="seed")
         return [{"name": name, **means} for name, means in rows.groupby("name").mean().to_dict("index").items()]
 
-    names, seeds = (["line"], 1) if experiment.quick else (SETS, _SEEDS)
-    parts = [run(cart, names, seeds), run(iterative, names, 1), run(draws, names, seeds), run(imputations, names, 1)]
+    names, seeds, peer_seeds = (["line"], 1, 1) if experiment.quick else (SETS, _SEEDS, _PEER_SEEDS)
+    parts = [
+        run(cart, names, peer_seeds),
+        run(iterative, names, 1),
+        run(draws, names, seeds),
+        run(imputations, names, 1),
+    ]
     experiment.write("mixed", [a | b | c | d for a, b, c, d in zip(*parts, strict=True)], digits=4)
-    experiment.write("mixed_scale", run(tenfold, names, 1), digits=4)
+    experiment.write("mixed_scale", run(tenfold, names[::2], 1), digits=4)
 
 
 def _parts(name: str, path: str | None) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 MAX_VALUES = 256
 """A stated limit for one category. A judgement: the countries of the world fit, and a pair has 65,536 terms."""
-_FEW_VALUES, _RECURRING, _SPARSE = 24, 3, 10
+_FEW_VALUES, _RECURRING, _SPARSE = 24, 3, 2
 """Numbers are categories if they recur so often, and are so few or skip so many whole numbers each. Judgements."""
 
 
@@ -253,7 +253,7 @@ class Data:
 
 
 def _are_sparse(numbers: Sequence[Any], spacing: int) -> bool:
-    return bool(max(numbers) - min(numbers) > spacing * len(numbers))
+    return bool(max(numbers) - min(numbers) > spacing * len(numbers) * math.gcd(*numbers))
 
 
 Samples = Data

@@ -16,8 +16,11 @@ import numpy as np
 
 GAP = -2
 """The code of a cell whose value is unknown."""
-_KINDS: dict[str, Any] = {"whole": Integral, "real": Real | Decimal, "time": datetime, "date": date, "span": timedelta}
+_NUMBER = float | int | Real | Decimal
+_KINDS: dict[str, Any] = {"whole": Integral, "real": _NUMBER, "time": datetime, "date": date, "span": timedelta}
 _EPOCH = datetime(1970, 1, 1)
+MONTH = 2_629_746.0
+"""The mean one, in seconds. As a step, its multiples stand for the first of each month."""
 _TAIL_SCALE = 0.05
 """Of the whole width. A judgement: half of the mass beyond a bound lies that near to it."""
 
@@ -33,21 +36,31 @@ def zero_of(values: Sequence[Any]) -> Any:
     zone = getattr(values[0], "tzinfo", None)
     # A zone of pytz knows only one offset.
     zone = ZoneInfo(name) if (name := getattr(zone, "zone", None)) else zone
-    zeros = {"whole": 0, "real": 0.0, "time": _EPOCH.replace(tzinfo=zone), "date": _EPOCH.date(), "span": timedelta()}
-    return zeros[kind_of(values) or "real"]
+    zeros: dict[str, Any] = {
+        "whole": 0,
+        "real": 0.0,
+        "time": _EPOCH.replace(tzinfo=zone),
+        "date": _EPOCH.date(),
+        "span": timedelta(),
+    }
+    zero = zeros[kind_of(values) or "real"]
+    # So that weekly dates are whole weeks from it.
+    is_weekly = isinstance(zero, date) and len({value.weekday() for value in values}) == 1
+    return zero + timedelta(values[0].weekday() - zero.weekday()) if is_weekly else zero
 
 
 def number_of(cell: Any, zero: Any) -> float:
     """NaN for a cell of another kind. A time with no zone is taken to be in that of `zero`."""
+    if isinstance(zero, _NUMBER):
+        return float(cell) if isinstance(cell, _NUMBER) else np.nan
     if isinstance(zero, timedelta):
         return cell.total_seconds() if isinstance(cell, timedelta) else np.nan
-    if not isinstance(zero, date):
-        return float(cell) if isinstance(cell, float | int | Real | Decimal) else np.nan
     cell = cell.astype("M8[us]").item() if isinstance(cell, np.datetime64) else cell
-    if not isinstance(cell, datetime):
-        return (cell - _EPOCH.date()).total_seconds() if isinstance(cell, date) else np.nan
-    zone = getattr(zero, "tzinfo", None)
-    return ((cell.astimezone(zone) if zone and cell.tzinfo else cell).replace(tzinfo=None) - _EPOCH).total_seconds()
+    if not isinstance(cell, date):
+        return np.nan
+    zone, start = getattr(zero, "tzinfo", None), datetime.combine(zero, _EPOCH.time())
+    cell = cell if isinstance(cell, datetime) else datetime.combine(cell, _EPOCH.time())
+    return ((cell.astimezone(zone) if zone and cell.tzinfo else cell).replace(tzinfo=None) - start).total_seconds()
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +134,9 @@ class Ranges(Sequence[str | None]):
 
     def cells(self, numbers: np.ndarray) -> np.ndarray:
         """As objects of the column's kind."""
+        if isinstance(self.zero, date) and self.steps.min() >= MONTH:
+            firsts = np.rint(numbers / MONTH).astype(np.int64).astype("M8[M]").astype("M8[s]").astype(float)
+            numbers = np.where(numbers % MONTH, numbers, firsts)
         if isinstance(self.zero, date | timedelta):
             return np.fromiter((self.zero + timedelta(seconds=each) for each in numbers.tolist()), object)
         return np.fromiter(map(type(self.zero), numbers.tolist()), object)

@@ -1,14 +1,13 @@
 """Cuts columns of numbers and dates into ranges. No edge lies on a value of the rows, unless that value is frequent."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, timedelta
-from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from orderopt.core.data import Data, pooled
-from orderopt.core.ranges import Ranges, number_of, zero_of
+from orderopt.core.ranges import MONTH, Ranges, number_of, zero_of
 from orderopt.core.variables import GAP
 from orderopt.support.errors import require
 
@@ -21,7 +20,8 @@ _FEWEST = 3
 _HOLE, _MOST_HOLES = 30, 16
 """Times the usual spacing nearby. Derived: a smooth density leaves such a hole once in 10⁹ values."""
 _STEPS = [digits * 10.0**power for power in range(9, -13, -1) for digits in (5, 2.5, 1)]
-_SECONDS = [86400.0, 3600.0, 900.0, 60.0, 1.0, 1e-3]
+_DAY = 86400.0
+_SECONDS = [12 * MONTH, 3 * MONTH, MONTH, 7 * _DAY, _DAY, 3600.0, 900.0, 60.0, 1.0, 1e-3]
 _LARGEST = 1e150
 """A stated limit, so that a square is finite."""
 
@@ -33,12 +33,12 @@ def cut(train: Data, valid: Data | None) -> tuple[Data, Data | None]:
         return train, valid
     values, cells, counts = list(whole.variables.values), whole.cells.copy(), whole.in_reads().counts
     for node in whole.measured:
-        known = [value for value in values[node] if value is not None]
+        known: list[Any] = [value for value in values[node] if value is not None]
         zero, codes = zero_of(known), cells[node]
         numbers = np.array([number_of(value, zero) for value in known])
-        require(
-            np.abs(numbers).max() < _LARGEST, f"{whole.labels[node]!r} holds a number that is infinite or too large"
-        )
+        if isinstance(zero, date) and all(day.day == 1 for day in [zero, *known]) and not (numbers % _DAY).any():
+            numbers = np.rint(numbers / MONTH) * MONTH
+        require(np.abs(numbers).max() < _LARGEST, f"{whole.labels[node]!r} holds a number that is too large")
         is_known = (codes != GAP) & (codes < len(known)) & (counts > 0)
         require(is_known.any(), f"{whole.labels[node]!r} has no value in any row that counts")
         distinct, places = np.unique(numbers[codes[is_known]], return_inverse=True)
@@ -54,8 +54,8 @@ def cut(train: Data, valid: Data | None) -> tuple[Data, Data | None]:
 
 def ranges_of(numbers: np.ndarray, reads: np.ndarray, zero: object) -> Ranges:
     """From the distinct numbers, in rising order."""
-    steps = _SECONDS if isinstance(zero, date | timedelta) else _STEPS
-    steps = [step for step in steps if step.is_integer() or not isinstance(zero, int)]
+    steps = np.array(_SECONDS if isinstance(zero, date | timedelta) else _STEPS)
+    steps = steps[steps % 1 == 0] if isinstance(zero, int) else steps
     step = _step_of(numbers, steps) or float(isinstance(zero, int))
     numbers = np.rint(numbers / step) * step if step else numbers
     lows, highs = numbers - step / 2, np.maximum(numbers + step / 2, np.nextafter(numbers, np.inf))
@@ -79,12 +79,22 @@ def ranges_of(numbers: np.ndarray, reads: np.ndarray, zero: object) -> Ranges:
     cuts = np.concatenate([[low, high], middles[places], lows[frequent], highs[frequent], _holes(numbers, reads)])
     edges = np.unique(between(cuts.clip(low, high)))
 
-    # A range may be coarser than its column, as where only infants have fractions of years. Its neighbours must agree.
     starts = np.searchsorted(numbers, edges)
-    nearby = (numbers[max(start - 2, 0) : end + 2] if end > start else numbers[:0] for start, end in pairwise(starts))
-    own = [_step_of(each, steps) if len(each) > 4 else 0 for each in nearby]
     beyond, held = np.array([before[first], total - before[last]]), np.diff(before[starts])[[0, -1]]
-    return Ranges(zero, edges, np.maximum(own, step) * (step > 0), (beyond + 0.5) / (beyond + held + 2) / 2)
+    return Ranges(zero, edges, _own_steps(numbers, starts, step, steps), (beyond + 0.5) / (beyond + held + 2) / 2)
+
+
+def _own_steps(numbers: np.ndarray, starts: np.ndarray, step: float, steps: np.ndarray) -> np.ndarray:
+    """A range may be coarser than its column, as where only infants have fractions of years. Its neighbours agree."""
+    own, firsts, ends = (
+        np.full(len(starts) - 1, step),
+        (starts[:-1] - 2).clip(0),
+        (starts[1:] + 2).clip(max=len(numbers)),
+    )
+    for coarser in steps[(steps > step) & (steps < np.ptp(numbers))][::-1] if step else ():
+        misses = np.append(0, np.cumsum(np.abs(numbers - np.rint(numbers / coarser) * coarser) > step / 4))
+        own[(misses[firsts] == misses[ends]) & (ends - firsts > 4) & (np.diff(starts) > 0)] = coarser
+    return own
 
 
 def _beyond(reads: np.ndarray) -> int:
@@ -94,19 +104,16 @@ def _beyond(reads: np.ndarray) -> int:
     return int(np.clip(np.searchsorted(reads.cumsum(), _FEWEST), 1, max(len(reads) // 8, 1)))
 
 
-def _step_of(numbers: np.ndarray, steps: Sequence[float]) -> float:
+def _step_of(numbers: np.ndarray, steps: np.ndarray) -> float:
     """The first that all are multiples of, as far as their precision tells, or else 0."""
     with np.errstate(over="ignore"):
         is_single = (numbers.astype(np.float32) == numbers).all() and (numbers % 1).any()
     slack = 2 * np.finfo(np.float32 if is_single else float).eps * np.abs(numbers)
-    for step in steps:
-        # The first few rule out most steps.
-        if 20 * slack.max() < step and all(
-            (np.abs(numbers[:count] - np.rint(numbers[:count] / step) * step) <= slack[:count]).all()
-            for count in (16, None)
-        ):
-            return step
-    return 0.0
+    steps = steps[steps > 20 * slack.max()]
+    # The first few rule out most steps, and then only the largest that is left need be tried on the rest.
+    few = numbers[:_FREQUENT, None]
+    likely = steps[(np.abs(few - np.rint(few / steps) * steps) <= slack[:_FREQUENT, None]).all(axis=0)].tolist()
+    return next((step for step in likely if (np.abs(numbers - np.rint(numbers / step) * step) <= slack).all()), 0.0)
 
 
 def _frequent(numbers: np.ndarray, reads: np.ndarray, step: float) -> np.ndarray:

@@ -16,18 +16,19 @@ from orderopt.fitting.task import FitTask, Trial, unfinished_variables
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 
-_MOST_FEATURES, _TIE_ROWS = 400, 4096
-"""What one network reads of the closest earlier columns, and the rows that tell closeness. They bound the time."""
+_FULL_FEATURES, _BRIEF_FEATURES, _MOST_CHILDREN = 208, 32, 12
+"""What a network reads of the closest earlier columns and of the next, and who steers a gap. They bound the time."""
 _ROUNDS, _GAP_ROUNDS, _FILLINGS = 48, 8, 4
-"""Of training at first, and after each time that the gaps are drawn anew. Judgements."""
+"""Of training at first, and after each of the times that the gaps are drawn anew. Judgements."""
 _DISCOUNTS, _AMPLE_READS = (0, 1, 2, 4, 8), 150
 """A blind guess at a parent hides the tie that the other rows show. So at first, a row's log-weight falls by that tie
 times the largest discount that leaves ample reads."""
 _BEYOND_CHANCE = 4.5
 """Standard errors."""
 _TRIES, _MOST_SWEEPS, _SWEEP_WORK = 8, 8, 1e6
-"""Over the gaps in one filling, and the rows that conditionals score in all of those sweeps, which take two seconds."""
-_VALID_ROWS, _ROWS_AT_ONCE = 4096, 512
+"""For one gap, and in one filling. The work is in rows that conditionals score, and takes some two seconds."""
+_AMPLE_ROWS = 4096
+"""To measure ties, to validate, and to score at once."""
 
 
 def trial_with_numbers(task: FitTask, budget: Budget, select: Callable[[FitTask, Budget], Trial]) -> Trial:
@@ -53,7 +54,7 @@ def trial_with_numbers(task: FitTask, budget: Budget, select: Callable[[FitTask,
         fit.refit(budget)
         return finished(trial, final)
 
-    about = "; ".join(filter(None, [head.about, f"{len(fit.later):,} columns by small neural networks"]))
+    about = "; ".join(filter(None, [head.about, f"small neural networks for {len(fit.later):,} of the columns"]))
     return finished(Trial("selected", about, clock() - started, reads=task.train.reads, refit=on_everything), head)
 
 
@@ -77,7 +78,7 @@ class _Fit:
             reads = np.bincount(codes[~gaps], self._counts[~gaps], data.variables.cardinalities[node])
             self._codings.append(Coding.of(reads, ranges.get(node)))
             codes[gaps] = self._rng.choice(len(reads), gaps.sum(), p=(reads + 1e-9) / (reads + 1e-9).sum())
-        few = Rows(np.arange(len(self._counts))[None], self._counts).some(min(_TIE_ROWS, data.reads), self._rng)[0]
+        few = Rows(np.arange(len(self._counts))[None], self._counts).some(min(_AMPLE_ROWS, data.reads), self._rng)[0]
         summaries = [coding.summary[codes[few]] for coding, codes in zip(self._codings, self._codes, strict=True)]
         self._ties = _ties(summaries, self._is_gap[:, few])
         self._is_number = is_number = np.isin(np.arange(data.n), list(ranges))
@@ -103,31 +104,29 @@ class _Fit:
 
     def refit(self, budget: Budget) -> None:
         self._each(self._last, budget)
-        self._each(self._bounded, budget)
 
     def _each(self, step: Callable[[int, np.random.Generator, Budget], SmoothConditional], budget: Budget) -> None:
         def stepped(place: int) -> SmoothConditional:
-            own = budget.part(min(1, 2 * budget.jobs / (len(self.later) - place)))
-            conditional = step(self.later[place], streams[place], own)
-            if step == self._first and own.expired():
-                self.unfinished.add(conditional.node)
-            return conditional
+            share = min(1, 2 * budget.jobs / (len(streams) - place))
+            return step(self.later[place], streams[place], budget.part(share))
 
         streams = self._rng.spawn(len(self.later))
-        self.conditionals |= zip(
-            self.later, budget.map(stepped, range(len(self.later)), "fitting numbers"), strict=True
-        )
+        self.conditionals |= {each.node: each for each in budget.map(stepped, range(len(streams)), "fitting numbers")}
 
     def _first(self, node: int, rng: np.random.Generator, budget: Budget) -> SmoothConditional:
-        earlier = np.array([*self.leading, *self.later[: self.later.index(node)]], np.int64)
-        closest = earlier[np.argsort(-self._ties[node, earlier], kind="stable")]
-        is_read = np.cumsum([self._codings[each].features.shape[1] for each in closest]) <= _MOST_FEATURES
-        parents = [] if budget.expired() else sorted(closest[is_read].tolist())
-        known = self._counts * np.where(self._is_gap[node], 1e-9, 1)
+        earlier = [] if budget.expired() else [*self.leading, *self.later[: self.later.index(node)]]
+        features, full, brief = {}, _FULL_FEATURES, _BRIEF_FEATURES
+        for parent in sorted(earlier, key=lambda parent: -self._ties[node, parent]):
+            coding = self._codings[parent]
+            if coding.features.shape[1] <= full:
+                features[parent], full = coding.features, full - coding.features.shape[1]
+            elif coding.summary.shape[1] <= brief:
+                features[parent], brief = coding.summary, brief - coding.summary.shape[1]
+        known, parents = self._counts * np.where(self._is_gap[node], 1e-9, 1), list(features)
         doubts = np.exp(-self._ties[node, parents] @ self._is_gap[parents])
         discount = max(each for each in _DISCOUNTS if not each or known @ doubts**each > _AMPLE_READS)
         weights = known * doubts**discount
-        start = begun(node, parents, self._codings, Rows(self._codes, weights * self._is_training), rng)
+        start = begun(node, self._codings[node], features, Rows(self._codes, weights * self._is_training), rng)
         return self._trained(start, weights, _ROUNDS // (1 + self._is_gap.any()), rng, budget)
 
     def _next(self, node: int, rng: np.random.Generator, budget: Budget) -> SmoothConditional:
@@ -137,51 +136,50 @@ class _Fit:
         self, start: SmoothConditional, weights: np.ndarray, rounds: int, rng: np.random.Generator, budget: Budget
     ) -> SmoothConditional:
         """With no row to tell when to stop, the linear regression stands."""
-        held = rng.permutation(np.flatnonzero(~self._is_training & ~self._is_gap[start.node]))[:_VALID_ROWS]
+        held = rng.permutation(np.flatnonzero(~self._is_training & ~self._is_gap[start.node]))[:_AMPLE_ROWS]
         rows, valid = Rows(self._codes, weights * self._is_training), Rows(self._codes[:, held], weights[held])
         conditional, done = trained(start, rows, valid, rounds if len(held) else 0, rng, budget)
         self._rounds[start.node] += done
+        if budget.expired():
+            self.unfinished.add(start.node)
         return conditional
 
     def _last(self, node: int, rng: np.random.Generator, budget: Budget) -> SmoothConditional:
         """No row is left to tell when to stop, so a short training is repeated, and a long one goes on a little."""
-        start, rows, rounds = self.conditionals[node], Rows(self._codes, self._counts), self._rounds[node]
+        conditional, rows, rounds = self.conditionals[node], Rows(self._codes, self._counts), self._rounds[node]
+        features = dict(zip(conditional.parents.tolist(), conditional.features, strict=True))
         if rounds > _GAP_ROUNDS:
-            return trained(start, rows, None, rounds // 4, rng, budget)[0]
-        if budget.expired():
-            return start
-        again, done = trained(
-            begun(node, start.parents.tolist(), self._codings, rows, rng), rows, None, rounds, rng, budget
-        )
-        return again if done == rounds else start
-
-    def _bounded(self, node: int, rng: np.random.Generator, budget: Budget) -> SmoothConditional:
-        conditional, rows = self.conditionals[node], Rows(self._codes, self._counts * ~self._is_gap[node])
-        categories = [parent for parent in conditional.parents.tolist() if not self._is_number[parent]]
-        is_worth_it = categories and self._is_number[node] and rows.weights.any() and not budget.expired()
-        return bounded(conditional, categories, rows, rng) if is_worth_it else conditional
+            conditional = trained(conditional, rows, None, rounds // 4, rng, budget)[0]
+        elif not budget.expired():
+            again, done = trained(
+                begun(node, self._codings[node], features, rows, rng), rows, None, rounds, rng, budget
+            )
+            conditional = again if done == rounds else conditional
+        if budget.expired() or not self._is_number[node]:
+            return conditional
+        whole = [parent for parent, table in features.items() if table is self._codings[parent].features]
+        categories = [parent for parent in whole if not self._is_number[parent]]
+        return bounded(conditional, categories, Rows(self._codes, self._counts * ~self._is_gap[node]), rng)
 
     def _redraw(self, budget: Budget) -> None:
-        """Each gap picks, by its children, among its value and some draws given its parents.
-
-        Gibbs sampling would score each child for all of a number's many ranges.
-        """
         gaps = {node: rows for node in self.conditionals if len(rows := np.flatnonzero(self._is_gap[node]))}
         children = {node: [each for each in self.conditionals.values() if node in each.parents] for node in gaps}
+        for node, own in children.items():
+            own[:] = sorted(own, key=lambda child: -self._ties[node, child.node])[:_MOST_CHILDREN]
         work = sum(_TRIES * len(rows) * (1 + len(children[node])) for node, rows in gaps.items())
         for _ in range(int(np.clip(_SWEEP_WORK / (work + 1), 1, _MOST_SWEEPS))):
             for node, every in gaps.items():
-                for rows in np.array_split(every, 1 + len(every) // _ROWS_AT_ONCE):
+                for rows in np.array_split(every, 1 + _TRIES * len(every) // _AMPLE_ROWS):
                     if budget.expired():
                         return
-                    codes = np.tile(self._codes[:, rows], _TRIES)
-                    draw_into(codes[:, len(rows) :], [self.conditionals[node]], [self._rng])
-                    logs = sum(
-                        (log_likelihoods(each, codes) for each in children[node]), self._rng.gumbel(size=codes.shape[1])
-                    )
-                    self._codes[node, rows] = codes[
-                        node, logs.reshape(_TRIES, -1).argmax(axis=0) * len(rows) + np.arange(len(rows))
-                    ]
+                    self._codes[node, rows] = self._picked(node, rows, children[node])
+
+    def _picked(self, node: int, rows: np.ndarray, children: Sequence[Any]) -> np.ndarray:
+        """The children pick among a gap's code and a few draws. Gibbs sampling would score all of its many ranges."""
+        codes = np.tile(self._codes[:, rows], _TRIES)
+        draw_into(codes[:, len(rows) :], [self.conditionals[node]], [self._rng])
+        logs = self._rng.gumbel(size=codes.shape[1]) + sum(log_likelihoods(child, codes) for child in children)
+        return np.choose(logs.reshape(_TRIES, -1).argmax(axis=0), codes[node].reshape(_TRIES, -1))
 
 
 def _ties(summaries: Sequence[np.ndarray], is_gap: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import pytest
 from scipy import stats
 
 import orderopt
+from orderopt.api.data_input import as_training_data
 from orderopt.fitting.learning import smooth
 
 pytestmark = pytest.mark.filterwarnings("ignore::orderopt.InputWarning", "error::RuntimeWarning")
@@ -69,6 +70,8 @@ def test_kinds_resolutions_and_frequent_values_come_back(tmp_path):
             "single": rng.normal(size=300).round(1).astype(np.float32),
             "day": (pd.Timestamp("2020-01-01") + days).tz_localize("Europe/Paris"),
             "date": (pd.Timestamp("1950-01-01") + 9 * days).date,
+            "month": (pd.Timestamp("2001-01-01") + 9 * days).to_period("M").to_timestamp(),
+            "monday": pd.Timestamp("2024-01-01") + 7 * days,
             "wait": pd.to_timedelta(rng.integers(0, 5000, 300), "s"),
         }
     )
@@ -79,6 +82,7 @@ def test_kinds_resolutions_and_frequent_values_come_back(tmp_path):
     assert (drawn["grams"] % 25 == 0).all() and drawn["spent"].equals(drawn["spent"].round(2))
     assert np.allclose(drawn["single"], drawn["single"].round(1)) and (drawn["day"].dt.hour == 0).all()
     assert (drawn["spent"] == 0).mean() == pytest.approx((rows["spent"] == 0).mean(), abs=0.04)
+    assert drawn["month"].dt.is_month_start.all() and (drawn["monday"].dt.day_of_week == 0).all()
     assert {type(cell) for cell in drawn["date"]} == {date}
 
 
@@ -97,6 +101,15 @@ def test_gaps_that_depend_on_a_number_bias_nothing(column):
     assert (drawn["side"] == "high").mean() == pytest.approx(stats.norm.sf(0.5), abs=0.04)
     assert (drawn["y"] - 2 * drawn["x"]).std() == pytest.approx(0.5, abs=0.12)
     assert ((drawn["x"] > 0.5) == (drawn["side"] == "high")).mean() > 0.93
+
+
+def test_codes_stay_categories_and_counts_do_not():
+    rng = np.random.default_rng(0)
+    columns = {"zip": 60601 + 7 * rng.integers(0, 40, 600), "dose": rng.choice([0.5, 1, 2.5], 600)}
+    rows = pd.DataFrame(
+        columns | {"visits": np.append(rng.poisson(4, 599), 23), "pay": 100 * rng.integers(30, 70, 600)}
+    )
+    assert as_training_data(rows)[0].measured == [2, 3]
 
 
 def test_an_order_and_gaps_as_values():

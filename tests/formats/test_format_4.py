@@ -40,6 +40,14 @@ def test_intervals_and_dates():
     assert (drawn["day"] == "2020-01-01").mean() > 0.8
 
 
+def test_numbers_and_dates():
+    """The height is 170 ± 5 or 180 ± 5, by the team."""
+    model = orderopt.read_model(STORED / "models_v4" / "numbers.npz")
+    drawn = model.sample_frame(500, seed=0, given={"team": "b"})
+    assert (drawn["height"].mean(), drawn["day"].dtype) == (pytest.approx(180, abs=1), "datetime64[s, UTC]")
+    assert model.log_prob({"team": "b", "height": 180}) == pytest.approx(-3.22, abs=0.4)
+
+
 @pytest.mark.parametrize("stored", ["batch_v1", "batch_v2"])
 def test_a_batch_has_one_log_z_whichever_release_ran_it(stored, cli, tmp_path):
     folder = shutil.copytree(STORED / "qubo" / stored, tmp_path / "batch")

@@ -11,10 +11,13 @@ from orderopt.core.ranges import Ranges
 from orderopt.support.budget import Budget
 
 _HIDDEN, _INPUT_KNOTS, _OUTPUT_KNOTS = 64, 12, 24
-_RATE, _DECAY, _MEMORY = 6e-3, 30.0, 0.97
-_BATCH, _STEPS_A_ROUND, _PATIENCE = 256, 32, 5
-_HEAVY, _MOST_HEAVY = 2.0, 8
+_RATE, _MEMORY, _BATCH, _STEPS_A_ROUND, _PATIENCE = 5e-3, 0.97, 256, 32, 5
+_DECAY, _MOST_DECAY, _RIDGE = 900.0, 10.0, 60.0
+"""In reads. The settings up to here were tried on validation rows, where changing any of them gains little."""
+_HEAVY_NATS, _MOST_HEAVY = 10.0, 8
+"""Of the ranges that get a weight of their own. Judgements."""
 _LEAST_WIDTH = 0.05
+"""Of the first bump. Derived: about one range."""
 _MISSED_READS, _SPARE_READS = 6.0, 0.1
 """A tail is cut if it should have held so many reads, and keeps the spare ones. Chance does that once in 400."""
 
@@ -49,15 +52,14 @@ class Coding(NamedTuple):
             around = np.pad(densities, 1, mode="reflect")
             gains = reads * (densities - (around[:-2] + around[2:]) / 2 - 0.5)
             gains[len(ranges.steps) :] = np.inf
-            heavy = each[[code for code in np.argsort(-gains)[:_MOST_HEAVY] if gains[code] > 10]]
+            heavy = each[[code for code in np.argsort(-gains)[:_MOST_HEAVY] if gains[code] > _HEAVY_NATS]]
             places = (np.linspace(0, 1, len(reads)) + ranks) / 2
             features = np.vstack([scores, linear, _ramps(places, _INPUT_KNOTS), heavy]).T
             features, shapes = features - shares @ features, np.vstack([_ramps(places, _OUTPUT_KNOTS), heavy])
             summary = np.column_stack([scores, np.abs(scores)])
         base = np.log(shares) + (FREEDOM + 1) / 2 * np.log1p(scores**2 / FREEDOM)
-        return cls(
-            *(np.ascontiguousarray(part, np.float32) for part in (scores[None], features, shapes, base[None], summary))
-        )
+        parts = scores[None], features, shapes, base[None], summary
+        return cls(*(np.ascontiguousarray(part, np.float32) for part in parts))
 
 
 def _ramps(places: np.ndarray, knots: int) -> np.ndarray:
@@ -78,24 +80,26 @@ class Rows(NamedTuple):
 
 
 def begun(
-    node: int, parents: list[int], codings: list[Coding], rows: Rows, rng: np.random.Generator
+    node: int, own: Coding, features: dict[int, np.ndarray], rows: Rows, rng: np.random.Generator
 ) -> SmoothConditional:
-    own, features = codings[node], [codings[parent].features for parent in parents]
-    sizes = layer_sizes(sum(each.shape[1] for each in features), _HIDDEN, *own.shapes.shape)
+    """`features` are those of each parent."""
+    parents, tables = np.array(list(features), np.int64), list(features.values())
+    sizes = layer_sizes(sum(each.shape[1] for each in tables), _HIDDEN, *own.shapes.shape)
     layers = Layers(*(np.zeros(size, np.float32) for size in sizes))
     for matrix in layers.first, layers.second:
         matrix[:] = rng.normal(size=matrix.shape) / np.sqrt(max(len(matrix), 1))
     layers.base[:] = own.base
-    conditional = SmoothConditional(node, np.array(parents, np.int64), features, own.scores, own.shapes, layers)
-    codes = rows.some(_BATCH * _STEPS_A_ROUND, rng)
+    conditional = SmoothConditional(node, parents, tables, own.scores, own.shapes, layers)
+    codes = rows.some(_BATCH * (_STEPS_A_ROUND if features else 1), rng)
     inputs, scores = conditional.inputs(codes[parents]).astype(float), own.scores[0, codes[node]]
     reads, products, pulls = rows.weights.sum(), inputs.T @ inputs / len(scores), inputs.T @ scores / len(scores)
-    spread = 1.0
+    spread, slopes = 1.0, np.zeros(len(pulls))
+    # The less noise is left, and the larger a weight is, the less it is shrunk.
     for _ in range(3):
-        inverse = np.linalg.inv(products + np.eye(len(pulls)) * (1e-4 + 30 * spread / reads))
-        freedom = np.sum(inverse * products)
-        spread = min(1, np.mean((scores - inputs @ (inverse @ pulls)) ** 2) / max(1 - freedom / reads, 0.1) ** 2)
-    layers.direct[:, 0] = inverse @ pulls
+        inverse = np.linalg.inv(products + np.diag(1e-4 + spread / (1 / _RIDGE + slopes**2) / reads))
+        freedom, slopes = np.sum(inverse * products), inverse @ pulls
+        spread = min(1, np.mean((scores - inputs @ slopes) ** 2) / max(1 - freedom / reads, 0.1) ** 2)
+    layers.direct[:, 0] = slopes
     layers.last_bias[0, 1] = -np.log(max(spread, _LEAST_WIDTH**2)) / 2
     return conditional
 
@@ -108,30 +112,28 @@ def trained(
     start: SmoothConditional, rows: Rows, valid: Rows | None, rounds: int, rng: np.random.Generator, budget: Budget
 ) -> tuple[SmoothConditional, int]:
     """The running mean of the weights, after the round that is best on `valid`; and the number of that round."""
+    if budget.expired():
+        return start, 0
     weights = np.concatenate(start.layers, axis=None)
     mean, slopes, (momentum, squares) = weights.copy(), np.empty_like(weights), np.zeros((2, len(weights)), np.float32)
     moving, of_slopes = _with(start, weights), _with(start, slopes).layers
     kept = np.ones_like(weights)
     decays = _with(start, kept).layers
     for matrix in decays.first, decays.second, decays.last, decays.direct[:, 1:]:
-        matrix -= _RATE * min(_DECAY * 30 / rows.weights.sum(), 10)
+        matrix -= _RATE * min(_DECAY / rows.weights.sum(), _MOST_DECAY)
     best, best_round, least = start, 0, loss_of(start, valid) if valid else np.inf
     for done in range(rounds):
-        if budget.expired() or done - best_round >= _PATIENCE:
+        if budget.expired() or done - best_round >= min(_PATIENCE, 3 + best_round):
             break
         codes = rows.some(_BATCH * _STEPS_A_ROUND, rng)
-        batches = (
-            np.split(start.inputs(codes[start.parents]), _STEPS_A_ROUND),
-            np.split(codes[start.node], _STEPS_A_ROUND),
-        )
-        for step, (inputs, outcomes) in enumerate(zip(*batches, strict=True), done * _STEPS_A_ROUND + 1):
-            _set_slopes(moving, inputs, outcomes, of_slopes)
+        inputs = np.split(start.inputs(codes[start.parents]), _STEPS_A_ROUND)
+        batches = zip(inputs, np.split(codes[start.node], _STEPS_A_ROUND), strict=True)
+        for step, (batch, outcomes) in enumerate(batches, done * _STEPS_A_ROUND + 1):
+            _set_slopes(moving, batch, outcomes, of_slopes)
             momentum += 0.1 * (slopes - momentum)
             squares += max(0.01, 1 / step) * (slopes * slopes + 1e-12 - squares)
-            weights *= kept
-            weights -= (
-                _RATE * min(1, step / _STEPS_A_ROUND, 0.1 + 2 * (1 - done / rounds)) * momentum / np.sqrt(squares)
-            )
+            rate = _RATE * min(1, step / _STEPS_A_ROUND, 0.1 + 2 * (1 - done / rounds))
+            weights[:] = kept * weights - rate * momentum / np.sqrt(squares)
             mean += (1 - _MEMORY) * (weights - mean)
         loss = loss_of(_with(start, mean), valid) if valid else -done
         if loss < least:
@@ -146,29 +148,30 @@ def bounded(
 
     Small steps would learn such a cliff only long after they had fitted the noise.
     """
+    if not categories:
+        return conditional
     codes, count = rows.some(_BATCH * _STEPS_A_ROUND, rng), conditional.cardinality
     expected = np.exp(conditional.log_probabilities_given(codes[conditional.parents])).T
     expected *= rows.weights.sum() / len(expected)
-    starts = np.cumsum([0, *(table.shape[1] for table in conditional.features)])
     for parent in categories:
-        place = conditional.parents.tolist().index(parent)
         for value in np.unique(codes[parent]).tolist():
             own = rows.codes[conditional.node, (rows.codes[parent] == value) & (rows.weights > 0)]
             is_held = codes[parent] == value
             for tail in np.arange(count) < own.min(), np.arange(count) > own.max():
                 if (missed := expected[is_held].sum(axis=0) @ tail) > _MISSED_READS:
                     expected[np.ix_(is_held, tail)] = 0
-                    # The features of a category are its indicators, less their means.
-                    weight, layers = -np.log(missed / _SPARE_READS), conditional.layers
-                    new = {
-                        name: np.pad(getattr(layers, name), [(0, 0), (0, 1)])
-                        for name in ("last", "direct", "last_bias")
-                    }
-                    new["direct"][starts[place] + value, -1] = weight
-                    new["last_bias"][0, -1] = weight * (1 - conditional.features[place][value, value])
-                    shapes = np.vstack([conditional.shapes, tail], dtype=np.float32)
-                    conditional = replace(conditional, shapes=shapes, layers=layers._replace(**new))
+                    conditional = _with_shape(conditional, parent, value, tail * np.log(_SPARE_READS / missed))
     return conditional
+
+
+def _with_shape(conditional: SmoothConditional, parent: int, value: int, shape: np.ndarray) -> SmoothConditional:
+    """It is added to the logits where a category has that value. The features are its indicators, less their means."""
+    layers, place = conditional.layers, conditional.parents.tolist().index(parent)
+    last, direct, bias = (np.pad(each, [(0, 0), (0, 1)]) for each in (layers.last, layers.direct, layers.last_bias))
+    direct[sum(table.shape[1] for table in conditional.features[:place]) + value, -1] = 1
+    bias[0, -1] = 1 - conditional.features[place][value, value]
+    layers = layers._replace(last=last, direct=direct, last_bias=bias)
+    return replace(conditional, shapes=np.vstack([conditional.shapes, shape], dtype=np.float32), layers=layers)
 
 
 def _with(conditional: SmoothConditional, weights: np.ndarray) -> SmoothConditional:
