@@ -45,7 +45,8 @@ def test_numbers_and_dates():
     model = orderopt.read_model(STORED / "models_v4" / "numbers.npz")
     drawn = model.sample_frame(500, seed=0, given={"team": "b"})
     assert (drawn["height"].mean(), drawn["day"].dtype) == (pytest.approx(180, abs=1), "datetime64[s, UTC]")
-    assert model.log_prob({"team": "b", "height": 180}) == pytest.approx(-3.22, abs=0.4)
+    middle = model.log_prob(pd.DataFrame({"team": "b", "height": np.linspace(175, 185, 101)}))
+    assert 10 * np.exp(middle).mean() == pytest.approx(0.5 * 0.683, abs=0.05)
 
 
 @pytest.mark.parametrize("stored", ["batch_v1", "batch_v2"])
