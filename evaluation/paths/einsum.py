@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from itertools import chain
 
 import orderopt
-from evaluation.harness import Experiment, Row, without
+from evaluation.harness import Experiment, Row
 from evaluation.paths.networks import Network, Pairs, regular_network
 from orderopt.files.networks import read_network
 
-_SECONDS = 0.3, 5
-"""An instance gets the longer time only if the shorter left it behind."""
+_SECONDS = 0.3
 _HALF_DIGIT = 0.0005
 """The published logarithms have three decimals."""
 
@@ -53,12 +52,8 @@ def main(argv: Sequence[str] | None = None) -> None:
             few, small = float(row["flops_path_log10_flops"]), float(row["size_path_log10_flops"])
             cases.append(case | {"log2_limit": None, "published": min(few, small)})
             cases.append(case | {"log2_limit": float(row["size_path_log2_size"]), "published": small})
-    last = {}
-    for seconds in [0.02] if experiment.quick else _SECONDS:
-        rows = experiment.run(einsum_path, [case | {"seconds": seconds} for case in cases])
-        last |= {(row["instance"], row["log2_limit"]): row for row in rows}
-        cases = [case for case, row in zip(cases, rows, strict=True) if row["is_behind"]]
-    experiment.write("paths_einsum", without(last.values(), "is_behind"), digits=5)
+    rows = experiment.run(einsum_path, [case | {"seconds": _SECONDS} for case in cases])
+    experiment.write("paths_einsum", rows, digits=5)
 
 
 if __name__ == "__main__":

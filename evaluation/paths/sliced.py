@@ -45,17 +45,15 @@ def main(argv: Sequence[str] | None = None) -> None:
         path = name and str(experiment.data / f"tensor-networks/{name}.json.xz")
         networks.append({"path": path, "network": name, "log2_limit": limit})
         runs += [networks[-1] | {"seconds": each, "seed": seed} for each in (short, long) for seed in range(seeds)]
-    own = grouped(experiment.run(sliced_path, runs), "network", "log2_limit")
-    summary = []
-    for rival in experiment.run(cotengra_sliced, [each | {"seconds": _PEER_FACTOR * short} for each in networks]):
-        shorts, longs = grouped(own[rival["network"], rival["log2_limit"]], "seconds").values()
-        summary.append(
-            {key: longs[0][key] for key in ("network", "log2_limit", "seconds")}
-            | {pick.__name__: pick(row["log2_flops"] for row in longs) for pick in (median, min, max)}
-            | {"short_median": median(row["log2_flops"] for row in shorts)}
-            | {f"cotengra_{key}": rival[key] for key in ("log2_flops", "seconds", "trials")}
-        )
+    keys = "network", "log2_limit", "seconds"
+    summary = [
+        dict(zip(keys, case, strict=True))
+        | {pick.__name__: pick(row["log2_flops"] for row in rows) for pick in (median, min, max)}
+        for case, rows in grouped(experiment.run(sliced_path, runs), *keys).items()
+    ]
     experiment.write("paths_sliced", summary, digits=4)
+    rival = experiment.run(cotengra_sliced, [each | {"seconds": _PEER_FACTOR * short} for each in networks])
+    experiment.write("paths_sliced_cotengra", rival, digits=4)
 
 
 if __name__ == "__main__":
