@@ -55,7 +55,7 @@ def _parts(name: str, path: str | None) -> tuple[pd.DataFrame, pd.DataFrame]:
         x, noise = np.random.default_rng(0).normal(size=(2, 200))
         rows = pd.DataFrame({"x": x, "y": x + noise, "side": np.where(x > 0, "right", "left")})
         return rows[:100], rows[100:]
-    train, test = (pd.read_csv(Path(path) / f"{name}.{part}.csv.xz") for part in ("train", "test"))
+    train, test = (pd.read_csv(Path(path) / f"{name}.{part}.csv.xz", na_values="?") for part in ("train", "test"))
     return train, test
 
 
