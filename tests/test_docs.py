@@ -58,3 +58,14 @@ def test_the_page_on_paths_shows_what_its_first_example_prints(capsys):
     exec(blocks(page, "python")[0], {})
     # The network is symmetric, so the lists of indices and pairs are one choice among equals.
     assert re.sub(r"\[.*\]", "", capsys.readouterr().out) == re.sub(r"\[.*\]", "", blocks(page, "text")[0])
+
+
+def test_the_page_on_tables_shows_what_its_first_example_prints(capsys):
+    page = ROOT / "docs" / "tables.md"
+    exec(blocks(page, "python")[0], {})
+    printed, shown = (
+        re.findall(r"[a-z]+|[0-9.]+", text) for text in (capsys.readouterr().out, blocks(page, "text")[0])
+    )
+    # Another processor rounds the fit differently, so only the filled rows are compared, and not to the last digit.
+    for own, other in zip(printed[-8:], shown[-8:], strict=True):
+        assert own == other or float(own) == pytest.approx(float(other), abs=1)

@@ -80,8 +80,8 @@ def fit(
     """Fit an autoregressive model, whose columns are those of the samples. Ctrl-C raises `FitInterrupted`.
 
     Args:
-        samples: (reads, spins) values, a file's path, anything else that `as_samples` takes, or a table of categories
-            and gaps. Such a table always gets "selected" terms, and of the next seven arguments takes only `order`.
+        samples: (reads, spins) values, a file's path, anything else that `as_samples` takes, or a table of categories,
+            numbers, dates and gaps. Of the next seven arguments, such a table takes only `order`.
         graph: anything that `find_order` takes. It binds "derived" and "full", and "auto" tries it among others.
         order: a baseline's name, a result, a file's path, or labels in sampling order. With none, it is searched
             for. The file of a search that learned its graph brings that graph along.

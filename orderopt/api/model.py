@@ -89,7 +89,7 @@ class AutoregressiveModel:
 
     @property
     def values(self) -> dict[Hashable, tuple[Hashable, ...]]:
-        """From each label to the values that its variable has.
+        """From each label to the values that its variable has, or for a number or a date, the names of its ranges.
 
         >>> import orderopt
         >>> orderopt.fit([[1, 0], [0, 0], [1, 1]], "grid:1x2", "sequential").values

@@ -62,7 +62,8 @@ def matched(rows: object, variables: Variables, but: int | None = None, *, allow
     sources = {node: source for node, source in sources.items() if node != but}
     count = len(rows.counts) if isinstance(rows, Data) else len(as_mappings(rows) or rows)  # type: ignore[arg-type]
     codes = np.full((len(variables.labels), count), GAP, np.int8 if variables.coding else np.int32)
-    distinct, spellings, unseen, numbers = {}, {}, {}, {}
+    spellings: dict[int, dict[int, object]] = {}
+    distinct, unseen, numbers = {}, {}, {}
     for node, source in sources.items():
         distinct[node], places = columns[source] if isinstance(rows, Data) else _factorised(columns[source])
         if node in variables.ranges:

@@ -109,7 +109,7 @@ class Data:
         return [] if self.is_packed else [node for node in range(self.n) if self._is_measured(node)]
 
     def _is_measured(self, node: int) -> bool:
-        values = [value for value in self.variables.values[node] if value is not None]
+        values: list[Any] = [value for value in self.variables.values[node] if value is not None]
         is_declared = self.variables.dtypes and self.variables.dtypes[node] in ("category", "ordered")
         kind = None if is_declared or len(values) <= 2 else kind_of(values)
         if kind is None or len(values) > MAX_VALUES:

@@ -37,7 +37,7 @@ def trial_with_numbers(task: FitTask, budget: Budget, select: Callable[[FitTask,
     fit = _Fit(data, len(task.train.counts), task.order, task.options.seed)
     head = Trial("selected", "")
     if fit.leading:
-        train, valid = (part and _only(part, fit.leading) for part in (task.train, task.valid))
+        train, valid = _only(task.train, fit.leading), task.valid and _only(task.valid, fit.leading)
         head = select(replace(task, train=train, valid=valid), budget.part(0.4))
     fit.take_leading(head.conditionals)
     fit.train(budget.part(0.85))
@@ -178,7 +178,7 @@ class _Fit:
         """The children pick among a gap's code and a few draws. Gibbs sampling would score all of its many ranges."""
         codes = np.tile(self._codes[:, rows], _TRIES)
         draw_into(codes[:, len(rows) :], [self.conditionals[node]], [self._rng])
-        logs = self._rng.gumbel(size=codes.shape[1]) + sum(log_likelihoods(child, codes) for child in children)
+        logs = sum((log_likelihoods(child, codes) for child in children), self._rng.gumbel(size=len(codes[node])))
         return np.choose(logs.reshape(_TRIES, -1).argmax(axis=0), codes[node].reshape(_TRIES, -1))
 
 
