@@ -43,6 +43,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     experiment.write("records_gaps", run(with_gaps, name=[network] * len(shares), hidden=shares))
     sizes = [50] if experiment.quick else [6000, 60_000, 600_000]
     experiment.write("records_scale", run(scale, name=[network] * len(sizes), rows=sizes))
+    experiment.write("records_width", run(width, columns=[4] if experiment.quick else [20, 200]))
     experiment.write("records", [ours | theirs for ours, theirs in zip(own, run(of_peers, name=names), strict=True)])
 
 
@@ -106,6 +107,17 @@ def scale(name: str, rows: int, path: str | None) -> Result:
         _records(np.hstack(list(draw_codes(conditionals, count, rng))).T, cardinalities) for count in (rows, 20_000)
     )
     return {"rows": [_measured(train, None, test) | {"truth": truth.log_prob(test).mean()}]}
+
+
+def width(columns: int, path: str | None) -> Result:
+    """Each column of four values copies one of the five before it, six times in ten."""
+    rng = np.random.default_rng(_SEED)
+    rows = rng.integers(0, 4, (5000, columns))
+    for column in range(1, columns):
+        source = rng.integers(max(0, column - 5), column)
+        rows[:, column] = np.where(rng.random(len(rows)) < 0.6, rows[:, source], rows[:, column])
+    train, test = (_records(part, np.full(columns, 4)) for part in np.split(rows, [4000]))
+    return {"rows": [_measured(train, None, test)]}
 
 
 if __name__ == "__main__":

@@ -73,8 +73,18 @@ def tied_with_gaps(chances, count=8000):
 @pytest.mark.parametrize("order", [None, ["x1", "x0", "x2", "x3", "x4", "x5"]])
 @pytest.mark.parametrize("chances", [[0.08] * 4, [0.4, 0.05, 0.05, 0.05]])
 def test_a_column_that_is_mostly_gaps_keeps_its_tie(chances, order):
-    draws = orderopt.fit(tied_with_gaps(chances), order=order).sample(5000, seed=0)
+    model = orderopt.fit(tied_with_gaps(chances), order=order)
+    draws = model.sample(5000, seed=0)
+    assert order or not model.report.correlations["beyond_noise"]
     assert (draws[:, 0] == draws[:, 1]).mean() == pytest.approx(0.925, abs=0.04)
+
+
+def test_the_check_sees_a_lost_tie_that_few_rows_show_and_its_plot_names_the_columns(monkeypatch):
+    monkeypatch.setattr("orderopt.fitting.learning.softmax.fitter.stepped", lambda regression, *_: regression)
+    model = orderopt.fit(tied_with_gaps([0.1] * 4, count=600))
+    found = model.report.correlations
+    assert found["beyond_noise"] and {name[:2] for name in found["worst"]["variables"]} == {"x0", "x1"}
+    assert [tick.get_text() for tick in model.plot().axes[2].get_xticklabels()] == list(model.labels)
 
 
 def test_spins_are_learned_from_rows_of_which_none_is_whole():

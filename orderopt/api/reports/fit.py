@@ -53,14 +53,16 @@ class FitReport(Reported):
         return {"format": FIT_FORMAT} | {key: value for key, value in content.items() if key != "_source"}
 
     def _sections(self) -> list[Section]:
-        terms = f"{self.terms:,} terms at model order {self.model_order}"
-        training = f"training NLL {_nats(self.nll_train)}"
+        is_table = any(column["role"] in _VARIABLE_ROLES and column["role"] != "spins" for column in self.columns)
+        terms = f"{self.terms:,} parameters" if is_table else f"{self.terms:,} terms at model order {self.model_order}"
+        training = f"training {'negative log-likelihood (NLL)' if is_table else 'NLL'} {_nats(self.nll_train)}"
         if self.tried:
-            lines = [f"Using {self.conditionals}: {self._how_chosen()}.", f"{terms}; {training}"]
+            using = "Terms and penalties" if is_table else f"Using {self.conditionals}"
+            lines = [f"{using}: {self._how_chosen('rows' if is_table else 'reads')}.", f"{terms}; {training}"]
         else:
             lines = [f"(d, K) = ({self.d}, {self.K}); {terms}", f"L1 weight {self.l1:.2g}; {training}"]
             lines += [f"validation NLL {_nats(self.nll_valid)}"] if self.valid_reads else []
-        lines += _correlation_lines(self.correlations) if self.correlations else []
+        lines += _correlation_lines(self.correlations, is_table) if self.correlations else []
         lines += [f"Note: {note}." for note in self.notes]
         heading = [f"{self._source or 'The samples'}: {self.read_as}", *self._column_lines()]
         return [heading, [self._trials()] if self.tried else [], lines]
@@ -81,12 +83,12 @@ class FitReport(Reported):
             rows.append([trial["conditionals"], nll, f"{trial['seconds']:.1f}", trial["about"]])
         return Grid(rows, left=(0, 3))
 
-    def _how_chosen(self) -> str:
+    def _how_chosen(self, unit: str) -> str:
         train, valid = self.train_reads, self.valid_reads
         if not valid:
-            return f"{train:,} reads are too few to hold any out, so nothing was tuned"
+            return f"{train:,} {unit} are too few to hold any out, so nothing was tuned"
         then = f"then refitted on all {train + valid:,}" if self.refitted else "with no time left to refit on them"
-        return f"chosen on {valid:,} validation reads, {then}"
+        return f"chosen on {valid:,} validation {unit}, {then}"
 
 
 def columns_json(data: Data) -> list[dict[str, Any]]:
@@ -112,13 +114,14 @@ def _nats(nll: float | None) -> str:
     return "not computed" if nll is None else f"{nll:.4f} nats a sample"
 
 
-def _correlation_lines(found: dict[str, Any]) -> list[str]:
-    compared, worst = f"{found['compared']:,} means and covariances", found["worst"]
+def _correlation_lines(found: dict[str, Any], is_table: bool) -> list[str]:
+    compared, worst = f"{found['compared']:,} {'proportions' if is_table else 'means'} and covariances", found["worst"]
+    against = found["against"].replace("reads", "rows" if is_table else "reads")
     if not found["beyond_noise"]:
-        return [f"All {compared} agree with those of the {found['against']}, within noise."]
+        return [f"All {compared} agree with those of the {against}, within sampling error."]
     what = f"{'mean' if len(worst['variables']) == 1 else 'covariance'} of {' and '.join(map(str, worst['variables']))}"
     return [
-        f"Warning: {found['beyond_noise']:,} of {compared} differ from those of the {found['against']} beyond noise.",
+        f"Warning: {found['beyond_noise']:,} of {compared} differ from those of the {against} beyond sampling error.",
         f"The worst is the {what}: {worst['model']:.3f} in the model, "
         f"and {worst['data']:.3f} ± {worst['error']:.3f} in the data.",
     ]

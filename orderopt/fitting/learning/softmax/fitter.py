@@ -89,7 +89,7 @@ class SoftmaxFit(OrderFit):
         return cls(
             limits=limits,
             order=hubs_first if limits.given is None else limits.given,
-            origin="order from hubs first" if limits.given is None else "order as given",
+            origin="best-connected columns first" if limits.given is None else "order as given",
             penalties=START,
             train=train,
             valid=valid,
@@ -145,9 +145,9 @@ class SoftmaxFit(OrderFit):
 
     def describe(self) -> str:
         penalties = self.penalties
-        singles = f"single variables over {penalties.linear:g} nats, scale {penalties.linear_scale:g}"
-        products = f"products over {penalties.product:g} nats, scale {penalties.product_scale:g}"
-        return f"{self.origin}; {singles}; {products if penalties.product < math.inf else 'no products'}"
+        main = f"main effects of prior variance {penalties.linear_scale:g}"
+        products = f"interactions of {penalties.product_scale:g}, at a log Bayes factor over {penalties.product:g}"
+        return f"{self.origin}; {main}; {products if penalties.product < math.inf else 'no interactions'}"
 
     @property
     def _has_gaps(self) -> bool:
