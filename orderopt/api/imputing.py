@@ -74,7 +74,7 @@ def imputed(fill: Callable[[Matched, Sequence[int]], Cells], variables: Variable
         places = np.flatnonzero(known.codes[node] == GAP)
         is_open, is_possible = ~np.isin(places, known.unseen.get(node, [])), np.not_equal(cells[0], np.array(None))
         fillings.append(Filling(known.columns[node], places[is_open & is_possible], cells[:, is_open & is_possible]))
-        left += np.count_nonzero(is_open & ~is_possible)
+        left += int((is_open & ~is_possible).sum())
     if left:
         warn_of_input([f"some of the rows have probability 0, so their gaps stay: {left:,}"])
     return [_filled(rows, [each._replace(cells=each.cells[copy]) for each in fillings]) for copy in range(count)]

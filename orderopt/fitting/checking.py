@@ -214,7 +214,7 @@ def _replicas(
     for start in range(0, len(rows.counts), _LEAST_GAP_ROWS):
         codes, counts = rows.codes[:, start:][:, :_LEAST_GAP_ROWS], rows.counts[start:][:_LEAST_GAP_ROWS]
         copies = drawn(network, np.where(is_sparse[:, None], GAP, codes), _REPLICAS, rng, warns=False)
-        yield np.hstack(np.where(codes == GAP, GAP, copies)), np.tile(counts, _REPLICAS)
+        yield np.concatenate(np.where(codes == GAP, GAP, copies), axis=1), np.tile(counts, _REPLICAS)
 
 
 def _indicators(data: Data) -> tuple[np.ndarray, np.ndarray, Sequence[Hashable]]:

@@ -1,14 +1,10 @@
 """`fit` and then `impute`, with no options, on tables whose right fillings are plain."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import orderopt
-
-TITANIC = Path(__file__).parents[3] / "shared" / "data" / "mixed" / "titanic.csv"
 
 
 @pytest.mark.parametrize(
@@ -23,9 +19,8 @@ def test_a_filled_row_is_one_that_occurs(counts, expected):
     assert list(orderopt.fit(table).impute({"a": None, "b": None}).values()) == expected
 
 
-@pytest.mark.skipif(not TITANIC.exists(), reason="the Titanic table is not beside the checkout")
-def test_the_third_class_is_not_put_on_the_decks_of_the_first():
-    model = orderopt.fit(pd.read_csv(TITANIC).drop(columns=["age", "fare"]))
+def test_the_third_class_is_not_put_on_the_decks_of_the_first(shared):
+    model = orderopt.fit(pd.read_csv(shared / "mixed" / "titanic.csv").drop(columns=["age", "fare"]))
     assert model.probabilities({"pclass": 3}, "deck")[["A", "B", "C"]].sum(axis=None) < 0.1
 
 

@@ -70,7 +70,7 @@ def likeliest(network: Network, codes: np.ndarray, nodes: Sequence[int]) -> np.n
             best[row, group & is_asked] = commonest(draws[:, is_asked[group]], may_mix=not network.factors)
             is_possible[row] &= (draws != GAP).all()
         best = np.where(is_asked, best, rows)
-        estimates += np.count_nonzero(is_guess.any(axis=1) & is_possible)
+        estimates += int((is_guess.any(axis=1) & is_possible).sum())
         guessed = np.flatnonzero((is_guess.sum(axis=1) > 1) & is_possible)
         for shares in _SHARES if len(guessed) else ():
             hands = rng.integers(shares, size=network.n)
