@@ -15,7 +15,7 @@ from orderopt.support.budget import STEPS_PER_SECOND, Budget
 
 _AMPLE_CELLS, _MOST_COPIES = 300_000, 4
 """Each read with gaps is copied to make about that many cells, so that the draws' noise averages out. Judgements."""
-_SPARSE, _SPARSER = 0.5, 0.2
+_SPARSE, _SPARSER = 0.6, 0.2
 """A share of gaps, and its lead over the fullest column's. Judgements: with fewer gaps, a few rounds recover a tie."""
 _AMPLE_READS = 100
 """A judgement: so many show a strong tie."""
@@ -69,18 +69,22 @@ class Filled:
     def gap_shares(self) -> np.ndarray:
         return self.is_gap @ self.counts / self.counts.sum()
 
+    @cached_property
+    def _goes_last(self) -> np.ndarray:
+        return np.asarray(self.gap_shares > max(_SPARSE, self.gap_shares.min() + _SPARSER))
+
     def rows_for(self, order: np.ndarray, rank: int, *, is_warming: bool) -> Rows:
-        """Those that tell of one conditional. Where all from it on is gaps, the draws would only echo the model.
+        """Those that tell of one conditional. In the last columns, a row's trailing gaps only echo the model.
 
         The first draws would drown the ties of a sparse column, so warming takes the rows that have such columns.
         """
         so_far = order[: rank + 1]
         sparse = so_far[(self.gap_shares[so_far] > _SPARSE) & is_warming]
-        if len(sparse) and self.counts @ (has_all := ~self.is_gap[sparse].any(axis=0)) >= _AMPLE_READS:
+        if len(sparse) in (1, 2) and self.counts @ (has_all := ~self.is_gap[sparse].any(axis=0)) >= _AMPLE_READS:
             tells = has_all
         elif order[rank] in sparse:
             tells = ~self.is_gap[order[rank]]
-        elif self.gap_shares[order[rank:]].all():
+        elif self._goes_last[order[rank:]].all():
             tells = ~self.is_gap[order[rank:]].all(axis=0)
         else:
             return self.rows
@@ -89,8 +93,7 @@ class Filled:
 
     def sparse_last(self, order: np.ndarray) -> np.ndarray:
         """Columns that are mostly gaps go to the end, the emptiest last, where their gaps need no draws."""
-        shares = self.gap_shares[order]
-        return order[np.argsort(shares * (shares > max(_SPARSE, shares.min() + _SPARSER)), kind="stable")]
+        return order[np.argsort((self.gap_shares * self._goes_last)[order], kind="stable")]
 
     def redrawn(self, conditionals: Sequence[SoftmaxConditional], rng: np.random.Generator, budget: Budget) -> "Filled":
         """After one pass of Gibbs sampling over the gaps, or as much of it as there is time for."""
