@@ -53,12 +53,15 @@ def test_a_sum_that_no_single_variable_tells_of_is_found():
     assert model.log_prob(records_of(codes[:, 1000:], [3] * 6)).mean() == pytest.approx(-5 * np.log(3), abs=0.05)
 
 
-def test_gaps_that_depend_on_what_is_there_do_not_bias_the_model():
+@pytest.mark.parametrize("seed", range(3))
+def test_gaps_that_depend_on_what_is_there_do_not_bias_the_model(seed):
     codes = drawn(6000)
     is_hidden = np.random.default_rng(2).random((2, 6000)) < np.where(codes[0] == 0, 0.6, 0.1)
     codes[1:][is_hidden] = GAP
     whole_rows_alone = orderopt.fit(records_of(codes[:, ~is_hidden.any(axis=0)], [3, 3, 4]))
-    assert divergence(orderopt.fit(records_of(codes, [3, 3, 4]))) < 0.01 < 0.06 < divergence(whole_rows_alone)
+    assert (
+        divergence(orderopt.fit(records_of(codes, [3, 3, 4]), seed=seed)) < 0.01 < 0.06 < divergence(whole_rows_alone)
+    )
 
 
 def tied_with_gaps(chances, count=8000):

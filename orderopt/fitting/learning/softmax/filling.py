@@ -69,12 +69,8 @@ class Filled:
     def gap_shares(self) -> np.ndarray:
         return self.is_gap @ self.counts / self.counts.sum()
 
-    @cached_property
-    def _goes_last(self) -> np.ndarray:
-        return np.asarray(self.gap_shares > max(_SPARSE, self.gap_shares.min() + _SPARSER))
-
     def rows_for(self, order: np.ndarray, rank: int, *, is_warming: bool) -> Rows:
-        """Those that tell of one conditional. In the last columns, a row's trailing gaps only echo the model.
+        """Those that tell of one conditional. A row with only gaps from there on would just echo the model.
 
         The first draws would drown the ties of a sparse column, so warming takes the rows that have such columns.
         """
@@ -84,7 +80,7 @@ class Filled:
             tells = has_all
         elif order[rank] in sparse:
             tells = ~self.is_gap[order[rank]]
-        elif self._goes_last[order[rank:]].all():
+        elif self.gap_shares[order[rank:]].all():
             tells = ~self.is_gap[order[rank:]].all(axis=0)
         else:
             return self.rows
@@ -93,7 +89,8 @@ class Filled:
 
     def sparse_last(self, order: np.ndarray) -> np.ndarray:
         """Columns that are mostly gaps go to the end, the emptiest last, where their gaps need no draws."""
-        return order[np.argsort((self.gap_shares * self._goes_last)[order], kind="stable")]
+        shares = self.gap_shares[order]
+        return order[np.argsort(shares * (shares > max(_SPARSE, shares.min() + _SPARSER)), kind="stable")]
 
     def redrawn(self, conditionals: Sequence[SoftmaxConditional], rng: np.random.Generator, budget: Budget) -> "Filled":
         """After one pass of Gibbs sampling over the gaps, or as much of it as there is time for."""
