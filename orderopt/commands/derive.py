@@ -89,7 +89,6 @@ def _check_outputs(arguments: Namespace) -> None:
         if path:
             check_output(path, [suffix])
             require(len(betas) < 2, f"{flag} is for the model of one β; give one, or drop {flag}")
-    require(not (arguments.marginals and math.inf in betas), "--marginals needs a finite β")
 
 
 def _write_marginals(model: DerivedModel, path: str, *, is_interrupted: bool) -> None:

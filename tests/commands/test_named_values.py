@@ -42,6 +42,13 @@ def test_evidence_gives_its_probability_and_the_marginals(cli, derive, tmp_path)
     assert [float(row[2]) for row in rows] == pytest.approx([2 / 11, 0, 9 / 11, 0, 1])
 
 
+def test_the_marginals_of_the_lowest_states_need_all_of_them(cli, write, tmp_path):
+    frozen = ["derive", "--beta", "inf", "--marginals", tmp_path / "marginals.csv", "--graph"]
+    cli(*frozen, write("triangle.csv", "i,j,J\na,b,-1\nb,c,-1\na,c,-1\n"), "--given", "a=1")
+    assert [float(row[2]) for row in rows_of(tmp_path / "marginals.csv")[3:]] == pytest.approx([2 / 3, 1 / 3] * 2, 1e-4)
+    assert "finite β" in cli(*frozen, "grid:30", "--couplings", "glass", "--time-limit", "0.1", status=2).err
+
+
 def test_an_evidence_file_counts_variables_and_values_from_0(cli, write):
     model = write("pair.uai", "MARKOV\n2\n2 3\n2\n2 0 1\n0\n6\n1 1 1 2 3 5\n1\n7\n")
     printed = cli("derive", "--graph", model, "--evidence", write("pair.evid", "1 0 1\n"), "--json").json
@@ -73,7 +80,6 @@ def test_infinite_beta_has_only_the_lowest_state(cli, derive, tmp_path):
         (["--given", "A=1e3,B=None"], "probability 0"),
         (["--given", "A=8"], "has no value"),
         (["--beta", "1,2", "--marginals", "marginals.csv"], "one β"),
-        (["--beta", "inf", "--marginals", "marginals.csv"], "finite β"),
         (["--table-memory", "0"], "1 MB or more"),
     ],
 )
