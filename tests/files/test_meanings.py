@@ -131,8 +131,11 @@ def test_what_pyagrum_writes(tmp_path):
         for label, probabilities in orderopt.derive(tmp_path / name).marginals().items():
             assert list(probabilities.values()) == pytest.approx(infer(model).posterior(label).tolist(), abs=1e-5)
     gum.saveBN(network, str(tmp_path / "network.uai"))
-    with pytest.raises(orderopt.InputError, match=r"pyAgrum.*as BIF"):
-        orderopt.derive(tmp_path / "network.uai")
+    lines = (tmp_path / "network.uai").read_text().splitlines()
+    (tmp_path / "bare.uai").write_text("\n".join(line.partition("#")[0].rstrip() for line in lines))
+    for name in "network.uai", "bare.uai":
+        with pytest.raises(orderopt.InputError, match=r"pyAgrum.*as BIF"):
+            orderopt.derive(tmp_path / name)
 
 
 @pytest.mark.filterwarnings("ignore")

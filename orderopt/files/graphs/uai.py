@@ -24,6 +24,7 @@ _MAX_VALUES = 10_000_000
 """Of all variables together, since each value gets a name. A round number, not tuned."""
 _AGRUM_SCOPE = re.compile(r"\d+(?: \d+)+   # \S")
 _AGRUM_TABLE = re.compile(r"\s*\d+\s*# \{([\d, ]*)\}")
+_AGRUM_FIRST_TABLE = re.compile(r"\n\n\d+\n  \S")
 _AS_BIF = "so its tables are in another sequence than UAI's; save the network as BIF"
 
 
@@ -75,10 +76,12 @@ def _agrum_scopes(path: Path, scopes: list[_Scope]) -> list[_Scope]:
 
 def _other_writer(path: Path, scopes: list[_Scope], tables: list[np.ndarray]) -> str | None:
     """What shows that a Bayesian network is not in UAI's sequence, if that changes it."""
-    with open_text(path) as file:
-        lines = islice(file, scopes[0].line - 1, scopes[-1].line) if tables else ()
-        if any(table.ndim > 2 for table in tables) and all(map(_AGRUM_SCOPE.match, lines)):
-            return "has the comments that pyAgrum writes beside its scopes"
+    if any(table.ndim > 2 for table in tables):
+        # pyAgrum has the parents in reverse, so its rows sum to 1 either way, and only its layout tells.
+        with open_text(path) as file:
+            lines = list(islice(file, scopes[0].line - 1, scopes[-1].line))
+            if all(map(_AGRUM_SCOPE.match, lines)) or _AGRUM_FIRST_TABLE.match("".join(islice(file, 4))):
+                return "has the comments or the layout that pyAgrum writes"
     turned = [table.reshape(table.shape[::-1]).T for table in tables]
     if not all(map(sums_to_one, turned)) or all(map(np.array_equal, tables, turned)):
         return None
