@@ -8,7 +8,7 @@ import numpy as np
 
 from orderopt.core.conditionals import Conditional
 from orderopt.core.ising import IsingModel
-from orderopt.core.weighted import WeightedSampler
+from orderopt.core.weighted import FEWEST_DRAWS, WeightedSampler
 from orderopt.core.words import Polynomial
 from orderopt.deriving.candidates import Candidate
 from orderopt.deriving.checks import Witness, judge
@@ -29,8 +29,10 @@ class MeasuringTuning:
 
     most_draws: int = 2**18
     most_drawn_spins: int = 2**27
-    draws_range: int = 16
-    """With no time limit, the draws of a large model shrink by up to this factor, and with one, all may grow by it."""
+    fewest_draws: int = 2**14
+    """Of a model that is not exact, however large it is, since log Z rests on them."""
+    timed_growth: int = 16
+    """With a time limit, the draws may grow by this factor."""
     most_exact_draws: int = 2**20
     """The averages are then good to a thousandth of their spread."""
     most_sweeps: int = 4
@@ -123,7 +125,7 @@ def drawn_averages(
         draws = Drawer(gauge, rng).draw(
             WeightedSampler(conditionals, checkpoint=budget.checkpoint),
             budget.part(MEASURING.exact_share),
-            count=min(_draw_count(ising, budget), MEASURING.most_exact_draws),
+            count=min(_draw_count(ising, budget, FEWEST_DRAWS), MEASURING.most_exact_draws),
             seconds_per_draw=MEASURING.seconds_per_exact_spin * ising.n,
             resampling=False,
         )
@@ -147,7 +149,7 @@ def _drawn_witnesses(
     sweeps = int(np.clip(terms / max(1, len(ising.exponent.coefficients)), 1, MEASURING.most_sweeps))
     metropolis = derivation.problem.metropolis
     sweeping_seconds = sweeps * metropolis.seconds_per_sweep(rng) if budget.timed else 0.0
-    drawer, count = Drawer(gauge, rng, metropolis, sweeps), _draw_count(ising, budget)
+    drawer, count = Drawer(gauge, rng, metropolis, sweeps), _draw_count(ising, budget, MEASURING.fewest_draws)
 
     def draw(model: Candidate, part: Budget, count: int, *, resampling: bool) -> Draws:
         pace = MEASURING.faster_in_bulk * model.seconds_per_draw + sweeping_seconds
@@ -172,10 +174,9 @@ def _drawn_witnesses(
     return [model, *others], plain or draws
 
 
-def _draw_count(ising: IsingModel, budget: Budget) -> int:
-    most = MEASURING.most_draws
-    count = int(np.clip(MEASURING.most_drawn_spins // ising.n, most // MEASURING.draws_range, most))
-    return count * MEASURING.draws_range if budget.timed else count
+def _draw_count(ising: IsingModel, budget: Budget, fewest: int) -> int:
+    count = int(np.clip(MEASURING.most_drawn_spins // ising.n, fewest, MEASURING.most_draws))
+    return count * MEASURING.timed_growth if budget.timed else count
 
 
 def _least_draws(gauge: Gauge, conditionals: Sequence[Conditional], rng: np.random.Generator) -> Draws:
