@@ -158,7 +158,7 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
         """None if the conditionals are that distribution already."""
         if self.report.exact or not self._target:
             return None
-        return Boltzmann(self._target, self.beta, self.conditionals, self.report.converged)
+        return Boltzmann(self._target, self.beta, self.conditionals, self.report.converged, self.report.ess or 0.0)
 
     def _require_distribution(self, what: str) -> None:
         is_partial = self.beta == math.inf and not self.report.exact

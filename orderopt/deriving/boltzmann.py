@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from orderopt.core.blocks import Counted, Pool, in_pools, plain_blocks, pool_blocks, resampled
+from orderopt.core.blocks import Counted, Pool, effective_count, in_pools, plain_blocks, pool_blocks, resampled
 from orderopt.core.conditionals import TableConditional
 from orderopt.core.factors import ImpossibleError
 from orderopt.core.model import Model, UnderEvidence
@@ -39,6 +39,8 @@ _ORDER_STEPS = STEPS_PER_SECOND // 5
 """Derived: the order and the tables then take less time than one population of draws."""
 _DRAWS_FOR_A_ROW = 4 * FEWEST_DRAWS
 """Not tuned: at best, they give a probability to 0.005."""
+_CLOSE_SHARE = 1 / 4
+"""Derived: with this effective share, even the fewest draws count as twice the founders that a pool aims at."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,8 @@ class Boltzmann:
     beta: float
     conditionals: Sequence[Any] = ()
     is_converged: bool = True
+    effective_share: float = 0.0
+    """Of plain draws, as measured with nothing given but the target's own evidence."""
 
     def blocks(self, given: Mapping[int, int], count: int, rng: np.random.Generator) -> Counted:
         """Given bits that are impossible are refused before the first block is asked for."""
@@ -65,9 +69,10 @@ class Boltzmann:
         landscape = Landscape(rest.spins, self.beta, metropolis_for(rest.spins), carry_on)
         sampler = WeightedSampler(self.conditionals, self.target.messages, held)
         held_bits = np.array(list(held.values()), np.uint64)
+        is_close = self.is_converged and self.effective_share > _CLOSE_SHARE and len(held) == len(self.target.given)
 
         def draw(size: int, enough: int) -> Pool:
-            pool = resampled(sampler, rng, size, enough)
+            pool = _own_population(sampler, rng, size) if is_close else resampled(sampler, rng, size, enough)
             pool = pool._replace(words=pool.words[free], log_z=pool.log_z + self.beta * rest.constant)
             return corrected(pool, landscape, rng, is_converged=self.is_converged)
 
@@ -157,3 +162,11 @@ class Boltzmann:
             return None
         beta = self.beta if self.beta < math.inf else freezing_beta(ising.strength)
         return sum_up(spin_plan(ising, order, carry_on), beta, carry_on)
+
+
+def _own_population(sampler: WeightedSampler, rng: np.random.Generator, size: int) -> Pool:
+    """Where the weights are nearly even, a pool needs no larger population behind it."""
+    population = sampler.draw(groups=1, size=size, rng=rng)
+    population.resample()
+    population.shuffle()
+    return Pool(population.words, population.founders, effective_count(population.founders), population.log_means()[0])

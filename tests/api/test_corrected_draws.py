@@ -80,6 +80,14 @@ def test_the_command_draws_plainly_only_when_asked(poor, cli, tmp_path):
         assert (np.abs(rows.T @ rows / 40_000 - SPINS.T * SHARES @ SPINS).max() < 0.04) == is_right
 
 
+def test_a_close_model_draws_no_more_than_it_needs(tmp_path, monkeypatch):
+    close = stored(orderopt.derive(GLASS, max_terms=6), tmp_path)
+    assert 0.25 < close.report.ess < 0.99
+    monkeypatch.delattr(boltzmann, "resampled")
+    rows = np.concatenate([close.sample(1000, seed) for seed in range(30)]).astype(float)
+    assert np.abs(rows.T @ rows / len(rows) - SPINS.T * SHARES @ SPINS).max() < 0.04
+
+
 def test_more_populations_are_drawn_until_enough_draws_are_effective(poor, monkeypatch):
     monkeypatch.setattr(population, "_LARGEST_POPULATION", 256)
     sampler = WeightedSampler(poor.conditionals, poor._target.messages)
