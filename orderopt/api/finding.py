@@ -19,7 +19,7 @@ from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.ordering.objectives import OBJECTIVES
 from orderopt.core.ordering.objectives.interface import Objective
 from orderopt.files.graphs.sources import GraphLike
-from orderopt.fitting.choice import choose_order
+from orderopt.fitting.choice import best_fit, break_ties, choose_order
 from orderopt.fitting.learning.grise import check_settings
 from orderopt.fitting.orders import MAX_SCORED_NODES, TIES_UNBROKEN, DataSearch
 from orderopt.fitting.scored.sources import ModelSource, SampleSource, TableSource
@@ -228,11 +228,9 @@ def _search(
             found = search.narrowest_with_small_tables(values, list(trees.values()), budget)
         elif source is None:
             found = search.run(objective, list(trees.values()), budget)
-        elif may_choose:
-            found, narrowest, ratio = choose_order(DataSearch(objective, search, budget), list(trees.values()), source)
         else:
-            on_data = DataSearch(objective, search, budget)
-            found, narrowest = on_data.run(list(trees.values()), source), on_data.narrowest
+            choose = choose_order if may_choose else break_ties if objective.width_first else best_fit
+            found, narrowest, ratio = choose(DataSearch(search, source, budget), list(trees.values()))
 
     trees = trees if narrowest is None else {"dk": narrowest, **trees}
     seconds = clock() - budget.started
@@ -243,7 +241,7 @@ def _search(
         lower_bound=search.lower if search.lower.d == width_of(found.sizes).d else Width(search.lower.d, 1),
         seconds=seconds,
         baselines={name: replace(score, _tree=tree, name=name) for name, tree in trees.items()},
-        objective=settings.objective if ratio is None else "fit",
+        objective=settings.objective if narrowest is None else "fit",
         divergence_ratio=ratio,
         table_size_bound=search.least_size,
     )
@@ -272,7 +270,7 @@ def _source_of(inputs: SearchInputs, objective: Objective, settings: Settings, n
     if objective.needs_loss:
         check_spins(graph, name, has_samples=inputs.train is not None)
     matched = None if inputs.train is None else graph.matched(inputs.train)
-    is_wanted = objective.needs_loss or (objective.uses_loss and not settings.no_tie_break)
+    is_wanted = objective.needs_loss or (objective.width_first and not settings.no_tie_break)
     if not (is_wanted and (matched or (graph.has_couplings and not graph.has_tables))):
         require(not objective.needs_loss, f"{name} needs samples, or a graph with couplings")
     elif graph.graph.n > MAX_SCORED_NODES:

@@ -229,7 +229,10 @@ class SearchResult(OrderScore):
     objective: str
     """The one that chose the order, so never "auto"."""
     divergence_ratio: float | None = None
-    """Where "auto" preferred this order to the baseline "dk": its estimated KL divergence over that one's."""
+    """Where "auto" preferred this order to the baseline "dk": its estimated KL divergence over that one's.
+
+    It is None for a wide order that was scored on its nearest parents, which is too rough for a figure.
+    """
     comparison: "Comparison | None" = None
     """Of the found order and the baselines, after `evaluate=True`."""
     graph_was_learned: bool = False

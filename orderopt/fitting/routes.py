@@ -17,6 +17,7 @@ from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.criterion import histogram_of, term_count
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.deriving.approximation import Unmeasured, derive_indexed
+from orderopt.fitting.choice import order_for_polynomials
 from orderopt.fitting.learning.grise import check_fittable, fit_bytes, fit_polynomials
 from orderopt.fitting.learning.interface import Fold, OrderLimits
 from orderopt.fitting.learning.ising_selection import RIDGE, supported_model, supported_model_on
@@ -26,7 +27,6 @@ from orderopt.fitting.learning.selected.fitter import LogisticFit
 from orderopt.fitting.learning.selected.pairwise import looks_pairwise
 from orderopt.fitting.learning.selected.penalties import SPARSE
 from orderopt.fitting.numbers import trial_with_numbers
-from orderopt.fitting.orders import order_for_polynomials
 from orderopt.fitting.selection import Selection
 from orderopt.fitting.task import FitTask, RouteChoice, Trial, unfinished_variables
 from orderopt.solvers.phases import narrow_order

@@ -1,10 +1,10 @@
 """The solvers, each a way of sharing a budget among the searches and the proofs, and the table of them.
 
-Their tunings are judgements. They share out the time, and never decide what is claimed.
+Their constants are judgements. They share out the time, and never decide what is claimed.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,34 +22,16 @@ Starts = list[np.ndarray]
 
 _UNBUDGETED_RACE_STEPS = 4 * STEPS_PER_SECOND
 """The length of a race in a search that ends when it stalls: about as long as that search waits."""
-
-
-@dataclass(frozen=True)
-class AutoTuning:
-    tiny_nodes: int = 50
-    tiny_proof_share: float = 0.5
-    tiny_proof_steps: int = 2_000_000
-    """Up to that size a proof of (d, K) is tried first, for half of the budget or a tenth of a second."""
-
-
-@dataclass(frozen=True)
-class ExactTuning:
-    warm_start_share: float = 0.2
-    warm_start_steps_per_node: int = 10_000
-    """The most for a proof's incumbent. A better one prunes more, but delays the proof."""
-    proof_share: float = 0.9
-    """The rest keeps the order improving, in case the proof does not finish."""
-
-
-@dataclass(frozen=True)
-class CpsatTuning:
-    most_nodes: int = 64
-    """The model grows with the cube of this. It holds the paper's D-Wave patch, which has 62."""
-    seed_share: float = 0.3
-    seed_steps_per_node: int = 10_000
-    """The most for the seeds, and before a proof in steps too: a better hint prunes more, but delays the proof."""
-    bound_steps: int = 10 * STEPS_PER_SECOND
-    """With no budget, the most for a bound on the terms, which seldom finishes."""
+_TINY_NODES, _TINY_PROOF_SHARE, _TINY_PROOF_STEPS = 50, 0.5, 2_000_000
+"""Up to that size `auto` tries a proof of (d, K) first, for half of the budget or a tenth of a second."""
+_WARM_START_SHARE, _CPSAT_SEED_SHARE, _WARM_START_STEPS_PER_NODE = 0.2, 0.3, 10_000
+"""The most for the order that a proof starts from. A better one prunes more, but delays the proof."""
+_EXACT_PROOF_SHARE = 0.9
+"""The rest keeps the order improving, in case the proof does not finish."""
+_MOST_CPSAT_NODES = 64
+"""The model grows with the cube of this. It holds the paper's D-Wave patch, which has 62."""
+_TERM_BOUND_STEPS = 10 * STEPS_PER_SECOND
+"""With no budget, the most for a bound on the terms, which seldom finishes."""
 
 
 def _repeat(step: Step, search: LocalSearch, budget: Budget) -> Solution:
@@ -77,17 +59,15 @@ def exploring(problem: Problem, budget: Budget, starts: Starts, rng: np.random.G
     return local(problem, replace(budget.part(), until_stalled=budget.until_stalled or is_small), starts, rng)
 
 
-def auto(
-    problem: Problem, budget: Budget, starts: Starts, rng: np.random.Generator, tuning: AutoTuning = AutoTuning()
-) -> Solution:
+def auto(problem: Problem, budget: Budget, starts: Starts, rng: np.random.Generator) -> Solution:
     solution, toolkit = Solution(problem, starts), toolkit_of(problem.objective)
-    is_tiny = problem.objective.width_first and problem.graph.n <= tuning.tiny_nodes
+    is_tiny = problem.objective.width_first and problem.graph.n <= _TINY_NODES
     search, prover = LocalSearch(solution, rng), toolkit.prover(solution, rng, not is_tiny)
     if is_tiny:
         # A proof is quicker here than the other kinds of seed, and a first run need not compile those.
         search.run_round(budget)
         search.polish(budget)
-        prover.run(budget.part(tuning.tiny_proof_share, steps=tuning.tiny_proof_steps))
+        prover.run(budget.part(_TINY_PROOF_SHARE, steps=_TINY_PROOF_STEPS))
         if solution.is_optimal:
             return _repeat(search.polish, search, budget)
     with search.on_other_cores(budget):
@@ -101,20 +81,18 @@ def _by_default(problem: Problem, budget: Budget, starts: Starts, rng: np.random
     return solution
 
 
-def exact(
-    problem: Problem, budget: Budget, starts: Starts, rng: np.random.Generator, tuning: ExactTuning = ExactTuning()
-) -> Solution:
+def exact(problem: Problem, budget: Budget, starts: Starts, rng: np.random.Generator) -> Solution:
     n, toolkit = problem.graph.n, toolkit_of(problem.objective)
     if n > toolkit.most_proved_nodes:
         limit = f"the proof of {problem.objective.goal} takes {toolkit.most_proved_nodes}"
         return _by_default(problem, budget, starts, rng, f"{n:,} nodes are left after reductions, and {limit}")
     solution = Solution(problem, starts)
     search = LocalSearch(solution, rng)
-    warm_start = budget.part(tuning.warm_start_share, steps=tuning.warm_start_steps_per_node * n)
+    warm_start = budget.part(_WARM_START_SHARE, steps=_WARM_START_STEPS_PER_NODE * n)
     while not (warm_start.exhausted() or solution.is_optimal):
         search.run_round(warm_start)
     prover = toolkit.prover(solution, rng, True)
-    turns = Turns(search.run_round, prover.run, proof_share=lambda: tuning.proof_share)
+    turns = Turns(search.run_round, prover.run, proof_share=lambda: _EXACT_PROOF_SHARE)
     with search.on_other_cores(budget):
         while not (budget.exhausted() or solution.is_optimal or prover.finished):
             turns.take(budget)
@@ -123,17 +101,15 @@ def exact(
     return solution
 
 
-def cpsat(
-    problem: Problem, budget: Budget, starts: Starts, rng: np.random.Generator, tuning: CpsatTuning = CpsatTuning()
-) -> Solution:
+def cpsat(problem: Problem, budget: Budget, starts: Starts, rng: np.random.Generator) -> Solution:
     """Seeds from the local search, and then CP-SAT on the whole graph."""
     n = problem.graph.n
     if problem.objective.has_tables:
         return _by_default(problem, budget, starts, rng, "CP-SAT has no model of the table size")
-    if n > tuning.most_nodes:
-        why = f"{n:,} nodes are left after reductions, and CP-SAT takes {tuning.most_nodes}"
+    if n > _MOST_CPSAT_NODES:
+        why = f"{n:,} nodes are left after reductions, and CP-SAT takes {_MOST_CPSAT_NODES}"
         return _by_default(problem, budget, starts, rng, why)
-    seeding = budget.part(tuning.seed_share, tuning.seed_steps_per_node * n if problem.is_provable else math.inf)
+    seeding = budget.part(_CPSAT_SEED_SHARE, _WARM_START_STEPS_PER_NODE * n if problem.is_provable else math.inf)
     solution = local(problem, replace(seeding, until_stalled=True), starts, rng)
     if solution.is_optimal or budget.expired():
         return solution
@@ -143,7 +119,7 @@ def cpsat(
         if problem.is_provable:
             solve_whole(solution, rng, budget)
             return solution
-        bounding = budget.part(steps=tuning.bound_steps if budget.until_stalled else math.inf)
+        bounding = budget.part(steps=_TERM_BOUND_STEPS if budget.until_stalled else math.inf)
         least = bound_terms(solution, problem.objective.model_order, rng, bounding)
         gap = solution.key[0] - least
         solution.note(f"the terms are at most {gap:,} above the least" if gap else "no order has fewer terms")

@@ -62,6 +62,14 @@ def test_a_lattice_far_too_wide_for_tables_is_searched_and_keeps_its_prefix():
     assert 18 < result.d <= result.baselines["dk"].d
 
 
+def test_the_default_gives_no_figure_for_a_gain_on_the_nearest_parents():
+    with_model = graph_of_ising(GLASS.model, tuple(range(1, GRAPH.n + 1)))
+    result = orderopt.find_order(with_model, model_order=2, steps=50_000_000)
+    assert linear_kl(tree_of(result)) < linear_kl(tree_of(result.baselines["dk"]))
+    assert (result.objective, result.divergence_ratio) == ("fit", None)
+    assert "its estimated loss is lower than dk's" in " ".join(str(result).split())
+
+
 def test_annealed_draws_have_the_correlations_of_the_model():
     small = Lattice(4, "uniform-glass", 1)
     drawn = ModelSource(small.model, 1).samples(30_000, np.random.default_rng(0), Budget())

@@ -46,8 +46,8 @@ def proof_sentence(result: SearchResult) -> str:
     lower, width = result.lower_bound, _width(result)
     if result.table_size_bound is not None:
         proof = _about_size(result, result.table_size_bound)
-    elif "dk" in result.baselines and (least := result.baselines["dk"]).d == result.d and least.K < result.K:
-        proof = _about_least(least, lower)
+    elif _replaces_least(result):
+        proof = _about_least(result.baselines["dk"], lower)
     elif result.optimal.K and result.is_about_tables:
         proof = f"{width}: d and K are both proved least. That proves nothing about the table size."
     elif result.optimal.K:
@@ -59,6 +59,11 @@ def proof_sentence(result: SearchResult) -> str:
     return f"{proof} Searched for {result.seconds:.1f} s."
 
 
+def _replaces_least(result: SearchResult) -> bool:
+    least = result.baselines.get("dk")
+    return least is not None and least.d == result.d and least.K < result.K
+
+
 def _about_least(least: OrderScore, lower: Width) -> str:
     if lower == (least.d, least.K):
         return f"The least (d, K) is {_width(least)}, that of dk: d and K are both proved."
@@ -67,11 +72,13 @@ def _about_least(least: OrderScore, lower: Width) -> str:
 
 
 def reason(result: SearchResult) -> list[str]:
-    """One sentence if the default search returned another order than the least (d, K)."""
-    if (ratio := result.divergence_ratio) is None:
+    """One sentence if a search on the fit returned another order than the least (d, K), of the same d."""
+    if not _replaces_least(result):
         return []
-    share = f"{ratio:.0%}" if ratio >= _LEAST_SHOWN_RATIO else f"under {_LEAST_SHOWN_RATIO:.0%}"
-    why = f"its estimated KL divergence is {share} of dk's"
+    why = "its estimated loss is lower than dk's"
+    if (ratio := result.divergence_ratio) is not None:
+        share = f"{ratio:.0%}" if ratio >= _LEAST_SHOWN_RATIO else f"under {_LEAST_SHOWN_RATIO:.0%}"
+        why = f"its estimated KL divergence is {share} of dk's"
     return [f"The found order, {_width(result)}, takes its place as the better sampler of the same d: {why}."]
 
 

@@ -43,6 +43,10 @@ class NearLoss(HeldOutLoss):
     def fit(self, bag: np.ndarray, within: BagTable, last: BagFit | None, budget: Budget) -> BagFit:
         return super().fit(bag, self._tables.count(bag.tolist(), budget), last, budget)
 
+    def unguarded(self) -> "NearLoss":
+        """It keeps its charges, so that the orders which a search has scored need no second fit."""
+        return self
+
     def misfit(self) -> "NearLoss":
         """The part of this loss that a perfect sampler would not have."""
         return _Misfit(self._tables, self._model_order, self._l1)

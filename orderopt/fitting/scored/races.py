@@ -1,13 +1,13 @@
 """The search on data: orders race each other in annealing runs on the estimated held-out loss."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from orderopt.core.ordering.criterion import Width, width_of
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
-from orderopt.core.ordering.objectives.interface import Key, Objective
+from orderopt.fitting.scored.fresh import FreshOrders
 from orderopt.fitting.scored.loss import HeldOutLoss
 from orderopt.fitting.scored.walk import LossAnnealer, Scored
 from orderopt.solvers.prepare.prefix import Prefix
@@ -34,24 +34,25 @@ _FEW_NEW_FITS = 1.1
 _LEAST_GAIN = 1e-7
 """Nats a sample: the finest tolerance of a fit."""
 
-Fresh = Callable[[Budget], EliminationTree]
-"""Makes an order without looking at the data, or at the orders so far."""
-
 
 class FitSearch:
-    """Minimises the objective over the orders that keep the prefix in front and (d, K) within `ceiling`."""
+    """Minimises the loss over the orders that keep the prefix in front and (d, K) within `ceiling`."""
 
     def __init__(
-        self, objective: Objective, loss: HeldOutLoss, prefix: Prefix, ceiling: Width, rng: np.random.Generator
+        self, loss: HeldOutLoss, narrowest: EliminationTree, prefix: Prefix, ceiling: Width, rng: np.random.Generator
     ) -> None:
-        self._objective, self._loss, self._prefix, self._ceiling, self._rng = objective, loss, prefix, ceiling, rng
+        """A ceiling that leaves K free ranks by the loss alone. Under any other, a lower (d, K) comes first."""
+        self._loss, self._prefix, self._ceiling, self._rng = loss, prefix, ceiling, rng
+        self._is_free = narrowest.graph.n == ceiling.K
+        self._fresh = FreshOrders(narrowest, prefix, ceiling, rng, with_sweeps=self._is_free)
+        self._annealer = LossAnnealer(loss, narrowest.graph, prefix, ceiling, rng)
 
-    def run(self, starts: list[EliminationTree], fresh: Fresh, budget: Budget) -> Scored:
+    def run(self, starts: list[EliminationTree], budget: Budget) -> Scored:
         """Ever longer races, until the budget ends, or one gains nothing and meets few new parent sets.
 
         The first start must be allowed.
         """
-        self._annealer = annealer = LossAnnealer(self._loss, starts[0].graph, self._prefix, self._ceiling, self._rng)
+        annealer = self._annealer
         field = self._scored(starts, budget)
         if not field:
             return Scored(math.inf, starts[0])
@@ -65,7 +66,7 @@ class FitSearch:
             best, fits = field[0].loss, annealer.fit_count
             entrants = int(np.clip(share * left / unit / _FITS_PER_ENTRANT, 1, _MAX_ENTRANTS))
             part = budget.part(share)
-            field = self._race(field, entrants, fresh, part)
+            field = self._race(field, entrants, part)
             is_impatient = budget.until_stalled and length > _FIRST_ROUND * unit
             # A race that the clock cut short says nothing about what is left to find.
             is_explored = part.spent > length / 2 and annealer.fit_count < _FEW_NEW_FITS * fits
@@ -74,13 +75,13 @@ class FitSearch:
             length *= _GROWTH
         return field[0]
 
-    def _race(self, field: list[Scored], entrants: int, fresh: Fresh, budget: Budget) -> list[Scored]:
+    def _race(self, field: list[Scored], entrants: int, budget: Budget) -> list[Scored]:
         """Each heat has an equal share of the budget, and its best runs go on to the next.
 
         They compete only with each other. Orders that earlier races have polished would crowd out every newcomer.
         """
         seeding = budget.part(_FRESH_SHARE)
-        newcomers = self._scored(self._newcomers(field[0].tree, fresh, seeding), seeding)
+        newcomers = self._scored(self._newcomers(field[0].tree, seeding), seeding)
         starters = self._ranked(field[: 1 + entrants // _ENTRANTS_PER_HOLDER] + newcomers[: entrants // 2])
         trees = [entry.tree for entry in starters]
         trees += [self._rerooted(trees[place % len(trees)]) for place in range(entrants - len(trees))]
@@ -102,9 +103,9 @@ class FitSearch:
                 results.append(self._annealer.anneal(tree, hot=hot * self._scale, cold=_COLD * self._scale, budget=run))
         return self._ranked(results)
 
-    def _newcomers(self, best: EliminationTree, fresh: Fresh, budget: Budget) -> Iterator[EliminationTree]:
+    def _newcomers(self, best: EliminationTree, budget: Budget) -> Iterator[EliminationTree]:
         while not budget.exhausted():
-            yield fresh(budget)
+            yield self._fresh.draw(budget)
             yield self._rerooted(best)
 
     def _rerooted(self, tree: EliminationTree) -> EliminationTree:
@@ -122,8 +123,5 @@ class FitSearch:
 
     def _ranked(self, field: list[Scored]) -> list[Scored]:
         """Best first, without repeats and those whose time ran out."""
-
-        def key(entry: Scored) -> Key:
-            return self._objective.rank(entry.tree, entry.loss)
-
-        return sorted({round(entry.loss, 9): entry for entry in field if entry.loss < math.inf}.values(), key=key)
+        distinct = {round(entry.loss, 9): entry for entry in field if entry.loss < math.inf}.values()
+        return sorted(distinct, key=lambda entry: (self._is_free or width_of(entry.tree.sizes), entry.loss))

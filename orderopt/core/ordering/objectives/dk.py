@@ -11,18 +11,17 @@ _GREATEST_EXPONENT = 20
 
 
 class LeastWidth(Objective):
-    """Least d, then least K, then the least loss, or without data the fewest parent sets of each smaller size."""
+    """Least d, then least K, then the fewest parent sets of each smaller size."""
 
     goal = "(d, K)"
-    width_first = uses_loss = True
+    width_first = True
 
     def size_costs(self, n: int, d: int, sizes: int) -> np.ndarray:
         # One parent set outweighs all n of the next size down.
         return (n + 1.0) ** np.minimum(np.arange(sizes) - d, _GREATEST_EXPONENT)
 
-    def rank(self, tree: EliminationTree, loss: float = 0.0) -> Key:
-        key = ranking_key(tree.sizes)
-        return (*key[:2], loss, *key[2:]) if loss else key
+    def rank(self, tree: EliminationTree) -> Key:
+        return ranking_key(tree.sizes)
 
     @property
     def tag(self) -> str:

@@ -19,8 +19,7 @@ LogSizes = Callable[[np.ndarray], np.ndarray]
 class Objective(ABC):
     """A sum over the variables, each with its parent set.
 
-    A cost depends on the size of the parent set, and with `has_tables` on its members too. Where there is data,
-    the scored search then adds each conditional's estimated held-out loss, if the kind `uses_loss`.
+    A cost depends on the size of the parent set, and with `has_tables` on its members too.
     """
 
     model_order: int = DEFAULT_MODEL_ORDER
@@ -31,7 +30,6 @@ class Objective(ABC):
     """Whether the cost is that of the tables, which depends on the `values`."""
     width_first: ClassVar[bool] = False
     """Whether a smaller (d, K) always wins. Only then may a proof end the search, or a wide bag be dropped."""
-    uses_loss: ClassVar[bool] = False
     needs_loss: ClassVar[bool] = False
     """Whether the objective means nothing without samples or couplings."""
 
@@ -68,8 +66,8 @@ class Objective(ABC):
         return rng.choice(np.flatnonzero(tree.sizes == tree.sizes.max()), 1)
 
     @abstractmethod
-    def rank(self, tree: EliminationTree, loss: float = 0.0) -> Key:
-        """Of two orders, the one with the smaller key is better. `loss` is the order's, where it is known."""
+    def rank(self, tree: EliminationTree) -> Key:
+        """Of two orders, the one with the smaller key is better."""
 
     @property
     def tag(self) -> str:

@@ -52,7 +52,7 @@ class SmallestTables(Objective):
         """Each table is as likely as its share of the size."""
         return np.argmax(log_tables(tree, self.cardinalities) + rng.gumbel(size=tree.graph.n), keepdims=True)
 
-    def rank(self, tree: EliminationTree, loss: float = 0.0) -> Key:
+    def rank(self, tree: EliminationTree) -> Key:
         return self._size(tree), *ranking_key(tree.sizes)
 
     def _size(self, tree: EliminationTree) -> int:
@@ -78,6 +78,6 @@ class NarrowTables(SmallestTables):
         excess = np.arange(sizes) - self.d
         return (excess == 0) + (n + 1.0) * np.maximum(excess, 0)
 
-    def rank(self, tree: EliminationTree, loss: float = 0.0) -> Key:
+    def rank(self, tree: EliminationTree) -> Key:
         costs = self.size_costs(tree.graph.n, self.d, int(tree.sizes.max()) + 1)
         return float(costs[tree.sizes].sum()), *super().rank(tree)

@@ -24,9 +24,15 @@ class FewestTerms(Objective):
         exact = [min(terms_of_size(size, self.model_order), unit * _GREATEST_RATIO) / unit for size in range(cap)]
         return np.append(exact, exact[-1] * np.arange(2, sizes - cap + 2))
 
-    def rank(self, tree: EliminationTree, loss: float = 0.0) -> Key:
+    def rank(self, tree: EliminationTree) -> Key:
         return term_count(histogram_of(tree.sizes), self.model_order), *ranking_key(tree.sizes)
 
     @property
     def tag(self) -> str:
         return str(self.model_order)
+
+
+class BestFit(FewestTerms):
+    """The least estimated held-out loss. Until that is known, the fewest terms, since each adds noise."""
+
+    needs_loss = True
