@@ -87,8 +87,9 @@ def test_corrected_draws_mend_a_poor_model(tmp_path):
     plain, corrected = (model.sample(60_000, seed=0, corrected=flag).astype(float) for flag in (False, True))
     assert np.abs(plain.T @ plain / 60_000 - truth).max() > 0.08
     assert np.abs(corrected.T @ corrected / 60_000 - truth).max() < 0.025
-    mean, error = model.average(lambda rows: rows, seed=0)
-    assert (np.abs(mean - probabilities @ spins) < 4 * error).all() and error.max() < 0.01
+    mean, error = np.mean([model.average(lambda rows: rows, seed=seed) for seed in range(16)], axis=0)
+    # The mean of 16 has a quarter of the error of each, so this is four of its own.
+    assert (np.abs(mean - probabilities @ spins) < error).all() and error.max() < 0.01
     given_down = probabilities * (spins[:, 4] == -1)
     drawn = model.sample(60_000, seed=0, given={5: -1}, corrected=True)
     assert drawn.mean(axis=0) == pytest.approx(given_down @ spins / given_down.sum(), abs=0.03)
