@@ -18,7 +18,7 @@ from orderopt.core.variables import GAP
 from orderopt.core.weighted import FEWEST_DRAWS
 from orderopt.core.words import to_words
 from orderopt.deriving.boltzmann import Boltzmann
-from orderopt.deriving.point import Point, Target
+from orderopt.deriving.point import Point, Target, by_bit
 from orderopt.deriving.thermodynamics import Average, Thermodynamics
 from orderopt.exact.gaps.answers import log_probabilities
 from orderopt.exact.given import exact_marginals
@@ -109,8 +109,7 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
             return measured
         assert self._boltzmann
         pools = self._boltzmann.pools(DEFAULT_COUNT, np.random.default_rng(0))
-        down, errors = pooled_average(Observed(np.asarray), pools, rows_of=np.transpose)
-        return Average(np.column_stack([1 - down, down]).ravel(), np.repeat(errors, 2))
+        return by_bit(pooled_average(Observed(np.asarray), pools, rows_of=np.transpose))
 
     def average(
         self, function: Callable[[np.ndarray], ArrayLike], count: int = DEFAULT_COUNT, seed: int | None = None

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from orderopt.core.conditionals import Conditional
 from orderopt.core.ising import IsingModel
 from orderopt.core.weighted import FEWEST_DRAWS, WeightedSampler
-from orderopt.core.words import Polynomial
 from orderopt.deriving.candidates import Candidate
 from orderopt.deriving.checks import Witness, judge
 from orderopt.deriving.derivation import BUILDING_OVERRUN, Derivation
@@ -18,7 +16,8 @@ from orderopt.deriving.estimates import Draws, Estimate, Figures
 from orderopt.deriving.gauge import Gauge
 from orderopt.deriving.least import closing_seconds, least_draws
 from orderopt.deriving.lowest import LowState
-from orderopt.deriving.thermodynamics import Average, Thermodynamics, with_figures
+from orderopt.deriving.point import FreePoint, by_bit
+from orderopt.deriving.thermodynamics import Thermodynamics, with_figures
 from orderopt.deriving.witnesses import MODEL, checked_model, independent_witnesses
 from orderopt.support.budget import Budget, OutOfTimeError
 
@@ -54,15 +53,8 @@ class MeasuringTuning:
 MEASURING = MeasuringTuning()
 
 
-class Measured(NamedTuple):
-    conditionals: Sequence[Conditional]
-    messages: Sequence[Polynomial]
-    report: Thermodynamics
-    """Without the lowest state, and without the model's constant."""
-    down: Average
-    """The probability of −1 for each spin, with its error."""
-    lowest: LowState
-    """Of the states that were known or drawn."""
+Measured = tuple[FreePoint, LowState]
+"""With the lowest of the states that were known or drawn."""
 
 
 def measure(
@@ -103,24 +95,14 @@ def measure(
     terms = sum(conditional.term_count for conditional in derivation.conditionals)
     report = Thermodynamics(gauge.beta, False, not verdict.doubts, terms, order=derivation.order_name)
     report = _with_estimates(replace(report, ess=plain.effective_share(), notes=tuple(notes)), figures, plain.bound())
-    return Measured(derivation.conditionals, derivation.messages, report, figures.down, gauge.lowest_met())
+    return FreePoint(report, derivation.conditionals, by_bit(figures.down), derivation.messages), gauge.lowest_met()
 
 
-def drawn_averages(
-    ising: IsingModel,
-    beta: float,
-    conditionals: Sequence[Conditional],
-    log_z: float,
-    rng: np.random.Generator,
-    budget: Budget,
-    held_total: int = 0,
-) -> Measured:
-    """From the draws of exact tables, whose `log_z` is known. The report does not name the order."""
-    gauge = Gauge(ising, beta, held_total)
+def drawn_averages(exact: FreePoint, log_z: float, gauge: Gauge, rng: np.random.Generator, budget: Budget) -> Measured:
+    """From the draws of exact tables, whose `log_z` is known."""
+    ising, beta, report, conditionals = gauge.ising, gauge.beta, exact.report, exact.conditionals
     # No least model is built here, which is over half of the closing.
     budget = budget.stage(closing=closing_seconds(ising) / 2)
-    terms = sum(1 << len(conditional.parents) for conditional in conditionals)
-    report = Thermodynamics(beta, exact=True, converged=True, terms=terms, ess=1.0)
     try:
         draws = Drawer(gauge, rng).draw(
             WeightedSampler(conditionals, checkpoint=budget.checkpoint),
@@ -136,7 +118,7 @@ def drawn_averages(
         report = replace(report, converged=False, notes=(note,))
     figures = figures.with_log_z(lift=log_z - figures.log_z.value, widening=0.0)
     report = _with_estimates(report, replace(figures, log_z=Estimate(log_z, 0.0)), bound=log_z)
-    return Measured(conditionals, (), report, figures.down, gauge.lowest_met())
+    return FreePoint(report, conditionals, by_bit(figures.down)), gauge.lowest_met()
 
 
 def _drawn_witnesses(

@@ -53,6 +53,11 @@ class FreePoint(NamedTuple):
     ties: Sequence[np.ndarray] = ()
 
 
+def by_bit(down: Average) -> Average:
+    """The marginals of spins, from each one's probability of −1."""
+    return Average(np.column_stack([1 - down.mean, down.mean]).ravel(), np.repeat(down.error, 2))
+
+
 def whole_point(parts: UnderEvidence, point: FreePoint, lowest: np.ndarray) -> Point:
     """`lowest` has the codes of the free variables. The held ones come first in the order."""
     rest, free, held, variables = parts

@@ -18,6 +18,7 @@ from orderopt.core.variables import IMPOSSIBLE
 from orderopt.deriving.approximation import approximate
 from orderopt.deriving.derivation import BUILDING_OVERRUN
 from orderopt.deriving.factor_plans import factor_plan
+from orderopt.deriving.gauge import Gauge
 from orderopt.deriving.least import closing_seconds
 from orderopt.deriving.lowest import LowState, freeze, lowest_state
 from orderopt.deriving.lowest.ties import lowest_bits
@@ -168,7 +169,7 @@ class Run:
         if may_tabulate and has_time:
             with suppress(OutOfTimeError):
                 return self._of_narrow_spins(ising, beta, name, tree.order, budget)
-        found = approximate(
+        point, lowest = approximate(
             ising,
             beta,
             trees,
@@ -179,8 +180,8 @@ class Run:
             narrowest=self._narrowest(),
             may_refuse=not may_tabulate,
         )
-        self._keep(found.lowest)
-        return FreePoint(found.report, found.conditionals, _by_bit(found.down), found.messages)
+        self._keep(lowest)
+        return point
 
     def _of_narrow_spins(
         self, ising: IsingModel, beta: float, name: str, order: np.ndarray, budget: Budget
@@ -192,9 +193,8 @@ class Run:
         point = FreePoint(Thermodynamics(beta, exact=True, converged=True, terms=terms, order=name), conditionals)
         if not averages.are_whole:
             rng = np.random.default_rng(self._options.seed)
-            drawn = drawn_averages(ising, beta, conditionals, log_z, rng, budget, self._held_total or 0)
-            self._keep(drawn.lowest)
-            point = FreePoint(replace(drawn.report, order=name), conditionals, _by_bit(drawn.down))
+            point, lowest = drawn_averages(point, log_z, Gauge(ising, beta, self._held_total or 0), rng, budget)
+            self._keep(lowest)
         return _with_averages(point, averages)
 
     def _swept(
@@ -288,7 +288,3 @@ def _with_averages(point: FreePoint, averages: SweptAverages) -> FreePoint:
     if averages.marginals is not None:
         point = point._replace(marginals=Average(averages.marginals, np.zeros(len(averages.marginals))))
     return point._replace(report=report)
-
-
-def _by_bit(down: Average) -> Average:
-    return Average(np.column_stack([1 - down.mean, down.mean]).ravel(), np.repeat(down.error, 2))

@@ -88,7 +88,7 @@ def test_a_proved_state_is_the_lowest_of_all(seed, n):
     for found in lowest_state(ising, [], tree, rng, Budget()), seek_low_states(ising, tree, rng, Budget())[0]:
         assert found.proved
         assert found.energy == pytest.approx(least)
-        assert energies(ising, found.state[None])[0] == pytest.approx(least)
+        assert energies(ising, 1 - 2.0 * found.bits[None])[0] == pytest.approx(least)
 
 
 @seeded
@@ -151,7 +151,7 @@ def test_the_search_finds_the_lowest_state_of_small_models(seed):
     ising = random_model(rng, 14)
     found = lowest_state(ising, [], None, rng, Budget(steps=1_000_000))
     assert found.energy == pytest.approx(energies(ising, every_state(14)).min())
-    assert found.energy == pytest.approx(energies(ising, found.state[None])[0])
+    assert found.energy == pytest.approx(energies(ising, 1 - 2.0 * found.bits[None])[0])
 
 
 def test_an_order_that_ignores_the_couplings_proves_nothing():
@@ -180,7 +180,7 @@ def test_a_state_that_satisfies_every_term_is_proved_at_any_width():
     magnet = IsingModel(np.full(60, -0.1), glass.edges, np.abs(glass.couplings))
     found = seek_low_states(magnet, None, np.random.default_rng(0), Budget.of(1000))[0]
     assert found.proved
-    assert (found.state == -1).all()
+    assert (found.bits == 1).all()
 
 
 def test_a_narrow_model_is_proved_with_no_order_given():
@@ -193,7 +193,7 @@ def test_a_narrow_model_is_proved_with_no_order_given():
 def test_with_no_deadline_a_seed_fixes_the_state_for_any_jobs():
     ising, _ = planted_glass(6, np.random.default_rng(1))
     one, two = (lowest_state(ising, [], None, np.random.default_rng(3), Budget(jobs=jobs)) for jobs in (1, 2))
-    assert (one.state == two.state).all()
+    assert (one.bits == two.bits).all()
 
 
 def test_when_stopped_it_still_gives_a_state_no_higher_than_those_met():
@@ -201,13 +201,13 @@ def test_when_stopped_it_still_gives_a_state_no_higher_than_those_met():
     rng = np.random.default_rng(0)
     low = lowest_state(ising, [], None, rng, Budget(steps=1_000_000))
     columns = rng.integers(0, 2, (80, 200), np.uint8)
-    columns[:, 131] = low.state < 0
+    columns[:, 131] = low.bits > 0
     stop = Event()
     stop.set()
     found = lowest_state(ising, [to_words(columns)], None, rng, Budget(stop=stop))
     assert found.energy <= low.energy + 1e-9
     unaided = seek_low_states(ising, None, rng, Budget(stop=stop))[0]
-    assert math.isclose(unaided.energy, energies(ising, unaided.state[None])[0])
+    assert math.isclose(unaided.energy, energies(ising, 1 - 2.0 * unaided.bits[None])[0])
     assert not unaided.proved
 
 
@@ -233,7 +233,7 @@ def test_a_planted_state_of_three_spin_terms_is_found_and_proved(count):
     ising = IsingModel(np.zeros(300), np.zeros((0, 2), int), np.zeros(0), terms)
     found = lowest_state(ising, [], None, rng, Budget(steps=1_000_000))
     assert found.proved
-    assert found.energy == energies(ising, found.state[None])[0] == -len(members)
+    assert found.energy == energies(ising, 1 - 2.0 * found.bits[None])[0] == -len(members)
 
 
 def test_sweeps_in_whole_numbers_reach_the_boltzmann_distribution():

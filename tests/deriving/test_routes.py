@@ -56,7 +56,7 @@ class KnowingMore(WithoutMessages):
 
 def report_with(route, monkeypatch):
     monkeypatch.setattr(derivation, "ROUTES", (route, *derivation.ROUTES))
-    return approximate(RING, 1.0, {"sequential": eliminate(RING.graph, ORDER)}, DeriveOptions(), Budget()).report
+    return approximate(RING, 1.0, {"sequential": eliminate(RING.graph, ORDER)}, DeriveOptions(), Budget())[0].report
 
 
 @pytest.mark.parametrize(("route", "order"), [(WithoutMessages, "no messages"), (NeverApplies, "sequential")])

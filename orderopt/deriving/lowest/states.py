@@ -16,11 +16,6 @@ class LowState(NamedTuple):
     proved: bool = False
     """Whether no state is lower, up to the rounding of sums in double precision."""
 
-    @property
-    def state(self) -> np.ndarray:
-        """±1 for each spin."""
-        return 1 - 2 * self.bits.astype(np.int8)
-
 
 def state_of(exponent: Polynomial, bits: np.ndarray) -> LowState:
     return LowState(0.0 - _exponent_at(exponent.members, exponent.coefficients, bits), bits)
