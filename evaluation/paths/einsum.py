@@ -11,7 +11,8 @@ from evaluation.harness import Experiment, Row
 from evaluation.paths.networks import Network, Pairs, regular_network
 from orderopt.files.networks import read_network
 
-_SECONDS = 0.3
+_SECONDS = 0.3, 1, 5
+"""Only a case that is behind goes on to the next limit."""
 _HALF_DIGIT = 0.0005
 """The published logarithms have three decimals."""
 
@@ -52,8 +53,13 @@ def main(argv: Sequence[str] | None = None) -> None:
             few, small = float(row["flops_path_log10_flops"]), float(row["size_path_log10_flops"])
             cases.append(case | {"log2_limit": None, "published": min(few, small)})
             cases.append(case | {"log2_limit": float(row["size_path_log2_size"]), "published": small})
-    rows = experiment.run(einsum_path, [case | {"seconds": _SECONDS} for case in cases])
-    experiment.write("paths_einsum", rows, digits=5)
+    latest, behind = {}, list(range(len(cases)))
+    for seconds in _SECONDS:
+        rows = experiment.run(einsum_path, [cases[number] | {"seconds": seconds} for number in behind])
+        latest |= dict(zip(behind, rows, strict=True))
+        if not (behind := [number for number in behind if latest[number]["is_behind"]]):
+            break
+    experiment.write("paths_einsum", list(latest.values()), digits=5)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import numpy as np
 
 from orderopt.core.graph import Graph
 from orderopt.solvers.paths import orders
+from orderopt.solvers.paths.crown import Crown
 from orderopt.solvers.paths.pieces import STEPS_PER_CONTRACTION, annealed, sliced_tree
 from orderopt.solvers.phases import narrow_order, small_table_order
 from orderopt.solvers.racing.contest import LogRange, Settings, Space
@@ -24,8 +25,10 @@ from orderopt.support.budget import Budget
 _GENTLE = 0.1
 _TEMPERATURES = LogRange(0.05, 0.6)
 """Of the generated networks, circuits did best near 0.1 and lost their shape at 0.4, where random networks did best."""
-_NARROWING_TEMPERATURES = LogRange(0.3, 3.0)
+_NARROWING_TEMPERATURES = LogRange(0.4, 4.0)
 """For a tree that is too wide and may not be sliced. The last bit or two often need its top to be rebuilt."""
+_CROWN_NODES, _CROWN_TEMPERATURES, _MARGINS = LogRange(60, 500), LogRange(0.1, 2.0), (0.0, 0.0, 4.0, 8.0)
+"""Instances of the Einsum Benchmark differed in what suited them, over about these ranges."""
 _SQUEEZES = {"temperature": LogRange(0.25, 0.7), "penalty": LogRange(0.05, 0.6)}
 
 _LEG_PER_TENSOR, _SLICED_LEG_PER_TENSOR = 3000, 10_000
@@ -39,6 +42,8 @@ _ORDER_SHARE = 0.4
 """Of the steps for a fresh tree, those that go to its order."""
 _UNSLICED_SHARE = 0.25
 """Of a first leg that slices, the steps for the fresh tree."""
+_FRESH_CROWN_SHARE, _CROWN_SHARE, _CROWN_STEPS_PER_TENSOR = 0.3, 0.8, 10_000
+"""The most of a leg that goes to crowns, before its gentle cooling and after, and the least for each cooling of one."""
 _MAX_CARDINALITY = 2**31
 """A larger size counts as this in the search for an order, which holds them in arrays."""
 _LEVEL_PER_EXCESS_BIT = 1000
@@ -82,6 +87,7 @@ class TreeRun:
             tree = sliced_tree(task.network, tree, squeeze, budget.steps_left(), self.rng, budget, task.max_size)
         else:
             hot = _TEMPERATURES.draw(self.rng) if self.rank or task.slicing else self.settings["temperature"]
+            tree = self._crown_annealed(tree, budget.part(_CROWN_SHARE))
             if tree.excess(task.max_size):
                 hot = _NARROWING_TEMPERATURES.draw(self.rng)
             tree = self._annealed(tree, hot, budget.steps_left(), task.max_size, budget)
@@ -112,9 +118,31 @@ class TreeRun:
                 tree = orders.tree_of_order(network, orders.elimination_order(network, graph, order), budget) or tree
         if tree.sliced:
             return tree
+        tree = self._crown_annealed(tree, budget.part(_FRESH_CROWN_SHARE))
         return self._annealed(
             tree, _GENTLE, (1 - _ORDER_SHARE) * steps / 2, None if task.slicing else task.max_size, budget
         )
+
+    def _crown_annealed(self, tree: ContractionTree, budget: Budget) -> ContractionTree:
+        """Crowns of several sizes in turn, while they hold most of the flops or the tree is too wide."""
+        network, limit, rng = self.task.network, self.task.max_size, self.rng
+        while not (self.task.slicing or budget.exhausted()):
+            count = int(_CROWN_NODES.draw(rng))
+            if network.n < 3 * count and not tree.excess(limit):
+                break
+            crown = Crown(network, tree, count)
+            budget.charge(STEPS_PER_CONTRACTION * network.n)
+            if tree.excess(limit):
+                cooling = TreeCooling(_NARROWING_TEMPERATURES.draw(rng), 0.0, rng.choice(_MARGINS))
+            elif 2 * crown.tree.flops > tree.flops:
+                cooling = TreeCooling(_CROWN_TEMPERATURES.draw(rng), 0.0)
+            else:
+                break
+            steps = min(budget.steps_left(), max(_CROWN_STEPS_PER_TENSOR * crown.network.n, budget.steps / 4))
+            found = annealed(crown.network, crown.tree, cooling, steps, rng, budget, limit)
+            if found is not crown.tree:
+                tree = min(tree, crown.whole_tree(found), key=self.task.rank)
+        return tree
 
     def _annealed(
         self, tree: ContractionTree, hot: float, steps: float, max_size: int | None, budget: Budget

@@ -25,6 +25,8 @@ _SHARE_BY_FLOPS = 0.7
 """This share of the steps follows the pieces' flops, and the rest their number of tensors."""
 STEPS_PER_CONTRACTION = 60
 """What a pass over a tree in Python is charged for each contraction."""
+_HOPELESS_INDICES = 200
+"""Nobody can contract a tree with so many sliced. Past the deadline, it is made to fit by slicing all the others."""
 _GENTLE = TreeCooling(hot=0.15, cold=0.0)
 _ENTRY_WEIGHTS = 2, 8, 64
 
@@ -110,6 +112,8 @@ def sliced_tree(
     def run(part: TensorNetwork, pairs: list[Pair], sliced: Sequence[int], share: float) -> TreeAnnealer:
         annealer = SlicingAnnealer(part, pairs, rng, max_size, sliced)
         annealer.run(squeeze, share * steps, budget)
+        if budget.expired() and len(annealer.best_sliced()) > _HOPELESS_INDICES:
+            cutting.deadline = budget.deadline
         return annealer
 
     if network.n == 1:
@@ -120,6 +124,8 @@ def sliced_tree(
     # A tree that does not fit needs all its pieces done, even after the deadline.
     cutting = Budget(parent=budget) if tree.excess(max_size) else budget
     found = _reworked(network, tree, run, _SLICED_PIECE_TENSORS, rng, cutting)
+    if found.excess(max_size):
+        found = scored(network, found.pairs, range(len(network.sizes)))
     return min(found, tree, key=lambda each: each.rank(max_size))
 
 

@@ -17,6 +17,7 @@ from evaluation.paths.networks import (
 )
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.solvers.paths import orders, pieces
+from orderopt.solvers.paths.crown import Crown
 from orderopt.solvers.paths.exact import cheapest_tree
 from orderopt.solvers.paths.peeling import peeled_tree
 from orderopt.solvers.trees.networks.annealing import TreeAnnealer, TreeCooling
@@ -48,6 +49,23 @@ def test_any_tree_is_scored_and_listed_by_the_definition(count, seed):
     network, pairs = random_network(count, seed), random_pairs(count, seed)
     assert scored(indexed(network), pairs)[1:3] == literal_costs(network, pairs)
     assert numbered(by_position(pairs), count) == [tuple(sorted(pair)) for pair in pairs]
+
+
+@given(st.integers(2, 40), st.integers(1, 50), SEEDS)
+def test_another_crown_changes_the_whole_tree_by_its_own_flops(count, nodes, seed):
+    network = random_network(count, seed)
+    tree = scored(indexed(network), random_pairs(count, seed))
+    crown = Crown(indexed(network), tree, nodes)
+    other = scored(crown.network, random_pairs(crown.network.n, seed + 1))
+    flops, _ = literal_costs(network, crown.whole_tree(other).pairs)
+    assert flops - tree.flops == other.flops - crown.tree.flops
+
+
+def test_a_hopeless_tree_still_fits_after_the_deadline():
+    network = indexed(regular_network(2400))
+    tree = pieces.sliced_tree(network, peeled_tree(network), Squeeze(), 1, np.random.default_rng(0), Budget.of(0), 4)
+    assert tree.largest <= 4
+    assert len(tree.sliced) == len(network.sizes)
 
 
 @given(st.integers(2, 40), SEEDS)

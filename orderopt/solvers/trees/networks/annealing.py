@@ -47,6 +47,8 @@ class TreeCooling:
     hot: float
     cold: float
     """The temperatures, in log₂ of a ratio of flops."""
+    margin: float = 0.0
+    """The penalty starts this many bits below the limit, and is milder for it. That leads a tree off a plateau."""
 
 
 class Weights(NamedTuple):
@@ -133,7 +135,8 @@ class TreeAnnealer:
     def cool(self, cooling: TreeCooling, steps: float, budget: Budget) -> None:
         """It cools sooner than `steps` ask if the budget's time would run out."""
         sweeps = math.ceil(min(steps / _STAGES, _LONGEST_STAGE) / max(len(self._tree.children) * self._move_steps, 1))
-        self._goal = self._goal._replace(penalty=_EXCESS_PENALTY * max(1, 2 * cooling.hot))
+        limit, penalty = self._goal.limit, _EXCESS_PENALTY * max(1, 2 * cooling.hot) / (1 + cooling.margin / 4)
+        self._goal = Goal(limit, limit - cooling.margin, penalty)
         for progress in progress_of(budget, steps):
             self._sweep(cooling.hot + (cooling.cold - cooling.hot) * progress, sweeps, budget)
 
