@@ -130,6 +130,10 @@ def test_what_pyagrum_writes(tmp_path):
         save(model, str(tmp_path / name))
         for label, probabilities in orderopt.derive(tmp_path / name).marginals().items():
             assert list(probabilities.values()) == pytest.approx(infer(model).posterior(label).tolist(), abs=1e-5)
+    bare = "\n".join(line.partition("#")[0] for line in (tmp_path / "field.uai").read_text().splitlines())
+    (tmp_path / "field.uai").write_text(bare)
+    with pytest.raises(orderopt.InputError, match="without the comments"):
+        orderopt.derive(tmp_path / "field.uai")
     gum.saveBN(network, str(tmp_path / "network.uai"))
     lines = (tmp_path / "network.uai").read_text().splitlines()
     (tmp_path / "bare.uai").write_text("\n".join(line.partition("#")[0].rstrip() for line in lines))

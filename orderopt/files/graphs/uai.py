@@ -25,7 +25,12 @@ _MAX_VALUES = 10_000_000
 _AGRUM_SCOPE = re.compile(r"\d+(?: \d+)+   # \S")
 _AGRUM_TABLE = re.compile(r"\s*\d+\s*# \{([\d, ]*)\}")
 _AGRUM_FIRST_TABLE = re.compile(r"\n\n\d+\n  \S")
+_AGRUM_BARE_MARKOV_TABLE = re.compile(r"\n\d+ ?\n  \S.* \n")
 _AS_BIF = "so its tables are in another sequence than UAI's; save the network as BIF"
+_BARE_MARKOV = (
+    "is laid out as pyAgrum writes, without the comments that give each table's sequence; save it again, "
+    "or if its tables are in UAI's sequence, remove their indentation"
+)
 
 
 class _Scope(NamedTuple):
@@ -55,6 +60,8 @@ def read_uai(path: Path) -> nx.Graph:
     names = {count: tuple(range(count)) for count in set(cardinalities)}
     graph = graph_of_factors({label: names[count] for label, count in enumerate(cardinalities)}, factors)
     if kind == "MARKOV":
+        if any(table.ndim > 1 for _, table in factors) and _AGRUM_BARE_MARKOV_TABLE.match(_after(path, scopes)):
+            return in_doubt(graph, f"{path.name} {_BARE_MARKOV}")
         return graph
     if writer := _other_writer(path, scopes, [table for scope, table in factors if scope]):
         return in_doubt(graph, f"{path.name} {writer}, {_AS_BIF}")
@@ -74,13 +81,19 @@ def _agrum_scopes(path: Path, scopes: list[_Scope]) -> list[_Scope]:
     return [_Scope(line, variables[::-1]) for (line, _), variables in zip(scopes, stated, strict=True)]
 
 
+def _after(path: Path, scopes: list[_Scope]) -> str:
+    """The lines in which the first table starts."""
+    with open_text(path) as file:
+        return "".join(islice(file, scopes[-1].line, scopes[-1].line + 4))
+
+
 def _other_writer(path: Path, scopes: list[_Scope], tables: list[np.ndarray]) -> str | None:
     """What shows that a Bayesian network is not in UAI's sequence, if that changes it."""
     if any(table.ndim > 2 for table in tables):
         # pyAgrum has the parents in reverse, so its rows sum to 1 either way, and only its layout tells.
         with open_text(path) as file:
-            lines = list(islice(file, scopes[0].line - 1, scopes[-1].line))
-            if all(map(_AGRUM_SCOPE.match, lines)) or _AGRUM_FIRST_TABLE.match("".join(islice(file, 4))):
+            lines = islice(file, scopes[0].line - 1, scopes[-1].line)
+            if all(map(_AGRUM_SCOPE.match, lines)) or _AGRUM_FIRST_TABLE.match(_after(path, scopes)):
                 return "has the comments or the layout that pyAgrum writes"
     turned = [table.reshape(table.shape[::-1]).T for table in tables]
     if not all(map(sums_to_one, turned)) or all(map(np.array_equal, tables, turned)):
