@@ -27,6 +27,8 @@ _PAIR_WORK, _LEAST_PAIR_ROWS = 2e9, 256
 """Variables squared times the rows on which their dependence is measured."""
 _LEAST_ROUNDS, _ROUNDS_A_SHARE, _FILLING_WORK = 2, 25, 6 * STEPS_PER_SECOND
 """Of drawing the gaps and fitting in turn. The greater the share of gaps, the less each round gains."""
+_MOST_SLOWNESS = 2
+"""A round learns only from the cells that are given, so the rounds grow by up to this factor. A judgement."""
 _CHEAP_ROUNDS, _CHEAP_WORK = 3, 0.3 * STEPS_PER_SECOND
 """Up to so many times as many rounds are made while they have cost less than this."""
 _WARMING_ROUNDS = 3
@@ -129,8 +131,9 @@ class SoftmaxFit(OrderFit):
 
     def settled(self, budget: Budget, share: float = 1.0) -> Self:
         """Stochastic EM."""
-        fit, budget = self, budget.part(untimed_steps=share * _FILLING_WORK)
-        rounds = _LEAST_ROUNDS + int(_ROUNDS_A_SHARE * self.train.gap_shares.max()) if self._has_gaps else 0
+        slowness = 1 / max(1 - self.train.gap_shares.mean(), 1 / _MOST_SLOWNESS)
+        fit, budget = self, budget.part(untimed_steps=share * slowness * _FILLING_WORK)
+        rounds = _LEAST_ROUNDS + int(_ROUNDS_A_SHARE * slowness * self.train.gap_shares.max()) if self._has_gaps else 0
         for done in range(_CHEAP_ROUNDS * rounds):
             if budget.exhausted() or (done >= rounds and budget.spent > _CHEAP_WORK):
                 break
