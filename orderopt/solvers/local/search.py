@@ -42,10 +42,6 @@ _SINGLE_LANE_STEPS = 20 * _FIRST_RUN_STEPS
 """The first runs go one at a time, since each gains much from the last."""
 _MOST_LAYERED_NODES = 3000
 """Past this, the first orders' one sweep by layers is enough. More of them cost 1% in d on generated graphs."""
-_SLOW_SEED_NODES = 25_000
-"""Past this, trying each kind of seed once would take several seconds, and most kinds are far behind."""
-_SLOW_TRYING_SHARE = 0.2
-"""Of the work there, the most for the first tries of all kinds but the first."""
 _MOST_EXCESS = 1.6
 _POOLED_EXCESS_POWER = 4
 _UNPOOLED_EXCESS_POWER = 8
@@ -81,7 +77,6 @@ class LocalSearch:
         """The steps of the runs, without those of recombination and the extension."""
         self._untried = list(kinds) or _in_trying_order(self.tuning.seeds, solution.problem.graph.n)
         self._records = {seed: _SeedRecord() for seed in self._untried}
-        self._trying_steps = 0
         self._pool: BagPool | None = None
         self._may_pool = self.tuning.recombine and solution.problem.graph.n <= _MAX_POOLED_NODES
         self._pools_runs = False
@@ -211,11 +206,8 @@ class LocalSearch:
         if self._pools_runs and self.solution.problem.objective.width_first:
             tuning = tuning.near_the_bound()
         fresh = sum(record.steps for record in self._records.values())
-        if self.solution.problem.graph.n > _SLOW_SEED_NODES:
-            may_try = self._trying_steps <= _SLOW_TRYING_SHARE * self.spent
-        else:
-            # With a pool, the first greedy orders are often enough, so the other kinds take turns with annealing.
-            may_try = not (self._pools_runs and fresh > self.spent / 2)
+        # With a pool, the first greedy orders are often enough, so the other kinds take turns with annealing.
+        may_try = not (self._pools_runs and fresh > self.spent / 2)
         tried = [kind for kind in self._records if kind not in self._untried]
         if self._untried and (may_try or not tried):
             return replace(tuning.draw(self._untried.pop(0), d, self.rng), sweeps=0)
@@ -239,8 +231,6 @@ class LocalSearch:
         self.spent += outcome.steps
         budget.charge(outcome.steps)
         if record := self._records.get(outcome.run.recipe.start):
-            if not record.steps and record is not next(iter(self._records.values())):
-                self._trying_steps += outcome.steps
             record.steps += outcome.steps
             record.least_d = min(record.least_d, outcome.start_d)
         for bags in outcome.bags:
@@ -292,10 +282,8 @@ class LocalSearch:
 
 
 def _in_trying_order(seeds: tuple[str, ...], n: int) -> list[str]:
-    """On a large graph greedy elimination is slow, and poor if it is cut short, so other kinds go first."""
+    """On a large graph a dissection goes first. Measured: a short search for the table size ends lower so."""
     untried = [seed for seed in seeds if seed != "breadth_first" or n <= _MOST_LAYERED_NODES]
     if n > MAX_DENSE_NODES:
         untried.sort(key=lambda seed: seed != "dissection")
-    if n > _SLOW_SEED_NODES:
-        untried.sort(key=lambda seed: seed not in ("dissection", "separator"))
     return untried

@@ -21,7 +21,8 @@ DEGREE, FILL, FILL_PER_NEIGHBOUR = range(3)
 
 # The numbers here are judgements, not tuned.
 MAX_DENSE_NODES = 4096
-"""Up to here the graph is held as bit sets, which take 2 MB. A larger one is first cut down by `sparse_order`."""
+"""Up to here the graph is held as bit sets, which take 2 MB. A larger one is first cut down by `sparse_order`,
+which knows no weights. Measured: without the second pass, a mesh of mixed values ends with far larger tables."""
 _MOST_DENSE_EDGES = 1_000_000
 """If what is left has filled in further, it keeps that order, since bit sets would take long and gain little."""
 _WORDS_PER_CALL = 20_000_000
