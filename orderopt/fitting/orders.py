@@ -32,7 +32,7 @@ MAX_SCORED_NODES = 4096
 """A stated limit, that of all work on samples."""
 TIES_UNBROKEN = "ties in (d, K) were not broken on the fit"
 TIE_BREAK_SHARE = 0.25
-"""Of a budget. A judgement; `python -m evaluation.default_order` measures what breaking ties gains."""
+"""Of a budget. A judgement, not tuned."""
 _FEWEST_SCORINGS, _ADVISED_SCORINGS = 2, 8
 """A tie-break needs the time to fit whole orders this often, and a note asks for this much. A judgement."""
 

@@ -177,7 +177,7 @@ graph, budget = index_graph(orderopt.read_graph("grid:60"))[0], Budget()
 signal.signal(signal.SIGTERM, lambda *_: budget.stop.set())
 
 def work():
-    while dissect(graph, 0, 100, budget) is not None:
+    while dissect(graph, budget) is not None:
         print(flush=True)
 
 (thread := threading.Thread(target=work)).start()
@@ -189,7 +189,7 @@ while thread.is_alive():
 @needs_metis
 def test_sigterm_reaches_the_host_while_another_thread_dissects():
     with subprocess.Popen([sys.executable, "-c", _DISSECTING_IN_A_THREAD], stdout=subprocess.PIPE) as process:
-        process.stdout.readline()
+        assert process.stdout.readline()
         time.sleep(0.05)
         process.terminate()
         process.communicate(timeout=120)
