@@ -11,10 +11,10 @@ from evaluation.paths import peer
 _SYCAMORE = "sycamore_n53_m20_s0_e0_pABCDCDAB"
 _CASES = [
     (_SYCAMORE, 30, 10),
-    (_SYCAMORE, 27, 10),
+    (_SYCAMORE, 27, 30),
     ("qucirc_rrzz_n56_d13", 30, 5),
     ("cubic_6x6x10", 28, 10),
-    ("randreg_200_3_a", 20, 2),
+    ("randreg_200_3_a", 20, 20),
     ("rand_50_5_a", 28, 2),
     ("peps_cluster_r2_D10_a", 20, 2),
 ]
