@@ -162,3 +162,9 @@ def test_impute_writes_a_file_that_reads_as_its_input_did(write, tmp_path, separ
     assert main(["impute", "--model", str(tmp_path / model), "--samples", str(path), "--out", str(tmp_path / out)]) == 0
     assert (tmp_path / out).read_text().splitlines()[2:] == path.read_text().splitlines()[2:]
     assert 4 < rows_of(orderopt.read_table(tmp_path / out))[0][1] < 9
+
+
+def test_a_constant_first_spin_is_a_variable_however_late_a_row_repeats(write):
+    rows = [f"1,{','.join(f'{number:012b}')}\n" for number in [*range(4000), 3999]]
+    samples = orderopt.read_samples(write("t.csv", "".join(rows)))
+    assert (samples.n, samples.reads) == (13, 4001)

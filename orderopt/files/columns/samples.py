@@ -28,7 +28,7 @@ _SURVEY_WEIGHT = re.compile(r"weights|wg?t|(?:survey|sampling|sample|person|hous
 """These names are in plain letters. They were gathered by judgement, and not counted in real files."""
 _ID = re.compile(r"(?i:index|(?:.*[\W_])?id)|.*[a-z]I[Dd]")
 JUDGED_ROWS = 2048
-"""The rows that are searched for a repeat, and that show a table to be of spins. Not tuned."""
+"""The rows that show a table to be of spins. Not tuned."""
 _NAMED_IN_A_NOTE = 12
 
 
@@ -264,5 +264,5 @@ class Roles:
 
     def _rows_repeat(self, column: Column) -> bool:
         """Whether those of the other variables do. A histogram lists each row once."""
-        rows = np.column_stack([other.codes[:JUDGED_ROWS] for other in self._candidates() if other is not column])
+        rows = np.column_stack([other.codes for other in self._candidates() if other is not column])
         return len({row.tobytes() for row in rows}) < len(rows)
