@@ -27,7 +27,7 @@ def benchmark_flops(network: Network, ssa_path: Pairs) -> int:
         holders.subtract(legs[left] & legs[right])
         touched = legs.pop(left) | legs.pop(right)
         legs[node] = {index for index in touched if holders[index] > 1}
-        flops += math.prod(map(sizes.get, touched)) * (1 if legs[node] == touched else 2)
+        flops += math.prod(sizes[index] for index in touched) * (1 if legs[node] == touched else 2)
     return flops
 
 
@@ -53,7 +53,8 @@ def main(argv: Sequence[str] | None = None) -> None:
             few, small = float(row["flops_path_log10_flops"]), float(row["size_path_log10_flops"])
             cases.append(case | {"log2_limit": None, "published": min(few, small)})
             cases.append(case | {"log2_limit": float(row["size_path_log2_size"]), "published": small})
-    latest, behind = {}, list(range(len(cases)))
+    latest: dict[int, Row] = {}
+    behind = list(range(len(cases)))
     for seconds in _SECONDS:
         rows = experiment.run(einsum_path, [cases[number] | {"seconds": seconds} for number in behind])
         latest |= dict(zip(behind, rows, strict=True))
