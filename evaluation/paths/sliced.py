@@ -13,7 +13,7 @@ _CASES = [
     (_SYCAMORE, 30, 10),
     (_SYCAMORE, 27, 30),
     ("qucirc_rrzz_n56_d13", 30, 5),
-    ("cubic_6x6x10", 28, 10),
+    ("cubic_6x6x10", 28, 20),
     ("randreg_200_3_a", 20, 20),
     ("rand_50_5_a", 28, 2),
     ("peps_cluster_r2_D10_a", 20, 2),

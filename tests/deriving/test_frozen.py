@@ -49,7 +49,7 @@ def test_the_model_has_the_states_that_annealing_missed_and_is_trusted_only_with
     assert derived.problem.annealed.log_z.max() < log_z - 20 and derived.candidates[0].bound > log_z - 2
 
     lowest = lowest_state(ising, [], tree, rng, Budget())
-    proved = measuring.measure(derived, rng, Budget(), lowest=lowest).report
+    proved = measuring.measure(derived, rng, Budget(), lowest=lowest)[0].report
     assert proved.converged and proved.log_z == pytest.approx(log_z, abs=0.1)
-    unproved = measuring.measure(derived, rng, Budget(), lowest=lowest._replace(proved=False)).report
+    unproved = measuring.measure(derived, rng, Budget(), lowest=lowest._replace(proved=False))[0].report
     assert not unproved.converged and unproved.log_z_error >= 1

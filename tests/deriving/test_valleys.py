@@ -134,7 +134,7 @@ def test_the_lowest_state_shows_a_valley_that_the_search_misses(monkeypatch):
     ising, rng = target_of(TRAP).ising, np.random.default_rng(0)
     trees = {"given": eliminate(ising.graph, np.arange(100))}
     derived = derivation.derive_model(ising, TRAP.beta, trees, 2, rng, Budget())
-    report = measuring.measure(derived, rng, Budget(), lowest=pattern).report
+    report = measuring.measure(derived, rng, Budget(), lowest=pattern)[0].report
     assert not report.converged
     assert report.log_z >= TRAP.beta * TRAP.exponents().max()
     # No error can span the Binder ratio, which has no lower limit.
