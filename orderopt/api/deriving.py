@@ -1,6 +1,5 @@
 """`derive`: from a graph's couplings or factors to a sampler, log Z, thermal averages and the lowest state."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from threading import Event
@@ -16,7 +15,7 @@ from orderopt.support.arguments import real_number, seed_of
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 from orderopt.support.cores import cores
-from orderopt.support.errors import ConvergenceWarning, require
+from orderopt.support.errors import require, warn_of_convergence
 from orderopt.support.interrupts import Interrupted, stopping_on_interrupt
 from orderopt.support.progress import Progress, ProgressLike, reporting
 from orderopt.support.settings.deriving import DEFAULT_TABLE_MB, DeriveOptions
@@ -156,7 +155,7 @@ def derive_each(
             started = clock()
     for each in models.points:
         if not each.converged:
-            warnings.warn(f"at β = {each.beta:g}, {'; '.join(each.notes)}", ConvergenceWarning, stacklevel=3)
+            warn_of_convergence(f"at β = {each.beta:g}, {'; '.join(each.notes)}")
 
 
 def _at(beta: float, progress: Progress) -> Progress:

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -29,7 +28,7 @@ from orderopt.fitting.task import FitTask
 from orderopt.support.arguments import real_number
 from orderopt.support.budget import Budget
 from orderopt.support.cores import cores
-from orderopt.support.errors import ConvergenceWarning, InputError, require
+from orderopt.support.errors import InputError, require, warn_of_convergence
 from orderopt.support.interrupts import Interrupted, stopping_on_interrupt
 from orderopt.support.progress import ProgressLike, reporting
 from orderopt.support.settings import DEFAULT_MODEL_ORDER, DEFAULT_PENALTY
@@ -240,7 +239,7 @@ def _fitted(task: FitTask, data: Data, notes: list[str], shortfalls: list[str], 
         cause = "an interrupt" if was_interrupted else "its time limit"
         cut_short = f"the fit was cut short by {cause}: {'; '.join(shortfalls)}"
         notes = [*notes, cut_short]
-        warnings.warn(cut_short, ConvergenceWarning, stacklevel=3)
+        warn_of_convergence(cut_short)
     reads = task.train.reads + (task.valid.reads if task.valid and choice.refitted else 0)
     l1 = default_l1(reads) if task.options.l1 is None else task.options.l1
     making = Making(task, choice, data.name, repr(data), columns_json(data), notes, was_interrupted)

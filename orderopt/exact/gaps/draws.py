@@ -1,6 +1,5 @@
 """Draws of variables with many values, where the groups of gaps that are too wide to eliminate are resampled."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,7 +10,7 @@ from orderopt.core.conditionals.interface import CategoricalConditional
 from orderopt.exact.gaps.estimation import CELLS_AT_ONCE, picked, settled_lookahead
 from orderopt.exact.gaps.network import Network
 from orderopt.exact.gaps.particles import Particles, filtered, shares_of
-from orderopt.support.errors import ConvergenceWarning, require
+from orderopt.support.errors import require, warn_of_convergence
 
 _RUNS = 16
 """Derived: the variance among 16 runs is itself good to about a third."""
@@ -50,7 +49,7 @@ def filled_blocks(
         log_effective(total, count)
     if least_worth < FEW_FOUNDERS:
         message = f"not converged: the weighted draws are worth about {least_worth:.0f}, so the samples may be biased"
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        warn_of_convergence(message)
 
 
 def _worth(network: Network, particles: Particles) -> float:

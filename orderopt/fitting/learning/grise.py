@@ -1,7 +1,6 @@
 """GRISE: fits each conditional of an order by interaction screening (Vuffray, Misra and Lokhov)."""
 
 import math
-import warnings
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.fitting.learning.newton import minimise
 from orderopt.fitting.learning.screening import screening_loss
 from orderopt.support.budget import Budget
-from orderopt.support.errors import ConvergenceWarning, TooWideError, require
+from orderopt.support.errors import TooWideError, require, warn_of_convergence
 
 MAX_TERMS = 4096
 MAX_TOTAL_TERMS = 5_000_000
@@ -80,7 +79,7 @@ def fit_polynomials(
     coefficients = tuple(budget.map(fit, range(samples.n), "fitting conditionals"))
     for node in sorted(unconverged) if warns else ():
         message = f"GRISE did not converge for {samples.labels[node]!r}; try a larger L1 weight"
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        warn_of_convergence(message)
     return full_polynomials(tree.order, tree.parents, coefficients, model_order), len(unfinished)
 
 

@@ -10,7 +10,7 @@ from orderopt.core.data import Data
 from orderopt.core.ising import IsingModel
 from orderopt.fitting.learning.neighbourhoods import Estimates, from_all_spins, from_screened_spins
 from orderopt.support.budget import Budget
-from orderopt.support.errors import ConvergenceWarning, require
+from orderopt.support.errors import require, warn_of_convergence
 from orderopt.support.settings import DEFAULT_PENALTY
 
 MAX_SPINS = 4096
@@ -69,7 +69,7 @@ def rise(
     is_finished = not budget.expired()
     if is_finished:
         for spin in found.unconverged:
-            warnings.warn(f"RISE did not converge for {samples.labels[spin]!r}", ConvergenceWarning, stacklevel=2)
+            warn_of_convergence(f"RISE did not converge for {samples.labels[spin]!r}")
     if threshold is None:
         strengths, noise = _strengths_and_noise(found)
         threshold = choose_threshold(strengths, noise) if penalty else 0.0
