@@ -15,6 +15,7 @@ from orderopt.core.words import Polynomial
 from orderopt.deriving.thermodynamics import Average, Thermodynamics, with_figures
 
 _FOR_EACH_VARIABLE = ("energy", "heat_capacity", "abs_magnetisation", "entropy", "susceptibility")
+_OF_LOG_Z = ("log_z", "log_z_bound", "log_z_lower", "log_z_upper")
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +97,8 @@ def _whole_report(parts: UnderEvidence, report: Thermodynamics) -> Thermodynamic
         if (value := getattr(report, name)) is not None
     }
     lift = -report.beta * constant
-    return replace(with_figures(report, figures), log_z=report.log_z + lift, log_z_bound=report.log_z_bound + lift)
+    lifted = {name: value + lift for name in _OF_LOG_Z if (value := getattr(report, name)) is not None}
+    return replace(with_figures(report, figures), **lifted)
 
 
 def _whole_marginals(parts: UnderEvidence, marginals: Average) -> Average:

@@ -284,7 +284,8 @@ def _with_averages(point: FreePoint, averages: SweptAverages) -> FreePoint:
     figures = {name: None if value is None else (value, 0.0) for name, value in averages.figures.items()}
     report = with_figures(point.report, figures)
     if "log_z" in figures:
-        report = replace(report, log_z_bound=report.log_z, kl=0.0, ess=1.0)
+        log_z = report.log_z
+        report = replace(report, log_z_bound=log_z, log_z_lower=log_z, log_z_upper=log_z, kl=0.0, ess=1.0)
     if averages.marginals is not None:
         point = point._replace(marginals=Average(averages.marginals, np.zeros(len(averages.marginals))))
     return point._replace(report=report)

@@ -21,8 +21,10 @@ class Thermodynamics:
         exact: Whether the model is the Boltzmann distribution itself. `kl` and `log_z_error` are then 0.
         converged: False where a check failed, and the errors cannot be trusted. `notes` says which.
         terms: The model's terms, or the entries of its tables.
-        log_z_bound: The mean log-weight of plain draws, a lower bound on `log_z` up to its own noise.
-        kl: KL(model ‖ Boltzmann) in nats, which is `log_z` less the bound.
+        log_z_lower: A proved lower bound on log Z. It is `log_z` for an exact model.
+        log_z_upper: A proved upper bound, likewise.
+        log_z_bound: The mean log-weight of plain draws. It lies below log Z up to its own noise, and is not proved.
+        kl: KL(model ‖ Boltzmann) in nats, which is `log_z` less `log_z_bound`.
         ess: The effective share of plain draws.
         log_z: With the model's constant, as every energy is.
         energy: (constant − Σ J x x − Σ h x) / N. The heat capacity and |magnetisation| are for each spin too.
@@ -69,6 +71,8 @@ class Thermodynamics:
     lowest_state: Mapping[Hashable, Hashable] | None = field(default=None, repr=False, hash=False)
     lowest_proved: bool = False
     cut: float | None = None
+    log_z_lower: float | None = None
+    log_z_upper: float | None = None
 
 
 def with_figures(report: Thermodynamics, figures: Mapping[str, tuple[float, float] | None]) -> Thermodynamics:
