@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from orderopt.core.conditionals import Conditional
 from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import EliminationTree
+from orderopt.deriving.bounds import lower_bound, upper_bound
 from orderopt.deriving.derivation import BUILDING_OVERRUN, MAX_PROJECTED_SPINS, derive_model
 from orderopt.deriving.least import closing_seconds
 from orderopt.deriving.lowest import LowState, lowest_state
@@ -48,6 +50,7 @@ def approximate(
     """
     if may_refuse:
         _refuse_too_many_spins(ising, budget)
+    upper = upper_bound(ising, beta)
     rng = np.random.default_rng(options.seed)
     building = budget.sparing(_MEASURING_SECONDS_PER_SPIN * ising.n).part(_BUILDING_SHARE)
     derivation = derive_model(ising, beta, trees, options.max_terms, rng, building, options.table_memory)
@@ -58,7 +61,9 @@ def approximate(
         found = lowest_state(ising, derivation.met, narrowest, side_rng, budget.part(_LOWEST_SHARE), metropolis)
         if not lowest or found.proved or found.energy < lowest.energy:
             lowest = found
-    return measure(derivation, rng, budget, held_total, lowest)
+    point, lowest = measure(derivation, rng, budget, held_total, lowest)
+    report = replace(point.report, log_z_lower=lower_bound(ising, beta, lowest.bits), log_z_upper=upper)
+    return point._replace(report=report), lowest
 
 
 class Unmeasured(NamedTuple):

@@ -16,6 +16,7 @@ from orderopt.core.model import Model, UnderEvidence
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.core.variables import IMPOSSIBLE
 from orderopt.deriving.approximation import approximate
+from orderopt.deriving.bounds import held_to_bounds
 from orderopt.deriving.derivation import BUILDING_OVERRUN
 from orderopt.deriving.factor_plans import factor_plan
 from orderopt.deriving.gauge import Gauge
@@ -103,7 +104,8 @@ class Run:
         report = replace(point.report, lowest_proved=bool(self._lowest.proved))
         if self._held_total is None:
             report = with_figures(report, dict.fromkeys(_OF_MAGNETISATION))
-        return whole_point(self._parts, point._replace(report=report), self._lowest.bits)
+        whole = whole_point(self._parts, point._replace(report=report), self._lowest.bits)
+        return whole._replace(report=held_to_bounds(whole.report, self._model))
 
     def _settle(self, budget: Budget) -> None:
         """Put the evidence in, and plan any factors. Those that cannot be eliminated may become terms of spins."""

@@ -79,6 +79,7 @@ def test_the_constant_is_in_log_z_and_in_every_energy(kind, evidence, max_terms,
     figures = {"log_z": log_z, "energy": shares @ energies / 5, "entropy": (log_z + 0.4 * shares @ energies) / 5}
     for name, value in figures.items():
         assert getattr(report, name) == pytest.approx(value, abs=4 * getattr(report, f"{name}_error") + 1e-12)
+    assert report.log_z_lower - 1e-12 <= log_z <= report.log_z_upper + 1e-12
     assert report.log_z - report.log_z_bound == pytest.approx(report.kl)
     for each in report, derivation.point(math.inf, Budget()).report:
         assert each.lowest_energy == pytest.approx(energies.min())

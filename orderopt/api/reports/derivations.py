@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _AVERAGES = ("energy", "heat capacity", "entropy", "|magnetisation|", "susceptibility", "Binder ratio")
+_WHAT_IS_PROVED = (
+    "log Z is proved to lie in its range. Each figure with ± is an estimate, and is not proved, even where it has "
+    "converged: its error leaves out any heavy states that no draw or search has reached."
+)
 _SHOWN_VARIABLES = 40
 """A larger lowest state is left to the JSON. A matter of taste: this takes a few lines."""
 
@@ -65,6 +69,8 @@ class DerivationReport(Reported):
             remarks.insert(
                 0, "Averages are for each variable. Errors are one standard error, and KL is KL(model ‖ Boltzmann)."
             )
+        if any(map(proved_range, points)):
+            remarks.append(_WHAT_IS_PROVED)
         remarks += [f"Note: {note}." for note in self._subject.notes]
         remarks += [f"Note: at β = {point.beta:g}, {note}." for point in points for note in point.notes]
         if not all(point.converged for point in points):
@@ -89,6 +95,13 @@ def with_error(value: float | None, error: float | None) -> str:
     return f"{value:z.{decimals}f} ± {error:.{decimals}f}"
 
 
+def proved_range(point: Thermodynamics) -> str:
+    """Of log Z, rounded outwards. It is empty for an exact model."""
+    if point.exact or point.log_z_lower is None or point.log_z_upper is None:
+        return ""
+    return f"{math.floor(100 * point.log_z_lower) / 100:z.2f} to {math.ceil(100 * point.log_z_upper) / 100:z.2f}"
+
+
 def _status(point: Thermodynamics) -> str:
     if not point.converged:
         return "not converged"
@@ -108,7 +121,7 @@ def _cells(point: Thermodynamics) -> dict[str, str]:
         "β": f"{point.beta:g}",
         "status": _status(point),
         "log Z": with_error(point.log_z, point.log_z_error),
-        "bound": shown(point.log_z_bound, "z.3f"),
+        "proved range": proved_range(point),
         "KL": shown(point.kl, ".3g"),
         "effective share": shown(point.ess, ".2g"),
         "energy": with_error(point.energy, point.energy_error),
