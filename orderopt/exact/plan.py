@@ -84,17 +84,18 @@ class Plan:
         for variable in order[::-1].tolist():
             checkpoint()
             if variable in buckets or self.cardinalities[variable] > 1:
-                put(self._step(variable, buckets.pop(variable, [])))
+                for step in self._steps_of(variable, buckets.pop(variable, [])):
+                    put(step)
         self.root = self._step(None, buckets[None])
         self.steps = _children_first(self.root)
         """Each subtree is finished before the next begins, so that few of its passing tables are held at once."""
 
     @classmethod
     def of_factors(cls, model: FactorModel, order: np.ndarray, checkpoint: Checkpoint) -> Self:
-        ranks = ranks_of(order).tolist()
-        turned = (table.latest_first(ranks) for table in [*model.tables, *(ban.table() for ban in model.bans)])
-        tables = (Table(scope, np.require(each, float, ["C_CONTIGUOUS", "WRITEABLE"])) for scope, each in turned)
-        return cls(model.cardinalities, tables, order, checkpoint)
+        return cls(model.cardinalities, turned_tables(model, order), order, checkpoint)
+
+    def _steps_of(self, variable: int, items: Sequence[Multiplicand | PlanStep]) -> list[PlanStep]:
+        return [self._step(variable, items)]
 
     def _step(self, variable: int | None, items: Sequence[Multiplicand | PlanStep]) -> PlanStep:
         scope = {member for item in items for member in item.scope if member != variable}
@@ -138,6 +139,13 @@ class Plan:
             held -= sum(child.bag.patterns for child in step.children)
         # The way down holds one such table, beside every message.
         return 8 * max(peak, kept + 2 * max(step.bag.patterns for step in self.steps))
+
+
+def turned_tables(model: FactorModel, order: np.ndarray) -> Iterator[Table]:
+    """Its factors, as a plan along that order takes them."""
+    ranks = ranks_of(order).tolist()
+    turned = (table.latest_first(ranks) for table in [*model.tables, *(ban.table() for ban in model.bans)])
+    return (Table(scope, np.require(each, float, ["C_CONTIGUOUS", "WRITEABLE"])) for scope, each in turned)
 
 
 def _children_first(root: PlanStep) -> list[PlanStep]:

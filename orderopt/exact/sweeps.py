@@ -80,7 +80,7 @@ class Summed:
     def _logits(self, step: PlanStep, checkpoint: Checkpoint) -> Iterator[tuple[int, np.ndarray]]:
         """Each chunk's number and log-weights, up to a constant in each column."""
         if not self.plan.is_packed:
-            yield from _products(step, self.beta, self.messages, checkpoint)
+            yield from chunk_products(step, self.beta, self.messages, checkpoint)
             return
         for chunk in step.bag.chunks:
             checkpoint()
@@ -104,7 +104,7 @@ class Summed:
             ]
             marginal = np.zeros(bag.shape[0])
             for chunk, log_weights in self._logits(step, checkpoint):
-                _shift(log_weights, np.empty(bag.shape[1]))
+                take_tops(log_weights, np.empty(bag.shape[1]))
                 joint = np.exp(log_weights)
                 joint *= of_parents[bag.columns(chunk)] / joint.sum(axis=0)
                 joint *= log_weights > -DOUBLE_CLIP
@@ -132,14 +132,14 @@ def sum_up(plan: Plan, beta: float, checkpoint: Checkpoint, tallies: Sequence[Ta
             fields[step] = np.empty(bag.patterns)
         children = [(bag.window(child.scope), handed_up.pop(child)) for child in step.children] if tallies else []
         figures: list[np.ndarray] = []
-        for number, log_weights in _products(step, beta, messages, checkpoint):
+        for number, log_weights in chunk_products(step, beta, messages, checkpoint):
             columns = bag.columns(number)
             if step in fields:
                 fields[step][columns] = (log_weights[0] - log_weights[1]) / 2
             if not tallies and log_weights.size <= _FEW_ENTRIES:
                 np.logaddexp.reduce(log_weights, out=message[columns])
                 continue
-            _shift(log_weights, message[columns])
+            take_tops(log_weights, message[columns])
             weights = np.exp(log_weights)
             sums = weights.sum(axis=0)
             log_sums = np.log(sums)
@@ -172,7 +172,7 @@ def heaviest_state(plan: Plan, checkpoint: Checkpoint) -> np.ndarray:
         message = np.empty(bag.patterns)
         choices[step] = np.empty(bag.patterns, np.min_scalar_type(bag.shape[0]))
         best = np.empty(bag.shape[1], np.int64)
-        for chunk, log_weights in _products(step, 1.0, messages, checkpoint):
+        for chunk, log_weights in chunk_products(step, 1.0, messages, checkpoint):
             _find_best(log_weights, message[bag.columns(chunk)], best)
             choices[step][bag.columns(chunk)] = best
         for child in step.children:
@@ -185,7 +185,7 @@ def heaviest_state(plan: Plan, checkpoint: Checkpoint) -> np.ndarray:
     return codes
 
 
-def _products(
+def chunk_products(
     step: PlanStep, beta: float, messages: Mapping[PlanStep, np.ndarray], checkpoint: Checkpoint
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Each chunk's number and log-weights."""
@@ -201,7 +201,7 @@ def _products(
 
 
 @kernel
-def _shift(log_weights: np.ndarray, tops: np.ndarray) -> None:
+def take_tops(log_weights: np.ndarray, tops: np.ndarray) -> None:
     """Take each column's top off it, and raise what is then below −`DOUBLE_CLIP` to that, which keeps it finite.
 
     An impossible column is left flat. Its top is −inf, so its message is too.
