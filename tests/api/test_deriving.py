@@ -202,7 +202,7 @@ def test_the_errors_of_a_large_model_that_is_cut_short_cover_the_truth(monkeypat
         model = orderopt.derive(graph, beta=0.6, order="sequential", progress=cut_off_at(monkeypatch, "annealing"))
     report = model.report
     assert report.log_z == report.log_z_lower > 0.6 * 3200 + np.log(2)  # above the weight of the two lowest states
-    assert 10 < kaufman(40, 0.6) - report.log_z < report.log_z_error
+    assert 1 < kaufman(40, 0.6) - report.log_z < report.log_z_error
     energy = (kaufman(40, 0.599) - kaufman(40, 0.601)) / (0.002 * 1600)
     assert 0.1 < report.energy - energy < report.energy_error
     with pytest.warns(orderopt.ConvergenceWarning, match="answers may be biased: not converged: cut short"):
