@@ -10,7 +10,7 @@ import numpy as np
 from orderopt.core.conditionals import Conditional
 from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import EliminationTree
-from orderopt.deriving.bounds import lower_bound, upper_bound
+from orderopt.deriving.bounds import lower_bound, mini_bucket_bound, upper_bound
 from orderopt.deriving.derivation import BUILDING_OVERRUN, MAX_PROJECTED_SPINS, derive_model
 from orderopt.deriving.least import closing_seconds
 from orderopt.deriving.lowest import LowState, lowest_state
@@ -21,6 +21,8 @@ from orderopt.support.budget import Budget, OutOfTimeError
 from orderopt.support.errors import TooWideError
 from orderopt.support.settings.deriving import DeriveOptions
 
+_BOUNDING_SHARE = 0.04
+"""The most for the upper bound. Not tuned: the model must hardly feel the loss."""
 _BUILDING_SHARE = 0.84
 """The rest is for measuring. Chosen on the TwoBo glasses that docs/results.md names."""
 _MEASURING_SECONDS_PER_SPIN = 3e-4
@@ -50,7 +52,8 @@ def approximate(
     """
     if may_refuse:
         _refuse_too_many_spins(ising, budget)
-    upper = upper_bound(ising, beta)
+    order, bounding = min(trees.values(), key=table_entries).order, budget.stage(0.0).dispensable(_BOUNDING_SHARE)
+    upper = min(upper_bound(ising, beta), mini_bucket_bound(ising, beta, order, options.table_memory, bounding))
     rng = np.random.default_rng(options.seed)
     building = budget.sparing(_MEASURING_SECONDS_PER_SPIN * ising.n).part(_BUILDING_SHARE)
     derivation = derive_model(ising, beta, trees, options.max_terms, rng, building, options.table_memory)

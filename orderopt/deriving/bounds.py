@@ -1,20 +1,31 @@
 """What is proved of log Z where it is only estimated, and how that holds the estimate in."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import entr
 
+from orderopt.core.factors import FactorModel
 from orderopt.core.ising import IsingModel
 from orderopt.core.model import Model
+from orderopt.core.ordering.elimination import ranks_of
 from orderopt.deriving.checks import CHECKS
 from orderopt.deriving.thermodynamics import Thermodynamics
+from orderopt.exact.minibuckets import mini_buckets
+from orderopt.exact.spins import spin_tables
+from orderopt.support.budget import Budget, OutOfTimeError
 
 _ROUNDING = 1e-9
 """Of the sum of the sizes of all terms. Derived: ten million roundings of a double, all the same way."""
 _MOST_SPECTRAL_SPINS = 512
 """Measured: their eigenvalues take 20 ms."""
+_SECONDS_PER_SPIN = 2.5e-4
+_ENTRIES_PER_SPIN = 1024
+_EDGES_AS_A_SPIN = 6
+_MOST_WORK_PER_SPIN = 4
+"""Of mini-buckets. Measured on lattices and random graphs: this many entries take less time than the planning."""
 _AGREEMENTS = np.linspace(0, 1, 101)
 
 
@@ -28,6 +39,17 @@ def upper_bound(ising: IsingModel, beta: float) -> float:
         pairs = ising.n / 2 * np.linalg.eigvalsh(ising.matrix.toarray())[-1]
         bound = min(bound, beta * pairs + _log_2cosh(beta * ising.fields))
     return float(bound)
+
+
+def mini_bucket_bound(ising: IsingModel, beta: float, order: np.ndarray, megabytes: float, budget: Budget) -> float:
+    """Infinite where it would take too long, or where the model is so dense that it gains nothing."""
+    work = ising.n + (len(ising.edges) + np.exp2(np.minimum(ising.higher.degrees, 64)).sum()) / _EDGES_AS_A_SPIN
+    if work <= _MOST_WORK_PER_SPIN * ising.n and _SECONDS_PER_SPIN * work < budget.seconds_left():
+        with suppress(OutOfTimeError):
+            model = FactorModel([2] * ising.n, list(spin_tables(ising, ranks_of(order).tolist())))
+            entries = _ENTRIES_PER_SPIN * work
+            return mini_buckets(model, order, beta, budget, entries=entries, megabytes=megabytes, passes=2).log_z_upper
+    return math.inf
 
 
 def _log_2cosh(fields: np.ndarray) -> float:

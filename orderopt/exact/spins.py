@@ -43,7 +43,7 @@ def tables_fit(tree: EliminationTree, megabytes: float = math.inf) -> bool:
 
 
 def spin_plan(ising: IsingModel, order: np.ndarray, checkpoint: Checkpoint) -> Plan:
-    return Plan([2] * ising.n, _tables(ising, ranks_of(order).tolist()), order, checkpoint, is_packed=True)
+    return Plan([2] * ising.n, spin_tables(ising, ranks_of(order).tolist()), order, checkpoint, is_packed=True)
 
 
 def exact_conditionals(
@@ -75,7 +75,7 @@ def _products_with_first(count: int) -> np.ndarray:
     return spins
 
 
-def _tables(ising: IsingModel, ranks: list[int]) -> Iterator[Table]:
+def spin_tables(ising: IsingModel, ranks: list[int]) -> Iterator[Table]:
     """Each spin's field with its couplings to earlier spins, and each longer term. Code 0 is +1."""
     couplings_to_earlier: list[list[tuple[int, int, float]]] = [[] for _ in ranks]
     for (u, v), coupling in zip(ising.edges.tolist(), ising.couplings.tolist(), strict=True):

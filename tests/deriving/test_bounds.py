@@ -15,8 +15,9 @@ from orderopt.core.ising import NO_HIGHER_TERMS, IsingModel
 from orderopt.core.model import Model
 from orderopt.core.variables import Variables
 from orderopt.core.words import Polynomial
-from orderopt.deriving.bounds import held_to_bounds, lower_bound, upper_bound
+from orderopt.deriving.bounds import held_to_bounds, lower_bound, mini_bucket_bound, upper_bound
 from orderopt.deriving.thermodynamics import Thermodynamics
+from orderopt.support.budget import Budget
 
 BITS = np.array(list(itertools.product([0, 1], repeat=8)))
 
@@ -39,6 +40,8 @@ def test_the_bounds_of_spins_hold(beta):
         ising, exponents = small_model(seed)
         log_z = logsumexp(beta * exponents)
         assert log_z - 1e-9 <= upper_bound(ising, beta) <= 8 * math.log(2) + beta * ising.strength + 1e-9
+        # With a memory of a few hundred bytes, most bags are split.
+        assert log_z - 1e-9 <= mini_bucket_bound(ising, beta, np.arange(8), 0.0005, Budget()) < math.inf
         for state in exponents.argmax(), seed:
             lower = lower_bound(ising, beta, BITS[state].astype(np.uint8))
             assert max(8 * math.log(2), beta * exponents[state]) - 1e-9 <= lower <= log_z + 1e-9
