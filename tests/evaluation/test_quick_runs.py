@@ -31,7 +31,7 @@ from orderopt.commands.batches.plan import read_plan
         ("evaluation.energies.__main__", "energies"),
         ("evaluation.records.__main__", "records"),
         ("evaluation.records.mixed", "mixed"),
-        ("evaluation.discrete", "discrete"),
+        ("evaluation.discrete.__main__", "discrete_generated"),
         ("evaluation.gaps.__main__", "gap_estimates"),
         ("evaluation.lowest.__main__", "lowest"),
         ("evaluation.density.__main__", "density_lattices"),

@@ -1,0 +1,1 @@
+"""Models of tables: those of a competition, and generated ones that are kept from the exact route."""
