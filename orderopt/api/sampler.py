@@ -71,9 +71,10 @@ class DerivedSampler(dimod.Sampler):
         Args:
             bqm: SPIN or BINARY.
             num_reads: The number of rows, by default 1.
-            beta: For draws from p ∝ exp(−β energy). `info` then has `exact`, `converged`, `notes`, `log_z`
-                and `log_z_error`. With none, or infinity, the rows are lowest states: even over all of them where the
-                tables fit, and otherwise varied over those found. `info` then has `lowest_proved`.
+            beta: For draws from p ∝ exp(−β energy). `info` then has `exact`, `converged`, `notes`, `log_z`,
+                `log_z_error`, and the proved `log_z_lower` and `log_z_upper`. With none, or infinity, the rows are
+                lowest states: even over all of them where the tables fit, and otherwise varied over those found.
+                `info` then has `lowest_proved`.
             time_limit: Seconds for deriving or searching. With none it stops when it stalls.
             seed: Fixes the reads where there is no time limit. None takes a fresh one.
             jobs: Threads, or −1 for one a core.
@@ -117,11 +118,13 @@ def _lowest(model: Model, count: int, options: DeriveOptions) -> _Reads:
 
 
 def _drawn(model: Model, count: int, beta: float, options: DeriveOptions) -> _Reads:
+    of_log_z = ("log_z", "log_z_lower", "log_z_upper")
     if not (n := len(model.variables)):
-        info = {"exact": True, "converged": True, "notes": (), "log_z": -beta * model.constant, "log_z_error": 0.0}
+        info = {"exact": True, "converged": True, "notes": (), "log_z_error": 0.0}
+        info |= dict.fromkeys(of_log_z, -beta * model.constant)
         return np.zeros((count, 0), np.int8), info
     models = DerivedModels(Subject(name="", heading="", nodes=n))
     derive_each(Run(model, {}, None, options, betas=[beta]), [beta], options, models, no_progress, clock())
     report = models[0].report
-    info = {name: getattr(report, name) for name in ("exact", "converged", "notes", "log_z", "log_z_error")}
+    info = {name: getattr(report, name) for name in ("exact", "converged", "notes", *of_log_z, "log_z_error")}
     return models[0].sample(count, options.seed), info

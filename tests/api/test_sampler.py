@@ -59,7 +59,7 @@ def test_draws_and_log_z_are_those_of_the_models_own_energies(vartype):
     with warnings.catch_warnings(action="error"):
         reads = orderopt.DerivedSampler().sample(bqm, beta=0.7, num_reads=20_000, seed=0)
     assert (reads.info["exact"], reads.info["converged"]) == (True, True)
-    assert reads.info["log_z"] == pytest.approx(log_z)
+    assert [reads.info[name] for name in ("log_z", "log_z_lower", "log_z_upper")] == pytest.approx([log_z] * 3)
     shares = np.isclose(reads.record.energy[:, None], every).mean(axis=0)
     assert shares == pytest.approx(np.exp(-0.7 * every - log_z), abs=0.015)
 
