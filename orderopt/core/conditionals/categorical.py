@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from orderopt.core.conditionals.interface import CategoricalConditional, normalised, relative
 
@@ -29,15 +30,27 @@ def draw_into(
     """The variables of these conditionals, each from its own stream. One with a single value is left as it is."""
     for conditional, stream in zip(conditionals, streams, strict=True):
         if conditional.cardinality > 1:
-            running = np.exp(relative(conditional.log_weights_at(codes))).cumsum(axis=0)
+            running = _running_sums(np.exp(relative(conditional.log_weights_at(codes))))
             # The threshold is above 0, so the first sum that reaches it ends on a value that is possible.
             thresholds = (1 - stream.random(codes.shape[1])) * running[-1]
             codes[conditional.node] = (running < thresholds).sum(axis=0)
 
 
-def likely_codes(conditionals: Sequence[CategoricalConditional]) -> np.ndarray:
-    """The state in which each variable in turn takes its likeliest value. It need not be the likeliest state."""
-    codes = np.zeros((len(conditionals), 1), np.int32)
+def _running_sums(weights: np.ndarray) -> np.ndarray:
+    """`cumsum` takes ten times as long down a short axis."""
+    if len(weights) > weights.shape[1]:
+        return weights.cumsum(axis=0)
+    for value in range(1, len(weights)):
+        weights[value] += weights[value - 1]
+    return weights
+
+
+def likely_codes(conditionals: Sequence[CategoricalConditional], others: ArrayLike | None = None) -> np.ndarray:
+    """The state in which each variable in turn takes its likeliest value. It need not be the likeliest state.
+
+    The variables with no conditional keep their codes in `others`.
+    """
+    codes = np.array(np.zeros(len(conditionals)) if others is None else others, np.int32)[:, None]
     for conditional in conditionals:
         codes[conditional.node] = conditional.log_weights_at(codes).argmax()
     return codes[:, 0]
