@@ -33,6 +33,12 @@ class UnderEvidence(NamedTuple):
     variables: Variables
     """All of them. In a model of factors, a value that is ruled out has lost its code."""
 
+    def with_hidden(self, factors: FactorModel) -> "UnderEvidence":
+        """For factors with hidden variables after the free ones. In the whole model they follow all the `variables`."""
+        variables = replace(self.variables, hidden=factors.n - len(self.free))
+        free = np.append(self.free, len(variables) + np.arange(variables.hidden))
+        return UnderEvidence(replace(self.rest, factors=factors), free, self.held, variables)
+
 
 @dataclass(frozen=True, eq=False)
 class Model:

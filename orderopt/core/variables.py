@@ -44,6 +44,8 @@ class Variables:
     """Whether the labels are the user's own, and not just 1, 2, 3 and so on."""
     origins: tuple[os.stat_result, ...] = ()
     """Of the file that they were read from, so that a model of them is saved no more readable."""
+    hidden: int = 0
+    """How many rows of codes follow theirs, for the hidden variables of a derived model's chains."""
 
     @classmethod
     def of(cls, labels: Sequence[Hashable], values: Sequence[Sequence[Hashable]], *, named: bool = True) -> Self:
@@ -119,6 +121,7 @@ class Variables:
 
     def rows_of(self, codes: np.ndarray) -> np.ndarray:
         """(rows, variables) values, from (variables, rows) codes."""
+        codes = codes[: len(self)]
         if self.coding:
             return encode(codes, self.coding)
         columns = np.empty(codes.shape, self.dtype)
@@ -127,7 +130,7 @@ class Variables:
         return np.ascontiguousarray(columns.T)
 
     def state_of(self, codes: np.ndarray) -> dict[Hashable, Hashable]:
-        variables = zip(self.labels, self.values, self.places, codes.tolist(), strict=True)
+        variables = zip(self.labels, self.values, self.places, codes[: len(self)].tolist(), strict=True)
         return {label: values[places[code]] for label, values, places, code in variables}
 
     def by_value(self, figures: np.ndarray) -> dict[Hashable, dict[Hashable, float]]:
