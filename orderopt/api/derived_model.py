@@ -66,7 +66,7 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
         """
         require(self.beta < math.inf, "at β = inf a model has no weights")
         codes = matched(self._rows(samples), self.variables).codes
-        require((codes != GAP).all(), "only a whole row has a weight, and some values are missing")
+        require((codes[: len(self.labels)] != GAP).all(), "only a whole row has a weight, and some values are missing")
         self._warn_if_unfinished()
         log_q = log_probabilities(self._network, codes)
         target = self._target
@@ -77,7 +77,7 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
         return np.where(log_q > -np.inf, self.beta * (exponents + target.constant) - log_q, -np.inf)
 
     def marginals(self) -> dict[Hashable, dict[Hashable, float]]:
-        """From each label to {value: probability}, given the evidence. They are exact for an exact model.
+        """From each label to {value: probability}, given the evidence. Those with no `marginal_errors` are exact.
 
         >>> import orderopt
         >>> orderopt.derive(orderopt.factor_graph([(["die"], [1, 0, 1])])).marginals()
@@ -99,7 +99,7 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
     def _marginals(self) -> Average:
         """Those that the derivation had no time for, or that an older file lacks, are worked out now."""
         measured = self._measured_marginals
-        if measured and not (self.report.exact and np.any(measured.error)):
+        if measured and not (self.report.exact and self._target and np.any(measured.error)):
             return measured
         self._require_distribution("marginals")
         if self.report.exact:

@@ -13,10 +13,10 @@ from orderopt.api.imputing import best_cells, drawn_cells, imputed
 from orderopt.api.rows import given_codes, matched, whole_spins
 from orderopt.api.term_lists import OnDemand, named_terms, term_dictionary
 from orderopt.core.blocks import Blocks, CellsOf, Counted
-from orderopt.core.conditionals import AnyConditional
+from orderopt.core.conditionals import AnyConditional, Unsummed
 from orderopt.core.conditionals.polynomial import expanded
 from orderopt.core.seeds import generator_of
-from orderopt.core.variables import Variables
+from orderopt.core.variables import GAP, Variables
 from orderopt.exact.gaps.answers import log_probabilities, probabilities
 from orderopt.exact.gaps.filling import drawn, likeliest
 from orderopt.exact.gaps.network import Network
@@ -69,11 +69,16 @@ class AutoregressiveModel:
 
     @cached_property
     def order(self) -> np.ndarray:
-        return np.array([each.node for each in self.conditionals], np.int64)
+        return np.array([each.node for each in self.conditionals if each.node < len(self.labels)], np.int64)
 
     @cached_property
     def parents(self) -> tuple[np.ndarray, ...]:
-        return tuple(self.conditionals[rank].parents for rank in np.argsort(self.order))
+        """Through a hidden variable or a slice, a conditional may read any earlier variable."""
+        n, ranks = len(self.labels), np.argsort(self.order)
+        return tuple(
+            self.order[:rank] if isinstance(each, Unsummed) or each.parents.max(initial=0) >= n else each.parents
+            for each, rank in zip(sorted(self.conditionals, key=lambda each: each.node), ranks, strict=False)
+        )
 
     @cached_property
     def model_order(self) -> int:
@@ -283,6 +288,10 @@ class AutoregressiveModel:
         return probabilities(self._network, codes, node)
 
     def _likeliest(self, codes: np.ndarray, nodes: Sequence[int]) -> np.ndarray:
+        n = len(self.labels)
+        if self.variables.hidden and (np.delete(codes[:n], nodes, axis=0) != GAP).all():
+            # A whole row fixes the hidden variables, so their maximum is their sum, and it is far narrower.
+            nodes = [*nodes, *range(n, len(codes))]
         return likeliest(self._network, codes, nodes)
 
     def _drawn(self, codes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -61,7 +61,7 @@ def matched(rows: object, variables: Variables, but: int | None = None, *, allow
         _warn_if_missed(rows, lacking, [name for at, name in enumerate(header or ()) if at not in sources.values()])
     sources = {node: source for node, source in sources.items() if node != but}
     count = len(rows.counts) if isinstance(rows, Data) else len(as_mappings(rows) or rows)  # type: ignore[arg-type]
-    codes = np.full((len(variables.labels), count), GAP, np.int8 if variables.coding else np.int32)
+    codes = np.full((len(variables) + variables.hidden, count), GAP, np.int8 if variables.coding else np.int32)
     spellings: dict[int, dict[int, object]] = {}
     distinct, unseen, numbers = {}, {}, {}
     for node, source in sources.items():

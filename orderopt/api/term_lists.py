@@ -8,7 +8,7 @@ import numpy as np
 
 from orderopt.core.conditionals.interface import AnyConditional, CategoricalConditional, Conditional
 from orderopt.core.variables import Variables
-from orderopt.support.errors import InputError, TooWideError
+from orderopt.support.errors import InputError, TooWideError, require
 
 MAX_NAMED_TERMS = 2**22
 """A stated limit: a table of them takes about 1 GB."""
@@ -65,6 +65,7 @@ class NamedTerm(NamedTuple):
 
 def named_terms(conditionals: Sequence[AnyConditional], variables: Variables) -> Iterator[NamedTerm]:
     """Too many are refused before the first is asked for."""
+    require(not variables.hidden, "this model holds a long clause or gate as a chain, so its terms cannot be listed")
     count = 0
     for conditional in conditionals:
         if (count := count + conditional.term_count) > MAX_NAMED_TERMS:

@@ -19,7 +19,7 @@ def steady_log_sum(table: Table, variable: int) -> float | None:
 def without_barren(model: FactorModel, kept: Collection[int] = ()) -> tuple[FactorModel, list[Table]]:
     """A model with the same Z, in which each barren variable has one code and no table, and the tables that it lacks.
 
-    Those are in sampling order, and each has its barren variable first. The variables in `kept` stay.
+    Those are in sampling order, and each sums to 1 over its first variable. The variables in `kept` stay.
     """
     tables, cardinalities = dict(enumerate(model.tables)), list(model.cardinalities)
     holders: list[set[int]] = [set() for _ in cardinalities]
@@ -38,7 +38,7 @@ def without_barren(model: FactorModel, kept: Collection[int] = ()) -> tuple[Fact
             continue
         parents = [member for member in table.scope if member != variable]
         turned = np.moveaxis(table.log_weights, table.scope.index(variable), 0)
-        forward.append(Table((variable, *parents), np.ascontiguousarray(turned)))
+        forward.append(Table((variable, *parents), np.ascontiguousarray(turned) - log_sum))
         tables[number], cardinalities[variable] = Table((), np.array(log_sum)), 1
         for member in table.scope:
             holders[member].remove(number)

@@ -97,6 +97,21 @@ class FactorModel:
         cardinalities = [self.cardinalities[variable] for variable in variables.tolist()]
         return FactorModel(cardinalities, [table.renumbered(new) for table in self.tables], bans)
 
+    def at(self, codes: Mapping[int, int]) -> "FactorModel":
+        """Of tables alone, where each of those variables has that one code."""
+        tables = [
+            Table(
+                tuple(each for each in scope if each not in codes),
+                weights[*(codes.get(each, slice(None)) for each in scope), ...],
+            )
+            for scope, weights in self.tables
+        ]
+        return FactorModel([1 if each in codes else count for each, count in enumerate(self.cardinalities)], tables)
+
+    def log_weights(self, codes: np.ndarray) -> np.ndarray:
+        """Of tables alone, at (variables, rows) codes."""
+        return sum((weights[tuple(codes[list(scope)])] for scope, weights in self.tables), np.zeros(codes.shape[1]))
+
     def log_weight(self, codes: Sequence[int]) -> float:
         """Of one state."""
         if any(tuple(codes[variable] for variable in ban.scope) == ban.codes for ban in self.bans):

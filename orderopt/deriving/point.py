@@ -13,6 +13,7 @@ from orderopt.core.model import UnderEvidence
 from orderopt.core.variables import Variables
 from orderopt.core.words import Polynomial
 from orderopt.deriving.thermodynamics import Average, Thermodynamics, with_figures
+from orderopt.exact.averages import SweptAverages
 
 _FOR_EACH_VARIABLE = ("energy", "heat_capacity", "abs_magnetisation", "entropy", "susceptibility")
 _OF_LOG_Z = ("log_z", "log_z_bound", "log_z_lower", "log_z_upper")
@@ -36,6 +37,7 @@ class Target:
 class Point(NamedTuple):
     report: Thermodynamics
     conditionals: Sequence[AnyConditional]
+    """Those of any hidden variables too, whose indices follow the `variables`."""
     variables: Variables
     """They say what the conditionals' codes stand for. A spin's code is its bit."""
     marginals: Average | None
@@ -62,10 +64,12 @@ def by_bit(down: Average) -> Average:
 def whole_point(parts: UnderEvidence, point: FreePoint, lowest: np.ndarray) -> Point:
     """`lowest` has the codes of the free variables. The held ones come first in the order."""
     rest, free, held, variables = parts
-    codes = np.zeros(len(variables), np.int64)
+    codes = np.zeros(len(variables) + variables.hidden, np.int64)
     codes[free], codes[list(held)] = lowest, list(held.values())
     report = replace(
-        _whole_report(parts, point.report), lowest_energy=rest.energy_of(lowest), lowest_state=variables.state_of(codes)
+        _whole_report(parts, point.report),
+        lowest_energy=rest.energy_of(lowest),
+        lowest_state=variables.state_of(codes),
     )
     conditionals, messages = point.conditionals, point.messages
     if held:
@@ -104,9 +108,21 @@ def _whole_report(parts: UnderEvidence, report: Thermodynamics) -> Thermodynamic
 def _whole_marginals(parts: UnderEvidence, marginals: Average) -> Average:
     counts = parts.variables.cardinalities
     is_free = np.zeros(len(counts), bool)
-    is_free[parts.free] = True
+    is_free[parts.free[parts.free < len(counts)]] = True
     is_free = is_free.repeat(counts)
     means, errors = np.zeros((2, len(is_free)))
-    means[is_free], errors[is_free] = marginals
+    means[is_free], errors[is_free] = np.array(marginals)[:, : is_free.sum()]
     means[(counts.cumsum() - counts)[list(parts.held)] + np.array(list(parts.held.values()), np.int64)] = 1
     return Average(means, errors)
+
+
+def with_averages(point: FreePoint, averages: SweptAverages) -> FreePoint:
+    """They have no error, and an exact log Z is its own bound."""
+    figures = {name: None if value is None else (value, 0.0) for name, value in averages.figures.items()}
+    report = with_figures(point.report, figures)
+    if "log_z" in figures:
+        log_z = report.log_z
+        report = replace(report, log_z_bound=log_z, log_z_lower=log_z, log_z_upper=log_z, kl=0.0, ess=1.0)
+    if averages.marginals is not None:
+        point = point._replace(marginals=Average(averages.marginals, np.zeros(len(averages.marginals))))
+    return point._replace(report=report)

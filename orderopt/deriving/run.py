@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from orderopt.core.conditionals import Conditional, TableConditional
-from orderopt.core.conditionals.categorical import likely_codes
 from orderopt.core.factors import ImpossibleError
 from orderopt.core.graph import Graph
 from orderopt.core.ising import IsingModel
@@ -18,19 +17,21 @@ from orderopt.core.variables import IMPOSSIBLE
 from orderopt.deriving.approximation import approximate
 from orderopt.deriving.bounds import held_to_bounds
 from orderopt.deriving.derivation import BUILDING_OVERRUN
-from orderopt.deriving.factor_plans import factor_plan
+from orderopt.deriving.factor_run import FactorRun
 from orderopt.deriving.gauge import Gauge
 from orderopt.deriving.least import closing_seconds
 from orderopt.deriving.lowest import LowState, freeze, lowest_state
 from orderopt.deriving.lowest.ties import lowest_bits
 from orderopt.deriving.measuring import drawn_averages
 from orderopt.deriving.orders import candidate_orders
-from orderopt.deriving.point import FreePoint, Point, whole_point
-from orderopt.deriving.thermodynamics import Average, Thermodynamics, with_figures
+from orderopt.deriving.point import FreePoint, Point, whole_point, with_averages
+from orderopt.deriving.shrinking import with_chains
+from orderopt.deriving.thermodynamics import Thermodynamics, with_figures
 from orderopt.exact.averages import SweptAverages
+from orderopt.exact.factor_plans import BeyondTablesError
 from orderopt.exact.plan import Plan
 from orderopt.exact.spins import spin_plan, table_entries, tables_fit
-from orderopt.exact.sweeps import freezing_beta, heaviest_state, seconds_needed, sum_up
+from orderopt.exact.sweeps import heaviest_state, seconds_needed
 from orderopt.solvers.seeds.greedy import FILL, greedy_order
 from orderopt.support.budget import Budget, OutOfTimeError
 from orderopt.support.errors import InputError, TooWideError, require
@@ -80,6 +81,9 @@ class Run:
         self._parts: UnderEvidence
         """The first point settles them. All that follows is of the free variables alone."""
         self._is_settled = False
+        self._factors: FactorRun | None = None
+        self._rewritable: tuple[UnderEvidence, np.ndarray | None] | None = None
+        """The parts and the given order without any chains, if the factors may become terms of spins."""
         self._plan: Plan | None = None
         self._trees: dict[str, EliminationTree] = {}
         self._lowest = LowState(math.inf, np.zeros(0, np.uint8))
@@ -93,10 +97,11 @@ class Run:
             if not len(self._parts.free):
                 # With nothing left to work out, no limit can be broken.
                 budget = stage = Budget()
-            if ising := self._parts.rest.spins:
+            point = self._of_factors(beta, stage) if self._factors else None
+            if not point:
+                ising = self._parts.rest.spins
+                assert ising
                 point = self._frozen(ising, budget) if beta == math.inf else self._of_spins(ising, beta, budget)
-            else:
-                point = self._of_factors(beta, stage)
         except OutOfTimeError:
             if budget.stop.is_set():
                 return None
@@ -108,58 +113,43 @@ class Run:
         return whole._replace(report=held_to_bounds(whole.report, self._model))
 
     def _settle(self, budget: Budget) -> None:
-        """Put the evidence in, and plan any factors. Those that cannot be eliminated may become terms of spins."""
+        """Put the evidence in, and write any gates as chains."""
         self._parts = parts = self._model.under(self._evidence, budget.checkpoint)
         if self._order is not None:
             self._order = np.searchsorted(parts.free, self._order[np.isin(self._order, parts.free)])
         if factors := parts.rest.factors:
             may_rewrite = max(factors.cardinalities, default=2) == 2 and not factors.has_zeros
             may_rewrite &= sum(table.log_weights.size for table in factors.tables) <= _MOST_SPIN_TERMS
-            try:
-                if not (may_rewrite and self._options.max_terms):
-                    least_share = 1.0 if may_rewrite else _FIRST_SWEEP_SHARE
-                    self._plan = factor_plan(factors, self._order, self._options, budget, least_share)
-            except TooWideError:
-                if budget.stop.is_set():
-                    # An interrupted search says nothing of the size.
-                    raise OutOfTimeError from None
-                if not may_rewrite:
-                    raise
-            if not self._plan:
-                self._parts = parts._replace(rest=parts.rest.as_spins())
-        if not len(parts.free):
-            self._lowest = self._lowest._replace(proved=True)
-        elif self._order is not None and not self._plan:
-            self._trees = {"given": eliminate(self._parts.rest.graph, self._order)}
+            self._rewritable = (parts, self._order) if may_rewrite else None
+        if factors and not (self._rewritable and self._options.max_terms):
+            factors, self._order = with_chains(factors, self._order, budget)
+            self._parts = parts.with_hidden(factors)
+            least_share = 1.0 if self._rewritable else _FIRST_SWEEP_SHARE
+            self._factors = FactorRun(factors, self._order, self._options, least_share, bool(self._evidence))
+        else:
+            self._settle_spins()
         self._is_settled = True
 
-    def _of_factors(self, beta: float, budget: Budget) -> FreePoint:
-        """Once log Z is known there is a model, so later sweeps may be cut short."""
-        plan, name = self._plan, "found" if self._order is None else "given"
-        assert plan is not None
-        averages = SweptAverages(held_total=None)
-        budget.report("eliminating exactly")
-        if beta == math.inf:
-            summed = sum_up(plan, freezing_beta(self._parts.rest.body.strength), budget.checkpoint)
-        else:
-            summed = averages.sum_up(plan, beta, budget.checkpoint)
-        if summed.log_z == -math.inf:
-            raise ImpossibleError(bool(self._evidence))
-        conditionals = summed.conditionals()
-        terms = sum(conditional.term_count for conditional in conditionals)
-        report = Thermodynamics(beta, exact=True, converged=True, terms=terms, order=name)
+    def _settle_spins(self) -> None:
+        if self._rewritable:
+            parts, self._order = self._rewritable
+            self._parts, self._factors = parts._replace(rest=parts.rest.as_spins()), None
+        self._lowest = LowState(math.inf, np.zeros(0, np.uint8), proved=not len(self._parts.free))
+        if self._order is not None and len(self._parts.free):
+            self._trees = {"given": eliminate(self._parts.rest.graph, self._order)}
+
+    def _of_factors(self, beta: float, budget: Budget) -> FreePoint | None:
+        """None if they cannot be eliminated, and have become terms of spins."""
+        assert self._factors
         try:
-            self._prove_lowest(plan, budget)
-            if beta < math.inf:
-                budget.report("finding the marginals")
-                averages.sweep_down(summed, budget.checkpoint)
-        except OutOfTimeError:
-            lacks = "the energy was found" if self._lowest.proved else "the lowest state was proved"
-            note = f"not converged: the model is exact, but it was cut short before {lacks}"
-            report = replace(report, converged=False, notes=(note,))
-        if not self._lowest.proved:
-            self._keep(self._state_of(likely_codes(conditionals), proved=False))
-        return _with_averages(FreePoint(report, conditionals), averages)
+            point = self._factors.point(beta, budget)
+        except BeyondTablesError:
+            if not self._rewritable:
+                raise
+            self._settle_spins()
+            return None
+        self._keep(self._factors.lowest)
+        return point
 
     def _of_spins(self, ising: IsingModel, beta: float, budget: Budget) -> FreePoint:
         trees = self._orders(ising, beta, budget)
@@ -197,7 +187,7 @@ class Run:
             rng = np.random.default_rng(self._options.seed)
             point, lowest = drawn_averages(point, log_z, Gauge(ising, beta, self._held_total or 0), rng, budget)
             self._keep(lowest)
-        return _with_averages(point, averages)
+        return with_averages(point, averages)
 
     def _swept(
         self, ising: IsingModel, beta: float, order: np.ndarray, averages: SweptAverages, budget: Budget
@@ -271,23 +261,9 @@ class Run:
     def _prove_lowest(self, plan: Plan, budget: Budget) -> None:
         if not self._lowest.proved:
             budget.report("finding the lowest state")
-            self._keep(self._state_of(heaviest_state(plan, budget.checkpoint), proved=True))
-
-    def _state_of(self, codes: np.ndarray, *, proved: bool) -> LowState:
-        return LowState(self._parts.rest.energy_of(codes) - self._parts.rest.constant, codes, proved)
+            codes, rest = heaviest_state(plan, budget.checkpoint), self._parts.rest
+            self._keep(LowState(rest.energy_of(codes) - rest.constant, codes, proved=True))
 
     def _keep(self, found: LowState) -> None:
         if not self._lowest.proved and (found.proved or found.energy < self._lowest.energy):
             self._lowest = found
-
-
-def _with_averages(point: FreePoint, averages: SweptAverages) -> FreePoint:
-    """They have no error, and an exact log Z is its own bound."""
-    figures = {name: None if value is None else (value, 0.0) for name, value in averages.figures.items()}
-    report = with_figures(point.report, figures)
-    if "log_z" in figures:
-        log_z = report.log_z
-        report = replace(report, log_z_bound=log_z, log_z_lower=log_z, log_z_upper=log_z, kl=0.0, ess=1.0)
-    if averages.marginals is not None:
-        point = point._replace(marginals=Average(averages.marginals, np.zeros(len(averages.marginals))))
-    return point._replace(report=report)

@@ -1,8 +1,11 @@
 """log Z, the thermal averages and the marginals, from one sweep up a plan and one sweep down."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from orderopt.exact.plan import Checkpoint, Plan, PlanStep
+from orderopt.exact.slices import SummedSlices
 from orderopt.exact.sweeps import Summed, sum_up
 from orderopt.exact.tallies import Tally, down_counts, spin_cumulants, surprise_cumulants
 
@@ -32,18 +35,21 @@ class SweptAverages:
         if tallies and self._held_total is not None:
             tallies.append(down_counts if _counting_work(plan) <= _MOST_COUNTING_WORK else spin_cumulants)
         summed = sum_up(plan, beta, checkpoint, tallies)
-        self.figures["log_z"] = summed.log_z
         count = max(1, len(plan.order))
-        for tally, total in zip(tallies, summed.totals, strict=True):
-            if tally is surprise_cumulants:
-                self.figures["entropy"], self.figures["heat_capacity"] = total / count
-            elif tally is down_counts:
-                self._add_distribution(total, beta, count)
-            else:
-                self._add_cumulants(*total)
+        self.add_totals(summed.log_z, summed.totals, count)
+        if down_counts in tallies:
+            self._add_distribution(summed.totals[1], beta, count)
+        elif spin_cumulants in tallies:
+            self._add_cumulants(*summed.totals[1])
         return summed
 
-    def sweep_down(self, summed: Summed, checkpoint: Checkpoint) -> None:
+    def add_totals(self, log_z: float, totals: Sequence[np.ndarray], count: int) -> None:
+        """The first of any `totals` is that of `surprise_cumulants`, over that many variables."""
+        self.figures["log_z"] = log_z
+        if totals:
+            self.figures["entropy"], self.figures["heat_capacity"] = totals[0] / count
+
+    def sweep_down(self, summed: Summed | SummedSlices, checkpoint: Checkpoint) -> None:
         probabilities, mean_log_weight = summed.marginals(checkpoint)
         self.marginals = np.concatenate([[], *probabilities])
         self.figures["energy"] = -mean_log_weight / max(1, len(probabilities))

@@ -35,10 +35,8 @@ def draws_given(network: Network, given: Mapping[int, int], count: int, rng: np.
     if any(code == IMPOSSIBLE or network.pinned.get(node, code) != code for node, code in given.items()):
         raise ImpossibleError(has_evidence=True)
     conditionals = network.conditionals
-    if given and network.factors:
-        summed, kept = network.factors_given(given)
-        blocks = draw_codes(summed.conditionals(), count, rng)
-        return ((np.array(list(map(np.take, kept, block))), block.shape[1]) for block in blocks)
+    if (given or network.is_sliced) and network.factors:
+        return ((block, block.shape[1]) for block in network.factors_given(given).draws(count, rng))
     if given:
         row = np.full((1, network.n), GAP, np.int32)
         row[0, network.ranks[list(given)]] = list(given.values())
@@ -58,15 +56,15 @@ def draws_given(network: Network, given: Mapping[int, int], count: int, rng: np.
 def exact_marginals(network: Network, cardinalities: np.ndarray | None = None) -> np.ndarray:
     """The probability of each code of each variable, end to end. The model's tables must fit, as an exact one's do.
 
-    `cardinalities` are needed where a pinned spin stands for a variable with one code.
+    `cardinalities` are needed where a pinned spin stands for a variable with one code, and leave out any hidden.
     """
     if network.factors:
-        summed = network.factors_given({})[0]
+        summed = network.factors_given({}, range(network.n)).summed
     else:
         summed = _summed(network, np.full(network.n, GAP), np.ones(network.n, bool))
     probabilities = summed.marginals(carry_on).probabilities
     if cardinalities is not None:
-        probabilities = [each[:count] for each, count in zip(probabilities, cardinalities, strict=True)]
+        probabilities = [each[:count] for each, count in zip(probabilities, cardinalities, strict=False)]
     return np.concatenate(probabilities)
 
 

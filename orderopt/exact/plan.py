@@ -142,9 +142,9 @@ class Plan:
 
 
 def turned_tables(model: FactorModel, order: np.ndarray) -> Iterator[Table]:
-    """Its factors, as a plan along that order takes them."""
+    """Its tables, which must be all its factors, as a plan along that order takes them."""
     ranks = ranks_of(order).tolist()
-    turned = (table.latest_first(ranks) for table in [*model.tables, *(ban.table() for ban in model.bans)])
+    turned = (table.latest_first(ranks) for table in model.tables)
     return (Table(scope, np.require(each, float, ["C_CONTIGUOUS", "WRITEABLE"])) for scope, each in turned)
 
 

@@ -17,9 +17,9 @@ from scipy.special import logsumexp, xlogy
 import orderopt
 from evaluation.derive.tasks import graph_of
 from orderopt.deriving.annealing import ANNEALING
-from orderopt.deriving.factor_plans import order_worth_finding
 from orderopt.deriving.measuring import MEASURING
 from orderopt.exact import averages, bags, plan
+from orderopt.exact.factor_plans import order_worth_finding
 from orderopt.files.objects.carried import Carried, Clause, Factor, SpinTerm, carried_by, carry
 from orderopt.files.objects.factors import graph_of_factors
 from orderopt.files.objects.models import index_graph
@@ -372,7 +372,8 @@ def test_the_memory_limit_holds_for_tables_that_are_rewritten_as_spins(beta):
     pairs = itertools.combinations(range(18), 2)
     graph = orderopt.factor_graph([(pair, np.exp(rng.normal(0, 0.1, (2, 2)))) for pair in pairs])
     exact = orderopt.derive(graph, beta=beta).report
-    capped = orderopt.derive(graph, beta=beta, table_memory=1, time_limit=0.5).report
+    # A given order is never sliced.
+    capped = orderopt.derive(graph, beta=beta, order=list(range(18)), table_memory=1, time_limit=0.5).report
     assert exact.exact and exact.lowest_proved
     assert not (capped.exact or capped.lowest_proved)
     assert capped.lowest_energy >= exact.lowest_energy - 1e-9

@@ -15,7 +15,7 @@ from orderopt.core.conditionals.polynomial import PolynomialConditional
 from orderopt.core.conditionals.smooth import SmoothConditional
 from orderopt.core.conditionals.softmax import SoftmaxConditional
 from orderopt.core.conditionals.table import TableConditional
-from orderopt.core.conditionals.table_product import TableProduct
+from orderopt.core.conditionals.table_product import Forward, TableProduct, Unsummed
 from orderopt.core.conditionals.terms import TermConditional
 from orderopt.core.data import Data, data_of_planes
 from orderopt.core.planes import block_length, pack
@@ -32,6 +32,8 @@ KINDS: dict[str, type[AnyConditional]] = {
     "mixture": MixtureConditional,
     "cluster": ClusterConditional,
     "table product": TableProduct,
+    "forward": Forward,
+    "unsummed": Unsummed,
     "softmax": SoftmaxConditional,
     "smooth": SmoothConditional,
 }

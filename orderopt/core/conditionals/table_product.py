@@ -7,10 +7,11 @@ from itertools import islice
 from typing import Self
 
 import numpy as np
+from scipy.special import logsumexp
 
 from orderopt.core.conditionals.interface import CategoricalConditional
 from orderopt.core.factors import Table
-from orderopt.support.errors import require
+from orderopt.support.errors import TooWideError, require
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,11 @@ class TableProduct(CategoricalConditional):
     def certain(cls, node: int) -> Self:
         """Of a variable with one code."""
         return cls(node, np.zeros(0, np.int64), cardinality=1)
+
+    @classmethod
+    def of(cls, node: int, cardinality: int, own: Sequence[Table], messages: Sequence[Table] = ()) -> Self:
+        parents = sorted({parent for table in [*own, *messages] for parent in table.scope[1:]})
+        return cls(node, np.array(parents, np.int64), cardinality, own, messages)
 
     @property
     def tables(self) -> list[Table]:
@@ -97,3 +103,26 @@ class TableProduct(CategoricalConditional):
             start = end
         require(start == len(reals) and own <= len(tables), fault)
         return cls(node, parents, cardinality, own=tables[:own], messages=tables[own:])
+
+
+class Forward(TableProduct):
+    """Of a barren variable: its own table, which sums to 1. The model's order may be far too wide for these."""
+
+
+class Unsummed(TableProduct):
+    """Of a model that was solved slice by slice, and whose messages are not kept. `exact/slices.py` draws from it.
+
+    It stands for its own factors alone, so only the product of all of them is a probability. The last variable of the
+    cutset has one message, the weight of each slice, and divides by their sum.
+    """
+
+    @property
+    def terms(self) -> dict[tuple[tuple[int, int], ...], np.ndarray]:
+        raise TooWideError("this model's tables do not fit in memory together, so its terms cannot be listed")
+
+    def log_weights_at(self, codes: np.ndarray) -> np.ndarray:
+        log_z = sum(logsumexp(weights) for _, weights in self.messages)
+        return TableProduct(self.node, self.parents, self.cardinality, self.own).log_weights_at(codes) - log_z
+
+    def log_probabilities_given(self, parent_codes: np.ndarray) -> np.ndarray:
+        return self.log_weights_given(parent_codes)

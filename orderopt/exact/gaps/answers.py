@@ -32,6 +32,8 @@ def log_probabilities(network: Network, codes: np.ndarray) -> np.ndarray:
 def _of_whole_rows(network: Network, codes: np.ndarray) -> np.ndarray:
     if not codes.shape[1]:
         return np.zeros(0)
+    if network.is_sliced and network.factors:
+        return network.factors.log_weights(codes) - network.log_z
     if not network.is_packed:
         return log_probabilities_of(network.conditionals, codes)
     result = log_probabilities_at(network.conditionals, to_words(codes))[: codes.shape[1]]

@@ -1,19 +1,17 @@
 """Any model's conditionals, as black boxes. In this package a variable is known by its rank in the sampling order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from orderopt.core.conditionals import AnyConditional
+from orderopt.core.conditionals import AnyConditional, Unsummed
 from orderopt.core.conditionals.smooth import SmoothConditional
-from orderopt.core.factors import FactorModel, ImpossibleError, narrowed
+from orderopt.core.factors import FactorModel
 from orderopt.core.ordering.elimination import ranks_of
 from orderopt.core.variables import GAP
-from orderopt.core.weighted import carry_on
-from orderopt.exact.plan import Plan
-from orderopt.exact.sweeps import Summed, sum_up
+from orderopt.exact.again import Solved, solved_again
 
 _CELLS_AT_ONCE = 2**18
 """Derived: 1 MB of codes, or 2 MB of logits, stays in the second-level cache."""
@@ -63,22 +61,20 @@ class Network:
         tables = [table for conditional in self.conditionals for table in conditional.own]
         return FactorModel(self.cardinalities[self.ranks].tolist(), tables)
 
-    def factors_given(self, given: Mapping[int, int]) -> tuple[Summed, list[np.ndarray]]:
-        """The `factors` eliminated again, and the old code of each code that is left.
+    @cached_property
+    def is_sliced(self) -> bool:
+        """If so, only the product of all its `Unsummed` conditionals has a meaning."""
+        return any(isinstance(each, Unsummed) for each in self.conditionals)
 
-        No table is made over a whole bag, so this takes no more memory than the derivation did.
-        """
+    def factors_given(self, given: Mapping[int, int], asked: Collection[int] = ()) -> Solved:
+        """The `factors` eliminated again. Only the marginals of the `asked` indices are sure to be there."""
         assert self.factors is not None
-        model, kept = narrowed(self.factors, given, carry_on)
-        summed = sum_up(Plan.of_factors(model, self.order, carry_on), 1.0, carry_on)
-        if summed.log_z == -np.inf:
-            raise ImpossibleError(has_evidence=True)
-        return summed, kept
+        return solved_again(self.conditionals, self.factors, given, asked)
 
     @cached_property
     def log_z(self) -> float:
         """Of the `factors`."""
-        return self.factors_given({})[0].log_z
+        return self.factors_given({}).summed.log_z
 
     @cached_property
     def scopes(self) -> Scopes:
@@ -98,6 +94,8 @@ class Network:
     def with_ancestors(self, marked: np.ndarray) -> np.ndarray:
         """For (rows, ranks) marks. The conditionals of all other variables sum to 1, so those cost nothing."""
         by_rank = marked.T.copy()
+        if self.is_sliced:
+            by_rank[[isinstance(each, Unsummed) for each in self.conditionals]] = True
         for rank in reversed(range(self.n)):
             by_rank[self.parents[rank]] |= by_rank[rank]
         return np.ascontiguousarray(by_rank.T)

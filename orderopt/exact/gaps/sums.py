@@ -98,16 +98,17 @@ def summed(network: Network, rows: np.ndarray, asked: np.ndarray) -> Sums:
     sums = Sums(division.eliminated(network, rows, wanted), marginals, np.zeros(count))
     if network.factors:
         for at in np.unique(division.hard_rows).tolist():
-            _solve_row(network, rows[at], at, sums)
+            _solve_row(network, rows[at], network.order[asked].tolist(), at, sums)
     else:
         _estimate_groups(network, rows, division, asked, sums)
     return sums
 
 
-def _solve_row(network: Network, row: np.ndarray, at: int, sums: Sums) -> None:
+def _solve_row(network: Network, row: np.ndarray, asked: list[int], at: int, sums: Sums) -> None:
     log_z, known = network.log_z, row != GAP
     try:
-        given, kept = network.factors_given(dict(zip(network.order[known].tolist(), row[known].tolist(), strict=True)))
+        evidence = dict(zip(network.order[known].tolist(), row[known].tolist(), strict=True))
+        given, _, kept = network.factors_given(evidence, asked)
     except ImpossibleError:
         sums.log_probabilities[at] = -np.inf
         return

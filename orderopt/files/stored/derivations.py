@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from orderopt.core.conditionals import KINDS, TableProduct
 from orderopt.core.conditionals.terms import members_from
 from orderopt.core.ising import IsingModel
 from orderopt.core.variables import Variables
@@ -69,7 +70,7 @@ def derivation_in(arrays: Arrays, variables: Variables, order: np.ndarray) -> St
         marginals = Average(as_reals(arrays["marginals"]), as_reals(arrays["marginal_errors"]))
         codes = variables.cardinalities.sum()
         require(np.shape(marginals.mean) == np.shape(marginals.error) == (codes,), "its marginals are damaged")
-    is_of_tables = set(arrays["kinds"].tolist()) == {"table product"}
+    is_of_tables = issubclass(KINDS[arrays["kinds"][0]], TableProduct)
     require(is_of_tables or "fields" in arrays, "its couplings are damaged")
     return StoredDerivation(report, None if is_of_tables else _target(arrays, order), marginals)
 

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from orderopt.core.conditionals import KINDS, AnyConditional, TableProduct
+from orderopt.core.conditionals import KINDS, AnyConditional, TableProduct, Unsummed
 from orderopt.core.graph import index_nodes
 from orderopt.core.ordering.elimination import ranks_of
 from orderopt.core.ranges import Ranges, kind_of
@@ -98,6 +99,7 @@ def load_model(path: PathLike) -> StoredModel:
         with access.parsing("model data"):
             arrays = upgraded(stored)
             variables, order = _variables(arrays), as_integers(arrays["order"])
+            variables = replace(variables, hidden=max(0, len(order) - len(variables)))
             conditionals = _conditionals(arrays, variables, order)
             derivation = derivation_in(arrays, variables, order) if "report" in arrays else None
             return StoredModel(
@@ -122,15 +124,23 @@ def _variables(arrays: Arrays) -> Variables:
 
 
 def _conditionals(arrays: Arrays, variables: Variables, order: np.ndarray) -> list[AnyConditional]:
-    n, counts = len(variables), variables.cardinalities.tolist()
+    n = len(variables) + variables.hidden
     require(sorted(order.tolist()) == list(range(n)), "its order is not a permutation of its variables")
     parents = _parents(arrays, order)
     kinds = [KINDS[name] for name in arrays["kinds"].tolist()]
     are_packed = {kind.is_packed for kind in kinds}
-    require(len(are_packed) == 1 and (TableProduct not in kinds or len(set(kinds)) == 1), "its kinds are damaged")
-    require("report" not in arrays or are_packed == {True} or TableProduct in kinds, "its kinds are damaged")
+    are_tables = {issubclass(kind, TableProduct) for kind in kinds}
+    require(
+        len(are_packed) == len(are_tables) == 1 and (True in are_tables or not variables.hidden),
+        "its kinds are damaged",
+    )
+    require("report" not in arrays or True in are_packed | are_tables, "its kinds are damaged")
     parts = split_parts(arrays, "", n, may_be_impossible=are_packed == {False})
     conditionals = [kinds[node].from_arrays(node, parents[node], *parts[node]) for node in order.tolist()]
+    hidden = sorted(conditionals, key=lambda each: each.node)[len(variables) :]
+    counts = [*variables.cardinalities.tolist(), *(each.cardinality for each in hidden)]
+    weights = [len(each.messages) for each in conditionals if isinstance(each, Unsummed)]
+    require(sum(weights) == bool(weights), "its cutset is damaged")
     require(all(each.fits(counts) for each in conditionals), "its values are damaged")
     return conditionals
 
