@@ -1,4 +1,4 @@
-"""Vectors of eight single-precision numbers for the kernels.
+"""Vectors of eight floats for the kernels.
 
 A variable has a handful of values, and LLVM leaves so short a loop scalar. Nothing here checks an index.
 """
@@ -15,26 +15,24 @@ from numba.core.typing import Context, Signature
 from orderopt.support.lanes import _INDEX, _Definition, _intrinsic, _shuffle
 
 WIDTH = 8
-_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 
 
 class _Octet(types.Type):
-    pass
-
-
-_OCTET = _Octet("Octet")
+    def __init__(self, dtype: types.Type) -> None:
+        self.dtype = dtype
+        super().__init__(f"Octet({dtype})")
 
 
 @extending.register_model(_Octet)
 class _OctetModel(extending.models.PrimitiveModel):
     def __init__(self, manager: DataModelManager, octet: _Octet) -> None:
-        super().__init__(manager, octet, _VECTOR)
+        super().__init__(manager, octet, ir.VectorType(manager.lookup(octet.dtype).get_value_type(), WIDTH))
 
 
-def zeros(rows: int, columns: int) -> np.ndarray:
+def zeros(rows: int, columns: int, dtype: type = np.float32) -> np.ndarray:
     """With more columns, up to whole octets. No octet lies across two cache lines."""
     width = -(-columns // WIDTH) * WIDTH
-    room = np.zeros(rows * width + WIDTH, np.float32)
+    room: np.ndarray = np.zeros(rows * width + WIDTH, dtype)
     start = -(room.ctypes.data // room.itemsize) % WIDTH
     return room[start : start + rows * width].reshape(rows, width)
 
@@ -42,7 +40,7 @@ def zeros(rows: int, columns: int) -> np.ndarray:
 def _pointer(context: BaseContext, builder: ir.IRBuilder, kind: types.Array, arguments: Sequence[ir.Value]) -> ir.Value:
     array = context.make_array(kind)(context, builder, arguments[0])
     start = builder.add(builder.mul(arguments[1], builder.extract_value(array.shape, 1)), arguments[2])
-    return builder.bitcast(builder.gep(array.data, [start]), _VECTOR.as_pointer())
+    return builder.bitcast(builder.gep(array.data, [start]), context.get_value_type(_Octet(kind.dtype)).as_pointer())
 
 
 @_intrinsic
@@ -52,7 +50,7 @@ def load(_: Context, array: types.Type, row: types.Type, start: types.Type) -> _
     def emit(context: BaseContext, builder: ir.IRBuilder, _: Signature, arguments: Sequence[ir.Value]) -> ir.Value:
         return builder.load(_pointer(context, builder, array, arguments), align=1)
 
-    return _OCTET(array, types.intp, types.intp), emit
+    return _Octet(array.dtype)(array, types.intp, types.intp), emit
 
 
 @_intrinsic
@@ -60,16 +58,18 @@ def store(_: Context, array: types.Type, row: types.Type, start: types.Type, oct
     def emit(context: BaseContext, builder: ir.IRBuilder, _: Signature, arguments: Sequence[ir.Value]) -> None:
         builder.store(arguments[3], _pointer(context, builder, array, arguments), align=1)
 
-    return types.void(array, types.intp, types.intp, _OCTET), emit
+    return types.void(array, types.intp, types.intp, _Octet(array.dtype)), emit
 
 
-@_intrinsic
-def repeat(_: Context, value: types.Type) -> _Definition:
+def _repeating(dtype: types.Type) -> Callable[..., ir.Value]:
     def emit(_: BaseContext, builder: ir.IRBuilder, __: Signature, arguments: Sequence[ir.Value]) -> ir.Value:
-        empty = ir.Constant(_VECTOR, ir.Undefined)
+        empty = ir.Constant(ir.VectorType(arguments[0].type, WIDTH), ir.Undefined)
         return _shuffle(builder, builder.insert_element(empty, arguments[0], _INDEX(0)), [0] * WIDTH)
 
-    return _OCTET(types.float32), emit
+    return _intrinsic(lambda _, value: (_Octet(dtype)(dtype), emit))
+
+
+repeat, repeat_double = _repeating(types.float32), _repeating(types.float64)
 
 
 @_intrinsic
@@ -80,7 +80,7 @@ def total(_: Context, octet: types.Type) -> _Definition:
             vector = builder.fadd(vector, _shuffle(builder, vector, [lane ^ distance for lane in range(WIDTH)]))
         return builder.extract_element(vector, _INDEX(0))
 
-    return types.float32(_OCTET), emit
+    return octet.dtype(octet), emit
 
 
 def _arithmetic(instruction: str) -> Callable[..., ir.Value]:
@@ -88,9 +88,9 @@ def _arithmetic(instruction: str) -> Callable[..., ir.Value]:
         def emit(_: BaseContext, builder: ir.IRBuilder, __: Signature, arguments: Sequence[ir.Value]) -> ir.Value:
             return getattr(builder, instruction)(*arguments)
 
-        return _OCTET(_OCTET, _OCTET), emit
+        return left(left, left), emit
 
     return _intrinsic(define)
 
 
-add, subtract, multiply = _arithmetic("fadd"), _arithmetic("fsub"), _arithmetic("fmul")
+add, subtract, multiply, divide = map(_arithmetic, ["fadd", "fsub", "fmul", "fdiv"])
