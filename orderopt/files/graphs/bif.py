@@ -76,7 +76,7 @@ def read_bif(path: Path) -> nx.Graph:
     factors = [Factor(scope, _table(block, scope, values)) for block, scope in scopes]
     refuse_cycle(factors, lines)
     doubt = (fault := unnormalised(factors)) and f"in {path.name}, {fault}; correct them, or use factor_graph"
-    return in_doubt(graph_of_factors(dict(values.items()), factors), doubt)
+    return in_doubt(graph_of_factors(dict(values.items()), factors, is_bayesian=True), doubt)
 
 
 def _skipped(match: re.Match[str]) -> str:

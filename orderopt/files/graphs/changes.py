@@ -51,7 +51,7 @@ def break_nodes(graph: nx.Graph, fraction: float) -> None:
     terms = [term for term in carried.terms if lost.isdisjoint(term.scope)]
     factors = carried.factors and [factor for factor in carried.factors if lost.isdisjoint(factor.scope)]
     if parts_of(graph):
-        carry(graph, replace(carried, factors=factors, terms=terms))
+        carry(graph, replace(carried, factors=factors, terms=terms, is_bayesian=False))
     if dropped := len(carried.factors or ()) - len(factors or ()):
         add_notes(graph, f"{dropped:,} of the factors had a broken variable, and are left out; other edges stay")
     graph.name = f"{graph.name} ({fraction:.0%} broken)"

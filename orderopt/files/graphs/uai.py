@@ -58,15 +58,17 @@ def read_uai(path: Path) -> nx.Graph:
     if kind == "BAYES" and len(lines) == len(scopes):
         refuse_cycle(factors, lines)
     names = {count: tuple(range(count)) for count in set(cardinalities)}
-    graph = graph_of_factors({label: names[count] for label, count in enumerate(cardinalities)}, factors)
+    # Evidence that was put into the tables leaves them so, as in the files of the UAI competitions.
+    fault = kind == "BAYES" and unnormalised(factors)
+    is_bayesian = kind == "BAYES" and len(lines) == len(scopes) and not fault
+    values = {label: names[count] for label, count in enumerate(cardinalities)}
+    graph = graph_of_factors(dict(values.items()), factors, is_bayesian=is_bayesian)
     if kind == "MARKOV":
         if any(table.ndim > 1 for _, table in factors) and _AGRUM_BARE_MARKOV_TABLE.match(_after(path, scopes)):
             return in_doubt(graph, f"{path.name} {_BARE_MARKOV}")
         return graph
     if writer := _other_writer(path, scopes, [table for scope, table in factors if scope]):
         return in_doubt(graph, f"{path.name} {writer}, {_AS_BIF}")
-    # Evidence that was put into the tables leaves them so, as in the files of the UAI competitions.
-    fault = unnormalised(factors)
     return add_notes(graph, f"{fault}, and are used as they stand") if fault else graph
 
 

@@ -58,6 +58,8 @@ class Carried:
     constant: float = 0.0
     energy: str | None = None
     """For a model that was given as an energy: its sign and its values, in words."""
+    is_bayesian: bool = False
+    """Whether each factor is the probabilities of its last variable, given that one's parents."""
 
     def __deepcopy__(self, memo: dict) -> Self:
         """networkx copies each node's attributes by themselves, which would make a model for each."""
@@ -109,6 +111,12 @@ def parts_of(graph: nx.Graph) -> list[Carried]:
 def has_tables(graph: nx.Graph) -> bool:
     """Whether it was built from tables or clauses, even from none."""
     return any(part.factors is not None for part in parts_of(graph))
+
+
+def is_bayesian(graph: nx.Graph) -> bool:
+    """Whether it is one whole Bayesian network."""
+    parts = parts_of(graph)
+    return len(parts) == 1 and parts[0].is_bayesian and len(parts[0].factors or ()) == len(graph)
 
 
 def carried_by(graph: nx.Graph) -> Carried:

@@ -45,7 +45,11 @@ def factor_graph(
 
 
 def graph_of_factors(
-    values: Mapping[Hashable, tuple[Hashable, ...]], factors: Sequence[Factor | Clause], constant: float = 0.0
+    values: Mapping[Hashable, tuple[Hashable, ...]],
+    factors: Sequence[Factor | Clause],
+    constant: float = 0.0,
+    *,
+    is_bayesian: bool = False,
 ) -> nx.Graph:
     """From factors that have been checked. The nodes come in the sequence of `values`."""
     require(values, "the graph has no nodes")  # They carry the factors.
@@ -54,7 +58,7 @@ def graph_of_factors(
     graph: nx.Graph = nx.Graph()
     graph.add_nodes_from((label, {"cardinality": len(names), "values": names}) for label, names in values.items())
     add_cliques(graph, (factor.scope for factor in factors))
-    carry(graph, Carried(list(factors), constant=constant))
+    carry(graph, Carried(list(factors), constant=constant, is_bayesian=is_bayesian))
     return graph
 
 

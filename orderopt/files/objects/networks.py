@@ -1,10 +1,14 @@
 """Bayesian and Markov networks in memory: pgmpy's, which are known by their attributes, and bare directed graphs."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import networkx as nx
+import numpy as np
 
+from orderopt.files.graphs.factor_tables import sums_to_one
+from orderopt.files.objects.carried import Factor, carry, parts_of
 from orderopt.files.objects.factors import factor_graph
 from orderopt.files.objects.terms import add_notes
 from orderopt.support.errors import InputError, require
@@ -38,7 +42,11 @@ def graph_of_network(network: Any) -> nx.Graph:
     covered = {table.variables[0] for table in tables} if is_bayesian else values
     for label in labels:
         require(label in covered, f"the network has no table for {label!r}")
-    graph = factor_graph([(table.variables, table.values) for table in tables], {at: values[at] for at in labels})
+    # pgmpy puts the child first.
+    factors = [Factor(tuple(table.variables[::-1]), np.transpose(table.values)) for table in tables]
+    graph = factor_graph(factors, {label: values[label] for label in labels})
+    if is_bayesian and all(sums_to_one(table) for _, table in factors):
+        carry(graph, replace(parts_of(graph)[0], is_bayesian=True))
     graph.name = network.name
     return graph
 
