@@ -110,6 +110,8 @@ def sum_over_gaps() -> None:
     network = Network([SoftmaxConditional.of(node, np.zeros(3), [split] * node, [3, 3]) for node in range(2)])
     rows = network.rows_of(np.array([[GAP, GAP], [0, 1]]))
     summed(network, rows, asked=np.arange(2))
+    assert network.shared
+    network.shared.sweep(network, rows, np.arange(2), np.zeros((2, 6)))
     for _, particles in guided_runs(network, rows, np.ones(rows.shape, bool), np.random.default_rng(0)):
         particles.marginals(network)
 

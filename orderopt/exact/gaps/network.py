@@ -12,6 +12,7 @@ from orderopt.core.factors import FactorModel
 from orderopt.core.ordering.elimination import ranks_of
 from orderopt.core.variables import GAP
 from orderopt.exact.again import Solved, solved_again
+from orderopt.exact.gaps.shared import SharedPlan
 
 _CELLS_AT_ONCE = 2**18
 """Derived: 1 MB of codes, or 2 MB of logits, stays in the second-level cache."""
@@ -77,6 +78,10 @@ class Network:
         return self.factors_given({}).summed.log_z
 
     @cached_property
+    def shared(self) -> SharedPlan | None:
+        return None if self.is_sliced else SharedPlan.of(self)
+
+    @cached_property
     def scopes(self) -> Scopes:
         members = np.concatenate([[rank, *parents] for rank, parents in enumerate(self.parents)], dtype=np.int64)
         starts = np.cumsum([0, *(1 + len(parents) for parents in self.parents)])
@@ -87,6 +92,10 @@ class Network:
         rows = np.ascontiguousarray(codes[self.order].T, np.int32)
         rows[:, self.cardinalities == 1] = 0
         return rows
+
+    def given_in(self, row: np.ndarray) -> dict[int, int]:
+        """By index."""
+        return dict(zip(self.order[row != GAP].tolist(), row[row != GAP].tolist(), strict=True))
 
     def values_of(self, rank: int) -> slice:
         return slice(self.first_values[rank], self.first_values[rank + 1])

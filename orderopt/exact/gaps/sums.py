@@ -25,6 +25,8 @@ _FEW_VALUES = 32
 """Of a variable whose values are each estimated apart. A judgement: that takes so many times as long."""
 _ENTRIES_AT_ONCE = 2**21
 """Not tuned: the Python calls for each conditional then cost little."""
+_SHARED_COST = 1 / 16
+"""Of an entry in a shared plan, beside one that is eliminated for its row alone. A rough figure, on the high side."""
 
 
 class Sums(NamedTuple):
@@ -87,13 +89,18 @@ def _is_cheap(network: Network, groups: Groups, spare: float) -> np.ndarray:
     return is_cheap
 
 
-def summed(network: Network, rows: np.ndarray, asked: np.ndarray) -> Sums:
+def summed(network: Network, rows: np.ndarray, asked: np.ndarray, *, may_share: bool = True) -> Sums:
     """With the marginals of the gaps of the `asked` ranks. Groups that hold none of those are then not estimated."""
-    marked = rows != GAP
+    marked, count = rows != GAP, len(rows)
     marked[:, asked] = True
     division = divided(network, rows, network.with_ancestors(marked))
-    count = len(rows)
     marginals = np.zeros((count, network.first_values[-1] if len(asked) else 0))
+    if may_share and _gains_by_sharing(network, division) and network.shared:
+        sums = Sums(network.shared.sweep(network, rows, asked, marginals), marginals, np.zeros(count))
+        if (is_faint := np.isnan(sums.log_probabilities)).any():
+            for whole, part in zip(sums, summed(network, rows[is_faint], asked, may_share=False), strict=True):
+                whole[is_faint] = part
+        return sums
     wanted = Wanted(marginals, np.zeros((count, 0, 0), np.int32), 0, np.zeros(1, np.uint64))
     sums = Sums(division.eliminated(network, rows, wanted), marginals, np.zeros(count))
     if network.factors:
@@ -104,11 +111,18 @@ def summed(network: Network, rows: np.ndarray, asked: np.ndarray) -> Sums:
     return sums
 
 
+def _gains_by_sharing(network: Network, division: Division) -> bool:
+    if network.factors and len(division.hard_rows):
+        return True
+    every = np.ones((1, network.n), bool)
+    whole = groups_of(network, network.rows_of(np.full((network.n, 1), GAP)), every).entries.sum()
+    return bool(division.entries.sum() > _ENTRIES_AT_ONCE + whole * (1 + len(division.entries) * _SHARED_COST))
+
+
 def _solve_row(network: Network, row: np.ndarray, asked: list[int], at: int, sums: Sums) -> None:
-    log_z, known = network.log_z, row != GAP
+    log_z = network.log_z
     try:
-        evidence = dict(zip(network.order[known].tolist(), row[known].tolist(), strict=True))
-        given, _, kept = network.factors_given(evidence, asked)
+        given, _, kept = network.factors_given(network.given_in(row), asked)
     except ImpossibleError:
         sums.log_probabilities[at] = -np.inf
         return
