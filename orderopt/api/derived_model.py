@@ -9,22 +9,28 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from orderopt.api.averaging import Observed, SpinMeans, plain_average, pooled_average
-from orderopt.api.model import AutoregressiveModel
+from orderopt.api.model import AutoregressiveModel, Settings
 from orderopt.api.reports.derivations import DerivationReport, Subject
+from orderopt.api.reports.layout import Section
+from orderopt.api.reports.networks import network_sections
 from orderopt.api.rows import matched
 from orderopt.core.blocks import Counted
+from orderopt.core.evidence import observing
 from orderopt.core.seeds import generator_of
 from orderopt.core.variables import GAP
 from orderopt.core.weighted import FEWEST_DRAWS
 from orderopt.core.words import to_words
 from orderopt.deriving.boltzmann import Boltzmann
 from orderopt.deriving.point import Point, Target, by_bit
+from orderopt.deriving.run import Run
 from orderopt.deriving.thermodynamics import Average, Thermodynamics
 from orderopt.exact.gaps.answers import log_probabilities
 from orderopt.exact.given import exact_marginals
 from orderopt.support.arguments import whole_number
+from orderopt.support.budget import Budget
 from orderopt.support.errors import require, warn_of_convergence
 from orderopt.support.settings import DEFAULT_COUNT
+from orderopt.support.settings.deriving import DeriveOptions
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -53,6 +59,11 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
     @property
     def points(self) -> list[Thermodynamics]:
         return [self.report]
+
+    def _leading_sections(self) -> list[Section]:
+        if not self._subject.network or self.beta != 1:
+            return []
+        return network_sections(self._subject.network, self.variables, self.report, self._measured_marginals)
 
     def log_weights(self, samples: object) -> np.ndarray:
         """−β E(x) − log q(x) for each of (rows, variables). Over plain draws, the weights average Z.
@@ -182,11 +193,24 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
             return self._boltzmann.blocks(given, count, rng)
         return super()._draws(given, count, rng, corrected=False)
 
-    def _probabilities(self, codes: np.ndarray, node: int) -> np.ndarray:
+    @property
+    def _is_approximate(self) -> bool:
+        return bool(self._boltzmann)
+
+    def _intervened(self, do: Settings) -> AutoregressiveModel:
+        """It is derived again, with the default options."""
+        if not (self._subject.network and self.variables.by_node(do, "`do`")):
+            return super()._intervened(do)
+        network = self._subject.network.setting(self.variables, do)
+        model, given = observing(network.model(self.variables), network.likelihoods, [self.beta])
+        point = Run(model, given, None, DeriveOptions()).point(self.beta, Budget())
+        assert point
+        return model_of_point(point, self._subject._replace(network=network))
+
+    def _probabilities(self, codes: np.ndarray, nodes: Sequence[int]) -> list[np.ndarray]:
         if not self._boltzmann:
-            return super()._probabilities(codes, node)
-        down = self._boltzmann.down(codes)[node]
-        return np.column_stack([1 - down, down])
+            return super()._probabilities(codes, nodes)
+        return [np.column_stack([1 - down, down]) for down in self._boltzmann.down(codes)[list(nodes)]]
 
     def _likeliest(self, codes: np.ndarray, nodes: Sequence[int]) -> np.ndarray:
         return self._boltzmann.likeliest(codes, nodes) if self._boltzmann else super()._likeliest(codes, nodes)
@@ -212,6 +236,9 @@ class DerivedModels(DerivationReport, list[DerivedModel]):
     @property
     def points(self) -> list[Thermodynamics]:
         return list(self._points)
+
+    def _leading_sections(self) -> list[Section]:
+        return self[0]._leading_sections() if len(self) == len(self._points) == 1 else []
 
     def add(self, point: Point) -> None:
         self._points.append(point.report)

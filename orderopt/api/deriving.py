@@ -7,15 +7,18 @@ from typing import overload
 
 from orderopt.api.derived_model import DerivedModel, DerivedModels
 from orderopt.api.labelled import Given, LabelledGraph, Order
+from orderopt.api.model import Settings
 from orderopt.api.reports.derivations import Subject
+from orderopt.core.evidence import NO_DIRECTION, BayesianNetwork, observing
 from orderopt.deriving.projection.passes import MAX_TERMS
 from orderopt.deriving.run import Run
 from orderopt.files.graphs.sources import GraphLike
+from orderopt.files.objects.carried import is_bayesian
 from orderopt.support.arguments import real_number, seed_of
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 from orderopt.support.cores import cores
-from orderopt.support.errors import require, warn_of_convergence
+from orderopt.support.errors import InputError, require, warn_of_convergence
 from orderopt.support.interrupts import Interrupted, stopping_on_interrupt
 from orderopt.support.progress import Progress, ProgressLike, reporting
 from orderopt.support.settings.deriving import DEFAULT_TABLE_MB, DeriveOptions
@@ -45,6 +48,7 @@ def derive(
     beta: float = ...,
     couplings: str | None = ...,
     given: Given = ...,
+    do: Settings = ...,
     order: Order | None = ...,
     max_terms: int | None = ...,
     time_limit: float | None = ...,
@@ -60,6 +64,7 @@ def derive(
     beta: Iterable[float],
     couplings: str | None = ...,
     given: Given = ...,
+    do: Settings = ...,
     order: Order | None = ...,
     max_terms: int | None = ...,
     time_limit: float | None = ...,
@@ -75,6 +80,7 @@ def derive(
     beta: float | Iterable[float] = 1.0,
     couplings: str | None = None,
     given: Given = None,
+    do: Settings = None,
     order: Order | None = None,
     max_terms: int | None = None,
     time_limit: float | None = None,
@@ -96,6 +102,8 @@ def derive(
         beta: one inverse temperature for one model, or several for a list of models. inf seeks the lowest state.
         couplings: "ferromagnet", "glass" or "uniform-glass", drawn from `seed`, in place of the graph's own model.
         given: {label: value} of the observed variables, or an evidence file. log Z is then of the states that agree.
+            In place of a value there may be a set of them, or {value: likelihood}.
+        do: {label: value} of variables of a Bayesian network that are set, and so cut from their parents.
         order: a baseline's name, a file, a result, or labels in sampling order. With none, it is searched for.
         max_terms: the most terms in one message. Larger tables are then projected too.
         time_limit: seconds for all the work of one β. With none it stops when it stalls, and `seed` fixes the result.
@@ -120,9 +128,23 @@ def derive(
     )
     check_derivation(betas, options)
     labelled = LabelledGraph.of_model(graph, couplings, options.seed)
-    evidence = labelled.model.variables.evidence(labelled.given(given))
-    run = Run(labelled.model, evidence, None if order is None else labelled.indices_of(order), options, betas=betas)
-    subject = Subject(labelled.name, labelled.heading, labelled.graph.n, labelled.graph.edge_count, labelled.notes)
+    model, variables = labelled.model, labelled.model.variables
+    likelihoods = {
+        node: variables.likelihoods(node, cell) for node, cell in variables.by_node(labelled.given(given)).items()
+    }
+    network = None
+    if model.factors and is_bayesian(labelled.source):
+        network = BayesianNetwork(sorted(model.factors.tables, key=lambda table: table.scope[-1]), likelihoods, {})
+    if do is not None and variables.by_node(do, "`do`"):
+        if not network:
+            raise InputError(NO_DIRECTION)
+        network = network.setting(variables, do)
+        model = network.model(variables)
+    model, evidence = observing(model, likelihoods, betas)
+    run = Run(model, evidence, None if order is None else labelled.indices_of(order), options, betas=betas)
+    subject = Subject(
+        labelled.name, labelled.heading, labelled.graph.n, labelled.graph.edge_count, labelled.notes, network
+    )
     models = DerivedModels(subject, keeps_models=keep_models or several is None)
     with reporting(progress) as report:
         derive_each(run, betas, options, models, report, started, labelled)

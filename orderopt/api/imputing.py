@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from orderopt.api.frames import in_dtype
-from orderopt.api.rows import Matched, as_mappings, as_table, matched
+from orderopt.api.rows import Matched, as_mappings, as_table
 from orderopt.core.data import Data
-from orderopt.core.variables import GAP, Variables
+from orderopt.core.variables import GAP
 from orderopt.exact.gaps.answers import marginals
 from orderopt.exact.gaps.network import Network
 from orderopt.files.columns.values import is_gap
@@ -58,26 +58,36 @@ def drawn_cells(drawn: Answer, count: int, rng: np.random.Generator, rows: Match
 def _spelt(rows: Matched, node: int, codes: np.ndarray) -> np.ndarray:
     """A value is written as the column writes it elsewhere."""
     values = enumerate(rows.variables.by_code[node].tolist())
-    cells = [*(rows.spellings[node].get(code, value) for code, value in values), *[None] * -GAP]
+    cells = [*(rows.spellings.get(node, {}).get(code, value) for code, value in values), *[None] * -GAP]
     return np.fromiter(cells, object)[codes[:, node, rows.codes[node] == GAP]]
 
 
-def imputed(fill: Callable[[Matched, Sequence[int]], Cells], variables: Variables, rows: Any, count: int) -> list[Any]:
-    """So many copies of the rows."""
-    rows = rows.to_frame() if isinstance(rows, Data) and not rows.variables.coding else rows
-    known = matched(rows, variables, allows_unseen=True)
-    _warn_of_kept_gaps(rows, known)
-    nodes = [node for node in known.columns if (known.codes[node] == GAP).any()]
+def imputed(
+    fill: Callable[[Matched, Sequence[int]], Cells],
+    known: Matched,
+    rows: Any,
+    count: int,
+    asked: Sequence[int] | None = None,
+) -> list[Any]:
+    """So many copies of the rows. With `asked`, just those variables are filled, and each gets a column."""
+    if asked is None:
+        _warn_of_kept_gaps(rows, known)
+    added = [node for node in asked or () if node not in known.columns]
+    new_labels = [known.variables.labels[node] for node in added]
+    # Counted from the end, where the new columns go.
+    columns = known.columns | {node: place for place, node in enumerate(added, -len(added))}
+    nodes = [node for node in asked or known.columns if (known.codes[node] == GAP).any()]
     open_rows = np.flatnonzero((known.codes[nodes] == GAP).any(axis=0))
     fillings, left = [], 0
     for node, cells in fill(replace(known, codes=known.codes[:, open_rows]), nodes).items():
         places = np.flatnonzero(known.codes[node] == GAP)
         is_open, is_possible = ~np.isin(places, known.unseen.get(node, [])), np.not_equal(cells[0], np.array(None))
-        fillings.append(Filling(known.columns[node], places[is_open & is_possible], cells[:, is_open & is_possible]))
-        left += int((is_open & ~is_possible).sum())
+        fillings.append(Filling(columns[node], places[is_open & is_possible], cells[:, is_open & is_possible]))
+        left += int((is_open & ~is_possible).sum()) * (None not in known.variables.values[node])
     if left:
         warn_of_input([f"some of the rows have probability 0, so their gaps stay: {left:,}"])
-    return [_filled(rows, [each._replace(cells=each.cells[copy]) for each in fillings]) for copy in range(count)]
+    copies = ([each._replace(cells=each.cells[copy]) for each in fillings] for copy in range(count))
+    return [_filled(rows, each, None if asked is None else new_labels) for each in copies]
 
 
 def _warn_of_kept_gaps(rows: Any, known: Matched) -> None:
@@ -91,31 +101,41 @@ def _warn_of_kept_gaps(rows: Any, known: Matched) -> None:
             warn_of_input([f"the model has no variable {name!r}, so its gaps stay: {count:,}"])
 
 
-def _filled(rows: Any, fillings: Sequence[Filling]) -> Any:
+def _filled(rows: Any, fillings: Sequence[Filling], added: Sequence[Hashable] | None) -> Any:
+    """`added` are new columns. With None, a mapping gains no key either."""
+    rows = rows.to_frame() if isinstance(rows, Data) and added else rows
     if isinstance(rows, Data) or hasattr(rows, "record"):
         return rows  # they cannot have gaps
     if mappings := as_mappings(rows):
-        filled = _filled_mappings(mappings, fillings)
+        filled = _filled_mappings(mappings, fillings, added)
         if hasattr(rows, "iloc"):
             return type(rows)(filled[0], name=rows.name)
         return filled[0] if isinstance(rows, Mapping) else filled
     if hasattr(rows, "iloc"):
-        frame = rows.copy()
+        frame = rows.copy() if not added else _with_blank_columns(rows, added)
         for filling in fillings:
-            frame.isetitem(filling.column, _filled_series(rows.iloc[:, filling.column], filling))
+            column = filling.column % frame.shape[1]
+            frame.isetitem(column, _filled_series(frame.iloc[:, column], filling))
         return frame
     table = _filled_array(as_table(rows), fillings)
     return table.tolist() if isinstance(rows, list | tuple) else table
 
 
+def _with_blank_columns(frame: "pd.DataFrame", labels: Sequence[Hashable]) -> "pd.DataFrame":
+    import pandas as pd
+
+    blank = pd.DataFrame(None, frame.index, pd.Index(labels, tupleize_cols=False), object)
+    return pd.concat([frame, blank], axis=1).__finalize__(frame)
+
+
 def _filled_mappings(
-    rows: Sequence[Mapping[Hashable, object]], fillings: Sequence[Filling]
+    rows: Sequence[Mapping[Hashable, object]], fillings: Sequence[Filling], added: Sequence[Hashable] | None
 ) -> list[dict[Hashable, object]]:
-    filled = [dict(row) for row in rows]
-    keys = list(dict.fromkeys(key for row in rows for key in row))
+    filled = [dict(row) | dict.fromkeys(added or ()) for row in rows]
+    keys = [*dict.fromkeys(key for row in rows for key in row), *(added or ())]
     for filling in fillings:
         for row, cell in zip(filling.rows.tolist(), filling.cells.tolist(), strict=True):
-            if keys[filling.column] in filled[row]:
+            if added is not None or keys[filling.column] in filled[row]:
                 filled[row][keys[filling.column]] = cell
     return filled
 

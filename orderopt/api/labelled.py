@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -33,7 +34,7 @@ from orderopt.support.errors import printable, require, warn_of_input
 
 Order = PathLike | OrderScore | Iterable[Hashable]
 """A baseline's name, the path of a file, an earlier result, or labels in sampling order."""
-Given = Mapping[Hashable, Hashable] | PathLike | None
+Given = Mapping[Hashable, Any] | PathLike | None
 """Observed values by label, or the path of an evidence file."""
 
 

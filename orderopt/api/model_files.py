@@ -24,7 +24,7 @@ def write_model(model: AutoregressiveModel, path: PathLike) -> None:
     """
     derivation = None
     if isinstance(model, DerivedModel):
-        derivation = StoredDerivation(model.report, model._target, model._measured_marginals)
+        derivation = StoredDerivation(model.report, model._target, model._measured_marginals, model._subject.network)
     with as_private_as(model.variables.origins):
         save_model(StoredModel(model.variables, model.conditionals, model.l1, derivation, model._cut_short), path)
 
@@ -42,7 +42,7 @@ def read_model(path: PathLike) -> AutoregressiveModel:
     variables = replace(variables, origins=(Path(path).stat(),))
     if derivation is None:
         return AutoregressiveModel(variables, conditionals, l1, cut_short)
-    report, target, marginals = derivation
+    report, target, marginals, network = derivation
     name = Path(path).name
-    subject = Subject(name, f"{name}: a derived model of {len(variables):,} variables", len(variables))
+    subject = Subject(name, f"{name}: a derived model of {len(variables):,} variables", len(variables), network=network)
     return model_of_point(Point(report, conditionals, variables, marginals, target), subject)

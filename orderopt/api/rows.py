@@ -1,7 +1,8 @@
 """A caller's rows as a model's codes. The model says which columns are its variables, so no column is given a role."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any, NamedTuple
@@ -23,6 +24,8 @@ from orderopt.support.errors import InputError, require, warn_of_input
 
 _LEFT_OUT = object()
 """Stands for a key that a mapping lacks. That is unknown, even where a gap is a value."""
+_MOST_LIKELIHOODS = 2**12
+"""A stated limit on the distinct ones, since each is one more variable for every row."""
 
 
 class _Cells(NamedTuple):
@@ -46,20 +49,23 @@ class Matched:
     """For each variable that has such cells, the rows whose value the model lacks."""
     numbers: dict[int, np.ndarray]
     """For each variable of ranges that has a column, each row's number, or NaN."""
+    soft: list[tuple[int, np.ndarray, list[int]]]
+    """A variable, a likelihood for each of its codes, and the rows that have those in place of a value."""
 
 
-def matched(rows: object, variables: Variables, but: int | None = None, *, allows_unseen: bool = False) -> Matched:
+def matched(rows: object, variables: Variables, but: Collection[int] = (), *, allows_unseen: bool = False) -> Matched:
     """From a DataFrame, an array, `Data`, or one or more mappings from label to value.
 
-    The variable `but` is unknown, whatever its column holds, and is not missed if it has none.
+    The variables `but` are unknown, whatever value their columns hold, and are not missed if they have none.
     A value that the model lacks is refused, or else it is unknown too.
     """
     rows = as_samples(rows) if is_sample_set(rows) else rows
     header, columns = _header_and_columns(rows, variables)
     sources = _sources(header, len(columns), variables.labels)
-    if lacking := [label for node, label in enumerate(variables.labels) if node not in sources and node != but]:
+    if lacking := [label for node, label in enumerate(variables.labels) if node not in sources and node not in but]:
         _warn_if_missed(rows, lacking, [name for at, name in enumerate(header or ()) if at not in sources.values()])
-    sources = {node: source for node, source in sources.items() if node != but}
+    soft = _take_soft_cells(columns, sources, variables) if as_mappings(rows) else []
+    sources = {node: source for node, source in sources.items() if node not in but}
     count = len(rows.counts) if isinstance(rows, Data) else len(as_mappings(rows) or rows)  # type: ignore[arg-type]
     codes = np.full((len(variables) + variables.hidden, count), GAP, np.int8 if variables.coding else np.int32)
     spellings: dict[int, dict[int, object]] = {}
@@ -87,7 +93,21 @@ def matched(rows: object, variables: Variables, but: int | None = None, *, allow
     _check_gaps(codes, sources, variables)
     if variables.coding and (coding := _coding_of(distinct, variables)):
         variables = Variables.of_spins(variables.labels, coding)
-    return Matched(codes, sources, spellings, variables, unseen, numbers)
+    return Matched(codes, sources, spellings, variables, unseen, numbers, soft)
+
+
+def _take_soft_cells(
+    columns: Sequence[np.ndarray], sources: Mapping[int, int], variables: Variables
+) -> list[tuple[int, np.ndarray, list[int]]]:
+    """They are left out of the columns."""
+    holders = defaultdict(list)
+    for node, source in sources.items():
+        for row, cell in enumerate(columns[source]):
+            if variables.is_soft(node, cell):
+                holders[node, *variables.likelihoods(node, cell)[variables.places[node]]].append(row)
+                columns[source][row] = _LEFT_OUT
+    require(len(holders) <= _MOST_LIKELIHOODS, f"there are over {_MOST_LIKELIHOODS:,} likelihoods; give fewer rows")
+    return [(node, np.array(weights), rows) for (node, *weights), rows in holders.items()]
 
 
 def _numbers_in(
@@ -112,18 +132,15 @@ def _numbers_in(
     return numbers
 
 
-def given_codes(given: Mapping[Hashable, object], variables: Variables) -> tuple[dict[int, int], dict[int, np.ndarray]]:
+def given_codes(cells: Mapping[int, object], variables: Variables) -> tuple[dict[int, int], dict[int, np.ndarray]]:
     """With each number that is among them, in an array of its own."""
-    require(hasattr(given, "items") or given in ((), []), "the given values must be a mapping from label to value")
-    given = dict(given)
-    nodes = index_nodes(given, variables.labels, "the list of given values").tolist()
+    nodes = list(cells)
     if variables.coding:
         down = -1 if variables.coding == "spin" else 0
-        for label, value in given.items():
+        for node, value in cells.items():
             is_valid = np.ndim(np.asarray(value, object)) == 0 and value in (1, down)
-            require(is_valid, f"the value given for {label!r} must be {down} or 1, not {value!r}")
-        return {node: int(value == down) for node, value in zip(nodes, given.values(), strict=True)}, {}
-    cells = dict(zip(nodes, given.values(), strict=True))
+            require(is_valid, f"the value given for {variables.labels[node]!r} must be {down} or 1, not {value!r}")
+        return {node: int(value == down) for node, value in cells.items()}, {}
     numbers = {node: _numbers_in([cells[node]], variables, node) for node in nodes if node in variables.ranges}
     codes = [
         int(variables.ranges[node].codes_of(numbers[node])[0]) if node in numbers else code_of(variables, node, cell)
@@ -132,6 +149,22 @@ def given_codes(given: Mapping[Hashable, object], variables: Variables) -> tuple
     if GAP in codes:
         raise InputError(f"the value given for {variables.labels[nodes[codes.index(GAP)]]!r} is missing")
     return dict(zip(nodes, codes, strict=True)), numbers
+
+
+def is_list(labels: object) -> bool:
+    return isinstance(labels, list | range) or getattr(labels, "ndim", 0) == 1
+
+
+def asked_nodes(labels: Any, variables: Variables) -> list[int]:
+    """Of a list of labels, of one, or with None of all. A tuple is one label."""
+    if labels is None:
+        return list(range(len(variables)))
+    several = list(labels) if is_list(labels) else [labels]
+    are_labels = several and all(isinstance(label, Hashable) for label in several)
+    require(are_labels, f"give a label or a list of labels, not {labels!r}")
+    is_known = not isinstance(labels, tuple) or labels in variables.labels
+    require(is_known, f"the model has no variable {labels!r}; a tuple is one label, so give several as a list")
+    return index_nodes(several, variables.labels, "the list of labels").tolist()
 
 
 def whole_spins(rows: object, labels: Sequence[Hashable]) -> Data | None:
@@ -151,8 +184,8 @@ def as_mappings(rows: object) -> Sequence[Mapping[Hashable, object]] | None:
     """The rows, if they are one or more mappings from label to value. A row of a DataFrame is one too."""
     if isinstance(rows, Mapping) or (hasattr(rows, "iloc") and not is_frame(rows)):
         return [dict(rows.items())]  # type: ignore[attr-defined]
-    is_list = isinstance(rows, list | tuple) and rows and all(isinstance(row, Mapping) for row in rows)
-    return rows if is_list else None  # type: ignore[return-value]
+    are_mappings = isinstance(rows, list | tuple) and rows and all(isinstance(row, Mapping) for row in rows)
+    return rows if are_mappings else None  # type: ignore[return-value]
 
 
 def as_table(rows: object) -> np.ndarray:

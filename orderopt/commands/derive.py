@@ -8,6 +8,7 @@ from argparse import Namespace
 from orderopt.api.derived_model import DerivedModel, DerivedModels
 from orderopt.api.deriving import DerivationInterrupted, check_derivation, derive
 from orderopt.api.model_files import write_model
+from orderopt.commands.flag_values import one_value_each, with_soft_evidence
 from orderopt.commands.flags.common import settings_of
 from orderopt.commands.graph_input import load_given, load_graph, with_couplings
 from orderopt.commands.main import INTERRUPTED
@@ -21,7 +22,7 @@ from orderopt.support.settings.deriving import DeriveSettings
 
 def run(arguments: Namespace) -> int:
     _check_outputs(arguments)
-    is_interrupted, keep_models = False, bool(arguments.out or arguments.marginals)
+    is_interrupted, keep_models = False, len(_betas_in(arguments.beta)) == 1
     try:
         with Progress() as progress:
             derived = derive_as_set(settings_of(arguments, DeriveSettings), progress, keep_models=keep_models)
@@ -52,7 +53,8 @@ def derive_as_set(
     require(settings.graph, "give --graph")
     graph = load_graph(settings)
     graph = with_couplings(graph, settings, settings.seed) if settings.couplings else graph
-    given, limit = load_given(settings, graph), settings.time_limit
+    given = with_soft_evidence(load_given(settings, graph), settings.among, settings.likelihood)
+    limit = settings.time_limit
     if limit is not None:
         # However slow the reading was, half of the time is left to derive in.
         limit = max(limit / 2, limit - (clock() - started) / len(betas))
@@ -62,6 +64,7 @@ def derive_as_set(
             graph,
             beta=betas,
             given=given,
+            do=one_value_each(settings.do, "--do"),
             order=settings.order,
             max_terms=settings.max_terms,
             time_limit=limit,

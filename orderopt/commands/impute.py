@@ -3,17 +3,24 @@ from itertools import chain
 
 import numpy as np
 
+from orderopt.commands.flag_values import labels_in
 from orderopt.commands.model_rows import model_for_table, rows_for
 from orderopt.commands.terminal import say
 from orderopt.files.access import as_cell
 from orderopt.files.samples.named_values import notation_of
 from orderopt.files.samples.writing import write_table
+from orderopt.support.errors import require
 
 
 def run(arguments: Namespace) -> int:
     model = model_for_table(arguments)
     rows, has_header = rows_for(model, arguments)
-    filled = model.impute(rows, arguments.draws, arguments.seed)
+    if arguments.likeliest is None:
+        filled = model.impute(rows, arguments.draws, arguments.seed)
+    else:
+        require(arguments.draws is None, "give --likeliest or --draws, and not both")
+        filled = model.likeliest(rows, labels_in(arguments.likeliest, model.labels) or None)
+        rows = rows.reindex(columns=filled.columns) if filled.shape != rows.shape else rows
     frames = [rows, *filled] if arguments.draws else [rows, filled]
     before, *tables = (frame.astype(object).where(frame.notna(), None).to_numpy(copy=True) for frame in frames)
     is_filled, header = before != tables[0], rows.columns.tolist()

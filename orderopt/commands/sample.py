@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 import numpy as np
 
 from orderopt.api.model_files import read_model
-from orderopt.commands.flag_values import split_labels, split_pairs
+from orderopt.commands.flag_values import one_value_each, split_labels, with_soft_evidence
 from orderopt.commands.terminal import Progress, say
 from orderopt.core.variables import CODINGS
 from orderopt.files.access import check_output, replacing
@@ -24,8 +24,10 @@ def run(arguments: Namespace) -> int:
     say(f"read {arguments.model}: model, {len(model.labels):,} {kind}")
     with Progress() as progress:
         given = _given(arguments.given, is_named=not variables.coding)
+        given = with_soft_evidence(given, arguments.among, arguments.likelihood)
+        do = one_value_each(arguments.do, "--do")
         corrected = False if arguments.plain else arguments.corrected or None
-        drawn = model.sample_blocks(arguments.count, arguments.seed, given, corrected=corrected)
+        drawn = model.sample_blocks(arguments.count, arguments.seed, given, corrected=corrected, do=do)
         blocks = _reported(drawn, arguments.count, progress)
         if not suffix:
             write_samples_csv(variables, blocks, sys.stdout.buffer)
@@ -39,14 +41,15 @@ def run(arguments: Namespace) -> int:
 
 
 def _given(text: str | None, *, is_named: bool) -> dict[Hashable, object]:
-    """A named value stays text, and may be blank. It may hold an equals sign, as ">=7" does; a spin's label may too."""
+    """A named value stays text. A spin's label may hold an equals sign."""
+    if is_named:
+        return one_value_each(text, "--given")
     given: dict[Hashable, object] = {}
-    for item in split_pairs(text) if is_named else split_labels(text):
-        label, _, value = (part.strip() for part in (item.partition("=") if is_named else item.rpartition("=")))
-        is_valid = "=" in item if is_named else number_in(value) is not None
-        require(label and is_valid, f"--given takes LABEL=VALUE pairs, not {item!r}")
+    for item in split_labels(text):
+        label, _, value = (part.strip() for part in item.rpartition("="))
+        require(label and number_in(value) is not None, f"--given takes LABEL=VALUE pairs, not {item!r}")
         require(label not in given, f"--given repeats {label!r}")
-        given[label] = value if is_named else number_in(value)
+        given[label] = number_in(value)
     return given
 
 

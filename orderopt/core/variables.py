@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Hashable, Mapping, Sequence
+import sys
+from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral
-from typing import Self
+from numbers import Integral, Real
+from typing import Any, Self
 
 import numpy as np
 
@@ -145,14 +146,34 @@ class Variables:
         codes = np.flatnonzero(self.places[node] == place)
         return int(codes[0]) if len(codes) else IMPOSSIBLE
 
-    def evidence(self, given: Mapping[Hashable, Hashable]) -> dict[int, int]:
+    def evidence(self, given: object, what: str = "the list of given values") -> dict[int, int]:
         """From the index of each observed variable to the code of its value."""
-        require(isinstance(given, Mapping), f"the given values must be a dictionary from label to value, not {given!r}")
-        nodes = index_nodes(given, self.labels, "the list of given values").tolist() if given else []
         return {
             node: self.code_at(node, place_of(value, self.values[node], self.labels[node]))
-            for node, value in zip(nodes, given.values(), strict=True)
+            for node, value in self.by_node(given, what).items()
         }
+
+    def by_node(self, given: Any, what: str = "the list of given values") -> dict[int, Any]:
+        require(hasattr(given, "items"), f"{what} must be a mapping from label to value, not {given!r}")
+        given = dict(given)
+        return dict(zip(index_nodes(given, self.labels, what).tolist(), given.values(), strict=True)) if given else {}
+
+    def is_soft(self, node: int, cell: object) -> bool:
+        """Whether it is a set of values, or their likelihoods."""
+        return isinstance(cell, Mapping | Set) and cell not in self.values[node]
+
+    def likelihoods(self, node: int, cell: Any) -> np.ndarray:
+        """By place, from one value, a set of them, or {value: likelihood}. A value that is left out has 0."""
+        label, values = self.labels[node], self.values[node]
+        cell = cell if self.is_soft(node, cell) else [cell]
+        weights = list(cell.values()) if isinstance(cell, Mapping) else [1] * len(cell)
+        are_valid = all(isinstance(each, Real | np.bool_) for each in weights)
+        are_valid = are_valid and all(0 <= each <= sys.float_info.max for each in weights)
+        require(are_valid, f"the likelihoods of {label!r} must be finite numbers of 0 or more, not {weights}")
+        require(any(weights), f"the evidence on {label!r} allows none of its values")
+        places = [place_of(value, values, label) for value in cell]
+        require(len(set(places)) == len(places), f"the evidence on {label!r} names a value twice")
+        return np.bincount(places, np.array(weights, float), len(values))
 
 
 def _is_integer(value: Hashable) -> bool:

@@ -13,7 +13,7 @@ from orderopt.core.weighted import carry_on
 from orderopt.exact.factor_plans import BeyondTablesError, factor_plan, found_order, is_trifling
 from orderopt.exact.plan import Plan
 from orderopt.exact.slices import Slices, SummedSlices, draws_of, forward_of
-from orderopt.exact.sweeps import Summed, sum_up
+from orderopt.exact.sweeps import Summed, heaviest_state, sum_up
 from orderopt.support.budget import Budget
 from orderopt.support.errors import TooWideError
 from orderopt.support.settings.deriving import DeriveOptions
@@ -29,6 +29,13 @@ class Solved(NamedTuple):
         """Blocks of (variables, rows) old codes."""
         for block in draws_of(self.summed, self.barren, count, rng, carry_on):
             yield np.array(list(map(np.take, self.kept, block)))
+
+    def heaviest(self) -> np.ndarray:
+        """The old codes of the likeliest state. No variable may be barren."""
+        summed = self.summed
+        if isinstance(summed, Summed):
+            return np.array(list(map(np.take, self.kept, heaviest_state(summed.plan, carry_on))))
+        return np.array(list(map(np.take, self.kept, summed.slices.sum_up(1.0, Budget(), with_state=True).state)))
 
 
 def solved_again(

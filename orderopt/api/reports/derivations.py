@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from orderopt.api.reports.layout import Grid, Reported, Section
+from orderopt.core.evidence import BayesianNetwork
 from orderopt.deriving.thermodynamics import Thermodynamics
 from orderopt.files.access import label_to_json
 from orderopt.files.stored.derivations import DERIVATION_FORMAT
@@ -19,6 +20,7 @@ _WHAT_IS_PROVED = (
     "log Z is proved to lie in its range. Each figure with ± is an estimate, and is not proved, even where it has "
     "converged: its error leaves out any heavy states that no draw or search has reached."
 )
+_OF_A_NETWORK = ("status", "log Z", "proved range", "seconds")
 _SHOWN_VARIABLES = 40
 """A larger lowest state is left to the JSON. A matter of taste: this takes a few lines."""
 
@@ -32,6 +34,7 @@ class Subject(NamedTuple):
     edges: int | None = None
     """None if it is unknown, as for a model from a file."""
     notes: Sequence[str] = ()
+    network: BayesianNetwork | None = None
 
 
 class DerivationReport(Reported):
@@ -41,6 +44,10 @@ class DerivationReport(Reported):
     @abstractmethod
     def points(self) -> Sequence[Thermodynamics]:
         """What was measured at each β."""
+
+    @abstractmethod
+    def _leading_sections(self) -> list[Section]:
+        """What a Bayesian network says in place of the thermal figures, or nothing."""
 
     def to_json(self) -> dict[str, object]:
         """What `derive --json` prints."""
@@ -64,8 +71,9 @@ class DerivationReport(Reported):
         points = self.points
         if not points:
             return [[self._subject.heading], ["It was interrupted before there was a result."]]
-        remarks = [_lowest_state(points[-1])]
-        if any(point.log_z is not None for point in points):
+        leading = self._leading_sections()
+        remarks = [] if leading else [_lowest_state(points[-1])]
+        if not leading and any(point.log_z is not None for point in points):
             remarks.insert(
                 0, "Averages are for each variable. Errors are one standard error, and KL is KL(model ‖ Boltzmann)."
             )
@@ -75,7 +83,7 @@ class DerivationReport(Reported):
         remarks += [f"Note: at β = {point.beta:g}, {note}." for point in points for note in point.notes]
         if not all(point.converged for point in points):
             remarks.append("Where it has not converged, the errors cannot be trusted. A longer --time-limit may help.")
-        return [[self._subject.heading], *([grid] for grid in _grids(points)), remarks]
+        return [[self._subject.heading], *leading, *([grid] for grid in _grids(points, bool(leading))), remarks]
 
 
 def _point_json(point: Thermodynamics) -> dict[str, object]:
@@ -139,9 +147,9 @@ def _cells(point: Thermodynamics) -> dict[str, str]:
     }
 
 
-def _grids(points: Sequence[Thermodynamics]) -> list[Grid]:
+def _grids(points: Sequence[Thermodynamics], is_network: bool) -> list[Grid]:
     cells = [_cells(point) for point in points]
-    names = [name for name in cells[0] if any(row[name] for row in cells)]
+    names = [name for name in (_OF_A_NETWORK if is_network else cells[0]) if any(row[name] for row in cells)]
     if len(cells) == 1:
         return [Grid([(name, cells[0][name]) for name in names], left=[0, 1], has_heading=False)]
 

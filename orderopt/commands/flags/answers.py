@@ -3,6 +3,7 @@
 from argparse import ArgumentParser
 
 from orderopt.commands.flags.common import NewCommand, add_sample_reading, add_settings, whole_number
+from orderopt.support.settings.deriving import DeriveSettings
 
 
 def add_commands(command: NewCommand) -> None:
@@ -21,11 +22,14 @@ def add_commands(command: NewCommand) -> None:
     drawing = "multiple imputation: M tables with drawn gaps, one below the other, numbered in a first column .imp"
     impute.add_argument("--draws", type=whole_number, metavar="M", help=f"{drawing} (default: one table, not drawn)")
     add_settings(impute, "seed", "header")
+    asked = "give just these variables, or with no names all, their jointly likeliest values, adding any column"
+    impute.add_argument("--likeliest", nargs="?", const="", metavar="A,B", help=f"{asked} (default: off)")
 
-    purpose = "give the probability of each value of one variable, given the rest of each row"
-    probabilities = of_model("probabilities", purpose, ".csv, with a column for each value", reads_rows=True)
-    probabilities.add_argument("--label", required=True, metavar="NAME", help="the variable (required)")
-    add_settings(probabilities, "header")
+    purpose = "give the probabilities of variables' values, given the rest of each row or the evidence in flags"
+    probabilities = of_model("probabilities", purpose, ".csv, with a column for each value", reads_rows=False)
+    asked = "one variable, or several for their joint table (default: the posterior of every variable)"
+    probabilities.add_argument("--label", metavar="A[,B…]", help=asked)
+    add_settings(probabilities, "samples", "header", "given", "among", "likelihood", "do", of=DeriveSettings)
 
     of_model("terms", "list a saved model's terms by name", ".csv, one term a row", reads_rows=False)
     of_model("values", "list a saved model's variables and their values", ".csv, one value a row", reads_rows=False)

@@ -12,7 +12,7 @@ def add_commands(command: NewCommand) -> None:
     add_settings(
         derive, "couplings", "instance", "beta", "order", "max_terms", "time_limit", "seed", "jobs", of=DeriveSettings
     )
-    add_settings(derive, "given", "evidence", "table_memory", of=DeriveSettings)
+    add_settings(derive, "given", "among", "likelihood", "do", "evidence", "table_memory", of=DeriveSettings)
     add_graph_reading(derive)
     derive.add_argument("--out", metavar="FILE.npz", help="write the model, of one β (default: none)")
     derive.add_argument(
@@ -34,6 +34,7 @@ def add_commands(command: NewCommand) -> None:
     )
     add_settings(sample, "seed")
     sample.add_argument("--given", metavar="A=1,B=yes", help="condition on any variables (default: none)")
+    add_settings(sample, "among", "likelihood", "do", of=DeriveSettings)
     kind = sample.add_mutually_exclusive_group()
     kind.add_argument("--corrected", action="store_true", help="draw a derived model's true distribution (default: on)")
     kind.add_argument("--plain", action="store_true", help="draw the conditionals that come near it (default: off)")

@@ -42,15 +42,23 @@ def _of_whole_rows(network: Network, codes: np.ndarray) -> np.ndarray:
     return result
 
 
-def probabilities(network: Network, codes: np.ndarray, node: int) -> np.ndarray:
-    """(rows, the node's codes) given the rest of each row. They are NaN where that is impossible."""
-    codes = codes.copy()
-    codes[node] = GAP
-    return marginals(network, codes, [node])[0]
+def probabilities(network: Network, codes: np.ndarray, nodes: Sequence[int]) -> list[np.ndarray]:
+    """For each node, (rows, its codes) given each row. They are NaN where that is impossible."""
+    ranks = network.ranks[list(nodes)]
+    results = [np.full((codes.shape[1], count), np.nan) for count in network.cardinalities[ranks]]
+    for places, sources, sums in _blocks(network, codes, nodes):
+        is_possible = sums.log_probabilities[sources] > -np.inf
+        places, sources = places[is_possible], sources[is_possible]
+        for node, rank, result in zip(nodes, ranks, results, strict=True):
+            cells, shares = codes[node, places, None], sums.marginals[sources, network.values_of(rank)]
+            result[places] = (
+                np.where(cells == GAP, shares, cells == range(shares.shape[1])) if shares.shape[1] > 1 else 1
+            )
+    return results
 
 
 def marginals(network: Network, codes: np.ndarray, nodes: Sequence[int]) -> list[np.ndarray]:
-    """The same for each of the nodes, but only of the rows in which it is a gap."""
+    """The same, but only of the rows in which the node is a gap."""
     gaps = [np.flatnonzero(codes[node] == GAP) for node in nodes]
     ranks = network.ranks[list(nodes)]
     results = [

@@ -1,18 +1,20 @@
 """Fills the gaps of many rows at once: with draws given the rest of each row, or with the jointly likeliest values."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from orderopt.core.factors import ImpossibleError
 from orderopt.core.variables import GAP, IMPOSSIBLE
-from orderopt.exact.gaps.answers import warn_of_estimates
+from orderopt.exact.gaps.answers import log_probabilities, warn_of_estimates
 from orderopt.exact.gaps.elimination import Wanted
 from orderopt.exact.gaps.estimation import CELLS_AT_ONCE, guided_runs, picked
 from orderopt.exact.gaps.network import Network
 from orderopt.exact.gaps.sums import Division, divided
 from orderopt.exact.given import draws_given
 from orderopt.support.bits import random_state
+from orderopt.support.errors import TooWideError
 
 VOTES = 256
 """Draws behind an estimate of the likeliest values. Derived: they give a probability to 0.03."""
@@ -20,6 +22,8 @@ _CLEAR_VOTES = 8
 """A filling that is drawn less often may owe that to chance. A judgement."""
 _SHARES = (2, 4, 8)
 """A guess is mended a half, then a quarter, then an eighth at a time. Not tuned."""
+_MOST_CANDIDATES = 2**10
+"""Fillings that are each scored. A judgement: that takes seconds on the largest shared plan."""
 
 
 def drawn(
@@ -65,6 +69,9 @@ def likeliest(network: Network, codes: np.ndarray, nodes: Sequence[int]) -> np.n
         best, is_possible, division = maximised(rows, has_spare=True)
         members = division.members().take(np.argsort(turns), axis=1)
         is_guess = is_asked & (best == GAP)
+        for row in np.flatnonzero(is_guess.any(axis=1) & is_possible).tolist() if network.factors else ():
+            if (found := _solved_apart(network, rows[row], is_asked)) is not None:
+                best[row], is_guess[row], is_possible[row] = found, False, (found[is_asked] != GAP).all()
         matters = (members & is_guess[division.hard_rows]).any(axis=1)
         for row, group, draws in _hard_draws(network, rows, division.hard_rows[matters], members[matters], VOTES, rng):
             best[row, group & is_asked] = commonest(draws[:, is_asked[group]], may_mix=not network.factors)
@@ -81,6 +88,25 @@ def likeliest(network: Network, codes: np.ndarray, nodes: Sequence[int]) -> np.n
         result[:, places[is_possible]] = best[is_possible][:, network.ranks].T
     warn_of_estimates(estimates)
     return result
+
+
+def _solved_apart(network: Network, row: np.ndarray, is_asked: np.ndarray) -> np.ndarray | None:
+    """The best filling of a row of `factors`, if no gap is summed over or few are asked. An impossible row stays."""
+    is_open = is_asked & (row == GAP)
+    counts = network.cardinalities[is_open].tolist()
+    if (is_open == (row == GAP)).all():
+        try:
+            return network.factors_given(network.given_in(row), range(network.n)).heaviest()[network.order]
+        except ImpossibleError:
+            return row
+        except TooWideError:
+            return None
+    if math.prod(counts) > _MOST_CANDIDATES or not network.shared:
+        return None
+    candidates = np.tile(row, (math.prod(counts), 1))
+    candidates[:, is_open] = list(np.ndindex(*counts))
+    scores = log_probabilities(network, candidates.T[network.ranks])
+    return candidates[scores.argmax()] if scores.max() > -np.inf else row
 
 
 def commonest(draws: np.ndarray, *, may_mix: bool) -> np.ndarray:
@@ -117,9 +143,8 @@ def _hard_draws(
                 yield owners[at], members[at], draws[:, members[at]]
         return
     for row, group in zip(owners, members, strict=True):
-        given = {node: code for node, code in zip(network.order.tolist(), rows[row].tolist(), strict=True) if code >= 0}
         try:
-            codes = np.hstack([block for block, _ in draws_given(network, given, count, rng)])
+            codes = np.hstack([block for block, _ in draws_given(network, network.given_in(rows[row]), count, rng)])
             yield row, group, codes[network.order[group]].T
         except ImpossibleError:
             yield row, group, np.repeat(rows[[row]][:, group], count, axis=0)

@@ -9,13 +9,15 @@ import numpy as np
 
 from orderopt.core.conditionals import KINDS, TableProduct
 from orderopt.core.conditionals.terms import members_from
+from orderopt.core.evidence import BayesianNetwork
+from orderopt.core.factors import Table
 from orderopt.core.ising import IsingModel
 from orderopt.core.variables import Variables
 from orderopt.core.words import Polynomial
 from orderopt.deriving.point import Target
 from orderopt.deriving.thermodynamics import Average, Thermodynamics
 from orderopt.files.access import check_format
-from orderopt.files.stored.ragged import Arrays, as_integers, as_reals, joined_parts, split_parts
+from orderopt.files.stored.ragged import Arrays, as_integers, as_reals, joined_parts, split, split_parts
 from orderopt.support.errors import require
 
 DERIVATION_FORMAT = 2
@@ -28,10 +30,11 @@ class StoredDerivation(NamedTuple):
     report: Thermodynamics
     target: Target | None
     marginals: Average | None
+    network: BayesianNetwork | None
 
 
 def derivation_arrays(derivation: StoredDerivation, variables: Variables) -> Arrays:
-    report, target, marginals = derivation
+    report, target, marginals, network = derivation
     figures = vars(report) | {"beta": "inf" if report.beta == math.inf else report.beta}
     del figures["lowest_state"]
     arrays = {"report": np.array(json.dumps(figures))}
@@ -40,6 +43,11 @@ def derivation_arrays(derivation: StoredDerivation, variables: Variables) -> Arr
         arrays["lowest_places"] = np.array([values.index(state[label]) for label, values in pairs])
     if marginals:
         arrays |= {"marginals": np.asarray(marginals.mean), "marginal_errors": np.asarray(marginals.error)}
+    if network:
+        arrays |= joined_parts("network_", [(np.array(scope), table.ravel()) for scope, table in network.tables])
+        arrays["settings"] = np.array([network.settings.get(node, -1) for node in range(len(variables))])
+        every = enumerate(variables.values)
+        arrays["likelihoods"] = np.concatenate([network.likelihoods.get(node, [0.0] * len(own)) for node, own in every])
     return arrays | _target_arrays(target) if target else arrays
 
 
@@ -72,7 +80,19 @@ def derivation_in(arrays: Arrays, variables: Variables, order: np.ndarray) -> St
         require(np.shape(marginals.mean) == np.shape(marginals.error) == (codes,), "its marginals are damaged")
     is_of_tables = issubclass(KINDS[arrays["kinds"][0]], TableProduct)
     require(is_of_tables or "fields" in arrays, "its couplings are damaged")
-    return StoredDerivation(report, None if is_of_tables else _target(arrays, order), marginals)
+    network = _network(arrays, variables.as_places().cardinalities) if "settings" in arrays else None
+    return StoredDerivation(report, None if is_of_tables else _target(arrays, order), marginals, network)
+
+
+def _network(arrays: Arrays, counts: np.ndarray) -> BayesianNetwork:
+    n, fault, tables = len(counts), "its network is damaged", []
+    for node, (scope, table) in enumerate(split_parts(arrays, "network_", n, may_be_impossible=True)):
+        require(scope.min() >= 0 and scope[-1] == node and len(set(scope)) == len(scope), fault)
+        tables.append(Table(tuple(scope.tolist()), table.reshape(counts[scope])))
+    likelihoods, settings = as_reals(arrays["likelihoods"]), as_integers(arrays["settings"])
+    require(settings.shape == (n,) and (settings < counts).all() and likelihoods.min() >= 0, fault)
+    observed = {node: weights for node, weights in enumerate(split(likelihoods, counts, n, fault)) if weights.any()}
+    return BayesianNetwork(tables, observed, {node: at for node, at in enumerate(settings.tolist()) if at >= 0})
 
 
 def _target(arrays: Arrays, order: np.ndarray) -> Target:

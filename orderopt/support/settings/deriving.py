@@ -30,6 +30,9 @@ class DeriveSettings(DeriveOptions, InputSettings):
     couplings: str | None = setting(
         str, None, "NAME", "draw couplings from the seed: ferromagnet, glass or uniform-glass", "the graph's own"
     )
+    among: str | None = setting(str, None, "A=x,A=y", "observe that a variable has one of these values")
+    likelihood: str | None = setting(str, None, "A=x:0.2,A=y:0.5", "soft evidence: a likelihood for each value")
+    do: str | None = setting(str, None, "A=x", "set variables of a Bayesian network, cutting them from their parents")
     order: str | None = setting(
         str, None, "NAME|FILE", "the sampling order, by name or as JSON, a list, .npz or .td", "search for one"
     )

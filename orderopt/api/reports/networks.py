@@ -1,0 +1,64 @@
+"""What the report of a Bayesian network leads with."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from decimal import Decimal
+
+import numpy as np
+
+from orderopt.api.reports.layout import Grid, Section
+from orderopt.core.evidence import BayesianNetwork
+from orderopt.core.variables import Variables
+from orderopt.deriving.thermodynamics import Average, Thermodynamics
+
+_SHOWN_VARIABLES, _SHOWN_VALUES = 40, 4
+"""A matter of taste: the report then fits a screen."""
+
+
+def network_sections(
+    network: BayesianNetwork, variables: Variables, point: Thermodynamics, marginals: Average | None
+) -> list[Section]:
+    assert point.log_z is not None
+    assert point.lowest_energy is not None
+    labels, values, state = variables.labels, variables.values, point.lowest_state or {}
+    settings = [f"{labels[node]}={values[node][place]}" for node, place in network.settings.items()]
+    observed = [f"{labels[node]}={_evidence(values[node], each)}" for node, each in network.likelihoods.items()]
+    about = "" if point.exact else "about " if point.converged else "an unconverged estimate of "
+    evidence = [f"Set: {_some(settings)}."] if settings else []
+    evidence += (
+        [f"Given: {_some(observed)}.", f"The probability of the evidence is {about}{_exp(point.log_z)}."]
+        if observed
+        else ["Nothing is observed."]
+    )
+    known = {*network.settings, *(node for node, each in network.likelihoods.items() if np.count_nonzero(each) == 1)}
+    unknown = [label for node, label in enumerate(labels) if node not in known]
+    shares = variables.by_value(np.asarray(marginals.mean)) if marginals else {}
+    rows = [(label, state[label], _posterior(shares.get(label, {}))) for label in unknown[:_SHOWN_VARIABLES]]
+    kind = "likeliest state" if point.lowest_proved else "likeliest state found"
+    chance = _exp(min(0, -point.lowest_energy - point.log_z))
+    remarks = [f"The {kind} has the probability {about}{chance}, given the evidence."]
+    if marginals and (error := np.max(marginals.error)):
+        remarks.append(f"The posteriors are estimates, with standard errors of up to {error:.2g}.")
+    if more := len(unknown) - len(rows):
+        remarks.append(f"{more:,} more variables are not shown. --marginals has every posterior, and --json the state.")
+    return [evidence, [Grid([("variable", kind, "posterior"), *rows], left=[0, 1, 2])] if rows else [], remarks]
+
+
+def _exp(logarithm: float) -> str:
+    """It may be far below any float."""
+    return f"{Decimal(logarithm).exp():.4g}"
+
+
+def _some(items: Sequence[str], most: int = _SHOWN_VARIABLES // 2) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def _evidence(values: Sequence[Hashable], likelihoods: np.ndarray) -> str:
+    is_plain = np.isin(likelihoods, (0, 1)).all()
+    pairs = zip(values, likelihoods, strict=True)
+    return " or ".join(str(value) if is_plain else f"{value} ({weight:g})" for value, weight in pairs if weight)
+
+
+def _posterior(shares: Mapping[Hashable, float]) -> str:
+    """The likeliest values first."""
+    falling = sorted(shares.items(), key=lambda pair: -pair[1])
+    return _some([f"{value} {share:.3g}" for value, share in falling if share], _SHOWN_VALUES)
