@@ -10,8 +10,8 @@ import numpy as np
 from orderopt.core.conditionals import Conditional, column_blocks, draw_blocks
 from orderopt.core.population import population_size
 from orderopt.core.variables import Variables
-from orderopt.core.weighted import FEWEST_DRAWS, WeightedSampler
-from orderopt.core.words import to_words, whole_words
+from orderopt.core.weighted import FEWEST_DRAWS, Sampler
+from orderopt.core.words import is_packed, to_words, whole_words
 from orderopt.support.errors import warn_of_convergence
 
 FEW_FOUNDERS = 30
@@ -71,9 +71,9 @@ def pool_blocks(pools: Iterable[Pool]) -> Counted:
             yield columns, effective * columns.shape[1] / len(families)
 
 
-def in_pools(draw: Callable[[int, int], Pool], spins: int, count: int) -> Iterator[Pool]:
-    """`count` draws in all. `draw` takes the size of a pool, and the effective draws that are enough."""
-    total, fewest, largest = 0.0, math.inf, population_size(spins)
+def in_pools(draw: Callable[[int, int], Pool], bits: int, count: int) -> Iterator[Pool]:
+    """`count` draws of that many bits each. `draw` takes the size of a pool, and the effective draws that are enough."""
+    total, fewest, largest = 0.0, math.inf, population_size(bits)
     for done in range(0, count, largest):
         rows = min(largest, count - done)
         size = min(largest, whole_words(max(rows + 63, FEWEST_DRAWS)))
@@ -87,13 +87,12 @@ def in_pools(draw: Callable[[int, int], Pool], spins: int, count: int) -> Iterat
         warn_of_convergence(f"not converged: the weighted draws came down to about {fewest:.0f}, so they may be biased")
 
 
-def resampled(sampler: WeightedSampler, rng: np.random.Generator, size: int, enough: int) -> Pool:
+def resampled(sampler: Sampler, rng: np.random.Generator, size: int, enough: int) -> Pool:
     """Each new population takes the places of the pool's draws by its share of the weight so far.
 
     All that descend from one first draw are a family, and count as one draw, which errs on the low side.
     """
-    largest = population_size(sampler.n)
-    words, families, log_total = np.zeros((sampler.n, size // 64), np.uint64), np.zeros(size, np.int64), -math.inf
+    largest, families, log_total = sampler.largest, np.zeros(size, np.int64), -math.inf
     for count in range(1, _MOST_POPULATIONS + 1):
         population = sampler.draw(groups=1, size=largest, rng=rng)
         population.resample()
@@ -101,7 +100,10 @@ def resampled(sampler: WeightedSampler, rng: np.random.Generator, size: int, eno
         log_z = population.log_means()[0]
         log_total = np.logaddexp(log_total, log_z)
         is_taken = rng.random(size) < math.exp(log_z - log_total)
-        words ^= (words ^ population.words[:, : size // 64]) & to_words(is_taken)
+        new = population.words[:, : population.words.shape[1] * size // largest]
+        if count == 1:
+            words = new.copy()
+        words ^= (words ^ new) & to_words(is_taken) if is_packed(new) else (words ^ new) * is_taken
         families[is_taken] = count * largest + population.founders[:size][is_taken]
         effective = effective_count(families)
         is_hopeless = effective * _MOST_POPULATIONS / count < FEW_FOUNDERS

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
 from orderopt.core.conditionals import Conditional, log_probabilities_at
-from orderopt.core.population import Population
+from orderopt.core.population import Population, population_size
 from orderopt.core.softplus import surprises
 from orderopt.core.words import Polynomial, constant_word, to_columns, to_words
 
@@ -15,7 +16,7 @@ GROUPS = 32
 """Independent groups behind an error bar. Derived: with 32, the bar is itself good to an eighth."""
 FEWEST_DRAWS = 64 * GROUPS
 """Derived: a word for each group."""
-_RESAMPLE_BELOW = 0.5
+RESAMPLE_BELOW = 0.5
 """The effective share that calls for resampling. The customary value, not tuned."""
 _LOOKS = 64
 """How often in a pass over the variables the weights are looked at. A guess, not tuned: each look costs an exp."""
@@ -27,6 +28,14 @@ _SURE_FIELD = 20.0
 
 def carry_on() -> None:
     """The checkpoint of work that has no deadline."""
+
+
+class Sampler(Protocol):
+    @property
+    def largest(self) -> int:
+        """The most draws that are made at once."""
+
+    def draw(self, *, groups: int, size: int, rng: np.random.Generator, resampling: bool = True) -> Population: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +52,10 @@ class WeightedSampler:
     @property
     def n(self) -> int:
         return len(self.conditionals)
+
+    @property
+    def largest(self) -> int:
+        return population_size(self.n)
 
     @cached_property
     def precision(self) -> type[np.floating]:
@@ -63,7 +76,7 @@ class WeightedSampler:
             if left % interval == 0:
                 population.reweight(log_factors)
                 log_factors.fill(0)
-                if resampling and left and population.effective_share() < _RESAMPLE_BELOW:
+                if resampling and left and population.effective_share() < RESAMPLE_BELOW:
                     population.resample()
         population.reweight(population.deferred)
         return population

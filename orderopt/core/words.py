@@ -51,8 +51,15 @@ def thinned(words: np.ndarray, most: int) -> np.ndarray:
     return words[:, :: -(-words.shape[1] // most)]
 
 
+def is_packed(words: np.ndarray) -> bool:
+    """Draws of variables with many values take the place of words as (variables, draws) codes, of a smaller type."""
+    return words.dtype == np.uint64
+
+
 def take_draws(words: np.ndarray, draws: np.ndarray) -> np.ndarray:
-    """The words of the chosen draws, whose number is a multiple of 64."""
+    """The words, or the codes, of the chosen draws, whose number is a multiple of 64."""
+    if not is_packed(words):
+        return words.take(draws, axis=1)
     taken = np.empty((len(words), len(draws) // 64), np.uint64)
     # Eight spins share a byte while the draws are moved, so each move does the work of eight.
     plane = np.empty(64 * words.shape[1], np.uint8)

@@ -10,7 +10,7 @@ import numpy as np
 from orderopt.core.population import Population
 from orderopt.core.words import thinned, whole_words
 from orderopt.deriving.estimates import pooled
-from orderopt.deriving.metropolis import Landscape
+from orderopt.deriving.metropolis import Terrain
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 
@@ -110,10 +110,10 @@ class _Pace:
 
 
 def anneal(
-    landscape: Landscape, rng: np.random.Generator, budget: Budget, tuning: AnnealingTuning = ANNEALING
+    landscape: Terrain, rng: np.random.Generator, budget: Budget, tuning: AnnealingTuning = ANNEALING
 ) -> Annealed:
     """Cool independent groups from β = 0."""
-    size = min(tuning.group_size, whole_words(_MAX_BITS // (GROUPS * landscape.ising.n)))
+    size = min(tuning.group_size, whole_words(_MAX_BITS // (GROUPS * landscape.bits)))
     at_once = min(budget.jobs, GROUPS)
     if budget.timed:
         seconds_each = budget.seconds_left() * at_once / GROUPS
@@ -128,7 +128,7 @@ def anneal(
     return Annealed(list(cold), list(warm), np.array(log_z), _differ(landscape, cold, tuning.frozen_nats))
 
 
-def _differ(landscape: Landscape, groups: Sequence[np.ndarray], least_nats: float) -> bool:
+def _differ(landscape: Terrain, groups: Sequence[np.ndarray], least_nats: float) -> bool:
     """As in Gelman and Rubin's test: the energies differ more between the groups than within them."""
     depths = [landscape.depths_at(thinned(words, _COMPARED_WORDS)) for words in groups]
     between, within = np.mean(depths, axis=1).std(), np.std(depths, axis=1).mean()
@@ -136,22 +136,19 @@ def _differ(landscape: Landscape, groups: Sequence[np.ndarray], least_nats: floa
 
 
 def _cool(
-    landscape: Landscape, size: int, rng: np.random.Generator, budget: Budget, tuning: AnnealingTuning
+    landscape: Terrain, size: int, rng: np.random.Generator, budget: Budget, tuning: AnnealingTuning
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """One group of `Annealed`. Each step weighs the draws for a colder β, resamples them if need be, and sweeps."""
-    ising, beta, metropolis = landscape.ising, landscape.beta, landscape.metropolis
-    population = Population(ising.n, groups=1, size=size, rng=rng)
-    population.words = rng.bit_generator.random_raw(population.words.shape)
-    population.log_weights += ising.n * math.log(2)
+    beta, metropolis, population = landscape.beta, landscape.metropolis, landscape.uniform(size, rng)
     warm = population.words
     reached = 0.0
-    pace = _Pace(ising.n, budget, tuning)
+    pace = _Pace(len(population.words), budget, tuning)
     for share in pace.shares():
         landscape.checkpoint()
-        budget.report(f"annealing a population to β = {beta:g}")
+        budget.report("annealing a population")
         started = clock()
         colder = metropolis.along(beta, share) if share < 1 else beta
-        population.reweight((colder - reached) * ising.exponent.values_at(population.words))
+        population.reweight(landscape.cooling(population.words, reached, colder))
         reached = colder
         if share >= 1 or population.effective_share() < tuning.resample_below:
             population.resample()

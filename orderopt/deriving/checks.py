@@ -7,10 +7,10 @@ is unbiased for Z, and so is seldom far too high: it is another estimate that li
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from orderopt.core.population import Population
-from orderopt.deriving.estimates import Estimate, Figures
+from orderopt.deriving.estimates import Draws, Estimate, Figures
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,13 @@ class Witness:
     """Whether it is trusted only if another comes near it."""
     unseen: Population | None = None
     """Weighted draws of its own that no model was fitted on, and that the model's draws must reach."""
+
+    @classmethod
+    def of(cls, name: str, draws: Draws, beta: float, spread: float = 0.0) -> Self:
+        """`spread` is half the variance of the sampler's log-weights."""
+        figures = draws.figures(beta).times_errors(1 + CHECKS.heavy_tail * min(spread, CHECKS.heavy_tail_nats))
+        is_noisy = figures.log_z.error > CHECKS.largest_error or draws.rests_on_few_groups()
+        return cls(name, figures, faults=("a few draws carry most of the weight",) if is_noisy else ())
 
     @property
     def log_z(self) -> Estimate:

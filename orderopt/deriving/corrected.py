@@ -8,7 +8,7 @@ from scipy.special import softmax
 from orderopt.core.blocks import FEW_FOUNDERS, Pool, effective_count
 from orderopt.core.words import take_draws, whole_words
 from orderopt.deriving.annealing import ANNEALING, GROUPS, anneal
-from orderopt.deriving.metropolis import Landscape
+from orderopt.deriving.metropolis import Terrain
 from orderopt.support.budget import Budget
 
 SWEEPS = 10
@@ -18,7 +18,7 @@ _LOST_NATS = 1.0
 _ROUNDING = 1e-12
 
 
-def corrected(pool: Pool, landscape: Landscape, rng: np.random.Generator, *, is_converged: bool) -> Pool:
+def corrected(pool: Pool, landscape: Terrain, rng: np.random.Generator, *, is_converged: bool) -> Pool:
     """From the model's resampled draws. Where those are in doubt, annealed ones replace them if they weigh more."""
     if pool.effective < FEW_FOUNDERS or not is_converged:
         rivals = pool, _annealed(landscape, len(pool.families), rng)
@@ -27,7 +27,7 @@ def corrected(pool: Pool, landscape: Landscape, rng: np.random.Generator, *, is_
     return pool
 
 
-def _annealed(landscape: Landscape, size: int, rng: np.random.Generator) -> Pool:
+def _annealed(landscape: Terrain, size: int, rng: np.random.Generator) -> Pool:
     """Its families are its groups. The less their mean energies differ, the more draws each is worth."""
     annealed = anneal(landscape, rng, Budget(), replace(ANNEALING, group_size=whole_words(size / GROUPS)))
     words = np.concatenate(annealed.cold, axis=1)

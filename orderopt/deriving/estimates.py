@@ -1,7 +1,7 @@
 """log Z and the thermal averages from weighted draws, with errors from independent populations."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
@@ -57,17 +57,15 @@ class Figures:
     log_z: Estimate
     averages: Averages
     down: Average
-    """The probability of −1 for each spin."""
-
-    @property
-    def _spins(self) -> int:
-        return np.size(self.down.mean)
+    """The probability of −1 for each spin, or for variables with many values, that of each code, end to end."""
+    variables: int
 
     def times_errors(self, factor: float) -> "Figures":
         return Figures(
             Estimate(self.log_z.value, factor * self.log_z.error),
             Averages.of(self.averages.values, factor * self.averages.errors),
             Average(self.down.mean, factor * self.down.error),
+            self.variables,
         )
 
     def with_log_z(self, *, lift: float = 0.0, widening: float) -> "Figures":
@@ -76,27 +74,27 @@ class Figures:
         def moved(estimate: Estimate, scale: float) -> Estimate:
             return Estimate(estimate.value + scale * lift, math.hypot(estimate.error, scale * max(0.0, widening)))
 
-        entropy = moved(self.averages.entropy, 1 / self._spins)
-        return Figures(moved(self.log_z, 1.0), self.averages._replace(entropy=entropy), self.down)
+        entropy = moved(self.averages.entropy, 1 / self.variables)
+        return replace(self, log_z=moved(self.log_z, 1.0), averages=self.averages._replace(entropy=entropy))
 
     def allowing_for(self, missed: "Figures", share: float, beta: float) -> "Figures":
         """With errors that take in the change from mixing in that share of states that these draws lack."""
         both = np.array([self._moments(beta, self), missed._moments(beta, self)])
-        own, mixed = _statistics(np.array([both[0], [1 - share, share] @ both]), beta, self._spins)
+        own, mixed = _statistics(np.array([both[0], [1 - share, share] @ both]), beta, self.variables)
         down_error = np.hypot(self.down.error, share * (missed.down.mean - self.down.mean))
         averages = Averages.of(self.averages.values, np.hypot(self.averages.errors, mixed - own))
-        return Figures(self.log_z, averages, Average(self.down.mean, down_error))
+        return replace(self, averages=averages, down=Average(self.down.mean, down_error))
 
     def allowing_for_excitations(self, share: float, beta: float) -> "Figures":
         """With errors that take in that share of states that were not drawn, and are as high as they are rare."""
         gap = math.log1p(1 / share)
-        changes = share / self._spins * np.array([gap / beta, gap**2, 0, gap, 0, 0])
+        changes = share / self.variables * np.array([gap / beta, gap**2, 0, gap, 0, 0])
         return replace(self, averages=Averages.of(self.averages.values, np.hypot(self.averages.errors, changes)))
 
     def _moments(self, beta: float, centre: "Figures") -> np.ndarray:
         """The reverse of `_statistics`, with the exponent taken about that of `centre`."""
         energy, heat_capacity, size, _, susceptibility, binder = self.averages.values
-        spins = self._spins
+        spins = self.variables
         shift = spins * (centre.averages.energy.value - energy)
         second = susceptibility / (beta * spins) + size**2
         square = spins * heat_capacity / beta**2 + shift**2
@@ -109,13 +107,32 @@ class Figures:
         return replace(self, averages=Averages.of(values, np.maximum(values - least, most - values)), down=down)
 
 
+class Reading(NamedTuple):
+    """Of (groups, size) draws."""
+
+    exponents: np.ndarray
+    sizes: np.ndarray
+    """|m| of each."""
+    down_shares: np.ndarray
+    """Each group's own `Figures.down`."""
+    lowest: np.ndarray
+    """The codes of the lowest state."""
+
+
+def read_spins(exponent: Polynomial, held_total: int, words: np.ndarray, shares: np.ndarray) -> Reading:
+    """`held_total` is Σ x of spins outside the model, which the magnetisation counts too."""
+    exponents, spins = exponent.values_at(words).reshape(shares.shape), len(words)
+    totals = Polynomial(np.arange(spins)[:, None], np.ones(spins)).values_at(words, np.float32).reshape(shares.shape)
+    sizes = np.abs(totals + held_total, dtype=float) / spins
+    return Reading(exponents, sizes, _down_shares(words, shares), state_at(words, int(exponents.argmax())))
+
+
 @dataclass
 class Draws:
     """What is kept of a run of independent groups of equal size. Each list has an entry for each group."""
 
-    exponent: Polynomial
-    held_total: int = 0
-    """Σ x of spins outside the model, which the magnetisation counts too."""
+    read: Callable[[np.ndarray, np.ndarray], Reading]
+    """From a population's words and shares."""
     count: int = 0
     effective_count: float = 0.0
     """Under the weights within each group."""
@@ -125,7 +142,6 @@ class Draws:
     magnetisations: list[np.ndarray] = field(default_factory=list)
     """The means of |m|, m² and m⁴."""
     down_shares: list[np.ndarray] = field(default_factory=list)
-    """The probability of −1 for each spin."""
     mean_log_weights: list[float] = field(default_factory=list)
     log_mean_squares: list[float] = field(default_factory=list)
     """Of the weights."""
@@ -135,21 +151,15 @@ class Draws:
 
     def add(self, population: Population, swept: np.ndarray | None = None) -> None:
         """The averages are taken on `swept`: the same draws, after moves that keep the target distribution."""
-        words = population.words if swept is None else swept
         shares = population.shares()
-        exponents = self.exponent.values_at(words).reshape(shares.shape)
+        exponents, sizes, down_shares, lowest = self.read(population.words if swept is None else swept, shares)
         means = (shares * exponents).sum(axis=1)
         self.mean_exponents += means.tolist()
         self.exponent_variances += (shares * (exponents - means[:, None]) ** 2).sum(axis=1).tolist()
-        self.lowest.append(state_at(words, int(exponents.argmax())))
-
-        spins = len(words)
-        total_spin = Polynomial(np.arange(spins)[:, None], np.ones(spins))
-        totals = total_spin.values_at(words, np.float32).reshape(shares.shape)
-        sizes = np.abs(totals + self.held_total, dtype=float) / spins
+        self.lowest.append(lowest)
         squares = sizes**2
         self.magnetisations += list(np.column_stack([(shares * x).sum(axis=1) for x in (sizes, squares, squares**2)]))
-        self.down_shares += list(_down_shares(words, shares))
+        self.down_shares += list(down_shares)
 
         log_means = population.log_means()
         self.log_z += log_means.tolist()
@@ -180,13 +190,14 @@ class Draws:
             Estimate(log_z.value, math.hypot(log_z.error, _UNSEEN / self.count)),
             self._averages(beta),
             Average(np.clip(down, 0, 1), np.hypot(errors, _UNSEEN / self.effective_count)),
+            len(self.lowest[0]),
         )
         # The spread of Student's t, since each error is itself estimated from the groups.
         freedom = len(self.log_z) - 1
         return figures.times_errors(math.sqrt(freedom / max(1, freedom - 2)))
 
     def _averages(self, beta: float) -> Averages:
-        spins = len(self.down_shares[0])
+        spins = len(self.lowest[0])
         # Taken about a value near the mean, so that the variance does not drown in rounding.
         centre = self.mean_exponents[np.argmax(self.log_z)]
         shifts = np.array(self.mean_exponents) - centre

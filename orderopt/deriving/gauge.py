@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from scipy.special import logsumexp
@@ -9,8 +10,8 @@ from scipy.special import logsumexp
 from orderopt.core.ising import IsingModel
 from orderopt.core.population import Population
 from orderopt.core.words import to_words
-from orderopt.deriving.checks import CHECKS, Witness
-from orderopt.deriving.estimates import Draws, Estimate, Figures
+from orderopt.deriving.checks import Witness
+from orderopt.deriving.estimates import Draws, Estimate, Figures, read_spins
 from orderopt.deriving.lowest import LowState
 
 
@@ -26,16 +27,13 @@ class Gauge:
     """The bits of the lowest state of every population since."""
 
     def draws(self, *populations: Population) -> Draws:
-        draws = Draws(self.ising.exponent, self.held_total, lowest=self._met)
+        draws = Draws(partial(read_spins, self.ising.exponent, self.held_total), lowest=self._met)
         for population in populations:
             draws.add(population)
         return draws
 
     def witness(self, name: str, draws: Draws, spread: float = 0.0) -> Witness:
-        """`spread` is half the variance of the sampler's log-weights."""
-        figures = draws.figures(self.beta).times_errors(1 + CHECKS.heavy_tail * min(spread, CHECKS.heavy_tail_nats))
-        is_noisy = figures.log_z.error > CHECKS.largest_error or draws.rests_on_few_groups()
-        return Witness(name, figures, faults=("a few draws carry most of the weight",) if is_noisy else ())
+        return Witness.of(name, draws, self.beta, spread)
 
     def lowest_met(self) -> LowState:
         states, exponents = self._low_states()

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from orderopt.core.conditionals import Conditional
-from orderopt.core.ising import IsingModel
 from orderopt.core.weighted import FEWEST_DRAWS, WeightedSampler
 from orderopt.deriving.candidates import Candidate
 from orderopt.deriving.checks import Witness, judge
@@ -94,7 +93,7 @@ def measure(
         figures = replace(figures, log_z=gauge.spanning_log_z(figures.log_z.value))
     terms = sum(conditional.term_count for conditional in derivation.conditionals)
     report = Thermodynamics(gauge.beta, False, not verdict.doubts, terms, order=derivation.order_name)
-    report = _with_estimates(replace(report, ess=plain.effective_share(), notes=tuple(notes)), figures, plain.bound())
+    report = with_estimates(replace(report, ess=plain.effective_share(), notes=tuple(notes)), figures, plain.bound())
     return FreePoint(report, derivation.conditionals, by_bit(figures.down), derivation.messages), gauge.lowest_met()
 
 
@@ -104,10 +103,10 @@ def drawn_averages(exact: FreePoint, log_z: float, gauge: Gauge, rng: np.random.
     # No least model is built here, which is over half of the closing.
     budget = budget.stage(closing=closing_seconds(ising) / 2)
     try:
-        draws = Drawer(gauge, rng).draw(
+        draws = Drawer(gauge.draws, rng).draw(
             WeightedSampler(conditionals, checkpoint=budget.checkpoint),
             budget.part(MEASURING.exact_share),
-            count=min(_draw_count(ising, budget, FEWEST_DRAWS), MEASURING.most_exact_draws),
+            count=min(draw_count(ising.n, budget, FEWEST_DRAWS), MEASURING.most_exact_draws),
             seconds_per_draw=MEASURING.seconds_per_exact_spin * ising.n,
             resampling=False,
         )
@@ -117,7 +116,7 @@ def drawn_averages(exact: FreePoint, log_z: float, gauge: Gauge, rng: np.random.
         note = "not converged: log Z is exact, but the averages were cut short"
         report = replace(report, converged=False, notes=(note,))
     figures = figures.with_log_z(lift=log_z - figures.log_z.value, widening=0.0)
-    report = _with_estimates(report, replace(figures, log_z=Estimate(log_z, 0.0)), bound=log_z)
+    report = with_estimates(report, replace(figures, log_z=Estimate(log_z, 0.0)), bound=log_z)
     return FreePoint(report, conditionals, by_bit(figures.down)), gauge.lowest_met()
 
 
@@ -131,7 +130,7 @@ def _drawn_witnesses(
     sweeps = int(np.clip(terms / max(1, len(ising.exponent.coefficients)), 1, MEASURING.most_sweeps))
     metropolis = derivation.problem.metropolis
     sweeping_seconds = sweeps * metropolis.seconds_per_sweep(rng) if budget.timed else 0.0
-    drawer, count = Drawer(gauge, rng, metropolis, sweeps), _draw_count(ising, budget, MEASURING.fewest_draws)
+    drawer, count = Drawer(gauge.draws, rng, derivation.problem, sweeps), draw_count(ising.n, budget)
 
     def draw(model: Candidate, part: Budget, count: int, *, resampling: bool) -> Draws:
         pace = MEASURING.faster_in_bulk * model.seconds_per_draw + sweeping_seconds
@@ -156,8 +155,8 @@ def _drawn_witnesses(
     return [model, *others], plain or draws
 
 
-def _draw_count(ising: IsingModel, budget: Budget, fewest: int) -> int:
-    count = int(np.clip(MEASURING.most_drawn_spins // ising.n, fewest, MEASURING.most_draws))
+def draw_count(variables: int, budget: Budget, fewest: int = MEASURING.fewest_draws) -> int:
+    count = int(np.clip(MEASURING.most_drawn_spins // variables, fewest, MEASURING.most_draws))
     return count * MEASURING.timed_growth if budget.timed else count
 
 
@@ -171,7 +170,7 @@ def _unchecked(gauge: Gauge, draws: Draws, doubt: str) -> Witness:
     return replace(witness, faults=(doubt, *witness.faults))
 
 
-def _with_estimates(report: Thermodynamics, figures: Figures, bound: float) -> Thermodynamics:
+def with_estimates(report: Thermodynamics, figures: Figures, bound: float) -> Thermodynamics:
     bound = min(bound, figures.log_z.value)
     report = replace(report, log_z_bound=bound, kl=figures.log_z.value - bound)
     return with_figures(report, {"log_z": figures.log_z, **figures.averages._asdict()})

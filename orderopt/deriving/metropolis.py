@@ -1,13 +1,15 @@
 """Metropolis sweeps of many packed draws at once."""
 
 import math
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import Any, Protocol, NamedTuple, TypeVar
 
 import numpy as np
 from llvmlite import ir
 
+from orderopt.core.population import Population
 from orderopt.core.ising import IsingModel
 from orderopt.core.words import aligned_empty
 from orderopt.support import bits, lanes
@@ -120,9 +122,32 @@ class Metropolis:
         return table
 
 
+class Terrain(Protocol):
+    """A distribution with the means to move in it, over packed spins or over codes."""
+
+    @property
+    def beta(self) -> float: ...
+    @property
+    def metropolis(self) -> Any:
+        """With `sweep`, `along` and `seconds_per_sweep`, as `Metropolis` has them."""
+
+    @property
+    def checkpoint(self) -> Callable[[], None]: ...
+    @property
+    def bits(self) -> int:
+        """That one draw takes."""
+
+    def depths_at(self, words: np.ndarray) -> np.ndarray: ...
+    def uniform(self, size: int, rng: np.random.Generator) -> Population:
+        """One group of draws at β = 0, with their weights."""
+
+    def cooling(self, words: np.ndarray, reached: float, colder: float) -> np.ndarray:
+        """What each draw's log-weight gains from one β to the other."""
+
+
 @dataclass(frozen=True, eq=False)
 class Landscape:
-    """The distribution exp(β · exponent), with the means to move in it."""
+    """The `Terrain` exp(β · exponent) of spins."""
 
     ising: IsingModel
     beta: float
@@ -133,6 +158,19 @@ class Landscape:
     def depths_at(self, words: np.ndarray) -> np.ndarray:
         """β · exponent, for each draw of packed spins."""
         return self.beta * self.ising.exponent.values_at(words)
+
+    @property
+    def bits(self) -> int:
+        return self.ising.n
+
+    def uniform(self, size: int, rng: np.random.Generator) -> Population:
+        population = Population(self.ising.n, groups=1, size=size, rng=rng)
+        population.words = rng.bit_generator.random_raw(population.words.shape)
+        population.log_weights += self.ising.n * math.log(2)
+        return population
+
+    def cooling(self, words: np.ndarray, reached: float, colder: float) -> np.ndarray:
+        return (colder - reached) * self.ising.exponent.values_at(words)
 
 
 def pair_supports(ising: IsingModel, unit: float, dtype: type[np.floating] = np.float32) -> PairSupports:

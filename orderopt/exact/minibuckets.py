@@ -36,7 +36,10 @@ class Relaxed(NamedTuple):
     conditionals: list[TableProduct]
     """In sampling order."""
     senders: np.ndarray
-    """For each message of each conditional, the variable whose split bag left it, or −1 if the bag was whole."""
+    """For each message of each conditional, the place in the order of the variable whose split bag left it.
+
+    A place counts back from the end, so it is negative. A bag that was whole has 0.
+    """
     log_scale: float
     """The sum of the constants that whole bags left."""
 
@@ -204,13 +207,14 @@ class _Tuner:
         """The shifts of a bag's parts cancel in its conditional."""
         plan, conditionals, senders = self.plan, [], []
         steps_of = {steps[0].bag.variable: steps for steps in plan.buckets}
-        for node in plan.order.tolist():
+        places = {node: place for place, node in enumerate(plan.order.tolist(), -len(plan.order))}
+        for node in places:
             own, messages, steps = [], [], steps_of.get(node, [])
             for step in steps:
                 for item in step.unmerged():
                     if isinstance(item, PlanStep):
                         messages.append(Table(item.scope, self._messages[item].reshape(item.bag.lengths)))
-                        senders.append(item.bag.variable if item in plan.shared else -1)
+                        senders.append(places[item.bag.variable] if item in plan.shared else 0)
                     elif (table := item.scaled(1)).log_weights is not self._shifts.get(step):
                         own.append(table)
             parents = np.array(sorted({parent for step in steps for parent in step.scope}), np.int64)

@@ -1,5 +1,7 @@
 """Which witness is reported, and the figures that weighted draws give."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -17,7 +19,7 @@ from tests.oracles import enumerate_ising
 
 def witness(name, log_z, error, **options):
     averages = Averages.of(np.zeros(6), np.full(6, error))
-    return Witness(name, Figures(Estimate(log_z, error), averages, Average(np.zeros(3), np.zeros(3))), **options)
+    return Witness(name, Figures(Estimate(log_z, error), averages, Average(np.zeros(3), np.zeros(3)), 3), **options)
 
 
 def test_a_precise_model_outranks_a_noisy_witness_that_agrees():
@@ -65,7 +67,7 @@ def test_the_errors_of_weighted_draws_are_their_scatter(monkeypatch):
     misses = []
     for _ in range(200):
         chosen = rng.integers(32, size=32 * 256)
-        draws = Draws(ising.exponent)
+        draws = Draws(partial(estimates.read_spins, ising.exponent, 0))
         draws.add(Population.of(to_words(spins[chosen].T < 0), (exponents[chosen] + np.log(32)).reshape(32, -1)))
         figures = draws.figures(beta=1)
         values, errors = np.transpose([figures.log_z, np.array(figures.down)[:, 0], *figures.averages])

@@ -20,7 +20,7 @@ from orderopt.core.conditionals.terms import TermConditional
 from orderopt.core.data import Data, data_of_planes
 from orderopt.core.planes import block_length, pack
 from orderopt.core.softplus import surprises
-from orderopt.core.words import constant_word, to_columns, to_words, whole_words
+from orderopt.core.words import constant_word, is_packed, to_columns, to_words, whole_words
 from orderopt.support import bits
 from orderopt.support.compiling import kernel
 
@@ -67,10 +67,13 @@ def draw_words(
 
 
 def column_blocks(words: np.ndarray, rows: int) -> Iterator[np.ndarray]:
-    """Packed spins as (spins, some rows) bits."""
+    """Packed spins, or codes, as (variables, some rows) codes."""
     step = block_length(len(words))
     for start in range(0, rows, step):
-        yield to_columns(words[:, start // 64 : (start + step) // 64], min(step, rows - start))
+        if is_packed(words):
+            yield to_columns(words[:, start // 64 : (start + step) // 64], min(step, rows - start))
+        else:
+            yield words[:, start : min(start + step, rows)]
 
 
 def draw_blocks(

@@ -89,11 +89,6 @@ class Encoding:
         self._hint(hint)
         solver = cp_model.CpSolver()
         parameters = solver.parameters
-        # Only one worker is repeatable.
-        parameters.num_workers = budget.jobs if budget.timed else 1
-        parameters.random_seed = int(rng.integers(2**31))
-        parameters.catch_sigint_signal = False
-        parameters.max_deterministic_time = budget.steps_left() / STEPS_PER_SECOND
         # The linear relaxation is nearly empty, and presolve and probing delay short solves for little gain.
         parameters.linearization_level = 0
         parameters.cp_model_presolve = False
@@ -102,18 +97,8 @@ class Encoding:
         parameters.optimize_with_core = by_cores
         bounds = [0.0]
         solver.best_bound_callback = bounds.append
-        with ThreadPoolExecutor(1) as thread:
-            running = thread.submit(solver.solve, self.model)
-            try:
-                while not budget.expired() and not wait([running], _POLL_SECONDS).done:
-                    budget.report("")
-            finally:
-                while not running.done():
-                    solver.stop_search()
-                    wait([running], _POLL_SECONDS)
-        budget.charge(solver.deterministic_time * STEPS_PER_SECOND)
         # With any other status the solver's values and bound mean nothing, but the bounds that it announced hold.
-        status = running.result()
+        status = solve_within(solver, self.model, rng, budget)
         if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
             return hint, _whole_bound(max(bounds)) if status == cp_model.UNKNOWN else 0
         ranks = np.zeros(len(self.free), np.int64)
@@ -128,6 +113,28 @@ class Encoding:
             self.model.add_hint(self._before[u, v], bool(ranks[u] < ranks[v]))
         for parent, child in self._fill:
             self.model.add_hint(self.is_parent[parent, child], bool(parents[child, parent]))
+
+
+def solve_within(
+    solver: cp_model.CpSolver, model: cp_model.CpModel, rng: np.random.Generator, budget: Budget
+) -> cp_model.CpSolverStatus:
+    parameters = solver.parameters
+    # Only one worker is repeatable.
+    parameters.num_workers = budget.jobs if budget.timed else 1
+    parameters.random_seed = int(rng.integers(2**31))
+    parameters.catch_sigint_signal = False
+    parameters.max_deterministic_time = budget.steps_left() / STEPS_PER_SECOND
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(solver.solve, model)
+        try:
+            while not budget.expired() and not wait([running], _POLL_SECONDS).done:
+                budget.report("")
+        finally:
+            while not running.done():
+                solver.stop_search()
+                wait([running], _POLL_SECONDS)
+    budget.charge(solver.deterministic_time * STEPS_PER_SECOND)
+    return running.result()
 
 
 def _whole_bound(bound: float) -> int:
