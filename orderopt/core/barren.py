@@ -6,14 +6,14 @@ import numpy as np
 
 from orderopt.core.factors import FactorModel, Table
 
-_TOLERANCE = 1e-6
+TOLERANCE = 1e-6
 """In nats, between a table's sums. A stated limit: files give their probabilities to about seven digits."""
 
 
 def steady_log_sum(table: Table, variable: int) -> float | None:
     """Of the weights over that variable, if it is the same for all values of the others."""
     sums = np.logaddexp.reduce(table.log_weights, axis=table.scope.index(variable))
-    return float(sums.mean()) if sums.min() > -np.inf and np.ptp(sums) <= _TOLERANCE else None
+    return float(sums.mean()) if sums.min() > -np.inf and np.ptp(sums) <= TOLERANCE else None
 
 
 def without_barren(model: FactorModel, kept: Collection[int] = ()) -> tuple[FactorModel, list[Table]]:

@@ -72,7 +72,7 @@ def pool_blocks(pools: Iterable[Pool]) -> Counted:
 
 
 def in_pools(draw: Callable[[int, int], Pool], bits: int, count: int) -> Iterator[Pool]:
-    """`count` draws of that many bits each. `draw` takes the size of a pool, and the effective draws that are enough."""
+    """`count` draws of so many bits. `draw` takes the size of a pool, and the effective draws that are enough."""
     total, fewest, largest = 0.0, math.inf, population_size(bits)
     for done in range(0, count, largest):
         rows = min(largest, count - done)

@@ -23,9 +23,7 @@ class Drawer:
     sweeps: int = 0
     """That each draw gets before the averages are taken."""
 
-    def draw(
-        self, sampler: Sampler, budget: Budget, *, count: int, seconds_per_draw: float, resampling: bool
-    ) -> Draws:
+    def draw(self, sampler: Sampler, budget: Budget, *, count: int, seconds_per_draw: float, resampling: bool) -> Draws:
         """About `count` draws, or as many as the time allows. `OutOfTimeError` if there is time for none."""
         planned = max(FEWEST_DRAWS, min(count, budget.jobs * budget.seconds_left() / seconds_per_draw))
         largest = sampler.largest

@@ -1,16 +1,15 @@
 """Metropolis sweeps of many packed draws at once."""
 
 import math
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from llvmlite import ir
 
-from orderopt.core.population import Population
 from orderopt.core.ising import IsingModel
+from orderopt.core.population import Population
 from orderopt.core.words import aligned_empty
 from orderopt.support import bits, lanes
 from orderopt.support.compiling import clock, helper, kernel

@@ -1,5 +1,6 @@
 """What a derivation gives at one β, and how that follows from what was found of the free variables alone."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -34,6 +35,15 @@ class Target:
     """At β = inf, unless the model is exact: the bits of the lowest states found. The conditionals give the first."""
 
 
+class TableTarget(NamedTuple):
+    """The same for conditionals of mini-buckets, whose own tables are that distribution."""
+
+    senders: np.ndarray
+    """As `Relaxed` has them."""
+    constant: float
+    """What a state's log-weight has beside those tables."""
+
+
 class Point(NamedTuple):
     report: Thermodynamics
     conditionals: Sequence[AnyConditional]
@@ -42,7 +52,7 @@ class Point(NamedTuple):
     """They say what the conditionals' codes stand for. A spin's code is its bit."""
     marginals: Average | None
     """The probability of each code of each variable, end to end. None if they were not worked out."""
-    target: Target | None
+    target: Target | TableTarget | None
     """None for an exact model of tables."""
 
 
@@ -54,6 +64,7 @@ class FreePoint(NamedTuple):
     marginals: Average | None = None
     messages: Sequence[Polynomial] = ()
     ties: Sequence[np.ndarray] = ()
+    target: TableTarget | None = None
 
 
 def by_bit(down: Average) -> Average:
@@ -79,7 +90,9 @@ def whole_point(parts: UnderEvidence, point: FreePoint, lowest: np.ndarray) -> P
         # This is log 2cosh of a pinning field, so a given spin adds nothing to a weight.
         cancelling = Polynomial(np.full((1, 1), -1, np.int32), np.array([PINNING_FIELD]))
         messages = [cancelling] * len(held) + [message.renumbered(free) for message in messages]
-    target = None
+    target: Target | TableTarget | None = point.target
+    if point.target and report.beta < math.inf:
+        target = point.target._replace(constant=point.target.constant - report.beta * rest.constant)
     if ising := rest.spins:
         fields = np.zeros(len(variables))
         fields[free] = ising.fields

@@ -18,8 +18,8 @@ from orderopt.deriving.metropolis import Landscape
 from orderopt.support.budget import Budget
 
 MODEL = "the model"
-_ANNEALED = "the annealed population"
-_FEW_GROUPS_FACTOR = 1.3
+ANNEALED = "the annealed population"
+FEW_GROUPS_FACTOR = 1.3
 """Derived: Student's t for eight groups passes 4 × 1.3 of its spreads about as seldom as that for 32 passes 4."""
 _ROUNDING = {np.float32: 2e-7, np.float64: 1e-15}
 """Derived: a few units in the last place."""
@@ -32,8 +32,8 @@ def independent_witnesses(derivation: Derivation, gauge: Gauge, budget: Budget) 
     best = derivation.candidates[0] if derivation.candidates else None
     of_routes = [witness for route in derivation.routes for witness in route.witnesses(gauge, best, budget)]
     population = derivation.problem.annealed.population(quick_words(gauge.ising.exponent, gauge.ising.n))
-    annealed = gauge.witness(_ANNEALED, gauge.draws(population))
-    figures, states = annealed.figures.times_errors(_FEW_GROUPS_FACTOR), population.merged(CHECKS.compared_words)
+    annealed = gauge.witness(ANNEALED, gauge.draws(population))
+    figures, states = annealed.figures.times_errors(FEW_GROUPS_FACTOR), population.merged(CHECKS.compared_words)
     for route in derivation.routes:
         figures, _ = route.examine(figures, states, math.inf, gauge)
     return [replace(annealed, figures=figures, handicap=CHECKS.annealed_handicap), *of_routes]
@@ -54,11 +54,11 @@ def checked_model(
     # Weighing a state takes about as long as drawing one, and as many annealed ones are weighed.
     affordable_words = budget.seconds_to_cutoff() / (CHECKS.caution * 2 * 64 * best.seconds_per_draw)
     own = draws.last.merged(int(np.clip(affordable_words, CHECKS.fewest_words, CHECKS.compared_words)))
-    unseen = {_ANNEALED: problem.annealed.population(own.shape[1], first_group=FITTING_GROUPS)}
+    unseen = {ANNEALED: problem.annealed.population(own.shape[1], first_group=FITTING_GROUPS)}
     unseen |= {other.name: other.unseen for other in others if other.unseen}
     losses = _beyond_reach(sampler, problem, own, unseen, log_z)
     # However many the draws, a flip that the model never makes is ruled out only as far as other states were weighed.
-    unchecked = 1 / unseen[_ANNEALED].log_weights.size
+    unchecked = 1 / unseen[ANNEALED].log_weights.size
     figures = figures.allowing_for_excitations(unchecked + max(losses.values()), gauge.beta)
     for name, lost in losses.items():
         figures = figures.with_log_z(widening=lost)

@@ -8,6 +8,7 @@ any shifts of the parts that add up to 0. So both are tuned, and every pass give
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -45,24 +46,33 @@ class Relaxed(NamedTuple):
 
 
 def mini_buckets(
-    model: FactorModel, order: np.ndarray, beta: float, budget: Budget, *, entries: float, megabytes: float, passes: int
+    model: FactorModel,
+    order: np.ndarray,
+    beta: float,
+    budget: Budget,
+    *,
+    entries: float,
+    megabytes: float,
+    passes: int,
+    max_terms: int | None = None,
 ) -> Relaxed:
     """Along a sampling order, with about the largest cap at which all the bags have `entries` and fit the memory.
 
-    The passes end by the deadline. `OutOfTimeError` only if the checkpoint raises within the first.
+    No message has over `max_terms` entries, unless one table alone leaves it. The best of the passes is kept.
+    They end by the deadline. `OutOfTimeError` only if the checkpoint raises within the first.
     """
     tables = [table.scaled(beta) for table in turned_tables(model, order)]
     most = max(2.0, min(entries, megabytes * 2**17))
     low, high = math.log2(most / (2 * model.n)), math.log2(most)
-    plan = None
+    plan, plan_at = None, partial(_SplitPlan, model.cardinalities, tables, order, budget.checkpoint, max_terms)
     while high - low > 0.75:
         middle = (low + high) / 2
-        trial = _SplitPlan(model.cardinalities, tables, order, budget.checkpoint, cap=2**middle)
+        trial = plan_at(cap=2**middle)
         fits = trial.entries <= entries and trial.bytes_held <= megabytes * 2**20
         plan, low, high = (trial, middle, high) if fits else (plan, low, middle)
         if fits and (not trial.shared or budget.expired()):
             break
-    tuner = _Tuner(plan or _SplitPlan(model.cardinalities, tables, order, budget.checkpoint, cap=2**low))
+    tuner = _Tuner(plan or plan_at(cap=2**low))
     started = clock()
     tuner.sweep_up(budget.checkpoint)
     relaxed, seconds = tuner.relaxed(), clock() - started
@@ -74,7 +84,10 @@ def mini_buckets(
             tuner.sweep_down(budget.checkpoint)
             tuner.sweep_up(budget.checkpoint)
             seconds = clock() - started
-            relaxed = tuner.relaxed()
+            if tuner.bound < relaxed.log_z_upper:
+                relaxed = tuner.relaxed()
+            if tuner.bound > before:
+                tuner.pace /= 2
             if abs(before - tuner.bound) < _LEAST_GAIN:
                 break
     return relaxed
@@ -84,9 +97,15 @@ class _SplitPlan(Plan):
     """A variable has several steps where one would pass the cap. A table that is larger still has one to itself."""
 
     def __init__(
-        self, cardinalities: Sequence[int], tables: list[Table], order: np.ndarray, checkpoint: Checkpoint, cap: float
+        self,
+        cardinalities: Sequence[int],
+        tables: list[Table],
+        order: np.ndarray,
+        checkpoint: Checkpoint,
+        max_terms: int | None,
+        cap: float,
     ) -> None:
-        self._cap = cap
+        self._cap, self._max_terms = cap, max_terms or math.inf
         self.buckets: list[list[PlanStep]] = []
         """The steps of each variable, and each step that has none, with children first."""
         self.shared: dict[PlanStep, tuple[int, ...]] = {}
@@ -101,9 +120,10 @@ class _SplitPlan(Plan):
 
     def _steps_of(self, variable: int, items: Sequence[Multiplicand | PlanStep]) -> list[PlanStep]:
         parts: list[tuple[set[int], list[Multiplicand | PlanStep]]] = []
+        cap = min(self._cap, self._max_terms * self.cardinalities[variable])
         for item in sorted(items, key=lambda item: len(item.scope), reverse=True):
             for scope, members in sorted(parts, key=lambda part: -len(part[0].intersection(item.scope))):
-                if scope.issuperset(item.scope) or self._entries_over(scope.union(item.scope)) <= self._cap:
+                if scope.issuperset(item.scope) or self._entries_over(scope.union(item.scope)) <= cap:
                     scope.update(item.scope)
                     members.append(item)
                     break
@@ -128,6 +148,8 @@ class _Tuner:
     def __init__(self, plan: _SplitPlan) -> None:
         self.plan = plan
         self.bound = math.inf
+        self.pace = 1.0
+        """The share of each step that is taken. Whole steps overshoot where many bags are split many ways."""
         self._weights = {step: 1 / len(steps) for steps in plan.buckets for step in steps}
         self._messages: dict[PlanStep, np.ndarray] = {}
         self._outside: dict[PlanStep, np.ndarray] = {}
@@ -150,7 +172,7 @@ class _Tuner:
                 beliefs = [self._log_belief(step, checkpoint) for step in steps]
                 agreed = sum(self._weights[step] * belief for step, belief in zip(steps, beliefs, strict=True))
                 for step, belief in zip(steps, beliefs, strict=True):
-                    self._shifts[step] += self._weights[step] * (agreed - belief)
+                    self._shifts[step] += self.pace * self._weights[step] * (agreed - belief)
             for step in steps:
                 message, weight = np.empty(step.bag.patterns), self._weights[step]
                 for chunk, logits in chunk_products(step, 1.0, self._messages, checkpoint):
@@ -199,7 +221,7 @@ class _Tuner:
                     self._outside[step] = weight * np.log(of_parents + 1e-300) - np.where(message > -np.inf, message, 0)
             weights = np.array([self._weights[step] for step in steps])
             weights = np.maximum(
-                weights * np.exp(_WEIGHT_STEP * weights * (weights @ entropies - entropies)), _LEAST_WEIGHT
+                weights * np.exp(self.pace * _WEIGHT_STEP * weights * (weights @ entropies - entropies)), _LEAST_WEIGHT
             )
             self._weights.update(zip(steps, (weights / weights.sum()).tolist(), strict=True))
 

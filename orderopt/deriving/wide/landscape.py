@@ -39,11 +39,8 @@ class TableLandscape:
         weights = (np.ravel(table.log_weights) for table in self.model.tables)
         return np.concatenate([[], *(np.maximum(each, each[each > -np.inf].min() - penalty) for each in weights)])
 
-    def depths_at(self, words: np.ndarray, beta: float = 1.0) -> np.ndarray:
-        return self._sums.run(range(1), np.ascontiguousarray(words), None, self._entries(beta))
-
-    def _entries(self, beta: float) -> np.ndarray | None:
-        return None if beta == 1 else beta * (self._softened if beta < 1 else self._sums.entries)
+    def depths_at(self, words: np.ndarray) -> np.ndarray:
+        return self._sums.run(range(1), np.ascontiguousarray(words), None)
 
     def uniform(self, size: int, rng: np.random.Generator) -> Population:
         population, counts = Population(0, groups=1, size=size, rng=rng), np.array(self.model.cardinalities)
@@ -59,7 +56,7 @@ class TableLandscape:
         return beta * share
 
     def sweep(self, words: np.ndarray, beta: float, sweeps: int, rng: np.random.Generator) -> None:
-        entries = self._entries(beta)
+        entries = None if beta == 1 else beta * (self._softened if beta < 1 else self._sums.entries)
         for _ in range(sweeps):
             self.checkpoint()
             self._sums.run(range(1, 1 + self.model.n), words, rng, entries)
@@ -74,9 +71,9 @@ class TableLandscape:
         exponents = self.depths_at(codes).reshape(shares.shape)
         lowest = codes[:, exponents.argmax()].copy()
         exponents[exponents == DEAD] = exponents.max()
-        counts = self.model.cardinalities
+        groups = np.arange(len(shares)).repeat(shares.shape[1])
         chances = [
-            np.concatenate([np.bincount(row, own, count) for row, count in zip(group, counts, strict=True)])
-            for group, own in zip(np.split(codes, len(shares), axis=1), shares, strict=True)
+            np.bincount(groups * count + row, shares.ravel(), len(shares) * count).reshape(-1, count)
+            for row, count in zip(codes, self.model.cardinalities, strict=True)
         ]
-        return Reading(exponents, np.zeros(shares.shape), np.array(chances), lowest)
+        return Reading(exponents, np.zeros(shares.shape), np.hstack(chances), lowest)

@@ -10,16 +10,15 @@ from orderopt.core.conditionals import TableProduct
 from orderopt.core.population import Population, population_size
 from orderopt.core.weighted import RESAMPLE_BELOW
 from orderopt.deriving.wide.sums import Stage, TableSums
+from orderopt.exact.minibuckets import Relaxed
 
 _STAGES_AT_ONCE = 64
 """Between checkpoints. Derived: some 50 ms for the largest population."""
 
 
 class TableSampler:
-    def __init__(
-        self, conditionals: Sequence[TableProduct], senders: np.ndarray, log_scale: float, checkpoint: Callable[[], None]
-    ) -> None:
-        """The first three are those of `Relaxed`."""
+    def __init__(self, relaxed: Relaxed, checkpoint: Callable[[], None]) -> None:
+        _, conditionals, senders, log_scale = relaxed
         self._log_scale, self._checkpoint, self._n = log_scale, checkpoint, len(conditionals)
         numbers, places = count(), iter(senders.tolist())
         read, sent = {}, defaultdict(list)
@@ -30,8 +29,14 @@ class TableSampler:
                     sent[conditionals[place].node].append(number)
         stages = []
         for node in _drawing_order(conditionals, sent):
-            stages += [Stage(read[node], node, 1), Stage(sent[node], sign=-1)] if node in sent else [Stage(read[node], node)]
-        ends = [end for end, stage in enumerate(stages, 1) if stage.sign < 0 or not end % _STAGES_AT_ONCE and not stage.sign]
+            stages += (
+                [Stage(read[node], node, 1), Stage(sent[node], sign=-1)] if node in sent else [Stage(read[node], node)]
+            )
+        ends = [
+            end
+            for end, stage in enumerate(stages, 1)
+            if stage.sign < 0 or (not end % _STAGES_AT_ONCE and not stage.sign)
+        ]
         self._runs = [range(*pair) for pair in pairwise(sorted({0, *ends, len(stages)}))]
         self._is_weighed = [stages[run[-1]].sign for run in self._runs]
         tables = [table for each in conditionals for table in each.tables]

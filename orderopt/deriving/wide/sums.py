@@ -109,7 +109,13 @@ def _run(
 
 @helper
 def _add_up(
-    layout: _Layout, entries: np.ndarray, stage: int, codes: np.ndarray, start: int, logits: np.ndarray, places: np.ndarray
+    layout: _Layout,
+    entries: np.ndarray,
+    stage: int,
+    codes: np.ndarray,
+    start: int,
+    logits: np.ndarray,
+    places: np.ndarray,
 ) -> None:
     for value in range(layout.values[stage]):
         for row in range(len(places)):

@@ -1,0 +1,262 @@
+"""From a product of tables to a measured model at one β.
+
+It is no member of `ROUTES`, which all start from an annealing of spins, but it ends in the same witnesses and verdict.
+"""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from orderopt.core.barren import TOLERANCE, without_barren
+from orderopt.core.conditionals import TableProduct
+from orderopt.core.factors import FactorModel, ImpossibleError, Table
+from orderopt.core.population import Population
+from orderopt.core.weighted import FEWEST_DRAWS, GROUPS
+from orderopt.deriving.annealing import ANNEALING, anneal
+from orderopt.deriving.candidates import TICK
+from orderopt.deriving.checks import CHECKS, Witness, judge
+from orderopt.deriving.drawer import Drawer
+from orderopt.deriving.estimates import Draws, Estimate
+from orderopt.deriving.lowest import LowState
+from orderopt.deriving.measuring import draw_count, with_estimates
+from orderopt.deriving.point import FreePoint, TableTarget
+from orderopt.deriving.thermodynamics import Thermodynamics
+from orderopt.deriving.wide.landscape import TableLandscape
+from orderopt.deriving.wide.sampler import TableSampler
+from orderopt.deriving.wide.sums import DEAD
+from orderopt.deriving.witnesses import ANNEALED, FEW_GROUPS_FACTOR, MODEL
+from orderopt.exact.minibuckets import SECONDS_PER_ENTRY, Relaxed, mini_buckets
+from orderopt.solvers.seeds.greedy import FILL, greedy_order
+from orderopt.support.budget import STEPS_PER_SECOND, Budget, OutOfTimeError
+from orderopt.support.compiling import clock
+from orderopt.support.errors import require
+from orderopt.support.settings.deriving import DeriveOptions
+
+
+@dataclass(frozen=True)
+class WideTuning:
+    """Chosen on generated models, and on exact ones that were held to a small memory."""
+
+    first_share: float = 0.2
+    annealing_share: float = 0.1
+    lowest_share: float = 0.12
+    """Of the time left, for the rival build, the annealing and the lowest state. The model has the rest."""
+    building_share: float = 0.5
+    passes: int = 6
+    untimed_entries: float = 2e7
+    entries_per_variable: float = 2**18
+    """With more, draws gain more from the time than the tables do."""
+    rival_entries: float = 1 / 8
+    """With no time limit, beside the model's."""
+    chills: tuple[float, ...] = (4.0, 32.0)
+    """β times a table's mean range, in the builds that seek the lowest state."""
+    most_annealed: int = 2048
+    """Variables. With more, annealing is far too noisy to witness anything."""
+    untimed_solving: float = 60
+    """Seconds of CP-SAT's own count."""
+
+
+WIDE = WideTuning()
+_ANNEALING = replace(ANNEALING, group_size=128, untimed_sweeps=100, few_sweeps=100)
+
+
+class WideRoute:
+    def __init__(
+        self, model: FactorModel, order: np.ndarray, options: DeriveOptions, budget: Budget, *, is_given: bool
+    ) -> None:
+        """The model has no bans. The order stays as it is if it `is_given`."""
+        self._model, self._order, self._options, self._is_given = model, order, options, is_given
+        self._rng = np.random.default_rng(options.seed)
+        self._budget = budget
+        self._unscaled = TableLandscape(model, budget.checkpoint)
+        self._met: list[np.ndarray] = []
+        self._upper = math.inf
+
+    def point(self, beta: float, known: LowState) -> tuple[FreePoint, LowState]:
+        """`known` is the lowest state so far. `OutOfTimeError` only before there is a model."""
+        if known.energy < math.inf:
+            self._met.append(known.bits)
+        point = self._measured(beta, known) if beta < math.inf else self._frozen(known)
+        terms = sum(each.term_count for each in point.conditionals)
+        report = replace(point.report, terms=terms, order="given" if self._is_given else "found")
+        return point._replace(report=report), known if known.proved else self._lowest()
+
+    def _measured(self, beta: float, known: LowState) -> FreePoint:
+        budget, model = self._budget, self._scaled(beta)
+        landscape, count = TableLandscape(model, budget.checkpoint), draw_count(model.n, budget)
+        # The rival is built first, so that there is soon a model, and so that the two never share the memory.
+        part = budget.part(WIDE.first_share)
+        relaxed = self._build(model, part.part(WIDE.building_share), WIDE.rival_entries, is_rival=not self._is_given)
+        self._upper = relaxed.log_z_upper
+        witnesses: list[Witness] = []
+        plain, is_whole = None, False
+        with suppress(OutOfTimeError):
+            witnesses.append(self._drawn("a second build", relaxed, landscape, beta, part, count // 4)[0])
+            if model.n <= WIDE.most_annealed and not budget.expired():
+                witnesses.append(self._annealed(landscape, beta, budget.part(WIDE.annealing_share)))
+            self._seek_lowest(known, budget.part(WIDE.lowest_share))
+            relaxed = self._build(model, budget.part(WIDE.building_share), 1.0)
+            self._upper = min(self._upper, relaxed.log_z_upper)
+            witness, plain = self._drawn(MODEL, relaxed, landscape, beta, budget, count)
+            witnesses, is_whole = [witness, *witnesses], True
+        return self._judged(beta, relaxed, witnesses, plain, is_whole=is_whole)
+
+    def _judged(
+        self, beta: float, relaxed: Relaxed, witnesses: Sequence[Witness], plain: Population | None, *, is_whole: bool
+    ) -> FreePoint:
+        n, lowest = self._model.n, self._lowest()
+        floor = -beta * lowest.energy
+        alone = self._draws(Population.of(np.tile(lowest.bits[:, None], 64), np.full((GROUPS, 2), floor)))
+        witnesses = [*witnesses, Witness("the lowest state", alone.figures(beta), faults=("no draw survived",))]
+        verdict = judge(witnesses, floor, may_share_losses=True)
+        doubts = verdict.doubts if is_whole else ["cut short before the model was measured"]
+        figures, notes = verdict.figures, [f"not converged: {doubt}" for doubt in doubts]
+        if verdict.source != MODEL:
+            notes.append(f"log Z and the averages are from {verdict.source}")
+        if not verdict.is_sound:
+            strength, most_entropy = self._model.strength, np.log(self._model.cardinalities).mean()
+            least, most = np.array(
+                [[-strength / n, 0, 0, 0, 0, 0], [strength / n, (beta * strength) ** 2 / n, 0, most_entropy, 0, 0]]
+            )
+            figures = replace(figures.spanning(least, most), log_z=Estimate(figures.log_z.value, math.inf))
+            notes.append("no estimate passed its checks, so each error spans the whole range of its figure")
+        bound, ess = floor, 0.0
+        if plain and len(alive := _alive(plain)):
+            # Of the plain draws that are possible, since with the others the KL divergence is infinite.
+            bound = alive.mean() + math.log(len(alive) / plain.log_weights.size)
+            ess = self._draws(plain).effective_share()
+        report = Thermodynamics(beta, False, not doubts, 0, ess=ess, notes=tuple(notes), log_z_upper=self._upper)
+        constant = beta * sum(float(table.log_weights) for table in self._model.tables if not table.scope)
+        target = TableTarget(relaxed.senders, constant)
+        return FreePoint(with_estimates(report, figures, bound), relaxed.conditionals, figures.down, target=target)
+
+    def _frozen(self, known: LowState) -> FreePoint:
+        """The conditionals keep their own tables for later questions, and a message holds each to the lowest state."""
+        relaxed = self._build(self._model, self._budget.part(WIDE.first_share), WIDE.rival_entries)
+        with suppress(OutOfTimeError):
+            self._seek_lowest(known, self._budget.part(0.9))
+        codes = self._lowest().bits
+        pinned = [
+            replace(
+                each,
+                messages=[Table((each.node,), np.where(np.arange(each.cardinality) == codes[each.node], 0, -np.inf))],
+            )
+            for each in relaxed.conditionals
+        ]
+        return FreePoint(
+            Thermodynamics(math.inf, False, True, 0), pinned, target=TableTarget(np.zeros(len(pinned), np.int64), 0.0)
+        )
+
+    def _scaled(self, beta: float) -> FactorModel:
+        return FactorModel(self._model.cardinalities, [table.scaled(beta) for table in self._model.tables])
+
+    def _build(self, model: FactorModel, budget: Budget, untimed_share: float, *, is_rival: bool = False) -> Relaxed:
+        """Barren variables come last, each with its own table alone. A rival has an order of its own."""
+        budget.report("building mini-buckets")
+        core, forward = (model, []) if self._is_given else without_barren(model)
+        counts = np.array(core.cardinalities)
+        order = greedy_order(core.graph, FILL, 0.3, self._rng, budget.part(0.3), counts) if is_rival else self._order
+        entries = (
+            budget.seconds_left() / (WIDE.passes * SECONDS_PER_ENTRY)
+            if budget.timed
+            else untimed_share * WIDE.untimed_entries
+        )
+        relaxed = mini_buckets(
+            core,
+            np.array([*order[counts[order] > 1], *(table.scope[0] for table in forward)]),
+            1.0,
+            budget,
+            entries=min(entries, WIDE.entries_per_variable * model.n),
+            megabytes=self._options.table_memory,
+            passes=WIDE.passes,
+            max_terms=self._options.max_terms,
+        )
+        if relaxed.log_z_upper == -math.inf:
+            raise ImpossibleError(has_evidence=False)
+        for place, table in enumerate(forward, model.n - len(forward)):
+            node, *parents = table.scope
+            relaxed.conditionals[place] = TableProduct(node, np.array(parents, int), len(table.log_weights), [table])
+        return relaxed._replace(log_z_upper=relaxed.log_z_upper + TOLERANCE * len(forward))
+
+    def _draws(self, *populations: Population) -> Draws:
+        draws = Draws(self._unscaled.read, lowest=self._met)
+        for population in populations:
+            draws.add(population)
+        return draws
+
+    def _drawn(
+        self, name: str, relaxed: Relaxed, landscape: TableLandscape, beta: float, budget: Budget, count: int
+    ) -> tuple[Witness, Population]:
+        """With a few plain draws."""
+        sampler, started = TableSampler(relaxed, budget.checkpoint), clock()
+        plain = sampler.draw(groups=GROUPS, size=64, rng=self._rng, resampling=False)
+        pace = 4 * (clock() - started + TICK) / FEWEST_DRAWS
+        drawer = Drawer(self._draws, self._rng, landscape, sweeps=1)
+        draws = drawer.draw(sampler, budget, count=count, seconds_per_draw=pace, resampling=True)
+        alive = _alive(plain)
+        spread = alive.var() / 2 + math.log(FEWEST_DRAWS / len(alive)) if len(alive) else math.inf
+        witness = Witness.of(name, draws, beta, spread)
+        # No weight is above the bound, so this is the most that states too rare to be drawn can add to log Z.
+        unseen = relaxed.log_z_upper - witness.log_z.value - math.log(draws.count)
+        if unseen < math.log(CHECKS.negligible_nats):
+            return replace(witness, figures=witness.figures.with_log_z(widening=math.exp(unseen))), plain
+        return _supported(witness), plain
+
+    def _annealed(self, landscape: TableLandscape, beta: float, budget: Budget) -> Witness:
+        annealed = anneal(landscape, self._rng, budget, _ANNEALING)
+        log_weights = np.repeat(annealed.log_z[:, None], annealed.cold[0].shape[1], axis=1)
+        witness = Witness.of(ANNEALED, self._draws(Population.of(np.hstack(annealed.cold), log_weights)), beta)
+        figures = witness.figures.times_errors(FEW_GROUPS_FACTOR)
+        return _supported(replace(witness, figures=figures, handicap=CHECKS.annealed_handicap))
+
+    def _seek_lowest(self, known: LowState, budget: Budget) -> None:
+        """Among the draws of cold builds, which are all but max-product, and by cooling the best states so far."""
+        ranges = [np.ptp(each[each > -np.inf]) for _, each in self._model.tables]
+        unit = np.count_nonzero(ranges) / (sum(ranges) or 1.0)
+        for left, chill in zip(range(len(WIDE.chills), 0, -1), WIDE.chills, strict=True):
+            if known.proved or budget.expired() or (not unit and self._lowest_met()):
+                return
+            part = budget.part(WIDE.building_share / left)
+            sampler = TableSampler(self._build(self._scaled(chill * unit), part, WIDE.rival_entries), budget.checkpoint)
+            codes = sampler.draw(groups=4, size=FEWEST_DRAWS // 4, rng=self._rng).words
+            codes = np.column_stack([codes[:, np.argsort(-self._unscaled.depths_at(codes))[:256:4]], *self._met[-64:]])
+            codes = np.ascontiguousarray(codes, self._unscaled.dtype)
+            for colder in chill * unit * 2.0 ** np.arange(12):
+                self._unscaled.sweep(codes, max(1.0, colder), 2, self._rng)
+                self._met.append(codes[:, self._unscaled.depths_at(codes).argmax()].copy())
+
+    def _lowest_met(self) -> LowState | None:
+        depths = self._unscaled.depths_at(np.array(self._met, self._unscaled.dtype).reshape(-1, self._model.n).T)
+        if depths.max(initial=DEAD) == DEAD:
+            return None
+        codes = self._met[depths.argmax()].astype(self._unscaled.dtype)
+        is_top = all(each[tuple(codes[list(scope)])] == each.max() for scope, each in self._model.tables)
+        return LowState(-depths.max(), codes, proved=is_top)
+
+    def _lowest(self) -> LowState:
+        lowest = self._lowest_met()
+        if lowest is None:
+            from orderopt.deriving.wide.possible import possible_state  # OR-Tools is slow to import.
+
+            part = self._budget.part(untimed_steps=WIDE.untimed_solving * STEPS_PER_SECOND)
+            if (codes := possible_state(self._model, self._rng, part)) is not None:
+                self._met.append(codes)
+                lowest = self._lowest_met()
+        if lowest is None and self._budget.stop.is_set():
+            raise OutOfTimeError
+        require(lowest, "no possible state was found, nor a proof that there is none; give a longer --time-limit")
+        assert lowest
+        return lowest
+
+
+def _supported(witness: Witness) -> Witness:
+    return replace(
+        witness, needs_support=True, faults=witness.faults + ("no draw survived",) * (witness.log_z.value < DEAD / 2)
+    )
+
+
+def _alive(population: Population) -> np.ndarray:
+    return population.log_weights[population.log_weights > DEAD / 2]
