@@ -43,8 +43,24 @@ _CLOSE_SHARE = 1 / 4
 """Derived: with this effective share, even the fewest draws count as twice the founders that a pool aims at."""
 
 
+class Answers:
+    """What a model of spins and one of tables answer alike."""
+
+    def blocks(self, given: Mapping[int, int], count: int, rng: np.random.Generator) -> Counted:
+        raise NotImplementedError
+
+    def drawn(self, codes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+        """(count, variables, rows) codes. An impossible row keeps its gaps."""
+        result = np.repeat(codes[None], count, axis=0)
+        for row in np.flatnonzero((codes == GAP).any(axis=0)):
+            given = {node: code for node, code in enumerate(codes[:, row].tolist()) if code != GAP}
+            with suppress(ImpossibleError):
+                result[:, :, row] = np.hstack([block for block, _ in self.blocks(given, count, rng)]).T
+        return result
+
+
 @dataclass(frozen=True, eq=False)
-class Boltzmann:
+class Boltzmann(Answers):
     target: Target
     beta: float
     conditionals: Sequence[Any] = ()
@@ -120,15 +136,6 @@ class Boltzmann:
         if estimates:
             warn_of_input([f"the answer is an estimate for {estimates:,} of the rows, which have too many gaps"])
         return np.where(is_possible, down, np.nan)
-
-    def drawn(self, codes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-        """(count, spins, rows) bits. An impossible row keeps its gaps."""
-        result = np.repeat(codes[None], count, axis=0)
-        for row in np.flatnonzero((codes == GAP).any(axis=0)):
-            given = {spin: bit for spin, bit in enumerate(codes[:, row].tolist()) if bit != GAP}
-            with suppress(ImpossibleError):
-                result[:, :, row] = np.hstack([bits for bits, _ in self.blocks(given, count, rng)]).T
-        return result
 
     def likeliest(self, codes: np.ndarray, spins: Sequence[int]) -> np.ndarray:
         """The bits, with the gaps of `spins` filled jointly. If there are no others, that is a lowest state."""

@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 from orderopt.core.blocks import FEW_FOUNDERS, Pool, effective_count
 from orderopt.core.words import take_draws, whole_words
-from orderopt.deriving.annealing import ANNEALING, GROUPS, anneal
+from orderopt.deriving.annealing import ANNEALING, GROUPS, AnnealingTuning, anneal
 from orderopt.deriving.metropolis import Terrain
 from orderopt.support.budget import Budget
 
@@ -18,18 +18,22 @@ _LOST_NATS = 1.0
 _ROUNDING = 1e-12
 
 
-def corrected(pool: Pool, landscape: Terrain, rng: np.random.Generator, *, is_converged: bool) -> Pool:
+def corrected(
+    pool: Pool, landscape: Terrain, rng: np.random.Generator, *, is_converged: bool, tuning: AnnealingTuning = ANNEALING
+) -> Pool:
     """From the model's resampled draws. Where those are in doubt, annealed ones replace them if they weigh more."""
     if pool.effective < FEW_FOUNDERS or not is_converged:
-        rivals = pool, _annealed(landscape, len(pool.families), rng)
+        rivals = pool, _annealed(landscape, len(pool.families), rng, tuning)
         pool = max(rivals, key=lambda each: each.log_z - _LOST_NATS * (each.effective < FEW_FOUNDERS))
     landscape.metropolis.sweep(pool.words, landscape.beta, SWEEPS, rng)
     return pool
 
 
-def _annealed(landscape: Terrain, size: int, rng: np.random.Generator) -> Pool:
+def _annealed(landscape: Terrain, size: int, rng: np.random.Generator, tuning: AnnealingTuning) -> Pool:
     """Its families are its groups. The less their mean energies differ, the more draws each is worth."""
-    annealed = anneal(landscape, rng, Budget(), replace(ANNEALING, group_size=whole_words(size / GROUPS)))
+    annealed = anneal(
+        landscape, rng, Budget(), replace(tuning, group_size=min(tuning.group_size, whole_words(size / GROUPS)))
+    )
     words = np.concatenate(annealed.cold, axis=1)
     depths = landscape.depths_at(words).reshape(GROUPS, -1)
     each, within, between = depths.shape[1], depths.var(axis=1).mean(), depths.mean(axis=1).var(ddof=1)

@@ -39,8 +39,9 @@ class TableTarget(NamedTuple):
     """The same for conditionals of mini-buckets, whose own tables are that distribution."""
 
     senders: np.ndarray
-    """As `Relaxed` has them."""
-    constant: float
+    log_scale: float = 0.0
+    """As `Relaxed` has them, but for the constant."""
+    constant: float = 0.0
     """What a state's log-weight has beside those tables."""
 
 

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from orderopt.core.factors import FactorModel
 from orderopt.core.population import Population
+from orderopt.deriving.annealing import ANNEALING
 from orderopt.deriving.estimates import Reading
 from orderopt.deriving.wide.sums import DEAD, Stage, TableSums
 from orderopt.support.compiling import clock
@@ -15,6 +17,8 @@ from orderopt.support.compiling import clock
 _RARE_BREACH = 3.0
 """Nats beyond the logarithm of the number of tables. Derived: about one draw in e³ then meets a zero anywhere."""
 _PROBE_ROWS = 64
+TABLE_ANNEALING = replace(ANNEALING, group_size=128, untimed_sweeps=100, few_sweeps=100)
+"""Not tuned: a sweep of codes takes far longer than one of packed spins."""
 
 
 class TableLandscape:

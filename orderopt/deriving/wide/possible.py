@@ -3,12 +3,13 @@
 import numpy as np
 
 from orderopt.core.factors import FactorModel, ImpossibleError
-from orderopt.solvers.proof.cpsat_encoding import cp_model, solve_within
 from orderopt.support.budget import Budget
 
 
 def possible_state(model: FactorModel, rng: np.random.Generator, budget: Budget) -> np.ndarray | None:
     """None if the budget ends first, and `ImpossibleError` once it is proved that there is none."""
+    from orderopt.solvers.proof.cpsat_encoding import cp_model, solve_within  # OR-Tools is slow to import.
+
     problem, solver, takes = cp_model.CpModel(), cp_model.CpSolver(), []
     for count in model.cardinalities:
         takes.append([problem.new_bool_var("") for _ in range(count)])

@@ -4,7 +4,7 @@ It is no member of `ROUTES`, which all start from an annealing of spins, but it 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -13,9 +13,11 @@ import numpy as np
 from orderopt.core.barren import TOLERANCE, without_barren
 from orderopt.core.conditionals import TableProduct
 from orderopt.core.factors import FactorModel, ImpossibleError, Table
+from orderopt.core.ordering.elimination import eliminate
+from orderopt.core.ordering.tables import log_table_size
 from orderopt.core.population import Population
 from orderopt.core.weighted import FEWEST_DRAWS, GROUPS
-from orderopt.deriving.annealing import ANNEALING, anneal
+from orderopt.deriving.annealing import anneal
 from orderopt.deriving.candidates import TICK
 from orderopt.deriving.checks import CHECKS, Witness, judge
 from orderopt.deriving.drawer import Drawer
@@ -24,15 +26,17 @@ from orderopt.deriving.lowest import LowState
 from orderopt.deriving.measuring import draw_count, with_estimates
 from orderopt.deriving.point import FreePoint, TableTarget
 from orderopt.deriving.thermodynamics import Thermodynamics
-from orderopt.deriving.wide.landscape import TableLandscape
+from orderopt.deriving.wide.landscape import TABLE_ANNEALING, TableLandscape
+from orderopt.deriving.wide.possible import possible_state
 from orderopt.deriving.wide.sampler import TableSampler
 from orderopt.deriving.wide.sums import DEAD
 from orderopt.deriving.witnesses import ANNEALED, FEW_GROUPS_FACTOR, MODEL
 from orderopt.exact.minibuckets import SECONDS_PER_ENTRY, Relaxed, mini_buckets
+from orderopt.solvers.phases import small_table_order
 from orderopt.solvers.seeds.greedy import FILL, greedy_order
 from orderopt.support.budget import STEPS_PER_SECOND, Budget, OutOfTimeError
 from orderopt.support.compiling import clock
-from orderopt.support.errors import require
+from orderopt.support.errors import InputError
 from orderopt.support.settings.deriving import DeriveOptions
 
 
@@ -45,12 +49,16 @@ class WideTuning:
     lowest_share: float = 0.12
     """Of the time left, for the rival build, the annealing and the lowest state. The model has the rest."""
     building_share: float = 0.5
+    solving_share: float = 0.5
+    doubted_share: float = 0.25
     passes: int = 6
     untimed_entries: float = 2e7
     entries_per_variable: float = 2**18
     """With more, draws gain more from the time than the tables do."""
     rival_entries: float = 1 / 8
     """With no time limit, beside the model's."""
+    rival_excess: float = 256
+    """A greedy order whose table size is this many times the model's is not good enough for the rival."""
     chills: tuple[float, ...] = (4.0, 32.0)
     """β times a table's mean range, in the builds that seek the lowest state."""
     most_annealed: int = 2048
@@ -60,7 +68,7 @@ class WideTuning:
 
 
 WIDE = WideTuning()
-_ANNEALING = replace(ANNEALING, group_size=128, untimed_sweeps=100, few_sweeps=100)
+_RIVAL = "a second build"
 
 
 class WideRoute:
@@ -91,28 +99,39 @@ class WideRoute:
         part = budget.part(WIDE.first_share)
         relaxed = self._build(model, part.part(WIDE.building_share), WIDE.rival_entries, is_rival=not self._is_given)
         self._upper = relaxed.log_z_upper
-        witnesses: list[Witness] = []
-        plain, is_whole = None, False
+        found: dict[str, Witness | None] = {}
+        plain = None
         with suppress(OutOfTimeError):
-            witnesses.append(self._drawn("a second build", relaxed, landscape, beta, part, count // 4)[0])
+            found[_RIVAL], _ = self._drawn(_RIVAL, relaxed, landscape, beta, part, count // 4)
             if model.n <= WIDE.most_annealed and not budget.expired():
-                witnesses.append(self._annealed(landscape, beta, budget.part(WIDE.annealing_share)))
+                found[ANNEALED] = self._annealed(landscape, beta, budget.part(WIDE.annealing_share))
             self._seek_lowest(known, budget.part(WIDE.lowest_share))
-            relaxed = self._build(model, budget.part(WIDE.building_share), 1.0)
+            self._lowest_or_solved(budget.part(WIDE.solving_share))
+            # Where annealing has done better than the rival, it may beat the model too, and then gets the most time.
+            annealing_leads = budget.timed and _error(found.get(ANNEALED)) < _error(found[_RIVAL])
+            part = budget.part(WIDE.doubted_share if annealing_leads else 1.0)
+            relaxed = self._build(model, part.part(WIDE.building_share), 1.0)
             self._upper = min(self._upper, relaxed.log_z_upper)
-            witness, plain = self._drawn(MODEL, relaxed, landscape, beta, budget, count)
-            witnesses, is_whole = [witness, *witnesses], True
-        return self._judged(beta, relaxed, witnesses, plain, is_whole=is_whole)
+            found[MODEL], plain = self._drawn(MODEL, relaxed, landscape, beta, part, count)
+            if annealing_leads and _error(found[ANNEALED]) < 2 * _error(found[MODEL]):
+                found[ANNEALED] = self._annealed(landscape, beta, budget.part(0.95))
+            elif annealing_leads:
+                found[MODEL], plain = self._drawn(MODEL, relaxed, landscape, beta, budget, count)
+        return self._judged(beta, relaxed, found, plain)
 
     def _judged(
-        self, beta: float, relaxed: Relaxed, witnesses: Sequence[Witness], plain: Population | None, *, is_whole: bool
+        self, beta: float, relaxed: Relaxed, found: Mapping[str, Witness | None], plain: Population | None
     ) -> FreePoint:
         n, lowest = self._model.n, self._lowest()
         floor = -beta * lowest.energy
         alone = self._draws(Population.of(np.tile(lowest.bits[:, None], 64), np.full((GROUPS, 2), floor)))
-        witnesses = [*witnesses, Witness("the lowest state", alone.figures(beta), faults=("no draw survived",))]
-        verdict = judge(witnesses, floor, may_share_losses=True)
-        doubts = verdict.doubts if is_whole else ["cut short before the model was measured"]
+        witnesses = [witness for name in (MODEL, _RIVAL, ANNEALED) if (witness := found.get(name))]
+        last_resort = Witness("the lowest state", alone.figures(beta), faults=("it is one state",))
+        verdict = judge(witnesses or [last_resort], floor, may_share_losses=True)
+        lack = (
+            "the zeros ended every draw of the model" if MODEL in found else "cut short before the model was measured"
+        )
+        doubts = verdict.doubts if found.get(MODEL) else [lack]
         figures, notes = verdict.figures, [f"not converged: {doubt}" for doubt in doubts]
         if verdict.source != MODEL:
             notes.append(f"log Z and the averages are from {verdict.source}")
@@ -130,7 +149,7 @@ class WideRoute:
             ess = self._draws(plain).effective_share()
         report = Thermodynamics(beta, False, not doubts, 0, ess=ess, notes=tuple(notes), log_z_upper=self._upper)
         constant = beta * sum(float(table.log_weights) for table in self._model.tables if not table.scope)
-        target = TableTarget(relaxed.senders, constant)
+        target = TableTarget(relaxed.senders, relaxed.log_scale - constant, constant)
         return FreePoint(with_estimates(report, figures, bound), relaxed.conditionals, figures.down, target=target)
 
     def _frozen(self, known: LowState) -> FreePoint:
@@ -147,7 +166,7 @@ class WideRoute:
             for each in relaxed.conditionals
         ]
         return FreePoint(
-            Thermodynamics(math.inf, False, True, 0), pinned, target=TableTarget(np.zeros(len(pinned), np.int64), 0.0)
+            Thermodynamics(math.inf, False, True, 0), pinned, target=TableTarget(np.zeros(len(pinned), np.int64))
         )
 
     def _scaled(self, beta: float) -> FactorModel:
@@ -158,7 +177,13 @@ class WideRoute:
         budget.report("building mini-buckets")
         core, forward = (model, []) if self._is_given else without_barren(model)
         counts = np.array(core.cardinalities)
-        order = greedy_order(core.graph, FILL, 0.3, self._rng, budget.part(0.3), counts) if is_rival else self._order
+        order = self._order
+        if is_rival:
+            order = greedy_order(core.graph, FILL, 0.3, self._rng, budget.part(0.3), counts)
+            sizes = [log_table_size(eliminate(core.graph, each), counts) for each in (order, self._order)]
+            if sizes[0] - sizes[1] > math.log(WIDE.rival_excess):
+                search = budget.part(0.4, untimed_steps=STEPS_PER_SECOND // 10)
+                order = small_table_order(core.graph, counts, int(self._rng.integers(2**32)), search)
         entries = (
             budget.seconds_left() / (WIDE.passes * SECONDS_PER_ENTRY)
             if budget.timed
@@ -189,7 +214,7 @@ class WideRoute:
 
     def _drawn(
         self, name: str, relaxed: Relaxed, landscape: TableLandscape, beta: float, budget: Budget, count: int
-    ) -> tuple[Witness, Population]:
+    ) -> tuple[Witness | None, Population]:
         """With a few plain draws."""
         sampler, started = TableSampler(relaxed, budget.checkpoint), clock()
         plain = sampler.draw(groups=GROUPS, size=64, rng=self._rng, resampling=False)
@@ -205,8 +230,10 @@ class WideRoute:
             return replace(witness, figures=witness.figures.with_log_z(widening=math.exp(unseen))), plain
         return _supported(witness), plain
 
-    def _annealed(self, landscape: TableLandscape, beta: float, budget: Budget) -> Witness:
-        annealed = anneal(landscape, self._rng, budget, _ANNEALING)
+    def _annealed(self, landscape: TableLandscape, beta: float, budget: Budget) -> Witness | None:
+        annealed = anneal(
+            landscape, self._rng, budget, replace(TABLE_ANNEALING, group_size=1024) if budget.timed else TABLE_ANNEALING
+        )
         log_weights = np.repeat(annealed.log_z[:, None], annealed.cold[0].shape[1], axis=1)
         witness = Witness.of(ANNEALED, self._draws(Population.of(np.hstack(annealed.cold), log_weights)), beta)
         figures = witness.figures.times_errors(FEW_GROUPS_FACTOR)
@@ -236,26 +263,27 @@ class WideRoute:
         is_top = all(each[tuple(codes[list(scope)])] == each.max() for scope, each in self._model.tables)
         return LowState(-depths.max(), codes, proved=is_top)
 
+    def _lowest_or_solved(self, budget: Budget) -> LowState | None:
+        part = budget.part(untimed_steps=WIDE.untimed_solving * STEPS_PER_SECOND)
+        if not self._lowest_met() and (codes := possible_state(self._model, self._rng, part)) is not None:
+            self._met.append(codes)
+        return self._lowest_met()
+
     def _lowest(self) -> LowState:
-        lowest = self._lowest_met()
-        if lowest is None:
-            from orderopt.deriving.wide.possible import possible_state  # OR-Tools is slow to import.
-
-            part = self._budget.part(untimed_steps=WIDE.untimed_solving * STEPS_PER_SECOND)
-            if (codes := possible_state(self._model, self._rng, part)) is not None:
-                self._met.append(codes)
-                lowest = self._lowest_met()
-        if lowest is None and self._budget.stop.is_set():
+        if lowest := self._lowest_or_solved(self._budget):
+            return lowest
+        if self._budget.stop.is_set():
             raise OutOfTimeError
-        require(lowest, "no possible state was found, nor a proof that there is none; give a longer --time-limit")
-        assert lowest
-        return lowest
+        raise InputError("no possible state was found, nor a proof that there is none; give a longer --time-limit")
 
 
-def _supported(witness: Witness) -> Witness:
-    return replace(
-        witness, needs_support=True, faults=witness.faults + ("no draw survived",) * (witness.log_z.value < DEAD / 2)
-    )
+def _supported(witness: Witness) -> Witness | None:
+    """None if the zeros ended all its draws."""
+    return replace(witness, needs_support=True) if witness.log_z.value > DEAD / 2 else None
+
+
+def _error(witness: Witness | None) -> float:
+    return witness.log_z.error if witness else math.inf
 
 
 def _alive(population: Population) -> np.ndarray:

@@ -1,0 +1,144 @@
+"""What a model of mini-buckets answers for the product of tables that it stands for. `Boltzmann` does so for spins.
+
+Given values change which bags must be split, so a question with any is a derivation of its own, and often an exact one.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from orderopt.core.blocks import Counted, Pool, in_pools, pool_blocks, resampled
+from orderopt.core.conditionals.categorical import draw_codes
+from orderopt.core.factors import FactorModel, ImpossibleError
+from orderopt.core.model import Model
+from orderopt.core.variables import GAP, IMPOSSIBLE, Variables
+from orderopt.core.weighted import carry_on
+from orderopt.deriving.boltzmann import Answers
+from orderopt.deriving.corrected import SWEEPS, corrected
+from orderopt.deriving.point import Point, TableTarget
+from orderopt.deriving.run import Run
+from orderopt.deriving.thermodynamics import Thermodynamics
+from orderopt.deriving.wide.landscape import TABLE_ANNEALING, TableLandscape
+from orderopt.deriving.wide.possible import possible_state
+from orderopt.deriving.wide.sampler import TableSampler
+from orderopt.deriving.wide.sums import DEAD
+from orderopt.exact.gaps.answers import warn_of_estimates
+from orderopt.exact.gaps.filling import VOTES, commonest
+from orderopt.exact.minibuckets import Relaxed
+from orderopt.support.budget import Budget
+from orderopt.support.settings.deriving import DeriveOptions
+
+_OPTIONS = DeriveOptions(table_memory=256)
+"""Derived: exact tables that fit are then filled in about the time that an estimate takes."""
+
+
+@dataclass(frozen=True, eq=False)
+class WideAnswers(Answers):
+    conditionals: Sequence[Any]
+    target: TableTarget
+    report: Thermodynamics
+    model_of: Callable[[Point], Any]
+    """It makes a `DerivedModel`."""
+
+    @cached_property
+    def landscape(self) -> TableLandscape:
+        counts = [each.cardinality for each in sorted(self.conditionals, key=lambda each: each.node)]
+        return TableLandscape(
+            FactorModel(counts, [table for each in self.conditionals for table in each.own]), carry_on
+        )
+
+    @cached_property
+    def _sampler(self) -> TableSampler:
+        return TableSampler(
+            Relaxed(math.inf, list(self.conditionals), self.target.senders, self.target.log_scale), carry_on
+        )
+
+    def blocks(self, given: Mapping[int, int], count: int, rng: np.random.Generator) -> Counted:
+        if not given and self.report.beta < math.inf:
+            return pool_blocks(self.pools(count, rng))
+        if not given:
+            return ((codes, codes.shape[1]) for codes in draw_codes(self.conditionals, count, rng))
+        blocks = self._under(given, self.report.beta).sample_blocks(count, int(rng.integers(2**63)))
+
+        def counted() -> Counted:
+            before = 0.0
+            for rows in blocks:
+                yield rows.T, blocks.effective - before
+                before = blocks.effective
+
+        return counted()
+
+    def pools(self, count: int, rng: np.random.Generator) -> Iterator[Pool]:
+        def draw(size: int, enough: int) -> Pool:
+            pool = resampled(self._sampler, rng, size, enough)
+            is_converged = self.report.converged and pool.log_z > DEAD / 2
+            pool = corrected(pool, self.landscape, rng, is_converged=is_converged, tuning=TABLE_ANNEALING)
+            if pool.log_z < DEAD / 2:
+                pool.words.T[:] = possible_state(self.landscape.model, rng, Budget())
+                self.landscape.sweep(pool.words, 1.0, SWEEPS, rng)
+                return pool._replace(families=np.zeros(size, np.int64), effective=1)
+            return pool
+
+        return in_pools(draw, self.landscape.bits, count)
+
+    def chances(self, codes: np.ndarray, nodes: Sequence[int]) -> list[np.ndarray]:
+        """(rows, codes) of each node, given the known cells of (variables, rows) codes. An impossible row has NaN."""
+        counts, gaps = self.landscape.model.cardinalities, codes == GAP
+        results = [np.full((codes.shape[1], counts[node]), np.nan) for node in nodes]
+        is_open = (codes != IMPOSSIBLE).all(axis=0)
+        # A weight for each value settles a row with one gap, and all such rows at once.
+        is_single = is_open & (gaps.sum(axis=0) <= 1) & (self.report.beta < math.inf)
+        for gap in np.unique(gaps[:, is_single].argmax(axis=0)).tolist():
+            rows = np.flatnonzero(is_single & (gaps.argmax(axis=0) == gap))
+            tried = np.array([np.where(gaps[:, rows], code, codes[:, rows]) for code in range(counts[gap])])
+            depths = np.array([self.landscape.depths_at(each.astype(self.landscape.dtype)) for each in tried])
+            shares = np.where(depths.max(axis=0) > DEAD, softmax(depths, axis=0), np.nan)
+            for node, result in zip(nodes, results, strict=True):
+                result[rows] = np.einsum("vr,vrc->rc", shares, tried[:, node, :, None] == np.arange(counts[node]))
+        for rows, model in self._by_row(codes, is_open & ~is_single, self.report.beta):
+            marginals = model.marginals()
+            for node, result in zip(nodes, results, strict=True):
+                result[rows] = list(marginals[node].values())
+        return results
+
+    def likeliest(self, codes: np.ndarray, nodes: Sequence[int]) -> np.ndarray:
+        """The codes, with the gaps of `nodes` filled jointly. If there are no others, that is a lowest state."""
+        result, gaps = codes.copy(), codes == GAP
+        is_open = gaps & np.isin(np.arange(len(codes)), nodes)[:, None] & (codes != IMPOSSIBLE).all(axis=0)
+        is_single, sums = is_open.sum(axis=0) == 1, (is_open != gaps).any(axis=0)
+        singles = np.flatnonzero(is_single)
+        for node, chances in zip(nodes, self.chances(codes[:, singles], nodes), strict=True):
+            result[node, singles] = np.where(np.isnan(chances[:, 0]), codes[node, singles], chances.argmax(axis=1))
+        is_joint = is_open.sum(axis=0) > 1
+        for rows, model in self._by_row(codes, is_joint & ~sums, math.inf):
+            result[:, rows] = np.array([*model.report.lowest_state.values()])[:, None]
+        for rows, model in self._by_row(codes, is_joint & sums, self.report.beta):
+            asked = np.flatnonzero(is_open[:, rows[0]])
+            result[np.ix_(asked, rows)] = commonest(model.sample(16 * VOTES, 0)[:, asked], may_mix=False)[:, None]
+        return result
+
+    def _by_row(self, codes: np.ndarray, is_chosen: np.ndarray, beta: float) -> Iterator[tuple[np.ndarray, Any]]:
+        """The places of each distinct row that is possible, and the model given it."""
+        distinct, copies = np.unique(codes[:, is_chosen], axis=1, return_inverse=True)
+        estimates = 0
+        for number, row in enumerate(distinct.T.tolist()):
+            rows = np.flatnonzero(is_chosen)[copies.ravel() == number]
+            with suppress(ImpossibleError):
+                model = self._under({node: code for node, code in enumerate(row) if code != GAP}, beta)
+                estimates += len(rows) * (not model.report.exact)
+                yield rows, model
+        warn_of_estimates(estimates)
+
+    def _under(self, given: Mapping[int, int], beta: float) -> Any:
+        """Its labels are the indices here, and its values the codes. At a finite β the tables are scaled already."""
+        factors = self.landscape.model
+        model = Model(Variables.of(range(factors.n), list(map(range, factors.cardinalities))), factors=factors)
+        point = Run(model, given, None, _OPTIONS).point(1.0 if beta < math.inf else beta, Budget())
+        assert point
+        return self.model_of(point)
