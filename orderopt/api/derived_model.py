@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,7 @@ from orderopt.api.reports.derivations import DerivationReport, Subject
 from orderopt.api.reports.layout import Section
 from orderopt.api.reports.networks import network_sections
 from orderopt.api.rows import matched
+from orderopt.api.wide_answers import WideAnswers
 from orderopt.core.blocks import Counted
 from orderopt.core.evidence import observing
 from orderopt.core.seeds import generator_of
@@ -21,10 +22,11 @@ from orderopt.core.variables import GAP
 from orderopt.core.weighted import FEWEST_DRAWS
 from orderopt.core.words import to_words
 from orderopt.deriving.boltzmann import Boltzmann
-from orderopt.deriving.point import Point, Target, by_bit
+from orderopt.deriving.point import Point, TableTarget, Target, by_bit
 from orderopt.deriving.run import Run
 from orderopt.deriving.thermodynamics import Average, Thermodynamics
 from orderopt.exact.gaps.answers import log_probabilities
+from orderopt.exact.gaps.network import Network
 from orderopt.exact.given import exact_marginals
 from orderopt.support.arguments import whole_number
 from orderopt.support.budget import Budget
@@ -47,7 +49,7 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
     """
 
     report: Thermodynamics
-    _target: Target | None
+    _target: Target | TableTarget | None
     """None for an exact model of tables."""
     _measured_marginals: Average | None
     _subject: Subject
@@ -84,6 +86,13 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
         if target is None:
             assert self.report.log_z is not None
             return np.where(log_q > -np.inf, self.report.log_z, -np.inf)
+        if isinstance(self._boltzmann, WideAnswers):
+            # A draw that met a dead end among the hidden variables would pass for a possible row.
+            require(not self.variables.hidden, "an approximate model with long clauses or gates has no weights")
+            landscape = self._boltzmann.landscape
+            depths = landscape.depths_at(codes.clip(0).astype(landscape.dtype))
+            return np.where(log_q > -np.inf, depths + target.constant - log_q, -np.inf)
+        assert isinstance(target, Target)
         exponents = target.ising.exponent.values_at(to_words(codes > 0))[: len(log_q)]
         return np.where(log_q > -np.inf, self.beta * (exponents + target.constant) - log_q, -np.inf)
 
@@ -164,11 +173,23 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
         return rows.astype(float) if self.variables.coding else rows
 
     @cached_property
-    def _boltzmann(self) -> Boltzmann | None:
+    def _boltzmann(self) -> Boltzmann | WideAnswers | None:
         """None if the conditionals are that distribution already."""
         if self.report.exact or not self._target:
             return None
+        if isinstance(self._target, TableTarget):
+            return WideAnswers(
+                self.conditionals, self._target, self.report, partial(model_of_point, subject=self._subject)
+            )
         return Boltzmann(self._target, self.beta, self.conditionals, self.report.converged, self.report.ess or 0.0)
+
+    @cached_property
+    def _network(self) -> Network:
+        network = Network(self.conditionals, self._pinned)
+        if isinstance(self._target, TableTarget):
+            # The conditionals only come near the product of their own tables, which is too wide to eliminate.
+            network.factors = None
+        return network
 
     def _require_distribution(self, what: str) -> None:
         is_partial = self.beta == math.inf and not self.report.exact
@@ -184,7 +205,7 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
 
     @property
     def _pinned(self) -> Mapping[int, int]:
-        if not self._target:
+        if not isinstance(self._target, Target):
             return {}
         return dict(enumerate(self._target.ties[0].tolist())) if self._target.ties else self._target.given
 
@@ -210,6 +231,8 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
     def _probabilities(self, codes: np.ndarray, nodes: Sequence[int]) -> list[np.ndarray]:
         if not self._boltzmann:
             return super()._probabilities(codes, nodes)
+        if isinstance(self._boltzmann, WideAnswers):
+            return self._boltzmann.chances(codes, nodes)
         return [np.column_stack([1 - down, down]) for down in self._boltzmann.down(codes)[list(nodes)]]
 
     def _likeliest(self, codes: np.ndarray, nodes: Sequence[int]) -> np.ndarray:

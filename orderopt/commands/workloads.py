@@ -14,12 +14,15 @@ from orderopt.api.fitting import fit
 from orderopt.api.learning import learn_ising
 from orderopt.api.paths import find_path
 from orderopt.core.conditionals.softmax import SoftmaxConditional, Split
+from orderopt.core.factors import FactorModel
 from orderopt.core.ising import IsingModel, paper_model
 from orderopt.core.variables import GAP
+from orderopt.core.weighted import carry_on
 from orderopt.core.words import Polynomial
 from orderopt.deriving.least import least_draws
 from orderopt.deriving.lowest import lowest_state
 from orderopt.deriving.moves import metropolis_for
+from orderopt.deriving.wide.landscape import TableLandscape
 from orderopt.exact.gaps.estimation import guided_runs
 from orderopt.exact.gaps.network import Network
 from orderopt.exact.gaps.sums import summed
@@ -82,6 +85,7 @@ def derive_models() -> None:
         glass = paper_model(index_graph(graph)[0], "glass", np.random.default_rng(0))
         lowest_state(glass, [], None, np.random.default_rng(0), Budget(steps=1_000_000))
     derive(factor_graph([([1, 2], np.ones((2, 3)) + np.eye(2, 3))]))
+    TableLandscape(FactorModel([3], []), carry_on).depths_at(np.zeros((1, 1), np.uint8))
     # A derivation calls this only when it is out of time.
     least_draws(ising_of(_glass("grid:2")), 1.0, np.arange(4), np.random.default_rng(0))
     three_spins = Polynomial(np.array([[0, 1, 2]], np.int32), np.ones(1))

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from orderopt.core.factors import Table
 from orderopt.core.ising import IsingModel
 from orderopt.core.variables import Variables
 from orderopt.core.words import Polynomial
-from orderopt.deriving.point import Target
+from orderopt.deriving.point import TableTarget, Target
 from orderopt.deriving.thermodynamics import Average, Thermodynamics
 from orderopt.files.access import check_format
 from orderopt.files.stored.ragged import Arrays, as_integers, as_reals, joined_parts, split, split_parts
@@ -28,7 +29,7 @@ class StoredDerivation(NamedTuple):
     """What a derived model holds besides its conditionals."""
 
     report: Thermodynamics
-    target: Target | None
+    target: Target | TableTarget | None
     marginals: Average | None
     network: BayesianNetwork | None
 
@@ -51,7 +52,9 @@ def derivation_arrays(derivation: StoredDerivation, variables: Variables) -> Arr
     return arrays | _target_arrays(target) if target else arrays
 
 
-def _target_arrays(target: Target) -> Arrays:
+def _target_arrays(target: Target | TableTarget) -> Arrays:
+    if isinstance(target, TableTarget):
+        return {name: np.array(part) for name, part in target._asdict().items()}
     ising = target.ising
     arrays = {"fields": ising.fields, "edges": ising.edges, "couplings": ising.couplings}
     if ising.has_higher_terms:
@@ -67,7 +70,7 @@ def _target_arrays(target: Target) -> Arrays:
     return arrays
 
 
-def derivation_in(arrays: Arrays, variables: Variables, order: np.ndarray) -> StoredDerivation:
+def derivation_in(arrays: Arrays, variables: Variables, conditionals: Sequence[Any]) -> StoredDerivation:
     figures = json.loads(str(arrays["report"]))
     report = Thermodynamics(**figures | {"beta": float(figures["beta"]), "notes": tuple(figures["notes"])})
     if "lowest_places" in arrays:
@@ -81,7 +84,11 @@ def derivation_in(arrays: Arrays, variables: Variables, order: np.ndarray) -> St
     is_of_tables = issubclass(KINDS[arrays["kinds"][0]], TableProduct)
     require(is_of_tables or "fields" in arrays, "its couplings are damaged")
     network = _network(arrays, variables.as_places().cardinalities) if "settings" in arrays else None
-    return StoredDerivation(report, None if is_of_tables else _target(arrays, order), marginals, network)
+    if is_of_tables:
+        target = None if report.exact else _table_target(arrays, conditionals)
+        return StoredDerivation(report, target, marginals, network)
+    order = np.array([each.node for each in conditionals])
+    return StoredDerivation(report, _target(arrays, order), marginals, network)
 
 
 def _network(arrays: Arrays, counts: np.ndarray) -> BayesianNetwork:
@@ -93,6 +100,15 @@ def _network(arrays: Arrays, counts: np.ndarray) -> BayesianNetwork:
     require(settings.shape == (n,) and (settings < counts).all() and likelihoods.min() >= 0, fault)
     observed = {node: weights for node, weights in enumerate(split(likelihoods, counts, n, fault)) if weights.any()}
     return BayesianNetwork(tables, observed, {node: at for node, at in enumerate(settings.tolist()) if at >= 0})
+
+
+def _table_target(arrays: Arrays, conditionals: Sequence[Any]) -> TableTarget:
+    senders, count = as_integers(arrays["senders"]), sum(len(each.messages) for each in conditionals)
+    require(
+        senders.shape == (count,) and ((senders <= 0) & (senders >= -len(conditionals))).all(),
+        "its messages are damaged",
+    )
+    return TableTarget(senders, float(as_reals(arrays["log_scale"])), float(as_reals(arrays["constant"])))
 
 
 def _target(arrays: Arrays, order: np.ndarray) -> Target:

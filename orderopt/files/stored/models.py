@@ -101,7 +101,7 @@ def load_model(path: PathLike) -> StoredModel:
             variables, order = _variables(arrays), as_integers(arrays["order"])
             variables = replace(variables, hidden=max(0, len(order) - len(variables)))
             conditionals = _conditionals(arrays, variables, order)
-            derivation = derivation_in(arrays, variables, order) if "report" in arrays else None
+            derivation = derivation_in(arrays, variables, conditionals) if "report" in arrays else None
             return StoredModel(
                 variables, conditionals, float(arrays["l1"]), derivation, str(arrays.get("cut_short", ""))
             )
