@@ -27,6 +27,7 @@ from orderopt.deriving.orders import candidate_orders
 from orderopt.deriving.point import FreePoint, Point, whole_point, with_averages
 from orderopt.deriving.shrinking import with_chains
 from orderopt.deriving.thermodynamics import Thermodynamics, with_figures
+from orderopt.deriving.wide.route import WideRoute
 from orderopt.exact.averages import SweptAverages
 from orderopt.exact.factor_plans import BeyondTablesError
 from orderopt.exact.plan import Plan
@@ -105,7 +106,7 @@ class Run:
         except OutOfTimeError:
             if budget.stop.is_set():
                 return None
-            raise InputError("the time ran out before the exact tables were filled; raise --time-limit") from None
+            raise InputError("the time ran out before the tables were filled; raise --time-limit") from None
         report = replace(point.report, lowest_proved=bool(self._lowest.proved))
         if self._held_total is None:
             report = with_figures(report, dict.fromkeys(_OF_MAGNETISATION))
@@ -139,15 +140,23 @@ class Run:
             self._trees = {"given": eliminate(self._parts.rest.graph, self._order)}
 
     def _of_factors(self, beta: float, budget: Budget) -> FreePoint | None:
-        """None if they cannot be eliminated, and have become terms of spins."""
+        """None if they cannot be eliminated, and have become terms of spins. Other tables then take the wide route."""
         assert self._factors
         try:
             point = self._factors.point(beta, budget)
-        except BeyondTablesError:
-            if not self._rewritable:
-                raise
-            self._settle_spins()
-            return None
+        except BeyondTablesError as beyond:
+            if self._rewritable:
+                self._settle_spins()
+                return None
+            factors = self._parts.rest.factors
+            assert factors
+            route = WideRoute(factors, beyond.order, self._options, budget, is_given=self._order is not None)
+            try:
+                point, lowest = route.point(beta, self._lowest)
+            except ImpossibleError:
+                raise ImpossibleError(bool(self._evidence)) from None
+            self._keep(lowest)
+            return point
         self._keep(self._factors.lowest)
         return point
 

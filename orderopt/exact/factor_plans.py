@@ -87,7 +87,9 @@ def factor_plan(
     memory, entries = options.table_memory * _MEGABYTE, table_entries(model, order)
     needed, plan = _bytes_needed(model, order, memory, budget)
     reason = f"needs at least {_amount(needed / _MEGABYTE)} MB of memory; --table-memory is {options.table_memory:,} MB"
-    if plan:
+    if options.max_terms and (not plan or max(step.bag.patterns for step in plan.steps) > options.max_terms):
+        reason = "passes --max-terms"
+    elif plan:
         seconds = seconds_needed(plan.entries, len(plan.steps))
         if seconds * (least_share if budget.timed else 1) <= allowed:
             return plan
