@@ -13,7 +13,7 @@ from orderopt.api.model import AutoregressiveModel, Settings
 from orderopt.api.reports.derivations import DerivationReport, Subject
 from orderopt.api.reports.layout import Section
 from orderopt.api.reports.networks import network_sections
-from orderopt.api.rows import matched
+from orderopt.api.rows import Matched, matched
 from orderopt.api.wide_answers import WideAnswers
 from orderopt.core.blocks import Counted
 from orderopt.core.evidence import observing
@@ -178,9 +178,8 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
         if self.report.exact or not self._target:
             return None
         if isinstance(self._target, TableTarget):
-            return WideAnswers(
-                self.conditionals, self._target, self.report, partial(model_of_point, subject=self._subject)
-            )
+            model_of = partial(model_of_point, subject=self._subject._replace(network=None))
+            return WideAnswers(self.conditionals, self._target, self.report, len(self.labels), model_of)
         return Boltzmann(self._target, self.beta, self.conditionals, self.report.converged, self.report.ess or 0.0)
 
     @cached_property
@@ -217,6 +216,12 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
     @property
     def _is_approximate(self) -> bool:
         return bool(self._boltzmann)
+
+    def _observing(self, known: Matched) -> tuple[AutoregressiveModel, np.ndarray]:
+        model, codes = super()._observing(known)
+        if self.variables.hidden and isinstance(self._boltzmann, WideAnswers):
+            return model, self._boltzmann.with_hidden(codes)
+        return model, codes
 
     def _intervened(self, do: Settings) -> AutoregressiveModel:
         """It is derived again, with the default options."""

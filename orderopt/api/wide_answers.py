@@ -4,6 +4,7 @@ Given values change which bags must be split, so a question with any is a deriva
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -27,7 +28,7 @@ from orderopt.deriving.thermodynamics import Thermodynamics
 from orderopt.deriving.wide.landscape import TABLE_ANNEALING, TableLandscape
 from orderopt.deriving.wide.possible import possible_state
 from orderopt.deriving.wide.sampler import TableSampler
-from orderopt.deriving.wide.sums import DEAD
+from orderopt.deriving.wide.sums import DEAD, Stage, TableSums
 from orderopt.exact.gaps.answers import warn_of_estimates
 from orderopt.exact.gaps.filling import VOTES, commonest
 from orderopt.exact.minibuckets import Relaxed
@@ -43,6 +44,8 @@ class WideAnswers(Answers):
     conditionals: Sequence[Any]
     target: TableTarget
     report: Thermodynamics
+    shown: int
+    """The variables that are not hidden."""
     model_of: Callable[[Point], Any]
     """It makes a `DerivedModel`."""
 
@@ -58,6 +61,19 @@ class WideAnswers(Answers):
         return TableSampler(
             Relaxed(math.inf, list(self.conditionals), self.target.senders, self.target.log_scale), carry_on
         )
+
+    def with_hidden(self, codes: np.ndarray) -> np.ndarray:
+        """Whole rows get their hidden codes, each from the tables in which it is the last variable."""
+        model, rows = self.landscape.model, np.flatnonzero((codes[: self.shown] >= 0).all(axis=0))
+        links: dict[int, list[int]] = defaultdict(list)
+        for number, table in enumerate(model.tables):
+            links[max(table.scope)].append(number)
+        stages = [Stage(links[node], node) for node in range(self.shown, model.n)]
+        sums, result = TableSums(model.tables, model.cardinalities, stages), codes.copy()
+        whole = np.ascontiguousarray(codes[:, rows].clip(0), sums.dtype)
+        sums.run(range(len(stages)), whole, np.random.default_rng(0))
+        result[:, rows] = whole
+        return result
 
     def blocks(self, given: Mapping[int, int], count: int, rng: np.random.Generator) -> Counted:
         if not given and self.report.beta < math.inf:
@@ -111,16 +127,23 @@ class WideAnswers(Answers):
         """The codes, with the gaps of `nodes` filled jointly. If there are no others, that is a lowest state."""
         result, gaps = codes.copy(), codes == GAP
         is_open = gaps & np.isin(np.arange(len(codes)), nodes)[:, None] & (codes != IMPOSSIBLE).all(axis=0)
-        is_single, sums = is_open.sum(axis=0) == 1, (is_open != gaps).any(axis=0)
+        # A whole row fixes the hidden variables, so their maximum is their sum.
+        is_summed = (is_open != gaps)[np.flatnonzero(np.array(self.landscape.model.cardinalities)[: self.shown] > 1)]
+        is_single, sums = is_open.sum(axis=0) == 1, is_summed.any(axis=0)
         singles = np.flatnonzero(is_single)
         for node, chances in zip(nodes, self.chances(codes[:, singles], nodes), strict=True):
             result[node, singles] = np.where(np.isnan(chances[:, 0]), codes[node, singles], chances.argmax(axis=1))
         is_joint = is_open.sum(axis=0) > 1
         for rows, model in self._by_row(codes, is_joint & ~sums, math.inf):
-            result[:, rows] = np.array([*model.report.lowest_state.values()])[:, None]
+            state = np.array([*model.report.lowest_state.values()])
+            result[:, rows] = np.where(is_open[:, rows], state[:, None], codes[:, rows])
         for rows, model in self._by_row(codes, is_joint & sums, self.report.beta):
             asked = np.flatnonzero(is_open[:, rows[0]])
-            result[np.ix_(asked, rows)] = commonest(model.sample(16 * VOTES, 0)[:, asked], may_mix=False)[:, None]
+            if model.report.exact:
+                best = np.array([*map(model.likeliest({}, asked.tolist()).get, asked.tolist())])
+            else:
+                best = commonest(model.sample(16 * VOTES, 0)[:, asked], may_mix=False)
+            result[np.ix_(asked, rows)] = best[:, None]
         return result
 
     def _by_row(self, codes: np.ndarray, is_chosen: np.ndarray, beta: float) -> Iterator[tuple[np.ndarray, Any]]:

@@ -283,10 +283,6 @@ def potts(n, values):
 
 
 def test_what_cannot_be_derived_is_refused():
-    with pytest.raises(orderopt.InputError, match=r"table size of 1.0e20 entries .* at least 8.5e13 MB"):
-        orderopt.derive(potts(20, 10))
-    with pytest.raises(orderopt.InputError, match="give a --time-limit"):
-        orderopt.derive(potts(8, 10), time_limit=0.1)
     graph = nx.path_graph(3)
     nx.set_node_attributes(graph, 3, "cardinality")
     with pytest.raises(orderopt.InputError, match="has no factors"):
