@@ -105,7 +105,7 @@ def derive(
             In place of a value there may be a set of them, or {value: likelihood}.
         do: {label: value} of variables of a Bayesian network that are set, and so cut from their parents.
         order: a baseline's name, a file, a result, or labels in sampling order. With none, it is searched for.
-        max_terms: the most terms in one message. Larger tables are then projected too.
+        max_terms: the most terms in one message. Larger tables are then approximated too.
         time_limit: seconds for all the work of one β. With none it stops when it stalls, and `seed` fixes the result.
         table_memory: the most megabytes for exact tables.
         seed: None takes a fresh one.

@@ -15,6 +15,7 @@ from orderopt.core.moments import Moments, epsilon, moments_of, sampled_moments
 from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.core.variables import Variables
 from orderopt.deriving.boltzmann import Boltzmann
+from orderopt.deriving.point import Target
 from orderopt.deriving.run import Run
 from orderopt.exact.moments import exact_moments
 from orderopt.exact.spins import exact_conditionals
@@ -96,7 +97,7 @@ def _derived_reference(
 ) -> Reference:
     model = Model(Variables.of_spins(range(truth.n)), spins=truth)
     derived = Run(model, {}, None, DeriveOptions(seed=options.seed)).point(1.0, Budget(report=report))
-    assert derived and derived.target
+    assert derived and isinstance(derived.target, Target)
     point = derived.report
     assert point.log_z is not None and point.log_z_error is not None
     boltzmann = Boltzmann(derived.target, 1.0, derived.conditionals, point.converged)

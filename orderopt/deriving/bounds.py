@@ -73,9 +73,9 @@ def held_to_bounds(report: Thermodynamics, model: Model) -> Thermodynamics:
         return report
     assert report.lowest_energy is not None and report.log_z_bound is not None
     sizes = report.beta * (model.body.strength + abs(model.constant)) + np.log(model.variables.cardinalities).sum()
-    lower = -report.beta * report.lowest_energy if report.log_z_lower is None else report.log_z_lower
-    lower, upper = lower - _ROUNDING * float(sizes), upper + _ROUNDING * float(sizes)
-    held: float = min(max(log_z, lower), upper)
+    floor = -report.beta * report.lowest_energy if report.log_z_lower is None else report.log_z_lower
+    lower, upper = floor - _ROUNDING * float(sizes), upper + _ROUNDING * float(sizes)
+    held = min(max(log_z, lower), upper)
     if abs(held - log_z) > max(CHECKS.negligible_nats, CHECKS.clear_errors * error):
         note = f"not converged: the estimate of log Z lay {abs(held - log_z):.3f} outside its proved range"
         report, error = replace(report, converged=False, notes=(*report.notes, note)), math.inf

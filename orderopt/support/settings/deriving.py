@@ -12,7 +12,7 @@ DEFAULT_TABLE_MB = 3500
 @dataclass(frozen=True)
 class DeriveOptions(Options):
     max_terms: int | None = setting(
-        int, None, "T", "the most terms in one message; larger tables are then projected too", "from the time"
+        int, None, "T", "the most terms in one message; larger tables are then approximated too", "from the time"
     )
     time_limit: float | None = setting(float, None, "S", "seconds for all the work of one β", "until it stalls")
     table_memory: int = setting(int, DEFAULT_TABLE_MB, "MB", "the most memory for exact tables")
