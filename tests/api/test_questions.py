@@ -12,7 +12,7 @@ import pytest
 
 import orderopt
 from orderopt import InputError
-from orderopt.exact.gaps import sums
+from orderopt.exact.gaps import filling, sums
 from tests.exact.gaps.networks import KINDS, enumerated
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*probability 0", "error::RuntimeWarning")
@@ -56,19 +56,10 @@ def posteriors(states, weights, columns):
     return np.array([joint(states, weights, [(value,)], [label])[0] for label, value in columns])
 
 
-@pytest.mark.parametrize("is_shared", [False, True])
-@pytest.mark.parametrize(("kind", "seed"), list(product(KINDS, range(3))))
-def test_questions_agree_with_enumeration(kind, seed, is_shared, monkeypatch):
-    monkeypatch.setattr(sums, "_gains_by_sharing", lambda *_: is_shared)
-    if is_shared and kind.__name__ == "derived_tables":
-        monkeypatch.setattr(sums, "MAX_ENTRIES", 0)
-    rng = np.random.default_rng(seed)
-    model = kind(rng, 5)
-    states, shares = enumerated(model)
-    cases, pair = [random_case(model.values, rng) for _ in range(10)], ["v3", "v0"]
+def check_answers(model, states, shares, cases, pair):
     every, both = model.probabilities(cases), model.probabilities(cases, pair)
     chances, whole, some = np.exp(model.log_prob(cases)), model.likeliest(cases), model.likeliest(cases, pair)
-    assert both.columns.tolist() == list(product(model.values["v3"], model.values["v0"]))
+    assert both.columns.tolist() == list(product(*map(model.values.get, pair)))
     for row, case in enumerate(cases):
         weights = weights_of(states, shares, case)
         rest = {label: cell for label, cell in case.items() if label not in pair or isinstance(cell, set | dict)}
@@ -85,6 +76,17 @@ def test_questions_agree_with_enumeration(kind, seed, is_shared, monkeypatch):
         assert best == pytest.approx(joint(states, weights, both.columns, pair).max())
         drawn = model.sample_frame(3000, row, case)
         assert posteriors(drawn, np.ones(3000), every.columns) == pytest.approx(every.to_numpy()[row], abs=0.04)
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+@pytest.mark.parametrize(("kind", "seed"), list(product(KINDS, range(3))))
+def test_questions_agree_with_enumeration(kind, seed, is_shared, monkeypatch):
+    monkeypatch.setattr(sums, "_gains_by_sharing", lambda *_: is_shared)
+    if is_shared and kind.__name__ == "derived_tables":
+        monkeypatch.setattr(sums, "MAX_ENTRIES", 0)
+    rng = np.random.default_rng(seed)
+    model = kind(rng, 5)
+    check_answers(model, *enumerated(model), [random_case(model.values, rng) for _ in range(10)], ["v3", "v0"])
 
 
 def glass(rng):
@@ -155,6 +157,16 @@ def test_do_knows_the_direction_of_uai_and_pgmpy(write):
     network = pytest.importorskip("pgmpy.readwrite").BIFReader(string=BIF.replace("; (", ";\n(")).get_model()
     marginals = orderopt.derive(network, do={"hose": "on"}).marginals()
     assert marginals["grass"]["green"] == pytest.approx(0.67)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_likeliest_state_of_a_wide_row_ignores_the_likelihoods_of_other_rows(write, monkeypatch):
+    model = orderopt.derive(write("lawn.bif", BIF))
+    cases = [{"grass": {"brown": 1, "green": 0.1}}, {"hose": {"off": 0.9, "on": 0.1}}, {}]
+    expected = model.likeliest(cases)
+    monkeypatch.setattr(sums, "MAX_ENTRIES", 0)
+    monkeypatch.setattr(filling, "_MOST_CANDIDATES", 0)
+    assert model.likeliest(cases) == expected
 
 
 def test_a_tuple_is_one_label_and_likeliest_adds_columns():

@@ -4,6 +4,7 @@ import itertools
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import xlogy
 
@@ -17,6 +18,7 @@ from orderopt.files.objects.factors import graph_of_factors
 from orderopt.support.budget import Budget
 from orderopt.support.settings.deriving import DeriveOptions
 from tests.api.test_discrete import assert_frequencies, weight_of
+from tests.api.test_questions import check_answers
 
 
 class Enumerated:
@@ -74,6 +76,8 @@ class Enumerated:
         )
         row = dict(enumerate(states[self.chances.argmax()].tolist())) | {0: None, 1: None}
         assert self.chances[self.agree(model.impute(row))] == pytest.approx([self.chances.max()])
+        cases = [{last: {0: 0.2, 1: 0.7}}, {0: {0: 3, 1: 1}, last: {0, 1}}]
+        check_answers(model, pd.DataFrame(states), self.chances, cases, [2, 1])
 
 
 def gates(rng, n=8):

@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from orderopt.core.barren import without_barren
 from orderopt.core.factors import ImpossibleError
 from orderopt.core.variables import GAP, IMPOSSIBLE
+from orderopt.exact.again import solved_again
 from orderopt.exact.gaps.answers import log_probabilities, warn_of_estimates
 from orderopt.exact.gaps.elimination import Wanted
 from orderopt.exact.gaps.estimation import CELLS_AT_ONCE, guided_runs, picked
@@ -91,12 +93,15 @@ def likeliest(network: Network, codes: np.ndarray, nodes: Sequence[int]) -> np.n
 
 
 def _solved_apart(network: Network, row: np.ndarray, is_asked: np.ndarray) -> np.ndarray | None:
-    """The best filling of a row of `factors`, if no gap is summed over or few are asked. An impossible row stays."""
+    """The best filling of a row of `factors`, if few gaps are asked or the rest are barren. An impossible row stays."""
+    assert network.factors
     is_open = is_asked & (row == GAP)
     counts = network.cardinalities[is_open].tolist()
-    if (is_open == (row == GAP)).all():
+    model, barren = without_barren(network.factors, network.order[is_asked | (row != GAP)].tolist())
+    if len(barren) + len(counts) == (row == GAP).sum():
         try:
-            return network.factors_given(network.given_in(row), range(network.n)).heaviest()[network.order]
+            solved = solved_again(network.conditionals, model, network.given_in(row), range(network.n))
+            return solved.heaviest()[network.order]
         except ImpossibleError:
             return row
         except TooWideError:
