@@ -24,11 +24,9 @@ def network_sections(
     observed = [f"{labels[node]}={_evidence(values[node], each)}" for node, each in network.likelihoods.items()]
     about = "" if point.exact else "about " if point.converged else "an unconverged estimate of "
     evidence = [f"Set: {_some(settings)}."] if settings else []
-    evidence += (
-        [f"Given: {_some(observed)}.", f"The probability of the evidence is {about}{_exp(point.log_z)}."]
-        if observed
-        else ["Nothing is observed."]
-    )
+    measure = "likelihood" if any(each.max() > 1 for each in network.likelihoods.values()) else "probability"
+    if observed:
+        evidence += [f"Given: {_some(observed)}.", f"The {measure} of the evidence is {about}{_exp(point.log_z)}."]
     known = {*network.settings, *(node for node, each in network.likelihoods.items() if np.count_nonzero(each) == 1)}
     unknown = [label for node, label in enumerate(labels) if node not in known]
     shares = variables.by_value(np.asarray(marginals.mean)) if marginals else {}
@@ -40,7 +38,8 @@ def network_sections(
         remarks.append(f"The posteriors are estimates, with standard errors of up to {error:.2g}.")
     if more := len(unknown) - len(rows):
         remarks.append(f"{more:,} more variables are not shown. --marginals has every posterior, and --json the state.")
-    return [evidence, [Grid([("variable", kind, "posterior"), *rows], left=[0, 1, 2])] if rows else [], remarks]
+    grid = Grid([("variable", kind, "posterior"), *rows], left=[0, 1, 2])
+    return [evidence or ["Nothing is observed."], [grid] if rows else [], remarks]
 
 
 def _exp(logarithm: float) -> str:
