@@ -1,10 +1,13 @@
 import csv
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 from orderopt.commands.batches.plan import read_plan
+
+LACKS_PEERS = not (find_spec("pgmpy") and find_spec("pyagrum"))
 
 
 @pytest.mark.parametrize(
@@ -36,6 +39,7 @@ from orderopt.commands.batches.plan import read_plan
         ("evaluation.lowest.__main__", "lowest"),
         ("evaluation.density.__main__", "density_lattices"),
         ("searches.tune", "tuning"),
+        pytest.param("evaluation.questions", "questions", marks=pytest.mark.skipif(LACKS_PEERS, reason="no peers")),
     ],
 )
 def test_quick_mode_writes_its_table(tmp_path, module, table):
