@@ -69,3 +69,11 @@ def test_the_page_on_tables_shows_what_its_first_example_prints(capsys):
     # Another processor rounds the fit differently, so only the filled rows are compared, and not to the last digit.
     for own, other in zip(printed[-8:], shown[-8:], strict=True):
         assert own == other or float(own) == pytest.approx(float(other), abs=1)
+
+
+def test_the_page_on_networks_shows_what_its_first_example_prints(capsys):
+    pytest.importorskip("pgmpy")
+    page = ROOT / "docs" / "networks.md"
+    exec(blocks(page, "python")[0], {})
+    printed, shown = (re.sub("seconds.*", "", text) for text in (capsys.readouterr().out, blocks(page, "text")[0]))
+    assert printed.split() == shown.split()
