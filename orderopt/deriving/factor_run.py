@@ -16,13 +16,15 @@ from orderopt.deriving.point import FreePoint, with_averages
 from orderopt.deriving.shrinking import with_few_barren
 from orderopt.deriving.thermodynamics import Average, Thermodynamics, with_figures
 from orderopt.exact.averages import SweptAverages
-from orderopt.exact.factor_plans import BeyondTablesError, factor_plan, found_order, is_trifling
+from orderopt.exact.factor_plans import EXACT_SHARE, BeyondTablesError, factor_plan, found_order, is_trifling
 from orderopt.exact.plan import Plan
 from orderopt.exact.slices import Slices, SummedSlices, draws_of, forward_of, with_forward
 from orderopt.exact.sweeps import Summed, freezing_beta, heaviest_state
 from orderopt.support.budget import Budget, OutOfTimeError
 from orderopt.support.settings.deriving import DeriveOptions
 
+_LEAST_SHARED_SECONDS = 3
+"""With less, the first sweep has all the time. Derived: what it would leave is too little for an estimate."""
 _MOST_DRAWS = 2**16
 """For the figures of barren variables. Derived: a marginal's error is then at most 0.002."""
 _UNSEEN_DRAWS = 2
@@ -73,9 +75,10 @@ class FactorRun:
         try:
             return self._swept(plan, barren, beta, budget)
         except OutOfTimeError:
-            if isinstance(plan, Plan) or budget.expired():
+            if budget.expired():
                 raise
-            raise BeyondTablesError("too large for exact tables in that time; raise --time-limit", plan.order) from None
+        # Out here, it does not keep the sweep's tables alive.
+        raise BeyondTablesError(plan.order)
 
     def _planned(self, budget: Budget, *, may_drop: bool) -> _Shrunk:
         """Barren variables stay if the time allows, since their figures are then exact."""
@@ -97,11 +100,13 @@ class FactorRun:
         power = freezing_beta(self._model.strength) if is_frozen else beta
         budget.report("eliminating exactly")
         summed: Summed | SummedSlices
+        is_long = isinstance(plan, Slices) or budget.seconds_left() > _LEAST_SHARED_SECONDS
+        first = budget.dispensable(EXACT_SHARE) if is_long else budget
         if isinstance(plan, Slices):
-            summed = plan.sum_up(power, budget, with_averages=not is_frozen, with_state=not self.lowest.proved)
+            summed = plan.sum_up(power, first, with_averages=not is_frozen, with_state=not self.lowest.proved)
             averages.add_totals(summed.log_z, summed.totals, self._model.n)
         else:
-            summed = averages.sum_up(plan, power, budget.checkpoint, only_log_z=is_frozen)
+            summed = averages.sum_up(plan, power, first.checkpoint, only_log_z=is_frozen)
         if summed.log_z == -math.inf:
             raise ImpossibleError(self._has_evidence)
         conditionals = with_forward(summed.conditionals(), barren)

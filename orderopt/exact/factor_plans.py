@@ -1,4 +1,4 @@
-"""The plan of a product of tables: an order that is worth its search, a cutset, or a refusal of what is too large."""
+"""The plan of a product of tables: an order that is worth its search, and a cutset where the memory needs one."""
 
 import math
 from functools import partial
@@ -13,16 +13,17 @@ from orderopt.core.ordering.tables import log_bag_sizes, log_table_size
 from orderopt.exact.plan import Plan
 from orderopt.exact.slices import Slices
 from orderopt.exact.sweeps import seconds_needed
-from orderopt.solvers.paths.orders import summing_order, tree_of_order
+from orderopt.solvers.paths.orders import tree_of_order
 from orderopt.solvers.paths.pieces import sliced_tree
 from orderopt.solvers.phases import small_table_order
 from orderopt.solvers.seeds.greedy import FILL, greedy_order
 from orderopt.solvers.trees.networks.network import TensorNetwork
 from orderopt.solvers.trees.networks.slicing import Squeeze
 from orderopt.support.budget import Budget
-from orderopt.support.errors import TooWideError
 from orderopt.support.settings.deriving import DeriveOptions
 
+EXACT_SHARE = 0.85
+"""Of the time, for a long first sweep. Not tuned: if that is not done by then, the rest still allows an estimate."""
 _SEARCH_SHARE = 0.25
 """The most for the order. Not tuned: the search ends sooner where the tables are small."""
 _MOST_UNTIMED_SECONDS = 60
@@ -43,31 +44,30 @@ _ENTRIES_PER_MEGABYTE = 2**15
 _MEGABYTE = 2**20
 _MOST_LOG = 690
 """A size counts as at most 10³⁰⁰, which a float holds."""
-_MOST_AT_ONCE, _AMPLE_BYTES = 16, 2**28
-"""Slices are cut so that up to so many fit together, for the cores, but not far below this size. Not tuned."""
 _THREAD_POWER = 0.6
 """Measured: two threads are about 1.5 times as fast as one."""
 _STEPS_PER_TABLE = 0.5
 """Measured: what narrowing a table to a slice takes, beside a step of its plan."""
-_LEAST_BYTES_PER_ENTRY = 2
 _BYTES_PER_LARGEST = 32
 _SQUEEZING = 1.5
-"""The first limit on a slice's largest tensor allows so many bytes an entry, and it falls by this until they fit."""
-_SLICING_SHARE, _MOST_SLICING_STEPS = 0.1, 8_000_000
-"""Of the time for all the limits, and for each of them. Not tuned."""
+"""The limit on a slice's largest table starts at so many bytes an entry, and falls by this factor. Not tuned."""
+_SLICING_SHARE = 0.1
+"""Of the time, for the search of a cutset. Not tuned."""
+_SLICES_MEMORY = 0.75
+"""Of `--table-memory`. Not tuned: the rest is for their plans and their draws."""
+_REFILLING = 1.5
+"""Measured: the time of a thinned plan, beside that of a whole one."""
+_MOST_ENTRIES_PER_BYTE = 2
+"""Of a slice, for a first guess at their number. Derived: the heaviest state keeps a byte for two entries of spins."""
 _MOST_SLICES = 2**22
 """A stated limit: their weights take 32 MB."""
 
 
-class BeyondTablesError(TooWideError):
-    """`order` is the best sampling order that was found. At β = 1 it may take no heed of barren variables."""
+class BeyondTablesError(Exception):
+    """Never reaches a caller. `order` is the best that was found, which at β = 1 may not heed the barren variables."""
 
-    def __init__(self, message: str, order: np.ndarray) -> None:
-        super().__init__(message)
+    def __init__(self, order: np.ndarray) -> None:
         self.order = order
-
-    def __reduce__(self) -> tuple[type, tuple[str]]:
-        return TooWideError, (str(self),)
 
 
 def factor_plan(
@@ -84,27 +84,16 @@ def factor_plan(
     A cutset is sampled first, so an order that the user has given is never sliced.
     """
     allowed = max(budget.seconds_left(), 0.2) if budget.timed else _MOST_UNTIMED_SECONDS
-    memory, entries = options.table_memory * _MEGABYTE, table_entries(model, order)
-    needed, plan = _bytes_needed(model, order, memory, budget)
-    reason = f"needs at least {_amount(needed / _MEGABYTE)} MB of memory; --table-memory is {options.table_memory:,} MB"
-    if options.max_terms and (not plan or max(step.bag.patterns for step in plan.steps) > options.max_terms):
-        reason = "passes --max-terms"
-    elif plan:
-        seconds = seconds_needed(plan.entries, len(plan.steps))
-        if seconds * (least_share if budget.timed else 1) <= allowed:
+    memory = options.table_memory * _MEGABYTE
+    plan = Plan.of_factors(model, order, budget.checkpoint) if _message_bytes(model, order) <= memory else None
+    if plan and plan.bytes_needed(_PASSING_TABLES) <= memory:
+        is_capped = options.max_terms and max(step.bag.patterns for step in plan.steps) > options.max_terms
+        seconds = seconds_needed(plan.entries, len(plan.steps)) * (least_share if budget.timed else 1)
+        if not is_capped and seconds <= allowed:
             return plan
-        reason = f"takes about {seconds:,.1f} s; give a --time-limit that allows it"
-    elif not is_given:
-        # With no time limit, `jobs` must not decide the route.
-        cores = budget.jobs if budget.timed else 1
-        seconds, slices = _sliced(model, order, options, budget, allowed * cores)
-        seconds /= min(cores, slices.most_at_once) ** _THREAD_POWER if slices else cores
-        if slices and seconds <= min(allowed, max(budget.seconds_left(), 0.2)):
-            return slices
-        reason += f", or else a --time-limit of {'about' if slices else 'over'} {_amount(math.ceil(seconds))} s"
-    size = f"{_amount(entries)} entries (2^{math.log2(entries):.1f})"
-    whose = "the given order" if is_given else "the best order found"
-    raise BeyondTablesError(f"too large for exact tables: {whose} has a table size of {size}, which {reason}", order)
+    elif not (is_given or options.max_terms) and (slices := _sliced(model, order, options, budget)):
+        return slices
+    raise BeyondTablesError(order)
 
 
 def table_entries(model: FactorModel, order: np.ndarray) -> float:
@@ -117,51 +106,55 @@ def is_trifling(model: FactorModel, order: np.ndarray, megabytes: int) -> bool:
     return table_entries(model, order) <= min(_TRIFLING_ENTRIES, _ENTRIES_PER_MEGABYTE * megabytes)
 
 
-def _bytes_needed(model: FactorModel, order: np.ndarray, memory: float, budget: Budget) -> tuple[float, Plan | None]:
-    """At the least, and the plan if it fits. That lists every parent set, so a vast model has none."""
-    if model.n:
-        cardinalities = np.array(model.cardinalities)
-        log_messages = log_bag_sizes(eliminate(model.graph, order), cardinalities) - np.log(cardinalities)
-        if (needed := 8 * math.exp(min(_MOST_LOG, logsumexp(log_messages)))) > memory:
-            return needed, None
-    plan = Plan.of_factors(model, order, budget.checkpoint)
-    needed = plan.bytes_needed(_PASSING_TABLES)
-    return needed, plan if needed <= memory else None
+def _message_bytes(model: FactorModel, order: np.ndarray) -> float:
+    """A plan lists every parent set, so a vast model must be refused from this alone."""
+    if not model.n:
+        return 0.0
+    cardinalities = np.array(model.cardinalities)
+    log_messages = log_bag_sizes(eliminate(model.graph, order), cardinalities) - np.log(cardinalities)
+    return 8 * math.exp(min(_MOST_LOG, logsumexp(log_messages)))
 
 
-def _sliced(
-    model: FactorModel, order: np.ndarray, options: DeriveOptions, budget: Budget, allowed: float
-) -> tuple[float, Slices | None]:
-    """The seconds that the slices take on one core. The search gives up once those are sure to be more than allowed."""
-    memory, entries = options.table_memory * _MEGABYTE, table_entries(model, order)
-    room = max(memory / _MOST_AT_ONCE, min(memory / 2, _AMPLE_BYTES))
-    overhead = seconds_needed(0, model.n + _STEPS_PER_TABLE * len(model.tables))
-    seconds = seconds_needed(entries, 0) + overhead * max(1, _LEAST_BYTES_PER_ENTRY * entries / room)
-    if seconds > allowed:
-        return seconds, None
+def _sliced(model: FactorModel, order: np.ndarray, options: DeriveOptions, budget: Budget) -> Slices | None:
+    """The quickest slices that were found, if the time allows them.
+
+    The limit on the largest table falls for as long as the slices may still be in time, and more cores would gain.
+    """
+    # With no time limit, `jobs` must not decide the route.
+    cores, memory = budget.jobs if budget.timed else 1, _SLICES_MEMORY * options.table_memory * _MEGABYTE
+
+    def seconds_of(count: float, entries: float, at_once: int) -> float:
+        one = seconds_needed(_REFILLING * entries, _REFILLING * model.n + _STEPS_PER_TABLE * len(model.tables))
+        return count * one / max(1, min(cores, at_once)) ** _THREAD_POWER
+
+    entries = table_entries(model, order)
+    count = max(2, entries / memory / _MOST_ENTRIES_PER_BYTE)
+    least = EXACT_SHARE * budget.seconds_left() if budget.timed else _MOST_UNTIMED_SECONDS
+    if (hope := seconds_of(count, entries / count, cores)) >= least:
+        return None
     search, rng = budget.part(_SLICING_SHARE), np.random.default_rng(options.seed)
     network = TensorNetwork.of([table.scope for table in model.tables], [], model.cardinalities.__getitem__)
     labels = np.array(network.labels, np.int64)
     tree = tree_of_order(network, np.argsort(-ranks_of(order)[labels]), Budget())
     assert tree
-    limit, steps = tree.largest, min(_MOST_SLICING_STEPS, entries / _ENTRIES_PER_STEP)
-    while limit > 1 and seconds <= allowed:
-        limit = max(1, min(int(room / _BYTES_PER_LARGEST), int(limit / _SQUEEZING)))
-        tree = sliced_tree(network, tree, Squeeze(), steps, rng, search, limit)
-        cutset, count = labels[list(tree.sliced)], network.size_of(tree.sliced)
+    limit = min(tree.largest, memory / _BYTES_PER_LARGEST)
+    steps = min(_STEPS_OF_ROUNDS[-1], entries // _ENTRIES_PER_STEP)
+    best = None
+    while limit > 1 and hope < least and not search.expired():
+        limit = max(1, int(limit / _SQUEEZING))
+        tree = sliced_tree(network, tree, Squeeze(), steps, rng, search.part(0.2), limit)
+        cutset, count = labels[list(tree.sliced)], min(network.size_of(tree.sliced), _MOST_SLICES)
         part = model.at(dict.fromkeys(cutset.tolist(), 0))
-        # The tree leaves out the variables that are in one table at most.
-        of_tree = np.concatenate([labels[summing_order(network, tree)[::-1]], order[~np.isin(order, labels)]])
-        best = min(order, of_tree, key=partial(table_entries, part))
-        needed, plan = _bytes_needed(part, best, room, budget)
-        seconds = min(count, _MOST_SLICES) * (
-            overhead + seconds_needed(plan.entries if plan else table_entries(part, best), 0)
-        )
-        if plan and 1 < count <= _MOST_SLICES:
-            return seconds, Slices(
-                model, np.append(cutset, best[~np.isin(best, cutset)]), len(cutset), int(memory // needed)
-            )
-    return seconds, None
+        found = small_table_order(part.graph, np.array(part.cardinalities), options.seed, search.part(0.3, steps))
+        rest = min(order, found, key=partial(table_entries, part))
+        hope = seconds_of(count, entries := table_entries(part, rest), cores)
+        if hope < least and 1 < count < _MOST_SLICES:
+            plan = Plan.of_factors(part, rest, budget.checkpoint).thinned()
+            at_once = min(count, int(memory // plan.bytes_needed(_PASSING_TABLES)))
+            if at_once and (seconds := seconds_of(count, entries, at_once)) < least:
+                least = seconds
+                best = Slices(model, np.append(cutset, rest[~np.isin(rest, cutset)]), len(cutset), at_once)
+    return best
 
 
 def found_order(model: FactorModel, seed: int, budget: Budget) -> np.ndarray:
@@ -186,7 +179,3 @@ def order_worth_finding(graph: Graph, cardinalities: np.ndarray, seed: int, budg
         if log_size(best) > math.log(_HOPELESS_SIZE):
             break
     return best
-
-
-def _amount(number: float) -> str:
-    return f"{number:,.0f}" if number < 1e7 else f"{number:.1e}".replace("e+0", "e").replace("e+", "e")

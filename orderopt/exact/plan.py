@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Protocol, Self
 
 import numpy as np
@@ -89,6 +90,9 @@ class Plan:
         self.root = self._step(None, buckets[None])
         self.steps = _children_first(self.root)
         """Each subtree is finished before the next begins, so that few of its passing tables are held at once."""
+        self.stretches = [self.steps]
+        self.dropped: set[PlanStep] = set()
+        """Their messages go once they are read, and the way down fills them again, one stretch at a time."""
 
     @classmethod
     def of_factors(cls, model: FactorModel, order: np.ndarray, checkpoint: Checkpoint) -> Self:
@@ -129,16 +133,42 @@ class Plan:
         """Of all the bags, each of which a sweep goes through once."""
         return sum(step.bag.entries for step in self.steps)
 
+    def _held(self) -> list[int]:
+        """After each step, the entries of the messages that no step has read yet."""
+        changes = (step.bag.patterns - sum(child.bag.patterns for child in step.children) for step in self.steps)
+        return list(accumulate(changes))
+
+    def thinned(self) -> Self:
+        """Cut into stretches, so that it holds about the square root of its messages, for one more sweep.
+
+        Each ends where little is held. What is held stays, and leaves less room for the later stretches.
+        """
+        held, sizes = self._held(), np.array([step.bag.patterns for step in self.steps], float)
+        totals, start, self.stretches = sizes.cumsum(), 0, []
+        room = whole_room = math.sqrt(3 * sizes @ held)
+        while totals[start] + room < totals[-1]:
+            middle, end = np.searchsorted(totals, totals[start] + [room / 2, room], "right")
+            end = 1 + min(range(middle - 1, end), key=held.__getitem__)
+            self.stretches.append(stretch := self.steps[start:end])
+            # A conditional reads what a merging step has merged, so that stays.
+            read = {child for step in stretch if step.bag.variable is not None for child in step.children}
+            self.dropped |= read.intersection(stretch)
+            start, room = end, max(room - held[end - 1], whole_room / 4)
+        self.stretches.append(self.steps[start:])
+        return self
+
     def bytes_needed(self, passing_tables: int) -> int:
-        """For all the messages, and that many more tables of the same size, each kept until its parent is done."""
-        kept = held = peak = 0
-        for step in self.steps:
-            kept += step.bag.patterns + sum(self._entries_over(table.scope) for table in step.tables)
-            held += step.bag.patterns
-            peak = max(peak, kept + passing_tables * held)
-            held -= sum(child.bag.patterns for child in step.children)
-        # The way down holds one such table, beside every message.
-        return 8 * max(peak, kept + 2 * max(step.bag.patterns for step in self.steps))
+        """For the messages, and that many more tables of the same size, each kept until its parent is done."""
+        held, sizes = self._held(), [step.bag.patterns for step in self.steps]
+        before, kept, up, down = iter([0, *held]), 0, 0, 0
+        for stretch in self.stretches:
+            for step in stretch:
+                kept += step.bag.patterns * (step not in self.dropped)
+                kept += sum(self._entries_over(table.scope) for table in step.tables)
+                up = max(up, kept + (passing_tables + bool(self.dropped)) * (next(before) + step.bag.patterns))
+            down = max(down, kept + sum(step.bag.patterns for step in self.dropped.intersection(stretch)))
+        # The way down holds two such tables, beside the messages. The heaviest state takes a byte for each entry.
+        return max(8 * up, 8 * (down + 2 * max(sizes)), 8 * max(held) + sum(sizes))
 
 
 def turned_tables(model: FactorModel, order: np.ndarray) -> Iterator[Table]:

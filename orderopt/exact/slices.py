@@ -23,9 +23,8 @@ from orderopt.support.compiling import clock
 
 _SLICES_OF_A_BATCH = 32
 """Their results are held at once. Not tuned."""
-_MOST_SHARE = 0.95
 _TELLING_SHARE = 0.05
-"""Of the time: for all the slices, and before their pace is trusted. Not tuned."""
+"""Of the time, before their pace is trusted. Not tuned."""
 _BLOCK_CODES = 2**26
 """A stated limit: the rows that are drawn in one pass over the slices take 64 MB, as a rule."""
 
@@ -59,7 +58,7 @@ class Slices:
         """Its plan, and the model's code of each code that is left. It may raise `ImpossibleError`."""
         codes = map(int, np.unravel_index(number, self.lengths))
         model, kept = narrowed(self.model, dict(zip(self.order.tolist(), codes, strict=False)), checkpoint)
-        return Plan.of_factors(model, self.order, checkpoint), kept
+        return Plan.of_factors(model, self.order, checkpoint).thinned(), kept
 
     def sum_up(
         self, beta: float, budget: Budget, *, with_averages: bool = False, with_state: bool = False
@@ -102,10 +101,10 @@ class Slices:
 
 def _possible(swept: Callable[[int], _Figures], count: int, budget: Budget) -> Iterator[_Figures]:
     """Of each slice in turn. `OutOfTimeError` comes as soon as the pace shows that they would not all be done."""
-    started, seconds = clock(), _MOST_SHARE * budget.seconds_left()
+    started, seconds = clock(), budget.seconds_left()
 
     def attempt(number: int) -> _Figures | None:
-        if clock() - started > seconds * max(_TELLING_SHARE, (number + budget.jobs) / count):
+        if clock() - started > seconds * max(_TELLING_SHARE, (number + budget.jobs / 2) / count):
             raise OutOfTimeError
         with suppress(ImpossibleError):
             return swept(number)
@@ -154,16 +153,19 @@ class SummedSlices:
     def draws(self, count: int, rng: np.random.Generator, checkpoint: Checkpoint) -> Iterator[np.ndarray]:
         """Blocks of (variables, rows) codes. The rows of one slice are drawn together."""
         n, most_values = self.slices.model.n, max(self.slices.model.cardinalities)
-        step, rows_of_a_block = 1 + _BLOCK_CODES // n, block_rows(n, most_values)
-        for start in range(0, count, step):
-            numbers = rng.choice(len(self.log_weights), min(step, count - start), p=softmax(self.log_weights))
+        rows_of_a_pass, rows_of_a_block = 1 + _BLOCK_CODES // n, block_rows(n, most_values)
+        for start in range(0, count, rows_of_a_pass):
+            numbers = rng.choice(len(self.log_weights), min(rows_of_a_pass, count - start), p=softmax(self.log_weights))
             codes = np.empty((n, len(numbers)), np.min_scalar_type(most_values))
             for number in np.unique(numbers).tolist():
                 plan, kept = self.slices.slice(number, checkpoint)
-                rows = np.flatnonzero(numbers == number)
-                for block in draw_codes(sum_up(plan, self.beta, checkpoint).conditionals(), len(rows), rng):
-                    codes[:, rows[: block.shape[1]]] = list(map(np.take, kept, block))
-                    rows = rows[block.shape[1] :]
+                summed, is_its = sum_up(plan, self.beta, checkpoint), numbers == number
+                block = np.zeros((n, is_its.sum()), codes.dtype)
+                for step in summed.steps_down(checkpoint):
+                    if step.bag.variable is not None:
+                        draw_into(block, [summed.conditional(step.bag.variable, step)], [rng])
+                codes[:, is_its] = [own.astype(codes.dtype)[row] for own, row in zip(kept, block, strict=True)]
+                del summed
             for first in range(0, len(numbers), rows_of_a_block):
                 yield codes[:, first : first + rows_of_a_block].astype(np.int32)
 

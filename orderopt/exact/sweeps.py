@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from orderopt.core.conditionals import AnyConditional, TableConditional, TableProduct
+from orderopt.core.conditionals import TableConditional, TableProduct
 from orderopt.core.factors import Table
 from orderopt.core.softplus import DOUBLE_CLIP
 from orderopt.exact.plan import Checkpoint, Plan, PlanStep
@@ -50,22 +50,22 @@ class Summed:
     """−inf if no state is possible."""
     totals: list[np.ndarray]
     """What each tally gave for the whole model."""
-    messages: Mapping[PlanStep, np.ndarray]
+    messages: dict[PlanStep, np.ndarray]
     fields: Mapping[PlanStep, np.ndarray]
     """A packed plan keeps these in place of its messages: h of each spin, for each pattern of its parents."""
 
     def conditionals(self) -> list[Any]:
         """In sampling order: `TableConditional`s from a packed plan, and otherwise `TableProduct`s.
 
-        They share the memory of the messages or the fields.
+        They share the memory of the messages or the fields, so the plan must not be thinned.
         """
         steps = {step.bag.variable: step for step in self.plan.steps}
         return [
-            self._conditional(node, steps[node]) if node in steps else TableProduct.certain(node)
+            self.conditional(node, steps[node]) if node in steps else TableProduct.certain(node)
             for node in self.plan.order.tolist()
         ]
 
-    def _conditional(self, node: int, step: PlanStep) -> AnyConditional:
+    def conditional(self, node: int, step: PlanStep) -> Any:
         parents = np.array(step.scope[::-1], np.int64)
         if self.plan.is_packed:
             return TableConditional(node, parents, self.fields[step])
@@ -76,6 +76,19 @@ class Summed:
             else:
                 own.append(item.scaled(self.beta))
         return TableProduct(node, parents, step.bag.shape[0], own, messages)
+
+    def steps_down(self, checkpoint: Checkpoint) -> Iterator[PlanStep]:
+        """Parents first. In its turn, a step has the messages that it reads. A thinned plan uses them up."""
+        for stretch in reversed(self.plan.stretches):
+            for step in filter(self.plan.dropped.__contains__, stretch):
+                self.messages[step] = np.empty(step.bag.patterns)
+                for chunk, log_weights in chunk_products(step, self.beta, self.messages, checkpoint):
+                    take_tops(log_weights, self.messages[step][step.bag.columns(chunk)])
+                    self.messages[step][step.bag.columns(chunk)] += np.log(np.exp(log_weights).sum(axis=0))
+            for step in reversed(stretch):
+                yield step
+                for child in step.children if self.plan.dropped else ():
+                    del self.messages[child]
 
     def _logits(self, step: PlanStep, checkpoint: Checkpoint) -> Iterator[tuple[int, np.ndarray]]:
         """Each chunk's number and log-weights, up to a constant in each column."""
@@ -92,7 +105,7 @@ class Summed:
         probabilities = [np.ones(1)] * len(self.plan.cardinalities)
         mean_log_weight = 0.0
         handed_down = {self.plan.root: np.ones(1)}
-        for step in reversed(self.plan.steps):
+        for step in self.steps_down(checkpoint):
             bag = step.bag
             of_parents = handed_down.pop(step)
             handed_down.update((child, np.zeros(child.bag.patterns)) for child in step.children)
@@ -156,8 +169,8 @@ def sum_up(plan: Plan, beta: float, checkpoint: Checkpoint, tallies: Sequence[Ta
         messages[step] = message
         if tallies:
             handed_up[step] = figures
-        if plan.is_packed:
-            for child in step.children:
+        for child in step.children:
+            if plan.is_packed or child in plan.dropped:
                 del messages[child]
     totals = [total[:, 0] for total in handed_up.get(plan.root, [])]
     return Summed(plan, beta, float(messages[plan.root][0]), totals, messages, fields)

@@ -142,6 +142,13 @@ def test_slices_agree_with_enumeration(seed, beta, monkeypatch, tmp_path):
     truth.check(model, tmp_path)
 
 
+def plan_unless_whole(model, order, *arguments, **options):
+    """As if there were no time for the last variable."""
+    if model.cardinalities[-1] > 1:
+        raise factor_plans.BeyondTablesError(order)
+    return factor_plans.factor_plan(model, order, *arguments, **options)
+
+
 def network(rng, n):
     """Each variable has all the earlier ones for parents."""
     return [Factor(tuple(range(node + 1)), rng.dirichlet([0.7] * 3, (3,) * node)) for node in range(n)]
@@ -154,7 +161,7 @@ def test_barren_variables_are_drawn_forwards(evidence, memory, is_sliced, monkey
     truth = Enumerated([3] * 7, network(np.random.default_rng(memory), 7), evidence)
     with monkeypatch.context() as patch:
         with_memory(patch, memory)
-        patch.setattr(factor_plans, "_MOST_UNTIMED_SECONDS", 0.02 if is_sliced else 0.005)
+        patch.setattr(factor_run, "factor_plan", plan_unless_whole)
         model = orderopt.derive(truth.graph, table_memory=1, **truth.options)
     assert isinstance(model.conditionals[-1], Forward) and not model.report.lowest_proved
     assert any(isinstance(each, Unsummed) for each in model.conditionals) == is_sliced

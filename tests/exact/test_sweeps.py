@@ -48,3 +48,17 @@ def test_a_large_table_with_extreme_weights_and_impossible_columns():
     assert summed.log_z == pytest.approx(logsumexp(log_weights))
     (message,) = summed.conditionals()[1].messages
     np.testing.assert_allclose(message.log_weights, np.logaddexp.reduce(log_weights, axis=0))
+
+
+def test_a_thinned_plan_gives_the_same_marginals_in_the_memory_that_it_states():
+    rng, n = np.random.default_rng(0), 120
+    tables = [
+        Table((node, node - back), rng.normal(size=(2, 2))) for node in range(n) for back in (1, 14) if node >= back
+    ]
+    whole, thinned = (Plan.of_factors(FactorModel([2] * n, tables), np.arange(n), carry_on) for _ in range(2))
+    expected = np.array(sum_up(whole, 1.0, carry_on).marginals(carry_on).probabilities)
+    assert thinned.thinned().bytes_needed(0) < whole.bytes_needed(0) / 4
+    summed = sum_up(thinned, 1.0, carry_on)
+    held = [sum(each.nbytes for each in summed.messages.values()) for _ in summed.steps_down(carry_on)]
+    assert max(held) <= thinned.bytes_needed(0)
+    assert np.array(sum_up(thinned, 1.0, carry_on).marginals(carry_on).probabilities) == pytest.approx(expected)

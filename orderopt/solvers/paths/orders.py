@@ -67,15 +67,6 @@ def tree_of_order(network: TensorNetwork, order: np.ndarray, budget: Budget) -> 
     return contraction.tree()
 
 
-def summing_order(network: TensorNetwork, tree: ContractionTree) -> np.ndarray:
-    """The reverse, for a network with no output: its indices in the sequence in which the tree sums them."""
-    contraction, order = Contraction(network), []
-    for left, right in tree.pairs:
-        shared = contraction.legs[left].keys() & contraction.legs[right].keys()
-        order += sorted(shared - contraction.legs[contraction.contract(left, right)].keys())
-    return np.array(order, np.int64)
-
-
 def _contract_all(contraction: Contraction, nodes: Iterable[int]) -> int:
     """The two smallest while there are many, and then the cheapest pair. Returns the result."""
     # Among equal sizes, tensors with the same indices come together.
