@@ -27,7 +27,8 @@ def chained(
 
     A chain takes its variables by their `ranks`.
     """
-    cardinalities, tables = list(model.cardinalities), []
+    cardinalities = list(model.cardinalities)
+    tables: list[Table] = []
     for table in model.tables:
         checkpoint()
         tables += _table_links(table, ranks, cardinalities) if is_long(table) else [table]

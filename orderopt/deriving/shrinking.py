@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from itertools import filterfalse
 
 import numpy as np
 
@@ -34,9 +35,9 @@ def with_chains(model: FactorModel, order: np.ndarray | None, budget: Budget) ->
             return len(factor.scope) > (most_literals if isinstance(factor, Ban) else most_axes)
 
         ranks = np.arange(model.n) if order is None else ranks_of(order)
-        if order is None and any(map(is_long, [*model.tables, *model.bans])):
-            short = [[each for each in factors if not is_long(each)] for factors in (model.tables, model.bans)]
-            ranks = _depth_first_ranks(FactorModel(model.cardinalities, *short), budget)
+        if order is None and (any(map(is_long, model.tables)) or any(map(is_long, model.bans))):
+            tables, bans = list(filterfalse(is_long, model.tables)), list(filterfalse(is_long, model.bans))
+            ranks = _depth_first_ranks(FactorModel(model.cardinalities, tables, bans), budget)
         result = chained(model, is_long, ranks.tolist(), budget.checkpoint)
         return result, None if order is None else _with_hidden(order, result)
 

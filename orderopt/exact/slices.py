@@ -78,11 +78,13 @@ class Slices:
                 marginals[np.concatenate(list(map(np.add, starts, kept)))] = np.concatenate(probabilities)
                 figures = figures._replace(entropy=entropy, means=np.append([variance, mean_log_weight], marginals))
             del summed
-            codes = heaviest_state(plan, budget.checkpoint) if with_state else []
-            return figures._replace(state=[own[code] for own, code in zip(kept, codes, strict=False)])
+            if not with_state:
+                return figures
+            return figures._replace(state=list(map(np.take, kept, heaviest_state(plan, budget.checkpoint))))
 
         log_weights, entropies = np.full(count, -np.inf), np.zeros(count)
-        total, means, state, heaviest = -math.inf, np.zeros(2 + starts[-1]), [], -math.inf
+        total, means, heaviest = -math.inf, np.zeros(2 + starts[-1]), -math.inf
+        state: Sequence[int] = ()
         for each in _possible(swept, count, replace(budget, jobs=min(budget.jobs, self.most_at_once))):
             log_weights[each.number], entropies[each.number] = each.log_z, each.entropy
             total = np.logaddexp(total, each.log_z)
