@@ -22,20 +22,20 @@ def network_sections(
     labels, values, state = variables.labels, variables.values, point.lowest_state or {}
     settings = [f"{labels[node]}={values[node][place]}" for node, place in network.settings.items()]
     observed = [f"{labels[node]}={_evidence(values[node], each)}" for node, each in network.likelihoods.items()]
-    about = "" if point.exact else "about " if point.converged else "an unconverged estimate of "
+    hedged = ("{}" if point.exact else "about {}" if point.converged else "perhaps {} (not converged)").format
     evidence = [f"Set: {_some(settings)}."] if settings else []
     measure = "likelihood" if any(each.max() > 1 for each in network.likelihoods.values()) else "probability"
     if observed:
-        evidence += [f"Given: {_some(observed)}.", f"The {measure} of the evidence is {about}{_exp(point.log_z)}."]
+        evidence += [f"Given: {_some(observed)}.", f"The {measure} of the evidence is {hedged(_exp(point.log_z))}."]
     known = {*network.settings, *(node for node, each in network.likelihoods.items() if np.count_nonzero(each) == 1)}
     unknown = [label for node, label in enumerate(labels) if node not in known]
     shares = variables.by_value(np.asarray(marginals.mean)) if marginals else {}
     rows = [(label, state[label], _posterior(shares.get(label, {}))) for label in unknown[:_SHOWN_VARIABLES]]
     kind = "likeliest state" if point.lowest_proved else "likeliest state found"
     chance = _exp(min(0, -point.lowest_energy - point.log_z))
-    remarks = [f"The {kind} has the probability {about}{chance}, given the evidence."]
+    remarks = [f"Given the evidence, the probability of the {kind} is {hedged(chance)}."]
     if marginals and (error := np.max(marginals.error)):
-        remarks.append(f"The posteriors are estimates, with standard errors of up to {error:.2g}.")
+        remarks.append(f"Posteriors that are estimates have standard errors of up to {error:.2g}.")
     if more := len(unknown) - len(rows):
         remarks.append(f"{more:,} more variables are not shown. --marginals has every posterior, and --json the state.")
     grid = Grid([("variable", kind, "posterior"), *rows], left=[0, 1, 2])
