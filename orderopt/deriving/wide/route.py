@@ -102,15 +102,17 @@ class WideRoute:
         found: dict[str, Witness | None] = {}
         plain = None
         with suppress(OutOfTimeError):
-            found[_RIVAL], _ = self._drawn(_RIVAL, relaxed, landscape, beta, part, count // 4)
+            found[_RIVAL], plain = self._drawn(_RIVAL, relaxed, landscape, beta, part, count // 4)
             if model.n <= WIDE.most_annealed and not budget.expired():
                 found[ANNEALED] = self._annealed(landscape, beta, budget.part(WIDE.annealing_share))
             self._seek_lowest(known, budget.part(WIDE.lowest_share))
             self._lowest_or_solved(budget.part(WIDE.solving_share))
+            if budget.expired():
+                raise OutOfTimeError
             # Where annealing has done better than the rival, it may beat the model too, and then gets the most time.
             annealing_leads = budget.timed and _error(found.get(ANNEALED)) < _error(found[_RIVAL])
             part = budget.part(WIDE.doubted_share if annealing_leads else 1.0)
-            relaxed = self._build(model, part.part(WIDE.building_share), 1.0)
+            relaxed, plain = self._build(model, part.part(WIDE.building_share), 1.0), None
             self._upper = min(self._upper, relaxed.log_z_upper)
             found[MODEL], plain = self._drawn(MODEL, relaxed, landscape, beta, part, count)
             if annealing_leads and _error(found[ANNEALED]) < 2 * _error(found[MODEL]):
@@ -128,9 +130,7 @@ class WideRoute:
         witnesses = [witness for name in (MODEL, _RIVAL, ANNEALED) if (witness := found.get(name))]
         last_resort = Witness("the lowest state", alone.figures(beta), faults=("it is one state",))
         verdict = judge(witnesses or [last_resort], floor, may_share_losses=True)
-        lack = (
-            "the zeros ended every draw of the model" if MODEL in found else "cut short before the model was measured"
-        )
+        lack = "zeros ended every draw of the model" if MODEL in found else "cut short before the model was measured"
         doubts = verdict.doubts if found.get(MODEL) else [lack]
         figures, notes = verdict.figures, [f"not converged: {doubt}" for doubt in doubts]
         if verdict.source != MODEL:
