@@ -17,6 +17,9 @@ _ROUNDING = 1e-9
 """Of an exact figure. A miss is counted beyond this."""
 _FIRST_SEED = 1000
 """Lower seeds were used in development."""
+_CORRECTED = {"relational_4": "3485.040932"}
+"""Its official 4685.25 is above even 2ᴺ times every table's largest entry. The model is symmetric within each of two
+sets of 100 variables, so this log₁₀ Z is a sum over how many of each are 1."""
 
 
 class Truth(NamedTuple):
@@ -24,11 +27,16 @@ class Truth(NamedTuple):
     rounding: float = _ROUNDING
     energy: float | None = None
     marginals: np.ndarray | None = None
+    energy_error: float = 0.0
+    marginal_errors: np.ndarray | float = 0.0
+    """An exact model draws its barren variables."""
 
     @classmethod
     def of(cls, exact: orderopt.DerivedModel) -> "Truth":
-        assert exact.report.exact and exact.report.log_z is not None
-        return cls(exact.report.log_z, _ROUNDING, exact.report.energy, _flat(exact.marginals()))
+        report = exact.report
+        assert report.exact and report.log_z is not None
+        errors = report.energy_error or 0.0, _flat(exact.marginal_errors())
+        return cls(report.log_z, _ROUNDING, report.energy, _flat(exact.marginals()), *errors)
 
 
 def _flat(marginals: dict[Any, dict[Any, float]]) -> np.ndarray:
@@ -51,12 +59,14 @@ def judged(model: orderopt.DerivedModel, truth: Truth) -> Row:
         "bounds_hold": min(below, above) >= -truth.rounding,
         "log_z_errors": _in_errors(miss, report["log_z_error"], truth.rounding),
     }
-    if truth.marginals is not None and truth.energy is not None:
+    if truth.energy is not None and model.report.energy is not None:
+        error = math.hypot(report["energy_error"], truth.energy_error)
+        row["energy_errors"] = _in_errors(report["energy"] - truth.energy, error)
+    if truth.marginals is not None:
         misses = _flat(model.marginals()) - truth.marginals
         row |= {
-            "energy_errors": _in_errors(report["energy"] - truth.energy, report["energy_error"]),
             "mean_marginal_miss": float(np.abs(misses).mean()),
-            "marginal_errors": _in_errors(misses, _flat(model.marginal_errors())),
+            "marginal_errors": _in_errors(misses, np.hypot(_flat(model.marginal_errors()), truth.marginal_errors)),
         }
     return row
 
@@ -94,9 +104,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         print(f"Skipping the competition's models, which need {folder} and a full run.")
         return
     with (folder / "answers.csv").open() as file:
-        cases = [
-            {"path": str(folder), "instance": row["instance"], "log10_z": row["log10_z"]} for row in DictReader(file)
-        ]
+        answers = {row["instance"]: row["log10_z"] for row in DictReader(file)} | _CORRECTED
+    cases = [{"path": str(folder), "instance": name, "log10_z": answer} for name, answer in answers.items()]
     # One at a time, since each may take 4 GB.
     rows = experiment.run(competition, cases, workers=1)
     for name, megabytes in ("discrete", None), ("discrete_8mb", 8):
