@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.special import xlogy
+from scipy.special import gammaln, logsumexp, xlogy
 
 import orderopt
 from orderopt.api import wide_answers
 from orderopt.deriving import measuring, shrinking
+from orderopt.deriving.wide import route
 from tests.api.test_discrete import potts
 from tests.deriving.test_factor_run import Enumerated, dense, gates, network
 
@@ -129,11 +130,28 @@ def test_no_possible_state_is_proved():
         orderopt.derive(graph, max_terms=5)
 
 
+def potts_log_z(n, values, coupling):
+    """On a complete graph, the weight depends only on how many variables have each value."""
+    sizes = np.arange(n + 1)
+    each = total = coupling * sizes * (sizes - 1) / 2 - gammaln(sizes + 1)
+    for _ in range(values - 1):
+        total = np.array([logsumexp(total[: size + 1] + each[size::-1]) for size in sizes])
+    return total[n] + gammaln(n + 1)
+
+
 def test_a_model_far_beyond_any_memory_agrees_with_its_sum_over_counts():
-    """The weight is 2 to the number of equal pairs, so a polynomial for each value counts the states."""
-    sizes = np.arange(21)
-    each = 2.0 ** (sizes * (sizes - 1) / 2) / [float(math.factorial(size)) for size in sizes]
-    log_z = math.log(math.factorial(20) * np.polynomial.polynomial.polypow(each, 10)[20])
+    log_z = potts_log_z(20, 10, math.log(2))
     report = orderopt.derive(potts(20, 10), table_memory=1, seed=0).report
     assert report.log_z_lower <= log_z <= report.log_z_upper
     assert abs(report.log_z - log_z) <= 4 * report.log_z_error
+
+
+def test_a_phase_that_no_draw_reaches_is_not_converged(monkeypatch):
+    """Just past a first-order transition, where every estimate agrees on the disordered phase alone."""
+    monkeypatch.setattr(route, "WIDE", replace(route.WIDE, untimed_entries=1e5, chills=(4.0,)))
+    monkeypatch.setattr(route, "TABLE_ANNEALING", replace(route.TABLE_ANNEALING, group_size=64, untimed_sweeps=1))
+    table = np.exp(0.073 * np.eye(10))
+    graph = orderopt.factor_graph((pair, table) for pair in itertools.combinations(range(70), 2))
+    report = orderopt.derive(graph, seed=0).report
+    assert not report.converged and any("valley of the lowest state" in note for note in report.notes)
+    assert abs(report.log_z - potts_log_z(70, 10, 0.073)) < report.log_z_error

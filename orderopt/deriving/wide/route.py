@@ -12,6 +12,7 @@ import numpy as np
 
 from orderopt.core.barren import TOLERANCE, without_barren
 from orderopt.core.conditionals import TableProduct
+from orderopt.core.conditionals.categorical import log_probabilities_of
 from orderopt.core.factors import FactorModel, ImpossibleError, Table
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.ordering.tables import log_table_size
@@ -20,8 +21,9 @@ from orderopt.core.weighted import FEWEST_DRAWS, GROUPS
 from orderopt.deriving.annealing import anneal
 from orderopt.deriving.candidates import TICK
 from orderopt.deriving.checks import CHECKS, Witness, judge
+from orderopt.deriving.corrected import SWEEPS
 from orderopt.deriving.drawer import Drawer
-from orderopt.deriving.estimates import Draws, Estimate
+from orderopt.deriving.estimates import Draws, Estimate, Figures
 from orderopt.deriving.lowest import LowState
 from orderopt.deriving.measuring import draw_count, with_estimates
 from orderopt.deriving.point import FreePoint, TableTarget
@@ -63,6 +65,12 @@ class WideTuning:
     """β times a table's mean range, in the builds that seek the lowest state."""
     most_annealed: int = 2048
     """Variables. With more, annealing is far too noisy to witness anything."""
+    largest_error: float = 0.1
+    """Of a log Z that has converged. Dense models with two or three times this have lost half of their weight."""
+    unresolved_share: float = 0.15
+    """The least error of a marginal, beside that of log Z."""
+    reach_nats: float = 7.0
+    """Derived: a valley whose weights are this far above Z gets next to none of the draws of a population."""
     untimed_solving: float = 60
     """Seconds of CP-SAT's own count."""
 
@@ -100,13 +108,15 @@ class WideRoute:
         relaxed = self._build(model, part.part(WIDE.building_share), WIDE.rival_entries, is_rival=not self._is_given)
         self._upper = relaxed.log_z_upper
         found: dict[str, Witness | None] = {}
-        plain = None
+        plain = valley = None
         with suppress(OutOfTimeError):
             found[_RIVAL], plain = self._drawn(_RIVAL, relaxed, landscape, beta, part, count // 4)
             if model.n <= WIDE.most_annealed and not budget.expired():
                 found[ANNEALED] = self._annealed(landscape, beta, budget.part(WIDE.annealing_share))
             self._seek_lowest(known, budget.part(WIDE.lowest_share))
-            self._lowest_or_solved(budget.part(WIDE.solving_share))
+            if lowest := self._lowest_or_solved(budget.part(WIDE.solving_share)):
+                valley = np.tile(lowest.bits[:, None], 64)
+                landscape.sweep(valley, 1.0, SWEEPS, self._rng)
             if budget.expired():
                 raise OutOfTimeError
             # Where annealing has done better than the rival, it may beat the model too, and then gets the most time.
@@ -119,10 +129,15 @@ class WideRoute:
                 found[ANNEALED] = self._annealed(landscape, beta, budget.part(0.95))
             elif annealing_leads:
                 found[MODEL], plain = self._drawn(MODEL, relaxed, landscape, beta, budget, count)
-        return self._judged(beta, relaxed, found, plain)
+        return self._judged(beta, relaxed, found, plain, valley)
 
     def _judged(
-        self, beta: float, relaxed: Relaxed, found: Mapping[str, Witness | None], plain: Population | None
+        self,
+        beta: float,
+        relaxed: Relaxed,
+        found: Mapping[str, Witness | None],
+        plain: Population | None,
+        valley: np.ndarray | None,
     ) -> FreePoint:
         n, lowest = self._model.n, self._lowest()
         floor = -beta * lowest.energy
@@ -132,10 +147,18 @@ class WideRoute:
         verdict = judge(witnesses or [last_resort], floor, may_share_losses=True)
         lack = "zeros ended every draw of the model" if MODEL in found else "cut short before the model was measured"
         doubts = verdict.doubts if found.get(MODEL) else [lack]
-        figures, notes = verdict.figures, [f"not converged: {doubt}" for doubt in doubts]
+        figures, is_sound = verdict.figures, verdict.is_sound
+        if not doubts and figures.log_z.error > WIDE.largest_error:
+            doubts = ["the error of log Z is too large to rule out a lost valley"]
+        if is_sound and valley is not None and self._is_beyond_reach(valley, beta, relaxed, figures):
+            doubts, is_sound = [*doubts, "the draws do not reach the valley of the lowest state"], False
+        # A share of the weight that log Z cannot resolve may be missing from any marginal.
+        errors = np.hypot(figures.down.error, WIDE.unresolved_share * figures.log_z.error)
+        figures = replace(figures, down=figures.down._replace(error=errors))
+        notes = [f"not converged: {doubt}" for doubt in doubts]
         if verdict.source != MODEL:
             notes.append(f"log Z and the averages are from {verdict.source}")
-        if not verdict.is_sound:
+        if not is_sound:
             strength, most_entropy = self._model.strength, np.log(self._model.cardinalities).mean()
             least, most = np.array(
                 [[-strength / n, 0, 0, 0, 0, 0], [strength / n, (beta * strength) ** 2 / n, 0, most_entropy, 0, 0]]
@@ -151,6 +174,15 @@ class WideRoute:
         constant = beta * sum(float(table.log_weights) for table in self._model.tables if not table.scope)
         target = TableTarget(relaxed.senders, relaxed.log_scale - constant, constant)
         return FreePoint(with_estimates(report, figures, bound), relaxed.conditionals, figures.down, target=target)
+
+    def _is_beyond_reach(self, states: np.ndarray, beta: float, relaxed: Relaxed, figures: Figures) -> bool:
+        """Whether they lie far below the draws, and the model would hardly draw them even if they mattered."""
+        depths, averages, n = beta * self._unscaled.depths_at(states), figures.averages, self._model.n
+        excess = np.median(depths) + beta * n * averages.energy.value
+        if excess <= CHECKS.near_nats + CHECKS.clear_errors * math.sqrt(n * averages.heat_capacity.value):
+            return False
+        log_weights = depths - log_probabilities_of(relaxed.conditionals, states)
+        return np.median(log_weights) - figures.log_z.value > WIDE.reach_nats
 
     def _frozen(self, known: LowState) -> FreePoint:
         """The conditionals keep their own tables for later questions, and a message holds each to the lowest state."""
