@@ -75,11 +75,11 @@ def held_to_bounds(report: Thermodynamics, model: Model) -> Thermodynamics:
     sizes = report.beta * (model.body.strength + abs(model.constant)) + np.log(model.variables.cardinalities).sum()
     floor = -report.beta * report.lowest_energy if report.log_z_lower is None else report.log_z_lower
     lower, upper = floor - _ROUNDING * float(sizes), upper + _ROUNDING * float(sizes)
-    held = float(np.clip(log_z, lower, upper))
+    held = min(max(log_z, lower), upper)
+    mean_log_weight = min(held, report.log_z_bound)
     if abs(held - log_z) > max(CHECKS.negligible_nats, CHECKS.clear_errors * error):
         note = f"not converged: the estimate of log Z lay {abs(held - log_z):.3f} outside its proved range"
         report, error = replace(report, converged=False, notes=(*report.notes, note)), math.inf
-    mean_log_weight = min(held, report.log_z_bound)
     return replace(
         report,
         log_z=held,

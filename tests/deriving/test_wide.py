@@ -148,10 +148,11 @@ def test_a_model_far_beyond_any_memory_agrees_with_its_sum_over_counts():
 
 def test_a_phase_that_no_draw_reaches_is_not_converged(monkeypatch):
     """Just past a first-order transition, where every estimate agrees on the disordered phase alone."""
+    monkeypatch.setattr(measuring, "MEASURING", replace(measuring.MEASURING, most_draws=2**12))
     monkeypatch.setattr(route, "WIDE", replace(route.WIDE, untimed_entries=1e5, chills=(4.0,)))
     monkeypatch.setattr(route, "TABLE_ANNEALING", replace(route.TABLE_ANNEALING, group_size=64, untimed_sweeps=1))
     table = np.exp(0.073 * np.eye(10))
     graph = orderopt.factor_graph((pair, table) for pair in itertools.combinations(range(70), 2))
-    report = orderopt.derive(graph, seed=0).report
-    assert not report.converged and any("valley of the lowest state" in note for note in report.notes)
-    assert abs(report.log_z - potts_log_z(70, 10, 0.073)) < report.log_z_error
+    with pytest.warns(orderopt.ConvergenceWarning, match="valley of the lowest state"):
+        report = orderopt.derive(graph, seed=0).report
+    assert not report.converged and abs(report.log_z - potts_log_z(70, 10, 0.073)) < report.log_z_error
