@@ -12,7 +12,7 @@ import orderopt
 from orderopt.api.labelled import LabelledGraph
 from orderopt.core.conditionals import Forward, Unsummed
 from orderopt.deriving import factor_run, shrinking
-from orderopt.exact import factor_plans
+from orderopt.exact import factor_plans, slices
 from orderopt.files.objects.carried import Clause, Factor
 from orderopt.files.objects.factors import graph_of_factors
 from orderopt.support.budget import Budget
@@ -140,6 +140,17 @@ def test_slices_agree_with_enumeration(seed, beta, monkeypatch, tmp_path):
     assert isinstance(model.conditionals[-1], Unsummed) and model.report.lowest_proved
     assert model.report.log_z == threaded.report.log_z and (model.sample(9, seed=0) == threaded.sample(9, seed=0)).all()
     truth.check(model, tmp_path)
+
+
+def test_slices_that_fall_behind_give_way_to_an_estimate(monkeypatch):
+    with_memory(monkeypatch, 4000)
+    monkeypatch.setattr(slices, "clock", itertools.count(0, 100).__next__)
+    truth = Enumerated([3] * 6, dense(np.random.default_rng(0), [3] * 6), {})
+    factors = LabelledGraph.of(truth.graph).model.factors
+    run = factor_run.FactorRun(factors, None, DeriveOptions(table_memory=1), 1.0, has_evidence=False)
+    with pytest.raises(factor_plans.BeyondTablesError):
+        run.point(1.0, Budget.of(300).stage())
+    assert run.point(1.0, Budget()).report.log_z == pytest.approx(truth.log_z)
 
 
 def plan_unless_whole(model, order, *arguments, **options):
