@@ -26,6 +26,8 @@ _SHARES = (2, 4, 8)
 """A guess is mended a half, then a quarter, then an eighth at a time. Not tuned."""
 _MOST_CANDIDATES = 2**10
 """Fillings that are each scored. A judgement: that takes seconds on the largest shared plan."""
+_MOST_SLICED_CANDIDATES = 16
+"""Not tuned: each takes a sweep of all the slices."""
 
 
 def drawn(
@@ -106,7 +108,7 @@ def _solved_apart(network: Network, row: np.ndarray, is_asked: np.ndarray) -> np
             return row
         except TooWideError:
             return None
-    if math.prod(counts) > _MOST_CANDIDATES or not network.shared:
+    if math.prod(counts) > (_MOST_CANDIDATES if network.shared else _MOST_SLICED_CANDIDATES * network.is_sliced):
         return None
     candidates = np.tile(row, (math.prod(counts), 1))
     candidates[:, is_open] = list(np.ndindex(*counts))
