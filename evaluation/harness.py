@@ -27,10 +27,7 @@ class Interval(NamedTuple):
 
 
 class Experiment:
-    def __init__(
-        self, description: str | None, argv: Sequence[str] | None, folders: dict[str, str] | None = None
-    ) -> None:
-        """`folders` names further flags that take a path, each with its help."""
+    def __init__(self, description: str | None, argv: Sequence[str] | None) -> None:
         parser = ArgumentParser(description=description)
         parser.add_argument(
             "--data", type=Path, default="../shared/data", help="the public data (default: %(default)s)"
@@ -44,8 +41,6 @@ class Experiment:
         )
         parser.add_argument("--jobs", type=int, default=-1, help="workers (default: one a core)")
         parser.add_argument("--quick", action="store_true", help="tiny sizes, to check that it runs (default: off)")
-        for flag, meaning in (folders or {}).items():
-            parser.add_argument(f"--{flag}", type=Path, help=f"{meaning} (default: none)")
         self.options: Namespace = parser.parse_args(argv)
         self.quick: bool = self.options.quick
         self.data: Path = self.options.data
