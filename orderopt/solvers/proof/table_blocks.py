@@ -1,4 +1,4 @@
-"""The exact search for the least table size. docs/proofs.md shows why it holds."""
+"""The exact search for the least table size. `tables` shows why it holds."""
 
 import math
 from fractions import Fraction

@@ -1,6 +1,6 @@
 """Small minors that keep much of a graph's table size, and never have more of it.
 
-A merged node has the lesser of its two numbers of values. docs/proofs.md shows why the size cannot grow.
+A merged node has the lesser of its two numbers of values. `tables` shows why the size cannot grow.
 """
 
 import heapq

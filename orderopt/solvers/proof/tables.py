@@ -1,6 +1,34 @@
 """Lower bounds on the table size: quick ones from widths, better ones from minors, and proofs on small graphs.
 
-docs/proofs.md shows why they hold.
+`test_table_size.py` and `test_table_minors.py` check these claims against every order, or every subset, of small
+graphs. Until the paragraph on variables of one value, each has two or more.
+
+Removing fill never raises the size. If a chordal graph stays chordal without the edge uv, that edge lies in just one
+maximal clique. The clique gives way to at most two, one without u and one without v, and each has at most half its
+entries. Such steps lead from any chordal graph to any chordal subgraph, so some best order has a minimal triangulation.
+That adds no edge across a clique separator, or at a simplicial node, and it can be begun at any clique.
+
+Simplicial nodes may therefore go last. A clique of the core needs no table if it lies in a removed node's bag, so for
+each such maximal clique one removed node stays in the core. The other reductions add edges, which may join variables
+with many values, so they only find starts.
+
+From widths. If the subgraph on some variables has treewidth d or more, a table holds d + 1 of them. So the size is at
+least the product of their d + 1 least cardinalities.
+
+From minors. Give a merged node the lesser of its two cardinalities. As the package's docstring shows, each maximal
+clique of H/uv comes from a clique of H, which has at least as many entries. Two of those cannot lie in one clique of H,
+since that would contract to a clique that holds both. So each table of the minor has a table of its own in H that is no
+smaller. The same holds for a deleted node. Each size that is refuted on a minor is thus refuted for the graph.
+
+The exact search. Let C be a connected set that is ordered after its neighbours N(C), and let v be its first node. The
+bag of v is N(C) with v. It is a maximal clique unless some component of C − v has just that bag as its neighbours. The
+least size for C is the least, over v, of that table and the components' least sizes.
+
+Variables of one value. Deleting them from a filled graph leaves a chordal graph, whose maximal cliques lie in different
+maximal cliques of the whole. So a bound without them holds with them. It may not be met, since they can make more
+cliques maximal. With at most 20 free variables, `phases` then runs the exact search on the whole graph.
+
+CP-SAT is not used, because in the same time a model of the size or of the largest table gives weaker bounds.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""The claims of docs/proofs.md, and the code that rests on them, against a subset DP on 13 to 18 nodes."""
+"""The claims of `orderopt.solvers.proof`, and the code that rests on them, against a subset DP on 13 to 18 nodes."""
 
 from itertools import combinations
 
