@@ -1,6 +1,6 @@
 """Which columns of a table of samples are variables, which holds the weights, and which are left out.
 
-Files, DataFrames and arrays share these rules. They stand here in the sequence of docs/samples.md.
+Files, DataFrames and arrays share these rules. docs/samples.md sums them up.
 """
 
 import re

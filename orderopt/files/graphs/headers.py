@@ -1,4 +1,9 @@
-"""What may stand above the edges of a list in text: a title, a header, or a line of sizes."""
+"""What may stand above the edges of a list in text: a title, a header, or a line of sizes.
+
+A first row with numbers for both ends is an edge, unless they could be the numbers of nodes and edges. One of words
+above numbers is a header, and so is one that names ends, unless a node is from the same series. Above named nodes,
+pandas' `0,1,2` is a header, and a row with a weight or an end that recurs is an edge. Any other is refused.
+"""
 
 import re
 from collections.abc import Collection, Hashable, Sequence

@@ -1,4 +1,9 @@
-"""Matrices in text."""
+"""Matrices in text.
+
+A square is a matrix if its rows are named as its columns, or if a fraction stands where a node would, and a list if its
+header names two ends in words. Any other is like a matrix if its diagonal is 0, or if it is larger than 2×2 and
+symmetric or triangular. It is like a list if its rows start with different pairs, and a third column is not all 0.
+"""
 
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
