@@ -17,6 +17,12 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
+def write_shown_files(page, write):
+    """A block that opens with ```text NAME is a file for the page's commands."""
+    for name in re.findall(r"^```text (\S+)$", page.read_text(encoding="utf-8"), re.MULTILINE):
+        write(name, blocks(page, f"text {name}")[0])
+
+
 @pytest.mark.parametrize(
     "code", [code for page in PAGES for code in blocks(page, "python")], ids=lambda code: code.split()[-1]
 )
@@ -33,7 +39,7 @@ def test_shell_examples(page, cli, write, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     samples = Lattice(3, "uniform-glass").draw(5000)
     np.savetxt("spins.csv", np.column_stack([samples.counts, samples.to_array()]), "%d", ",")
-    write("survey.csv", "pet,home\n" + "cat,flat\ndog,farm\nfish,\n" * 5)
+    write_shown_files(page, write)
     write("plan.toml", "".join(blocks(page, "toml")))
     for line in "".join(blocks(page, "sh")).splitlines():
         program, *arguments = shlex.split(line, comments=True)
@@ -63,12 +69,20 @@ def test_the_page_on_paths_shows_what_its_first_example_prints(capsys):
 def test_the_page_on_tables_shows_what_its_first_example_prints(capsys):
     page = ROOT / "docs" / "tables.md"
     exec(blocks(page, "python")[0], {})
-    printed, shown = (
-        re.findall(r"[a-z]+|[0-9.]+", text) for text in (capsys.readouterr().out, blocks(page, "text")[0])
-    )
-    # Another processor rounds the fit differently, so only the filled rows are compared, and not to the last digit.
-    for own, other in zip(printed[-8:], shown[-8:], strict=True):
-        assert own == other or float(own) == pytest.approx(float(other), abs=1)
+    printed, shown = capsys.readouterr().out, blocks(page, "text")[0]
+    assert printed.startswith(shown.split("…")[0])
+    # Another processor rounds the fit differently, so the filled rows are not compared to the last digit.
+    for own, other in zip(printed.split()[-8:], shown.split()[-8:], strict=True):
+        assert own == other or float(own) == pytest.approx(float(other), abs=0.15)
+
+
+def test_the_page_on_ising_models_shows_what_its_examples_print(cli, write, tmp_path, monkeypatch):
+    page = ROOT / "docs" / "ising.md"
+    monkeypatch.chdir(tmp_path)
+    write_shown_files(page, write)
+    for commands, shown in zip(blocks(page, "sh")[:2], blocks(page, "text"), strict=True):
+        printed = cli(*shlex.split(commands.splitlines()[0])[1:]).out.splitlines()
+        assert [line for line in shown.splitlines() if line not in printed and not re.match("…|seconds", line)] == []
 
 
 def test_the_page_on_networks_shows_what_its_first_example_prints(capsys):

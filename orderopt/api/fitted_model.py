@@ -49,6 +49,8 @@ class Findings:
 class FittedModel(AutoregressiveModel, Reported):
     """What `fit` returns. It prints as the command's report, which a model file does not keep.
 
+    It holds its distinct rows for as long as the report or the plot may need them. A pickle holds no rows.
+
     >>> import orderopt
     >>> print(orderopt.fit([[1, 1], [-1, -1], [1, -1], [-1, 1]], model_order=1))
     The samples: rows, 4 reads, 2 spins, ±1

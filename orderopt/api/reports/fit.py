@@ -18,7 +18,19 @@ _NAMED_COLUMNS = 30
 
 @dataclass(frozen=True, kw_only=True)
 class FitReport(Reported):
-    """The `report` of a `FittedModel`. Its fields are the keys of `fit --json`, which docs/learning.md describes.
+    """The `report` of a `FittedModel`. Its fields are the keys of `fit --json`, beside `format`.
+
+    Attributes:
+        read_as: The layout, sizes and coding of the samples.
+        columns: Each one's `name` and `role`: spins, categories, numbers, dates or weights, or if it is not fitted,
+            identifier, index, bookkeeping, empty or ignored.
+        conditionals, tried: The route taken, and each route's `conditionals`, `nll_valid`, `seconds` and `about`.
+        order, d, K: The labels in sampling order, the most parents that a conditional reads, and how many do.
+        terms, l1: The number of weights, which is 2ᵈ for a table, and the L1 weight of "full", or else 0.
+        nll_train, nll_valid: Nats a row: the final model's on the samples, and that before the refit on the
+            validation rows. Either is None if there was no time for it.
+        cut_short: Whether the time limit cost more than the tuning and the refit. `notes` says what is missing.
+        correlations: The check's `against`, `compared`, `beyond_noise` and `worst`, or None if there was none.
 
     >>> import orderopt
     >>> report = orderopt.fit([[1, 1], [-1, -1], [1, -1], [-1, 1]] * 5, model_order=1).report
