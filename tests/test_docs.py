@@ -41,10 +41,14 @@ def test_shell_examples(page, cli, write, tmp_path, monkeypatch):
     np.savetxt("spins.csv", np.column_stack([samples.counts, samples.to_array()]), "%d", ",")
     write_shown_files(page, write)
     write("plan.toml", "".join(blocks(page, "toml")))
+    printed = []
     for line in "".join(blocks(page, "sh")).splitlines():
         program, *arguments = shlex.split(line, comments=True)
         assert program == "orderopt"
-        cli(*arguments)
+        printed += [row.split()[:3] for row in cli(*arguments).out.splitlines()]
+    if page.name in ("orders.md", "campaigns.md"):  # Their first table shows each order's d and K.
+        shown = blocks(page, "text")[0].split("…")[0].splitlines()
+        assert [row for row in shown if row.split()[:3] not in printed] == []
 
 
 def test_the_readme_shows_what_the_main_job_prints(cli):
