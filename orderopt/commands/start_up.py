@@ -1,5 +1,6 @@
 """What a command does to its own process while it starts and compiles. The library does none of this."""
 
+import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,9 @@ _ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
 
 @contextmanager
 def rare_garbage_collection() -> Iterator[None]:
+    # Python's last collection would take apart every module, which frees nothing that the exit does not.
+    atexit.unregister(gc.freeze)
+    atexit.register(gc.freeze)
     before = gc.get_threshold()
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     try:

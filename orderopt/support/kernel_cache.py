@@ -7,6 +7,7 @@ signature has a file of its own, which is used only if its seal fits both the pr
 
 import hashlib
 import inspect
+import io
 import logging
 import os
 import pickle
@@ -19,6 +20,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 
 import llvmlite
+import llvmlite.binding as llvm
 import numba
 import numpy as np
 import platformdirs
@@ -71,13 +73,12 @@ class KernelCache(NullCache):
         self._kernel = kernel
 
     def load_overload(self, sig: Signature, target_context: BaseContext) -> CompileResult | None:
-        target_context.refresh()
         for folder in cache_folders():
             with suppress(OSError):
                 content = (folder / self._file_name(sig, target_context)).read_bytes()
                 seal, code = content[:_SEAL_BYTES], content[_SEAL_BYTES:]
                 if seal == self._seal(code):
-                    return CompileResult._rebuild(target_context, *pickle.loads(code))
+                    return _rebuilt(code, target_context)
         for watcher in _watchers:
             watcher()
         return None
@@ -86,7 +87,7 @@ class KernelCache(NullCache):
         if cres.library.has_dynamic_globals:
             # It holds addresses of this process: under NUMBA_OPT=0, or if it reads a large global array.
             return
-        folder, code = writable_cache_folder(), serialize.dumps(cres._reduce())
+        folder, code = writable_cache_folder(), _serialised(cres)
         if folder is None:
             _warn_of_unwritable_cache()
             return
@@ -111,6 +112,23 @@ class KernelCache(NullCache):
 
     def _seal(self, code: bytes) -> bytes:
         return hashlib.sha256(_fingerprint(self._kernel).encode() + code).digest()
+
+
+def _serialised(compiled: CompileResult) -> bytes:
+    """A pickle, and after it the names of the symbols that the code takes from outside."""
+    module = compiled.library._final_module
+    names = [each.name for each in (*module.functions, *module.global_variables) if each.is_declaration]
+    outside = [name for name in names if not name.startswith("llvm.")]
+    return serialize.dumps(compiled._reduce()) + "\n".join(outside).encode()
+
+
+def _rebuilt(code: bytes, context: BaseContext) -> CompileResult:
+    stream = io.BytesIO(code)
+    parts, outside = pickle.load(stream), stream.read().decode().splitlines()
+    # A refresh imports the whole of numba's compiler. Finished code needs that only for a symbol that it registers.
+    if not all(map(llvm.address_of_symbol, outside)):
+        context.refresh()
+    return CompileResult._rebuild(context, *parts)
 
 
 @cache

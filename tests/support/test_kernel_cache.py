@@ -56,6 +56,15 @@ def test_a_damaged_file_is_compiled_again(run, tmp_path, damage):
     assert [run(), run()] == [(11, True), (11, False)]
 
 
+def test_numba_loads_its_compiler_only_for_cached_code_that_lacks_a_symbol(run, monkeypatch):
+    run()
+    refreshes = []
+    monkeypatch.setattr("numba.core.cpu.CPUContext.refresh", lambda _: refreshes.append(True))
+    assert (run(), refreshes) == ((11, False), [])
+    monkeypatch.setattr("llvmlite.binding.address_of_symbol", lambda _: None)
+    assert (run(), refreshes) == ((11, False), [True])
+
+
 def test_an_unwritable_cache_gives_a_working_run_and_one_line(run, tmp_path, caplog, cli):
     (tmp_path / "cache").write_text("a file, so that not even root can make a folder here")
     _warn_of_unwritable_cache.cache_clear()
