@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from orderopt.api.data_input import as_samples, read_samples, read_table
     from orderopt.api.derived_model import DerivedModel, DerivedModels
     from orderopt.api.deriving import DerivationInterrupted, derive
-    from orderopt.api.finding import find_order, score_order
+    from orderopt.api.finding import find_order
     from orderopt.api.fitted_model import FittedModel
     from orderopt.api.fitting import FitInterrupted, fit
     from orderopt.api.learning import LearnedIsing, learn_ising
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from orderopt.api.reports.fit import FitReport
     from orderopt.api.results import OrderScore, SearchInterrupted, SearchResult
     from orderopt.api.sampler import DerivedSampler
+    from orderopt.api.scoring import score_order
     from orderopt.core.data import Data, Records, Samples
     from orderopt.deriving.thermodynamics import Thermodynamics
     from orderopt.files.graphs.reading import read_graph
@@ -37,7 +38,7 @@ _MODULES = {
     "api.data_input": ["as_samples", "read_samples", "read_table"],
     "api.derived_model": ["DerivedModel", "DerivedModels"],
     "api.deriving": ["DerivationInterrupted", "derive"],
-    "api.finding": ["find_order", "score_order"],
+    "api.finding": ["find_order"],
     "api.fitted_model": ["FittedModel"],
     "api.fitting": ["FitInterrupted", "fit"],
     "api.learning": ["LearnedIsing", "learn_ising"],
@@ -49,6 +50,7 @@ _MODULES = {
     "api.reports.fit": ["FitReport"],
     "api.results": ["OrderScore", "SearchInterrupted", "SearchResult"],
     "api.sampler": ["DerivedSampler"],
+    "api.scoring": ["score_order"],
     "core.data": ["Data", "Records", "Samples"],
     "deriving.thermodynamics": ["Thermodynamics"],
     "files.graphs.reading": ["read_graph"],

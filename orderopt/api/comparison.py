@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 import numpy as np
 
 from orderopt.api.data_input import SamplesLike, as_samples
-from orderopt.api.labelled import LabelledGraph, Order
+from orderopt.api.labelled import LabelledGraph, Order, check_spins
 from orderopt.api.reference import Reference, reference_from_model, reference_from_samples
 from orderopt.api.reports.layout import Reported, Section
 from orderopt.api.reports.orders import comparison_sections
@@ -19,16 +19,16 @@ from orderopt.core.moments import MAX_SPINS, epsilon, sampled_moments
 from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.exact.moments import exact_kl, exact_moments
 from orderopt.files.graphs.sources import GraphLike
-from orderopt.fitting.learning.grise import check_fittable, check_settings, default_l1, fit_polynomials
+from orderopt.fitting.learning.grise import check_fittable, default_l1, fit_polynomials
 from orderopt.fitting.learning.rise import warn_of_constant_columns
-from orderopt.fitting.routes import check_route, choose_route
+from orderopt.fitting.routes import choose_route
 from orderopt.fitting.task import FitTask
 from orderopt.support.budget import Budget
 from orderopt.support.errors import TooWideError, require
 from orderopt.support.progress import Progress, ProgressLike, reporting
 from orderopt.support.settings import DEFAULT_COUNT, DEFAULT_HOLDOUT, DEFAULT_MODEL_ORDER, DEFAULT_TRAIN_COUNT
 from orderopt.support.settings.learning import FitOptions
-from orderopt.support.settings.search import EvaluationOptions
+from orderopt.support.settings.search import EvaluationOptions, check_evaluation
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -126,24 +126,6 @@ class Comparison(Reported):
 
     def _sections(self) -> list[Section]:
         return comparison_sections(self._scores, self)
-
-
-def check_evaluation(options: EvaluationOptions) -> None:
-    check_settings(options.model_order, options.l1)
-    check_route(options.conditionals)
-    require(options.count > 0 and options.train_count > 0, "--count and --train-count must be 1 or more")
-    require(0 <= (options.holdout or 0) < 1, f"the held-out share must be from 0 to below 1, not {options.holdout}")
-
-
-def check_spins(graph: LabelledGraph, what: str, has_samples: bool) -> None:
-    """Fitting an order is for two-valued variables, with samples or couplings. Tables are neither."""
-    instead = "--objective size finds the order for exact inference, and derive gives the model's own conditionals"
-    for label, count in zip(graph.labels, graph.cardinalities.tolist(), strict=True):
-        require(count == 2, f"{what} is for variables with two values, but {label!r} has {count} values; {instead}")
-    require(
-        has_samples or not graph.has_tables,
-        f"{what} needs samples for a model with tables, or --couplings to replace them; {instead}",
-    )
 
 
 def compare(

@@ -1,36 +1,31 @@
-"""`find_order` and `score_order`: labels and settings in, solvers wired together, a result out."""
+"""`find_order`: labels and settings in, solvers wired together, a result out."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from os import PathLike, fspath
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
-from orderopt.api.comparison import check_evaluation, check_spins, evaluate_orders
 from orderopt.api.data_input import SamplesLike
-from orderopt.api.labelled import Given, LabelledGraph, Order
-from orderopt.api.results import OrderScore, SearchInterrupted, SearchResult, score_of
+from orderopt.api.labelled import Given, LabelledGraph, Order, check_spins
+from orderopt.api.results import SearchInterrupted, SearchResult, score_of
 from orderopt.api.search_inputs import SearchInputs, search_inputs
 from orderopt.core.graph import index_nodes
 from orderopt.core.ordering.criterion import Width, width_of
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.ordering.objectives import OBJECTIVES
-from orderopt.core.ordering.objectives.interface import Objective
 from orderopt.files.graphs.sources import GraphLike
-from orderopt.fitting.choice import best_fit, break_ties, choose_order
-from orderopt.fitting.learning.grise import check_settings
-from orderopt.fitting.orders import MAX_SCORED_NODES, TIES_UNBROKEN, DataSearch
-from orderopt.fitting.scored.sources import ModelSource, SampleSource, TableSource
 from orderopt.solvers.methods import METHODS
 from orderopt.solvers.phases import GraphSearch
-from orderopt.solvers.prepare.prefix import NO_NODES, Prefix
+from orderopt.solvers.prepare.prefix import NO_NODES
 from orderopt.support.arguments import seed_of
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 from orderopt.support.cores import cores
-from orderopt.support.errors import require, warn_of_input
+from orderopt.support.deferred import Deferred
+from orderopt.support.errors import require
 from orderopt.support.interrupts import stopping_on_interrupt
 from orderopt.support.progress import Progress, ProgressLike, reporting
 from orderopt.support.settings import (
@@ -41,38 +36,13 @@ from orderopt.support.settings import (
     DEFAULT_PENALTY,
     DEFAULT_TRAIN_COUNT,
 )
-from orderopt.support.settings.search import Settings
+from orderopt.support.settings.search import Settings, check_evaluation
 
-
-def score_order(
-    graph: GraphLike | LabelledGraph,
-    order: Order,
-    *,
-    model_order: int = DEFAULT_MODEL_ORDER,
-    given: Given = None,
-) -> OrderScore:
-    """The parent sets, (d, K), term count and table size of a given order.
-
-    Args:
-        graph: anything that `find_order` takes.
-        order: labels in sampling order, an earlier result, a file, or a baseline's name, such as "diagonal".
-        model_order: the O at which terms are counted.
-        given: observed values by label, as in `find_order`. Those variables are moved to the front.
-
-    >>> import orderopt
-    >>> orderopt.score_order("grid:5", "diagonal")
-    OrderScore(d=5, K=6, nodes=25)
-    """
-    check_settings(model_order, None)
-    labelled = LabelledGraph.of(graph)
-    tree, (observed, values) = labelled.tree(order), _observed(labelled, given)
-    notes = []
-    if not np.isin(tree.order[: len(observed)], observed).all():
-        notes.append("the observed variables were moved to the front of the order")
-        tree = eliminate(labelled.graph, Prefix(labelled.graph, observed).constrain(tree.order))
-    warn_of_input(notes)
-    name = Path(order).name if isinstance(order, str | PathLike) else "given"
-    return replace(score_of(labelled, tree, model_order, values), name=name, notes=(*labelled.notes, *notes))
+if TYPE_CHECKING:
+    from orderopt.api import comparison, data_search
+else:
+    comparison = Deferred("orderopt.api.comparison")
+    data_search = Deferred("orderopt.api.data_search")
 
 
 def find_order(
@@ -203,7 +173,7 @@ def _search(
 ) -> tuple[SearchResult, bool]:
     """The best order found, and whether Ctrl-C ended the search."""
     graph = inputs.graph
-    observed, values = _observed(graph, given)
+    observed, values = graph.observed(given)
     is_binary = bool((values == 2).all())
     # Derived conditionals fit equally well in every order.
     may_choose = settings.objective == "auto" and settings.conditionals != "derived"
@@ -216,21 +186,23 @@ def _search(
     objective = OBJECTIVES[settings.objective].of(settings.model_order, values)
     orders = graph.baselines | ({} if start is None else {"start": graph.indices_of(start)})
     breaks_ties_on_tables = objective.width_first and not (is_binary or settings.no_tie_break)
-    source = None if breaks_ties_on_tables else _source_of(inputs, objective, settings, search.notes)
+    source = None
+    if not breaks_ties_on_tables and (objective.needs_loss or inputs.train is not None or graph.has_couplings):
+        source = data_search.source_of(inputs, objective, settings, search.notes)
 
     budget = Budget.of(settings.time_limit, steps=settings.steps, jobs=cores(settings.jobs), progress=report)
     budget.started, budget.deadline = budget.started - spent, budget.deadline - spent
     budget.until_stalled = settings.time_limit is None and settings.steps is None
     trees = {name: eliminate(graph.graph, search.prefix.constrain(order)) for name, order in orders.items()}
-    narrowest, ratio = None, None
+    starts, narrowest, ratio = list(trees.values()), None, None
     with stopping_on_interrupt(budget.stop):
         if breaks_ties_on_tables:
-            found = search.narrowest_with_small_tables(values, list(trees.values()), budget)
+            found = search.narrowest_with_small_tables(values, starts, budget)
         elif source is None:
-            found = search.run(objective, list(trees.values()), budget)
+            found = search.run(objective, starts, budget)
         else:
-            choose = choose_order if may_choose else break_ties if objective.width_first else best_fit
-            found, narrowest, ratio = choose(DataSearch(search, source, budget), list(trees.values()))
+            choice = data_search.search_on(source, search, objective, starts, budget, may_choose=may_choose)
+            found, narrowest, ratio = choice
 
     trees = trees if narrowest is None else {"dk": narrowest, **trees}
     seconds = clock() - budget.started
@@ -251,37 +223,7 @@ def _search(
 def _evaluated(result: SearchResult, inputs: SearchInputs, settings: Settings, report: Progress) -> SearchResult:
     scores = {"found": result, **result.baselines}
     try:
-        comparison = evaluate_orders(inputs.truth, scores, inputs.train, inputs.test, settings, report)
+        evaluated = comparison.evaluate_orders(inputs.truth, scores, inputs.train, inputs.test, settings, report)
     except KeyboardInterrupt:
         raise SearchInterrupted(result) from None
-    return replace(result, comparison=comparison)
-
-
-def _observed(graph: LabelledGraph, given: Given) -> tuple[np.ndarray, np.ndarray]:
-    """The observed nodes, and how many values each node has once they are known."""
-    observed, values = np.array(list(graph.evidence(given or None)), np.int64), graph.cardinalities.copy()
-    values[observed] = 1
-    return observed, values
-
-
-def _source_of(inputs: SearchInputs, objective: Objective, settings: Settings, notes: list[str]) -> TableSource | None:
-    """What the search may look at besides the graph. It adds to `notes` if there is data that it cannot use."""
-    graph, name = inputs.graph, f"the {settings.objective} objective"
-    if objective.needs_loss:
-        check_spins(graph, name, has_samples=inputs.train is not None)
-    matched = None if inputs.train is None else graph.matched(inputs.train)
-    is_wanted = objective.needs_loss or (objective.width_first and not settings.no_tie_break)
-    if not (is_wanted and (matched or (graph.has_couplings and not graph.has_tables))):
-        require(not objective.needs_loss, f"{name} needs samples, or a graph with couplings")
-    elif graph.graph.n > MAX_SCORED_NODES:
-        limit = f"the search on data takes at most {MAX_SCORED_NODES:,} variables"
-        require(not objective.needs_loss, limit)
-        notes.append(f"{TIES_UNBROKEN}: {limit}")
-    elif matched:
-        return SampleSource(matched)
-    elif not objective.needs_loss and graph.fault:
-        notes.append(f"{TIES_UNBROKEN}: {graph.fault}")
-    else:
-        # The order should suit the reads that are left to fit it to.
-        return ModelSource(graph.ising, max(1, round(settings.train_count * (1 - (settings.holdout or 0)))))
-    return None
+    return replace(result, comparison=evaluated)

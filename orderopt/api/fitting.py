@@ -21,9 +21,9 @@ from orderopt.files.graphs.changes import drop_weak_couplings
 from orderopt.files.graphs.sources import GraphLike
 from orderopt.files.stored.orders import read_learned_graph
 from orderopt.fitting.cutting import cut
-from orderopt.fitting.learning.grise import check_settings, default_l1
+from orderopt.fitting.learning.grise import default_l1
 from orderopt.fitting.learning.rise import ising_above, rise, warn_of_constant_columns
-from orderopt.fitting.routes import check_route, check_size, choose_route
+from orderopt.fitting.routes import check_size, choose_route
 from orderopt.fitting.task import FitTask
 from orderopt.support.arguments import real_number
 from orderopt.support.budget import Budget
@@ -32,7 +32,7 @@ from orderopt.support.errors import InputError, require, warn_of_convergence
 from orderopt.support.interrupts import Interrupted, stopping_on_interrupt
 from orderopt.support.progress import ProgressLike, reporting
 from orderopt.support.settings import DEFAULT_MODEL_ORDER, DEFAULT_PENALTY
-from orderopt.support.settings.learning import SPIN_ROUTES, FitOptions
+from orderopt.support.settings.learning import SPIN_ROUTES, FitOptions, check_polynomials, check_route
 
 _LEARNING_SHARE = 0.7
 """Of a time limit, for learning the graph. A judgement: without its edges, the later stages have nothing to fit."""
@@ -116,7 +116,7 @@ def fit(
         jobs=jobs,
     )
     check_route(options.conditionals)
-    check_settings(options.model_order, options.l1)
+    check_polynomials(options.model_order, options.l1)
     penalty = None if penalty is None else real_number(penalty, "the penalty")
     threshold = None if threshold is None else real_number(threshold, "the threshold")
     with reporting(progress) as report:

@@ -172,6 +172,12 @@ class LabelledGraph:
         labels = [self.labels[node] for node in nodes]
         return dict(zip(nodes, map(place_of, observed.values(), values_of(self.source, labels), labels), strict=True))
 
+    def observed(self, given: Given) -> tuple[np.ndarray, np.ndarray]:
+        """The observed nodes, and how many values each node has once they are known."""
+        observed, values = np.array(list(self.evidence(given or None)), np.int64), self.cardinalities.copy()
+        values[observed] = 1
+        return observed, values
+
     def matched(self, samples: SamplesLike) -> Data:
         """The distinct rows of `samples`, with a column for each index."""
         return as_samples(samples, spins=len(self.labels)).matched(self.labels).distinct()
@@ -197,3 +203,14 @@ class LabelledGraph:
 def _is_order_name(text: str) -> bool:
     """A bare word that is no file is taken for a name, so that the message lists the names."""
     return text in ORDER_NAMES or not (Path(text).exists() or Path(text).suffix)
+
+
+def check_spins(graph: LabelledGraph, what: str, has_samples: bool) -> None:
+    """Fitting an order is for two-valued variables, with samples or couplings. Tables are neither."""
+    instead = "--objective size finds the order for exact inference, and derive gives the model's own conditionals"
+    for label, count in zip(graph.labels, graph.cardinalities.tolist(), strict=True):
+        require(count == 2, f"{what} is for variables with two values, but {label!r} has {count} values; {instead}")
+    require(
+        has_samples or not graph.has_tables,
+        f"{what} needs samples for a model with tables, or --couplings to replace them; {instead}",
+    )

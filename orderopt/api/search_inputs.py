@@ -1,7 +1,7 @@
 """The graph and the reads of a search, from whatever its caller gave."""
 
 import logging
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import networkx as nx
 
@@ -10,9 +10,15 @@ from orderopt.api.labelled import LabelledGraph
 from orderopt.core.data import Data
 from orderopt.files.graphs.reading import size_text
 from orderopt.files.graphs.sources import GraphLike
+from orderopt.support.deferred import Deferred
 from orderopt.support.errors import require
 from orderopt.support.progress import Progress
 from orderopt.support.settings.search import Settings
+
+if TYPE_CHECKING:
+    from orderopt.api import learning
+else:
+    learning = Deferred("orderopt.api.learning")
 
 _log = logging.getLogger(__name__)
 
@@ -27,9 +33,7 @@ class SearchInputs(NamedTuple):
 
 
 def learned_graph(samples: Data, penalty: float, threshold: float | None, report: Progress) -> nx.Graph:
-    from orderopt.api.learning import learn_ising  # It brings in all of fitting, which most searches do without.
-
-    learned = learn_ising(samples, penalty=penalty, threshold=threshold, progress=report)
+    learned = learning.learn_ising(samples, penalty=penalty, threshold=threshold, progress=report)
     graph = learned.graph
     graph.name = f"learned from {samples.name or 'the samples'}"
     _log.info("learned a graph: %s above the threshold %.3g", size_text(graph), learned.threshold)

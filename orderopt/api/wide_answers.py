@@ -12,7 +12,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from orderopt.core.blocks import Counted, Pool, in_pools, pool_blocks, resampled
 from orderopt.core.conditionals.categorical import draw_codes
@@ -33,6 +32,7 @@ from orderopt.exact.gaps.answers import warn_of_estimates
 from orderopt.exact.gaps.filling import VOTES, commonest
 from orderopt.exact.minibuckets import Relaxed
 from orderopt.support.budget import Budget
+from orderopt.support.deferred import special
 from orderopt.support.settings.deriving import DeriveOptions
 
 _OPTIONS = DeriveOptions(table_memory=256)
@@ -114,7 +114,7 @@ class WideAnswers(Answers):
             rows = np.flatnonzero(is_single & (gaps.argmax(axis=0) == gap))
             tried = np.array([np.where(gaps[:, rows], code, codes[:, rows]) for code in range(counts[gap])])
             depths = np.array([self.landscape.depths_at(each.astype(self.landscape.dtype)) for each in tried])
-            shares = np.where(depths.max(axis=0) > DEAD, softmax(depths, axis=0), np.nan)
+            shares = np.where(depths.max(axis=0) > DEAD, special.softmax(depths, axis=0), np.nan)
             for node, result in zip(nodes, results, strict=True):
                 result[rows] = np.einsum("vr,vrc->rc", shares, tried[:, node, :, None] == np.arange(counts[node]))
         for rows, model in self._by_row(codes, is_open & ~is_single, self.report.beta):

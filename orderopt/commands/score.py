@@ -1,9 +1,9 @@
 import warnings
 from argparse import Namespace
 
-from orderopt.api.finding import score_order
 from orderopt.api.order_files import write_order
 from orderopt.api.results import OrderScore
+from orderopt.api.scoring import score_order
 from orderopt.commands.flags.common import settings_of
 from orderopt.commands.graph_input import load_given, load_graph
 from orderopt.commands.report import deliver

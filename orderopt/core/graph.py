@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import csgraph
 
 from orderopt.support import bits
+from orderopt.support.deferred import csgraph
 from orderopt.support.errors import InputError, require
 
 MAX_NODES = 1_000_000

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import entr
 
 from orderopt.core.factors import FactorModel
 from orderopt.core.ising import IsingModel
@@ -16,6 +15,7 @@ from orderopt.deriving.thermodynamics import Thermodynamics
 from orderopt.exact.minibuckets import mini_buckets
 from orderopt.exact.spins import spin_tables
 from orderopt.support.budget import Budget, OutOfTimeError
+from orderopt.support.deferred import special
 
 _ROUNDING = 1e-9
 """Of the sum of the sizes of all terms. Derived: ten million roundings of a double, all the same way."""
@@ -62,7 +62,7 @@ def lower_bound(ising: IsingModel, beta: float, bits: np.ndarray) -> float:
     # The padding of the members finds the spare +1 at the end.
     values = terms.coefficients * np.append(1.0 - 2 * bits, 1)[terms.members].prod(axis=1)
     exponents = np.polyval(np.bincount(terms.degrees, values)[::-1], _AGREEMENTS)
-    entropies = entr((1 + _AGREEMENTS) / 2) + entr((1 - _AGREEMENTS) / 2)
+    entropies = special.entr((1 + _AGREEMENTS) / 2) + special.entr((1 - _AGREEMENTS) / 2)
     return float((beta * exponents + ising.n * entropies).max())
 
 

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import softmax
 
 from orderopt.core.blocks import FEW_FOUNDERS, Pool, effective_count
 from orderopt.core.words import take_draws, whole_words
 from orderopt.deriving.annealing import ANNEALING, GROUPS, AnnealingTuning, anneal
 from orderopt.deriving.metropolis import Terrain
 from orderopt.support.budget import Budget
+from orderopt.support.deferred import special
 
 SWEEPS = 10
 """They part the copies that resampling makes. Measured on cold glasses: copies' energies then correlate by 0.15."""
@@ -38,6 +38,6 @@ def _annealed(landscape: Terrain, size: int, rng: np.random.Generator, tuning: A
     depths = landscape.depths_at(words).reshape(GROUPS, -1)
     each, within, between = depths.shape[1], depths.var(axis=1).mean(), depths.mean(axis=1).var(ddof=1)
     worth = np.clip(within / between, 1, each) if between > _ROUNDING else each
-    families = rng.choice(GROUPS, size, p=softmax(annealed.log_z))
+    families = rng.choice(GROUPS, size, p=special.softmax(annealed.log_z))
     draws = take_draws(words, families * each + rng.integers(each, size=size))
     return Pool(draws, families, min(size, worth * effective_count(families)), annealed.pooled_log_z)

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import logsumexp
 
 from orderopt.core.population import Population
 from orderopt.core.words import Polynomial, state_at, to_columns
 from orderopt.deriving.thermodynamics import LEAST_LOG_WEIGHT, Average, jackknife
+from orderopt.support.deferred import special
 
 _FEWEST_GROUPS = 8
 """Effective groups below which their spread says little. Not tuned: a quarter of the fewest that a model draws."""
@@ -175,7 +175,7 @@ class Draws:
 
     def effective_share(self) -> float:
         """It needs plain draws."""
-        log_mean_square = logsumexp(self.log_mean_squares) - math.log(len(self.log_z))
+        log_mean_square = special.logsumexp(self.log_mean_squares) - math.log(len(self.log_z))
         return math.exp(min(0.0, 2 * pooled(self.log_z).value - log_mean_square))
 
     def rests_on_few_groups(self) -> bool:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
-from scipy.special import logsumexp
 
 from orderopt.core.ising import IsingModel
 from orderopt.core.population import Population
@@ -13,6 +12,7 @@ from orderopt.core.words import to_words
 from orderopt.deriving.checks import Witness
 from orderopt.deriving.estimates import Draws, Estimate, Figures, read_spins
 from orderopt.deriving.lowest import LowState
+from orderopt.support.deferred import special
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Gauge:
 
     def floor(self) -> float:
         """The log Z of the low states alone."""
-        return float(logsumexp(self.beta * self._low_states()[1]))
+        return float(special.logsumexp(self.beta * self._low_states()[1]))
 
     def _low_states(self) -> tuple[np.ndarray, np.ndarray]:
         """The distinct ones, with their mirror images if those are as low, and their exponents."""

@@ -3,7 +3,6 @@
 import heapq
 
 import numpy as np
-from scipy.sparse.csgraph import dijkstra
 
 from orderopt.core.graph import Graph
 from orderopt.core.ising import IsingModel
@@ -13,6 +12,7 @@ from orderopt.deriving.projection.terms import MAX_DEGREE
 from orderopt.exact.spins import MAX_SAMPLED_WIDTH
 from orderopt.solvers.phases import narrow_order
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
+from orderopt.support.deferred import csgraph
 from orderopt.support.errors import TooWideError
 
 TOO_LARGE = f"too wide for exact tables, and beyond them the limit is {MAX_PROJECTED_SPINS:,} spins"
@@ -98,7 +98,9 @@ def _is_plainly_wide(ising: IsingModel, seed: int, budget: Budget) -> bool:
     """
     centres = np.sort(np.random.default_rng(seed).permutation(ising.n)[:_GLANCE_NODES])
     graph = ising.graph
-    _, _, nearest = dijkstra(graph.matrix, indices=centres, unweighted=True, min_only=True, return_predecessors=True)
+    _, _, nearest = csgraph.dijkstra(
+        graph.matrix, indices=centres, unweighted=True, min_only=True, return_predecessors=True
+    )
     # A component with no centre has one negative value throughout, so it loses its edges here too.
     ends = nearest[graph.edges()]
     minor = Graph.from_edges(len(centres), np.searchsorted(centres, ends[ends[:, 0] != ends[:, 1]]))

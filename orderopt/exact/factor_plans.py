@@ -4,7 +4,6 @@ import math
 from functools import partial
 
 import numpy as np
-from scipy.special import logsumexp
 
 from orderopt.core.factors import FactorModel
 from orderopt.core.graph import Graph
@@ -20,6 +19,7 @@ from orderopt.solvers.seeds.greedy import FILL, greedy_order
 from orderopt.solvers.trees.networks.network import TensorNetwork
 from orderopt.solvers.trees.networks.slicing import Squeeze
 from orderopt.support.budget import Budget
+from orderopt.support.deferred import special
 from orderopt.support.settings.deriving import DeriveOptions
 
 EXACT_SHARE = 0.85
@@ -112,7 +112,7 @@ def _message_bytes(model: FactorModel, order: np.ndarray) -> float:
         return 0.0
     cardinalities = np.array(model.cardinalities)
     log_messages = log_bag_sizes(eliminate(model.graph, order), cardinalities) - np.log(cardinalities)
-    return 8 * math.exp(min(_MOST_LOG, logsumexp(log_messages)))
+    return 8 * math.exp(min(_MOST_LOG, special.logsumexp(log_messages)))
 
 
 def _sliced(model: FactorModel, order: np.ndarray, options: DeriveOptions, budget: Budget) -> Slices | None:

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp, softmax
 
 from orderopt.core.conditionals.categorical import block_rows, draw_codes, draw_into
 from orderopt.core.conditionals.table_product import Forward, Unsummed
@@ -20,6 +19,7 @@ from orderopt.exact.sweeps import Marginals, Summed, heaviest_state, sum_up
 from orderopt.exact.tallies import surprise_cumulants
 from orderopt.support.budget import Budget, OutOfTimeError, in_tenths
 from orderopt.support.compiling import clock
+from orderopt.support.deferred import special
 
 _SLICES_OF_A_BATCH = 32
 """Their results are held at once. Not tuned."""
@@ -94,7 +94,10 @@ class Slices:
         summed = SummedSlices(self, beta, log_weights, state)
         if not with_averages or total == -math.inf:
             return summed
-        shares, surprises = softmax(log_weights), entropies + np.where(log_weights > -np.inf, total - log_weights, 0)
+        shares, surprises = (
+            special.softmax(log_weights),
+            entropies + np.where(log_weights > -np.inf, total - log_weights, 0),
+        )
         entropy = shares @ surprises
         cumulants = np.array([entropy, means[0] + shares @ (surprises - entropy) ** 2])
         marginals = Marginals([each / each.sum() for each in np.split(means[2:], starts[1:-1])], means[1])
@@ -132,7 +135,7 @@ class SummedSlices:
 
     @property
     def log_z(self) -> float:
-        return float(logsumexp(self.log_weights))
+        return float(special.logsumexp(self.log_weights))
 
     def marginals(self, checkpoint: Checkpoint) -> Marginals:
         swept = self.swept or self.slices.sum_up(self.beta, Budget(), with_averages=True).swept
@@ -157,7 +160,9 @@ class SummedSlices:
         n, most_values = self.slices.model.n, max(self.slices.model.cardinalities)
         rows_of_a_pass, rows_of_a_block = 1 + _BLOCK_CODES // n, block_rows(n, most_values)
         for start in range(0, count, rows_of_a_pass):
-            numbers = rng.choice(len(self.log_weights), min(rows_of_a_pass, count - start), p=softmax(self.log_weights))
+            numbers = rng.choice(
+                len(self.log_weights), min(rows_of_a_pass, count - start), p=special.softmax(self.log_weights)
+            )
             codes = np.empty((n, len(numbers)), np.min_scalar_type(most_values))
             for number in np.unique(numbers).tolist():
                 plan, kept = self.slices.slice(number, checkpoint)

@@ -11,11 +11,11 @@ from typing import IO, Any
 from zipfile import ZipFile
 
 import numpy as np
-import scipy.io
 from scipy import sparse
 
 from orderopt.files.access import CHUNK_BYTES, COMPRESSED, check_expansion, open_binary, parsing
 from orderopt.files.objects.matrices import Matrix
+from orderopt.support.deferred import scipy_io
 from orderopt.support.errors import require
 
 MAX_ARRAY_BYTES = 2**30
@@ -77,7 +77,7 @@ def read_matlab(path: Path) -> dict[str, Matrix]:
     """The numeric arrays by name, those in a struct included, which is where SuiteSparse keeps its matrix."""
     with open_binary(path) as file, parsing("MATLAB data"):
         check_expansion(path, _inflated_bytes(file), MAX_ARRAY_BYTES)
-        variables = scipy.io.loadmat(file, simplify_cells=True)
+        variables = scipy_io.loadmat(file, simplify_cells=True)
     arrays = {}
     for outer, content in variables.items():
         for name, value in content.items() if isinstance(content, dict) else [(outer, content)]:

@@ -9,6 +9,7 @@ import numpy as np
 from orderopt.core.data import Data, pooled
 from orderopt.core.ranges import MONTH, Ranges, number_of, zero_of
 from orderopt.core.variables import GAP
+from orderopt.support.deferred import ndimage
 from orderopt.support.errors import require
 
 _MOST_QUANTILES, _ROWS_A_QUANTILE = 96, 8
@@ -118,10 +119,8 @@ def _step_of(numbers: np.ndarray, steps: np.ndarray) -> float:
 
 def _frequent(numbers: np.ndarray, reads: np.ndarray, step: float) -> np.ndarray:
     """The places of the values that gain most from a range of their own: those that stand out from their neighbours."""
-    from scipy.ndimage import median_filter
-
     room = np.gradient(numbers) if len(numbers) > 1 else np.ones(1)
-    excess = reads / median_filter(reads, 7, mode="mirror") * (room / step if step else 1e3)
+    excess = reads / ndimage.median_filter(reads, 7, mode="mirror") * (room / step if step else 1e3)
     gains = reads * np.log(np.maximum(excess, np.e * (reads > reads.sum() / _MOST_FREQUENT)).clip(1))
     best = np.argsort(-gains * (reads >= _FREQUENT), kind="stable")[:_MOST_FREQUENT]
     return best[(reads[best] >= _FREQUENT) & (gains[best] >= _FREQUENT)]
@@ -129,10 +128,8 @@ def _frequent(numbers: np.ndarray, reads: np.ndarray, step: float) -> np.ndarray
 
 def _holes(numbers: np.ndarray, reads: np.ndarray) -> np.ndarray:
     """Points just inside both ends of each stretch that is empty beyond chance."""
-    from scipy.ndimage import median_filter
-
     spacings, before = np.diff(numbers), reads.cumsum()
-    usual = median_filter(spacings, 21, mode="mirror")
+    usual = ndimage.median_filter(spacings, 21, mode="mirror")
     holes = np.flatnonzero(spacings > _HOLE * usual)
     are_apart = np.diff([0, *before[holes], before[-1]]) >= _FREQUENT
     holes = holes[are_apart[:-1] & are_apart[1:]]

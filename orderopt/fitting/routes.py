@@ -32,8 +32,7 @@ from orderopt.fitting.task import FitTask, RouteChoice, Trial, unfinished_variab
 from orderopt.solvers.phases import narrow_order
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
-from orderopt.support.errors import TooWideError, require
-from orderopt.support.settings.learning import ROUTES
+from orderopt.support.errors import TooWideError
 
 _CLEAR_LEAD = 50.0
 """Nats over all validation reads. A judgement: tuning selected terms does not make up so much on an Ising model."""
@@ -48,10 +47,6 @@ class _Couplings(NamedTuple):
     model: IsingModel
     seconds: float
     was_cut_short: bool
-
-
-def check_route(name: str | None) -> None:
-    require(name in ROUTES, f"unknown conditionals {name!r}; choose from {', '.join(ROUTES)}")
 
 
 def check_size(n: int, route: str | None, *, has_graph: bool) -> None:

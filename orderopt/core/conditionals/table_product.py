@@ -7,10 +7,10 @@ from itertools import islice
 from typing import Self
 
 import numpy as np
-from scipy.special import logsumexp
 
 from orderopt.core.conditionals.interface import CategoricalConditional
 from orderopt.core.factors import Table
+from orderopt.support.deferred import special
 from orderopt.support.errors import TooWideError, require
 
 
@@ -121,7 +121,7 @@ class Unsummed(TableProduct):
         raise TooWideError("this model's tables do not fit in memory together, so its terms cannot be listed")
 
     def log_weights_at(self, codes: np.ndarray) -> np.ndarray:
-        log_z = sum(logsumexp(weights) for _, weights in self.messages)
+        log_z = sum(special.logsumexp(weights) for _, weights in self.messages)
         return TableProduct(self.node, self.parents, self.cardinality, self.own).log_weights_at(codes) - log_z
 
     def log_probabilities_given(self, parent_codes: np.ndarray) -> np.ndarray:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from orderopt.core.ising import IsingModel
 from orderopt.deriving.metropolis import THRESHOLDS, Metropolis, PairSupports, pair_supports, support_of
 from orderopt.support import bits, lanes
 from orderopt.support.compiling import kernel
+from orderopt.support.deferred import csgraph
 
 _QUENCH = np.geomspace(1, 16, 16)
 """β times the typical field, at each sweep. Not tuned: too quick for the links between clusters to be felt."""
@@ -54,7 +54,7 @@ def find_clusters(ising: IsingModel, checkpoint: Callable[[], None]) -> Clusters
         np.minimum.at(least, ends, apart)
     # Two rigid clusters stay two, even if their link mostly holds.
     tied = ising.edges[apart <= np.minimum(_MOST_APART, 3 * least[ising.edges].max(axis=1) + _MOST_APART**2)]
-    labels = connected_components(sparse.coo_array((np.ones(len(tied)), tuple(tied.T)), (ising.n, ising.n)))[1]
+    labels = csgraph.connected_components(sparse.coo_array((np.ones(len(tied)), tuple(tied.T)), (ising.n, ising.n)))[1]
     spins = np.arange(ising.n)
     leaders = np.unique(labels, return_index=True)[1][labels]
     with_leader = correlations(spins, leaders)

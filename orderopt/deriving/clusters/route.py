@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
-from scipy.special import log_softmax, logsumexp
 
 from orderopt.core.conditionals import ClusterConditional, Conditional, TermConditional
 from orderopt.core.conditionals.table import PINNING_FIELD
@@ -23,6 +22,7 @@ from orderopt.deriving.valleys.tuning import VALLEYS
 from orderopt.exact.spins import exact_conditionals
 from orderopt.solvers.seeds.greedy import FILL, greedy_order
 from orderopt.support.budget import Budget, OutOfTimeError
+from orderopt.support.deferred import special
 
 _LEAST_MEAN_SIZE = 3
 """Of the clusters. Not tuned: with smaller ones, merging leaves most of the problem."""
@@ -118,13 +118,13 @@ def _merged(ising: IsingModel, clusters: Clusters) -> tuple[IsingModel, np.ndarr
 
     numbers, log_weights = _levels(loadings, ising.fields, labels, summing)
     fields = numbers[labels] * loadings[:, None, None] + ising.fields[:, None, None]
-    log_shares = log_softmax(log_weights, axis=2)
+    log_shares = special.log_softmax(log_weights, axis=2)
 
     means = (np.exp(log_shares[labels]) * np.tanh(fields)).sum(axis=2)
     swings = summing * (means @ [0.5, -0.5])
     pulls = outer.matrix @ swings.T
     links = sparse.triu(swings @ pulls, 1, "coo")
-    on_signs = logsumexp(log_weights, axis=2) @ [0.5, -0.5] + means.mean(axis=1) @ pulls
+    on_signs = special.logsumexp(log_weights, axis=2) @ [0.5, -0.5] + means.mean(axis=1) @ pulls
     merged = IsingModel(on_signs, np.column_stack([links.row, links.col]).astype(np.int64), links.data)
     # The other clusters may pull a spin either way, and it must be drawn often enough whichever they do.
     reach = abs(pulls).sum(axis=1)

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import eigsh
 
 from orderopt.core.ising import IsingModel
 from orderopt.deriving.constraints.tuning import CONSTRAINTS
 from orderopt.support.compiling import kernel
+from orderopt.support.deferred import sparse_linalg
 
 _MAX_SPINS = 2048
 """Of one constraint. A stated limit: its couplings are held densely."""
@@ -141,7 +141,7 @@ def _dense(couplings: sparse.csr_array) -> Constraint | None:
     if not products.any():
         return None
     start = np.random.default_rng(0).uniform(1, 2, len(spins))
-    values, vectors = eigsh(products, k=1, which="LA", tol=0.01, v0=start)
+    values, vectors = sparse_linalg.eigsh(products, k=1, which="LA", tol=0.01, v0=start)
     if values[0] ** 2 < _OUTLYING * np.vdot(products, products) / len(spins):
         return None
     if strength := _count_beside_weights(products):

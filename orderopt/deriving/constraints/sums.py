@@ -8,13 +8,13 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from orderopt.core.conditionals.lookahead import Outlook, RunningSum
 from orderopt.core.softplus import log_sum_exp
 from orderopt.core.words import Polynomial, constants, linear, sum_of
 from orderopt.deriving.constraints.finding import Constraint, weight_matrix
 from orderopt.deriving.constraints.tuning import CONSTRAINTS
+from orderopt.support.deferred import csgraph
 
 Held = tuple[Constraint, float]
 """A constraint and its target."""
@@ -117,7 +117,7 @@ def tables_of(held: Sequence[Held]) -> list[SumTables]:
         return []
     constraints = [constraint for constraint, _ in held]
     holds = abs(weight_matrix(constraints, 1 + max(each.spins.max() for each in constraints)))
-    count, labels = connected_components(holds @ holds.T)
+    count, labels = csgraph.connected_components(holds @ holds.T)
     entries = max(_MAX_ENTRIES // holds.nnz, _FEWEST_ENTRIES)
     tables: list[SumTables] = []
     for label in range(count):

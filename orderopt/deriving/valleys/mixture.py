@@ -7,7 +7,6 @@ exact, and projection is hundreds of nats off.
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import log_softmax
 
 from orderopt.core.conditionals.mixture import MixtureConditional
 from orderopt.core.softplus import log_two_cosh
@@ -19,6 +18,7 @@ from orderopt.deriving.projection.terms import NO_TERMS
 from orderopt.deriving.valleys.search import Valleys
 from orderopt.deriving.valleys.tuning import VALLEYS
 from orderopt.deriving.valleys.valley import Valley
+from orderopt.support.deferred import special
 
 _MAX_TERMS = 2**23
 """As for a pass. Each spin has a term for each valley and each earlier spin."""
@@ -28,7 +28,7 @@ def mixture_of(valleys: Valleys, landscape: Landscape, rng: np.random.Generator)
     """None if the mixture would be poor, or too large."""
     exponent = landscape.ising.exponent.scaled(landscape.beta)
     chosen = np.flatnonzero(valleys.log_z > valleys.log_z.max() - VALLEYS.lightest_nats)
-    log_shares = log_softmax(valleys.log_z[chosen])
+    log_shares = special.log_softmax(valleys.log_z[chosen])
     members = [valleys.members[index] for index in chosen.tolist()]
     fields = np.array([valley.fields for valley in members])
     if fields.size * fields.shape[1] / 2 > _MAX_TERMS:

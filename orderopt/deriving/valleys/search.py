@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax, logsumexp, softmax
 
 from orderopt.core.population import Population
 from orderopt.core.softplus import DOUBLE_CLIP
@@ -18,6 +17,7 @@ from orderopt.deriving.valleys.starts import SWEEPS_PER_START, settled_states
 from orderopt.deriving.valleys.tuning import VALLEYS
 from orderopt.deriving.valleys.valley import SWEEPS_PER_VALLEY, Valley
 from orderopt.support.budget import Budget
+from orderopt.support.deferred import special
 
 
 class _Weighed(NamedTuple):
@@ -64,7 +64,7 @@ def _lacking(
     members: Sequence[Valley], log_held: np.ndarray, states: np.ndarray, depths: np.ndarray, log_z: float
 ) -> np.ndarray:
     held = np.array([valley.holds(states, depths).mean() for valley in members])
-    return VALLEYS.lacking_factor * held < np.exp(log_held - max(log_z, logsumexp(log_held)))
+    return VALLEYS.lacking_factor * held < np.exp(log_held - max(log_z, special.logsumexp(log_held)))
 
 
 def valley_draws(state: np.ndarray, landscape: Landscape, rng: np.random.Generator) -> Population:
@@ -105,7 +105,7 @@ class ValleySearch:
         depths = landscape.depths_at(states)
         is_stray = self._explain(states, depths, budget)
 
-        total = logsumexp([each.log_z for each in self._found]) if self._found else -math.inf
+        total = special.logsumexp([each.log_z for each in self._found]) if self._found else -math.inf
         annealed_count = 64 * self._annealed.shape[1]
         if total < self._annealed_log_z - VALLEYS.rival_nats or self._is_known_glass(depths[:annealed_count]):
             return None
@@ -169,7 +169,7 @@ class ValleySearch:
         affordable = self._sweeps_in(budget) / (VALLEYS.sweeps_per_step * VALLEYS.fewest_valleys)
         pilot_steps = int(min(steps, VALLEYS.most_pilot_steps, max(VALLEYS.least_steps, affordable)))
         words, log_weights = valley.draw(self._landscape, width=1, steps=pilot_steps, rng=self._rng)
-        effective_share = 1 / (64 * (softmax(log_weights) ** 2).sum())
+        effective_share = 1 / (64 * (special.softmax(log_weights) ** 2).sum())
         log_held = self._log_held(valley, words, log_weights)
         return _Weighed(
             valley, _log_mean(log_weights), log_held, steps, is_rugged=effective_share < VALLEYS.steady_share
@@ -179,12 +179,12 @@ class ValleySearch:
         """Draws may leave a rugged valley. The median of a few parts keeps one lucky draw from raising an alarm."""
         is_held = valley.holds(words, self._landscape.depths_at(words))
         parts = np.where(is_held, log_weights, log_weights.min() - DOUBLE_CLIP).reshape(VALLEYS.median_parts, -1)
-        return float(np.median(logsumexp(parts, axis=1))) - math.log(parts.shape[1])
+        return float(np.median(special.logsumexp(parts, axis=1))) - math.log(parts.shape[1])
 
     def _plan(self, kept: Sequence[_Weighed], *, is_whole: bool) -> tuple[np.ndarray, np.ndarray]:
         """The words and the steps of each valley's draws."""
         # Light valleys get more than their share, as they can still decide a susceptibility.
-        parts = softmax([each.log_z / 2 for each in kept])
+        parts = special.softmax([each.log_z / 2 for each in kept])
         steps = np.array([each.steps for each in kept])
         ising = self._landscape.ising
         words = min(
@@ -215,7 +215,9 @@ class ValleySearch:
                 self._landscape, width=widths[index], steps=steps[index], rng=rngs[index]
             )
             claims = [each.log_z + each.valley.log_probabilities_at(drawn) for each in kept]
-            return drawn, log_weights + log_softmax(claims, axis=0)[index] + math.log(widths.sum() / widths[index])
+            return drawn, log_weights + special.log_softmax(claims, axis=0)[index] + math.log(
+                widths.sum() / widths[index]
+            )
 
         all_words, all_log_weights = zip(*self._budget.map(draw, range(len(kept))), strict=True)
         # A group has one batch of each valley.
@@ -224,7 +226,7 @@ class ValleySearch:
         population = Population.of(
             take_draws(np.concatenate(all_words, axis=1), dealt.ravel()), np.concatenate(all_log_weights)[dealt]
         )
-        log_z = np.array([logsumexp(log_weights) for log_weights in all_log_weights]) - math.log(dealt.size)
+        log_z = np.array([special.logsumexp(log_weights) for log_weights in all_log_weights]) - math.log(dealt.size)
         homes = np.repeat(np.arange(len(kept)), 64 * widths)[dealt[0]]
         members = [each.valley for each in kept]
         log_held = np.array(list(map(self._log_held, members, all_words, all_log_weights))) + np.log(
@@ -239,4 +241,4 @@ def _spread_word(words: np.ndarray) -> np.ndarray:
 
 
 def _log_mean(log_weights: np.ndarray) -> float:
-    return float(logsumexp(log_weights) - math.log(len(log_weights)))
+    return float(special.logsumexp(log_weights) - math.log(len(log_weights)))

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 import numpy as np
-import scipy.io
 from scipy import sparse
 
 from orderopt.core.graph import check_size
@@ -22,6 +21,7 @@ from orderopt.files.objects.energies import graph_of_bqm, sign_note
 from orderopt.files.objects.matrices import Matrix, check_entries, check_shape, from_matrix
 from orderopt.files.objects.term_lists import Coded, TermList, graph_of_edges
 from orderopt.files.objects.terms import DIRECTION_NOTE, add_notes
+from orderopt.support.deferred import scipy_io
 from orderopt.support.errors import InputError, require
 
 if TYPE_CHECKING:
@@ -75,11 +75,11 @@ def read_graphml(path: Path, repeats: str | None) -> nx.Graph:
 def read_matrix_market(path: Path, build: Builder) -> nx.Graph:
     with parsing("Matrix Market"), open_binary(path, by_line=True) as file:
         head = (file.read(_MATRIX_MARKET_HEAD) + file.readline(_REST_OF_LINE)).removeprefix(BOM_UTF8)
-        rows, columns, entries, layout, field, symmetry = scipy.io.mminfo(io.BytesIO(head + b"\n"))
+        rows, columns, entries, layout, field, symmetry = scipy_io.mminfo(io.BytesIO(head + b"\n"))
         check_shape((rows, columns))
         one_side = layout == "coordinate" and symmetry != "general"
         check_entries((entries - rows) // (1 if one_side else 2))
-        matrix = scipy.io.mmread(io.BytesIO(_with_whole_numbers(head + file.read() + b"\n", layout, field)))
+        matrix = scipy_io.mmread(io.BytesIO(_with_whole_numbers(head + file.read() + b"\n", layout, field)))
     notes = []
     if sparse.issparse(matrix) and (repeats := matrix.nnz - matrix.tocsr().nnz):
         notes.append(f"{repeats:,} of the matrix's entries are repeats, and were merged, with their values added")

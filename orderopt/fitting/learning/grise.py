@@ -11,7 +11,7 @@ from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.fitting.learning.newton import minimise
 from orderopt.fitting.learning.screening import screening_loss
 from orderopt.support.budget import Budget
-from orderopt.support.errors import TooWideError, require, warn_of_convergence
+from orderopt.support.errors import TooWideError, warn_of_convergence
 
 MAX_TERMS = 4096
 MAX_TOTAL_TERMS = 5_000_000
@@ -23,11 +23,6 @@ L1_SCALE = 0.5
 
 def default_l1(reads: int) -> float:
     return L1_SCALE / math.sqrt(reads)
-
-
-def check_settings(model_order: int, l1: float | None) -> None:
-    require(model_order >= 1, f"the model order must be 1 or more, not {model_order}")
-    require(l1 is None or 0 <= l1 < math.inf, f"the L1 weight must be 0 or more, not {l1}")
 
 
 def fit_bytes(d: int, model_order: int, rows: int) -> int:

@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import cg
-from scipy.special import expit
 
 from orderopt.core.data import Data, data_of_planes
 from orderopt.core.ising import IsingModel
@@ -16,6 +14,7 @@ from orderopt.core.planes import pack
 from orderopt.core.softplus import softplus
 from orderopt.fitting.learning.bit_columns import WORD, BitColumns, combine, gram_matrix, sums
 from orderopt.support.budget import Budget
+from orderopt.support.deferred import sparse_linalg, special
 from orderopt.support.errors import TooWideError
 
 _MAX_TABLE_SPINS = 12
@@ -70,7 +69,7 @@ class Neighbourhood:
 
     def derivatives(self, parameters: np.ndarray) -> Derivatives:
         margins = self._margins(parameters)
-        misses = expit(-margins)
+        misses = special.expit(-margins)
         slopes, curvatures = -2 * self.counts * misses, 4 * self.counts * misses * (1 - misses)
         gram, total = gram_matrix(self.bits, curvatures).astype(float), curvatures.sum(dtype=float)
         hessian = total - 2 * np.add.outer(gram.diagonal(), gram.diagonal()) + 4 * gram
@@ -158,7 +157,7 @@ def _newton_direction(
     hessian = hessian + ridge * sparse.eye_array(is_free.sum())
     preconditioner = sparse.diags_array(1 / hessian.diagonal())
     step = np.zeros(len(point))
-    step[is_free], _ = cg(
+    step[is_free], _ = sparse_linalg.cg(
         hessian, -gradient[is_free], rtol=_SOLVER_TOLERANCE, maxiter=_SOLVER_ITERATIONS, M=preconditioner
     )
     return step, -gradient @ step / 2

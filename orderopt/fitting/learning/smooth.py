@@ -9,6 +9,7 @@ from orderopt.core.conditionals.categorical import log_likelihoods
 from orderopt.core.conditionals.smooth import FREEDOM, SHARPEST, Layers, SmoothConditional, layer_sizes
 from orderopt.core.ranges import Ranges
 from orderopt.support.budget import Budget
+from orderopt.support.deferred import special
 
 _HIDDEN, _INPUT_KNOTS, _OUTPUT_KNOTS = 64, 12, 24
 _RATE, _MEMORY, _BATCH, _STEPS_A_ROUND, _PATIENCE = 5e-3, 0.97, 256, 32, 5
@@ -34,8 +35,6 @@ class Coding(NamedTuple):
 
     @classmethod
     def of(cls, reads: np.ndarray, ranges: Ranges | None) -> "Coding":
-        from scipy.special import ndtri
-
         shares = (reads + 0.02) / (reads + 0.02).sum()
         each = np.eye(len(reads))
         if ranges is None:
@@ -43,7 +42,7 @@ class Coding(NamedTuple):
             summary = each[:, np.argsort(-reads, kind="stable")[:4]]
         else:
             ranks = shares.cumsum() - shares / 2
-            scores = ndtri(ranks)
+            scores = special.ndtri(ranks)
             centres = np.resize(ranges.centres, len(reads))
             centres -= centres @ shares
             linear = (centres / np.sqrt(centres**2 @ shares + 1e-300)).clip(-6, 6)

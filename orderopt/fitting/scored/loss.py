@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import entr
 
 from orderopt.core.ordering.criterion import terms_of_size
 from orderopt.core.ordering.elimination import EliminationTree
@@ -15,6 +14,7 @@ from orderopt.fitting.learning.screening import ByPattern, TableLoss, table_hess
 from orderopt.fitting.scored.tables import BagTable, BagTables, project
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import kernel
+from orderopt.support.deferred import special
 
 _MAX_ITERATIONS = 60
 """Guards against an endless loop, and is not tuned."""
@@ -90,7 +90,11 @@ class HeldOutLoss:
         for node, table in enumerate(self._tables.of_tree(tree, bags, budget)):
             halves = table.probabilities.reshape(-1, 2, 1 << int(np.flatnonzero(table.spins == node)[0]))
             mixed = np.count_nonzero(halves.min(axis=1))
-            total += entr(halves).sum() - entr(halves.sum(axis=1)).sum() + 0.5 * mixed / self._tables.counted_reads
+            total += (
+                special.entr(halves).sum()
+                - special.entr(halves.sum(axis=1)).sum()
+                + 0.5 * mixed / self._tables.counted_reads
+            )
         return float(total)
 
     def unguarded(self) -> "HeldOutLoss":

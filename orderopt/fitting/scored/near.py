@@ -7,7 +7,6 @@ length of a path through later nodes. Most rotations leave the nearest parents a
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import entr
 
 from orderopt.core.graph import Graph
 from orderopt.core.ordering.elimination import EliminationTree
@@ -16,6 +15,7 @@ from orderopt.fitting.scored.tables import BagTable, SampleTables
 from orderopt.support import bits
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import helper
+from orderopt.support.deferred import special
 
 WINDOW = 9
 """Measured on a 12×12 glass: with 7 or 11 parents, 3 s of search end with a tenth more KL divergence."""
@@ -58,7 +58,7 @@ class _Misfit(NearLoss):
     def _score(self, training_loss: float, coefficients: np.ndarray, table: np.ndarray) -> float:
         """Each coefficient in use, and each mixed pattern of the table, fits half a nat of the counts' noise."""
         used, mixed = np.count_nonzero(coefficients), np.count_nonzero(table.min(axis=0))
-        above_entropy = training_loss - entr(table).sum() + entr(table.sum(axis=0)).sum()
+        above_entropy = training_loss - special.entr(table).sum() + special.entr(table.sum(axis=0)).sum()
         return float(
             above_entropy + 0.5 * (used - mixed) / self._tables.counted_reads + 0.5 * used / self._tables.reads
         )

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csgraph
 
 from orderopt.core.graph import Graph
 from orderopt.core.ordering.elimination import path_sums
 from orderopt.support import bits
 from orderopt.support.compiling import kernel
+from orderopt.support.deferred import csgraph
 
 MAX_MINOR_NODES = 4096
 """The most that a proof holds as bit sets, which then take 2 MB. Not tuned: contraction takes quadratic time."""

@@ -1,7 +1,9 @@
 """The options of a fit, and the settings of the command that runs one."""
 
+import math
 from dataclasses import dataclass
 
+from orderopt.support.errors import require
 from orderopt.support.settings import DEFAULT_MODEL_ORDER, Options, setting
 from orderopt.support.settings.inputs import InputSettings
 
@@ -34,3 +36,12 @@ class FitSettings(FitOptions, InputSettings):
     missing: str | None = setting(
         str, None, "unknown|level", "whether a gap is an unknown value, or a value of its own", "unknown"
     )
+
+
+def check_polynomials(model_order: int, l1: float | None) -> None:
+    require(model_order >= 1, f"the model order must be 1 or more, not {model_order}")
+    require(l1 is None or 0 <= l1 < math.inf, f"the L1 weight must be 0 or more, not {l1}")
+
+
+def check_route(name: str | None) -> None:
+    require(name in ROUTES, f"unknown conditionals {name!r}; choose from {', '.join(ROUTES)}")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from orderopt.support.errors import require
 from orderopt.support.settings import (
     DEFAULT_COUNT,
     DEFAULT_HOLDOUT,
@@ -12,6 +13,7 @@ from orderopt.support.settings import (
     setting,
 )
 from orderopt.support.settings.inputs import InputSettings
+from orderopt.support.settings.learning import check_polynomials, check_route
 
 
 @dataclass(frozen=True)
@@ -64,3 +66,10 @@ class Settings(EvaluationOptions, SearchOptions, InputSettings):
     )
     first: str | None = setting(str, None, "A,B", "variables to sample first, in this sequence")
     evaluate: bool = setting(bool, False, "", "fit and sample each order, and report its error")
+
+
+def check_evaluation(options: EvaluationOptions) -> None:
+    check_polynomials(options.model_order, options.l1)
+    check_route(options.conditionals)
+    require(options.count > 0 and options.train_count > 0, "--count and --train-count must be 1 or more")
+    require(0 <= (options.holdout or 0) < 1, f"the held-out share must be from 0 to below 1, not {options.holdout}")
