@@ -21,6 +21,7 @@ from orderopt.core.seeds import generator_of
 from orderopt.core.variables import GAP
 from orderopt.core.weighted import FEWEST_DRAWS
 from orderopt.core.words import to_words
+from orderopt.deriving.answers import Answers
 from orderopt.deriving.boltzmann import Boltzmann
 from orderopt.deriving.point import Point, TableTarget, Target, by_bit
 from orderopt.deriving.run import Run
@@ -86,10 +87,10 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
         if target is None:
             assert self.report.log_z is not None
             return np.where(log_q > -np.inf, self.report.log_z, -np.inf)
-        if isinstance(self._boltzmann, WideAnswers):
+        if isinstance(self._answers, WideAnswers):
             # A draw that met a dead end among the hidden variables would pass for a possible row.
             require(not self.variables.hidden, "an approximate model with long clauses or gates has no weights")
-            landscape = self._boltzmann.landscape
+            landscape = self._answers.landscape
             depths = landscape.depths_at(codes.clip(0).astype(landscape.dtype))
             return np.where(log_q > -np.inf, depths + target.constant - log_q, -np.inf)
         assert isinstance(target, Target)
@@ -127,8 +128,8 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
             return Average(probabilities, np.zeros(len(probabilities)))
         if measured:
             return measured
-        assert self._boltzmann
-        pools = self._boltzmann.pools(DEFAULT_COUNT, np.random.default_rng(0))
+        assert self._answers
+        pools = self._answers.pools(DEFAULT_COUNT, np.random.default_rng(0))
         return by_bit(pooled_average(Observed(np.asarray), pools, rows_of=np.transpose))
 
     def average(
@@ -159,8 +160,8 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
         self._require_distribution("averages")
         self._warn_if_unfinished()
         variables, count = self.variables, max(count, FEWEST_DRAWS)
-        if self._boltzmann:
-            return pooled_average(Observed(function), self._boltzmann.pools(count, rng), self._rows_for_functions)
+        if self._answers:
+            return pooled_average(Observed(function), self._answers.pools(count, rng), self._rows_for_functions)
         blocks = self.sample_blocks(count, int(rng.integers(2**63)))
         if not variables.coding:
             return plain_average(Observed(function), blocks, spin_means=None)
@@ -173,7 +174,7 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
         return rows.astype(float) if self.variables.coding else rows
 
     @cached_property
-    def _boltzmann(self) -> Boltzmann | WideAnswers | None:
+    def _answers(self) -> Answers | None:
         """None if the conditionals are that distribution already."""
         if self.report.exact or not self._target:
             return None
@@ -209,18 +210,18 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
         return dict(enumerate(self._target.ties[0].tolist())) if self._target.ties else self._target.given
 
     def _draws(self, given: Mapping[int, int], count: int, rng: np.random.Generator, corrected: bool | None) -> Counted:
-        if corrected in (None, True) and self._boltzmann:
-            return self._boltzmann.blocks(given, count, rng)
+        if corrected in (None, True) and self._answers:
+            return self._answers.blocks(given, count, rng)
         return super()._draws(given, count, rng, corrected=False)
 
     @property
     def _is_approximate(self) -> bool:
-        return bool(self._boltzmann)
+        return bool(self._answers)
 
     def _observing(self, known: Matched) -> tuple[AutoregressiveModel, np.ndarray]:
         model, codes = super()._observing(known)
-        if self.variables.hidden and isinstance(self._boltzmann, WideAnswers):
-            return model, self._boltzmann.with_hidden(codes)
+        if self.variables.hidden and isinstance(self._answers, WideAnswers):
+            return model, self._answers.with_hidden(codes)
         return model, codes
 
     def _intervened(self, do: Settings) -> AutoregressiveModel:
@@ -234,17 +235,13 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
         return model_of_point(point, self._subject._replace(network=network))
 
     def _probabilities(self, codes: np.ndarray, nodes: Sequence[int]) -> list[np.ndarray]:
-        if not self._boltzmann:
-            return super()._probabilities(codes, nodes)
-        if isinstance(self._boltzmann, WideAnswers):
-            return self._boltzmann.chances(codes, nodes)
-        return [np.column_stack([1 - down, down]) for down in self._boltzmann.down(codes)[list(nodes)]]
+        return self._answers.chances(codes, nodes) if self._answers else super()._probabilities(codes, nodes)
 
     def _likeliest(self, codes: np.ndarray, nodes: Sequence[int]) -> np.ndarray:
-        return self._boltzmann.likeliest(codes, nodes) if self._boltzmann else super()._likeliest(codes, nodes)
+        return self._answers.likeliest(codes, nodes) if self._answers else super()._likeliest(codes, nodes)
 
     def _drawn(self, codes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-        return self._boltzmann.drawn(codes, count, rng) if self._boltzmann else super()._drawn(codes, count, rng)
+        return self._answers.drawn(codes, count, rng) if self._answers else super()._drawn(codes, count, rng)
 
 
 class DerivedModels(DerivationReport, list[DerivedModel]):

@@ -6,7 +6,6 @@ Given values change which bags must be split, so a question with any is a deriva
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,11 +14,11 @@ import numpy as np
 
 from orderopt.core.blocks import Counted, Pool, in_pools, pool_blocks, resampled
 from orderopt.core.conditionals.categorical import draw_codes
-from orderopt.core.factors import FactorModel, ImpossibleError
+from orderopt.core.factors import FactorModel
 from orderopt.core.model import Model
 from orderopt.core.variables import GAP, IMPOSSIBLE, Variables
 from orderopt.core.weighted import carry_on
-from orderopt.deriving.boltzmann import Answers
+from orderopt.deriving.answers import JOINT_VOTES, Answers, by_row
 from orderopt.deriving.corrected import SWEEPS, corrected
 from orderopt.deriving.point import Point, TableTarget
 from orderopt.deriving.run import Run
@@ -28,8 +27,7 @@ from orderopt.deriving.wide.landscape import TABLE_ANNEALING, TableLandscape
 from orderopt.deriving.wide.possible import possible_state
 from orderopt.deriving.wide.sampler import TableSampler
 from orderopt.deriving.wide.sums import DEAD, Stage, TableSums
-from orderopt.exact.gaps.answers import warn_of_estimates
-from orderopt.exact.gaps.filling import VOTES, commonest
+from orderopt.exact.gaps.filling import commonest
 from orderopt.exact.minibuckets import Relaxed
 from orderopt.support.budget import Budget
 from orderopt.support.deferred import special
@@ -104,7 +102,6 @@ class WideAnswers(Answers):
         return in_pools(draw, self.landscape.bits, count)
 
     def chances(self, codes: np.ndarray, nodes: Sequence[int]) -> list[np.ndarray]:
-        """(rows, codes) of each node, given the known cells of (variables, rows) codes. An impossible row has NaN."""
         counts, gaps = self.landscape.model.cardinalities, codes == GAP
         results = [np.full((codes.shape[1], counts[node]), np.nan) for node in nodes]
         is_open = (codes != IMPOSSIBLE).all(axis=0)
@@ -117,46 +114,26 @@ class WideAnswers(Answers):
             shares = np.where(depths.max(axis=0) > DEAD, special.softmax(depths, axis=0), np.nan)
             for node, result in zip(nodes, results, strict=True):
                 result[rows] = np.einsum("vr,vrc->rc", shares, tried[:, node, :, None] == np.arange(counts[node]))
-        for rows, model in self._by_row(codes, is_open & ~is_single, self.report.beta):
-            marginals = model.marginals()
+        for rows, marginals in by_row(codes, is_open & ~is_single, self._marginals_given):
             for node, result in zip(nodes, results, strict=True):
                 result[rows] = list(marginals[node].values())
         return results
 
-    def likeliest(self, codes: np.ndarray, nodes: Sequence[int]) -> np.ndarray:
-        """The codes, with the gaps of `nodes` filled jointly. If there are no others, that is a lowest state."""
-        result, gaps = codes.copy(), codes == GAP
-        is_open = gaps & np.isin(np.arange(len(codes)), nodes)[:, None] & (codes != IMPOSSIBLE).all(axis=0)
-        # A whole row fixes the hidden variables, so their maximum is their sum.
-        is_summed = (is_open != gaps)[np.flatnonzero(np.array(self.landscape.model.cardinalities)[: self.shown] > 1)]
-        is_single, sums = is_open.sum(axis=0) == 1, is_summed.any(axis=0)
-        singles = np.flatnonzero(is_single)
-        for node, chances in zip(nodes, self.chances(codes[:, singles], nodes), strict=True):
-            result[node, singles] = np.where(np.isnan(chances[:, 0]), codes[node, singles], chances.argmax(axis=1))
-        is_joint = is_open.sum(axis=0) > 1
-        for rows, model in self._by_row(codes, is_joint & ~sums, math.inf):
-            state = np.array([*model.report.lowest_state.values()])
-            result[:, rows] = np.where(is_open[:, rows], state[:, None], codes[:, rows])
-        for rows, model in self._by_row(codes, is_joint & sums, self.report.beta):
-            asked = np.flatnonzero(is_open[:, rows[0]])
-            if model.report.exact:
-                best = np.array([*map(model.likeliest({}, asked.tolist()).get, asked.tolist())])
-            else:
-                best = commonest(model.sample(16 * VOTES, 0)[:, asked], may_mix=False)
-            result[np.ix_(asked, rows)] = best[:, None]
-        return result
+    def _marginals_given(self, given: Mapping[int, int]) -> tuple[dict[int, dict[int, float]], bool]:
+        model = self._under(given, self.report.beta)
+        return model.marginals(), model.report.exact
 
-    def _by_row(self, codes: np.ndarray, is_chosen: np.ndarray, beta: float) -> Iterator[tuple[np.ndarray, Any]]:
-        """The places of each distinct row that is possible, and the model given it."""
-        distinct, copies = np.unique(codes[:, is_chosen], axis=1, return_inverse=True)
-        estimates = 0
-        for number, row in enumerate(distinct.T.tolist()):
-            rows = np.flatnonzero(is_chosen)[copies.ravel() == number]
-            with suppress(ImpossibleError):
-                model = self._under({node: code for node, code in enumerate(row) if code != GAP}, beta)
-                estimates += len(rows) * (not model.report.exact)
-                yield rows, model
-        warn_of_estimates(estimates)
+    @property
+    def _free(self) -> np.ndarray:
+        # A whole row fixes the hidden variables, so their maximum is their sum.
+        return np.flatnonzero(np.array(self.landscape.model.cardinalities)[: self.shown] > 1)
+
+    def _best(self, nodes: Sequence[int], given: Mapping[int, int], *, sums: bool) -> tuple[np.ndarray, bool]:
+        model = self._under(given, self.report.beta if sums else math.inf)
+        if sums and not model.report.exact:
+            return commonest(model.sample(JOINT_VOTES, 0)[:, nodes], may_mix=False), False
+        state = model.likeliest({}, nodes) if sums else model.report.lowest_state
+        return np.array([state[node] for node in nodes]), model.report.exact
 
     def _under(self, given: Mapping[int, int], beta: float) -> Any:
         """Its labels are the indices here, and its values the codes. At a finite β the tables are scaled already."""

@@ -33,6 +33,12 @@ class UnderEvidence(NamedTuple):
     variables: Variables
     """All of them. In a model of factors, a value that is ruled out has lost its code."""
 
+    def whole(self, codes: np.ndarray) -> np.ndarray:
+        """The codes of all the variables in one state, from those of the free ones."""
+        whole = np.zeros(len(self.variables) + self.variables.hidden, np.int64)
+        whole[self.free], whole[list(self.held)] = codes, list(self.held.values())
+        return whole
+
     def with_hidden(self, factors: FactorModel) -> "UnderEvidence":
         """For factors with hidden variables after the free ones. In the whole model they follow all the `variables`."""
         variables = replace(self.variables, hidden=factors.n - len(self.free))

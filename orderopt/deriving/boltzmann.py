@@ -6,7 +6,6 @@ at β = inf from the lowest states found.
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -21,18 +20,19 @@ from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.variables import GAP, IMPOSSIBLE, Variables
 from orderopt.core.weighted import FEWEST_DRAWS, WeightedSampler, carry_on
 from orderopt.core.words import to_words
+from orderopt.deriving.answers import JOINT_VOTES, Answers, by_row, rows_of
 from orderopt.deriving.corrected import corrected
 from orderopt.deriving.lowest import seek_low_states
 from orderopt.deriving.lowest.ties import lowest_bits, tied_pools
 from orderopt.deriving.metropolis import Landscape
 from orderopt.deriving.moves import metropolis_for
 from orderopt.deriving.point import Target
-from orderopt.exact.gaps.filling import VOTES, commonest
+from orderopt.exact.gaps.filling import commonest
+from orderopt.exact.plan import Plan
 from orderopt.exact.spins import spin_plan, tables_fit
-from orderopt.exact.sweeps import Summed, freezing_beta, sum_up
+from orderopt.exact.sweeps import Summed, freezing_beta, heaviest_state, sum_up
 from orderopt.solvers.seeds.greedy import FILL, greedy_order
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
-from orderopt.support.errors import warn_of_input
 
 _TABLE_MEGABYTES = 128
 _ORDER_STEPS = STEPS_PER_SECOND // 5
@@ -41,22 +41,6 @@ _DRAWS_FOR_A_ROW = 4 * FEWEST_DRAWS
 """Not tuned: at best, they give a probability to 0.005."""
 _CLOSE_SHARE = 1 / 4
 """Derived: with this effective share, even the fewest draws count as twice the founders that a pool aims at."""
-
-
-class Answers:
-    """What a model of spins and one of tables answer alike."""
-
-    def blocks(self, given: Mapping[int, int], count: int, rng: np.random.Generator) -> Counted:
-        raise NotImplementedError
-
-    def drawn(self, codes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-        """(count, variables, rows) codes. An impossible row keeps its gaps."""
-        result = np.repeat(codes[None], count, axis=0)
-        for row in np.flatnonzero((codes == GAP).any(axis=0)):
-            given = {node: code for node, code in enumerate(codes[:, row].tolist()) if code != GAP}
-            with suppress(ImpossibleError):
-                result[:, :, row] = np.hstack([block for block, _ in self.blocks(given, count, rng)]).T
-        return result
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +53,6 @@ class Boltzmann(Answers):
     """Of plain draws, as measured with nothing given but the target's own evidence."""
 
     def blocks(self, given: Mapping[int, int], count: int, rng: np.random.Generator) -> Counted:
-        """Given bits that are impossible are refused before the first block is asked for."""
         parts = self._under(given)
         if (given or not len(parts.free)) and (summed := self._summed(parts)):
             pinned = [TableConditional.pinned(*each) for each in parts.held.items()]
@@ -103,8 +86,7 @@ class Boltzmann(Answers):
             words[free], words[list(held)] = pool.words, -held_bits[:, None]
             yield pool._replace(words=words)
 
-    def down(self, codes: np.ndarray) -> np.ndarray:
-        """The probability of −1 in each gap of (spins, rows) bits. An impossible row has NaN."""
+    def chances(self, codes: np.ndarray, nodes: Sequence[int]) -> list[np.ndarray]:
         gaps = codes == GAP
         is_possible = (codes != IMPOSSIBLE).all(axis=0)
         down = codes.astype(float)
@@ -119,37 +101,32 @@ class Boltzmann(Answers):
                 gap, (1 + np.tanh(self.beta * (if_down - if_up)[: gap.shape[1]] / 2)) / 2, known
             )
             gaps[:, is_single] = False
-        open_rows = np.flatnonzero(gaps.any(axis=0) & is_possible)
-        distinct, copies = np.unique(codes[:, open_rows], axis=1, return_inverse=True)
-        estimates = 0
-        for number, row in enumerate(distinct.T.tolist()):
-            parts = self._under({spin: bit for spin, bit in enumerate(row) if bit != GAP})
-            rows = open_rows[copies.ravel() == number]
-            if summed := self._summed(parts):
-                chances = np.array(summed.marginals(carry_on).probabilities)[:, 1]
-            else:
-                pools = self.pools(_DRAWS_FOR_A_ROW, np.random.default_rng(0), parts)
-                downs = [np.bitwise_count(pool.words[parts.free]).sum(axis=1) for pool in pools]
-                chances = np.sum(downs, axis=0) / _DRAWS_FOR_A_ROW
-                estimates += len(rows)
-            down[np.ix_(parts.free, rows)] = chances[:, None]
-        if estimates:
-            warn_of_input([f"the answer is an estimate for {estimates:,} of the rows, which have too many gaps"])
-        return np.where(is_possible, down, np.nan)
+        for rows, (free, chances) in by_row(codes, gaps.any(axis=0) & is_possible, self._down_given):
+            down[np.ix_(free, rows)] = chances[:, None]
+        down[:, ~is_possible] = np.nan
+        return [np.column_stack([1 - down[node], down[node]]) for node in nodes]
 
-    def likeliest(self, codes: np.ndarray, spins: Sequence[int]) -> np.ndarray:
-        """The bits, with the gaps of `spins` filled jointly. If there are no others, that is a lowest state."""
-        result, rng = codes.copy(), np.random.default_rng(0)
-        is_open = (codes == GAP) & np.isin(np.arange(len(codes)), spins)[:, None]
-        is_single = is_open.sum(axis=0) == 1
-        down = self.down(codes[:, is_single])
-        result[:, is_single] = np.where(is_open[:, is_single] & ~np.isnan(down), down > 0.5, codes[:, is_single])
-        for row in np.flatnonzero(is_open.sum(axis=0) > 1):
-            sums = (is_open[:, row] != (codes[:, row] == GAP)).any()
-            source, count = (self, 16 * VOTES) if sums else (replace(self, beta=math.inf), 1)
-            draws = source.drawn(codes[:, [row]], count, rng)[:, is_open[:, row], 0]
-            result[is_open[:, row], row] = commonest(draws, may_mix=False)
-        return result
+    def _down_given(self, given: Mapping[int, int]) -> tuple[tuple[np.ndarray, np.ndarray], bool]:
+        """The free spins with the probability of −1 in each, and whether that is exact."""
+        parts = self._under(given)
+        if summed := self._summed(parts):
+            return (parts.free, np.array(summed.marginals(carry_on).probabilities)[:, 1]), True
+        pools = self.pools(_DRAWS_FOR_A_ROW, np.random.default_rng(0), parts)
+        downs = sum(np.bitwise_count(pool.words[parts.free]).sum(axis=1) for pool in pools)
+        return (parts.free, downs / _DRAWS_FOR_A_ROW), False
+
+    @property
+    def _free(self) -> np.ndarray:
+        return np.delete(np.arange(self.target.ising.n), list(self.target.given))
+
+    def _best(self, nodes: Sequence[int], given: Mapping[int, int], *, sums: bool) -> tuple[np.ndarray, bool]:
+        rng = np.random.default_rng(0)
+        if sums:
+            return commonest(rows_of(self.blocks(given, JOINT_VOTES, rng))[:, nodes], may_mix=False), False
+        parts = self._under(given)
+        if plan := _narrow_plan(parts):
+            return parts.whole(heaviest_state(plan, carry_on))[nodes], True
+        return rows_of(pool_blocks(replace(self, beta=math.inf).pools(1, rng, parts)))[0, nodes], False
 
     @cached_property
     def _model(self) -> Model:
@@ -162,13 +139,15 @@ class Boltzmann(Answers):
 
     def _summed(self, parts: UnderEvidence) -> Summed | None:
         """None if the free spins are too wide."""
-        ising = parts.rest.spins
-        assert ising
-        order = greedy_order(ising.graph, FILL, 0, np.random.default_rng(0), Budget(steps=_ORDER_STEPS))
-        if not tables_fit(eliminate(ising.graph, order), _TABLE_MEGABYTES):
-            return None
-        beta = self.beta if self.beta < math.inf else freezing_beta(ising.strength)
-        return sum_up(spin_plan(ising, order, carry_on), beta, carry_on)
+        beta = self.beta if self.beta < math.inf else freezing_beta(parts.rest.body.strength)
+        return sum_up(plan, beta, carry_on) if (plan := _narrow_plan(parts)) else None
+
+
+def _narrow_plan(parts: UnderEvidence) -> Plan | None:
+    ising = parts.rest.spins
+    assert ising
+    order = greedy_order(ising.graph, FILL, 0, np.random.default_rng(0), Budget(steps=_ORDER_STEPS))
+    return spin_plan(ising, order, carry_on) if tables_fit(eliminate(ising.graph, order), _TABLE_MEGABYTES) else None
 
 
 def _own_population(sampler: WeightedSampler, rng: np.random.Generator, size: int) -> Pool:

@@ -76,8 +76,7 @@ def by_bit(down: Average) -> Average:
 def whole_point(parts: UnderEvidence, point: FreePoint, lowest: np.ndarray) -> Point:
     """`lowest` has the codes of the free variables. The held ones come first in the order."""
     rest, free, held, variables = parts
-    codes = np.zeros(len(variables) + variables.hidden, np.int64)
-    codes[free], codes[list(held)] = lowest, list(held.values())
+    codes = parts.whole(lowest)
     report = replace(
         _whole_report(parts, point.report),
         lowest_energy=rest.energy_of(lowest),

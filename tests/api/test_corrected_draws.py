@@ -61,6 +61,22 @@ def test_answers_given_some_spins_are_those_of_the_couplings(poor, monkeypatch, 
     assert np.mean([list(each.values()) for each in drawn], axis=0) == pytest.approx(means, abs=0.1)
 
 
+def test_a_column_that_the_derivation_was_given_need_not_be_there_to_impute():
+    """So hot that no number of draws would agree on the likeliest state."""
+    model = orderopt.derive(GLASS, beta=0.05, given={16: 1}, max_terms=1, order="sequential")
+    with warnings.catch_warnings(action="error", category=orderopt.InputWarning):
+        filled = model.impute(dict.fromkeys(range(1, 16)))
+    assert list(filled.values()) == SPINS[(SHARES * (SPINS[:, 15] == 1)).argmax(), :15].tolist()
+
+
+def test_likeliest_values_that_are_not_proved_come_with_a_warning(poor, monkeypatch):
+    with pytest.warns(orderopt.InputWarning, match="estimate for 2 of the rows"):
+        poor.likeliest([{16: 1}] * 2, [1, 2])
+    monkeypatch.setattr(boltzmann, "_TABLE_MEGABYTES", 0)
+    with pytest.warns(orderopt.InputWarning, match="estimate for 1 of the rows"):
+        poor.likeliest({16: 1})
+
+
 def test_a_spin_given_all_the_others_follows_its_field(poor):
     rows, ising = SPINS[::997], ising_of(GLASS)
     fields = (rows @ ising.matrix + ising.fields)[:, 4]
