@@ -6,13 +6,12 @@ It is no member of `ROUTES`, which all start from an annealing of spins, but it 
 import math
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from orderopt.core.barren import TOLERANCE, without_barren
 from orderopt.core.conditionals import TableProduct
-from orderopt.core.conditionals.categorical import log_probabilities_of
 from orderopt.core.factors import FactorModel, ImpossibleError, Table
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.ordering.tables import log_table_size
@@ -23,59 +22,23 @@ from orderopt.deriving.candidates import TICK
 from orderopt.deriving.checks import CHECKS, Witness, judge
 from orderopt.deriving.corrected import SWEEPS
 from orderopt.deriving.drawer import Drawer
-from orderopt.deriving.estimates import Draws, Estimate, Figures
 from orderopt.deriving.lowest import LowState
 from orderopt.deriving.measuring import draw_count, with_estimates
 from orderopt.deriving.point import FreePoint, TableTarget
 from orderopt.deriving.thermodynamics import Thermodynamics
+from orderopt.deriving.wide.gauge import TableGauge
 from orderopt.deriving.wide.landscape import TABLE_ANNEALING, TableLandscape
-from orderopt.deriving.wide.possible import possible_state
 from orderopt.deriving.wide.sampler import TableSampler
 from orderopt.deriving.wide.sums import DEAD
+from orderopt.deriving.wide.tuning import WIDE
 from orderopt.deriving.witnesses import ANNEALED, FEW_GROUPS_FACTOR, MODEL
 from orderopt.exact.minibuckets import SECONDS_PER_ENTRY, Relaxed, mini_buckets
 from orderopt.solvers.phases import small_table_order
 from orderopt.solvers.seeds.greedy import FILL, greedy_order
 from orderopt.support.budget import STEPS_PER_SECOND, Budget, OutOfTimeError
 from orderopt.support.compiling import clock
-from orderopt.support.errors import InputError
 from orderopt.support.settings.deriving import DeriveOptions
 
-
-@dataclass(frozen=True)
-class WideTuning:
-    """Chosen on generated models, and on exact ones that were held to a small memory."""
-
-    first_share: float = 0.2
-    annealing_share: float = 0.1
-    lowest_share: float = 0.12
-    """Of the time left, for the rival build, the annealing and the lowest state. The model has the rest."""
-    building_share: float = 0.5
-    solving_share: float = 0.5
-    doubted_share: float = 0.25
-    passes: int = 6
-    untimed_entries: float = 2e7
-    entries_per_variable: float = 2**18
-    """With more, draws gain more from the time than the tables do."""
-    rival_entries: float = 1 / 8
-    """With no time limit, beside the model's."""
-    rival_excess: float = 256
-    """A greedy order whose table size is this many times the model's is not good enough for the rival."""
-    chills: tuple[float, ...] = (4.0, 32.0)
-    """β times a table's mean range, in the builds that seek the lowest state."""
-    most_annealed: int = 2048
-    """Variables. With more, annealing is far too noisy to witness anything."""
-    largest_error: float = 0.1
-    """Of a log Z that has converged. Dense models with two or three times this have lost half of their weight."""
-    unresolved_share: float = 0.15
-    """The least error of a marginal, beside that of log Z."""
-    reach_nats: float = 7.0
-    """Derived: a valley whose weights are this far above Z gets next to none of the draws of a population."""
-    untimed_solving: float = 60
-    """Seconds of CP-SAT's own count."""
-
-
-WIDE = WideTuning()
 _RIVAL = "a second build"
 
 
@@ -87,18 +50,17 @@ class WideRoute:
         self._model, self._order, self._options, self._is_given = model, order, options, is_given
         self._rng = np.random.default_rng(options.seed)
         self._budget = budget
-        self._unscaled = TableLandscape(model, budget.checkpoint)
-        self._met: list[np.ndarray] = []
+        self._gauge = TableGauge(model, self._rng, budget)
         self._upper = math.inf
 
     def point(self, beta: float, known: LowState) -> tuple[FreePoint, LowState]:
         """`known` is the lowest state so far. `OutOfTimeError` only before there is a model."""
         if known.energy < math.inf:
-            self._met.append(known.bits)
+            self._gauge.met.append(known.bits)
         point = self._measured(beta, known) if beta < math.inf else self._frozen(known)
         terms = sum(each.term_count for each in point.conditionals)
         report = replace(point.report, terms=terms, order="given" if self._is_given else "found")
-        return point._replace(report=report), known if known.proved else self._lowest()
+        return point._replace(report=report), known if known.proved else self._gauge.lowest()
 
     def _measured(self, beta: float, known: LowState) -> FreePoint:
         budget, model = self._budget, self._scaled(beta)
@@ -114,7 +76,7 @@ class WideRoute:
             if model.n <= WIDE.most_annealed and not budget.expired():
                 found[ANNEALED] = self._annealed(landscape, beta, budget.part(WIDE.annealing_share))
             self._seek_lowest(known, budget.part(WIDE.lowest_share))
-            if lowest := self._lowest_or_solved(budget.part(WIDE.solving_share)):
+            if lowest := self._gauge.lowest_or_solved(budget.part(WIDE.solving_share)):
                 valley = np.tile(lowest.bits[:, None], 64)
                 landscape.sweep(valley, 1.0, SWEEPS, self._rng)
             if budget.expired():
@@ -139,9 +101,9 @@ class WideRoute:
         plain: Population | None,
         valley: np.ndarray | None,
     ) -> FreePoint:
-        n, lowest = self._model.n, self._lowest()
+        lowest = self._gauge.lowest()
         floor = -beta * lowest.energy
-        alone = self._draws(Population.of(np.tile(lowest.bits[:, None], 64), np.full((GROUPS, 2), floor)))
+        alone = self._gauge.draws(Population.of(np.tile(lowest.bits[:, None], 64), np.full((GROUPS, 2), floor)))
         witnesses = [witness for name in (MODEL, _RIVAL, ANNEALED) if (witness := found.get(name))]
         last_resort = Witness("the lowest state", alone.figures(beta), faults=("it is one state",))
         verdict = judge(witnesses or [last_resort], floor, may_share_losses=True)
@@ -150,7 +112,7 @@ class WideRoute:
         figures, is_sound = verdict.figures, verdict.is_sound
         if not doubts and figures.log_z.error > WIDE.largest_error:
             doubts = ["the error of log Z is too large to rule out a lost valley"]
-        if is_sound and valley is not None and self._is_beyond_reach(valley, beta, relaxed, figures):
+        if is_sound and valley is not None and self._gauge.is_beyond_reach(valley, beta, relaxed, figures):
             doubts, is_sound = [*doubts, "the draws do not reach the valley of the lowest state"], False
         # A share of the weight that log Z cannot resolve may be missing from any marginal.
         errors = np.hypot(figures.down.error, WIDE.unresolved_share * figures.log_z.error)
@@ -159,37 +121,24 @@ class WideRoute:
         if verdict.source != MODEL:
             notes.append(f"log Z and the averages are from {verdict.source}")
         if not is_sound:
-            strength, most_entropy = self._model.strength, np.log(self._model.cardinalities).mean()
-            least, most = np.array(
-                [[-strength / n, 0, 0, 0, 0, 0], [strength / n, (beta * strength) ** 2 / n, 0, most_entropy, 0, 0]]
-            )
-            figures = replace(figures.spanning(least, most), log_z=Estimate(figures.log_z.value, math.inf))
+            figures = self._gauge.spanning(figures, beta)
             notes.append("no estimate passed its checks, so each error spans the whole range of its figure")
         bound, ess = floor, 0.0
         if plain and len(alive := _alive(plain)):
             # Of the plain draws that are possible, since with the others the KL divergence is infinite.
             bound = alive.mean() + math.log(len(alive) / plain.log_weights.size)
-            ess = self._draws(plain).effective_share()
+            ess = self._gauge.draws(plain).effective_share()
         report = Thermodynamics(beta, False, not doubts, 0, ess=ess, notes=tuple(notes), log_z_upper=self._upper)
         constant = beta * sum(float(table.log_weights) for table in self._model.tables if not table.scope)
         target = TableTarget(relaxed.senders, relaxed.log_scale - constant, constant)
         return FreePoint(with_estimates(report, figures, bound), relaxed.conditionals, figures.down, target=target)
-
-    def _is_beyond_reach(self, states: np.ndarray, beta: float, relaxed: Relaxed, figures: Figures) -> bool:
-        """Whether they lie far below the draws, and the model would hardly draw them even if they mattered."""
-        depths, averages, n = beta * self._unscaled.depths_at(states), figures.averages, self._model.n
-        excess = np.median(depths) + beta * n * averages.energy.value
-        if excess <= CHECKS.near_nats + CHECKS.clear_errors * math.sqrt(n * averages.heat_capacity.value):
-            return False
-        log_weights = depths - log_probabilities_of(relaxed.conditionals, states)
-        return np.median(log_weights) - figures.log_z.value > WIDE.reach_nats
 
     def _frozen(self, known: LowState) -> FreePoint:
         """The conditionals keep their own tables for later questions, and a message holds each to the lowest state."""
         relaxed = self._build(self._model, self._budget.part(WIDE.first_share), WIDE.rival_entries)
         with suppress(OutOfTimeError):
             self._seek_lowest(known, self._budget.part(0.9))
-        codes = self._lowest().bits
+        codes = self._gauge.lowest().bits
         pinned = [
             replace(
                 each,
@@ -238,12 +187,6 @@ class WideRoute:
             relaxed.conditionals[place] = TableProduct(node, np.array(parents, int), len(table.log_weights), [table])
         return relaxed._replace(log_z_upper=relaxed.log_z_upper + TOLERANCE * len(forward))
 
-    def _draws(self, *populations: Population) -> Draws:
-        draws = Draws(self._unscaled.read, lowest=self._met)
-        for population in populations:
-            draws.add(population)
-        return draws
-
     def _drawn(
         self, name: str, relaxed: Relaxed, landscape: TableLandscape, beta: float, budget: Budget, count: int
     ) -> tuple[Witness | None, Population]:
@@ -251,7 +194,7 @@ class WideRoute:
         sampler, started = TableSampler(relaxed, budget.checkpoint), clock()
         plain = sampler.draw(groups=GROUPS, size=64, rng=self._rng, resampling=False)
         pace = 4 * (clock() - started + TICK) / FEWEST_DRAWS
-        drawer = Drawer(self._draws, self._rng, landscape, sweeps=1)
+        drawer = Drawer(self._gauge.draws, self._rng, landscape, sweeps=1)
         draws = drawer.draw(sampler, budget, count=count, seconds_per_draw=pace, resampling=True)
         alive = _alive(plain)
         spread = alive.var() / 2 + math.log(FEWEST_DRAWS / len(alive)) if len(alive) else math.inf
@@ -267,7 +210,7 @@ class WideRoute:
             landscape, self._rng, budget, replace(TABLE_ANNEALING, group_size=1024) if budget.timed else TABLE_ANNEALING
         )
         log_weights = np.repeat(annealed.log_z[:, None], annealed.cold[0].shape[1], axis=1)
-        witness = Witness.of(ANNEALED, self._draws(Population.of(np.hstack(annealed.cold), log_weights)), beta)
+        witness = Witness.of(ANNEALED, self._gauge.draws(Population.of(np.hstack(annealed.cold), log_weights)), beta)
         figures = witness.figures.times_errors(FEW_GROUPS_FACTOR)
         return _supported(replace(witness, figures=figures, handicap=CHECKS.annealed_handicap))
 
@@ -276,37 +219,18 @@ class WideRoute:
         ranges = [np.ptp(each[each > -np.inf]) for _, each in self._model.tables]
         unit = np.count_nonzero(ranges) / (sum(ranges) or 1.0)
         for left, chill in zip(range(len(WIDE.chills), 0, -1), WIDE.chills, strict=True):
-            if known.proved or budget.expired() or (not unit and self._lowest_met()):
+            if known.proved or budget.expired() or (not unit and self._gauge.lowest_met()):
                 return
             part = budget.part(WIDE.building_share / left)
             sampler = TableSampler(self._build(self._scaled(chill * unit), part, WIDE.rival_entries), budget.checkpoint)
             codes = sampler.draw(groups=4, size=FEWEST_DRAWS // 4, rng=self._rng).words
-            codes = np.column_stack([codes[:, np.argsort(-self._unscaled.depths_at(codes))[:256:4]], *self._met[-64:]])
-            codes = np.ascontiguousarray(codes, self._unscaled.dtype)
+            codes = np.column_stack(
+                [codes[:, np.argsort(-self._gauge.unscaled.depths_at(codes))[:256:4]], *self._gauge.met[-64:]]
+            )
+            codes = np.ascontiguousarray(codes, self._gauge.unscaled.dtype)
             for colder in chill * unit * 2.0 ** np.arange(12):
-                self._unscaled.sweep(codes, max(1.0, colder), 2, self._rng)
-                self._met.append(codes[:, self._unscaled.depths_at(codes).argmax()].copy())
-
-    def _lowest_met(self) -> LowState | None:
-        depths = self._unscaled.depths_at(np.array(self._met, self._unscaled.dtype).reshape(-1, self._model.n).T)
-        if depths.max(initial=DEAD) == DEAD:
-            return None
-        codes = self._met[depths.argmax()].astype(self._unscaled.dtype)
-        is_top = all(each[tuple(codes[list(scope)])] == each.max() for scope, each in self._model.tables)
-        return LowState(-depths.max(), codes, proved=is_top)
-
-    def _lowest_or_solved(self, budget: Budget) -> LowState | None:
-        part = budget.part(untimed_steps=WIDE.untimed_solving * STEPS_PER_SECOND)
-        if not self._lowest_met() and (codes := possible_state(self._model, self._rng, part)) is not None:
-            self._met.append(codes)
-        return self._lowest_met()
-
-    def _lowest(self) -> LowState:
-        if lowest := self._lowest_or_solved(self._budget):
-            return lowest
-        if self._budget.stop.is_set():
-            raise OutOfTimeError
-        raise InputError("no possible state was found, nor a proof that there is none; give a longer --time-limit")
+                self._gauge.unscaled.sweep(codes, max(1.0, colder), 2, self._rng)
+                self._gauge.met.append(codes[:, self._gauge.unscaled.depths_at(codes).argmax()].copy())
 
 
 def _supported(witness: Witness) -> Witness | None:
