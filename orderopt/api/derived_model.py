@@ -24,7 +24,7 @@ from orderopt.core.words import to_words
 from orderopt.deriving.answers import Answers
 from orderopt.deriving.boltzmann import Boltzmann
 from orderopt.deriving.point import Point, TableTarget, Target, by_bit
-from orderopt.deriving.run import Run
+from orderopt.deriving.run import point_of
 from orderopt.deriving.thermodynamics import Average, Thermodynamics
 from orderopt.exact.gaps.answers import log_probabilities
 from orderopt.exact.gaps.network import Network
@@ -230,8 +230,7 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
             return super()._intervened(do)
         network = self._subject.network.setting(self.variables, do)
         model, given = observing(network.model(self.variables), network.likelihoods, [self.beta])
-        point = Run(model, given, None, DeriveOptions()).point(self.beta, Budget())
-        assert point
+        point = point_of(model, given, self.beta, DeriveOptions(), Budget())
         return model_of_point(point, self._subject._replace(network=network))
 
     def _probabilities(self, codes: np.ndarray, nodes: Sequence[int]) -> list[np.ndarray]:

@@ -16,7 +16,7 @@ from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.core.variables import Variables
 from orderopt.deriving.boltzmann import Boltzmann
 from orderopt.deriving.point import Target
-from orderopt.deriving.run import Run
+from orderopt.deriving.run import point_of
 from orderopt.exact.moments import exact_moments
 from orderopt.exact.spins import exact_conditionals
 from orderopt.support.budget import Budget
@@ -96,8 +96,8 @@ def _derived_reference(
     truth: IsingModel, options: EvaluationOptions, rng: np.random.Generator, report: Progress
 ) -> Reference:
     model = Model(Variables.of_spins(range(truth.n)), spins=truth)
-    derived = Run(model, {}, None, DeriveOptions(seed=options.seed)).point(1.0, Budget(report=report))
-    assert derived and isinstance(derived.target, Target)
+    derived = point_of(model, {}, 1.0, DeriveOptions(seed=options.seed), Budget(report=report))
+    assert isinstance(derived.target, Target)
     point = derived.report
     assert point.log_z is not None and point.log_z_error is not None
     boltzmann = Boltzmann(derived.target, 1.0, derived.conditionals, point.converged)

@@ -21,7 +21,7 @@ from orderopt.core.weighted import carry_on
 from orderopt.deriving.answers import JOINT_VOTES, Answers, by_row
 from orderopt.deriving.corrected import SWEEPS, corrected
 from orderopt.deriving.point import Point, TableTarget
-from orderopt.deriving.run import Run
+from orderopt.deriving.run import point_of
 from orderopt.deriving.thermodynamics import Thermodynamics
 from orderopt.deriving.wide.landscape import TABLE_ANNEALING, TableLandscape
 from orderopt.deriving.wide.possible import possible_state
@@ -139,6 +139,4 @@ class WideAnswers(Answers):
         """Its labels are the indices here, and its values the codes. At a finite β the tables are scaled already."""
         factors = self.landscape.model
         model = Model(Variables.of(range(factors.n), list(map(range, factors.cardinalities))), factors=factors)
-        point = Run(model, given, None, _OPTIONS).point(1.0 if beta < math.inf else beta, Budget())
-        assert point
-        return self.model_of(point)
+        return self.model_of(point_of(model, given, 1.0 if beta < math.inf else beta, _OPTIONS, Budget()))

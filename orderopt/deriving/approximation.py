@@ -13,7 +13,7 @@ from orderopt.core.ordering.elimination import EliminationTree
 from orderopt.deriving.bounds import lower_bound, mini_bucket_bound, upper_bound
 from orderopt.deriving.derivation import BUILDING_OVERRUN, MAX_PROJECTED_SPINS, derive_model
 from orderopt.deriving.least import closing_seconds
-from orderopt.deriving.lowest import LowState, lowest_state
+from orderopt.deriving.lowest import NO_STATE, LowState, lowest_state
 from orderopt.deriving.measuring import Measured, measure
 from orderopt.deriving.orders import TOO_LARGE, candidate_orders
 from orderopt.exact.spins import exact_conditionals, table_entries, tables_fit
@@ -41,7 +41,7 @@ def approximate(
     budget: Budget,
     *,
     held_total: int = 0,
-    lowest: LowState | None = None,
+    lowest: LowState = NO_STATE,
     narrowest: EliminationTree | None = None,
     may_refuse: bool = True,
 ) -> Measured:
@@ -57,13 +57,12 @@ def approximate(
     rng = np.random.default_rng(options.seed)
     building = budget.sparing(_MEASURING_SECONDS_PER_SPIN * ising.n).part(_BUILDING_SHARE)
     derivation = derive_model(ising, beta, trees, options.max_terms, rng, building, options.table_memory)
-    if not (lowest and lowest.proved):
+    if not lowest.proved:
         # The search leaves the derivation's own random numbers alone.
         side_rng = np.random.default_rng([options.seed, 1])
         metropolis = derivation.problem.metropolis if derivation.problem else None
         found = lowest_state(ising, derivation.met, narrowest, side_rng, budget.part(_LOWEST_SHARE), metropolis)
-        if not lowest or found.proved or found.energy < lowest.energy:
-            lowest = found
+        lowest = lowest.improved_by(found)
     point, lowest = measure(derivation, rng, budget, held_total, lowest)
     report = replace(point.report, log_z_lower=lower_bound(ising, beta, lowest.bits), log_z_upper=upper)
     return point._replace(report=report), lowest

@@ -11,7 +11,7 @@ from orderopt.core.barren import without_barren
 from orderopt.core.conditionals.categorical import likely_codes
 from orderopt.core.conditionals.table_product import Forward
 from orderopt.core.factors import FactorModel, ImpossibleError
-from orderopt.deriving.lowest import LowState
+from orderopt.deriving.lowest import NO_STATE, LowState
 from orderopt.deriving.point import FreePoint, with_averages
 from orderopt.deriving.shrinking import with_few_barren
 from orderopt.deriving.thermodynamics import Average, Thermodynamics, with_figures
@@ -54,7 +54,7 @@ class FactorRun:
         self._has_evidence = has_evidence
         self._plans: dict[bool, _Shrunk | BeyondTablesError] = {}
         """By whether barren variables may be dropped."""
-        self.lowest = LowState(math.inf, np.zeros(0, np.uint8))
+        self.lowest = NO_STATE
 
     def point(self, beta: float, budget: Budget) -> FreePoint:
         """`BeyondTablesError` comes as soon as it is known, so that another route has most of the time."""
@@ -171,6 +171,4 @@ class FactorRun:
         return point._replace(report=with_figures(point.report, figures), marginals=Average(means, errors))
 
     def _keep(self, codes: np.ndarray, *, proved: bool) -> None:
-        energy = -self._model.log_weight(codes.tolist())
-        if not self.lowest.proved and (proved or energy < self.lowest.energy):
-            self.lowest = LowState(energy, codes, proved)
+        self.lowest = self.lowest.improved_by(LowState(-self._model.log_weight(codes.tolist()), codes, proved))

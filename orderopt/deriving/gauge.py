@@ -37,9 +37,8 @@ class Gauge:
 
     def lowest_met(self) -> LowState:
         states, exponents = self._low_states()
-        if self.lowest and (self.lowest.proved or self.lowest.energy <= -exponents.max()):
-            return self.lowest
-        return LowState(float(-exponents.max()), states[exponents.argmax()])
+        met = LowState(float(-exponents.max()), states[exponents.argmax()])
+        return self.lowest.improved_by(met) if self.lowest else met
 
     def floor(self) -> float:
         """The log Z of the low states alone."""

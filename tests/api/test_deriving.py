@@ -15,7 +15,7 @@ from evaluation.derive.tasks import CRITICAL, graph_of
 from orderopt.core.conditionals import TermConditional
 from orderopt.core.ising import IsingModel
 from orderopt.core.words import Polynomial
-from orderopt.deriving import approximation, derivation, orders, run
+from orderopt.deriving import approximation, derivation, orders, spin_run
 from orderopt.deriving.annealing import ANNEALING
 from orderopt.deriving.measuring import MEASURING
 from orderopt.deriving.projection import passes
@@ -186,8 +186,8 @@ def test_work_that_is_cut_short_warns_and_leaves_a_whole_model(stage, max_terms,
 def test_the_draws_so_far_are_kept_when_measuring_is_cut_short(max_terms, monkeypatch):
     tune(monkeypatch, MEASURING, most_draws=2**16)
     tune(monkeypatch, MEASURING, plain_is_enough=np.inf)
-    monkeypatch.setattr(run, "_SPARE_SECONDS", 0)
-    monkeypatch.setattr(run, "_AVERAGES_SHARE", -1)
+    monkeypatch.setattr(spin_run, "_SPARE_SECONDS", 0)
+    monkeypatch.setattr(spin_run, "_AVERAGES_SHARE", -1)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", orderopt.ConvergenceWarning)
         report = orderopt.derive(GLASS, max_terms=max_terms, progress=cut_off_at(monkeypatch, "32,768 draws")).report

@@ -13,7 +13,7 @@ from orderopt.core.factors import FactorModel, Table
 from orderopt.core.ising import IsingModel
 from orderopt.core.model import Model
 from orderopt.core.variables import Variables
-from orderopt.deriving import run
+from orderopt.deriving import run, spin_run
 from orderopt.deriving.lowest import finding
 from orderopt.exact.plan import Plan
 from orderopt.support.budget import Budget
@@ -40,7 +40,7 @@ def test_one_plan_gives_everything_of_a_small_model_at_every_beta(ring, monkeypa
     # The other sources of figures: the kernel for minima, draws, and the search for an order.
     monkeypatch.delattr(finding, "minimised")
     for name in "drawn_averages", "approximate", "candidate_orders":
-        monkeypatch.delattr(run, name)
+        monkeypatch.delattr(spin_run, name)
     for model in orderopt.derive(ring(), beta=[0.5, 2]):
         report, even, odd = model.report, 2 * math.cosh(model.beta), 2 * math.sinh(model.beta)
         z = even**10 + odd**10

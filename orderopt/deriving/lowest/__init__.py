@@ -1,6 +1,6 @@
 """The lowest state of a model of spins: proved where the tables fit, and searched for elsewhere."""
 
 from orderopt.deriving.lowest.finding import freeze, lowest_state, seek_low_states
-from orderopt.deriving.lowest.states import LowState
+from orderopt.deriving.lowest.states import NO_STATE, LowState
 
-__all__ = ["LowState", "freeze", "lowest_state", "seek_low_states"]
+__all__ = ["NO_STATE", "LowState", "freeze", "lowest_state", "seek_low_states"]

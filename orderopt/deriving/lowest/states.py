@@ -16,6 +16,14 @@ class LowState(NamedTuple):
     proved: bool = False
     """Whether no state is lower, up to the rounding of sums in double precision."""
 
+    def improved_by(self, found: "LowState") -> "LowState":
+        """A proved state is never given up."""
+        return found if not self.proved and (found.proved or found.energy < self.energy) else self
+
+
+NO_STATE = LowState(np.inf, np.zeros(0, np.uint8))
+"""Before any is found."""
+
 
 def state_of(exponent: Polynomial, bits: np.ndarray) -> LowState:
     return LowState(0.0 - _exponent_at(exponent.members, exponent.coefficients, bits), bits)
