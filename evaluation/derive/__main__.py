@@ -23,9 +23,6 @@ _TWOBO = [
     ("RRG_PM_d3_N256", 1.0, 10),
     ("RRG_PM_d3_N1024", 1.0, 40),
 ]
-_RACED = ("2D_EA_PM_L32_0", "RRG_PM_d3_N1024_0", "3D_EA_PM_L8_0")
-_RACE_SECONDS = 15
-_ANNEALED_GROUP = 512
 _WITH_EXACT_ANSWER = [
     ("torus:7 glass", 1.0),
     ("torus:7 glass", 3.0),
@@ -68,7 +65,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     elif on_files is None:
         print(f"Skipping the rest. Put the couplings of github.com/cqsl/sparse-twobody-arnn in {path}.")
     else:
-        for part in _accuracy, _scale, _orders, _race:
+        for part in _accuracy, _scale, _orders:
             part(experiment, on_files)
         _hard_models(experiment)
 
@@ -92,32 +89,6 @@ def _scale(experiment: Experiment, on_files: Row) -> None:
     experiment.write(
         "derive_scale", experiment.run(tasks.accuracy, [case | {"beta": 1.0} | on_files for case in cases], 1)
     )
-
-
-def _race(experiment: Experiment, on_files: Row) -> None:
-    cases = [
-        {"name": name, "beta": 1.0, "seconds": _RACE_SECONDS, "seed": seed} | on_files
-        for name in _RACED
-        for seed in range(10)
-    ]
-    derived = grouped(experiment.run(tasks.accuracy, cases, workers=1), "name")
-    annealed = grouped(experiment.run(tasks.annealing, [case | {"size": _ANNEALED_GROUP} for case in cases], 1), "name")
-    rows = []
-    for (name,), own in derived.items():
-        ours, theirs = ([float(row["log_z"]) for row in group] for group in (own, annealed[(name,)]))
-        rows.append(
-            {
-                "name": name,
-                "seconds": _RACE_SECONDS,
-                "mean": f"{np.mean(ours):.4f}",
-                "deviation": float(np.std(ours, ddof=1)),
-                "stated_error": float(np.mean([row["log_z_error"] for row in own])),
-                "not_converged": sum(not row["converged"] for row in own),
-                "annealing_mean": f"{np.mean(theirs):.4f}",
-                "annealing_deviation": float(np.std(theirs, ddof=1)),
-            }
-        )
-    experiment.write("derive_annealing", rows)
 
 
 def _coverage(experiment: Experiment) -> None:

@@ -2,7 +2,6 @@
 
 import resource
 import warnings
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +15,7 @@ from evaluation.derive.hard_families import FAMILIES
 from orderopt.api.labelled import Order
 from orderopt.commands.batches.runner import Result
 from orderopt.core.ising import paper_model
-from orderopt.deriving.annealing import ANNEALING, anneal
-from orderopt.deriving.metropolis import Landscape
-from orderopt.deriving.moves import metropolis_for
 from orderopt.files.objects.models import graph_of_ising, index_graph, ising_of
-from orderopt.support.budget import Budget
-from orderopt.support.compiling import clock
 
 CRITICAL = 0.4406868
 """Onsager's β for the square lattice, ln(1 + √2) / 2."""
@@ -100,18 +94,6 @@ def accuracy(
     point = _model(graph, beta, time_limit=seconds, max_terms=max_terms, seed=seed).report
     peak = {"peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} if len(graph) > 1024 else {}
     return {"rows": [_row(point, _closed_form(name, graph, beta)) | peak]}
-
-
-def annealing(name: str, beta: float, seconds: float, seed: int, size: int, path: str = "") -> Result:
-    """The baseline: all the time goes to the compiled population annealing that `derive` itself uses."""
-    ising = ising_of(graph_of(name, path))
-    metropolis, tuning = metropolis_for(ising), replace(ANNEALING, timed_sweeps=10**6, group_size=size)
-    started = clock()
-    budget = Budget(deadline=started + seconds)
-    annealed = anneal(
-        Landscape(ising, beta, metropolis, budget.checkpoint), np.random.default_rng(seed), budget, tuning
-    )
-    return {"rows": [{"log_z": f"{annealed.pooled_log_z:.5f}", "took": clock() - started}]}
 
 
 def coverage(name: str, beta: float, instance: int, max_terms: int, seconds: float) -> Result:
