@@ -165,6 +165,6 @@ def _grids(points: Sequence[Thermodynamics], is_network: bool) -> list[Grid]:
 def _lowest_state(point: Thermodynamics) -> str:
     state = point.lowest_state or {}
     if len(state) > _SHOWN_VARIABLES:
-        return "The lowest energy is a total, at β = 1. --json has its state."
+        return "The lowest energy is a total, and does not depend on β. --json has its state."
     pairs = ", ".join(f"{label}={value}" for label, value in state.items())
-    return f"The lowest energy is a total, at β = 1. Its state is {pairs}."
+    return f"The lowest energy is a total, and does not depend on β. Its state is {pairs}."
