@@ -164,6 +164,14 @@ def test_every_flag_has_help_with_its_default():
     assert all(method in commands["search"].format_help() for method in METHODS)
 
 
+def test_help_lists_each_command_under_a_task_with_examples_that_parse():
+    parser = build_parser()
+    for name, command in parser._subparsers._group_actions[0].choices.items():
+        assert parser.format_help().count(f"\n  {name} ") == 1
+        examples = [line.split()[1:] for line in command.format_help().splitlines() if line.startswith("  orderopt ")]
+        assert {parser.parse_args(words).command for words in examples} == {name}
+
+
 def test_help_loads_no_numerical_library():
     script = (
         "import sys, orderopt.commands.main as m; m.parse(['search']); print({'numpy', 'numba'} & set(sys.modules))"

@@ -9,12 +9,14 @@ from orderopt.support.settings.inputs import InputSettings
 from orderopt.support.settings.search import Settings
 
 Kind = TypeVar("Kind", bound=InputSettings)
-NewCommand = Callable[[str, str], ArgumentParser]
-"""Takes a command's name and purpose."""
+NewCommand = Callable[..., ArgumentParser]
+"""Takes a command's name, its line in the list of commands, the arguments that it needs, a description and examples."""
 Flags = _ActionsContainer
 """A parser, or one of its groups."""
-_ORDER_OUT = "write the order as .json, .txt or .csv (a label a line), .elim, .npz or .td (default: none)"
-ORDER_IN = "sequential, checkerboard, diagonal, cross, closed-form, or a JSON, list, .elim, .npz or .td file"
+ORDER_IN = (
+    "a file as `search --out` writes it, such as one label a line, "
+    "or a baseline: sequential, checkerboard, diagonal, cross or closed-form"
+)
 
 
 def whole_number(text: str) -> int:
@@ -52,10 +54,12 @@ def add_sample_reading(parser: ArgumentParser, *more: str) -> None:
     add_settings(parser.add_argument_group("reading the samples"), "header", "column_roles", "weights", *more)
 
 
-def add_outputs(flags: Flags) -> None:
-    flags.add_argument("--out", metavar="FILE", help=_ORDER_OUT)
-    flags.add_argument("--plot", metavar="FILE", help="draw the order as .png, .svg or .pdf (default: none)")
-    flags.add_argument("--json", action="store_true", help="print one JSON object, not the report (default: off)")
+def add_outputs(parser: ArgumentParser, out: str, drawn: str, suffix: str = "", unset: str = "default: none") -> Flags:
+    group = parser.add_argument_group("output")
+    group.add_argument("--out", metavar=f"FILE{suffix}", help=f"{out} ({unset})")
+    group.add_argument("--plot", metavar="FILE", help=f"draw {drawn} as .png, .svg or .pdf (default: none)")
+    group.add_argument("--json", action="store_true", help="print one JSON object, not the report (default: off)")
+    return group
 
 
 def settings_of(arguments: Namespace, kind: type[Kind]) -> Kind:

@@ -1,17 +1,21 @@
 """The flags of `path`."""
 
-from orderopt.commands.flags.common import NewCommand, add_settings
+from orderopt.commands.flags.common import NewCommand, add_outputs, add_settings
 from orderopt.support.settings.paths import PathOptions
+
+_PATH = """Find a sequence in which to contract the tensors of a network, or of an einsum, two at a time, with few \
+operations. To fit a memory it slices: the path is followed once for each value of some indices. The smallest file is:
+  {"equation": "ab,bc,cd->ad", "shapes": [[90, 20], [20, 70], [70, 5]]}"""
 
 
 def add_commands(command: NewCommand) -> None:
-    path = command("path", "find a contraction path for a tensor network")
-    path.usage = "%(prog)s --network FILE [options]"
-    layouts = "JSON with inputs, output and size_dict, or with equation and shapes, or OMEinsum's (required)"
+    purpose = "find a cheap contraction path, within a given memory"
+    path = command("path", purpose, "--network FILE", _PATH, "--network network.json --memory 2GB --out path.json")
+    layouts = "JSON with equation and shapes, or with inputs, output and size_dict, or OMEinsum's (required)"
     path.add_argument("--network", required=True, metavar="FILE", help=layouts)
-    add_settings(path, "time_limit", "memory", "itemsize", "max_size", of=PathOptions)
-    path.add_argument("--slice", dest="slicing", action="store_true", help="slice to meet --max-size (default: off)")
-    add_settings(path, "steps", "seed", "jobs", "storage", "study", of=PathOptions)
-    path.add_argument("--out", metavar="FILE", help="write the path as .json (default: none)")
-    path.add_argument("--plot", metavar="FILE", help="draw each step's size as .png, .svg or .pdf (default: none)")
-    path.add_argument("--json", action="store_true", help="print one JSON object, not the report (default: off)")
+    add_outputs(path, "write the path as .json", "each step's size")
+    memory = path.add_argument_group("limiting the memory")
+    add_settings(memory, "memory", "itemsize", "max_size", of=PathOptions)
+    memory.add_argument("--slice", dest="slicing", action="store_true", help="slice to meet --max-size (default: off)")
+    how = path.add_argument_group("how to search")
+    add_settings(how, "time_limit", "steps", "seed", "jobs", "storage", "study", of=PathOptions)

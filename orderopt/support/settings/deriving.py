@@ -12,9 +12,15 @@ DEFAULT_TABLE_MB = 3500
 @dataclass(frozen=True)
 class DeriveOptions(Options):
     max_terms: int | None = setting(
-        int, None, "T", "the most terms in one message; larger tables are then approximated too", "from the time"
+        int,
+        None,
+        "T",
+        "the most terms that summing out a variable may leave; larger tables are then approximated",
+        "chosen to suit the time",
     )
-    time_limit: float | None = setting(float, None, "S", "seconds for all the work of one β", "until it stalls")
+    time_limit: float | None = setting(
+        float, None, "S", "seconds for all the work of one β", "until it stops improving"
+    )
     table_memory: int = setting(int, DEFAULT_TABLE_MB, "MB", "the most memory for exact tables")
     seed: int = setting(int, 0, "N", "the random seed")
     jobs: int = setting(int, 1, "N", "cores to use, or -1 for all")
@@ -25,14 +31,14 @@ class DeriveSettings(DeriveOptions, InputSettings):
     """The flags of `derive`, and the keys of its jobs in a batch file."""
 
     beta: str = setting(
-        str, "1", "B[,B…]", "inverse temperatures, which multiply the whole energy; inf seeks the lowest state"
+        str, "1", "B[,B…]", "inverse temperatures β, which multiply the whole energy; inf seeks only the minimum"
     )
     couplings: str | None = setting(
-        str, None, "NAME", "draw couplings from the seed: ferromagnet, glass or uniform-glass", "the graph's own"
+        str, None, "NAME", "give the graph a model: ferromagnet, glass or uniform-glass", "the graph's own"
     )
     among: str | None = setting(str, None, "A=x,A=y", "observe that a variable has one of these values")
     likelihood: str | None = setting(str, None, "A=x:0.2,A=y:0.5", "soft evidence: a likelihood for each value")
-    do: str | None = setting(str, None, "A=x", "set variables of a Bayesian network, cutting them from their parents")
+    do: str | None = setting(str, None, "A=x", "intervene in a Bayesian network: set variables, whatever their causes")
     order: str | None = setting(
-        str, None, "NAME|FILE", "the sampling order, by name or as JSON, a list, .npz or .td", "search for one"
+        str, None, "NAME|FILE", "the sampling order: a file from `search --out`, or a baseline's name", "search for one"
     )

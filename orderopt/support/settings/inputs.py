@@ -19,10 +19,10 @@ GRAPH_FORMATS = (
 @dataclass(frozen=True)
 class InputSettings(Options):
     graph: str | None = setting(
-        str, None, "NAME|FILE", f"a graph file, or one of {GRAPH_NAMES}", "learned from --samples"
+        str, None, "NAME|FILE", f"the file of a graph or a model, or one of {GRAPH_NAMES}", "learned from --samples"
     )
     samples: str | None = setting(
-        str, None, "FILE", "a table of samples; the name dwave downloads the public D-Wave file once"
+        str, None, "FILE", "a table with a column for each variable, such as a CSV; dwave downloads the D-Wave samples"
     )
     couplings: str | None = setting(
         str,
@@ -33,13 +33,15 @@ class InputSettings(Options):
     )
     instance: int | None = setting(int, None, "N", "the seed from which --couplings are drawn", "that of --seed")
     evidence: str | None = setting(str, None, "FILE", "observed variables, as a UAI .evid file")
-    given: str | None = setting(str, None, "A=yes,B=2", "observed variables, by name")
+    given: str | None = setting(str, None, "A=yes,B=2", "observed variables and their values")
     broken: float = setting(float, 0.0, "F", "remove this share of the nodes, always the same ones")
-    penalty: float = setting(float, DEFAULT_PENALTY, "C", "RISE's penalty constant, for learning the graph")
+    penalty: float = setting(float, DEFAULT_PENALTY, "C", "the penalty when a graph is learned; more gives fewer edges")
     threshold: float | None = setting(
         float, None, "T", "drop couplings no stronger than this", "from the data when learning, else none"
     )
-    graph_format: str | None = setting(str, None, "NAME", ", ".join(GRAPH_FORMATS), "detected")
+    graph_format: str | None = setting(
+        str, None, "NAME", f"what the file holds: {', '.join(GRAPH_FORMATS)}", "detected"
+    )
     graph_header: str | None = setting(
         str, None, "yes|no", "whether the graph file's first row holds names or sizes", "detected"
     )
@@ -52,6 +54,11 @@ class InputSettings(Options):
     problem: int | None = setting(int, None, "N", "which problem of an OR-Library file, from 1", "its only one")
     header: str | None = setting(str, None, "yes|no", "whether the samples' first row holds names", "detected")
     column_roles: str | None = setting(
-        str, None, "A=ROLE,…", "variable, text, ignore or another role for columns, by name or number", "detected"
+        str,
+        None,
+        "A=ROLE,…",
+        "how to read columns, by name or number: as a variable, text (categories), count (the rows' weights), "
+        "ignore, decimal-point, decimal-comma, day-first or month-first",
+        "detected",
     )
     weights: str | None = setting(str, None, "COLUMN", "the column of the rows' counts or weights", "detected")

@@ -18,12 +18,13 @@ class FitOptions(Options):
         str,
         None,
         "NAME",
-        "full polynomials, selected terms, derived from learned couplings, or auto for the best on validation reads",
+        "how a variable depends on earlier ones: full polynomials, selected terms, derived from learned couplings, "
+        "or auto for whichever is best on the validation rows",
         "auto; full with --model-order or --l1",
     )
     model_order: int = setting(int, DEFAULT_MODEL_ORDER, "O", "full polynomials have terms of at most O − 1 parents")
-    l1: float | None = setting(float, None, "X", "the L1 weight of full polynomials", "from the number of reads")
-    time_limit: float | None = setting(float, None, "S", "seconds for the fit", "a repeatable amount of work")
+    l1: float | None = setting(float, None, "X", "the L1 weight of full polynomials", "from the number of rows")
+    time_limit: float | None = setting(float, None, "S", "seconds for the fit", "a fixed amount of work")
     seed: int = setting(int, 0, "N", "the random seed")
     jobs: int = setting(int, 1, "N", "cores to use, or -1 for all")
 
@@ -32,7 +33,7 @@ class FitOptions(Options):
 class FitSettings(FitOptions, InputSettings):
     """The flags of `fit`."""
 
-    valid: str | None = setting(str, None, "FILE", "validation samples", "a share of --samples")
+    valid: str | None = setting(str, None, "FILE", "rows on which to tune and check the model", "a share of --samples")
     missing: str | None = setting(
         str, None, "unknown|level", "whether a gap is an unknown value, or a value of its own", "unknown"
     )

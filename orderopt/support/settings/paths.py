@@ -12,12 +12,12 @@ _BYTES = re.compile(r"\s*(\d*\.?\d+(?:e\+?\d+)?)\s*(?:([kmgtp])(i?)b|b)?\s*", re
 
 @dataclass(frozen=True)
 class PathOptions(Options):
-    time_limit: float | None = setting(float, None, "S", "seconds of search", "until it stalls")
-    max_size: int | None = setting(int, None, "N", "the most entries that an intermediate may have", "no limit")
+    time_limit: float | None = setting(float, None, "S", "seconds of search", "until it stops improving")
+    max_size: int | None = setting(int, None, "N", "the most entries of an intermediate tensor", "no limit")
     slicing: bool = setting(bool, False, "", "slice to meet --max-size")
     memory: int | None = setting(str, None, "BYTES", "slice until the intermediates fit in this, as in 2GB", "no limit")
     itemsize: int = setting(int, 16, "N", "the bytes of one entry, which are 16 for complex128 and 4 for float32")
-    steps: int | None = setting(int, None, "N", "a repeatable budget; about 20 million steps take a second")
+    steps: int | None = setting(int, None, "N", "a repeatable limit on work; 2e7 steps take about a second")
     seed: int = setting(int, 0, "N", "the random seed")
     jobs: int = setting(int, 1, "N", "cores to use, or -1 for all")
     storage: str | None = setting(str, None, "FILE|URL", "a journal file or database for the trials", "in memory")

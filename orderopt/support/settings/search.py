@@ -20,25 +20,37 @@ from orderopt.support.settings.learning import check_polynomials, check_route
 class ModelOptions(Options):
     """The model that an order is for. A search and its evaluation must agree on it."""
 
-    model_order: int = setting(int, DEFAULT_MODEL_ORDER, "O", "terms have at most O − 1 parents")
-    l1: float | None = setting(float, None, "X", "the L1 weight of the conditionals' fit", "from the number of reads")
+    model_order: int = setting(
+        int, DEFAULT_MODEL_ORDER, "O", "each term of the model joins a variable to at most O − 1 parents"
+    )
+    l1: float | None = setting(float, None, "X", "the L1 weight of the conditionals' fit", "from the number of rows")
     train_count: int = setting(
         int, DEFAULT_TRAIN_COUNT, "N", "samples to draw from the graph's model when there is no --samples"
     )
     seed: int = setting(int, 0, "N", "the random seed")
-    conditionals: str = setting(str, "full", "NAME", "full, selected, derived or auto, as in fit")
+    conditionals: str = setting(str, "full", "NAME", "full, selected, derived or auto, as in `fit`")
 
 
 @dataclass(frozen=True)
 class SearchOptions(ModelOptions):
-    method: str = setting(str, "auto", "NAME", "auto, greedy, local, cpsat, exact or optuna")
+    method: str = setting(
+        str,
+        "auto",
+        "NAME",
+        "greedy is quickest, local anneals, auto adds some proof to that, exact and cpsat go on until it is proved, "
+        "and optuna races local searches in a study",
+    )
     objective: str = setting(
-        str, "auto", "NAME", "dk for (d, K), terms, size for table size, fit for held-out loss, or auto to choose"
+        str,
+        "auto",
+        "NAME",
+        "dk for the least (d, K), terms for the fewest parameters, size for the smallest tables of exact inference, "
+        "fit for the best fit to held-out samples, or auto to choose by the input",
     )
     time_limit: float | None = setting(
-        float, None, "S", "seconds of search", "until it stalls; exact and cpsat, until proved"
+        float, None, "S", "seconds of search", "until it stops improving; exact and cpsat, until proved"
     )
-    steps: int | None = setting(int, None, "N", "a repeatable budget; about 20 million steps take a second")
+    steps: int | None = setting(int, None, "N", "a repeatable limit on work; 2e7 steps take about a second")
     jobs: int = setting(int, 1, "N", "cores to use, or -1 for all")
     no_tie_break: bool = setting(bool, False, "", "return the first order of the least (d, K), whatever its fit")
     max_d: int | None = setting(
@@ -52,9 +64,9 @@ class SearchOptions(ModelOptions):
 @dataclass(frozen=True)
 class EvaluationOptions(ModelOptions):
     holdout: float | None = setting(
-        float, None, "F", "the share of reads kept from the search, for --evaluate", str(DEFAULT_HOLDOUT)
+        float, None, "F", "the share of the rows that is kept back for --evaluate", str(DEFAULT_HOLDOUT)
     )
-    count: int = setting(int, DEFAULT_COUNT, "N", "samples to generate for the error ε")
+    count: int = setting(int, DEFAULT_COUNT, "N", "samples to draw for ε, the error of means and covariances")
 
 
 @dataclass(frozen=True)
@@ -62,10 +74,10 @@ class Settings(EvaluationOptions, SearchOptions, InputSettings):
     """The flags of `search`, and the keys of a batch file."""
 
     start: str | None = setting(
-        str, None, "FILE", "an order to start from, by name or as JSON, a list, .elim, .npz or .td"
+        str, None, "FILE", "an order to improve on: a file as --out writes it, or a baseline's name"
     )
     first: str | None = setting(str, None, "A,B", "variables to sample first, in this sequence")
-    evaluate: bool = setting(bool, False, "", "fit and sample each order, and report its error")
+    evaluate: bool = setting(bool, False, "", "fit a sampler in each order, and report its error")
 
 
 def check_evaluation(options: EvaluationOptions) -> None:
