@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import orderopt
-from orderopt.files.access import replacing
+from orderopt.files.outputs import replacing
 
 TARGET = Path(orderopt.__file__).parent / "graphs" / "dwave.csv"
 CREDIT = """\

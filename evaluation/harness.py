@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from orderopt.commands.batches.runner import BatchRun, BatchTask, Result
-from orderopt.files.access import replacing, write_csv
+from orderopt.files.outputs import replacing, write_csv
 from orderopt.support.cores import cores
 
 Row = dict[str, Any]

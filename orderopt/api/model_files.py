@@ -7,7 +7,8 @@ from orderopt.api.derived_model import DerivedModel, model_of_point
 from orderopt.api.model import AutoregressiveModel
 from orderopt.api.reports.derivations import Subject
 from orderopt.deriving.point import Point
-from orderopt.files.access import PathLike, as_private_as
+from orderopt.files.access import PathLike
+from orderopt.files.outputs import as_private_as
 from orderopt.files.stored.derivations import StoredDerivation
 from orderopt.files.stored.models import StoredModel, load_model, save_model
 

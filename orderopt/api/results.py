@@ -15,7 +15,7 @@ from orderopt.api.reports.verdict import proof_sentence, reason, verdict
 from orderopt.core.ordering import tables
 from orderopt.core.ordering.criterion import Width, histogram_of, term_count, width_of
 from orderopt.core.ordering.elimination import EliminationTree
-from orderopt.files.access import label_to_json
+from orderopt.files.cells import label_to_json
 from orderopt.files.stored.orders import RESULT_FORMAT
 from orderopt.support.interrupts import Interrupted
 

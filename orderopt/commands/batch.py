@@ -17,7 +17,8 @@ from orderopt.commands.named_files import protecting_files
 from orderopt.commands.no_effect import note_no_effect
 from orderopt.commands.terminal import say
 from orderopt.commands.workloads import warm_up
-from orderopt.files.access import PLOT_SUFFIXES, check_format, check_output, reading, write_csv, write_figure
+from orderopt.files.access import check_format, reading
+from orderopt.files.outputs import PLOT_SUFFIXES, check_output, write_csv, write_figure
 from orderopt.files.stored.derivations import upgraded_derivation
 from orderopt.files.stored.orders import RESULT_FORMAT
 from orderopt.support.cores import cores

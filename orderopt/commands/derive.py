@@ -13,7 +13,7 @@ from orderopt.commands.flags.common import settings_of
 from orderopt.commands.graph_input import load_given, load_graph, with_couplings
 from orderopt.commands.main import INTERRUPTED
 from orderopt.commands.terminal import Progress, say
-from orderopt.files.access import PLOT_SUFFIXES, check_output, write_csv, write_figure
+from orderopt.files.outputs import PLOT_SUFFIXES, check_output, write_csv, write_figure
 from orderopt.support.compiling import clock
 from orderopt.support.errors import ConvergenceWarning, InputError, require
 from orderopt.support.progress import ProgressLike

@@ -10,7 +10,7 @@ from orderopt.commands.main import INTERRUPTED
 from orderopt.commands.no_effect import note_no_effect
 from orderopt.commands.sample_input import load_training_data
 from orderopt.commands.terminal import Progress, say
-from orderopt.files.access import PLOT_SUFFIXES, check_output, write_figure
+from orderopt.files.outputs import PLOT_SUFFIXES, check_output, write_figure
 from orderopt.support.compiling import clock
 from orderopt.support.errors import require
 from orderopt.support.interrupts import stopping_on_interrupt

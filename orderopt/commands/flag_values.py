@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from orderopt.core.graph import known_nodes
-from orderopt.files.table import number_in
+from orderopt.files.cells import number_in
 from orderopt.support.errors import require
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from orderopt.commands.flag_values import labels_in
 from orderopt.commands.model_rows import model_for_table, rows_for
 from orderopt.commands.terminal import say
-from orderopt.files.access import as_cell
+from orderopt.files.cells import as_cell
 from orderopt.files.samples.named_values import notation_of
 from orderopt.files.samples.writing import write_table
 from orderopt.support.errors import require

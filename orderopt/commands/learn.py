@@ -4,8 +4,8 @@ from orderopt.api.learning import learn_ising
 from orderopt.commands.flags.common import settings_of
 from orderopt.commands.sample_input import load_samples
 from orderopt.commands.terminal import Progress
-from orderopt.files.access import check_output
 from orderopt.files.graphs.reading import write_couplings
+from orderopt.files.outputs import check_output
 from orderopt.support.settings.inputs import InputSettings
 
 

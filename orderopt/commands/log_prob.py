@@ -12,12 +12,12 @@ from orderopt.commands.sample_input import column_roles, log_reading
 from orderopt.commands.terminal import say
 from orderopt.core.data import Data, mean_and_error
 from orderopt.core.graph import known_nodes
-from orderopt.files.access import check_output, replacing
+from orderopt.files.cells import numbers_in
 from orderopt.files.columns.names import column_called
 from orderopt.files.columns.packing import samples_from_array
 from orderopt.files.columns.samples import SampleChoices, names_counts
+from orderopt.files.outputs import check_output, replacing
 from orderopt.files.samples.named_values import note_columns, read_rows_to_score
-from orderopt.files.table import numbers_in
 from orderopt.support.errors import InputError
 
 if TYPE_CHECKING:

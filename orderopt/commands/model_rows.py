@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from orderopt.api.model import AutoregressiveModel
 from orderopt.api.model_files import read_model
 from orderopt.commands.flag_values import yes_or_no
-from orderopt.files.access import check_output
+from orderopt.files.outputs import check_output
 from orderopt.files.samples.named_values import read_rows
 
 if TYPE_CHECKING:

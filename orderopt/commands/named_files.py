@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import filterfalse
 
-from orderopt.files.access import PathLike, protecting, replacing
+from orderopt.files.access import PathLike
+from orderopt.files.outputs import protecting, replacing
 from orderopt.support.errors import InputError
 
 INPUTS = ("graph", "samples", "valid", "evidence", "start", "order", "model", "network", "file")

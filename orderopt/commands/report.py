@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from orderopt.commands.main import INTERRUPTED
 from orderopt.commands.terminal import Progress, say
-from orderopt.files.access import PLOT_SUFFIXES, check_output, write_figure
+from orderopt.files.outputs import PLOT_SUFFIXES, check_output, write_figure
 from orderopt.support.interrupts import Interrupted
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from orderopt.api.model_files import read_model
 from orderopt.commands.flag_values import one_value_each, split_labels, with_soft_evidence
 from orderopt.commands.terminal import Progress, say
 from orderopt.core.variables import CODINGS
-from orderopt.files.access import check_output, replacing
+from orderopt.files.cells import number_in
+from orderopt.files.outputs import check_output, replacing
 from orderopt.files.samples.writing import write_samples_csv, write_samples_npy
-from orderopt.files.table import number_in
 from orderopt.support.errors import require
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from orderopt.files import access
 from orderopt.files.access import PathLike
+from orderopt.files.outputs import replacing
 from orderopt.support.errors import InputError, require
 
 PATH_FORMAT = 2
@@ -74,5 +75,5 @@ def _indices(value: object, what: str) -> list[Index]:
 
 
 def write_path(content: dict[str, Any], path: PathLike) -> None:
-    with access.replacing(path) as file:
+    with replacing(path) as file:
         file.write(json.dumps(content) + "\n")

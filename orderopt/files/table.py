@@ -6,7 +6,6 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from orderopt.core.graph import MAX_NODES
-from orderopt.files.access import CHUNK_BYTES, MAX_COLUMNS, check_columns, from_cell, open_binary, open_text
+from orderopt.files.access import CHUNK_BYTES, MAX_COLUMNS, check_columns, open_binary, open_text
+from orderopt.files.cells import SHEET_ERROR, from_cell, is_text, numbers_in, refuse_grouped_digits
 from orderopt.support.errors import InputError, require
 
 HEAD_ROWS = 60
@@ -27,14 +27,10 @@ _SPLIT_ROWS = 256
 _SEPARATORS = "\t;,|"
 _BLANK = ' \t\r\n\xa0;,|"\x1a\ufeff'
 """A line of only these is empty. They include DOS's end of file, and the byte-order mark of a joined file."""
-_NUMBER = re.compile(r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\([^()]*\)(?!\S)|\{.*\}|\d[-/.\d]{7,9} \d\d?:\S+|\S+)')
 """A cell between spaces: in quotes, or else a tuple or a dictionary as networkx writes them, a time, or a word."""
-_WORDS_FOR_NUMBERS = {"true": 1.0, "false": 0.0} | dict.fromkeys(["na", "n/a", "<na>", "null", "none"], np.nan)
-_SHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])")
-"""A spreadsheet's #N/A or #DIV/0!, which is a missing value and no comment."""
 _COMMENT = re.compile(r'[\s\ufeff]*(?:"?(?:#+|%+|//)(?:\s|$)|"[#%][^"]*"[\s,;]*$)')
-_MARKED = re.compile(rf"[\s\ufeff]*(?!{_SHEET_ERROR.pattern})(?:#|%|//)")
+_MARKED = re.compile(rf"[\s\ufeff]*(?!{SHEET_ERROR.pattern})(?:#|%|//)")
 """With no space after its mark, a line may be a comment, or start with a value such as #1."""
 _IN_BRACKETS = re.compile(r"\s*(?:\w+\s*=\s*)?(?:(?:np\.)?array)?[\[(]+([^\[\]()]*)[\])]*[\s,]*|[\s\])]+")
 """A line of a list of lists, as Python or NumPy prints it."""
@@ -43,32 +39,6 @@ _IN_BRACKETS = re.compile(r"\s*(?:\w+\s*=\s*)?(?:(?:np\.)?array)?[\[(]+([^\[\]()
 class Row(NamedTuple):
     line: int
     cells: list[str]
-
-
-@lru_cache(maxsize=4096)
-def number_in(cell: str) -> float | None:
-    """NaN for the usual ways to write a missing value, and None for other text."""
-    if _NUMBER.fullmatch(cell) or cell.lower().lstrip("+-") in ("nan", "inf"):
-        return float(re.sub("^[-+]+(?=[a-zA-Z])", "", cell).replace(",", ".").replace("−", "-"))
-    return np.nan if _SHEET_ERROR.fullmatch(cell) else _WORDS_FOR_NUMBERS.get(cell.lower())
-
-
-def is_text(cell: str) -> bool:
-    return bool(cell) and number_in(cell) is None
-
-
-def numbers_in(cells: Iterable[str]) -> np.ndarray:
-    """With NaN for what is no number."""
-    return np.array([number_in(cell) for cell in cells], float)
-
-
-def refuse_grouped_digits(cells: Iterable[str]) -> None:
-    """Numbers may have decimal commas, unless some have points, or each comma could stand before thousands."""
-    marked = [cell for cell in cells if ("," in cell or "." in cell) and _NUMBER.fullmatch(cell)]
-    commas = [cell for cell in marked if "," in cell]
-    grouped = [cell for cell in marked if re.fullmatch(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}", cell)]
-    if commas and grouped and (len(commas) < len(marked) or len(grouped) == len(marked)):
-        raise InputError(f"{grouped[0]!r} could be a decimal or thousands; write decimal points, and group no digits")
 
 
 def count_lines(path: Path, enough: int) -> int:

@@ -9,7 +9,7 @@ import matplotlib
 import numpy as np
 
 from orderopt import read_graph, read_order, read_samples, score_order, write_order
-from orderopt.files.access import write_figure
+from orderopt.files.outputs import write_figure
 
 State = namedtuple("State", "style field_size filters environment numpy_errors folder")
 

@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given
 
 import orderopt
-from orderopt.files.access import replacing
+from orderopt.files.outputs import replacing
 from orderopt.files.samples import download
 from tests.oracles import ordered_graphs
 

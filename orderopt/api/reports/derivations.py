@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from orderopt.api.reports.layout import Grid, Reported, Section
 from orderopt.core.evidence import BayesianNetwork
 from orderopt.deriving.thermodynamics import Thermodynamics
-from orderopt.files.access import label_to_json
+from orderopt.files.cells import label_to_json
 from orderopt.files.stored.derivations import DERIVATION_FORMAT
 from orderopt.support.errors import require
 

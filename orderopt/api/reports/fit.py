@@ -7,7 +7,7 @@ from typing import Any
 
 from orderopt.api.reports.layout import Grid, Reported, Section
 from orderopt.core.data import Data
-from orderopt.files.access import label_to_json
+from orderopt.files.cells import label_to_json
 from orderopt.fitting.checking import CorrelationCheck
 
 FIT_FORMAT = 1

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 from joblib import Parallel, delayed, parallel_config
 from tqdm import tqdm
 
-from orderopt.files.access import check_output, replacing
+from orderopt.files.outputs import check_output, replacing
 from orderopt.support.errors import InputError, require
 
 Result = dict[str, Any]

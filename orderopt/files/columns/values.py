@@ -14,9 +14,9 @@ import numpy as np
 from orderopt.core.data import MAX_VALUES
 from orderopt.core.ranges import kind_of
 from orderopt.core.variables import GAP
+from orderopt.files.cells import number_in
 from orderopt.files.columns.names import plain
 from orderopt.files.columns.notation import Notation, NotationError, are_labels, as_whole, is_measure, measured
-from orderopt.files.table import number_in
 from orderopt.support.errors import InputError
 
 FEW = 20

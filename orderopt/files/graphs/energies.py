@@ -13,6 +13,7 @@ from scipy import sparse
 
 from orderopt.core.graph import check_size, index_nodes
 from orderopt.files.access import open_text
+from orderopt.files.cells import number_in
 from orderopt.files.graphs.edges import Roles
 from orderopt.files.graphs.headers import Sizes
 from orderopt.files.graphs.lists import Listing
@@ -21,7 +22,7 @@ from orderopt.files.objects.energies import graph_of_bqm, sign_note
 from orderopt.files.objects.matrices import Matrix, entries_of
 from orderopt.files.objects.term_lists import TermList
 from orderopt.files.objects.terms import add_notes, in_doubt
-from orderopt.files.table import Table, number_in
+from orderopt.files.table import Table
 from orderopt.support.errors import InputError, require
 
 _SETTING = re.compile(r"""(?i)[\s"]*(?:c\s|[#%]+|//)\s*(scale|offset|sense)\s*[:=]\s*"?([^\s";]*[^\s";,])""")

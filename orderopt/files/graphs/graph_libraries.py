@@ -13,8 +13,9 @@ import numpy as np
 from scipy import sparse
 
 from orderopt.core.graph import check_size
-from orderopt.files.access import CHUNK_BYTES, MAX_DOCUMENT_BYTES, label_from_text, open_binary, parsing, read_json
+from orderopt.files.access import CHUNK_BYTES, MAX_DOCUMENT_BYTES, open_binary, parsing, read_json
 from orderopt.files.arrays import read_arrays, read_matlab
+from orderopt.files.cells import label_from_text
 from orderopt.files.columns.names import are_ignored, listed
 from orderopt.files.graphs.edges import weight_among
 from orderopt.files.objects.energies import graph_of_bqm, sign_note

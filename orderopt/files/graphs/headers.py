@@ -14,9 +14,10 @@ import numpy as np
 
 from orderopt.core.graph import MAX_NODES, check_size
 from orderopt.files.access import open_text
+from orderopt.files.cells import is_text, number_in
 from orderopt.files.graphs.edges import CHOOSE_COLUMNS, could_head_ends, has_known_role, named_ends
 from orderopt.files.objects.term_lists import TermList
-from orderopt.files.table import Row, Table, is_text, number_in
+from orderopt.files.table import Row, Table
 from orderopt.support.errors import InputError, require
 
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from orderopt.core.graph import MAX_EDGES, MAX_NODES, check_size
-from orderopt.files.access import label_from_text
+from orderopt.files.cells import is_text, label_from_text, number_in, numbers_in, refuse_grouped_digits
 from orderopt.files.columns.names import are_ignored
 from orderopt.files.graphs import edges
 from orderopt.files.graphs.headers import is_header, is_title, names_above, repeats_of
 from orderopt.files.objects.term_lists import Coded, TermList
-from orderopt.files.table import Table, count_lines, is_text, number_in, numbers_in, refuse_grouped_digits
+from orderopt.files.table import Table, count_lines
 from orderopt.support.errors import InputError, require
 
 _ATTRIBUTE = re.compile(r"""['"](\w+)['"]: (?:np\.\w+\()?([^,})]+)""")

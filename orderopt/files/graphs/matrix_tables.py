@@ -12,11 +12,11 @@ import numpy as np
 from scipy import sparse
 
 from orderopt.core.graph import index_nodes
-from orderopt.files.access import label_from_text
+from orderopt.files.cells import is_text, label_from_text, number_in, numbers_in
 from orderopt.files.graphs.edges import CHOOSE_COLUMNS, named_ends, weight_among
 from orderopt.files.graphs.headers import names_above
 from orderopt.files.objects.matrices import is_symmetric_or_triangular, stack_rows
-from orderopt.files.table import HEAD_ROWS, Table, is_text, number_in, numbers_in
+from orderopt.files.table import HEAD_ROWS, Table
 from orderopt.support.errors import InputError, require
 
 _MAX_COLUMNS = 10_000

@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 
 from orderopt.core.graph import check_size
-from orderopt.files.access import label_from_text
+from orderopt.files.cells import label_from_text
 from orderopt.files.graphs.edges import Roles
 from orderopt.files.graphs.lists import Listing
 from orderopt.files.objects.term_lists import Coded, graph_of_edges

@@ -11,7 +11,8 @@ import networkx as nx
 import numpy as np
 
 from orderopt.core.graph import check_size
-from orderopt.files.access import PathLike, label_from_text
+from orderopt.files.access import PathLike
+from orderopt.files.cells import label_from_text
 from orderopt.files.columns.names import are_positions
 from orderopt.files.graphs.choices import Choices
 from orderopt.files.graphs.edges import roles_by_name

@@ -6,6 +6,7 @@ import networkx as nx
 import numpy as np
 
 from orderopt.core.graph import MAX_EDGES, check_size
+from orderopt.files.cells import is_text
 from orderopt.files.graphs import energies
 from orderopt.files.graphs.choices import Choices
 from orderopt.files.graphs.edges import Roles, named_ends
@@ -16,7 +17,7 @@ from orderopt.files.graphs.matrix_tables import holds_matrix, read_matrix
 from orderopt.files.objects.matrices import from_matrix
 from orderopt.files.objects.term_lists import TermList, graph_of_edges, graph_of_terms
 from orderopt.files.objects.terms import in_doubt
-from orderopt.files.table import Table, count_lines, is_text
+from orderopt.files.table import Table, count_lines
 from orderopt.support.errors import InputError, require
 
 _MATRIX_OR_EDGES = "say --graph-format matrix or edges"

@@ -7,11 +7,11 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from orderopt.files.access import label_from_text
+from orderopt.files.cells import is_text, label_from_text, number_in
 from orderopt.files.columns.notation import is_measure
 from orderopt.files.columns.samples import has_known_role
 from orderopt.files.columns.values import is_gap, spelling_of
-from orderopt.files.table import Table, is_text, number_in
+from orderopt.files.table import Table
 from orderopt.support.errors import InputError, require
 
 _SPINS = {-1, 0, 1}

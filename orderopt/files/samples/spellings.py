@@ -3,10 +3,9 @@
 from collections.abc import Hashable, Sequence
 
 from orderopt.core.variables import GAP, Variables, place_of
-from orderopt.files.access import from_cell
+from orderopt.files.cells import from_cell, number_in
 from orderopt.files.columns.notation import measured
 from orderopt.files.columns.values import gap_marks, is_gap, likeness_of, spelling_of
-from orderopt.files.table import number_in
 from orderopt.support.errors import InputError, require
 
 _TRUTHS = {"no": "0", "yes": "1"}

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from orderopt.core.data import Data
-from orderopt.files.access import label_from_text
+from orderopt.files.cells import label_from_text
 from orderopt.files.columns.building import data_of, spins_in_blocks
 from orderopt.files.columns.notation import Notation
 from orderopt.files.columns.packing import place_of_row

@@ -12,8 +12,9 @@ from typing import IO
 import numpy as np
 
 from orderopt.core.variables import Variables
-from orderopt.files import access
-from orderopt.files.table import number_in
+from orderopt.files.access import PathLike
+from orderopt.files.cells import as_cell, number_in
+from orderopt.files.outputs import replacing
 
 _as_text = np.frompyfunc(lambda value: "" if value is None else str(value), 1, 1)
 _LONGEST_MEASURE = "U32"
@@ -37,9 +38,9 @@ def write_samples_npy(variables: Variables, blocks: Iterable[np.ndarray], count:
 
 def write_samples_csv(variables: Variables, blocks: Iterable[np.ndarray], file: IO[bytes]) -> None:
     if variables.named:
-        _write_rows([map(access.as_cell, variables.labels)], file)
+        _write_rows([map(as_cell, variables.labels)], file)
     if not variables.coding:
-        guarded = {value: access.as_cell(value) for values in variables.values for value in values}
+        guarded = {value: as_cell(value) for values in variables.values for value in values}
         guarded = {value: cell for value, cell in guarded.items() if cell is not value}
         for block in blocks:
             rows = block.tolist()
@@ -55,12 +56,12 @@ def write_samples_csv(variables: Variables, blocks: Iterable[np.ndarray], file: 
 
 
 def write_table(
-    rows: Iterable[Iterable[object]], path: access.PathLike | None, *, guarded: bool = True, separator: str = ","
+    rows: Iterable[Iterable[object]], path: PathLike | None, *, guarded: bool = True, separator: str = ","
 ) -> None:
     """As CSV, to standard output if there is no path. None is an empty cell. `guarded` text never becomes a formula."""
-    guard = cache(lambda text: access.as_cell(text) if guarded and number_in(text) is None else text)
+    guard = cache(lambda text: as_cell(text) if guarded and number_in(text) is None else text)
     cells = ([guard(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-    with access.replacing(path, binary=True) if path else nullcontext(sys.stdout.buffer) as file:
+    with replacing(path, binary=True) if path else nullcontext(sys.stdout.buffer) as file:
         while block := list(islice(cells, _ROWS_AT_ONCE)):
             _write_rows(block, file, separator)
 

@@ -15,6 +15,7 @@ from orderopt.core.variables import Variables
 from orderopt.files import access
 from orderopt.files.access import PathLike
 from orderopt.files.arrays import read_arrays
+from orderopt.files.outputs import check_output, replacing
 from orderopt.files.stored.derivations import StoredDerivation, derivation_arrays, derivation_in
 from orderopt.files.stored.older_models import upgraded
 from orderopt.files.stored.ragged import Arrays, as_integers, joined_parts, split, split_parts
@@ -36,7 +37,7 @@ class StoredModel(NamedTuple):
 
 
 def save_model(model: StoredModel, path: PathLike) -> None:
-    access.check_output(path, [".npz"])
+    check_output(path, [".npz"])
     arrays = {"format": np.array(MODEL_FORMAT), "l1": np.array(model.l1)}
     arrays |= _variable_arrays(model.variables) | _conditional_arrays(model.conditionals)
     if model.cut_short:
@@ -45,7 +46,7 @@ def save_model(model: StoredModel, path: PathLike) -> None:
         arrays |= derivation_arrays(model.derivation, model.variables)
     is_large = sum(array.nbytes for array in arrays.values()) > _MAX_COMPRESSED_BYTES
     save: Callable[..., None] = np.savez if is_large else np.savez_compressed
-    with access.replacing(path, binary=True) as file:
+    with replacing(path, binary=True) as file:
         save(file, **arrays)
 
 

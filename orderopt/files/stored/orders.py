@@ -16,7 +16,9 @@ from orderopt.core.ordering.elimination import MAX_MASK_NODES, EliminationTree
 from orderopt.files import access
 from orderopt.files.access import PathLike
 from orderopt.files.arrays import read_arrays
+from orderopt.files.cells import as_cell, from_cell, label_from_json, label_to_json
 from orderopt.files.graphs.words import pace_lines, whole_numbers
+from orderopt.files.outputs import check_output, replacing
 from orderopt.files.table import Table
 from orderopt.support.errors import InputError, printable, require
 
@@ -30,13 +32,13 @@ def write_tree(
     tree: EliminationTree, labels: Sequence[Hashable], path: PathLike, result: Callable[[], dict[str, Any]]
 ) -> None:
     """In the format of the path's suffix. `result` gives the content of a `.json`, apart from the parents."""
-    suffix = access.check_output(path, ORDER_SUFFIXES)
+    suffix = check_output(path, ORDER_SUFFIXES)
     order = [labels[node] for node in tree.order.tolist()]
-    with access.replacing(path, binary=suffix == ".npz") as file:
+    with replacing(path, binary=suffix == ".npz") as file:
         if suffix == ".json":
             content = result()
             if tree.sizes.sum() <= _MAX_JSON_PARENTS:
-                names = [access.label_to_json(label) for label in labels]
+                names = [label_to_json(label) for label in labels]
                 content["parents"] = [[names[parent] for parent in tree.parents[node].tolist()] for node in tree.order]
             file.write(json.dumps(content) + "\n")
         elif suffix == ".npz":
@@ -46,7 +48,7 @@ def write_tree(
         elif suffix == ".elim":
             csv.writer(file, delimiter=" ", lineterminator="\n").writerow(map(str, reversed(order)))
         else:
-            csv.writer(file, lineterminator="\n").writerows([access.as_cell(label)] for label in order)
+            csv.writer(file, lineterminator="\n").writerows([as_cell(label)] for label in order)
         file.flush()
         if not all(isinstance(label, int) for label in labels) and (written := Path(file.name)).is_file():
             is_kept = False
@@ -118,7 +120,7 @@ def read_learned_graph(path: PathLike) -> nx.Graph | None:
         graph.add_nodes_from(content["order"])
         are_pairs = isinstance(edges, list) and all(isinstance(edge, list) and len(edge) == 2 for edge in edges)
         require(are_pairs, "'learned_edges' is not a list of pairs")
-        graph.add_edges_from(map(access.label_from_json, edges))
+        graph.add_edges_from(map(label_from_json, edges))
         require(len(graph) == len(set(content["order"])), "'learned_edges' names a node that is not in the order")
         return graph
 
@@ -128,7 +130,7 @@ def _read_result(path: Path) -> dict[str, Any]:
     content = access.read_json(path, list_as="order")
     access.check_format(content.get("format", 1), RESULT_FORMAT)
     require(isinstance(content.get("order"), list), "it holds no list named 'order'")
-    return content | {"order": [access.label_from_json(label) for label in content["order"]]}
+    return content | {"order": [label_from_json(label) for label in content["order"]]}
 
 
 def _read_line(path: Path, labels: Sequence[Hashable]) -> list[Hashable]:
@@ -144,7 +146,7 @@ def _read_list(path: Path, labels: Sequence[Hashable]) -> list[Hashable]:
         lines = list(islice(filter(None, map(str.strip, file)), 2 * MAX_NODES))
     require(len(lines) < 2 * MAX_NODES, f"it has more lines than an order within the limit of {MAX_NODES:,} nodes")
     # Labels may hold separators or start like comments, so whole lines are tried first.
-    whole = [line if line in known else access.from_cell(_unquoted(line)) for line in lines]
+    whole = [line if line in known else from_cell(_unquoted(line)) for line in lines]
     whole = whole[1:] if len(whole) == len(known) + 1 and whole[0] not in known else whole
     if known.issuperset(whole):
         return list(whole)
