@@ -54,7 +54,7 @@ def count_lines(path: Path, enough: int) -> int:
     return count
 
 
-class Table:
+class TextTable:
     """Reads the head of a file to learn its layout, and then streams its rows as often as asked."""
 
     def __init__(self, path: Path, ragged: bool = False, has_free_text: bool = False) -> None:

@@ -39,7 +39,7 @@ def fit_message(
         target = log_two_cosh(field.polynomial().values_at(states.words, np.float32))
     else:
         target = (target - np.median(target)).astype(np.float32)
-    fit = _Fit(field, target, earlier, states, size.max_terms)
+    fit = _MessageFit(field, target, earlier, states, size.max_terms)
     most = max(PROJECTION.smallest_round, len(earlier.keys))
     while True:
         is_first = fit.count == 1
@@ -51,7 +51,7 @@ def fit_message(
         most = max(PROJECTION.smallest_round, fit.count)
 
 
-class _Fit:
+class _MessageFit:
     """Every candidate is a product of two pooled terms: those of h, the earlier ones, the constant, the chosen ones."""
 
     def __init__(self, field: Terms, target: np.ndarray, earlier: Terms, states: States, max_terms: int) -> None:

@@ -37,7 +37,7 @@ class Entrant(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Pass:
+class ProjectionPass:
     entrant: Entrant
     model: Candidate
     build: Build
@@ -69,7 +69,7 @@ class Passes:
             last = new
         return [each.model for each in best]
 
-    def _race(self, entrants: Sequence[Entrant]) -> list[Pass]:
+    def _race(self, entrants: Sequence[Entrant]) -> list[ProjectionPass]:
         """Later orders run if time allows."""
         race = self.budget.part(PROJECTION.race_share)
         first, *later = entrants
@@ -92,20 +92,20 @@ class Passes:
                 best = _best_two([*own, best[0]])
         return best
 
-    def _heat(self, first: Pass) -> list[Pass]:
+    def _heat(self, first: ProjectionPass) -> list[ProjectionPass]:
         """With a second small pass, since the first is fitted blind."""
         if self.budget.seconds_left() <= PROJECTION.second_pass_cost * first.seconds:
             return [first]
         second = self._next(first, 2 * PROJECTION.first_terms)
         return _best_two([first, second]) if second else [first]
 
-    def _divergence(self, finished: Pass) -> float:
+    def _divergence(self, finished: ProjectionPass) -> float:
         """Roughly. The spread overstates it when a few draws run off, and the annealed log Z is noisy."""
         from_annealing = self.problem.annealed.pooled_log_z - finished.model.bound
         spread = finished.model.spread
         return float(np.clip(from_annealing, spread / PROJECTION.most_overstatement, spread))
 
-    def _next_size(self, last: Pass) -> int | None:
+    def _next_size(self, last: ProjectionPass) -> int | None:
         if self.problem.max_terms:
             largest = PROJECTION.size_past_cap * max(self.problem.max_terms, PROJECTION.first_terms)
         else:
@@ -121,14 +121,14 @@ class Passes:
         is_last = affordable < 3 * last.size
         return int(min(affordable if is_last else 2 * last.size, largest))
 
-    def _next(self, last: Pass, size: int) -> Pass | None:
+    def _next(self, last: ProjectionPass, size: int) -> ProjectionPass | None:
         """None if it does not end in time."""
         try:
             return self._pass(last.entrant, size, previous=last)
         except OutOfTimeError:
             return None
 
-    def _pass(self, entrant: Entrant, size: int, previous: Pass | None = None) -> Pass:
+    def _pass(self, entrant: Entrant, size: int, previous: ProjectionPass | None = None) -> ProjectionPass:
         started = clock()
         spins, budget = self.problem.ising.n, self.budget
         last = previous.build if previous else None
@@ -145,11 +145,11 @@ class Passes:
         sampler = WeightedSampler(build.conditionals, build.messages, checkpoint=budget.checkpoint)
         draws = PROJECTION.scoring_draws if budget.seconds_left() else 64
         model = Candidate.of(entrant.name, sampler, draws, self.problem.rng)
-        return Pass(entrant, model, build, size, seconds=clock() + TICK - started)
+        return ProjectionPass(entrant, model, build, size, seconds=clock() + TICK - started)
 
 
-def _best_two(passes: list[Pass]) -> list[Pass]:
-    def safe_bound(each: Pass) -> float:
+def _best_two(passes: list[ProjectionPass]) -> list[ProjectionPass]:
+    def safe_bound(each: ProjectionPass) -> float:
         return each.model.bound - PROJECTION.bound_errors * math.sqrt(2 * each.model.spread / PROJECTION.scoring_draws)
 
     return sorted(passes, key=safe_bound, reverse=True)[:2]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from orderopt.files.table import Table
+from orderopt.files.table import TextTable
 from orderopt.support.errors import InputError
 
 DECIMAL_ROLES = {"decimal-point": ".", "decimal-comma": ","}
@@ -53,7 +53,7 @@ class Notation(NamedTuple):
     decimal: str | None = None
 
     @classmethod
-    def of(cls, table: Table) -> Self:
+    def of(cls, table: TextTable) -> Self:
         cells = {cell for _, row in table.head for cell in row}
         fitting = [[mark for mark, number in _NUMBERS.items() if number.fullmatch(cell)] for cell in cells]
         marks = {marks[0] for marks in fitting if len(marks) == 1} - {table.separator}

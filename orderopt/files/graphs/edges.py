@@ -34,7 +34,7 @@ _INDICES = ("", "unnamed0", "index")
 _IGNORED = ("id", "edgeid", "key", "type", "edgetype", "label", "name", "time", "timestamp", "stderr", "error")
 
 
-class Roles(NamedTuple):
+class EdgeRoles(NamedTuple):
     ends: list[int]
     """Two for an edge, or more for the spins of a term."""
     weight: int | None
@@ -75,22 +75,22 @@ def has_known_role(name: object) -> bool:
     return _key(name) in (*_WEIGHTS, *_INDICES, *_IGNORED)
 
 
-def chosen_roles(chosen: Sequence[object], names: Sequence[str] | None, width: int, are_terms: bool) -> Roles:
+def chosen_roles(chosen: Sequence[object], names: Sequence[str] | None, width: int, are_terms: bool) -> EdgeRoles:
     columns = [column_called(column, names, width) for column in chosen]
     fits = len(set(columns)) == len(columns) > 1 and (are_terms or len(columns) < 4)
     require(fits, "--edge-columns takes two or three different columns, or for terms the spins and the coupling")
-    return Roles(columns[:-1], columns[-1], []) if are_terms or len(columns) == 3 else Roles(columns, None, [])
+    return EdgeRoles(columns[:-1], columns[-1], []) if are_terms or len(columns) == 3 else EdgeRoles(columns, None, [])
 
 
-def roles_by_place(columns: Sequence[int], rows: int) -> Roles:
+def roles_by_place(columns: Sequence[int], rows: int) -> EdgeRoles:
     shape = f"a table of {rows:,} rows and {len(columns):,} columns is not a square matrix"
     require(len(columns) in (2, 3), f"{shape}, and an edge list with no header has 2 or 3 columns; {_OR_TERMS}")
-    return Roles(list(columns[:2]), columns[2] if len(columns) == 3 else None, [])
+    return EdgeRoles(list(columns[:2]), columns[2] if len(columns) == 3 else None, [])
 
 
 def roles_by_name(
     names: Sequence[object], has_numbers: Callable[[int], object], are_terms: bool = False, advice: str = _OR_TERMS
-) -> Roles:
+) -> EdgeRoles:
     """`are_terms` is the user's word, and makes the last unknown column the coupling and the others spins."""
     ends = named_ends(names) or named_ends(names, _LETTERS)
     others = [at for at, name in enumerate(names) if at not in ends and _key(name) not in _INDICES]
@@ -116,4 +116,4 @@ def roles_by_name(
     is_whole = len(ends) == 2 or weight is not None or are_terms
     require(is_whole, f"the columns {spins} look like the spins of terms, but none is a coupling; {advice}")
     ignored = [names[at] for at in others if at not in (*ends, weight)]
-    return Roles(ends, weight, [ignored_columns(ignored)] if ignored else [])
+    return EdgeRoles(ends, weight, [ignored_columns(ignored)] if ignored else [])

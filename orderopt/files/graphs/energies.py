@@ -14,7 +14,7 @@ from scipy import sparse
 from orderopt.core.graph import check_size, index_nodes
 from orderopt.files.access import open_text
 from orderopt.files.cells import number_in
-from orderopt.files.graphs.edges import Roles
+from orderopt.files.graphs.edges import EdgeRoles
 from orderopt.files.graphs.headers import Sizes
 from orderopt.files.graphs.lists import Listing
 from orderopt.files.graphs.words import pace_lines, whole_numbers
@@ -22,7 +22,7 @@ from orderopt.files.objects.energies import graph_of_bqm, sign_note
 from orderopt.files.objects.matrices import Matrix, entries_of
 from orderopt.files.objects.term_lists import TermList
 from orderopt.files.objects.terms import add_notes, in_doubt
-from orderopt.files.table import Table
+from orderopt.files.table import TextTable
 from orderopt.support.errors import InputError, require
 
 _SETTING = re.compile(r"""(?i)[\s"]*(?:c\s|[#%]+|//)\s*(scale|offset|sense)\s*[:=]\s*"?([^\s";]*[^\s";,])""")
@@ -64,7 +64,7 @@ WHICH_ENERGY = (
 )
 
 
-def energy_of(table: Table, format: str | None, is_chosen: bool) -> Energy | None:
+def energy_of(table: TextTable, format: str | None, is_chosen: bool) -> Energy | None:
     """None for a table of couplings. A comment `vartype=` overrules a suffix, but not a format that the user chose."""
     energy = ENERGIES.get(format or "")
     if declared := re.search(r"(?i)vartype\s*[:=]\s*(spin|binary)", "\n".join(table.comments())):
@@ -167,14 +167,14 @@ def read_qbsolv(path: Path) -> nx.Graph:
 
 def is_or_library(path: Path) -> bool:
     """Its count of problems stands above a line of sizes and a term."""
-    head = Table(path, ragged=True).head
+    head = TextTable(path, ragged=True).head
     fits = [len(cells) for _, cells in head[:3]] == [1, 2, 3] and Sizes.of(head[1])
     return bool(fits and re.fullmatch(r"[1-9][0-9]{0,3}", head[0].cells[0]))
 
 
 def read_or_library(path: Path, energy: Energy, problem: int | None) -> nx.Graph:
     """`problem` counts from 1."""
-    rows = Table(path, ragged=True).rows()
+    rows = TextTable(path, ragged=True).rows()
     count = int(next(rows).cells[0])
     problem = 1 if problem is None and count == 1 else problem
     if problem not in range(1, count + 1):
@@ -199,4 +199,4 @@ def _terms(rows: Iterable[tuple[int, list[str]]]) -> TermList:
             raise InputError(f"line {line} is not 'i j value': {' '.join(words)[:60]!r}")
         lines.append(line)
         cells += words
-    return Listing(np.array(lines, int), np.array(cells, object).reshape(-1, 3)).terms(Roles([0, 1], 2, []))
+    return Listing(np.array(lines, int), np.array(cells, object).reshape(-1, 3)).terms(EdgeRoles([0, 1], 2, []))

@@ -17,7 +17,7 @@ from orderopt.files.access import open_text
 from orderopt.files.cells import is_text, number_in
 from orderopt.files.graphs.edges import CHOOSE_COLUMNS, could_head_ends, has_known_role, named_ends
 from orderopt.files.objects.term_lists import TermList
-from orderopt.files.table import Row, Table
+from orderopt.files.table import Row, TextTable
 from orderopt.support.errors import InputError, require
 
 
@@ -103,7 +103,7 @@ def repeats_of(cells: np.ndarray, lines: np.ndarray) -> list[int]:
     return rows
 
 
-def names_above(table: Table) -> list[str] | None:
+def names_above(table: TextTable) -> list[str] | None:
     """Names that are no row of the table: those that are one short or too many for it, or NumPy's in a comment."""
     if short := table.short_header():
         with open_text(table.path) as file:

@@ -14,7 +14,7 @@ from orderopt.files.columns.names import are_ignored
 from orderopt.files.graphs import edges
 from orderopt.files.graphs.headers import is_header, is_title, names_above, repeats_of
 from orderopt.files.objects.term_lists import Coded, TermList
-from orderopt.files.table import Table, count_lines
+from orderopt.files.table import TextTable, count_lines
 from orderopt.support.errors import InputError, require
 
 _ATTRIBUTE = re.compile(r"""['"](\w+)['"]: (?:np\.\w+\()?([^,})]+)""")
@@ -39,7 +39,7 @@ class Listing:
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def read(cls, table: Table, header: bool | None, chosen: Sequence[object] | None = None) -> "Listing":
+    def read(cls, table: TextTable, header: bool | None, chosen: Sequence[object] | None = None) -> "Listing":
         """Titles and headers are taken out of `table` too."""
         require(table.width > 1, f"line {table.head[0].line} holds one value, and an edge needs two nodes on a line")
         lines, cells = _within_limits(table)
@@ -62,7 +62,7 @@ class Listing:
                 break
         return listing
 
-    def roles(self, chosen: Sequence[object] | None, are_terms: bool = False) -> edges.Roles:
+    def roles(self, chosen: Sequence[object] | None, are_terms: bool = False) -> edges.EdgeRoles:
         rows, width = self.cells.shape
         if chosen is not None:
             return edges.chosen_roles(chosen, self.names, width, are_terms)
@@ -77,7 +77,7 @@ class Listing:
         # pandas numbers the columns that have no names, after the blank name of its index.
         return edges.roles_by_place([at for at in range(width) if not self.names or self.names[at]], rows)
 
-    def terms(self, roles: edges.Roles, has_blanks: bool = False) -> TermList:
+    def terms(self, roles: edges.EdgeRoles, has_blanks: bool = False) -> TermList:
         codes, cells = Coded.of(self.cells[:, roles.ends].flat, len(roles.ends))
         labels = _labels([None if has_blanks and cell in _BLANKS else cell for cell in cells], codes, self.lines)
         merged = Coded.of(labels, width=1)
@@ -108,7 +108,7 @@ class Listing:
         return np.where(is_given, values, np.nan)
 
 
-def _within_limits(table: Table) -> tuple[np.ndarray, np.ndarray]:
+def _within_limits(table: TextTable) -> tuple[np.ndarray, np.ndarray]:
     """The lines and the cells. Every row counts as an edge, even a repeat or a field."""
     most_rows = MAX_EDGES + _SPARE_LINES
     is_within = count_lines(table.path, enough=most_rows + 1) <= most_rows

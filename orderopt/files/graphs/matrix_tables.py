@@ -16,7 +16,7 @@ from orderopt.files.cells import is_text, label_from_text, number_in, numbers_in
 from orderopt.files.graphs.edges import CHOOSE_COLUMNS, named_ends, weight_among
 from orderopt.files.graphs.headers import names_above
 from orderopt.files.objects.matrices import is_symmetric_or_triangular, stack_rows
-from orderopt.files.table import HEAD_ROWS, Table
+from orderopt.files.table import HEAD_ROWS, TextTable
 from orderopt.support.errors import InputError, require
 
 _MAX_COLUMNS = 10_000
@@ -30,7 +30,7 @@ class _Square(NamedTuple):
     has_row_names: bool
 
 
-def _square_in(table: Table, rows: int, header: bool | None) -> _Square | None:
+def _square_in(table: TextTable, rows: int, header: bool | None) -> _Square | None:
     """None if a table of so many `rows` is not square, with or without names."""
     top = table.head[0].cells
     if header is None:
@@ -40,7 +40,7 @@ def _square_in(table: Table, rows: int, header: bool | None) -> _Square | None:
     return _Square(header, has_row_names) if rows - header == table.width or (has_row_names and may_be_names) else None
 
 
-def holds_matrix(table: Table, header: bool | None, advice: str) -> bool:
+def holds_matrix(table: TextTable, header: bool | None, advice: str) -> bool:
     """A table that could be a list too is refused, with `advice`."""
     if table.width >= HEAD_ROWS - 1:
         return True
@@ -59,7 +59,7 @@ def holds_matrix(table: Table, header: bool | None, advice: str) -> bool:
     return is_matrix(np.array([numbers_in(cells) for cells in body]), names, advice)
 
 
-def read_matrix(table: Table, header: bool | None) -> tuple[sparse.csr_array, list[Hashable] | None]:
+def read_matrix(table: TextTable, header: bool | None) -> tuple[sparse.csr_array, list[Hashable] | None]:
     """The entries, and their labels if they have any."""
     require(table.width <= _MAX_COLUMNS + 1, f"a matrix in text takes at most {_MAX_COLUMNS:,} columns")
     if (square := _square_in(table, rows := table.count_rows(), header)) is None:
@@ -77,7 +77,7 @@ def read_matrix(table: Table, header: bool | None) -> tuple[sparse.csr_array, li
     return matrix, [label_from_text(name) for name in names] if names else None
 
 
-def _finite_blocks(table: Table, first_column: int) -> Iterator[np.ndarray]:
+def _finite_blocks(table: TextTable, first_column: int) -> Iterator[np.ndarray]:
     for numbers, block in table.numbers(first_column):
         for row, at in np.argwhere(~np.isfinite(block))[:1]:
             raise InputError(f"line {numbers[row]}, column {first_column + at + 1}: it is missing or no finite number")

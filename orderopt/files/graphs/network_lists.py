@@ -8,17 +8,17 @@ import numpy as np
 
 from orderopt.core.graph import check_size
 from orderopt.files.cells import label_from_text
-from orderopt.files.graphs.edges import Roles
+from orderopt.files.graphs.edges import EdgeRoles
 from orderopt.files.graphs.lists import Listing
 from orderopt.files.objects.term_lists import Coded, graph_of_edges
 from orderopt.files.objects.terms import DIRECTION_NOTE
-from orderopt.files.table import Table
+from orderopt.files.table import TextTable
 from orderopt.support.errors import require
 
 
 def read_konect(path: Path, repeats: str | None) -> nx.Graph:
     """`% sym|asym|bip KIND`, perhaps `% EDGES LEFT RIGHT`, and then rows of two ids, a weight and a time."""
-    table = Table(path)
+    table = TextTable(path)
     first, *others = table.comments()
     layout, kind = re.findall(r"\w+", first.lower())[:2]
     require(kind != "dynamic", "it is a dynamic KONECT network, whose rows add and remove edges")
@@ -26,7 +26,7 @@ def read_konect(path: Path, repeats: str | None) -> nx.Graph:
     declared, left, right = map(int, sizes.groups()) if sizes else (0, 0, 0)
     check_size(left + right if layout == "bip" else left)
     has_weights = table.width > 2 and kind != "unweighted"
-    edges = Listing.read(table, header=False).terms(Roles([0, 1], 2 if has_weights else None, []))
+    edges = Listing.read(table, header=False).terms(EdgeRoles([0, 1], 2 if has_weights else None, []))
     are_ids = all(isinstance(node, int) and node > 0 for node in edges.labels)
     require(are_ids, "KONECT's nodes are whole numbers from 1, and these are not")
     ids = edges.labels[edges.codes]
@@ -50,7 +50,7 @@ def read_adjacency_list(path: Path) -> nx.Graph:
     """Each line is a node and some of its neighbours. networkx's own reader would split a label such as (0, 1)."""
     graph: nx.Graph = nx.Graph()
     entries = 0
-    for line, cells in Table(path, ragged=True).rows():
+    for line, cells in TextTable(path, ragged=True).rows():
         is_multiline = any(cell.startswith("{") for cell in cells)
         require(not is_multiline, f"line {line} has an edge's attributes, as a multiline adjacency list; save GraphML")
         node, *neighbours = map(label_from_text, filter(None, cells))

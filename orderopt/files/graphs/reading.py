@@ -26,7 +26,7 @@ from orderopt.files.objects.packed import PackedGraph
 from orderopt.files.objects.terms import add_notes, notes_of
 from orderopt.files.samples.writing import write_table
 from orderopt.files.signatures import known_format
-from orderopt.files.table import Table
+from orderopt.files.table import TextTable
 from orderopt.support.errors import InputError, require, warn_of_input
 from orderopt.support.settings import GRAPH_NAMES
 
@@ -176,7 +176,7 @@ def _read_file(path: Path, choices: Choices) -> tuple[str, nx.Graph]:
         choices.note_unused(kind, "format", *arguments)
         return kind, read(path, **arguments)
     if format == "terms":
-        return "table of terms", read_terms(Table(path, ragged=True), choices)
+        return "table of terms", read_terms(TextTable(path, ragged=True), choices)
     is_open = choices.header is None and choices.columns is None
     if is_open and format is None and (graph := metis_if_it_is(path, suffix_of(path) in (".graph", ".metis"))):
         return "METIS graph", graph
@@ -184,7 +184,7 @@ def _read_file(path: Path, choices: Choices) -> tuple[str, nx.Graph]:
         energy = energies.ENERGIES[choices.format or "mqlib"]
         return "OR-Library QUBO", energies.read_or_library(path, energy, choices.problem)
     require(choices.problem is None, "--problem is for OR-Library's files, which start with a count of problems")
-    table = Table(path)
+    table = TextTable(path)
     kind, graph = read_table_as(format, table, choices)
     return kind + table.remarks(), graph
 

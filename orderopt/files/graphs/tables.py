@@ -9,7 +9,7 @@ from orderopt.core.graph import MAX_EDGES, check_size
 from orderopt.files.cells import is_text
 from orderopt.files.graphs import energies
 from orderopt.files.graphs.choices import Choices
-from orderopt.files.graphs.edges import Roles, named_ends
+from orderopt.files.graphs.edges import EdgeRoles, named_ends
 from orderopt.files.graphs.energies import QUBO, Energy
 from orderopt.files.graphs.headers import Sizes
 from orderopt.files.graphs.lists import Listing
@@ -17,7 +17,7 @@ from orderopt.files.graphs.matrix_tables import holds_matrix, read_matrix
 from orderopt.files.objects.matrices import from_matrix
 from orderopt.files.objects.term_lists import TermList, graph_of_edges, graph_of_terms
 from orderopt.files.objects.terms import in_doubt
-from orderopt.files.table import Table, count_lines
+from orderopt.files.table import TextTable, count_lines
 from orderopt.support.errors import InputError, require
 
 _MATRIX_OR_EDGES = "say --graph-format matrix or edges"
@@ -28,7 +28,7 @@ _CUT_OR_COUPLINGS = (
 _QUBO_OR_MATRIX = "say --graph-format qubo-matrix for the matrix Q, or --edge-columns 1,2,3 for terms 'i j value'"
 
 
-def read_table_as(format: str | None, table: Table, choices: Choices) -> tuple[str, nx.Graph]:
+def read_table_as(format: str | None, table: TextTable, choices: Choices) -> tuple[str, nx.Graph]:
     """What the report calls it, and the graph. `format` is the user's, or else that of the suffix."""
     energy = energies.energy_of(table, format, is_chosen=choices.format is not None)
     is_bare = format is None and energy is None
@@ -68,7 +68,7 @@ def read_table_as(format: str | None, table: Table, choices: Choices) -> tuple[s
     return energy.name, energies.energy_graph(edges, energy, energies.settings_in(table.path))
 
 
-def _holds_qubo_matrix(table: Table, header: bool | None) -> bool:
+def _holds_qubo_matrix(table: TextTable, header: bool | None) -> bool:
     """Any square is a valid Q, so three terms must stand as the format lists them, with 0 ≤ i ≤ j."""
     rows = [cells for _, cells in table.head]
     is_bare_square = len(rows) == table.width and not any(map(is_text, rows[0]))
@@ -80,7 +80,7 @@ def _holds_qubo_matrix(table: Table, header: bool | None) -> bool:
     return False
 
 
-def _settle_energy(table: Table, edges: TermList, energy: Energy | None, is_chosen: bool) -> None:
+def _settle_energy(table: TextTable, edges: TermList, energy: Energy | None, is_chosen: bool) -> None:
     """A max-cut instance has no loops. QUBOs with a line of sizes differ in their sense and in how pairs count."""
     is_like_qubo = energy is None and (edges.is_loop.any() or re.search("(?i)qubo|maximi", " ".join(table.comments())))
     doubt = f"several formats have a line of sizes above 'i j value'; {energies.WHICH_ENERGY}"
@@ -89,13 +89,13 @@ def _settle_energy(table: Table, edges: TermList, energy: Energy | None, is_chos
         edges.notes.append("the sum is minimised, and each pair counts once; MQLib's files need the format mqlib")
 
 
-def read_terms(table: Table, choices: Choices) -> nx.Graph:
+def read_terms(table: TextTable, choices: Choices) -> nx.Graph:
     """At the user's word, from a ragged table. With no names, each row is its spins and then its coupling."""
     has_names = any(is_text(cells[-1]) for _, cells in table.head) or any(
         named_ends(table.cells(comment)) for comment in table.comments()[-1:]
     )
     if choices.columns or (has_names if choices.header is None else choices.header):
-        listing = Listing.read(Table(table.path), choices.header, choices.columns)
+        listing = Listing.read(TextTable(table.path), choices.header, choices.columns)
         if choices.columns or listing.names:
             roles = listing.roles(choices.columns, are_terms=True)
             return graph_of_terms(listing.terms(roles, has_blanks=True), choices.repeats)
@@ -105,4 +105,6 @@ def read_terms(table: Table, choices: Choices) -> nx.Graph:
     listing = Listing(
         np.array(lines), np.array([[*row[:-1], *[""] * (width - len(row)), row[-1]] for row in rows], object)
     )
-    return graph_of_terms(listing.terms(Roles([*range(width - 1)], width - 1, []), has_blanks=True), choices.repeats)
+    return graph_of_terms(
+        listing.terms(EdgeRoles([*range(width - 1)], width - 1, []), has_blanks=True), choices.repeats
+    )

@@ -11,7 +11,7 @@ from orderopt.files.cells import is_text, label_from_text, number_in
 from orderopt.files.columns.notation import is_measure
 from orderopt.files.columns.samples import has_known_role
 from orderopt.files.columns.values import is_gap, spelling_of
-from orderopt.files.table import Table
+from orderopt.files.table import TextTable
 from orderopt.support.errors import InputError, require
 
 _SPINS = {-1, 0, 1}
@@ -20,7 +20,9 @@ _COMPARED_CELLS = 2**15
 """The cells below a first row among which its own are looked for. Not tuned: more would find rarer values."""
 
 
-def take_names(table: Table, header: bool | None, judge: Callable[[Table], bool] | None = None) -> list[str] | None:
+def take_names(
+    table: TextTable, header: bool | None, judge: Callable[[TextTable], bool] | None = None
+) -> list[str] | None:
     """The names of the columns, if there are any. Their row is taken out of the table.
 
     Where the user does not say whether the first row holds names, `judge` does, and by default `starts_with_names`.
@@ -41,7 +43,7 @@ def take_names(table: Table, header: bool | None, judge: Callable[[Table], bool]
     return names
 
 
-def _with_options(table: Table, names: list[str]) -> list[str]:
+def _with_options(table: TextTable, names: list[str]) -> list[str]:
     """SurveyMonkey names the options of a question in a second row."""
     cells = table.head[0].cells
     is_second = [cell for cell in cells if cell in _SURVEY_MONKEY] and not any(map(is_measure, cells))
@@ -52,7 +54,7 @@ def _with_options(table: Table, names: list[str]) -> list[str]:
     return [": ".join(filter(None, parts)) for parts in zip_longest(questions, options)]
 
 
-def _take_header(table: Table) -> list[str]:
+def _take_header(table: TextTable) -> list[str]:
     names = table.skip_row()
     # Between spaces, a title may have as many words as the table has columns.
     if not table.separator and not _are_short(names) and starts_with_names(table):
@@ -62,7 +64,7 @@ def _take_header(table: Table) -> list[str]:
     return names
 
 
-def _refuse_second_header(table: Table) -> None:
+def _refuse_second_header(table: TextTable) -> None:
     line, cells = table.head[0]
     second = _FirstRow(table)
     is_unlike = len(second.recurs) > 1 or second.has_word_above_numbers
@@ -71,7 +73,7 @@ def _refuse_second_header(table: Table) -> None:
         raise InputError(f"{fault}; remove it, or if it is data, say --header yes")
 
 
-def starts_with_names(table: Table) -> bool:
+def starts_with_names(table: TextTable) -> bool:
     """Names are unlike the cells below them, and data recurs there. A row that does both is refused."""
     if (verdict := _FirstRow(table).is_names()) is None:
         line, cells = table.head[0]
@@ -80,7 +82,7 @@ def starts_with_names(table: Table) -> bool:
 
 
 class _FirstRow:
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: TextTable) -> None:
         self._cells = cells = table.head[0].cells
         rows = [row for _, row in islice(table.rows(), 1, 3 + _COMPARED_CELLS // table.width)]
         self.is_repeated = cells in rows
@@ -154,7 +156,7 @@ def _are_short(names: list[str]) -> bool:
     return all(has_known_role(name) or re.search(r"^.$|\d", name) for name in names[1:])
 
 
-def _names_above(table: Table) -> list[str] | None:
+def _names_above(table: TextTable) -> list[str] | None:
     """R writes no name above its row names, so its header looks like a title. NumPy writes its own as a comment."""
     if short := table.short_header():
         first = [cells[0] for _, cells in table.head]

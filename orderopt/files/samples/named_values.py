@@ -21,7 +21,7 @@ from orderopt.files.samples.libraries import is_alignment, is_parquet, read_alig
 from orderopt.files.samples.reading import data_of_file
 from orderopt.files.samples.spellings import code_of
 from orderopt.files.signatures import known_format
-from orderopt.files.table import Table
+from orderopt.files.table import TextTable
 from orderopt.support.errors import InputError, require
 
 if TYPE_CHECKING:
@@ -78,13 +78,13 @@ def _cells_in(path: Path, variables: Variables, header: bool | None) -> tuple[li
         arrays = list(read_arrays(path).values())
         require(len(arrays) == 1 and arrays[0].ndim == 2, "it must hold one array, of (rows, variables)")
         return None, arrays[0] if arrays[0].dtype.kind in "biuf" else arrays[0].astype(str).astype(object), Notation()
-    table = Table(path, has_free_text=True)
+    table = TextTable(path, has_free_text=True)
     names = take_names(table, header, partial(_starts_with_labels, variables))
     table.is_verbatim = True
     return names, table.all_cells(empty_rows=True)[1], Notation.of(table)
 
 
-def _starts_with_labels(variables: Variables, table: Table) -> bool:
+def _starts_with_labels(variables: Variables, table: TextTable) -> bool:
     """Labels and values may both be numbers, but only values repeat."""
     first = table.head[0].cells
     named = [node for node in known_nodes(first, variables.labels) if node is not None]

@@ -15,7 +15,7 @@ from orderopt.files.columns.packing import place_of_row
 from orderopt.files.columns.samples import Roles, SampleChoices, has_known_role
 from orderopt.files.columns.values import Column
 from orderopt.files.samples.headers import take_names
-from orderopt.files.table import Table
+from orderopt.files.table import TextTable
 from orderopt.support.errors import InputError, require
 
 _BITS = re.compile(r"[01][01 ]*")
@@ -25,7 +25,7 @@ _PLAIN_NUMBER = re.compile(r"(?!0\d|[1-9]\d{0,2}\.\d{3}$)[-+]?\d+\.?\d*(?:e[-+]\
 
 
 def read_sample_table(path: Path, choices: SampleChoices) -> Data:
-    table = Table(path, has_free_text=True)
+    table = TextTable(path, has_free_text=True)
     header = take_names(table, choices.header)
     names = [label_from_text(name) for name in header] if header else None
     columns = choices.columns(names, table.width)
@@ -34,7 +34,7 @@ def read_sample_table(path: Path, choices: SampleChoices) -> Data:
     return replace(data or _any_values(table, columns, bits, choices), remarks=table.remarks())
 
 
-def _plain_spins(table: Table, columns: list[Column], choices: SampleChoices) -> Data | None:
+def _plain_spins(table: TextTable, columns: list[Column], choices: SampleChoices) -> Data | None:
     if not all(_PLAIN_NUMBER.fullmatch(cell) for cell in {cell for _, cells in table.head for cell in cells}):
         return None
     data = spins_in_blocks(lambda: (block for _, block in table.numbers(0, choices.empty_rows)), columns, choices)
@@ -42,7 +42,7 @@ def _plain_spins(table: Table, columns: list[Column], choices: SampleChoices) ->
     return None if may_be_grouped else data
 
 
-def _any_values(table: Table, columns: list[Column], bits: list[Column], choices: SampleChoices) -> Data:
+def _any_values(table: TextTable, columns: list[Column], bits: list[Column], choices: SampleChoices) -> Data:
     lines, cells = table.all_cells(choices.empty_rows)
     for at in (at for at, cell in enumerate(cells[-1]) if re.fullmatch(r"(?i)(grand )?(total|sum)s?:?", cell)):
         is_value = columns[at].role == "text" or cells[-1, at] in cells[:-1, at]
@@ -73,7 +73,7 @@ def _are_bookkeeping(columns: list[Column]) -> bool:
     )
 
 
-def _bit_columns(table: Table, columns: list[Column], only_spins: bool) -> list[Column]:
+def _bit_columns(table: TextTable, columns: list[Column], only_spins: bool) -> list[Column]:
     """Those that hold strings of bits, if any does. A count of 10 looks the same, but never starts with 0."""
     rows = [cells + [""] * (table.width - len(cells)) for _, cells in table.head]
     heads = dict(zip(columns, zip(*rows, strict=False), strict=False))

@@ -19,7 +19,7 @@ from orderopt.files.arrays import read_arrays
 from orderopt.files.cells import as_cell, from_cell, label_from_json, label_to_json
 from orderopt.files.graphs.words import pace_lines, whole_numbers
 from orderopt.files.outputs import check_output, replacing
-from orderopt.files.table import Table
+from orderopt.files.table import TextTable
 from orderopt.support.errors import InputError, printable, require
 
 RESULT_FORMAT = 1
@@ -150,7 +150,7 @@ def _read_list(path: Path, labels: Sequence[Hashable]) -> list[Hashable]:
     whole = whole[1:] if len(whole) == len(known) + 1 and whole[0] not in known else whole
     if known.issuperset(whole):
         return list(whole)
-    table = Table(path, ragged=True)
+    table = TextTable(path, ragged=True)
     cells = [cell if cell in known else cell.strip("[]'") for _, row in table.rows() for cell in row]
     extra = len(cells) - len(known)
     return list(cells[extra:] if extra > 0 and known.isdisjoint(cells[:extra]) else cells)

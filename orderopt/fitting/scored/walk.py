@@ -200,14 +200,14 @@ def _list_bag(key: np.ndarray, bag: np.ndarray) -> int:
 
 
 @kernel
-def _number_all(tree: rotation.Tree, index: SetIndex, window: Window, walk: _Walk) -> None:
+def _number_all(tree: rotation.RotatingTree, index: SetIndex, window: Window, walk: _Walk) -> None:
     for node in range(len(walk.held)):
         walk.held[node] = _number(index, window, walk.keys[node], node, tree.parents[node])
 
 
 @kernel
 def _advance(
-    tree: rotation.Tree,
+    tree: rotation.RotatingTree,
     index: SetIndex,
     window: Window,
     walk: _Walk,

@@ -18,7 +18,7 @@ from orderopt.core.ordering.elimination import eliminate, ranks_of
 NO_NODES = np.zeros(0, np.int64)
 
 
-class _Layout(NamedTuple):
+class _Pieces(NamedTuple):
     pieces: Graph
     originals: np.ndarray
     copies: int
@@ -31,11 +31,11 @@ class Prefix:
         self.first = first
 
     @cached_property
-    def _layout(self) -> _Layout:
+    def _layout(self) -> _Pieces:
         """Made only when needed, since the borders of a long prefix make large cliques."""
         graph, first = self._graph, self.first
         if not len(first):
-            return _Layout(graph, originals=np.arange(graph.n), copies=0, settled=NO_WIDTH)
+            return _Pieces(graph, originals=np.arange(graph.n), copies=0, settled=NO_WIDTH)
         rest, component, touched = graph.borders(first)
         # Each piece has its own copy of every prefix node that it touches.
         copies = np.diff(touched.indptr).astype(np.int64)
@@ -52,7 +52,7 @@ class Prefix:
             np.column_stack([contact_copies, contacts.row + len(keys)]),
             graph.subgraph(rest).edges() + len(keys),
         ]
-        return _Layout(
+        return _Pieces(
             pieces=Graph.from_edges(len(keys) + len(rest), np.concatenate(edges)),
             originals=np.concatenate([first[keys % len(first)], rest]),
             copies=len(keys),

@@ -21,7 +21,7 @@ Space = Mapping[str, LogRange | list[str]]
 Settings = dict[str, Any]
 
 
-class Run(Protocol):
+class TrialRun(Protocol):
     """One trial's search. It shares nothing that changes, so runs can go on side by side."""
 
     def advance(self, budget: Budget) -> None:
@@ -34,7 +34,7 @@ class Run(Protocol):
         """That result, for whoever reads the study."""
 
 
-Entrant = TypeVar("Entrant", bound=Run)
+Entrant = TypeVar("Entrant", bound=TrialRun)
 
 
 class Contest(Protocol[Entrant]):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Generic
 import numpy as np
 
 from orderopt.solvers.problem import Study
-from orderopt.solvers.racing.contest import Contest, Entrant, LogRange, Run, Settings
+from orderopt.solvers.racing.contest import Contest, Entrant, LogRange, Settings, TrialRun
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 
@@ -115,7 +115,7 @@ def steps_on_all_cores(budget: Budget) -> float:
     return min(budget.steps_left(), budget.jobs * budget.steps_in_time())
 
 
-def advance_together(runs: Sequence[Run], steps: float, budget: Budget) -> None:
+def advance_together(runs: Sequence[TrialRun], steps: float, budget: Budget) -> None:
     """Each run has its own count, so the cores cannot change what it finds."""
     parts = [replace(budget.for_worker(), steps=steps) for _ in runs]
     budget.map(lambda lane: runs[lane].advance(parts[lane]), range(len(runs)))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from orderopt.solvers.problem import Study
-from orderopt.solvers.racing.contest import Contest, LogRange, Run, Settings
+from orderopt.solvers.racing.contest import Contest, LogRange, Settings, TrialRun
 from orderopt.support.compiling import start_up
 from orderopt.support.errors import InputError
 from orderopt.support.logs import hushed
@@ -49,7 +49,7 @@ class RaceStudy:
         trial.set_user_attr("seed", seed := int(self._rng.integers(2**31)))
         return trial, trial.params, np.random.default_rng(seed)
 
-    def tell(self, trial: optuna.Trial, run: Run, is_pruned: bool) -> None:
+    def tell(self, trial: optuna.Trial, run: TrialRun, is_pruned: bool) -> None:
         for name, fact in run.facts().items():
             trial.set_user_attr(name, fact)
         if is_pruned:

@@ -20,7 +20,7 @@ CHILDREN_PER_STEP = 8
 """A hub's thousands of children are charged too, so that they cannot stall the caller's clock. A rough estimate."""
 
 
-class Tree(NamedTuple):
+class RotatingTree(NamedTuple):
     """An elimination tree that can rotate. Node n stands above the roots, and −1 ends a list."""
 
     adjacency: np.ndarray
@@ -46,9 +46,9 @@ class Record(NamedTuple):
     """One entry: the current tree's energy, less the best tree's."""
 
 
-def rotating_tree(start: EliminationTree) -> Tree:
+def rotating_tree(start: EliminationTree) -> RotatingTree:
     n = start.graph.n
-    tree = Tree(
+    tree = RotatingTree(
         adjacency=start.graph.bit_rows,
         parents=bits.empty_sets(n, n),
         sizes=start.sizes.copy(),
@@ -62,7 +62,7 @@ def rotating_tree(start: EliminationTree) -> Tree:
     return tree
 
 
-def new_record(tree: Tree) -> Record:
+def new_record(tree: RotatingTree) -> Record:
     surplus = np.zeros(len(tree.up) + 1, np.int64)
     return Record(up=tree.up.copy(), surplus=surplus, top=np.zeros(1, np.int64), excess=np.zeros(1))
 
@@ -73,7 +73,7 @@ def order_of(up: np.ndarray) -> np.ndarray:
 
 
 @helper
-def _attach(tree: Tree, node: int, above: int) -> None:
+def _attach(tree: RotatingTree, node: int, above: int) -> None:
     sibling = tree.first_child[above]
     tree.up[node] = above
     tree.first_child[above] = node
@@ -84,7 +84,7 @@ def _attach(tree: Tree, node: int, above: int) -> None:
 
 
 @helper
-def _move(tree: Tree, node: int, above: int) -> None:
+def _move(tree: RotatingTree, node: int, above: int) -> None:
     before, after = tree.previous_sibling[node], tree.next_sibling[node]
     if before >= 0:
         tree.next_sibling[before] = after
@@ -96,7 +96,7 @@ def _move(tree: Tree, node: int, above: int) -> None:
 
 
 @kernel
-def _fill(tree: Tree, order: np.ndarray, eliminated: np.ndarray) -> None:
+def _fill(tree: RotatingTree, order: np.ndarray, eliminated: np.ndarray) -> None:
     """Work out the parent sets and the lists of children, from the leaves up."""
     for position in range(len(order) - 1, -1, -1):
         node = order[position]
@@ -110,7 +110,7 @@ def _fill(tree: Tree, order: np.ndarray, eliminated: np.ndarray) -> None:
 
 
 @helper
-def propose_set(tree: Tree, node: int) -> tuple[int, int]:
+def propose_set(tree: RotatingTree, node: int) -> tuple[int, int]:
     """Work out the parent set that the node above `node` would have after their rotation.
 
     Returns its size, and the number of children that were looked at.
@@ -138,7 +138,7 @@ def propose_set(tree: Tree, node: int) -> tuple[int, int]:
 
 
 @helper
-def apply_rotation(tree: Tree, node: int, size: int) -> None:
+def apply_rotation(tree: RotatingTree, node: int, size: int) -> None:
     """Carry out the rotation that `propose_set` has just worked out, and found this `size` for."""
     above = tree.up[node]
     child = tree.first_child[node]
@@ -157,7 +157,7 @@ def apply_rotation(tree: Tree, node: int, size: int) -> None:
 
 
 @helper
-def random_child(tree: Tree, node: int, random: np.ndarray) -> int:
+def random_child(tree: RotatingTree, node: int, random: np.ndarray) -> int:
     """Each is equally likely. A leaf gives −1."""
     chosen = child = tree.first_child[node]
     seen = 0
@@ -185,7 +185,7 @@ def _beats_record(record: Record, by_energy: bool) -> bool:
 
 
 @helper
-def _set_record(tree: Tree, record: Record) -> None:
+def _set_record(tree: RotatingTree, record: Record) -> None:
     for node in range(len(tree.up)):
         record.up[node] = tree.up[node]
         record.surplus[node] = 0
@@ -194,7 +194,7 @@ def _set_record(tree: Tree, record: Record) -> None:
 
 @kernel
 def anneal(
-    tree: Tree,
+    tree: RotatingTree,
     record: Record,
     energy: np.ndarray,
     by_energy: bool,

@@ -15,7 +15,7 @@ from orderopt.core.ordering.tables import LOG_UNIT, whole_logs
 from orderopt.solvers import costs
 from orderopt.solvers.trees import rotation
 from orderopt.solvers.trees.annealing import Cooling, Rotator
-from orderopt.solvers.trees.rotation import Tree, apply_rotation, propose_set
+from orderopt.solvers.trees.rotation import RotatingTree, apply_rotation, propose_set
 from orderopt.support import bits
 from orderopt.support.compiling import helper, kernel
 
@@ -98,7 +98,7 @@ def _energy(log_bag: int, slope: float, log_largest: int) -> float:
 
 
 @kernel
-def _price(tree: Tree, tables: _Tables, slope: float, log_largest: int) -> float:
+def _price(tree: RotatingTree, tables: _Tables, slope: float, log_largest: int) -> float:
     """Work out every table's energy afresh, and return their sum."""
     total = 0.0
     for node in range(len(tree.up)):
@@ -111,7 +111,7 @@ def _price(tree: Tree, tables: _Tables, slope: float, log_largest: int) -> float
 
 
 @helper
-def _log_of_dropped(tree: Tree, tables: _Tables, above: int) -> int:
+def _log_of_dropped(tree: RotatingTree, tables: _Tables, above: int) -> int:
     """Of the parents that `above` has now, and would lose by the proposal."""
     log = 0
     for word in range(len(tree.proposal)):
@@ -123,7 +123,7 @@ def _log_of_dropped(tree: Tree, tables: _Tables, above: int) -> int:
 
 
 @helper
-def _would_be_maximal(tree: Tree, node: int, size: int) -> tuple[bool, bool]:
+def _would_be_maximal(tree: RotatingTree, node: int, size: int) -> tuple[bool, bool]:
     """For the bags of `node` and of the node above it, after a rotation that leaves that one `size` parents."""
     above = tree.up[node]
     widest_under_node, widest_under_above = size, 0
@@ -144,7 +144,7 @@ def _would_be_maximal(tree: Tree, node: int, size: int) -> tuple[bool, bool]:
 
 @kernel
 def _anneal(
-    tree: Tree,
+    tree: RotatingTree,
     tables: _Tables,
     size_energy: np.ndarray,
     slope: float,
