@@ -39,8 +39,8 @@ def samples_with_notes(settings: InputSettings, spins: int | None) -> Data:
     return samples
 
 
-def load_samples(settings: InputSettings, spins: int | None = None) -> Data:
-    samples = data_of_file(str(settings.samples), _choices(settings, spins, only_spins=True))
+def load_samples(settings: InputSettings) -> Data:
+    samples = data_of_file(str(settings.samples), _choices(settings, None, only_spins=True))
     log_reading(str(settings.samples), samples, samples.notes)
     return samples
 

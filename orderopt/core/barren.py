@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from orderopt.core.factors import FactorModel, Table
+from orderopt.core.factors import FactorModel, Table, holders_of
 
 TOLERANCE = 1e-6
 """In nats, between a table's sums. A stated limit: files give their probabilities to about seven digits."""
@@ -22,10 +22,7 @@ def without_barren(model: FactorModel, kept: Collection[int] = ()) -> tuple[Fact
     Those are in sampling order, and each sums to 1 over its first variable. The variables in `kept` stay.
     """
     tables, cardinalities = dict(enumerate(model.tables)), list(model.cardinalities)
-    holders: list[set[int]] = [set() for _ in cardinalities]
-    for number, table in tables.items():
-        for variable in table.scope:
-            holders[variable].add(number)
+    holders = list(map(set, holders_of(model.tables, model.n)))
     staying = {*kept, *(variable for ban in model.bans for variable in ban.scope)}
     waiting, forward = list(range(model.n)), []
     while waiting:

@@ -119,6 +119,15 @@ class FactorModel:
         return math.fsum(weights[tuple(codes[variable] for variable in scope)] for scope, weights in self.tables)
 
 
+def holders_of(factors: Sequence[Table | Ban], n: int) -> list[list[int]]:
+    """For each variable, the places of the factors that hold it."""
+    holders: list[list[int]] = [[] for _ in range(n)]
+    for number, factor in enumerate(factors):
+        for variable in factor.scope:
+            holders[variable].append(number)
+    return holders
+
+
 class Narrowed(NamedTuple):
     model: FactorModel
     kept: list[np.ndarray]
@@ -135,10 +144,7 @@ def narrowed(model: FactorModel, evidence: Mapping[int, int], checkpoint: Callab
         kept[variable] = np.array([code])
     constraints: list[Table | Ban] = [table for table in model.tables if table.log_weights.min() == -np.inf]
     constraints += model.bans
-    holders: list[list[int]] = [[] for _ in kept]
-    for number, constraint in enumerate(constraints):
-        for variable in constraint.scope:
-            holders[variable].append(number)
+    holders = holders_of(constraints, model.n)
     waiting = dict.fromkeys(range(len(constraints)))
     while waiting:
         checkpoint()

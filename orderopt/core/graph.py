@@ -156,11 +156,11 @@ def index_nodes(nodes: Iterable[Hashable], labels: Sequence[Hashable], what: str
     return np.fromiter(found, np.int64, len(found))
 
 
-def index_order(order: Iterable[Hashable], labels: Sequence[Hashable], what: str = "the order") -> np.ndarray:
+def index_order(order: Iterable[Hashable], labels: Sequence[Hashable]) -> np.ndarray:
     """The indices of a sampling order, which must hold every label once."""
-    indices = index_nodes(order, labels, what)
+    indices = index_nodes(order, labels, "the order")
     if len(indices) < len(labels):
         missing = np.setdiff1d(np.arange(len(labels)), indices)
         others = f" and {len(missing) - 1:,} more" if len(missing) > 1 else ""
-        raise InputError(f"{what} is missing node {labels[missing[0]]!r}{others}")
+        raise InputError(f"the order is missing node {labels[missing[0]]!r}{others}")
     return indices

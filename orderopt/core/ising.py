@@ -1,5 +1,6 @@
 """Ising models: p(x) ∝ exp(Σ fields·x + Σ couplings·x·x + terms of three or more spins)."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -72,6 +73,15 @@ class IsingModel:
         return sum_of(
             [Polynomial(self.edges.reshape(-1, 2), self.couplings), linear(spins, self.fields[spins]), self.higher]
         )
+
+
+def higher_terms(coefficients: Mapping[tuple[int, ...], float]) -> Polynomial:
+    """From each term's spins."""
+    if not coefficients:
+        return NO_HIGHER_TERMS
+    degree = max(map(len, coefficients))
+    members = np.array([spins + (-1,) * (degree - len(spins)) for spins in coefficients], np.int32)
+    return Polynomial(members, np.array(list(coefficients.values())))
 
 
 def paper_model(graph: Graph, family: str, rng: np.random.Generator, field: float = 0.0) -> IsingModel:

@@ -9,10 +9,9 @@ import numpy as np
 
 from orderopt.core.factors import FactorModel, Table, narrowed
 from orderopt.core.graph import Graph
-from orderopt.core.ising import NO_HIGHER_TERMS, IsingModel
+from orderopt.core.ising import IsingModel, higher_terms
 from orderopt.core.patterns import walsh_transform
 from orderopt.core.variables import Variables
-from orderopt.core.words import Polynomial
 
 _ROUNDING = 1e-14
 """Smaller terms, beside a table's largest entry, are the noise of its transform."""
@@ -126,12 +125,7 @@ def _of_terms(variables: Variables, terms: Iterable[_Term], constant: float) -> 
         merged[tuple(sorted(scope))] += coefficient
     fields = np.array([merged.get((spin,), 0.0) for spin in range(len(variables))])
     pairs = [scope for scope, coefficient in merged.items() if len(scope) == 2 and coefficient]
-    longer = [scope for scope, coefficient in merged.items() if len(scope) > 2 and coefficient]
-    higher = NO_HIGHER_TERMS
-    if longer:
-        degree = max(map(len, longer))
-        members = np.array([scope + (-1,) * (degree - len(scope)) for scope in longer], np.int32)
-        higher = Polynomial(members, np.array([merged[scope] for scope in longer]))
+    higher = higher_terms({scope: each for scope, each in merged.items() if len(scope) > 2 and each})
     edges = np.array(pairs, np.int64).reshape(-1, 2)
     spins = IsingModel(fields, edges, np.array([merged[pair] for pair in pairs], float), higher)
     return Model(variables, spins=spins, constant=constant - merged[()])

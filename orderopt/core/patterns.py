@@ -27,10 +27,10 @@ def subset_sums(values: np.ndarray) -> np.ndarray:
     return sums
 
 
-def projection(spins: np.ndarray, part: np.ndarray, absent: int = 0) -> np.ndarray:
-    """For each pattern of `spins`, the pattern that it gives `part`. A set bit outside `part` adds `absent`."""
+def projection(spins: np.ndarray, part: np.ndarray) -> np.ndarray:
+    """For each pattern of `spins`, the pattern that it gives `part`."""
     places = {spin: 1 << place for place, spin in enumerate(part.tolist())}
-    return subset_sums(np.array([places.get(spin, absent) for spin in spins.tolist()], np.int64))
+    return subset_sums(np.array([places.get(spin, 0) for spin in spins.tolist()], np.int64))
 
 
 def marginal(table: np.ndarray, spins: np.ndarray, part: np.ndarray) -> np.ndarray:

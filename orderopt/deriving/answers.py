@@ -66,7 +66,7 @@ class Answers(ABC):
             return self._best([node for node in nodes if node not in given], given, sums=bool(others - given.keys()))
 
         for rows, filling in by_row(codes, open_counts > 1, best):
-            result[np.ix_([node for node in nodes if gaps[node, rows[0]]], rows)] = filling[:, None]
+            result[np.ix_(np.compress(gaps[list(nodes), rows[0]], nodes), rows)] = filling[:, None]
         return result
 
 

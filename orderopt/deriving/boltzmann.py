@@ -112,8 +112,8 @@ class Boltzmann(Answers):
         if summed := self._summed(parts):
             return (parts.free, np.array(summed.marginals(carry_on).probabilities)[:, 1]), True
         pools = self.pools(_DRAWS_FOR_A_ROW, np.random.default_rng(0), parts)
-        downs = sum(np.bitwise_count(pool.words[parts.free]).sum(axis=1) for pool in pools)
-        return (parts.free, downs / _DRAWS_FOR_A_ROW), False
+        downs = [np.bitwise_count(pool.words[parts.free]).sum(axis=1) for pool in pools]
+        return (parts.free, np.sum(downs, axis=0) / _DRAWS_FOR_A_ROW), False
 
     @property
     def _free(self) -> np.ndarray:

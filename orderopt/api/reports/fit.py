@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from typing import Any
 
-from orderopt.api.reports.layout import Grid, Reported, Section
+from orderopt.api.reports.layout import Grid, Reported, Section, first_few
 from orderopt.core.data import Data
 from orderopt.files.cells import label_to_json
 from orderopt.fitting.checking import CorrelationCheck
@@ -83,9 +83,8 @@ class FitReport(Reported):
         lines = []
         for role in dict.fromkeys(column["role"] for column in self.columns):
             names = [str(column["name"]) for column in self.columns if column["role"] == role]
-            more = f" and {len(names) - _NAMED_COLUMNS:,} more" if len(names) > _NAMED_COLUMNS else ""
             unused = "" if role in (*_VARIABLE_ROLES, "weights") else ", not fitted"
-            lines.append(f"{role.capitalize()}{unused}: {', '.join(names[:_NAMED_COLUMNS])}{more}")
+            lines.append(f"{role.capitalize()}{unused}: {first_few(names, _NAMED_COLUMNS)}")
         return lines
 
     def _trials(self) -> Grid:

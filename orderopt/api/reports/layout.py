@@ -4,7 +4,6 @@ import html
 import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from orderopt.support.errors import printable
@@ -73,6 +72,11 @@ def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
+def first_few(items: Sequence[str], most: int) -> str:
+    """As in "a, b and 7 more"."""
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
 def format_table(rows: Sequence[Sequence[object]], left: Sequence[int] = (0,)) -> str:
     """The first row is the heading. The columns in `left` are aligned left, and the others right."""
     cells = [[printable(cell) for cell in row] for row in rows]
@@ -82,8 +86,3 @@ def format_table(rows: Sequence[Sequence[object]], left: Sequence[int] = (0,)) -
         for row in cells
     )
     return "\n".join(line.rstrip() for line in lines)
-
-
-def samples_heading(path: str, read_as: str) -> str:
-    """The first line of a report: the layout, the sizes and the coding that were understood."""
-    return printable(f"{Path(path).name}: {read_as}")

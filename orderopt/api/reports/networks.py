@@ -5,12 +5,12 @@ from decimal import Decimal
 
 import numpy as np
 
-from orderopt.api.reports.layout import Grid, Section
+from orderopt.api.reports.layout import Grid, Section, first_few
 from orderopt.core.evidence import BayesianNetwork
 from orderopt.core.variables import Variables
 from orderopt.deriving.thermodynamics import Average, Thermodynamics
 
-_SHOWN_VARIABLES, _SHOWN_VALUES = 40, 4
+_SHOWN_VARIABLES, _SHOWN_EVIDENCE, _SHOWN_VALUES = 40, 20, 4
 """A matter of taste: the report then fits a screen."""
 
 
@@ -23,10 +23,13 @@ def network_sections(
     settings = [f"{labels[node]}={values[node][place]}" for node, place in network.settings.items()]
     observed = [f"{labels[node]}={_evidence(values[node], each)}" for node, each in network.likelihoods.items()]
     hedged = ("{}" if point.exact else "about {}" if point.converged else "perhaps {} (not converged)").format
-    evidence = [f"Set: {_some(settings)}."] if settings else []
+    evidence = [f"Set: {first_few(settings, _SHOWN_EVIDENCE)}."] if settings else []
     measure = "likelihood" if any(each.max() > 1 for each in network.likelihoods.values()) else "probability"
     if observed:
-        evidence += [f"Given: {_some(observed)}.", f"The {measure} of the evidence is {hedged(_exp(point.log_z))}."]
+        evidence += [
+            f"Given: {first_few(observed, _SHOWN_EVIDENCE)}.",
+            f"The {measure} of the evidence is {hedged(_exp(point.log_z))}.",
+        ]
     known = {*network.settings, *(node for node, each in network.likelihoods.items() if np.count_nonzero(each) == 1)}
     unknown = [label for node, label in enumerate(labels) if node not in known]
     shares = variables.by_value(np.asarray(marginals.mean)) if marginals else {}
@@ -47,10 +50,6 @@ def _exp(logarithm: float) -> str:
     return f"{Decimal(logarithm).exp():.4g}"
 
 
-def _some(items: Sequence[str], most: int = _SHOWN_VARIABLES // 2) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
-
-
 def _evidence(values: Sequence[Hashable], likelihoods: np.ndarray) -> str:
     is_plain = np.isin(likelihoods, (0, 1)).all()
     pairs = zip(values, likelihoods, strict=True)
@@ -60,4 +59,4 @@ def _evidence(values: Sequence[Hashable], likelihoods: np.ndarray) -> str:
 def _posterior(shares: Mapping[Hashable, float]) -> str:
     """The likeliest values first."""
     falling = sorted(shares.items(), key=lambda pair: -pair[1])
-    return _some([f"{value} {share:.3g}" for value, share in falling if share], _SHOWN_VALUES)
+    return first_few([f"{value} {share:.3g}" for value, share in falling if share], _SHOWN_VALUES)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from orderopt.core.factors import FactorModel
+from orderopt.core.factors import FactorModel, holders_of
 from orderopt.core.population import Population
 from orderopt.deriving.annealing import ANNEALING
 from orderopt.deriving.estimates import Reading
@@ -28,10 +28,7 @@ class TableLandscape:
 
     def __init__(self, model: FactorModel, checkpoint: Callable[[], None]) -> None:
         self.model, self.checkpoint, self.metropolis = model, checkpoint, self
-        holders: list[list[int]] = [[] for _ in model.cardinalities]
-        for number, table in enumerate(model.tables):
-            for variable in table.scope:
-                holders[variable].append(number)
+        holders = holders_of(model.tables, model.n)
         stages = [Stage(range(len(model.tables)), sign=1), *map(Stage, holders, range(model.n))]
         self._sums = TableSums(model.tables, model.cardinalities, stages)
         self.dtype = self._sums.dtype

@@ -9,7 +9,7 @@ import numpy as np
 
 from orderopt.core.factors import Ban, FactorModel, Table
 from orderopt.core.graph import Graph, check_size, sorted_labels
-from orderopt.core.ising import NO_HIGHER_TERMS, IsingModel
+from orderopt.core.ising import NO_HIGHER_TERMS, IsingModel, higher_terms
 from orderopt.core.model import Model
 from orderopt.core.variables import Variables
 from orderopt.core.words import Polynomial
@@ -111,8 +111,7 @@ def _higher_terms(terms: Sequence[SpinTerm], labels: tuple[Hashable, ...], other
         (len(merged) + other_terms) * degree <= _MAX_TERM_SLOTS,
         f"a term has {degree:,} spins; that times the number of terms and edges must be at most {_MAX_TERM_SLOTS:,}",
     )
-    members = np.array([spins + (-1,) * (degree - len(spins)) for spins in merged], np.int32)
-    return Polynomial(members, np.array(list(merged.values())))
+    return higher_terms(merged)
 
 
 def _factors(
