@@ -1,0 +1,1 @@
+"""The time and memory of every command and public function."""
