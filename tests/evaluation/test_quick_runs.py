@@ -29,6 +29,7 @@ LACKS_PEERS = not (find_spec("pgmpy") and find_spec("pyagrum"))
         ("evaluation.cholesky", "cholesky"),
         ("evaluation.oversized", "oversized"),
         ("evaluation.speed", "speed"),
+        ("evaluation.timing.__main__", "timing"),
         ("evaluation.derive.__main__", "derive"),
         ("evaluation.energies.__main__", "energies"),
         ("evaluation.records.__main__", "records"),
