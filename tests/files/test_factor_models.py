@@ -111,6 +111,15 @@ def test_a_cnf_gives_weight_to_the_states_that_satisfy_it(write, clauses, ends_a
         assert weight(graph, state) == all(any(state[abs(x)] == (x > 0) for x in clause) for clause in clauses)
 
 
+def test_bif_rows_are_placed_by_their_names(write):
+    shuffled = BIF.replace(ROWS, "( yes ) 0 3e-1 .7;(no)0.7,0.2,0.1 ;")
+    table = carried_by(orderopt.read_graph(write("a.bif", shuffled))).factors[1].table
+    assert table.tolist() == [[0.7, 0.2, 0.1], [0, 0.3, 0.7]]
+    # Together, these rows have the right number of entries.
+    with pytest.raises(orderopt.InputError, match="the row has 2 entries, but needs 3"):
+        orderopt.read_graph(write("b.bif", BIF.replace(ROWS, "(no) 0.7, 0.2; (yes) 0.1, 0.0, 0.3, 0.7;")))
+
+
 def test_the_weights_of_a_cnf_are_factors(write):
     text = CNF + "c p weight 1 3 0\nc p weight -1 1/2 0\nc p weight -3 0.25 0\n"
     graph = orderopt.read_graph(write("f.cnf", text))

@@ -10,6 +10,7 @@ import scipy.io
 from scipy import sparse
 
 import orderopt
+from orderopt.files.graphs import pace
 from orderopt.files.objects import packed
 from orderopt.files.objects.matrices import from_matrix
 
@@ -37,6 +38,21 @@ def test_a_search_on_a_matrix_or_a_list_of_edges_builds_no_networkx_graph(monkey
     monkeypatch.setattr(packed, "unpacked", lambda _: pytest.fail("the graph was unpacked"))
     scipy.io.mmwrite(tmp_path / "a.mtx", MATRIX)
     np.savetxt(tmp_path / "a.txt", [[30, 10], [20, 30], [5, 20], [5, 7]], "%d")
-    for graph in MATRIX, tmp_path / "a.mtx":
+    (tmp_path / "a.gr").write_text("p tw 3 2\n1 2\n2 3\n")
+    for graph in MATRIX, tmp_path / "a.mtx", tmp_path / "a.gr":
         assert orderopt.find_order(graph, objective="terms", first=[3], steps=1000).order == [3, 2, 1]
     assert orderopt.find_order(tmp_path / "a.txt", first=[10], steps=1000).order == [10, 30, 20, 5, 7]
+
+
+@pytest.mark.filterwarnings("ignore:.*repeats")
+@pytest.mark.parametrize("end", ["", "\n", "\n\n", "\nc a comment\n"])
+@pytest.mark.parametrize(("kind", "mark"), [("tw", ""), ("edge", "e ")])
+def test_a_pace_file_gives_the_graph_that_networkx_builds(monkeypatch, write, kind, mark, end):
+    monkeypatch.setattr(pace, "_BLOCK_CHARACTERS", 50)
+    edges = np.random.default_rng(0).integers(1, 30, (200, 2)).tolist()
+    text = f"c with loops and repeats\np {kind} 31 200\n" + "\n".join(f"{mark}{u} {v}" for u, v in edges) + end
+    expected = nx.empty_graph(range(1, 32))
+    expected.add_edges_from((u, v) for u, v in edges if u != v)
+    assert list(orderopt.read_graph(write("a.gr", text)).edges(data=True)) == list(expected.edges(data=True))
+    with pytest.raises(orderopt.InputError, match=r"line 3: the edge .* outside 1 to 9"):
+        orderopt.read_graph(write("b.gr", text.replace(" 31 ", " 9 ")))

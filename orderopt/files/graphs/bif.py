@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Hashable
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ _BLOCK = re.compile(rf"(?i)(network|variable|probability)\b({_TEXT}*+)\{{((?:{_T
 _TYPE = re.compile(r"(?is)\s*type\s+discrete\s*\[\s*([0-9]{1,18})\s*\]\s*\{(.*)\}[\s;]*")
 _ENTRY = re.compile(rf'(?:\(((?:{_QUOTED}|[^()"]+)*+|[^;\n]*)\)|((?i:table|default))\b)([^;()]*);|[^\s;].*')
 """The last choice here and in `_BLOCK` catches whatever does not belong."""
+_PLAIN_ROW = re.compile(r'\(([^()"]*)\)([^;()]*);')
 _TINY = re.compile(r"-\d{3}")
 """An exponent at which a float may become 0."""
 
@@ -48,7 +50,9 @@ def read_bif(path: Path) -> nx.Graph:
     with open_text(path, _MAX_BYTES) as file:
         text = file.read()
     blocks: dict[str, list[_Block]] = {"network": [], "variable": [], "probability": []}
-    text, line, counted = _PROPERTY.sub(_skipped, _COMMENT.sub(_skipped, text.replace("\x1a", ""))), 1, 0
+    text, line, counted = text.replace("\x1a", ""), 1, 0
+    text = _COMMENT.sub(_skipped, text) if "/" in text else text
+    text = _PROPERTY.sub(_skipped, text) if "property" in text.lower() else text
     for match in _BLOCK.finditer(text):
         line += text.count("\n", counted, counted := match.start())
         require(match[1], f"line {line}: {match[0][:40]!r} starts no whole block of BIF; is the file cut short?")
@@ -125,8 +129,23 @@ def _scope(block: _Block, values: dict[str, tuple[str, ...]]) -> tuple[str, ...]
     return *parents, child
 
 
+def _plain_table(body: str, axes: list[tuple[str, ...]]) -> np.ndarray | None:
+    """All at once, if the block is just a sound row for each of the parents' values, as nearly every one is."""
+    parts, shape = _PLAIN_ROW.split(body), list(map(len, axes))
+    if len(parts) // 3 != math.prod(shape[:-1]) or "".join(parts[::3]).strip():
+        return None
+    rows = {tuple(map(str.strip, key.split(","))): row for key, row in zip(parts[1::3], parts[2::3], strict=True)}
+    with suppress(KeyError, InputError):
+        texts = [rows[key] for key in product(*axes[:-1])]
+        if all(len(text.replace(",", " ").split()) == shape[-1] for text in texts):
+            return np.array(_weights(" ".join(texts))).reshape(shape)
+    return None
+
+
 def _table(block: _Block, scope: tuple[str, ...], values: dict[str, tuple[str, ...]]) -> np.ndarray:
     """NaN marks the rows that the block does not give."""
+    if (plain := _plain_table(block.body, [values[name] for name in scope])) is not None:
+        return plain
     table = np.full([len(values[name]) for name in scope], np.nan)
     parents = {parent: {name: place for place, name in enumerate(values[parent])} for parent in scope[:-1]}
     rows: dict[int, list[float]] = {}
