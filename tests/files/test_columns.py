@@ -50,6 +50,19 @@ def test_how_cells_are_written(write, cells, separator, values):
     assert column_of(write, cells.split("|"), separator) == values
 
 
+@pytest.mark.parametrize("gap", ["", "NA", "?", "nan", "#N/A", "-", "None"])
+@pytest.mark.parametrize("form", ["{!r}", "{:.3f}", "{:.0f}", "{:.3e}", "{:+.2f}"])
+def test_many_numbers_with_gaps_are_read_as_python_reads_them(write, form, gap):
+    cells = list(map(form.format, (np.random.default_rng(0).normal(size=40) * np.logspace(-7, 9, 40)).tolist()))
+    assert column_of(write, [*cells, gap]) == [*map(float, cells), None]
+
+
+@pytest.mark.parametrize("stray", ["1.5.2", "1_0", "2.5\n3.5", "1e", "twelve"])
+def test_one_stray_among_many_plain_numbers_is_refused(write, stray):
+    with pytest.raises(orderopt.InputError, match="holds numbers or dates"):
+        column_of(write, [*np.arange(0.5, 40), stray])
+
+
 @pytest.mark.parametrize("form", ["${:,.2f}", "{} kg", "{}%"])
 def test_many_numbers_may_share_a_unit(write, form):
     numbers = (np.arange(30) * 101.25).tolist()

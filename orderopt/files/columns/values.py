@@ -26,6 +26,8 @@ CHANCE_ROWS, _MOSTLY = 10, 2 / 3
 _NEARLY_ALL = 0.9
 _GAP_MARKS = frozenset({"?", "NA", "N/A", "n/a", "NaN", "nan", "<NA>", "NULL", "null", "#N/A"})
 """How programs write a missing value in a text file."""
+_NOT_PLAIN = re.compile(r"(?m)^(?!-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:e-[0-9]+)?$).*")
+"""A line that is no number as programs write it."""
 _ANSWERS = (("no", "yes"), ("false", "true"), ("n", "y"), ("f", "t"))
 """Each in the sequence of the spins −1 and +1."""
 _ANSWER_WORDS = frozenset({"no", "yes", "false", "true"})
@@ -100,7 +102,8 @@ class Column:
                 codes, distinct = pd.factorize(cells)
             except (TypeError, NotImplementedError) as error:
                 raise InputError(f"a cell of {self.title} holds several values; drop the column") from error
-            self._fill_objects(distinct.tolist(), codes, notation)
+            if not (notation and self._filled_plainly(distinct.tolist(), codes, notation)):
+                self._fill_objects(distinct.tolist(), codes, notation)
         if self.role == "text" and self.kind:
             self.values = list(map(str, self.values))
         return self
@@ -114,6 +117,18 @@ class Column:
         self.values = (as_whole(levels) if cells.dtype.kind == "f" else levels).tolist()
         if np.isinf(levels).any():
             self.fault = NotationError("holds an infinite number; make it a gap", "text")
+
+    def _filled_plainly(self, cells: list[str], codes: np.ndarray, notation: Notation) -> bool:
+        """The quick way for many plain numbers and gaps, where a point can only be a decimal one."""
+        has_points = notation.decimal == "." or (not notation.decimal and notation.separator in (",", None))
+        if len(cells) <= FEW or self.role not in (None, "variable") or not has_points:
+            return False
+        others = set(_NOT_PLAIN.findall(text := "\n".join(cells)))
+        if text.count("\n") >= len(cells) or others - gap_marks(others & _GAP_MARKS) - {""}:
+            return False
+        self.marks = sorted(others - {""})
+        self._fill_numbers(np.array([np.nan if cell in others else float(cell) for cell in cells])[codes])
+        return True
 
     def _fill_objects(self, cells: list[Any], codes: np.ndarray, notation: Notation | None) -> None:
         """`codes` are places in `cells`, or −1 for a gap."""

@@ -1,5 +1,6 @@
 """Whether a table of samples has names for its columns, and where they stand."""
 
+import math
 import re
 from collections.abc import Callable
 from itertools import islice, zip_longest
@@ -66,9 +67,11 @@ def _take_header(table: TextTable) -> list[str]:
 
 def _refuse_second_header(table: TextTable) -> None:
     line, cells = table.head[0]
+    if not any(map(_is_word, cells)):
+        return
     second = _FirstRow(table)
     is_unlike = len(second.recurs) > 1 or second.has_word_above_numbers
-    if is_unlike and not (any(second.recurs) or second.is_repeated) and any(map(_is_word, cells)):
+    if is_unlike and not (any(second.recurs) or second.is_repeated):
         fault = f"line {line} may be a second row of names or units"
         raise InputError(f"{fault}; remove it, or if it is data, say --header yes")
 
@@ -137,17 +140,17 @@ def _is_word_above_numbers(value: float | str, below: set[float | str]) -> bool:
 
 def _is_word(cell: str) -> bool:
     """Unlike `is_text`, it holds for None, which may be an answer."""
-    return not (is_gap(cell) or is_measure(cell)) and (is_text(cell) or cell.lower() == "none")
+    return (is_text(cell) or cell.lower() == "none") and not (is_gap(cell) or is_measure(cell))
 
 
 def _value_of(cell: str) -> float | str:
-    """Yes and no are one, since either shows that the other is no name."""
-    return spelling_of(cell).replace("yes", "no") if _is_word(cell) else _number_of(cell)
+    """Yes and no are one, since either shows that the other is no name.
 
-
-def _number_of(cell: str) -> float:
-    """A date, or a number with marks, stands as any number that is unlike the others."""
+    A date, or a number with marks, stands as any number that is unlike the others.
+    """
     number = number_in(cell)
+    if (number is None or math.isnan(number)) and _is_word(cell):
+        return spelling_of(cell).replace("yes", "no")
     return float(hash(cell)) if number is None else number
 
 

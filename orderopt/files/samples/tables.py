@@ -47,12 +47,13 @@ def _any_values(table: TextTable, columns: list[Column], bits: list[Column], cho
     for at in (at for at, cell in enumerate(cells[-1]) if re.fullmatch(r"(?i)(grand )?(total|sum)s?:?", cell)):
         is_value = columns[at].role == "text" or cells[-1, at] in cells[:-1, at]
         require(is_value, f"line {lines[-1]} is a row of totals; remove it")
-    notation = Notation.of(table)
-    for column, texts in zip(columns, cells.T, strict=True):
-        column.fill(texts, notation)
-    others = [column for column in columns if column not in bits]
+    notation, others = Notation.of(table), [column for column in columns if column not in bits]
+    for column in others:
+        column.fill(cells[:, column.number - 1], notation)
     # Beside other variables, strings of bits are codes like any others.
     if not bits or (others and not choices.only_spins and not _are_bookkeeping(others)):
+        for column in bits:
+            column.fill(cells[:, column.number - 1], notation)
         return data_of(Roles(columns, choices), choices.only_spins, lines)
     strings = ["".join(parts) for parts in cells[:, [column.number - 1 for column in bits]].tolist()]
     spins = [Column(bits[0].number, None, "variable").fill(spin) for spin in bit_rows(strings, lines).T]
