@@ -7,10 +7,11 @@ from typing import Protocol
 
 import numpy as np
 
-from orderopt.core.conditionals import Conditional, log_probabilities_at
+from orderopt.core.conditionals import Conditional, TableConditional, log_probabilities_at
 from orderopt.core.population import Population, population_size
 from orderopt.core.softplus import surprises
-from orderopt.core.words import Polynomial, constant_word, to_columns, to_words
+from orderopt.core.words import Polynomial, constant_word, to_columns
+from orderopt.support.compiling import kernel
 
 GROUPS = 32
 """Independent groups behind an error bar. Derived: with 32, the bar is itself good to an eighth."""
@@ -85,6 +86,12 @@ class WeightedSampler:
         conditional = self.conditionals[position]
         node = conditional.node
         words = population.words
+        is_plain = not self.messages and node not in self.fixed
+        if is_plain and isinstance(conditional, TableConditional) and len(conditional.fields) < len(log_factors):
+            # An exponential for each pattern, and not for each draw.
+            chances = TableConditional(node, conditional.parents, _inverse_chances(conditional.fields))
+            words[node] = _drawn_at(chances.fields_at(words), population.rng)
+            return
         if self.messages and not conditional.is_deferred:
             fields, summed_out = conditional.weigh(words, self.precision)
             log_factors += summed_out - self.messages[position].values_at(words, self.precision)
@@ -109,7 +116,26 @@ class WeightedSampler:
 
 def draw_spin(fields: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """One spin's words. The less likely value is drawn, as single precision resolves chances near 0, not near 1."""
-    uniform = rng.bit_generator.random_raw(len(fields) // 2).view(np.uint32).astype(fields.dtype) + 0.5
-    inverse_chance = 1 + np.exp(2 * np.minimum(np.abs(fields), _SURE_FIELD))
-    against_field = uniform * inverse_chance < 2.0**32
-    return to_words(against_field ^ (fields < 0))
+    return _drawn_at(_inverse_chances(fields), rng)
+
+
+def _inverse_chances(fields: np.ndarray) -> np.ndarray:
+    """Of the less likely value, with the sign of the field. Adding 0 takes the sign from −0."""
+    return np.copysign(1 + np.exp(2 * np.minimum(np.abs(fields), _SURE_FIELD)), fields + 0)
+
+
+def _drawn_at(inverse_chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    words = np.empty(len(inverse_chances) // 64, np.uint64)
+    _draw(inverse_chances, rng.bit_generator.random_raw(len(inverse_chances) // 2).view(np.uint32), words)
+    return words
+
+
+@kernel
+def _draw(inverse_chances: np.ndarray, uniforms: np.ndarray, words: np.ndarray) -> None:
+    real = inverse_chances.dtype.type
+    for word in range(len(words)):
+        inverses, own, bits = inverse_chances[64 * word :], uniforms[64 * word :], np.uint64(0)
+        for lane in range(64):
+            is_against = (real(own[lane]) + real(0.5)) * abs(inverses[lane]) < real(2**32)
+            bits |= np.uint64(is_against != (inverses[lane] < 0)) << np.uint64(lane)
+        words[word] = bits
