@@ -1,7 +1,7 @@
 """The factors of a derived model, eliminated again under more evidence."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,18 +30,41 @@ class Solved(NamedTuple):
         for block in draws_of(self.summed, self.barren, count, rng, carry_on):
             yield np.array(list(map(np.take, self.kept, block)))
 
-    def heaviest(self) -> np.ndarray:
-        """The old codes of the likeliest state. No variable may be barren."""
-        summed = self.summed
-        if isinstance(summed, Summed):
-            return np.array(list(map(np.take, self.kept, heaviest_state(summed.plan, carry_on))))
-        return np.array(list(map(np.take, self.kept, summed.slices.sum_up(1.0, Budget(), with_state=True).state)))
-
 
 def solved_again(
     conditionals: Sequence[TableProduct], model: FactorModel, given: Mapping[int, int], asked: Collection[int]
 ) -> Solved:
-    """In the memory of the derivation, unless a variable that it took for barren is given or asked about."""
+    plan, tables, kept = _planned(conditionals, model, given, asked)
+    summed: Summed | SummedSlices
+    if isinstance(plan, Plan):
+        summed = sum_up(plan, 1.0, carry_on)
+    else:
+        summed = plan.sum_up(1.0, Budget(), with_averages=bool(asked)) if isinstance(plan, Slices) else plan
+    if summed.log_z == -math.inf:
+        raise ImpossibleError(has_evidence=True)
+    return Solved(summed, forward_of(tables), kept)
+
+
+def heaviest_again(conditionals: Sequence[TableProduct], model: FactorModel, given: Mapping[int, int]) -> np.ndarray:
+    """The codes of the likeliest state, which needs no sums. No variable may be barren."""
+    plan, _, kept = _planned(conditionals, model, given, range(model.n))
+    if isinstance(plan, Plan):
+        state: Iterable[int] = heaviest_state(plan, carry_on)
+    else:
+        state = (plan if isinstance(plan, Slices) else plan.slices).sum_up(1.0, Budget(), with_state=True).state
+    codes = list(map(np.take, kept, state))
+    if not codes or model.log_weight(codes) == -math.inf:
+        raise ImpossibleError(has_evidence=True)
+    return np.array(codes)
+
+
+def _planned(
+    conditionals: Sequence[TableProduct], model: FactorModel, given: Mapping[int, int], asked: Collection[int]
+) -> tuple[Plan | Slices | SummedSlices, list[Table], list[np.ndarray]]:
+    """In the memory of the derivation, unless a variable that it took for barren is given or asked about.
+
+    Beside the plan are the barren tables and the codes that are kept. Slices come summed if their sums still hold.
+    """
     order, options = np.array([each.node for each in conditionals]), DeriveOptions()
     forward = {each.node for each in conditionals if isinstance(each, Forward)}
     slice_weights = [table for each in conditionals if isinstance(each, Unsummed) for table in each.messages]
@@ -62,14 +85,7 @@ def solved_again(
         cutset, log_weights = slice_weights[0]
         plan = Slices(model, np.append(cutset, order[~np.isin(order, cutset)]), len(cutset))
         if not given:
-            return Solved(SummedSlices(plan, 1.0, log_weights.ravel()), forward_of(tables), kept)
+            return SummedSlices(plan, 1.0, log_weights.ravel()), tables, kept
     else:
         plan = Plan.of_factors(model, order, carry_on)
-    summed = (
-        plan.sum_up(1.0, Budget(), with_averages=bool(asked))
-        if isinstance(plan, Slices)
-        else sum_up(plan, 1.0, carry_on)
-    )
-    if summed.log_z == -math.inf:
-        raise ImpossibleError(has_evidence=True)
-    return Solved(summed, forward_of(tables), kept)
+    return plan, tables, kept

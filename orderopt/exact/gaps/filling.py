@@ -8,7 +8,7 @@ import numpy as np
 from orderopt.core.barren import without_barren
 from orderopt.core.factors import ImpossibleError
 from orderopt.core.variables import GAP, IMPOSSIBLE
-from orderopt.exact.again import solved_again
+from orderopt.exact.again import heaviest_again
 from orderopt.exact.gaps.answers import log_probabilities, warn_of_estimates
 from orderopt.exact.gaps.elimination import Wanted
 from orderopt.exact.gaps.estimation import CELLS_AT_ONCE, guided_runs, picked
@@ -102,8 +102,7 @@ def _solved_apart(network: Network, row: np.ndarray, is_asked: np.ndarray) -> np
     model, barren = without_barren(network.factors, network.order[is_asked | (row != GAP)].tolist())
     if len(barren) + len(counts) == (row == GAP).sum():
         try:
-            solved = solved_again(network.conditionals, model, network.given_in(row), range(network.n))
-            return solved.heaviest()[network.order]
+            return heaviest_again(network.conditionals, model, network.given_in(row))[network.order]
         except ImpossibleError:
             return row
         except TooWideError:

@@ -25,6 +25,8 @@ _TINY, _LEAST_SURE = 1e-307, 1e-280
 """Derived: an entry loses less than the first to underflow, so a row likelier than the second keeps its digits."""
 _MOST_MEMBERS = 32
 """Of a separator: the axes that NumPy allows."""
+_FEW_ROWS = 2
+"""They are swept one at a time. Measured: that takes a third as long as eight do together."""
 
 
 class _Bag(NamedTuple):
@@ -88,10 +90,12 @@ class SharedPlan:
     def sweep(self, network: "Network", rows: np.ndarray, asked: np.ndarray, marginals: np.ndarray) -> np.ndarray:
         """Each row's log-probability, or NaN if it is too small to tell. It sets the `marginals` of the asked ranks."""
         values = slice(network.first_values[-1])
-        up, down = (zeros(self.bags[-1].slots.stop, WIDTH, float) for _ in range(2))
+        # The time goes on memory, of which a lone row needs an eighth.
+        lanes, slots = 1 if len(rows) <= _FEW_ROWS else WIDTH, self.bags[-1].slots.stop
+        up, down = (np.zeros((slots, 1)) if lanes == 1 else zeros(slots, WIDTH, float) for _ in range(2))
         totals, wanted = np.empty(len(rows)), self._above(np.isin(np.arange(network.n), asked))
-        for start in range(0, len(rows), WIDTH):
-            block = np.arange(start, start + WIDTH).clip(max=len(rows) - 1)
+        for start in range(0, len(rows), lanes):
+            block = np.arange(start, start + lanes).clip(max=len(rows) - 1)
             up[values] = np.exp(network.log_indicators(rows[block])).T
             informed = self._above((rows[block] != GAP).any(axis=0))
             totals[block] = chances = self._up(informed, up)
@@ -125,6 +129,13 @@ class SharedPlan:
 
 
 @helper
+def _weight(share: float, links: np.ndarray, up: np.ndarray) -> float:
+    for place in range(1, len(links)):
+        share *= up[links[place], 0]
+    return share
+
+
+@helper
 def _weights(share: float, links: np.ndarray, up: np.ndarray) -> Any:
     weights = repeat_double(share)
     for slot in links[1:]:
@@ -134,6 +145,10 @@ def _weights(share: float, links: np.ndarray, up: np.ndarray) -> Any:
 
 @kernel
 def _hand_up(shares: np.ndarray, links: np.ndarray, up: np.ndarray) -> None:
+    if up.shape[1] == 1:
+        for entry in range(len(shares)):
+            up[links[entry, 0], 0] += _weight(shares[entry], links[entry], up)
+        return
     for entry in range(len(shares)):
         pattern = links[entry, 0]
         store(up, pattern, 0, add(load(up, pattern, 0), _weights(shares[entry], links[entry], up)))
@@ -142,6 +157,13 @@ def _hand_up(shares: np.ndarray, links: np.ndarray, up: np.ndarray) -> None:
 @kernel
 def _hand_down(shares: np.ndarray, links: np.ndarray, up: np.ndarray, down: np.ndarray) -> None:
     """From the posterior of each pattern to that of each entry, which is added to those of its other slots."""
+    if up.shape[1] == 1:
+        for entry in range(len(shares)):
+            pattern = links[entry, 0]
+            posterior = down[pattern, 0] / (up[pattern, 0] + _TINY) * _weight(shares[entry], links[entry], up)
+            for place in range(1, links.shape[1]):
+                down[links[entry, place], 0] += posterior
+        return
     for entry in range(len(shares)):
         pattern = links[entry, 0]
         scales = divide(load(down, pattern, 0), add(load(up, pattern, 0), repeat_double(_TINY)))

@@ -1,5 +1,7 @@
 """Sums over gaps against enumeration, for every kind of model."""
 
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import orderopt
-from tests.exact.gaps.networks import KINDS, agreeing, enumerated
+from tests.exact.gaps.networks import KINDS, agreeing, derived_tables, enumerated
 
 pytestmark = pytest.mark.filterwarnings("error:the answer is an estimate")
 cases = given(seed=st.integers(0, 10**6), n=st.integers(2, 6))
@@ -72,3 +74,20 @@ def test_given_draws_agree_with_enumeration(kind, seed, n):
         counts = np.array([drawn.get(state, 0) for state in states.itertuples(index=False, name=None)])
         assert counts[weights > 0].sum() == count
         assert (np.abs(counts - expected) <= 5 * np.sqrt(expected) + 2).all()
+
+
+@mock.patch("orderopt.exact.gaps.sums._gains_by_sharing", lambda *_: True)
+@settings(max_examples=10)
+@cases
+def test_a_row_by_itself_gets_the_answer_of_enumeration(seed, n):
+    """A wide model's rows share one plan, which sweeps a lone row in its own way."""
+    rng = np.random.default_rng(seed)
+    model = derived_tables(rng, n)
+    states, shares = enumerated(model)
+    for _, row in rows_with_gaps(states, rng).drop(columns="v0").iterrows():
+        weights, case = shares * agreeing(states, row), row.dropna().to_dict()
+        assert np.exp(model.log_prob([case])) == pytest.approx([weights.sum()], rel=1e-9, abs=0)
+        if weights.any():
+            expected = [weights @ (states["v0"] == value) / weights.sum() for value in model.values["v0"]]
+            assert model.probabilities([case], "v0").to_numpy()[0] == pytest.approx(expected)
+            assert weights @ agreeing(states, pd.Series(case | model.likeliest(case))) == pytest.approx(weights.max())
