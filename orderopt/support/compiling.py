@@ -11,6 +11,7 @@ from typing import TypeVar, cast
 
 from numba.core.registry import CPUDispatcher
 
+from orderopt.support.helper_pipeline import HelperPipeline
 from orderopt.support.kernel_cache import KernelCache, Signature
 
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -54,7 +55,7 @@ def float_kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call, and inline it there."""
     options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
-    return cast(Function, Compiled(function, targetoptions=options))
+    return cast(Function, Compiled(function, targetoptions=options, pipeline_class=HelperPipeline))
 
 
 class _StartUpTime:
