@@ -7,9 +7,11 @@ import pytest
 
 LOADED = """
 import sys
+import scipy.sparse  # which in older releases brings scipy.linalg with it
+unavoidable = set(sys.modules)
 from orderopt.commands.main import main
 assert main(sys.argv[1:]) == 0
-print(*sys.modules)
+print(*set(sys.modules) - unavoidable)
 """
 # The first is part of numba's compiler, which kernels from the cache do without.
 HEAVY = {"numba.np.arraymath", "scipy.linalg", "scipy.special", "scipy.io", "joblib", "pandas", "matplotlib", "optuna"}
