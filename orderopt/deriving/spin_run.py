@@ -29,8 +29,10 @@ from orderopt.support.budget import Budget, OutOfTimeError
 from orderopt.support.errors import TooWideError
 from orderopt.support.settings.deriving import DeriveOptions
 
-_TRIFLING_ENTRIES = 2**12
-"""Derived: tables this small are filled in less time than a search for a better order takes to start."""
+_TRIFLING_ENTRIES = 2**16
+"""Derived: tables this small are filled in milliseconds, and a search for a better order takes a second."""
+_QUICKLY_ORDERED = 2**12
+"""Spins and edges. Not tuned: on a larger graph, a greedy order that proves too wide would waste time."""
 _TRIFLING_SECONDS = 0.02
 """A plan that is predicted to take longer leaves the lowest state of spins to the far quicker kernels. Not tuned."""
 FIRST_SWEEP_SHARE = 0.3
@@ -149,8 +151,7 @@ class SpinRun:
 
     def _found_orders(self, budget: Budget) -> dict[str, EliminationTree]:
         ising = self._ising
-        # The tables have an entry for each spin and each edge, at the least.
-        if ising.n + len(ising.edges) <= _TRIFLING_ENTRIES:
+        if ising.n + len(ising.edges) <= _QUICKLY_ORDERED:
             tree = eliminate(ising.graph, greedy_order(ising.graph, FILL, 0, self._side_rng(), budget.part()))
             if table_entries(tree) <= _TRIFLING_ENTRIES and self._may_tabulate(tree):
                 return {"found": tree}

@@ -53,6 +53,11 @@ def test_one_plan_gives_everything_of_a_small_model_at_every_beta(ring, monkeypa
     assert len(plans) == 1
 
 
+def test_tables_that_take_milliseconds_are_not_worth_a_search(monkeypatch):
+    monkeypatch.delattr(spin_run, "candidate_orders")
+    assert orderopt.derive("dwave").report.exact
+
+
 def with_constant(kind):
     """A model of five bits, and the energy of each of the `STATES`."""
     rng = np.random.default_rng(0)
