@@ -58,9 +58,7 @@ def build_parser() -> ArgumentParser:
         listing.append(fill(purpose, 79, initial_indent=f"  {name:15}", subsequent_indent=" " * 17))
         shown = "".join(f"\n  orderopt {name} {example}" for example in examples)
         description = f"{about}\n\nexample{'s' * (len(examples) > 1)}:{shown}"
-        return commands.add_parser(
-            name, usage=f"%(prog)s {usage} [options]".replace("  ", " "), description=description
-        )
+        return commands.add_parser(name, usage=f"%(prog)s {usage}".rstrip() + " [options]", description=description)
 
     for task, group in _TASKS.items():
         listing.append(f"\n{task}:")

@@ -26,9 +26,8 @@ def add_commands(command: NewCommand) -> None:
         return parser
 
     def add_evidence(parser: ArgumentParser) -> None:
-        add_settings(
-            parser.add_argument_group("what is known"), "given", "among", "likelihood", "do", of=DeriveSettings
-        )
+        known = parser.add_argument_group("what is known")
+        add_settings(known, "given", "among", "likelihood", "do", of=DeriveSettings)
 
     sample = of_model("sample", "draw new rows", _SAMPLE, "--count 1000 --out draws.csv", "the rows as .csv or .npy")
     about = f"how many rows to draw (default: {DEFAULT_COUNT})"

@@ -17,14 +17,10 @@ def add_commands(command: NewCommand) -> None:
     batch = command("batch", purpose, "FILE.toml --out DIR", _BATCH, "plan.toml --out runs")
     batch.add_argument("file", metavar="FILE.toml", help="[[job]] tables, and perhaps one of [defaults] for them all")
     batch.add_argument("--out", required=True, metavar="DIR", help="the folder for results and summary.csv (required)")
-    batch.add_argument(
-        "--plot", metavar="FILE", help="draw the found orders beside the baselines: .png, .svg or .pdf (default: none)"
-    )
+    batch.add_argument("--plot", metavar="FILE", help="compare the orders in a .png, .svg or .pdf (default: none)")
     about = "how many jobs run at once, or -1 for one a core (default: -1)"
     batch.add_argument("--jobs", dest="workers", type=int, default=-1, metavar="N", help=about)
-    batch.add_argument(
-        "--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers (default: this machine)"
-    )
+    batch.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster (default: this machine)")
 
     compiling = command("compile", "compile now, so that no first run is slow", "", _COMPILE, "--jobs 2")
     compiling.add_argument("--jobs", type=int, default=-1, metavar="N", help="cores, or -1 for all (default: -1)")

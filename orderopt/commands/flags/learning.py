@@ -34,11 +34,10 @@ def add_commands(command: NewCommand) -> None:
     learn = command("learn", purpose, "--samples FILE", _LEARN, "--samples spins.csv --refitted couplings.csv")
     add_settings(learn, "samples", required=True)
     outputs = learn.add_argument_group("output")
-    for flag, what in (
-        ("--out", "write the matrix of couplings, which the penalty shrinks, with fields on the diagonal"),
-        ("--refitted", "write the same couplings fitted again with no penalty, which are the ones for `derive`"),
-    ):
-        outputs.add_argument(flag, metavar="FILE.csv", help=f"{what} (default: none)")
+    about = "write the matrix of couplings, which the penalty shrinks, with fields on the diagonal (default: none)"
+    outputs.add_argument("--out", metavar="FILE.csv", help=about)
+    about = "write the same couplings fitted again with no penalty, which are the ones for `derive` (default: none)"
+    outputs.add_argument("--refitted", metavar="FILE.csv", help=about)
     how = learn.add_argument_group("how to learn")
     add_settings(how, "penalty", "threshold", "jobs", of=FitSettings)
     how.add_argument("--penalise-fields", action="store_true", help="penalise the fields too (default: off)")

@@ -24,12 +24,8 @@ def add_commands(command: NewCommand) -> None:
     add_settings(model, "beta", "couplings", "instance", of=DeriveSettings)
     known = derive.add_argument_group("what is known")
     add_settings(known, "given", "among", "likelihood", "do", "evidence", of=DeriveSettings)
-    outputs = add_outputs(
-        derive, "save the model of one β, for `sample` and the like", "the averages against β", ".npz"
-    )
-    outputs.add_argument(
-        "--marginals", metavar="FILE.csv", help="write the probability of each value, at one β (default: none)"
-    )
+    outputs = add_outputs(derive, "save the model of one β, as for `sample`", "the averages against β", ".npz")
+    outputs.add_argument("--marginals", metavar="FILE.csv", help="write each value's probability at β (default: none)")
     work = derive.add_argument_group("how to work")
     add_settings(work, "time_limit", "jobs", "seed", "table_memory", "max_terms", "order", of=DeriveSettings)
     add_graph_reading(derive)

@@ -12,15 +12,9 @@ DEFAULT_TABLE_MB = 3500
 @dataclass(frozen=True)
 class DeriveOptions(Options):
     max_terms: int | None = setting(
-        int,
-        None,
-        "T",
-        "the most terms that summing out a variable may leave; larger tables are then approximated",
-        "chosen to suit the time",
+        int, None, "T", "approximate where summing out a variable leaves more terms", "chosen to suit the time"
     )
-    time_limit: float | None = setting(
-        float, None, "S", "seconds for all the work of one β", "until it stops improving"
-    )
+    time_limit: float | None = setting(float, None, "S", "seconds for the work of one β", "until it stops improving")
     table_memory: int = setting(int, DEFAULT_TABLE_MB, "MB", "the most memory for exact tables")
     seed: int = setting(int, 0, "N", "the random seed")
     jobs: int = setting(int, 1, "N", "cores to use, or -1 for all")

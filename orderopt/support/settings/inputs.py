@@ -2,12 +2,7 @@
 
 from dataclasses import dataclass
 
-from orderopt.support.settings import (
-    DEFAULT_PENALTY,
-    GRAPH_NAMES,
-    Options,
-    setting,
-)
+from orderopt.support.settings import DEFAULT_PENALTY, GRAPH_NAMES, Options, setting
 
 GRAPH_FORMATS = (
     *("edges", "gset", "maxcut", "matrix", "terms", "adjlist", "pace", "metis", "uai", "bif", "cnf"),
@@ -39,9 +34,7 @@ class InputSettings(Options):
     threshold: float | None = setting(
         float, None, "T", "drop couplings no stronger than this", "from the data when learning, else none"
     )
-    graph_format: str | None = setting(
-        str, None, "NAME", f"what the file holds: {', '.join(GRAPH_FORMATS)}", "detected"
-    )
+    graph_format: str | None = setting(str, None, "NAME", f"one of {', '.join(GRAPH_FORMATS)}", "detected")
     graph_header: str | None = setting(
         str, None, "yes|no", "whether the graph file's first row holds names or sizes", "detected"
     )

@@ -20,9 +20,7 @@ from orderopt.support.settings.learning import check_polynomials, check_route
 class ModelOptions(Options):
     """The model that an order is for. A search and its evaluation must agree on it."""
 
-    model_order: int = setting(
-        int, DEFAULT_MODEL_ORDER, "O", "each term of the model joins a variable to at most O − 1 parents"
-    )
+    model_order: int = setting(int, DEFAULT_MODEL_ORDER, "O", "a term joins a variable to at most O − 1 parents")
     l1: float | None = setting(float, None, "X", "the L1 weight of the conditionals' fit", "from the number of rows")
     train_count: int = setting(
         int, DEFAULT_TRAIN_COUNT, "N", "samples to draw from the graph's model when there is no --samples"
@@ -73,9 +71,7 @@ class EvaluationOptions(ModelOptions):
 class Settings(EvaluationOptions, SearchOptions, InputSettings):
     """The flags of `search`, and the keys of a batch file."""
 
-    start: str | None = setting(
-        str, None, "FILE", "an order to improve on: a file as --out writes it, or a baseline's name"
-    )
+    start: str | None = setting(str, None, "FILE", "an order to improve on: a file from --out, or a baseline's name")
     first: str | None = setting(str, None, "A,B", "variables to sample first, in this sequence")
     evaluate: bool = setting(bool, False, "", "fit a sampler in each order, and report its error")
 
