@@ -1,7 +1,7 @@
 """A model that was derived from couplings or tables, and so knows the distribution that it stands for."""
 
 import math
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -20,7 +20,6 @@ from orderopt.core.evidence import observing
 from orderopt.core.seeds import generator_of
 from orderopt.core.variables import GAP
 from orderopt.core.weighted import FEWEST_DRAWS
-from orderopt.core.words import to_words
 from orderopt.deriving.answers import Answers
 from orderopt.deriving.boltzmann import Boltzmann
 from orderopt.deriving.point import Point, TableTarget, Target, by_bit
@@ -94,7 +93,7 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
             depths = landscape.depths_at(codes.clip(0).astype(landscape.dtype))
             return np.where(log_q > -np.inf, depths + target.constant - log_q, -np.inf)
         assert isinstance(target, Target)
-        exponents = target.ising.exponent.values_at(to_words(codes > 0))[: len(log_q)]
+        exponents = target.ising.exponent.values_of(codes > 0)
         return np.where(log_q > -np.inf, self.beta * (exponents + target.constant) - log_q, -np.inf)
 
     def marginals(self) -> dict[Hashable, dict[Hashable, float]]:
@@ -175,7 +174,6 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
 
     @cached_property
     def _answers(self) -> Answers | None:
-        """None if the conditionals are that distribution already."""
         if self.report.exact or not self._target:
             return None
         if isinstance(self._target, TableTarget):
@@ -214,10 +212,6 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
             return self._answers.blocks(given, count, rng)
         return super()._draws(given, count, rng, corrected=False)
 
-    @property
-    def _is_approximate(self) -> bool:
-        return bool(self._answers)
-
     def _observing(self, known: Matched) -> tuple[AutoregressiveModel, np.ndarray]:
         model, codes = super()._observing(known)
         if self.variables.hidden and isinstance(self._answers, WideAnswers):
@@ -232,15 +226,6 @@ class DerivedModel(AutoregressiveModel, DerivationReport):
         model, given = observing(network.model(self.variables), network.likelihoods, [self.beta])
         point = point_of(model, given, self.beta, DeriveOptions(), Budget())
         return model_of_point(point, self._subject._replace(network=network))
-
-    def _probabilities(self, codes: np.ndarray, nodes: Sequence[int]) -> list[np.ndarray]:
-        return self._answers.chances(codes, nodes) if self._answers else super()._probabilities(codes, nodes)
-
-    def _likeliest(self, codes: np.ndarray, nodes: Sequence[int]) -> np.ndarray:
-        return self._answers.likeliest(codes, nodes) if self._answers else super()._likeliest(codes, nodes)
-
-    def _drawn(self, codes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-        return self._answers.drawn(codes, count, rng) if self._answers else super()._drawn(codes, count, rng)
 
 
 class DerivedModels(DerivationReport, list[DerivedModel]):

@@ -32,6 +32,8 @@ from orderopt.support.errors import require, warn_of_convergence
 if TYPE_CHECKING:
     import pandas as pd
 
+    from orderopt.deriving.answers import Answers
+
 MAX_ARRAY_BYTES, MAX_DRAWS = 4 * 2**30, 10_000
 """Stated limits."""
 Labels = Hashable | list[Hashable] | None
@@ -324,10 +326,10 @@ class AutoregressiveModel:
         """The bits of the spins that were given when the model was derived."""
         return {}
 
-    @property
-    def _is_approximate(self) -> bool:
-        """Whether it answers for another distribution than that of its conditionals."""
-        return False
+    @cached_property
+    def _answers(self) -> "Answers | None":
+        """What answers in place of the conditionals, where they only come near the model's distribution."""
+        return None
 
     def _intervened(self, do: Settings) -> "AutoregressiveModel":
         require(not self.variables.by_node(do, "`do`"), NO_DIRECTION)
@@ -337,9 +339,7 @@ class AutoregressiveModel:
         """The model and the codes, with an observed child for each likelihood."""
         if not known.soft:
             return self, known.codes
-        require(
-            not self._is_approximate, "this model is not exact, so give sets and likelihoods to `derive` or `sample`"
-        )
+        require(not self._answers, "this model is not exact, so give sets and likelihoods to `derive` or `sample`")
         model = replace(self, conditionals=with_children(self.conditionals, [each[:2] for each in known.soft]))
         codes = np.pad(known.codes, [(0, len(model.conditionals) - len(known.codes)), (0, 0)], constant_values=GAP)
         for child, (*_, holders) in enumerate(known.soft, len(self.conditionals)):
@@ -366,7 +366,7 @@ class AutoregressiveModel:
             given[node] = int(weights.argmax()) if (weights := soft.pop(node)).any() else IMPOSSIBLE
         if not soft or IMPOSSIBLE in given.values():
             return self._draws(given, count, rng, corrected)
-        if self._is_approximate and corrected is not False:
+        if self._answers and corrected is not False:
             return thinned(lambda size: self._draws(given, size, rng, corrected), soft, count, rng)
         model = replace(self, conditionals=with_children(self.conditionals, soft.items()))
         given |= dict.fromkeys(range(len(self.conditionals), len(model.conditionals)), 0)
@@ -383,9 +383,11 @@ class AutoregressiveModel:
         return draws_given(self._network, given, count, rng)
 
     def _probabilities(self, codes: np.ndarray, nodes: Sequence[int]) -> list[np.ndarray]:
-        return probabilities(self._network, codes, nodes)
+        return self._answers.chances(codes, nodes) if self._answers else probabilities(self._network, codes, nodes)
 
     def _likeliest(self, codes: np.ndarray, nodes: Sequence[int]) -> np.ndarray:
+        if self._answers:
+            return self._answers.likeliest(codes, nodes)
         n = len(self.labels)
         if self.variables.hidden and (np.delete(codes[:n], nodes, axis=0) != GAP).all():
             # A whole row fixes the hidden variables, so their maximum is their sum, and it is far narrower.
@@ -393,7 +395,7 @@ class AutoregressiveModel:
         return likeliest(self._network, codes, nodes)
 
     def _drawn(self, codes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-        return drawn(self._network, codes, count, rng)
+        return self._answers.drawn(codes, count, rng) if self._answers else drawn(self._network, codes, count, rng)
 
     def _rows(self, rows: object) -> object:
         return read_rows_to_score(rows, self.variables) if isinstance(rows, str | os.PathLike) else rows

@@ -14,7 +14,7 @@ import numpy as np
 
 from orderopt.core.blocks import Counted, Pool, in_pools, pool_blocks, resampled
 from orderopt.core.conditionals.categorical import draw_codes
-from orderopt.core.factors import FactorModel
+from orderopt.core.conditionals.table_product import factors_of
 from orderopt.core.model import Model
 from orderopt.core.variables import GAP, IMPOSSIBLE, Variables
 from orderopt.core.weighted import carry_on
@@ -49,16 +49,12 @@ class WideAnswers(Answers):
 
     @cached_property
     def landscape(self) -> TableLandscape:
-        counts = [each.cardinality for each in sorted(self.conditionals, key=lambda each: each.node)]
-        return TableLandscape(
-            FactorModel(counts, [table for each in self.conditionals for table in each.own]), carry_on
-        )
+        return TableLandscape(factors_of(self.conditionals), carry_on)
 
     @cached_property
     def _sampler(self) -> TableSampler:
-        return TableSampler(
-            Relaxed(math.inf, list(self.conditionals), self.target.senders, self.target.log_scale), carry_on
-        )
+        relaxed = Relaxed(math.inf, list(self.conditionals), self.target.senders, self.target.log_scale)
+        return TableSampler(relaxed, carry_on)
 
     def with_hidden(self, codes: np.ndarray) -> np.ndarray:
         """Whole rows get their hidden codes, each from the tables in which it is the last variable."""

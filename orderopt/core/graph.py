@@ -98,13 +98,14 @@ class Graph:
         """The graph on `nodes`, numbered in the order given."""
         return Graph.from_matrix(self.matrix[nodes][:, nodes])
 
+    @cached_property
     def components(self) -> np.ndarray:
         """The number of each node's component."""
         return csgraph.connected_components(self.matrix, directed=False)[1].astype(np.int64)
 
     def borders(self, kept: np.ndarray) -> Borders:
         rest = np.setdiff1d(np.arange(self.n), kept, assume_unique=True)
-        component = self.subgraph(rest).components() if len(rest) else rest
+        component = self.subgraph(rest).components if len(rest) else rest
         contacts = self.matrix[rest][:, kept].tocoo()
         entries = (contacts.data, (component[contacts.row], contacts.col))
         touched = sparse.csr_array(entries, shape=(component.max(initial=-1) + 1, len(kept)))

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from orderopt.core.data import Data
 from orderopt.core.graph import Graph
-from orderopt.core.words import Polynomial, linear, sum_of, to_words
+from orderopt.core.words import Polynomial, linear, sum_of
 from orderopt.support.errors import require
 
 FAMILIES = ("ferromagnet", "glass", "uniform-glass")
@@ -99,6 +99,4 @@ def paper_model(graph: Graph, family: str, rng: np.random.Generator, field: floa
 
 def exponents_of_rows(ising: IsingModel, samples: Data) -> np.ndarray:
     """The exponent of each row."""
-    return np.concatenate(
-        [ising.exponent.values_at(to_words(columns))[: columns.shape[1]] for columns, _ in samples.blocks()]
-    )
+    return np.concatenate([ising.exponent.values_of(columns) for columns, _ in samples.blocks()])

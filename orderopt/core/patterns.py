@@ -75,11 +75,3 @@ def walsh_transform(table: np.ndarray) -> None:
             for offset in range(span):
                 lower[offset], upper[offset] = lower[offset] + upper[offset], lower[offset] - upper[offset]
         span *= 2
-
-
-def polynomial_table(coefficients: np.ndarray, parents: int, model_order: int) -> np.ndarray:
-    """The value of a full polynomial for each pattern of its parents."""
-    table = np.zeros(1 << parents)
-    table[term_masks(parents, model_order)] = coefficients
-    walsh_transform(table)
-    return table

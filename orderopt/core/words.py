@@ -96,6 +96,10 @@ class Polynomial:
         _add_terms(words, self._members, steps, np.empty(_TILE, np.uint64), values)
         return values
 
+    def values_of(self, columns: np.ndarray) -> np.ndarray:
+        """One value for each row of (spins, rows) bits."""
+        return self.values_at(to_words(columns))[: columns.shape[1]]
+
     def trimmed(self) -> "Polynomial":
         """Without the spare padding."""
         degree = int((self.members >= 0).any(axis=0).sum())

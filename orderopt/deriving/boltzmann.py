@@ -19,7 +19,6 @@ from orderopt.core.model import Model, UnderEvidence
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.variables import GAP, IMPOSSIBLE, Variables
 from orderopt.core.weighted import FEWEST_DRAWS, WeightedSampler, carry_on
-from orderopt.core.words import to_words
 from orderopt.deriving.answers import JOINT_VOTES, Answers, by_row, rows_of
 from orderopt.deriving.corrected import corrected
 from orderopt.deriving.lowest import seek_low_states
@@ -96,10 +95,8 @@ class Boltzmann(Answers):
         if self.beta < math.inf and (is_single := gaps.sum(axis=0) == 1).any():
             # Two energies settle a row with one gap, and all such rows at once.
             known, gap = down[:, is_single] == 1, gaps[:, is_single]
-            if_up, if_down = (self.target.ising.exponent.values_at(to_words(bits)) for bits in (known, known | gap))
-            down[:, is_single] = np.where(
-                gap, (1 + np.tanh(self.beta * (if_down - if_up)[: gap.shape[1]] / 2)) / 2, known
-            )
+            if_up, if_down = (self.target.ising.exponent.values_of(bits) for bits in (known, known | gap))
+            down[:, is_single] = np.where(gap, (1 + np.tanh(self.beta * (if_down - if_up) / 2)) / 2, known)
             gaps[:, is_single] = False
         for rows, (free, chances) in by_row(codes, gaps.any(axis=0) & is_possible, self._down_given):
             down[np.ix_(free, rows)] = chances[:, None]

@@ -6,11 +6,17 @@ is unbiased for Z, and so is seldom far too high: it is another estimate that li
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from orderopt.core.population import Population
 from orderopt.deriving.estimates import Draws, Estimate, Figures
+
+MODEL = "the model"
+ANNEALED = "the annealed population"
+"""The names of the witnesses that every derivation has."""
+_FEW_GROUPS_FACTOR = 1.3
+"""Derived: Student's t for eight groups passes 4 × 1.3 of its spreads about as seldom as that for 32 passes 4."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +74,12 @@ class Witness:
         is_noisy = figures.log_z.error > CHECKS.largest_error or draws.rests_on_few_groups()
         return cls(name, figures, faults=("a few draws carry most of the weight",) if is_noisy else ())
 
+    @classmethod
+    def of_annealing(cls, draws: Draws, beta: float) -> Self:
+        witness = cls.of(ANNEALED, draws, beta)
+        figures = witness.figures.times_errors(_FEW_GROUPS_FACTOR)
+        return replace(witness, figures=figures, handicap=CHECKS.annealed_handicap)
+
     @property
     def log_z(self) -> Estimate:
         return self.figures.log_z
@@ -81,6 +93,15 @@ class Verdict(NamedTuple):
     """Whether nothing speaks against that witness."""
     doubts: list[str]
     """What speaks against the model. With none, it has converged."""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        notes = [f"not converged: {doubt}" for doubt in self.doubts]
+        if self.source != MODEL:
+            notes.append(f"log Z and the averages are from {self.source}")
+        if not self.is_sound:
+            notes.append("no estimate passed its checks, so each error spans the whole range of its average")
+        return tuple(notes)
 
 
 def judge(witnesses: Sequence[Witness], floor: float, may_share_losses: bool = False) -> Verdict:

@@ -8,7 +8,6 @@ import numpy as np
 
 from orderopt.core.ising import IsingModel
 from orderopt.core.population import Population
-from orderopt.core.words import to_words
 from orderopt.deriving.checks import Witness
 from orderopt.deriving.estimates import Draws, Estimate, Figures, read_spins
 from orderopt.deriving.lowest import LowState
@@ -49,7 +48,7 @@ class Gauge:
         met = [self.lowest.bits, *self._met] if self.lowest else self._met
         met = met + [1 - state for state in met if self.ising.is_symmetric]
         states = np.array(list({state.tobytes(): state for state in met}.values()))
-        return states, self.ising.exponent.values_at(to_words(states.T))[: len(states)]
+        return states, self.ising.exponent.values_of(states.T)
 
     def spanning_log_z(self, log_z: float) -> Estimate:
         """With an error that reaches both the least and the most that log Z can be."""

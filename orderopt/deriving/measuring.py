@@ -8,7 +8,7 @@ import numpy as np
 from orderopt.core.conditionals import Conditional
 from orderopt.core.weighted import FEWEST_DRAWS, WeightedSampler
 from orderopt.deriving.candidates import Candidate
-from orderopt.deriving.checks import Witness, judge
+from orderopt.deriving.checks import MODEL, Witness, judge
 from orderopt.deriving.derivation import BUILDING_OVERRUN, Derivation
 from orderopt.deriving.drawer import Drawer
 from orderopt.deriving.estimates import Draws, Estimate, Figures
@@ -17,7 +17,7 @@ from orderopt.deriving.least import closing_seconds, least_draws
 from orderopt.deriving.lowest import LowState
 from orderopt.deriving.point import FreePoint, by_bit
 from orderopt.deriving.thermodynamics import Thermodynamics, with_figures
-from orderopt.deriving.witnesses import MODEL, checked_model, independent_witnesses
+from orderopt.deriving.witnesses import checked_model, independent_witnesses
 from orderopt.support.budget import Budget, OutOfTimeError
 
 
@@ -82,18 +82,13 @@ def measure(
     is_frozen = problem is not None and problem.annealed.is_frozen
     verdict = judge(witnesses, gauge.floor(), may_share_losses=is_frozen and not (lowest and lowest.proved))
 
-    figures, notes = verdict.figures, [f"not converged: {doubt}" for doubt in verdict.doubts]
-    if verdict.source != MODEL:
-        notes.append(f"log Z and the averages are from {verdict.source}")
-    if not verdict.is_sound:
-        figures = gauge.spanning(figures)
-        notes.append("no estimate passed its checks, so each error spans the whole range of its average")
+    figures = verdict.figures if verdict.is_sound else gauge.spanning(verdict.figures)
     if not others:
         # Nothing shows what the model's draws have missed.
         figures = replace(figures, log_z=gauge.spanning_log_z(figures.log_z.value))
     terms = sum(conditional.term_count for conditional in derivation.conditionals)
     report = Thermodynamics(gauge.beta, False, not verdict.doubts, terms, order=derivation.order_name)
-    report = with_estimates(replace(report, ess=plain.effective_share(), notes=tuple(notes)), figures, plain.bound())
+    report = with_estimates(replace(report, ess=plain.effective_share(), notes=verdict.notes), figures, plain.bound())
     return FreePoint(report, derivation.conditionals, by_bit(figures.down), derivation.messages), gauge.lowest_met()
 
 

@@ -11,8 +11,8 @@ from orderopt.deriving.derivation import MAX_PROJECTED_SPINS
 from orderopt.deriving.projection.terms import MAX_DEGREE
 from orderopt.exact.spins import MAX_SAMPLED_WIDTH
 from orderopt.solvers.phases import narrow_order
+from orderopt.solvers.proof.contraction import merged_around
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
-from orderopt.support.deferred import csgraph
 from orderopt.support.errors import TooWideError
 
 TOO_LARGE = f"too wide for exact tables, and beyond them the limit is {MAX_PROJECTED_SPINS:,} spins"
@@ -93,17 +93,9 @@ def _strong_edges(ising: IsingModel) -> Graph | None:
 def _is_plainly_wide(ising: IsingModel, seed: int, budget: Budget) -> bool:
     """Whether a long search for an order whose tables fit would be in vain.
 
-    Each spin is merged into the nearest of a few centres. That gives a minor, which is quick to search, and whose
-    least width is no more than the graph's.
+    A small minor is quick to search, and its least width is no more than the graph's.
     """
-    centres = np.sort(np.random.default_rng(seed).permutation(ising.n)[:_GLANCE_NODES])
-    graph = ising.graph
-    _, _, nearest = csgraph.dijkstra(
-        graph.matrix, indices=centres, unweighted=True, min_only=True, return_predecessors=True
-    )
-    # A component with no centre has one negative value throughout, so it loses its edges here too.
-    ends = nearest[graph.edges()]
-    minor = Graph.from_edges(len(centres), np.searchsorted(centres, ends[ends[:, 0] != ends[:, 1]]))
+    minor = merged_around(ising.graph, np.random.default_rng(seed).permutation(ising.n)[:_GLANCE_NODES])
     # An order from a search that the time limit had cut short would be wide for no good reason.
     order = narrow_order(minor, seed, Budget(steps=_GLANCE_STEPS, stop=budget.stop))
     return not budget.stop.is_set() and eliminate(minor, order).sizes.max() > _HOPELESS_WIDTH

@@ -10,17 +10,13 @@ from orderopt.core.population import Population
 from orderopt.core.softplus import DOUBLE_CLIP
 from orderopt.core.weighted import WeightedSampler
 from orderopt.deriving.annealing import FITTING_GROUPS
-from orderopt.deriving.checks import CHECKS, Witness
+from orderopt.deriving.checks import ANNEALED, CHECKS, MODEL, Witness
 from orderopt.deriving.derivation import Derivation
 from orderopt.deriving.estimates import Draws, quick_words
 from orderopt.deriving.gauge import Gauge
 from orderopt.deriving.metropolis import Landscape
 from orderopt.support.budget import Budget
 
-MODEL = "the model"
-ANNEALED = "the annealed population"
-FEW_GROUPS_FACTOR = 1.3
-"""Derived: Student's t for eight groups passes 4 × 1.3 of its spreads about as seldom as that for 32 passes 4."""
 _ROUNDING = {np.float32: 2e-7, np.float64: 1e-15}
 """Derived: a few units in the last place."""
 
@@ -32,11 +28,11 @@ def independent_witnesses(derivation: Derivation, gauge: Gauge, budget: Budget) 
     best = derivation.candidates[0] if derivation.candidates else None
     of_routes = [witness for route in derivation.routes for witness in route.witnesses(gauge, best, budget)]
     population = derivation.problem.annealed.population(quick_words(gauge.ising.exponent, gauge.ising.n))
-    annealed = gauge.witness(ANNEALED, gauge.draws(population))
-    figures, states = annealed.figures.times_errors(FEW_GROUPS_FACTOR), population.merged(CHECKS.compared_words)
+    annealed = Witness.of_annealing(gauge.draws(population), gauge.beta)
+    figures, states = annealed.figures, population.merged(CHECKS.compared_words)
     for route in derivation.routes:
         figures, _ = route.examine(figures, states, math.inf, gauge)
-    return [replace(annealed, figures=figures, handicap=CHECKS.annealed_handicap), *of_routes]
+    return [replace(annealed, figures=figures), *of_routes]
 
 
 def checked_model(

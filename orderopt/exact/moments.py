@@ -14,6 +14,7 @@ from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.core.patterns import marginal, projection
 from orderopt.core.softplus import surprises
 from orderopt.exact.spins import exact_conditionals, tabulated_over
+from orderopt.support.budget import in_tenths
 from orderopt.support.errors import TooWideError
 from orderopt.support.progress import Progress, no_progress
 
@@ -87,7 +88,7 @@ def exact_moments(conditionals: Sequence[Conditional], report: Progress = no_pro
     products = np.full((n, n), np.nan)
     handed_up: dict[int, list[_Subtree]] = {}
     for done, conditional in enumerate(reversed(tabulated), 1):
-        report(f"exact moments: {10 * (10 * done // n)}%")
+        report(f"exact moments: {in_tenths(done, n)}")
         table = tables.pop(conditional.node)
         up, down = table.reshape(2, -1).sum(axis=1)
         means[conditional.node] = up - down

@@ -8,6 +8,7 @@ from orderopt.core.graph import Graph
 from orderopt.core.ordering.criterion import Width, width_of
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.fitting.learning.grise import check_fittable, default_l1
+from orderopt.fitting.learning.interface import OrderLimits
 from orderopt.fitting.scored.loss import HeldOutLoss
 from orderopt.fitting.scored.near import WINDOW, NearLoss
 from orderopt.fitting.scored.races import FitSearch
@@ -110,9 +111,8 @@ class DataSearch:
 
         rivals = {f"start {place}": tree.order for place, tree in enumerate(starts)}
         # Rearranging stretches of an order could make it wider.
-        is_capped = max_d is not None
-        order = best_order(samples, budget, seed=seed, rivals=rivals, constrain=admissible, whole_orders_only=is_capped)
-        return eliminate(graph, order)
+        limits = OrderLimits(rivals=rivals, constrain=admissible, whole_orders_only=max_d is not None)
+        return eliminate(graph, best_order(samples, limits, seed, budget))
 
     def too_wide(self, tree: EliminationTree, d: int) -> str | None:
         """Why the conditionals of orders like `tree`, with up to `d` parents, cannot be fitted to tables."""

@@ -4,7 +4,6 @@ The shares of time in this file are judgements. They leave each later stage, and
 """
 
 import math
-from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -155,19 +154,10 @@ def _more_folds(first: Fold, ample_reads: int, seed: int) -> list[Fold]:
     return folds
 
 
-def best_order(
-    samples: Data,
-    budget: Budget,
-    *,
-    seed: int,
-    rivals: Mapping[str, np.ndarray],
-    constrain: Callable[[np.ndarray], np.ndarray],
-    whole_orders_only: bool,
-) -> np.ndarray:
+def best_order(samples: Data, limits: OrderLimits, seed: int, budget: Budget) -> np.ndarray:
     """The sampling order in which selected terms fit best, at any width."""
     has_enough = samples.reads * _HELD_OUT >= _FEWEST_HELD_OUT
     train, valid = samples.split(_HELD_OUT, seed) if has_enough else (samples, None)
-    limits = OrderLimits(rivals=rivals, constrain=constrain, whole_orders_only=whole_orders_only)
     selection = Selection(Fold(train.distinct(), valid), limits, seed, budget.part(0.4))
     selection.search_order(budget)
     return selection.fit.order

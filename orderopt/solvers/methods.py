@@ -88,9 +88,7 @@ def exact(problem: Problem, budget: Budget, starts: Starts, rng: np.random.Gener
         return _by_default(problem, budget, starts, rng, f"{n:,} nodes are left after reductions, and {limit}")
     solution = Solution(problem, starts)
     search = LocalSearch(solution, rng)
-    warm_start = budget.part(_WARM_START_SHARE, steps=_WARM_START_STEPS_PER_NODE * n)
-    while not (warm_start.exhausted() or solution.is_optimal):
-        search.run_round(warm_start)
+    search.advance(budget.part(_WARM_START_SHARE, steps=_WARM_START_STEPS_PER_NODE * n))
     prover = toolkit.prover(solution, rng, True)
     turns = Turns(search.run_round, prover.run, proof_share=lambda: _EXACT_PROOF_SHARE)
     with search.on_other_cores(budget):

@@ -45,10 +45,10 @@ _BLOCK_ROWS = 8192
 """A guess, not tuned: enough rows that the Python calls for each spin cost little beside them."""
 
 
-def draw_words(
+def draw_blocks(
     conditionals: Sequence[Conditional], count: int, rng: np.random.Generator, fixed: Mapping[int, int] | None = None
-) -> Iterator[tuple[np.ndarray, int]]:
-    """`count` samples, as blocks of packed spins with their number of rows. The nodes in `fixed` keep the bit given."""
+) -> Iterator[np.ndarray]:
+    """`count` samples, as (spins, some rows) bits. The nodes in `fixed` keep the bit given."""
     fixed = fixed or {}
     n = len(conditionals)
     streams = rng.integers(0, 2**64, n, np.uint64)
@@ -63,7 +63,7 @@ def draw_words(
                 words[node] = constant_word(fixed[node])
             else:
                 _draw(conditional.down_at(words), streams[node], first_row, words[node])
-        yield words, rows
+        yield from column_blocks(words, rows)
 
 
 def column_blocks(words: np.ndarray, rows: int) -> Iterator[np.ndarray]:
@@ -74,14 +74,6 @@ def column_blocks(words: np.ndarray, rows: int) -> Iterator[np.ndarray]:
             yield to_columns(words[:, start // 64 : (start + step) // 64], min(step, rows - start))
         else:
             yield words[:, start : min(start + step, rows)]
-
-
-def draw_blocks(
-    conditionals: Sequence[Conditional], count: int, rng: np.random.Generator, fixed: Mapping[int, int] | None = None
-) -> Iterator[np.ndarray]:
-    """The samples of `draw_words`, as (spins, some rows) bits."""
-    for words, rows in draw_words(conditionals, count, rng, fixed):
-        yield from column_blocks(words, rows)
 
 
 def draw_samples(conditionals: Sequence[Conditional], count: int, rng: np.random.Generator) -> Data:

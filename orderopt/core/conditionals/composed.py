@@ -51,11 +51,9 @@ class ComposedConditional(Conditional):
         return len(self.parents) + 1
 
     def table(self) -> np.ndarray:
-        places = np.zeros(max(self.node, self.parents.max(initial=0)) + 1, np.int64)
-        places[self.parents] = np.arange(len(self.parents))
         patterns = np.arange(1 << len(self.parents))
         words = to_words(patterns >> np.arange(len(self.parents))[:, None] & 1)
-        return self.renumbered(places).fields_at(words)[: len(patterns)]
+        return self._of_parents_alone.fields_at(words)[: len(patterns)]
 
     def renumbered(self, new: np.ndarray) -> Self:
         return self.of_parts(int(new[self.node]), [part.renumbered(new) for part in self.parts()])

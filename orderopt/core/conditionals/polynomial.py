@@ -11,7 +11,7 @@ import numpy as np
 from orderopt.core.conditionals.interface import Conditional
 from orderopt.core.conditionals.table import TableConditional
 from orderopt.core.ordering.criterion import terms_of_size
-from orderopt.core.patterns import polynomial_table, term_members
+from orderopt.core.patterns import term_masks, term_members, walsh_transform
 from orderopt.core.words import Polynomial
 from orderopt.support.errors import TooWideError, require
 
@@ -51,7 +51,10 @@ class PolynomialConditional(Conditional):
         return self._as_table.down_at(words) if self.tabulated else super().down_at(words)
 
     def table(self) -> np.ndarray:
-        return polynomial_table(self.coefficients, len(self.parents), self.model_order)
+        table = np.zeros(1 << len(self.parents))
+        table[term_masks(len(self.parents), self.model_order)] = self.coefficients
+        walsh_transform(table)
+        return table
 
     def renumbered(self, new: np.ndarray) -> Self:
         return replace(self, node=int(new[self.node]), parents=new[self.parents])

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from orderopt.core.conditionals.interface import CategoricalConditional
-from orderopt.core.factors import Table
+from orderopt.core.factors import FactorModel, Table
 from orderopt.support.deferred import special
 from orderopt.support.errors import TooWideError, require
 
@@ -126,3 +126,9 @@ class Unsummed(TableProduct):
 
     def log_probabilities_given(self, parent_codes: np.ndarray) -> np.ndarray:
         return self.log_weights_given(parent_codes)
+
+
+def factors_of(conditionals: Sequence[TableProduct]) -> FactorModel:
+    """The product of tables that they were derived from."""
+    cardinalities = [each.cardinality for each in sorted(conditionals, key=lambda each: each.node)]
+    return FactorModel(cardinalities, [table for each in conditionals for table in each.own])

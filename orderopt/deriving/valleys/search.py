@@ -99,8 +99,7 @@ class ValleySearch:
         budget = self._budget.part(VALLEYS.search_share)
         affordable = VALLEYS.starts_share * self._sweeps_in(budget) / SWEEPS_PER_START
         width = int(np.clip(affordable, 1, VALLEYS.most_width)) if budget.timed else VALLEYS.untimed_width
-        known = take_draws(self._annealed, np.arange(64) * self._annealed.shape[1])
-        settled = settled_states(landscape, width=width, known=known, rng=self._rng)
+        settled = settled_states(landscape, width=width, known=_spread_word(self._annealed), rng=self._rng)
         states = np.concatenate([self._annealed, settled], axis=1)
         depths = landscape.depths_at(states)
         is_stray = self._explain(states, depths, budget)

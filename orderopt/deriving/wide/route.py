@@ -19,7 +19,7 @@ from orderopt.core.population import Population
 from orderopt.core.weighted import FEWEST_DRAWS, GROUPS
 from orderopt.deriving.annealing import anneal
 from orderopt.deriving.candidates import TICK
-from orderopt.deriving.checks import CHECKS, Witness, judge
+from orderopt.deriving.checks import ANNEALED, CHECKS, MODEL, Witness, judge
 from orderopt.deriving.corrected import SWEEPS
 from orderopt.deriving.drawer import Drawer
 from orderopt.deriving.lowest import LowState
@@ -31,7 +31,6 @@ from orderopt.deriving.wide.landscape import TABLE_ANNEALING, TableLandscape
 from orderopt.deriving.wide.sampler import TableSampler
 from orderopt.deriving.wide.sums import DEAD
 from orderopt.deriving.wide.tuning import WIDE
-from orderopt.deriving.witnesses import ANNEALED, FEW_GROUPS_FACTOR, MODEL
 from orderopt.exact.minibuckets import SECONDS_PER_ENTRY, Relaxed, mini_buckets
 from orderopt.solvers.phases import small_table_order
 from orderopt.solvers.seeds.greedy import FILL, greedy_order
@@ -117,18 +116,15 @@ class WideRoute:
         # A share of the weight that log Z cannot resolve may be missing from any marginal.
         errors = np.hypot(figures.down.error, WIDE.unresolved_share * figures.log_z.error)
         figures = replace(figures, down=figures.down._replace(error=errors))
-        notes = [f"not converged: {doubt}" for doubt in doubts]
-        if verdict.source != MODEL:
-            notes.append(f"log Z and the averages are from {verdict.source}")
         if not is_sound:
             figures = self._gauge.spanning(figures, beta)
-            notes.append("no estimate passed its checks, so each error spans the whole range of its figure")
+        notes = verdict._replace(is_sound=is_sound, doubts=doubts).notes
         bound, ess = floor, 0.0
         if plain and len(alive := _alive(plain)):
             # Of the plain draws that are possible, since with the others the KL divergence is infinite.
             bound = alive.mean() + math.log(len(alive) / plain.log_weights.size)
             ess = self._gauge.draws(plain).effective_share()
-        report = Thermodynamics(beta, False, not doubts, 0, ess=ess, notes=tuple(notes), log_z_upper=self._upper)
+        report = Thermodynamics(beta, False, not doubts, 0, ess=ess, notes=notes, log_z_upper=self._upper)
         constant = beta * sum(float(table.log_weights) for table in self._model.tables if not table.scope)
         target = TableTarget(relaxed.senders, relaxed.log_scale - constant, constant)
         return FreePoint(with_estimates(report, figures, bound), relaxed.conditionals, figures.down, target=target)
@@ -206,13 +202,11 @@ class WideRoute:
         return _supported(witness), plain
 
     def _annealed(self, landscape: TableLandscape, beta: float, budget: Budget) -> Witness | None:
-        annealed = anneal(
-            landscape, self._rng, budget, replace(TABLE_ANNEALING, group_size=1024) if budget.timed else TABLE_ANNEALING
-        )
+        tuning = replace(TABLE_ANNEALING, group_size=1024) if budget.timed else TABLE_ANNEALING
+        annealed = anneal(landscape, self._rng, budget, tuning)
         log_weights = np.repeat(annealed.log_z[:, None], annealed.cold[0].shape[1], axis=1)
-        witness = Witness.of(ANNEALED, self._gauge.draws(Population.of(np.hstack(annealed.cold), log_weights)), beta)
-        figures = witness.figures.times_errors(FEW_GROUPS_FACTOR)
-        return _supported(replace(witness, figures=figures, handicap=CHECKS.annealed_handicap))
+        population = Population.of(np.hstack(annealed.cold), log_weights)
+        return _supported(Witness.of_annealing(self._gauge.draws(population), beta))
 
     def _seek_lowest(self, known: LowState, budget: Budget) -> None:
         """Among the draws of cold builds, which are all but max-product, and by cooling the best states so far."""

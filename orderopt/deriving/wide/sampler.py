@@ -7,6 +7,7 @@ from itertools import count, pairwise
 import numpy as np
 
 from orderopt.core.conditionals import TableProduct
+from orderopt.core.conditionals.table_product import factors_of
 from orderopt.core.population import Population, population_size
 from orderopt.core.weighted import RESAMPLE_BELOW
 from orderopt.deriving.wide.sums import Stage, TableSums
@@ -29,9 +30,10 @@ class TableSampler:
                     sent[conditionals[place].node].append(number)
         stages = []
         for node in _drawing_order(conditionals, sent):
-            stages += (
-                [Stage(read[node], node, 1), Stage(sent[node], sign=-1)] if node in sent else [Stage(read[node], node)]
-            )
+            if node in sent:
+                stages += [Stage(read[node], node, sign=1), Stage(sent[node], sign=-1)]
+            else:
+                stages.append(Stage(read[node], node))
         ends = [
             end
             for end, stage in enumerate(stages, 1)
@@ -40,8 +42,7 @@ class TableSampler:
         self._runs = [range(*pair) for pair in pairwise(sorted({0, *ends, len(stages)}))]
         self._is_weighed = [stages[run[-1]].sign for run in self._runs]
         tables = [table for each in conditionals for table in each.tables]
-        cardinalities = [each.cardinality for each in sorted(conditionals, key=lambda each: each.node)]
-        self._sums = TableSums(tables, cardinalities, stages)
+        self._sums = TableSums(tables, factors_of(conditionals).cardinalities, stages)
         self.largest = population_size(8 * self._sums.dtype.itemsize * self._n)
 
     def draw(self, *, groups: int, size: int, rng: np.random.Generator, resampling: bool = True) -> Population:

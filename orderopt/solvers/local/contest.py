@@ -24,8 +24,7 @@ class _Rival(NamedTuple):
     search: LocalSearch
 
     def advance(self, budget: Budget) -> None:
-        while not (budget.exhausted() or self.search.solution.is_optimal):
-            self.search.run_round(budget)
+        self.search.advance(budget)
 
     def level(self) -> float:
         """d and less than 1 for the counts, or the logarithm of a sum."""

@@ -117,6 +117,11 @@ class LocalSearch:
                 self._extending.release()
         budget.report(self.solution.status())
 
+    def advance(self, budget: Budget) -> None:
+        """Rounds, until the budget ends or the order is proved."""
+        while not (budget.exhausted() or self.solution.is_optimal):
+            self.run_round(budget)
+
     def rival(self, family: str, heat: float, rng: np.random.Generator) -> "LocalSearch":
         """A new search, with those of the family's kinds of seed that did well here, or else all that did."""
         limit = _RIVAL_EXCESS * self._least_seed_d() + 1
@@ -197,7 +202,7 @@ class LocalSearch:
             return
         self._pool = self._pool or BagPool(graph)
         self._pools_runs = True
-        is_connected = not graph.components().any()
+        is_connected = not graph.components.any()
         if problem.objective.width_first and tuning.extension_share and is_connected:
             self._extended_at = self.spent
 

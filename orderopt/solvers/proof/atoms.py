@@ -32,7 +32,7 @@ def split_into_atoms(tree: EliminationTree) -> Iterator[Atom]:
     """The atoms from the top of the tree down. A graph that is too large for bit sets gives only its components."""
     graph = tree.graph
     if graph.n > MAX_MINOR_NODES:
-        own_nodes = _grouped(graph.components(), tree.order)
+        own_nodes = _grouped(graph.components, tree.order)
         cliques = [np.zeros(0, np.int64)] * len(own_nodes)
     else:
         parents = rotating_tree(tree).parents

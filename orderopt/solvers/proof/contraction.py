@@ -39,11 +39,7 @@ class GraphContraction:
 def contract(graph: Graph, rng: np.random.Generator) -> GraphContraction:
     """A graph that is too large is first merged into the cells around random centres."""
     if graph.n > MAX_MINOR_NODES:
-        centres = np.sort(rng.choice(graph.n, MAX_MINOR_NODES // 2, replace=False))
-        _, _, nearest = csgraph.dijkstra(
-            graph.matrix, directed=False, indices=centres, return_predecessors=True, unweighted=True, min_only=True
-        )
-        graph = quotient(graph, np.where(nearest < 0, -1, np.searchsorted(centres, nearest)), len(centres))
+        graph = merged_around(graph, rng.choice(graph.n, MAX_MINOR_NODES // 2, replace=False))
     merges = np.zeros((graph.n, 2), np.int64)
     bound = _contract(
         adjacency=graph.bit_rows.copy(),
@@ -53,6 +49,15 @@ def contract(graph: Graph, rng: np.random.Generator) -> GraphContraction:
         listed=np.zeros(graph.n, np.int64),
     )
     return GraphContraction(graph, merges, bound)
+
+
+def merged_around(graph: Graph, centres: np.ndarray) -> Graph:
+    """The minor in which each node is merged into the nearest centre. A component with no centre is deleted."""
+    centres = np.sort(centres)
+    _, _, nearest = csgraph.dijkstra(
+        graph.matrix, indices=centres, return_predecessors=True, unweighted=True, min_only=True
+    )
+    return quotient(graph, np.where(nearest < 0, -1, np.searchsorted(centres, nearest)), len(centres))
 
 
 def quotient(graph: Graph, groups: np.ndarray, size: int) -> Graph:

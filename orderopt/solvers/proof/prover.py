@@ -218,5 +218,4 @@ def _worth_walking(graph: Graph, d: int) -> bool:
 
 
 def _largest_component(graph: Graph) -> Graph:
-    component = graph.components()
-    return graph.subgraph(np.flatnonzero(component == np.bincount(component).argmax()))
+    return graph.subgraph(np.flatnonzero(graph.components == np.bincount(graph.components).argmax()))

@@ -24,7 +24,7 @@ def dissection_by_cuts(graph: Graph, tries: int, rng: np.random.Generator, budge
         part, nodes = parts.pop()
         if budget.expired():
             return None
-        if part.components().any():
+        if part.components.any():
             cut = np.zeros(0, np.int64)
         elif part.n * _PARTS < graph.n or not len(cut := _best_cut(part, tries, rng, budget)):
             budget.charge(costs.dissection(part))

@@ -32,38 +32,30 @@ _DRAWN, _END, _FRONTIER_SIZE, _SPLIT_AFTER, _TARGET, _WORK, _COUNTERS = range(7)
 """The entries of `_Growth.counters`, which carry `_grow` from one call to the next."""
 _NONE = -1
 
-_components: WeakKeyDictionary[Graph, np.ndarray] = WeakKeyDictionary()
 _modes: WeakKeyDictionary[Graph, np.ndarray] = WeakKeyDictionary()
 
 
-def _component_of(graph: Graph) -> np.ndarray:
-    if graph not in _components:
-        _components[graph] = graph.components()
-    return _components[graph]
-
-
-def _farthest(distances: np.ndarray, component: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _farthest(graph: Graph, distances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A node of greatest distance in each component."""
     keys = distances + rng.random(len(distances)) / 2
-    if not component.any():
+    if not graph.components.any():
         return np.argmax(keys, keepdims=True)
     by_distance = np.argsort(-keys)
-    return by_distance[np.unique(component[by_distance], return_index=True)[1]]
+    return by_distance[np.unique(graph.components[by_distance], return_index=True)[1]]
 
 
 def breadth_first_position(graph: Graph, rng: np.random.Generator, budget: Budget) -> np.ndarray:
     """A node's layer, plus a fraction that grows along it. The layers are the thinnest of a few tries."""
-    component = _component_of(graph)
     tries = []
     for _ in range(rng.choice([1, _LAYERINGS])):
-        tries.append(_layers(graph, component, rng))
+        tries.append(_layers(graph, rng))
         if budget.expired():
             return tries[-1].astype(float)
     layers = min(tries, key=_widest_layers)
     in_widest = layers == np.bincount(layers).argmax()
     across = np.zeros(graph.n)
     for _ in range(rng.integers(2, 4)):
-        across = distances_from(graph, _farthest(in_widest * (across + 1), component, rng))
+        across = distances_from(graph, _farthest(graph, in_widest * (across + 1), rng))
     return layers + across / (across.max() + 1)
 
 
@@ -71,14 +63,14 @@ def _widest_layers(layers: np.ndarray) -> list[int]:
     return np.sort(np.bincount(layers))[::-1][:_COMPARED_LAYERS].tolist()
 
 
-def _layers(graph: Graph, component: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _layers(graph: Graph, rng: np.random.Generator) -> np.ndarray:
     """Distances from a far-out node, or from the far boundary."""
     distances = np.zeros(graph.n, np.int64)
     for _ in range(rng.integers(2, 4)):
-        distances = distances_from(graph, _farthest(distances, component, rng))
+        distances = distances_from(graph, _farthest(graph, distances, rng))
     if rng.random() < 0.5:
         return distances
-    reach = distances[_farthest(distances, component, rng)][component]
+    reach = distances[_farthest(graph, distances, rng)][graph.components]
     return distances_from(graph, np.flatnonzero(distances >= reach - rng.integers(3)))
 
 
@@ -89,11 +81,10 @@ def slow_modes(graph: Graph, rng: np.random.Generator) -> np.ndarray:
 
 def _smoothed_distances(graph: Graph, rng: np.random.Generator, budget: Budget) -> np.ndarray:
     """A column for each pivot. It is unfinished if the budget has expired."""
-    component = _component_of(graph)
     nearest = np.zeros(graph.n)
     columns = []
     for pivot in range(_PIVOTS):
-        columns.append(distances_from(graph, _farthest(nearest, component, rng)))
+        columns.append(distances_from(graph, _farthest(graph, nearest, rng)))
         nearest = np.minimum(nearest, columns[-1]) if pivot else columns[-1]
         if budget.expired():
             break

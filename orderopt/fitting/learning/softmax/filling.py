@@ -10,6 +10,7 @@ from orderopt.core.conditionals.redrawing import Redrawing
 from orderopt.core.conditionals.softmax import SoftmaxConditional
 from orderopt.core.data import Data
 from orderopt.core.variables import GAP
+from orderopt.core.words import to_words
 from orderopt.fitting.learning.softmax.rows import Rows
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 
@@ -84,8 +85,7 @@ class Filled:
             tells = ~self.is_gap[order[rank:]].all(axis=0)
         else:
             return self.rows
-        mask = np.packbits(np.pad(tells, (0, -len(tells) % 64)), bitorder="little").view(np.uint64)
-        return self.rows._replace(counts=self.rows.counts * tells, masks=self.rows.masks & mask)
+        return self.rows._replace(counts=self.rows.counts * tells, masks=self.rows.masks & to_words(tells))
 
     def sparse_last(self, order: np.ndarray) -> np.ndarray:
         """Columns that are mostly gaps go to the end, the emptiest last, where their gaps need no draws."""

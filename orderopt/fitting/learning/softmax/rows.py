@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orderopt.core.words import to_words
 from orderopt.support import bits, octets
 from orderopt.support.compiling import helper
 from orderopt.support.octets import add, load, multiply, repeat, store, subtract
@@ -33,13 +34,11 @@ class Rows(NamedTuple):
         codes = np.vstack([codes, np.zeros(len(counts))], dtype=np.uint8, casting="unsafe")
         cardinalities = np.append(cardinalities, 1)
         first_literals = np.cumsum(cardinalities) - cardinalities
-        masks = np.zeros((cardinalities.sum(), 8 * -(-len(counts) // 64)), np.uint8)
-        for column, first, cardinality in zip(codes, first_literals, cardinalities, strict=True):
-            packed = np.packbits(column == np.arange(cardinality, dtype=np.uint8)[:, None], axis=1, bitorder="little")
-            masks[first : first + cardinality, : packed.shape[1]] = packed
+        columns = zip(codes, cardinalities, strict=True)
+        masks = np.vstack([to_words(column == np.arange(count, dtype=np.uint8)[:, None]) for column, count in columns])
         owners = np.arange(len(codes)).repeat(cardinalities)
         codes = np.ascontiguousarray(codes)
-        return cls(codes, counts.astype(np.float32), cardinalities, first_literals, owners, masks.view(np.uint64))
+        return cls(codes, counts.astype(np.float32), cardinalities, first_literals, owners, masks)
 
     @property
     def n(self) -> int:
