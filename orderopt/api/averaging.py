@@ -71,9 +71,8 @@ def pooled_average(observed: Observed, pools: Iterable[Pool], rows_of: Callable[
             counts += np.bincount(own, minlength=GROUPS)
             totals = totals + np.tensordot(own == np.arange(GROUPS)[:, None], observed(rows_of(columns)), 1)
     counts, totals = counts[counts > 0], totals[counts > 0]
-    mean, error = (
-        jackknife(np.log(counts), (totals.T / counts).T) if len(counts) > 1 else (totals[0] / counts[0], np.inf)
-    )
+    means = (totals.T / counts).T
+    mean, error = jackknife(np.log(counts), means) if len(counts) > 1 else (means[0], np.inf)
     return Average(observed.within_range(mean), observed.widened(error))
 
 

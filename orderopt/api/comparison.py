@@ -180,9 +180,8 @@ def compare(
     with reporting(progress) as report:
         labelled = (LabelledGraph.of_model if samples is None else LabelledGraph.of)(graph, couplings, options.seed)
         check_spins(labelled, "comparing orders", has_samples=samples is not None)
-        train, test = (
-            None if rows is None else as_samples(rows, spins=labelled.graph.n) for rows in (samples, test_samples)
-        )
+        train = None if samples is None else as_samples(samples, spins=labelled.graph.n)
+        test = None if test_samples is None else as_samples(test_samples, spins=labelled.graph.n)
         scores = {
             name: score_of(labelled, labelled.tree(order), options.model_order, labelled.cardinalities)
             for name, order in orders.items()
@@ -278,10 +277,8 @@ def _fit(train: Data, tree: EliminationTree, options: EvaluationOptions, budget:
     fit_options = FitOptions(
         conditionals=options.conditionals, model_order=options.model_order, l1=options.l1, seed=options.seed
     )
-    return cast(
-        Sequence[Conditional],
-        choose_route(FitTask.of(train, None, tree.graph, tree.order, fit_options), budget).conditionals,
-    )
+    task = FitTask.of(train, None, tree.graph, tree.order, fit_options)
+    return cast(Sequence[Conditional], choose_route(task, budget).conditionals)
 
 
 def _evaluate(tree: EliminationTree, reference: Reference, options: EvaluationOptions, report: Progress) -> _Measured:

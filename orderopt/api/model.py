@@ -370,9 +370,8 @@ class AutoregressiveModel:
             return thinned(lambda size: self._draws(given, size, rng, corrected), soft, count, rng)
         model = replace(self, conditionals=with_children(self.conditionals, soft.items()))
         given |= dict.fromkeys(range(len(self.conditionals), len(model.conditionals)), 0)
-        return (
-            (codes[: len(self.labels)], effective) for codes, effective in model._draws(given, count, rng, corrected)
-        )
+        blocks = model._draws(given, count, rng, corrected)
+        return ((codes[: len(self.labels)], effective) for codes, effective in blocks)
 
     def _warn_if_unfinished(self) -> None:
         if self._cut_short:

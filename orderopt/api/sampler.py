@@ -104,12 +104,10 @@ def _lowest(model: Model, count: int, options: DeriveOptions) -> _Reads:
         return np.zeros((count, 0), np.int8), {"lowest_proved": True}
     budget = Budget.of(options.time_limit, jobs=cores(options.jobs))
     with stopping_on_interrupt(budget.stop):
-        # One read has no need of the tables for ties.
-        found, even = (
-            freeze(ising, None, rng, budget, math.inf)
-            if count > 1
-            else (seek_low_states(ising, None, rng, budget), None)
-        )
+        if count > 1:
+            found, even = freeze(ising, None, rng, budget, math.inf)
+        else:  # One read has no need of the tables for ties.
+            found, even = seek_low_states(ising, None, rng, budget), None
     if budget.stop.is_set():
         raise KeyboardInterrupt
     tied = Boltzmann(Target(ising, ties=lowest_bits(ising, found)), math.inf)

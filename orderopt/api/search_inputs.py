@@ -51,9 +51,8 @@ def search_inputs(
     if graph is not None:
         require(settings.threshold is None, "the threshold is for a learned graph; give it to read_graph instead")
         needs_model = samples is None and settings.objective == "fit"
-        labelled = (LabelledGraph.of_model if needs_model else LabelledGraph.of)(
-            graph, settings.couplings, settings.seed
-        )
+        read = LabelledGraph.of_model if needs_model else LabelledGraph.of
+        labelled = read(graph, settings.couplings, settings.seed)
     if samples is None:
         require(labelled, "give a graph, samples or both")
         assert labelled

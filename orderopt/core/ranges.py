@@ -111,9 +111,8 @@ class Ranges(Sequence[str | None]):
         scale = _TAIL_SCALE * (self.edges[-1] - self.edges[0])
         below, above = self.edges[0] - numbers, numbers - self.edges[-1]
         tails = np.log(self.tails[(above >= 0) * 1] * scale) - 2 * np.log(scale + np.maximum(below, above).clip(0))
-        densities = np.where(
-            (below > 0) | (above >= 0), tails, np.log(inside).take(self.codes_of(numbers), mode="clip")
-        )
+        is_beyond = (below > 0) | (above >= 0)
+        densities = np.where(is_beyond, tails, np.log(inside).take(self.codes_of(numbers), mode="clip"))
         return np.where(np.isnan(numbers), 0, densities)
 
     def drawn(self, codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -31,9 +31,8 @@ def corrected(
 
 def _annealed(landscape: Terrain, size: int, rng: np.random.Generator, tuning: AnnealingTuning) -> Pool:
     """Its families are its groups. The less their mean energies differ, the more draws each is worth."""
-    annealed = anneal(
-        landscape, rng, Budget(), replace(tuning, group_size=min(tuning.group_size, whole_words(size / GROUPS)))
-    )
+    group_size = min(tuning.group_size, whole_words(size / GROUPS))
+    annealed = anneal(landscape, rng, Budget(), replace(tuning, group_size=group_size))
     words = np.concatenate(annealed.cold, axis=1)
     depths = landscape.depths_at(words).reshape(GROUPS, -1)
     each, within, between = depths.shape[1], depths.var(axis=1).mean(), depths.mean(axis=1).var(ddof=1)

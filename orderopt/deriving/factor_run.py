@@ -163,9 +163,8 @@ class FactorRun:
         is_barren = np.isin(np.arange(model.n), list(counts))
         is_drawn = is_barren.repeat(model.cardinalities)
         means = np.zeros(len(is_drawn))
-        means[~is_drawn] = np.asarray(point.marginals.mean)[
-            ~is_barren.repeat(np.where(is_barren, 1, model.cardinalities))
-        ]
+        codes_in_plan = np.where(is_barren, 1, model.cardinalities)
+        means[~is_drawn] = np.asarray(point.marginals.mean)[~is_barren.repeat(codes_in_plan)]
         means[is_drawn] = np.concatenate([counts[node] for node in sorted(counts)]) / draws
         errors = is_drawn * np.hypot(np.sqrt(means * np.abs(1 - means) / draws), _UNSEEN_DRAWS / draws)
         return point._replace(report=with_figures(point.report, figures), marginals=Average(means, errors))

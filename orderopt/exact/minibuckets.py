@@ -139,9 +139,8 @@ class _SplitPlan(Plan):
     @property
     def bytes_held(self) -> int:
         """For the messages of the last pass and of this one, what is handed down, and the shifts."""
-        return 8 * (
-            3 * sum(step.bag.patterns for step in self.steps) + sum(map(self._entries_over, self.shared.values()))
-        )
+        messages = sum(step.bag.patterns for step in self.steps)
+        return 8 * (3 * messages + sum(map(self._entries_over, self.shared.values())))
 
 
 class _Tuner:
@@ -220,9 +219,8 @@ class _Tuner:
                     message = self._messages[step]
                     self._outside[step] = weight * np.log(of_parents + 1e-300) - np.where(message > -np.inf, message, 0)
             weights = np.array([self._weights[step] for step in steps])
-            weights = np.maximum(
-                weights * np.exp(self.pace * _WEIGHT_STEP * weights * (weights @ entropies - entropies)), _LEAST_WEIGHT
-            )
+            growth = np.exp(self.pace * _WEIGHT_STEP * weights * (weights @ entropies - entropies))
+            weights = np.maximum(weights * growth, _LEAST_WEIGHT)
             self._weights.update(zip(steps, (weights / weights.sum()).tolist(), strict=True))
 
     def relaxed(self) -> Relaxed:

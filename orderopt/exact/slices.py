@@ -94,10 +94,8 @@ class Slices:
         summed = SummedSlices(self, beta, log_weights, state)
         if not with_averages or total == -math.inf:
             return summed
-        shares, surprises = (
-            special.softmax(log_weights),
-            entropies + np.where(log_weights > -np.inf, total - log_weights, 0),
-        )
+        shares = special.softmax(log_weights)
+        surprises = entropies + np.where(log_weights > -np.inf, total - log_weights, 0)
         entropy = shares @ surprises
         cumulants = np.array([entropy, means[0] + shares @ (surprises - entropy) ** 2])
         marginals = Marginals([each / each.sum() for each in np.split(means[2:], starts[1:-1])], means[1])
@@ -159,10 +157,9 @@ class SummedSlices:
         """Blocks of (variables, rows) codes. The rows of one slice are drawn together."""
         n, most_values = self.slices.model.n, max(self.slices.model.cardinalities)
         rows_of_a_pass, rows_of_a_block = 1 + _BLOCK_CODES // n, block_rows(n, most_values)
+        shares = special.softmax(self.log_weights)
         for start in range(0, count, rows_of_a_pass):
-            numbers = rng.choice(
-                len(self.log_weights), min(rows_of_a_pass, count - start), p=special.softmax(self.log_weights)
-            )
+            numbers = rng.choice(len(shares), min(rows_of_a_pass, count - start), p=shares)
             codes = np.empty((n, len(numbers)), np.min_scalar_type(most_values))
             for number in np.unique(numbers).tolist():
                 plan, kept = self.slices.slice(number, checkpoint)

@@ -85,9 +85,8 @@ def spin_tables(ising: IsingModel, ranks: list[int]) -> Iterator[Table]:
     for spin, field in enumerate(ising.fields.tolist()):
         coupled = sorted(couplings_to_earlier[spin], reverse=True)
         for start in range(0, max(1, len(coupled)), _NEIGHBOURS_IN_A_TABLE):
-            _, scope, terms = zip(
-                (0, spin, 0.0 if start else field), *coupled[start : start + _NEIGHBOURS_IN_A_TABLE], strict=True
-            )
+            own = 0, spin, 0.0 if start else field
+            _, scope, terms = zip(own, *coupled[start : start + _NEIGHBOURS_IN_A_TABLE], strict=True)
             yield Table(scope, _products_with_first(len(scope)).dot(terms).reshape((2,) * len(scope)))
     for spins, coupling in zip(ising.higher.scopes(), ising.higher.coefficients.tolist(), strict=True):
         if coupling:

@@ -138,11 +138,8 @@ def _affordable(conditionals: Sequence[Any], gapped: Data) -> Data:
     work = np.zeros(len(rows.counts))
     for each in conditionals:
         states = np.exp(log_states[each.parents].sum(axis=0).clip(max=np.log(_MOST_STATES)))
-        work += (
-            states
-            * (len(each.layout.variables if hasattr(each, "layout") else each.parents) + 10)
-            * (each.cardinality + 4)
-        )
+        terms = len(each.layout.variables if hasattr(each, "layout") else each.parents)
+        work += states * (terms + 10) * (each.cardinality + 4)
     return rows.taken(work.cumsum() <= _GAP_WORK)
 
 
@@ -230,9 +227,8 @@ def _indicators(data: Data) -> tuple[np.ndarray, np.ndarray, Sequence[Hashable]]
             continue
         # Of two values, the second says it all.
         for code in range(len(values) == 2, len(values)):
-            listed.append(
-                (-counts[code], node, (code, code), f"{label}={'' if values[code] is None else values[code]}")
-            )
+            value = "" if values[code] is None else values[code]
+            listed.append((-counts[code], node, (code, code), f"{label}={value}"))
     commonest = sorted(listed)[: max(_MAX_INDICATORS, data.n)]
     nodes, codes, names = zip(*sorted(each[1:] for each in commonest), strict=True)
     return np.array(nodes), np.array(codes), names
@@ -257,9 +253,7 @@ def _moments(
         both += holds @ holds.T
         ones, reads = ones + holds @ is_known.T, reads + is_known @ is_known.T
     ones, reads = np.broadcast_to(ones, (n, n)), np.broadcast_to(reads, (n, n))[left, right]
-    joint, first, second = (
-        each / reads.clip(1e-9) for each in (both[left, right], ones[left, right], ones[right, left])
-    )
+    joint, first, second = np.array([both[left, right], ones[left, right], ones[right, left]]) / reads.clip(1e-9)
     covariances = joint - first * second
     independent = first * (1 - first) * second * (1 - second)
     spreads = independent + (1 - 2 * first) * (1 - 2 * second) * covariances - covariances**2

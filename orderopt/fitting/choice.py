@@ -126,9 +126,8 @@ def choose_order(search: DataSearch, starts: list[EliminationTree]) -> Choice:
         share = 1.0 if ratio(rival) < _DECISIVE else _RIVAL_SHARE
         rival = search.improve([rival, least, *starts], ceiling, _phase(whole, share, seconds))
     if ratio(rival) >= _DECISIVE and (is_promising or not whole.until_stalled):
-        least = best_of_ties(
-            search.narrower(least, whole.part(_SECOND_WIDTH_SHARE)), _phase(whole, 1.0, 2 * _TIES_SECONDS)
-        )
+        narrower = search.narrower(least, whole.part(_SECOND_WIDTH_SHARE))
+        least = best_of_ties(narrower, _phase(whole, 1.0, 2 * _TIES_SECONDS))
     rival = min([rival, *better_starts()], key=ratio)
     least_width, rival_width = width_of(least.sizes), width_of(rival.sizes)
     if rival_width < least_width or (rival_width == least_width and ratio(rival) < 1):

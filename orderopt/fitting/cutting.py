@@ -87,11 +87,8 @@ def ranges_of(numbers: np.ndarray, reads: np.ndarray, zero: object) -> Ranges:
 
 def _own_steps(numbers: np.ndarray, starts: np.ndarray, step: float, steps: np.ndarray) -> np.ndarray:
     """A range may be coarser than its column, as where only infants have fractions of years. Its neighbours agree."""
-    own, firsts, ends = (
-        np.full(len(starts) - 1, step),
-        (starts[:-1] - 2).clip(0),
-        (starts[1:] + 2).clip(max=len(numbers)),
-    )
+    own = np.full(len(starts) - 1, step)
+    firsts, ends = (starts[:-1] - 2).clip(0), (starts[1:] + 2).clip(max=len(numbers))
     for coarser in steps[(steps > step) & (steps < np.ptp(numbers))][::-1] if step else ():
         misses = np.append(0, np.cumsum(np.abs(numbers - np.rint(numbers / coarser) * coarser) > step / 4))
         own[(misses[firsts] == misses[ends]) & (ends - firsts > 4) & (np.diff(starts) > 0)] = coarser

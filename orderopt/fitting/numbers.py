@@ -151,9 +151,8 @@ class _Fit:
         if rounds > _GAP_ROUNDS:
             conditional = trained(conditional, rows, None, rounds // 4, rng, budget)[0]
         elif not budget.expired():
-            again, done = trained(
-                begun(node, self._codings[node], features, rows, rng), rows, None, rounds, rng, budget
-            )
+            start = begun(node, self._codings[node], features, rows, rng)
+            again, done = trained(start, rows, None, rounds, rng, budget)
             conditional = again if done == rounds else conditional
         if budget.expired() or not self._is_number[node]:
             return conditional

@@ -184,9 +184,8 @@ def _derived(task: FitTask, couplings: _Couplings, budget: Budget) -> Trial:
     def on_everything(trial: Trial, budget: Budget) -> Trial | None:
         if budget.seconds_left() < trial.seconds - couplings.seconds:
             return None
-        final = derive(
-            refit(task.everything(), ising, budget.part(0.3), has_field=ising.fields != 0, ridge=RIDGE), budget
-        )
+        refitted = refit(task.everything(), ising, budget.part(0.3), has_field=ising.fields != 0, ridge=RIDGE)
+        final = derive(refitted, budget)
         if budget.stop.is_set() or final.is_least:
             return None
         return replace(trial, conditionals=final.conditionals, shortfalls=shortfalls)

@@ -67,9 +67,8 @@ class Selection:
         for done, growth in enumerate(self._schedule.last_steps):
             if done >= self._schedule.least_last_steps and budget.exhausted():
                 break
-            self.fit = self.fit.redrawn(budget.part(0.3)).advanced(
-                [growth], budget, f"fitting {doing}, pass {done + 1}"
-            )
+            redrawn = self.fit.redrawn(budget.part(0.3))
+            self.fit = redrawn.advanced([growth], budget, f"fitting {doing}, pass {done + 1}")
             if self.fit.unfinished:
                 break
             has_seen_all, self.seen_reads = True, self._reads.train.reads
@@ -99,9 +98,8 @@ class Selection:
                 self.fit = tuned(fits, schedule.moves, tuning, "choosing penalties")[0]
                 return
             focus = self.fit.order[np.linspace(1, len(self.fit.order) - 1, few).astype(int)].tolist()
-            best = tuned(
-                [replace(fit, focus=focus) for fit in fits], schedule.moves, tuning.part(0.6), "choosing penalties"
-            )
+            focused = [replace(fit, focus=focus) for fit in fits]
+            best = tuned(focused, schedule.moves, tuning.part(0.6), "choosing penalties")
             self.fit = better_of(fits, best[0].penalties, schedule.trial_steps, tuning, "trying those penalties")[0]
         else:
             self.fit = fits[0].advanced(schedule.last_steps, budget, "fitting all reads")

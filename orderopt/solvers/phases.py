@@ -72,9 +72,8 @@ class GraphSearch:
         starts = [self.opening(starts, budget), *starts]
         if (rough := toolkit_of(objective).exploring_stages) and options.method != "greedy":
             share = budget.part(_EXPLORING_SHARE)
-            starts.insert(
-                0, solve(exploring, Problem(graph, objective), self.prefix, share, starts, self.rng, rough).tree
-            )
+            explored = solve(exploring, Problem(graph, objective), self.prefix, share, starts, self.rng, rough)
+            starts.insert(0, explored.tree)
         problem = replace(
             self._problem,
             objective=objective,

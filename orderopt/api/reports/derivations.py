@@ -138,8 +138,7 @@ def _cells(point: Thermodynamics) -> dict[str, str]:
         "|magnetisation|": with_error(point.abs_magnetisation, point.abs_magnetisation_error),
         "susceptibility": with_error(point.susceptibility, point.susceptibility_error),
         "Binder ratio": with_error(point.binder, point.binder_error),
-        "lowest energy": shown(point.lowest_energy, "z.12g")
-        + (" (proved)" if point.lowest_proved else " (not proved)"),
+        "lowest energy": f"{shown(point.lowest_energy, 'z.12g')} ({'proved' if point.lowest_proved else 'not proved'})",
         "cut": shown(point.cut, "z.12g"),
         "terms": f"{point.terms:,}" if is_finite else "",
         "order": point.order,

@@ -120,9 +120,8 @@ class SmoothConditional(CategoricalConditional):
         require(sizes[: count + 1] == [*layer_sizes(inputs, hidden, shapes, codes), (1, codes)], fault)
         parts = np.split(reals.astype(np.float32), np.cumsum(np.prod(sizes, axis=1))[:-1])
         matrices = list(map(np.reshape, parts, sizes))
-        return cls(
-            node, parents, matrices[count + 2 :], matrices[count], matrices[count + 1], Layers(*matrices[:count])
-        )
+        scores, own_shapes, *features = matrices[count:]
+        return cls(node, parents, features, scores, own_shapes, Layers(*matrices[:count]))
 
 
 def layer_sizes(inputs: int, hidden: int, shapes: int, codes: int) -> list[tuple[int, int]]:

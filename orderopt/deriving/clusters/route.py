@@ -50,9 +50,8 @@ class ClusterRoute(Route):
         """The model takes less time than any search, so it comes first."""
         problem = self.problem
         assert isinstance(problem.metropolis, ClusterMetropolis)
-        if sampler := cluster_sampler(
-            problem.ising.scaled(problem.beta), problem.metropolis.clusters, problem.rng, budget
-        ):
+        ising, clusters = problem.ising.scaled(problem.beta), problem.metropolis.clusters
+        if sampler := cluster_sampler(ising, clusters, problem.rng, budget):
             self._own = replace(Candidate.of("clusters", sampler, VALLEYS.scoring_draws, problem.rng), is_fitted=False)
 
     def candidates(self, handover: Handover, later: LaterRoutes, budget: Budget) -> list[Candidate]:
@@ -86,10 +85,8 @@ def cluster_sampler(
         spins, is_kept = members[sign.node], log_shares[sign.node] > -np.inf
         levels, offsets = numbers[sign.node][is_kept], log_shares[sign.node][is_kept]
         for place, spin in enumerate(spins.tolist()):
-            evidence, fields = (
-                linear(spins[:place], loadings[spins[:place]]),
-                levels * loadings[spin] + ising.fields[spin],
-            )
+            evidence = linear(spins[:place], loadings[spins[:place]])
+            fields = levels * loadings[spin] + ising.fields[spin]
             conditionals.append(
                 ClusterConditional(spin, votes, sign.fields, evidence, np.array([levels, offsets, fields]))
             )
@@ -112,9 +109,8 @@ def _merged(ising: IsingModel, clusters: Clusters) -> tuple[IsingModel, np.ndarr
     supports = np.abs(inner.matrix @ clusters.signs)
     supports = np.where(supports > 0, supports, holding)
     totals = summing @ supports
-    loadings = (
-        clusters.signs * supports / np.sqrt(np.maximum(totals - summing @ supports**2 / totals, totals / 2))[labels]
-    )
+    norms = np.sqrt(np.maximum(totals - summing @ supports**2 / totals, totals / 2))
+    loadings = clusters.signs * supports / norms[labels]
 
     numbers, log_weights = _levels(loadings, ising.fields, labels, summing)
     fields = numbers[labels] * loadings[:, None, None] + ising.fields[:, None, None]

@@ -179,11 +179,8 @@ def _count_beside_weights(products: np.ndarray) -> float:
     estimates = (ij * kl - il * kj)[is_telling] / slopes[is_telling]
     strength = float(_weighted_medians(estimates, np.abs(slopes[is_telling])))
     scatter = np.median(np.abs(estimates - strength)) + _WHOLE * np.abs(products).max()
-    return (
-        strength
-        if scatter < CONSTRAINTS.unexplained * min(strength, CONSTRAINTS.unexplained * np.median(np.abs(slopes)))
-        else 0.0
-    )
+    allowed = CONSTRAINTS.unexplained * min(strength, CONSTRAINTS.unexplained * np.median(np.abs(slopes)))
+    return strength if scatter < allowed else 0.0
 
 
 def _weighted_medians(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -226,10 +223,8 @@ def _exactly_whole(weights: np.ndarray) -> np.ndarray | None:
 def _roughly_whole(weights: np.ndarray, noise: float) -> np.ndarray | None:
     """The largest weight is 1, and `noise` is the error of each. Under a dense objective, none is exactly whole."""
     tolerance = max(CONSTRAINTS.noise_errors * noise, _WHOLE)
-    if (
-        noise > _WHOLE
-        and (signs := _in_units(weights, np.ones(1), max(tolerance, CONSTRAINTS.nearly_equal))) is not None
-    ):
+    signs = _in_units(weights, np.ones(1), max(tolerance, CONSTRAINTS.nearly_equal))
+    if noise > _WHOLE and signs is not None:
         return signs
     units = 1 / np.arange(1, CONSTRAINTS.most_units + 1)
     return _in_units(weights, units[units > 4 * tolerance], tolerance)

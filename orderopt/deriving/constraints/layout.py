@@ -78,15 +78,10 @@ def _groups(constraints: Sequence[Constraint], totals: Sequence[np.ndarray], bet
         size = len(constraint.spins)
         on = -1.0 if total.mean() > 0 else 1.0
         counts = (on * total + size) / 2
-        if (
-            len(constraints) > 1
-            and constraint.is_count
-            and size <= CONSTRAINTS.largest_group
-            and (counts > 1).mean() < CONSTRAINTS.seldom
-        ):
-            groups[number] = Group(
-                constraint.spins, constraint.strength, on, bool((counts == 0).mean() < CONSTRAINTS.never)
-            )
+        is_one_hot = constraint.is_count and (counts > 1).mean() < CONSTRAINTS.seldom
+        if is_one_hot and len(constraints) > 1 and size <= CONSTRAINTS.largest_group:
+            is_filled = bool((counts == 0).mean() < CONSTRAINTS.never)
+            groups[number] = Group(constraint.spins, constraint.strength, on, is_filled)
             if counts.max() > 1 or 2 * beta * constraint.strength < _HARD_NATS:
                 soft.add(number)
     # A table counts on one member of a group at most, and would all but forbid a sum that only two can meet.

@@ -57,11 +57,8 @@ class _MessageFit:
     def __init__(self, field: Terms, target: np.ndarray, earlier: Terms, states: States, max_terms: int) -> None:
         self._states = states
         self._target = target - np.float32((target * states.weights).sum(dtype=float))
-        field = field.take(
-            _largest(
-                np.abs(field.coefficients), PROJECTION.field_terms_per_term * max_terms + PROJECTION.spare_field_terms
-            )
-        )
+        multiplied = PROJECTION.field_terms_per_term * max_terms + PROJECTION.spare_field_terms
+        field = field.take(_largest(np.abs(field.coefficients), multiplied))
         even_products = 1 << (len(field.keys) - 1)
         room = min(1 + max_terms, even_products)
         self._field = field.coefficients

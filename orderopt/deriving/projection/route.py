@@ -26,9 +26,8 @@ class ProjectionRoute(Route):
         """Where the annealing has frozen, a search for the lowest state gives states that it has not reached."""
         problem, ising = self.problem, self.problem.ising
         if problem.annealed.is_frozen:
-            found = seek_low_states(
-                ising, None, problem.rng, budget.part(PROJECTION.low_states_share), problem.megabytes
-            )
+            search = budget.part(PROJECTION.low_states_share)
+            found = seek_low_states(ising, None, problem.rng, search, problem.megabytes)
             self.met = [to_words(np.resize([low.bits for low in found], (64, ising.n)).T)]
 
     def candidates(self, handover: Handover, later: LaterRoutes, budget: Budget) -> list[Candidate]:

@@ -58,9 +58,8 @@ class StateSource:
         explored_words = 4 * eighth if last else 0
         warm_words = 8 * eighth - cold_words - explored_words
         cold = self._fresh(problem.annealed.cold, cold_words, problem.beta, budget)
-        warm = self._fresh(
-            problem.annealed.warm, warm_words, problem.metropolis.along(problem.beta, ANNEALING.warm), budget
-        )
+        warm_beta = problem.metropolis.along(problem.beta, ANNEALING.warm)
+        warm = self._fresh(problem.annealed.warm, warm_words, warm_beta, budget)
         warm ^= np.bitwise_and.reduce(problem.rng.bit_generator.random_raw((PROJECTION.flip_bits, *warm.shape)))
         parts = [cold, self._explore(last, explored_words, budget), warm] if last else [cold, warm]
         return States(np.concatenate(parts, axis=1)[order], shifts=np.repeat(_SHIFTS, np.array(_EIGHTHS) * eighth))
@@ -84,9 +83,8 @@ class StateSource:
 
     def _explore(self, conditionals: Sequence[Conditional], width: int, budget: Budget) -> np.ndarray:
         """`width` words of the model's draws, with the fields capped so that some choices go wrong."""
-        caps = np.repeat(
-            [-math.log(slip) / 2 for slip in PROJECTION.slips], 64 * width // len(PROJECTION.slips)
-        ).astype(np.float32)
+        caps = np.array([-math.log(slip) / 2 for slip in PROJECTION.slips], np.float32)
+        caps = caps.repeat(64 * width // len(caps))
         words = np.zeros((len(conditionals), width), np.uint64)
         for conditional in conditionals:
             budget.checkpoint()

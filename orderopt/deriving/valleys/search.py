@@ -69,9 +69,8 @@ def _lacking(
 
 def valley_draws(state: np.ndarray, landscape: Landscape, rng: np.random.Generator) -> Population:
     """A few weighted draws of the valley around one state, given as bits."""
-    words, log_weights = Valley.around(state, landscape, rng).draw(
-        landscape, width=2, steps=VALLEYS.most_pilot_steps, rng=rng
-    )
+    valley = Valley.around(state, landscape, rng)
+    words, log_weights = valley.draw(landscape, width=2, steps=VALLEYS.most_pilot_steps, rng=rng)
     return Population.of(words, log_weights.reshape(VALLEYS.batches, -1))
 
 
@@ -113,15 +112,10 @@ class ValleySearch:
         shallowest = min(each.valley.depths.mean() for each in heavy)
         # Each may be shallower than those listed, and still they can outweigh them by their number.
         are_many = bool(is_stray[annealed_count:].mean() > VALLEYS.many_strays)
-        is_whole = not (
-            are_many
-            or any(each.is_rugged for each in heavy)
-            or (depths[is_stray] >= shallowest - VALLEYS.heavy_nats).any()
-            or (
-                is_stray[:annealed_count].mean() > VALLEYS.most_strays
-                and self._annealed_log_z > total - VALLEYS.light_nats
-            )
-        )
+        has_deep_strays = (depths[is_stray] >= shallowest - VALLEYS.heavy_nats).any()
+        annealing_counts = self._annealed_log_z > total - VALLEYS.light_nats
+        has_annealed_strays = annealing_counts and is_stray[:annealed_count].mean() > VALLEYS.most_strays
+        is_whole = not (are_many or has_deep_strays or has_annealed_strays or any(each.is_rugged for each in heavy))
         return self._drawn(kept, is_whole=is_whole, are_many=are_many)
 
     @property
@@ -169,10 +163,8 @@ class ValleySearch:
         pilot_steps = int(min(steps, VALLEYS.most_pilot_steps, max(VALLEYS.least_steps, affordable)))
         words, log_weights = valley.draw(self._landscape, width=1, steps=pilot_steps, rng=self._rng)
         effective_share = 1 / (64 * (special.softmax(log_weights) ** 2).sum())
-        log_held = self._log_held(valley, words, log_weights)
-        return _Weighed(
-            valley, _log_mean(log_weights), log_held, steps, is_rugged=effective_share < VALLEYS.steady_share
-        )
+        log_held, is_rugged = self._log_held(valley, words, log_weights), effective_share < VALLEYS.steady_share
+        return _Weighed(valley, _log_mean(log_weights), log_held, steps, is_rugged)
 
     def _log_held(self, valley: Valley, words: np.ndarray, log_weights: np.ndarray) -> float:
         """Draws may leave a rugged valley. The median of a few parts keeps one lucky draw from raising an alarm."""
@@ -186,9 +178,8 @@ class ValleySearch:
         parts = special.softmax([each.log_z / 2 for each in kept])
         steps = np.array([each.steps for each in kept])
         ising = self._landscape.ising
-        words = min(
-            VALLEYS.most_words if self._budget.timed else VALLEYS.untimed_words, quick_words(ising.exponent, ising.n)
-        )
+        wanted = VALLEYS.most_words if self._budget.timed else VALLEYS.untimed_words
+        words = min(wanted, quick_words(ising.exponent, ising.n))
         words = words if is_whole else min(words, VALLEYS.batches // 2)
         while True:
             widths = np.ceil(words * parts).astype(int)
@@ -207,16 +198,13 @@ class ValleySearch:
         these parts add up to 1.
         """
         widths, steps = self._plan(kept, is_whole=is_whole)
-        rngs = self._rng.spawn(len(kept))
+        members, rngs = [each.valley for each in kept], self._rng.spawn(len(kept))
 
         def draw(index: int) -> tuple[np.ndarray, np.ndarray]:
-            drawn, log_weights = kept[index].valley.draw(
-                self._landscape, width=widths[index], steps=steps[index], rng=rngs[index]
-            )
+            valley, width = members[index], widths[index]
+            drawn, log_weights = valley.draw(self._landscape, width=width, steps=steps[index], rng=rngs[index])
             claims = [each.log_z + each.valley.log_probabilities_at(drawn) for each in kept]
-            return drawn, log_weights + special.log_softmax(claims, axis=0)[index] + math.log(
-                widths.sum() / widths[index]
-            )
+            return drawn, log_weights + special.log_softmax(claims, axis=0)[index] + math.log(widths.sum() / width)
 
         all_words, all_log_weights = zip(*self._budget.map(draw, range(len(kept))), strict=True)
         # A group has one batch of each valley.
@@ -227,10 +215,7 @@ class ValleySearch:
         )
         log_z = np.array([special.logsumexp(log_weights) for log_weights in all_log_weights]) - math.log(dealt.size)
         homes = np.repeat(np.arange(len(kept)), 64 * widths)[dealt[0]]
-        members = [each.valley for each in kept]
-        log_held = np.array(list(map(self._log_held, members, all_words, all_log_weights))) + np.log(
-            widths / widths.sum()
-        )
+        log_held = np.log(widths / widths.sum()) + list(map(self._log_held, members, all_words, all_log_weights))
         return Valleys(members, log_z, log_held, population, homes, is_whole, are_many)
 
 

@@ -66,7 +66,6 @@ class TableGauge:
         """With errors that span each figure's range."""
         n = self._model.n
         strength, most_entropy = self._model.strength, np.log(self._model.cardinalities).mean()
-        least, most = np.array(
-            [[-strength / n, 0, 0, 0, 0, 0], [strength / n, (beta * strength) ** 2 / n, 0, most_entropy, 0, 0]]
-        )
+        least = np.array([-strength / n, 0, 0, 0, 0, 0])
+        most = np.array([strength / n, (beta * strength) ** 2 / n, 0, most_entropy, 0, 0])
         return replace(figures.spanning(least, most), log_z=Estimate(figures.log_z.value, math.inf))

@@ -135,16 +135,12 @@ class WideRoute:
         with suppress(OutOfTimeError):
             self._seek_lowest(known, self._budget.part(0.9))
         codes = self._gauge.lowest().bits
-        pinned = [
-            replace(
-                each,
-                messages=[Table((each.node,), np.where(np.arange(each.cardinality) == codes[each.node], 0, -np.inf))],
-            )
-            for each in relaxed.conditionals
-        ]
-        return FreePoint(
-            Thermodynamics(math.inf, False, True, 0), pinned, target=TableTarget(np.zeros(len(pinned), np.int64))
-        )
+        pinned = []
+        for each in relaxed.conditionals:
+            holding = Table((each.node,), np.where(np.arange(each.cardinality) == codes[each.node], 0, -np.inf))
+            pinned.append(replace(each, messages=[holding]))
+        report = Thermodynamics(math.inf, exact=False, converged=True, terms=0)
+        return FreePoint(report, pinned, target=TableTarget(np.zeros(len(pinned), np.int64)))
 
     def _scaled(self, beta: float) -> FactorModel:
         return FactorModel(self._model.cardinalities, [table.scaled(beta) for table in self._model.tables])
@@ -161,11 +157,8 @@ class WideRoute:
             if sizes[0] - sizes[1] > math.log(WIDE.rival_excess):
                 search = budget.part(0.4, untimed_steps=STEPS_PER_SECOND // 10)
                 order = small_table_order(core.graph, counts, int(self._rng.integers(2**32)), search)
-        entries = (
-            budget.seconds_left() / (WIDE.passes * SECONDS_PER_ENTRY)
-            if budget.timed
-            else untimed_share * WIDE.untimed_entries
-        )
+        affordable = budget.seconds_left() / (WIDE.passes * SECONDS_PER_ENTRY)
+        entries = affordable if budget.timed else untimed_share * WIDE.untimed_entries
         relaxed = mini_buckets(
             core,
             np.array([*order[counts[order] > 1], *(table.scope[0] for table in forward)]),
@@ -210,6 +203,7 @@ class WideRoute:
 
     def _seek_lowest(self, known: LowState, budget: Budget) -> None:
         """Among the draws of cold builds, which are all but max-product, and by cooling the best states so far."""
+        landscape, met = self._gauge.unscaled, self._gauge.met
         ranges = [np.ptp(each[each > -np.inf]) for _, each in self._model.tables]
         unit = np.count_nonzero(ranges) / (sum(ranges) or 1.0)
         for left, chill in zip(range(len(WIDE.chills), 0, -1), WIDE.chills, strict=True):
@@ -218,13 +212,11 @@ class WideRoute:
             part = budget.part(WIDE.building_share / left)
             sampler = TableSampler(self._build(self._scaled(chill * unit), part, WIDE.rival_entries), budget.checkpoint)
             codes = sampler.draw(groups=4, size=FEWEST_DRAWS // 4, rng=self._rng).words
-            codes = np.column_stack(
-                [codes[:, np.argsort(-self._gauge.unscaled.depths_at(codes))[:256:4]], *self._gauge.met[-64:]]
-            )
-            codes = np.ascontiguousarray(codes, self._gauge.unscaled.dtype)
+            deepest = codes[:, np.argsort(-landscape.depths_at(codes))[:256:4]]
+            codes = np.ascontiguousarray(np.column_stack([deepest, *met[-64:]]), landscape.dtype)
             for colder in chill * unit * 2.0 ** np.arange(12):
-                self._gauge.unscaled.sweep(codes, max(1.0, colder), 2, self._rng)
-                self._gauge.met.append(codes[:, self._gauge.unscaled.depths_at(codes).argmax()].copy())
+                landscape.sweep(codes, max(1.0, colder), 2, self._rng)
+                met.append(codes[:, landscape.depths_at(codes).argmax()].copy())
 
 
 def _supported(witness: Witness) -> Witness | None:

@@ -104,10 +104,8 @@ def _network(arrays: Arrays, counts: np.ndarray) -> BayesianNetwork:
 
 def _table_target(arrays: Arrays, conditionals: Sequence[Any]) -> TableTarget:
     senders, count = as_integers(arrays["senders"]), sum(len(each.messages) for each in conditionals)
-    require(
-        senders.shape == (count,) and ((senders <= 0) & (senders >= -len(conditionals))).all(),
-        "its messages are damaged",
-    )
+    are_places = ((senders <= 0) & (senders >= -len(conditionals))).all()
+    require(senders.shape == (count,) and are_places, "its messages are damaged")
     return TableTarget(senders, float(as_reals(arrays["log_scale"])), float(as_reals(arrays["constant"])))
 
 
@@ -115,10 +113,8 @@ def _target(arrays: Arrays, order: np.ndarray) -> Target:
     n = len(order)
     fault = "its couplings are damaged"
     ising = IsingModel(as_reals(arrays["fields"]), as_integers(arrays["edges"]), as_reals(arrays["couplings"]))
-    is_whole = (
-        ising.fields.shape == (n,) and ising.couplings.ndim == 1 and ising.edges.shape == (len(ising.couplings), 2)
-    )
-    require(is_whole and ((ising.edges >= 0) & (ising.edges < n)).all(), fault)
+    require(ising.fields.shape == (n,) and ising.couplings.ndim == 1, fault)
+    require(ising.edges.shape == (len(ising.couplings), 2) and ((ising.edges >= 0) & (ising.edges < n)).all(), fault)
     if "higher_members" in arrays:
         members, couplings = as_integers(arrays["higher_members"]), as_reals(arrays["higher_couplings"])
         require(members.ndim == 2 and couplings.shape == members.shape[:1], fault)
@@ -129,9 +125,8 @@ def _target(arrays: Arrays, order: np.ndarray) -> Target:
     messages = _messages(arrays, order) if "message_members" in arrays else []
     ties = as_integers(arrays.get("ties", np.zeros((0, n), np.uint8)))
     require(ties.shape[1:] == (n,) and np.isin(ties, (0, 1)).all(), "its lowest states are damaged")
-    return Target(
-        ising, messages, float(as_reals(arrays.get("constant", np.zeros(())))), given, list(ties.astype(np.uint8))
-    )
+    constant = float(as_reals(arrays.get("constant", np.zeros(()))))
+    return Target(ising, messages, constant, given, list(ties.astype(np.uint8)))
 
 
 def _polynomial(members: np.ndarray, coefficients: np.ndarray) -> Polynomial:

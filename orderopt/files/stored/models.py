@@ -103,9 +103,8 @@ def load_model(path: PathLike) -> StoredModel:
             variables = replace(variables, hidden=max(0, len(order) - len(variables)))
             conditionals = _conditionals(arrays, variables, order)
             derivation = derivation_in(arrays, variables, conditionals) if "report" in arrays else None
-            return StoredModel(
-                variables, conditionals, float(arrays["l1"]), derivation, str(arrays.get("cut_short", ""))
-            )
+            cut_short = str(arrays.get("cut_short", ""))
+            return StoredModel(variables, conditionals, float(arrays["l1"]), derivation, cut_short)
 
 
 def _variables(arrays: Arrays) -> Variables:
@@ -131,11 +130,9 @@ def _conditionals(arrays: Arrays, variables: Variables, order: np.ndarray) -> li
     kinds = [KINDS[name] for name in arrays["kinds"].tolist()]
     are_packed = {kind.is_packed for kind in kinds}
     are_tables = {issubclass(kind, TableProduct) for kind in kinds}
-    require(
-        len(are_packed) == len(are_tables) == 1 and (True in are_tables or not variables.hidden),
-        "its kinds are damaged",
-    )
-    require("report" not in arrays or True in are_packed | are_tables, "its kinds are damaged")
+    fault = "its kinds are damaged"
+    require(len(are_packed) == len(are_tables) == 1 and (True in are_tables or not variables.hidden), fault)
+    require("report" not in arrays or True in are_packed | are_tables, fault)
     parts = split_parts(arrays, "", n, may_be_impossible=are_packed == {False})
     conditionals = [kinds[node].from_arrays(node, parents[node], *parts[node]) for node in order.tolist()]
     hidden = sorted(conditionals, key=lambda each: each.node)[len(variables) :]

@@ -90,11 +90,8 @@ class HeldOutLoss:
         for node, table in enumerate(self._tables.of_tree(tree, bags, budget)):
             halves = table.probabilities.reshape(-1, 2, 1 << int(np.flatnonzero(table.spins == node)[0]))
             mixed = np.count_nonzero(halves.min(axis=1))
-            total += (
-                special.entr(halves).sum()
-                - special.entr(halves.sum(axis=1)).sum()
-                + 0.5 * mixed / self._tables.counted_reads
-            )
+            given_parents = special.entr(halves).sum() - special.entr(halves.sum(axis=1)).sum()
+            total += given_parents + 0.5 * mixed / self._tables.counted_reads
         return float(total)
 
     def unguarded(self) -> "HeldOutLoss":

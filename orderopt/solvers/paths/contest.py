@@ -119,9 +119,8 @@ class TreeRun:
         if tree.sliced:
             return tree
         tree = self._crown_annealed(tree, budget.part(_FRESH_CROWN_SHARE))
-        return self._annealed(
-            tree, _GENTLE, (1 - _ORDER_SHARE) * steps / 2, None if task.slicing else task.max_size, budget
-        )
+        max_size = None if task.slicing else task.max_size
+        return self._annealed(tree, _GENTLE, (1 - _ORDER_SHARE) * steps / 2, max_size, budget)
 
     def _crown_annealed(self, tree: ContractionTree, budget: Budget) -> ContractionTree:
         """Crowns of several sizes in turn, while they hold most of the flops or the tree is too wide."""

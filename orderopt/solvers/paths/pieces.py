@@ -85,9 +85,8 @@ def lighter(
     """The quickest tree found within `most_flops`, where writing an entry takes time too. It is no wider."""
 
     def duration(each: ContractionTree) -> int:
-        return sum(
-            flops + _FLOPS_PER_ENTRY * made for _, _, made, flops in step_sizes(network, each.pairs, each.sliced)
-        )
+        sizes = step_sizes(network, each.pairs, each.sliced)
+        return sum(flops + _FLOPS_PER_ENTRY * made for _, _, made, flops in sizes)
 
     # Each weight gives up more flops than the last.
     for turn, weight in enumerate(_ENTRY_WEIGHTS):

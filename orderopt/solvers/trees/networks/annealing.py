@@ -118,9 +118,8 @@ class TreeAnnealer:
         limit = _log_limit(network, max_size)
         self._goal = Goal(limit, limit, _EXCESS_PENALTY)
         self._random = bits.random_state(rng)
-        self._move_steps = _STEPS_PER_MOVE + words * (
-            _STEPS_PER_COUNTED_WORD if self._weights.of_all else _STEPS_PER_WORD
-        )
+        steps_per_word = _STEPS_PER_COUNTED_WORD if self._weights.of_all else _STEPS_PER_WORD
+        self._move_steps = _STEPS_PER_MOVE + words * steps_per_word
         self._swept = 0
         self._sweep(0.0, 0, Budget())
 
