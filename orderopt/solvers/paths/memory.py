@@ -60,7 +60,7 @@ class MemoryLimit:
         tree = best_tree(network, largest, seed, race, True, None if is_large else self._refitted, study)
         assert tree
         if is_large:
-            tree, fits = self._sliced_further(tree)
+            tree, fits = (tree, True) if self.fits_with_ease(tree) else self._sliced_further(tree)
             return tree if fits else None
         tree = self._refitted(tree)
         most_flops = tree.flops + tree.flops // _EXTRA_FLOPS_DIVISOR
@@ -95,6 +95,16 @@ class MemoryLimit:
     def fits(self, tree: ContractionTree) -> bool:
         pairs, _ = leanest_sequence(self.network, tree.pairs, tree.sliced)
         return not (tree.excess(self.max_size) or tree.excess(self.capacity) or any(self._excesses(pairs, tree.sliced)))
+
+    def fits_with_ease(self, tree: ContractionTree) -> bool:
+        """A bound that needs no pass over the tree: a lean sequence holds an intermediate for each halving of n."""
+        network = self.network
+        logs = np.array(list(map(math.log2, network.sizes)))
+        logs[list(tree.sliced)] = 0
+        log_input = np.bincount(network.incidences.tensors, logs[network.incidences.indices]).max(initial=0)
+        # A step adds its result, and a copy of each operand.
+        intermediates, inputs = (network.n.bit_length() + 3) * tree.largest, 2 << math.ceil(log_input)
+        return intermediates + inputs + _OUTPUT_COPIES * network.size_of(network.output) <= self.capacity
 
     def _excesses(self, pairs: list[Pair], sliced: Collection[int]) -> list[int]:
         """By how many entries each step is over."""

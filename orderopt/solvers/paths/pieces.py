@@ -120,8 +120,9 @@ def sliced_tree(
         while network.size_of(kept) > max_size:
             kept.pop()
         return scored(network, [], set(network.output).difference(kept))
-    # A tree that does not fit needs all its pieces done, even after the deadline.
-    cutting = Budget(parent=budget) if tree.excess(max_size) else budget
+    # A tree that does not fit needs all its pieces done, even after the deadline, unless it is hopeless.
+    is_hopeless = tree.largest >> _HOPELESS_INDICES > max_size
+    cutting = Budget(parent=budget) if tree.excess(max_size) and not is_hopeless else budget
     found = _reworked(network, tree, run, _SLICED_PIECE_TENSORS, rng, cutting)
     if found.excess(max_size):
         found = scored(network, found.pairs, range(len(network.sizes)))
@@ -142,6 +143,8 @@ def _reworked(
     if n <= _MAX_WHOLE_TENSORS:
         annealer = rework(network, tree.pairs, tree.sliced, 1.0)
         return scored(network, annealer.best_pairs(), annealer.best_sliced())
+    if budget.expired():
+        return tree
     legs, children, sliced = dict(enumerate(network.tensors)), list(tree.pairs), set(tree.sliced)
     pieces = list(_cut(network, tree, int(rng.integers(*piece_tensors)), legs, budget))
     budget.charge(2 * STEPS_PER_CONTRACTION * n)

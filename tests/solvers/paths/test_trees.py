@@ -1,5 +1,6 @@
 import math
 from itertools import combinations
+from unittest import mock
 
 import networkx as nx
 import numpy as np
@@ -19,6 +20,7 @@ from orderopt.core.ordering.elimination import eliminate
 from orderopt.solvers.paths import orders, pieces
 from orderopt.solvers.paths.crown import Crown
 from orderopt.solvers.paths.exact import cheapest_tree
+from orderopt.solvers.paths.memory import MemoryLimit
 from orderopt.solvers.paths.peeling import peeled_tree
 from orderopt.solvers.trees.networks.annealing import TreeAnnealer, TreeCooling
 from orderopt.solvers.trees.networks.listing import by_position
@@ -66,6 +68,20 @@ def test_a_hopeless_tree_still_fits_after_the_deadline():
     tree = pieces.sliced_tree(network, peeled_tree(network), Squeeze(), 1, np.random.default_rng(0), Budget.of(0), 4)
     assert tree.largest <= 4
     assert len(tree.sliced) == len(network.sizes)
+
+
+def test_the_size_of_many_indices_is_their_product():
+    sizes = np.random.default_rng(0).integers(2, 9, 3000).tolist()
+    assert TensorNetwork.of([range(3000)] * 2, [], sizes.__getitem__).size_of(range(3000)) == math.prod(sizes)
+
+
+@given(st.integers(2, 60), st.floats(0, 1), SEEDS)
+def test_a_tree_that_fits_with_ease_fits_step_by_step(count, share, seed):
+    network = indexed(random_network(count, seed))
+    tree = scored(network, random_pairs(count, seed), range(int(share * len(network.sizes))))
+    limits = (MemoryLimit(network, int(1.1**power), None) for power in range(7000))
+    with mock.patch("orderopt.solvers.paths.memory._FREE_COPIES", 0):
+        assert next(limit for limit in limits if limit.fits_with_ease(tree)).fits(tree)
 
 
 @given(st.integers(2, 40), SEEDS)

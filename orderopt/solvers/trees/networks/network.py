@@ -1,17 +1,19 @@
 """A tensor network on numbered indices, and its contraction pair by pair."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, compress, count, pairwise
+from itertools import chain, compress, count, pairwise, starmap
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 Pair = tuple[int, int]
 Label = TypeVar("Label", bound=Hashable)
+_MANY_FACTORS = 1000
+"""From here on, equal ones are taken as a power, since a product one by one takes quadratic time."""
 
 
 class Incidences(NamedTuple):
@@ -69,7 +71,8 @@ class TensorNetwork:
         return counts.tolist()
 
     def size_of(self, indices: Iterable[int]) -> int:
-        return math.prod(map(self.sizes.__getitem__, indices))
+        sizes = list(map(self.sizes.__getitem__, indices))
+        return math.prod(sizes if len(sizes) < _MANY_FACTORS else starmap(pow, Counter(sizes).items()))
 
 
 class ContractionTree(NamedTuple):
