@@ -55,8 +55,8 @@ def _answer(method: str, question: tuple[Any, Any]) -> object:
     return getattr(question[0], method)(question[1])
 
 
-def _one_case(variables: int) -> tuple[Any, dict[str, str]]:
-    return derived_network(variables), {f"v{variable}": "high" for variable in range(3, variables, 10)}
+def _one_case(variables: int) -> tuple[Any, dict[str, str | None]]:
+    return derived_network(variables), {f"v{at}": "high" if at % 10 == 3 else None for at in range(variables)}
 
 
 def _reports(kind: str, sizes: Sizes, make: Callable[[int], Any]) -> list[Job]:
