@@ -84,7 +84,7 @@ class _CentredModel(NamedTuple):
     @classmethod
     def of(cls, bits: np.ndarray, rows: Residuals, constant: float) -> "_CentredModel":
         hessian, gradient = gram_matrix(bits, rows.curvatures), sums(bits, rows.slopes)
-        hessian[np.diag_indices_from(hessian)] *= 1 + 2 * _ROUNDING  # Keeps it positive definite.
+        hessian.flat[:: len(hessian) + 1] *= 1 + 2 * _ROUNDING  # Keeps it positive definite.
         curvature = float(hessian[0, 0]) + LEAST_RIDGE
         slope = gradient[0] + LEAST_RIDGE * constant
         means = hessian[0] / curvature

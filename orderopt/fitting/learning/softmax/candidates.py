@@ -8,7 +8,7 @@ from orderopt.fitting.learning.softmax import prior
 from orderopt.fitting.learning.softmax.descent import Splits
 from orderopt.fitting.learning.softmax.prior import Penalties
 from orderopt.fitting.learning.softmax.rows import Rows, Workspace, list_rows, tally
-from orderopt.fitting.learning.softmax.splits import NO_STEM, cells_of, keys_of
+from orderopt.fitting.learning.softmax.splits import NO_STEM, cells_of, first_places, keys_of
 from orderopt.support.compiling import float_kernel
 
 _PASSES = 6
@@ -51,8 +51,10 @@ def best_new(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns of the scores above 0, best first, without the splits that there are already."""
     stem, column = np.nonzero(scores > 0)
+    if not len(stem):
+        return stem, column
     keys = keys_of(np.column_stack([stems[stem], variables[column]]))
-    is_new = ~np.isin(keys, keys_of(np.column_stack([splits.stems, splits.variables])))
+    is_new = first_places(keys_of(np.column_stack([splits.stems, splits.variables])), keys) < 0
     is_new &= (rows.owners[stems[stem]] != variables[column, None]).all(axis=1)
     stem, column = stem[is_new], column[is_new]
     # A split of all rows goes before a product that only stands in for a part of it.

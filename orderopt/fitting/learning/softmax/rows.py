@@ -72,7 +72,8 @@ class Workspace(NamedTuple):
     @classmethod
     def of(cls, rows: Rows, node: int) -> "Workspace":
         values, count = int(rows.cardinalities[node]), len(rows.counts)
-        slopes, curvatures, changes, factors = (octets.zeros(rows.cardinalities.max(), values) for _ in range(4))
+        cells = int(rows.cardinalities.max())
+        slopes, curvatures, changes, factors = octets.zeros(4 * cells, values).reshape(4, cells, -1)
         return cls(
             outcomes=rows.codes[node],
             values=values,

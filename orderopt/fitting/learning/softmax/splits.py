@@ -20,6 +20,13 @@ def keys_of(products: np.ndarray) -> np.ndarray:
     return (products + 1) @ _HASH[: products.shape[1]]
 
 
+def first_places(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """−1 for one that is not among the keys. NumPy's set functions would take much of a step on a small table."""
+    rising = keys.argsort(kind="stable")
+    places = rising.take(keys[rising].searchsorted(wanted), mode="clip")
+    return np.where(keys[places] == wanted, places, -1)
+
+
 def blank(stems: np.ndarray, variables: np.ndarray, scales: np.ndarray, node: int, rows: Rows) -> Splits:
     """With weights of 0."""
     cells = rows.cardinalities[variables].sum()
@@ -58,10 +65,7 @@ def cells_of(splits: Splits, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
 
 def links_of(splits: Splits, rows: Rows) -> Links:
     owners, products = cells_of(splits, rows)
-    keys, firsts = np.unique(keys_of(products), return_index=True)
-    wanted = keys_of(splits.stems)
-    places = np.searchsorted(keys, wanted) % len(keys)
-    anchors = np.where(keys[places] == wanted, firsts[places], -1)
+    anchors = first_places(keys_of(products), keys_of(splits.stems))
     anchors[0] = -1
     return Links(np.searchsorted(owners, np.arange(len(anchors))), anchors, owners)
 
