@@ -10,7 +10,7 @@ from evaluation.harness import Experiment, without
 from evaluation.speed import run_command
 from evaluation.timing.tasks import first_search, timings
 
-_QUICK_JOBS = "--help", "read_", "score_order"
+_QUICK_JOBS = "help", "read_", "score_order"
 
 
 def main(argv: Sequence[str] | None = None) -> None:

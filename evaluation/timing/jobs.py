@@ -159,7 +159,7 @@ def _on_rows(name: str, *others: object) -> Job:
 
 
 COMMANDS: list[Job] = [
-    Job("--help", None, lambda _: ["--help"]),
+    Job("help", None, lambda _: ["--help"]),
     Job("compile, with nothing to do", None, lambda _: ["compile", "--jobs", 1]),
     Job("search, grid:6", None, lambda _: ["search", "--graph", "grid:6"]),
     _command("search, lattice", _FILE_NODES, "--graph", "pace.gr", "--steps", _STEPS),

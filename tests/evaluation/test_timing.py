@@ -18,7 +18,7 @@ def names_of(jobs):
 
 def test_every_command_is_timed():
     (commands,) = (action for action in build_parser()._actions if isinstance(action, _SubParsersAction))
-    assert names_of(COMMANDS) == {"--help", *commands.choices}
+    assert names_of(COMMANDS) == {"help", *commands.choices}
 
 
 def test_every_public_function_and_every_method_of_a_result_is_timed():
