@@ -147,6 +147,7 @@ class ContractionPath(Reported):
         sliced = list(map(self._network.labels.index, self.sliced))
         sizes = [math.log2(entries) for _, _, entries, _ in step_sizes(self._network, self.ssa_path, sliced)]
         title = f"{self._network.n:,} tensors: log₂ flops {self.log2_flops:.2f}, log₂ largest {self.log2_largest:.2f}"
+        title += "; sizes are of one slice" if self.sliced else ""
         return path_figure(sizes, math.log2(self.max_size) if self.max_size else None, title)
 
     def _sections(self) -> list[Section]:

@@ -28,6 +28,8 @@ from orderopt.support.settings.search import Settings
 
 SOME_FAILED = 1
 """The exit status when the batch itself ran. Bad input exits 2."""
+_ROUNDING = 1e-12
+"""Exact figures of one model differ by less than this share between seeds, which is no error to show."""
 _UNSTATED = "the default"
 _UNNAMED = ("graph", "seed", "instance")
 _AVERAGED = {
@@ -71,10 +73,10 @@ def run(arguments: Namespace) -> int:
             batch.execute(workers, arguments.scheduler)
         finally:
             write_csv(folder / "summary.csv", summary_rows(jobs, tasks, batch))
-    if any(isinstance(job, Settings) for job in jobs):
-        print(_best_of_each_graph(jobs, tasks, batch))
-    if any(isinstance(job, DeriveSettings) for job in jobs):
-        print(_disorder_averages(jobs, tasks, batch))
+    for kind, table in (Settings, _best_of_each_graph), (DeriveSettings, _disorder_averages):
+        if any(isinstance(job, kind) for job in jobs):
+            print(table(jobs, tasks, batch), end="\n\n")
+    say(f"{folder / 'summary.csv'} has a row for each job")
     for task in tasks:
         if task.file_name in batch.errors:
             say(f"failed: {task.name}: {batch.errors[task.file_name]}")
@@ -182,4 +184,6 @@ def _mean(points: list[dict], key: str) -> str:
         runs.setdefault(point["instance"], []).append(point[key])
     values = [statistics.fmean(each) for each in runs.values()] if len(runs) > 1 else [point[key] for point in points]
     error = statistics.stdev(values) / math.sqrt(len(values)) if len(values) > 1 else points[0].get(f"{key}_error")
-    return with_error(statistics.fmean(values), error)
+    mean = statistics.fmean(values)
+    is_rounding = error is not None and error < _ROUNDING * abs(mean)
+    return with_error(mean, None if is_rounding else error)

@@ -126,6 +126,26 @@ def test_a_qubo_in_an_array(tmp_path):
         assert_energies(orderopt.read_graph(path, format="qubo-matrix"), lambda x: x @ SYMMETRIC @ x)
 
 
+def test_a_triangle_with_a_diagonal_is_no_model_until_its_format_is_named(tmp_path):
+    np.save(tmp_path / "q.npy", Q)
+    np.savetxt(tmp_path / "q.csv", Q.T, delimiter=",")
+    as_couplings = orderopt.derive(SYMMETRIC).report.log_z
+    for path in tmp_path.iterdir():
+        with pytest.raises(orderopt.InputError, match=r"may be a QUBO.*qubo-matrix"):
+            orderopt.derive(path)
+        assert orderopt.find_order(path).d == 1
+        assert_energies(orderopt.read_graph(path, format="qubo-matrix"), lambda x: x @ Q @ x)
+        assert orderopt.derive(orderopt.read_graph(path, format="matrix")).report.log_z == pytest.approx(as_couplings)
+
+
+@pytest.mark.parametrize("name", ["Q", "bias"])
+def test_the_third_column_of_an_energy_may_have_any_name(write, name):
+    path = write("q.csv", f"i,j,{name}\n0,0,-1\n0,1,2\n1,1,-3\n0,1,1\n")
+    assert_energies(orderopt.read_graph(path, format="qubo"), lambda x: -x[0] + 3 * x[0] * x[1] - 3 * x[1])
+    with pytest.raises(orderopt.InputError, match="qubo for a QUBO"):
+        orderopt.read_graph(path)
+
+
 def test_no_entry_is_too_small_to_be_an_edge(tmp_path, capsys):
     matrix = np.triu(np.ones((4, 4)), 1) * [1, 1, 1e-9, 1e-300]
     scipy.io.mmwrite(path := tmp_path / "a.mtx", sparse.coo_array(matrix + matrix.T))

@@ -41,7 +41,7 @@ def network_sections(
         remarks.append(f"Posteriors that are estimates have standard errors of up to {error:.2g}.")
     if more := len(unknown) - len(rows):
         remarks.append(f"{more:,} more variables are not shown. --marginals has every posterior, and --json the state.")
-    grid = Grid([("variable", kind, "posterior"), *rows], left=[0, 1, 2])
+    grid = Grid([("variable", f"in the {kind}", "posterior"), *rows], left=[0, 1, 2])
     return [evidence or ["Nothing is observed."], [grid] if rows else [], remarks]
 
 

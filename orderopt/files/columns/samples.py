@@ -155,7 +155,8 @@ class Roles:
             if columns := self._having(role):
                 names = listed([column.name_or_number for column in columns], _NAMED_IN_A_NOTE)
                 subject = f"{columns[0].title} is" if len(columns) == 1 else f"the columns {names} are"
-                notes.append(f"{subject} ignored ({role}); {advice_on(columns[0])}")
+                choices = ("variable", "ignore") if columns[0].kind is None else ()
+                notes.append(f"{subject} ignored ({role}); {advice_on(columns[0], *choices)}")
         return notes
 
     def _having(self, role: str) -> list[Column]:

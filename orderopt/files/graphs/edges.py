@@ -12,7 +12,9 @@ from orderopt.files.columns.names import column_called, ignored_columns, listed
 from orderopt.support.errors import require
 
 CHOOSE_COLUMNS = "choose with --edge-columns SOURCE,TARGET[,WEIGHT]"
-_OR_TERMS = f"{CHOOSE_COLUMNS}, or say --graph-format terms if each row is some spins and their coupling"
+_OR_TERMS = (
+    f"{CHOOSE_COLUMNS}, or say --graph-format terms if each row is some spins and their coupling, or qubo for a QUBO"
+)
 _PAIRS = (
     *("source target", "src dst", "src dest", "from to", "tail head", "start end", "origin destination"),
     *("parent child", "row col", "row column", "sourceid targetid", "sourcenode targetnode", "fromnodeid tonodeid"),

@@ -18,8 +18,9 @@ from orderopt.files.arrays import read_arrays, read_matlab
 from orderopt.files.cells import label_from_text
 from orderopt.files.columns.names import are_ignored, listed
 from orderopt.files.graphs.edges import weight_among
+from orderopt.files.graphs.energies import qubo_of_matrix
 from orderopt.files.objects.energies import graph_of_bqm, sign_note
-from orderopt.files.objects.matrices import Matrix, check_entries, check_shape, from_matrix
+from orderopt.files.objects.matrices import Matrix, check_entries, check_shape
 from orderopt.files.objects.term_lists import Coded, TermList, graph_of_edges
 from orderopt.files.objects.terms import DIRECTION_NOTE, add_notes
 from orderopt.support.deferred import scipy_io
@@ -127,7 +128,7 @@ def _from_arrays(arrays: Mapping[str, Matrix], build: Builder) -> nx.Graph:
     couplings = chosen[0]
     field_names = [name for name in arrays if name.lower() in ("h", "fields") and name not in squares]
     graph, note = build(arrays[couplings]), f"the couplings are the array {couplings!r}"
-    require(build is from_matrix or not field_names, "a QUBO is one matrix, and this file has fields beside it")
+    require(build is not qubo_of_matrix or not field_names, "a QUBO is one matrix, and this file has fields beside it")
     for name in field_names:
         fields = np.ravel(arrays[name])
         fits = fields.dtype.kind in "iuf" and len(fields) in (1, len(graph)) and np.isfinite(fields).all()

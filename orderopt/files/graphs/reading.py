@@ -20,7 +20,7 @@ from orderopt.files.graphs.pace import problem_kind, read_pace
 from orderopt.files.graphs.tables import read_table_as, read_terms
 from orderopt.files.graphs.uai import read_uai
 from orderopt.files.objects.carried import count_shown_terms
-from orderopt.files.objects.matrices import from_matrix
+from orderopt.files.objects.matrices import from_matrix, from_undeclared_matrix
 from orderopt.files.objects.models import has_couplings
 from orderopt.files.objects.packed import PackedGraph
 from orderopt.files.objects.terms import add_notes, notes_of
@@ -166,10 +166,11 @@ def _read_file(path: Path, choices: Choices) -> tuple[str, nx.Graph]:
     format = _declared_format(path) if choices.format in (None, "maxcut") else choices.format
     if format == "qubo" and problem_kind(path) == "qubo":
         format = "qbsolv"
-    if (stored := known_format(path, _SAVE_AS) if format == "qubo-matrix" else format) in _MATRICES:
+    if (stored := known_format(path, _SAVE_AS) if format in ("matrix", "qubo-matrix") else format) in _MATRICES:
         kind, read_matrix = _MATRICES[stored]
         choices.note_unused(kind, "format")
-        return kind, read_matrix(path, energies.qubo_of_matrix if format == "qubo-matrix" else from_matrix)
+        build = from_matrix if choices.format else from_undeclared_matrix
+        return kind, read_matrix(path, energies.qubo_of_matrix if format == "qubo-matrix" else build)
     if format in _READERS:
         kind, read = _READERS[format]
         arguments = {"repeats": choices.repeats} if format in ("graphml", "konect") else {}

@@ -14,13 +14,13 @@ from orderopt.files.graphs.energies import QUBO, Energy
 from orderopt.files.graphs.headers import Sizes
 from orderopt.files.graphs.lists import Listing
 from orderopt.files.graphs.matrix_tables import holds_matrix, read_matrix
-from orderopt.files.objects.matrices import from_matrix
+from orderopt.files.objects.matrices import from_matrix, from_undeclared_matrix
 from orderopt.files.objects.term_lists import TermList, graph_of_edges, graph_of_terms
 from orderopt.files.objects.terms import in_doubt
 from orderopt.files.table import TextTable, count_lines
 from orderopt.support.errors import InputError, require
 
-_MATRIX_OR_EDGES = "say --graph-format matrix or edges"
+_MATRIX_OR_EDGES = "say --graph-format matrix or edges, or qubo-matrix for a QUBO's Q"
 _CUT_OR_COUPLINGS = (
     "is laid out as Gset, whose weights may have either sign as couplings; say --graph-format maxcut for the largest "
     "cut, or gset for couplings as they are written (in Python, format= of read_graph)"
@@ -38,7 +38,8 @@ def read_table_as(format: str | None, table: TextTable, choices: Choices) -> tup
     may_be_matrix = not has_sizes and choices.columns is None
     if format == "matrix" or (may_be_matrix and is_bare and holds_matrix(table, choices.header, _MATRIX_OR_EDGES)):
         choices.note_unused("matrix", "format", "header")
-        return "matrix", from_matrix(*read_matrix(table, choices.header))
+        build = from_matrix if choices.format else from_undeclared_matrix
+        return "matrix", build(*read_matrix(table, choices.header))
     if format == "qubo-matrix" or (may_be_matrix and energy is QUBO and _holds_qubo_matrix(table, choices.header)):
         choices.note_unused("QUBO matrix", "format", "header")
         settings = energies.settings_in(table.path)
@@ -50,7 +51,9 @@ def read_table_as(format: str | None, table: TextTable, choices: Choices) -> tup
         check_size(sizes.nodes, sizes.edges)
         table.skip_row()
     listing = Listing.read(table, False if has_sizes else choices.header, choices.columns)
-    roles = listing.roles(choices.columns)
+    # An energy's rows are `i j value`, whatever the third column is called.
+    has_value = bool(energy) and table.width == 3 and len(named_ends(listing.names or [])) == 2
+    roles = listing.roles(choices.columns, are_terms=has_value and choices.columns is None)
     if len(roles.ends) > 2:
         require(is_bare, "its header names terms of three or more spins; say --graph-format terms")
         return "table of terms", graph_of_terms(listing.terms(roles, has_blanks=True), choices.repeats)

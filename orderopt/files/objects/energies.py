@@ -46,8 +46,8 @@ def graph_of_bqm(bqm: "dimod.BinaryQuadraticModel", is_maximised: bool = False) 
 
 def sign_note(bqm: "dimod.BinaryQuadraticModel") -> str:
     """For the reader of a file, who gets to see the graph."""
-    spins = "" if bqm.vartype.name == "SPIN" else ", for s = 2x − 1,"
-    return f"energies are the file's own, but in Python its graph's couplings and fields{spins} have the opposite sign"
+    values = "±1" if bqm.vartype.name == "SPIN" else "0/1"
+    return f"answers are in the file's energy over {values}; only `read_graph` shows couplings of the opposite sign"
 
 
 def graph_of_polynomial(polynomial: "dimod.BinaryPolynomial") -> nx.Graph:

@@ -9,13 +9,17 @@ from scipy import sparse
 
 from orderopt.core.graph import MAX_EDGES, check_size, index_nodes
 from orderopt.files.objects.packed import graph_of_pairs
-from orderopt.files.objects.terms import add_notes
+from orderopt.files.objects.terms import add_notes, in_doubt
 from orderopt.support.errors import require
 
 Matrix: TypeAlias = np.ndarray | sparse.sparray | sparse.spmatrix
 
 _ROUNDING = 1e-4
 """Mirrored entries that differ by this share of their size were only printed with few digits. Not tuned."""
+_QUBO_OR_COUPLINGS = (
+    "a triangular matrix with a diagonal may be a QUBO; say --graph-format qubo-matrix for the energy x'Qx over 0/1, "
+    "or matrix for couplings and fields (in Python, format= of read_graph)"
+)
 _BLOCK_ENTRIES = 2**20
 """A dense matrix is converted 8 MB of floats at a time. Not tuned."""
 
@@ -105,3 +109,10 @@ def from_matrix(matrix: Matrix, labels: Sequence[Hashable] | None = None) -> nx.
         index_nodes(names, names, "the matrix")
     graph = graph_of_pairs(names, np.column_stack([pairs.row, pairs.col]), pairs.data, entries.diagonal())
     return add_notes(graph, note) if note else graph
+
+
+def from_undeclared_matrix(matrix: Matrix, labels: Sequence[Hashable] | None = None) -> nx.Graph:
+    """From a file whose format the user did not name. One that is laid out as a QUBO's Q usually is, is no model."""
+    entries = entries_of(matrix)
+    is_like_qubo = entries.diagonal().any() and bool(sparse.triu(entries, 1).nnz) != bool(sparse.tril(entries, -1).nnz)
+    return in_doubt(from_matrix(entries, labels), _QUBO_OR_COUPLINGS if is_like_qubo else None)

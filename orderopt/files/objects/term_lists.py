@@ -170,7 +170,7 @@ def _cancelled(terms: TermList) -> TermList:
         codes[codes[:, column] == codes[:, column + 1], column : column + 2] = BLANK
     shorter = replace(terms, codes=codes)
     for row in np.flatnonzero(shorter.sizes < terms.sizes)[:1]:
-        note = f"a spin that stands twice in a term cancels, as in {terms.name(row)}"
+        note = f"a spin that stands twice in a term cancels, as in {terms.name(row)}; a field names its spin once"
         return replace(shorter.merged("sum"), notes=[*terms.notes, note])
     return terms
 
