@@ -59,7 +59,7 @@ READ = [
     ("first.txt", "weight gene protein\n2 p q\n3 q r\n", "p-q:2 q-r:3", None),
     ("gset-isolated.txt", None, "1-2:1 2-3:-1 3-4:1 1-4:-1 5 6", None),
     ("G0", "4 1 \n0 2 -1\n", "0-2:-1 1 3", None),
-    ("qbsolv.qubo", None, "0-1:-0.5 1-2:0.25 0:-1 1:1.25 2:-0.75", "over 0/1, so the graph's couplings and fields"),
+    ("qbsolv.qubo", None, "0-1:-0.5 1-2:0.25 0:-1 1:1.25 2:-0.75", "in the file's energy over 0/1"),
     ("qubo.txt", "c two nodes\np qubo 0 2 2 1\n1 1 2\n2 2 0\nc couplers\n1 2 -4\n", "1-2:1 1:0 2:1", "over 0/1"),
     ("bare.qubo", "0 1 4\n", "0-1:-1 0:-1 1:-1", "over 0/1"),
     ("market.mm", None, "1-2:0.5 2-3:-0.25 3-4:1 5 6", None),
