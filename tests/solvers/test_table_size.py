@@ -195,3 +195,9 @@ def test_an_order_for_another_job_has_small_tables():
     indexed = index_graph(graph)[0]
     tree = eliminate(indexed, small_table_order(indexed, cardinalities, 0, Budget()))
     assert log_table_size(tree, cardinalities) == pytest.approx(np.log(least_table_size(graph, cardinalities)))
+
+
+@pytest.mark.parametrize(("name", "published"), [("insurance", 23_880), ("mildew", 3_400_464), ("barley", 17_140_796)])
+def test_the_default_budget_proves_published_optima(shared, name, published):
+    result = orderopt.find_order(shared / "networks" / f"{name}.bif.gz")
+    assert result.table_size == result.table_size_bound == published

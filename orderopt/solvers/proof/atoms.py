@@ -59,16 +59,20 @@ def _atom_numbers(tree: EliminationTree, parent_sets: np.ndarray) -> np.ndarray:
 
 
 def heavy_clique(graph: Graph, cardinalities: np.ndarray) -> np.ndarray:
-    """The heaviest of the cliques that grow greedily from each node. Of equals, the best connected node joins."""
+    """The heaviest of the cliques that grow greedily from each node. Of equals, the best connected node joins.
+
+    Ties go to the heavier neighbourhood, since a search that begins there has fewer blocks left.
+    """
     adjacent, logs, cliques = graph.matrix.toarray().astype(bool), np.log(cardinalities), []
+    loads = adjacent @ logs
     for start in range(graph.n):
         clique, candidates = [start], np.flatnonzero(adjacent[start])
         while len(candidates):
             degrees = adjacent[np.ix_(candidates, candidates)].sum(axis=0)
-            clique.append(int(candidates[np.lexsort((degrees, logs[candidates]))[-1]]))
+            clique.append(int(candidates[np.lexsort((loads[candidates], degrees, logs[candidates]))[-1]]))
             candidates = candidates[adjacent[clique[-1], candidates]]
         cliques.append(clique)
-    return np.array(max(cliques, key=lambda clique: logs[clique].sum()))
+    return np.array(max(cliques, key=lambda clique: (round(logs[clique].sum(), 9), loads[clique].sum())))
 
 
 def as_integers(sets: np.ndarray) -> list[int]:
