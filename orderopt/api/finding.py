@@ -12,7 +12,7 @@ from orderopt.api.data_input import SamplesLike
 from orderopt.api.labelled import Given, LabelledGraph, Order, check_spins
 from orderopt.api.results import SearchInterrupted, SearchResult, score_of
 from orderopt.api.search_inputs import SearchInputs, search_inputs
-from orderopt.core.graph import index_nodes
+from orderopt.core.labels import index_nodes
 from orderopt.core.ordering.criterion import Width, width_of
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.ordering.objectives import OBJECTIVES

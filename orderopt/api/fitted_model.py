@@ -8,7 +8,8 @@ from orderopt.api.model import AutoregressiveModel
 from orderopt.api.reports.fit import FitReport, correlations_json
 from orderopt.api.reports.layout import Reported, Section
 from orderopt.core.moments import MAX_SPINS
-from orderopt.fitting.checking import CorrelationCheck, check_correlations, measure
+from orderopt.fitting.checking import measure
+from orderopt.fitting.correlations import CorrelationCheck, check_correlations
 from orderopt.fitting.task import FitTask, RouteChoice
 from orderopt.support.budget import Budget
 from orderopt.support.errors import InputError, require

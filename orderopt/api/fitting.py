@@ -14,7 +14,8 @@ from orderopt.api.fitted_model import Findings, FittedModel, Making
 from orderopt.api.labelled import LabelledGraph, Order
 from orderopt.api.reports.fit import columns_json
 from orderopt.core.data import Data
-from orderopt.core.graph import Graph, index_nodes
+from orderopt.core.graph import Graph
+from orderopt.core.labels import index_nodes
 from orderopt.core.ordering.baselines import baseline_orders
 from orderopt.core.variables import GAP
 from orderopt.files.graphs.changes import drop_weak_couplings

@@ -13,8 +13,9 @@ import numpy as np
 from orderopt.api.data_input import SamplesLike, as_samples
 from orderopt.api.results import OrderScore, tree_of
 from orderopt.core.data import Data
-from orderopt.core.graph import Graph, index_nodes, index_order
+from orderopt.core.graph import Graph
 from orderopt.core.ising import IsingModel
+from orderopt.core.labels import index_nodes, index_order
 from orderopt.core.model import Model
 from orderopt.core.ordering.baselines import ORDER_NAMES, baseline_orders
 from orderopt.core.ordering.elimination import EliminationTree, eliminate

@@ -15,7 +15,7 @@ from orderopt.core.ordering.elimination import eliminate
 from orderopt.files.objects.models import graph_of_ising
 from orderopt.fitting.learning.pseudolikelihood import refit
 from orderopt.fitting.learning.rise import ising_above, rise
-from orderopt.solvers.phases import narrow_order
+from orderopt.solvers.side_orders import narrow_order
 from orderopt.support.arguments import real_number
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.cores import cores

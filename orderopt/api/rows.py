@@ -11,7 +11,7 @@ import numpy as np
 
 from orderopt.api.data_input import as_samples
 from orderopt.core.data import Data
-from orderopt.core.graph import index_nodes, known_nodes
+from orderopt.core.labels import index_nodes, known_nodes
 from orderopt.core.ranges import number_of
 from orderopt.core.variables import GAP, Variables
 from orderopt.files.columns.names import are_positions, listed

@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from orderopt.core.graph import known_nodes
+from orderopt.core.labels import known_nodes
 from orderopt.files.cells import number_in
 from orderopt.support.errors import require
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import networkx as nx
 
 from orderopt.commands.flag_values import split_labels, split_pairs, yes_or_no
-from orderopt.core.graph import index_nodes
+from orderopt.core.labels import index_nodes
 from orderopt.files.graphs import changes
 from orderopt.files.graphs.choices import Choices
 from orderopt.files.graphs.evidence import read_evidence

@@ -11,7 +11,7 @@ from orderopt.commands.flag_values import yes_or_no
 from orderopt.commands.sample_input import column_roles, log_reading
 from orderopt.commands.terminal import say
 from orderopt.core.data import Data, mean_and_error
-from orderopt.core.graph import known_nodes
+from orderopt.core.labels import known_nodes
 from orderopt.files.cells import numbers_in
 from orderopt.files.columns.names import column_called
 from orderopt.files.columns.packing import samples_from_array

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from orderopt.core.graph import index_nodes
+from orderopt.core.labels import index_nodes
 from orderopt.core.planes import block_length, pack, pattern_table, unpack
 from orderopt.core.ranges import kind_of
 from orderopt.core.seeds import generator_of

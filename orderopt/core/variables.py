@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from orderopt.core.graph import index_nodes
+from orderopt.core.labels import index_nodes
 from orderopt.core.planes import encode
 from orderopt.core.ranges import GAP as GAP
 from orderopt.core.ranges import Ranges

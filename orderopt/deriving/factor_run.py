@@ -17,8 +17,9 @@ from orderopt.deriving.shrinking import with_few_barren
 from orderopt.deriving.thermodynamics import Average, Thermodynamics, with_figures
 from orderopt.exact.averages import SweptAverages
 from orderopt.exact.factor_plans import EXACT_SHARE, BeyondTablesError, factor_plan, found_order, is_trifling
+from orderopt.exact.forward import draws_of, forward_of, with_forward
 from orderopt.exact.plan import Plan
-from orderopt.exact.slices import Slices, SummedSlices, draws_of, forward_of, with_forward
+from orderopt.exact.slices import Slices, SummedSlices
 from orderopt.exact.sweeps import Summed, freezing_beta, heaviest_state
 from orderopt.support.budget import Budget, OutOfTimeError
 from orderopt.support.settings.deriving import DeriveOptions

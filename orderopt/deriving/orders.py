@@ -10,8 +10,8 @@ from orderopt.core.ordering.elimination import EliminationTree, eliminate
 from orderopt.deriving.derivation import MAX_PROJECTED_SPINS
 from orderopt.deriving.projection.terms import MAX_DEGREE
 from orderopt.exact.spins import MAX_SAMPLED_WIDTH
-from orderopt.solvers.phases import narrow_order
 from orderopt.solvers.proof.contraction import merged_around
+from orderopt.solvers.side_orders import narrow_order
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from orderopt.support.errors import TooWideError
 

@@ -14,8 +14,8 @@ from orderopt.exact.slices import Slices
 from orderopt.exact.sweeps import seconds_needed
 from orderopt.solvers.paths.orders import tree_of_order
 from orderopt.solvers.paths.pieces import sliced_tree
-from orderopt.solvers.phases import small_table_order
 from orderopt.solvers.seeds.greedy import FILL, greedy_order
+from orderopt.solvers.side_orders import small_table_order
 from orderopt.solvers.trees.networks.network import TensorNetwork
 from orderopt.solvers.trees.networks.slicing import Squeeze
 from orderopt.support.budget import Budget

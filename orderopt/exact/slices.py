@@ -7,15 +7,15 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.core.conditionals.categorical import block_rows, draw_codes, draw_into
-from orderopt.core.conditionals.table_product import Forward, Unsummed
+from orderopt.core.conditionals.categorical import block_rows, draw_into
+from orderopt.core.conditionals.table_product import Unsummed
 from orderopt.core.factors import FactorModel, ImpossibleError, Table, narrowed
 from orderopt.exact.plan import Checkpoint, Plan, turned_tables
-from orderopt.exact.sweeps import Marginals, Summed, heaviest_state, sum_up
+from orderopt.exact.sweeps import Marginals, heaviest_state, sum_up
 from orderopt.exact.tallies import surprise_cumulants
 from orderopt.support.budget import Budget, OutOfTimeError, in_tenths
 from orderopt.support.compiling import clock
@@ -172,30 +172,3 @@ class SummedSlices:
                 del summed
             for first in range(0, len(numbers), rows_of_a_block):
                 yield codes[:, first : first + rows_of_a_block].astype(np.int32)
-
-
-def forward_of(tables: Sequence[Table]) -> list[Forward]:
-    return [Forward.of(table.scope[0], len(table.log_weights), [table]) for table in tables]
-
-
-def with_forward(conditionals: Sequence[Any], barren: Sequence[Forward]) -> list[Any]:
-    """Those of a model whose barren variables have one code each, with their own tables put back at the end."""
-    nodes = {each.node for each in barren}
-    return [*(each for each in conditionals if each.node not in nodes), *barren]
-
-
-def draws_of(
-    summed: Summed | SummedSlices,
-    barren: Sequence[Forward],
-    count: int,
-    rng: np.random.Generator,
-    checkpoint: Checkpoint,
-) -> Iterator[np.ndarray]:
-    """Blocks of (variables, rows) codes."""
-    if isinstance(summed, Summed):
-        yield from draw_codes(with_forward(summed.conditionals(), barren), count, rng)
-        return
-    streams = rng.spawn(len(barren))
-    for codes in summed.draws(count, rng, checkpoint):
-        draw_into(codes, barren, streams)
-        yield codes

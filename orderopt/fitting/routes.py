@@ -29,7 +29,7 @@ from orderopt.fitting.learning.selected.penalties import SPARSE
 from orderopt.fitting.numbers import trial_with_numbers
 from orderopt.fitting.selection import Selection
 from orderopt.fitting.task import FitTask, RouteChoice, Trial, unfinished_variables
-from orderopt.solvers.phases import narrow_order
+from orderopt.solvers.side_orders import narrow_order
 from orderopt.support.budget import Budget
 from orderopt.support.compiling import clock
 from orderopt.support.errors import TooWideError

@@ -8,9 +8,8 @@ import numpy as np
 from orderopt.core.graph import Graph
 from orderopt.core.ordering.criterion import NO_WIDTH, Width, width_of
 from orderopt.core.ordering.elimination import EliminationTree, eliminate
-from orderopt.core.ordering.objectives.dk import LeastWidth
 from orderopt.core.ordering.objectives.interface import Objective
-from orderopt.core.ordering.objectives.size import NarrowTables, SmallestTables
+from orderopt.core.ordering.objectives.size import NarrowTables
 from orderopt.solvers import costs
 from orderopt.solvers.methods import METHODS, exploring
 from orderopt.solvers.pipeline import solve
@@ -41,10 +40,6 @@ _TIE_BREAK_SHARE = 0.25
 _TIE_BREAK_STEPS_PER_NODE = 40_000
 _MOST_TIE_BREAK_STEPS = 2 * STEPS_PER_SECOND
 """What ties in (d, K) get for the table size: that share of a budget, and with none, these steps. Not tuned."""
-_NARROW_STEPS = STEPS_PER_SECOND
-_NARROW_STEPS_PER_NODE = 10_000
-"""The most for `narrow_order` and `small_table_order` with no deadline.
-Not tuned: about a second, and a few runs on a large graph."""
 
 
 class GraphSearch:
@@ -171,26 +166,3 @@ class GraphSearch:
         self.lower, self.least_size = max(self.lower, solution.lower), solution.least_size
         self.notes += [note for note in solution.notes if note not in self.notes]
         return solution.tree
-
-
-def _side_budget(graph: Graph, budget: Budget, worth: float = math.inf) -> Budget:
-    steps = _NARROW_STEPS + min(_NARROW_STEPS_PER_NODE * graph.n, worth)
-    return replace(budget.part(untimed_steps=steps), until_stalled=True)
-
-
-def narrow_order(graph: Graph, seed: int, budget: Budget) -> np.ndarray:
-    """A sampling order with a low (d, K), for a job whose time goes mainly to something else."""
-    search = GraphSearch(graph, SearchOptions(method="local", seed=seed))
-    starts = search.seeded(LeastWidth(), [eliminate(graph, np.arange(graph.n))], budget)
-    # A better order can save no more than the work on the tables of this one.
-    entries = np.exp2(np.minimum(starts[0].sizes, 64)).sum()
-    return search.narrowest(starts, _side_budget(graph, budget, worth=entries)).order
-
-
-def small_table_order(graph: Graph, cardinalities: np.ndarray, seed: int, budget: Budget) -> np.ndarray:
-    """The same for a low table size, given each node's number of values."""
-    if not graph.n:
-        return np.zeros(0, np.int64)
-    search = GraphSearch(graph, SearchOptions(method="local", seed=seed))
-    objective = SmallestTables(cardinalities=np.asarray(cardinalities, np.int64))
-    return search.run(objective, [eliminate(graph, np.arange(graph.n))], _side_budget(graph, budget)).order

@@ -13,11 +13,11 @@ from orderopt.core.ordering.tables import log_table_size, table_size
 from orderopt.files.objects.models import index_graph
 from orderopt.solvers.local.pool import BagPool
 from orderopt.solvers.methods import METHODS
-from orderopt.solvers.phases import small_table_order
 from orderopt.solvers.prepare.reduction import reduce_roughly
 from orderopt.solvers.problem import Problem, Solution
 from orderopt.solvers.proof.tables import table_prover
 from orderopt.solvers.seeds.greedy import FILL, greedy_order
+from orderopt.solvers.side_orders import small_table_order
 from orderopt.solvers.trees.annealing import Cooling
 from orderopt.solvers.trees.table_annealing import TableAnnealer
 from orderopt.solvers.trees.triangulation import minimal_triangulation

@@ -8,7 +8,7 @@ from typing import Any
 from orderopt.api.reports.layout import Grid, Reported, Section, first_few
 from orderopt.core.data import Data
 from orderopt.files.cells import label_to_json
-from orderopt.fitting.checking import CorrelationCheck
+from orderopt.fitting.correlations import CorrelationCheck
 
 FIT_FORMAT = 1
 _VARIABLE_ROLES = ("spins", "categories", "numbers", "dates")

@@ -12,7 +12,7 @@ from orderopt.core.ordering.elimination import EliminationTree, eliminate, ranks
 from orderopt.core.words import linear
 from orderopt.deriving.constraints.finding import Constraint, other_couplings, weight_matrix
 from orderopt.deriving.constraints.tuning import CONSTRAINTS
-from orderopt.solvers.phases import narrow_order
+from orderopt.solvers.side_orders import narrow_order
 from orderopt.support.budget import Budget
 
 _HARD_NATS = 18.0

@@ -17,7 +17,7 @@ from orderopt.deriving.lowest.states import LowState, lowest_draws, lowest_of, s
 from orderopt.deriving.metropolis import Metropolis
 from orderopt.exact.spins import MAX_SAMPLED_WIDTH, spin_plan, tables_fit
 from orderopt.exact.sweeps import freezing_beta, sum_up
-from orderopt.solvers.phases import narrow_order
+from orderopt.solvers.side_orders import narrow_order
 from orderopt.support.budget import STEPS_PER_SECOND, Budget, OutOfTimeError
 
 _WORDS_AT_ONCE = 16

@@ -32,8 +32,8 @@ from orderopt.deriving.wide.sampler import TableSampler
 from orderopt.deriving.wide.sums import DEAD
 from orderopt.deriving.wide.tuning import WIDE
 from orderopt.exact.minibuckets import SECONDS_PER_ENTRY, Relaxed, mini_buckets
-from orderopt.solvers.phases import small_table_order
 from orderopt.solvers.seeds.greedy import FILL, greedy_order
+from orderopt.solvers.side_orders import small_table_order
 from orderopt.support.budget import STEPS_PER_SECOND, Budget, OutOfTimeError
 from orderopt.support.compiling import clock
 from orderopt.support.settings.deriving import DeriveOptions

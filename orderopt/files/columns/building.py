@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from orderopt.core.data import MAX_VALUES, Data
-from orderopt.core.graph import index_nodes
+from orderopt.core.labels import index_nodes
 from orderopt.core.ranges import kind_of
 from orderopt.core.variables import GAP, SPIN_VALUES, Variables
 from orderopt.files.columns.packing import ONLY_FIT, blocks_of, checked_labels, packed, place_of_row, with_counts

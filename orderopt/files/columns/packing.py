@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from orderopt.core.data import Data
-from orderopt.core.graph import index_nodes
+from orderopt.core.labels import index_nodes
 from orderopt.core.planes import block_length
 from orderopt.core.variables import Variables
 from orderopt.support.errors import InputError, require

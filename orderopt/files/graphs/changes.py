@@ -6,8 +6,8 @@ from dataclasses import replace
 import networkx as nx
 import numpy as np
 
-from orderopt.core.graph import sorted_labels
 from orderopt.core.ising import paper_model
+from orderopt.core.labels import sorted_labels
 from orderopt.files.objects.carried import SHOWN_KEY, carried_by, carry, has_tables, parts_of
 from orderopt.files.objects.models import graph_of_ising, has_couplings, index_graph
 from orderopt.files.objects.terms import DOUBT_KEY, MAX_CUT_KEY, add_notes

@@ -11,7 +11,8 @@ import networkx as nx
 import numpy as np
 from scipy import sparse
 
-from orderopt.core.graph import check_size, index_nodes
+from orderopt.core.graph import check_size
+from orderopt.core.labels import index_nodes
 from orderopt.files.access import open_text
 from orderopt.files.cells import number_in
 from orderopt.files.graphs.edges import EdgeRoles

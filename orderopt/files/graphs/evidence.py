@@ -6,7 +6,7 @@ from operator import itemgetter
 
 import networkx as nx
 
-from orderopt.core.graph import sorted_labels
+from orderopt.core.labels import sorted_labels
 from orderopt.files.access import PathLike, open_text, reading
 from orderopt.files.graphs.words import Words, whole_numbers
 from orderopt.files.objects.carried import has_tables

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from orderopt.core.graph import index_nodes
+from orderopt.core.labels import index_nodes
 from orderopt.files.cells import is_text, label_from_text, number_in, numbers_in
 from orderopt.files.graphs.edges import CHOOSE_COLUMNS, named_ends, weight_among
 from orderopt.files.graphs.headers import names_above

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import networkx as nx
 import numpy as np
 
-from orderopt.core.graph import MAX_EDGES, check_size, sorted_labels
+from orderopt.core.graph import MAX_EDGES, check_size
 from orderopt.core.ising import IsingModel
+from orderopt.core.labels import sorted_labels
 from orderopt.core.model import Model
 from orderopt.core.variables import SPIN_VALUES, Variables
 from orderopt.files.objects.carried import Carried, carried_by, carry

@@ -7,7 +7,8 @@ import networkx as nx
 import numpy as np
 from scipy import sparse
 
-from orderopt.core.graph import MAX_EDGES, check_size, index_nodes
+from orderopt.core.graph import MAX_EDGES, check_size
+from orderopt.core.labels import index_nodes
 from orderopt.files.objects.packed import graph_of_pairs
 from orderopt.files.objects.terms import add_notes, in_doubt
 from orderopt.support.errors import require

@@ -8,8 +8,9 @@ import networkx as nx
 import numpy as np
 
 from orderopt.core.factors import Ban, FactorModel, Table
-from orderopt.core.graph import Graph, check_size, sorted_labels
+from orderopt.core.graph import Graph, check_size
 from orderopt.core.ising import NO_HIGHER_TERMS, IsingModel, higher_terms
+from orderopt.core.labels import sorted_labels
 from orderopt.core.model import Model
 from orderopt.core.variables import Variables
 from orderopt.core.words import Polynomial

@@ -10,7 +10,8 @@ from typing import NamedTuple, Self
 import networkx as nx
 import numpy as np
 
-from orderopt.core.graph import check_size, sorted_labels
+from orderopt.core.graph import check_size
+from orderopt.core.labels import sorted_labels
 from orderopt.files.objects.carried import Carried, SpinTerm, carry
 from orderopt.files.objects.factors import add_cliques, check_pairs
 from orderopt.files.objects.packed import graph_of_pairs

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from orderopt.files.plots.style import BLUE, RED, TWO_PANELS
-from orderopt.fitting.checking import Comparisons, CorrelationCheck
+from orderopt.fitting.correlations import Comparisons, CorrelationCheck
 
 _MAX_NAMED = 30
 """Spins whose labels fit along an axis."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from orderopt.core.data import Data
-from orderopt.core.graph import known_nodes
+from orderopt.core.labels import known_nodes
 from orderopt.core.variables import Variables
 from orderopt.files.access import PathLike, reading
 from orderopt.files.arrays import read_arrays

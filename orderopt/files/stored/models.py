@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from orderopt.core.conditionals import KINDS, AnyConditional, TableProduct, Unsummed
-from orderopt.core.graph import index_nodes
+from orderopt.core.labels import index_nodes
 from orderopt.core.ordering.elimination import ranks_of
 from orderopt.core.ranges import Ranges, kind_of
 from orderopt.core.variables import Variables

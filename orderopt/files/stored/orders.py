@@ -11,7 +11,8 @@ from typing import IO, Any
 import networkx as nx
 import numpy as np
 
-from orderopt.core.graph import MAX_NODES, check_size, index_order
+from orderopt.core.graph import MAX_NODES, check_size
+from orderopt.core.labels import index_order
 from orderopt.core.ordering.elimination import MAX_MASK_NODES, EliminationTree
 from orderopt.files import access
 from orderopt.files.access import PathLike

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from orderopt.core.graph import sorted_labels
+from orderopt.core.labels import sorted_labels
 from orderopt.support.errors import InputError, require
 
 _FROM_TEXT = {"date": date.fromisoformat, "time": time.fromisoformat, "decimal": Decimal, "bytes": bytes.fromhex}

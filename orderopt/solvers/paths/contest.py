@@ -13,9 +13,9 @@ from orderopt.core.graph import Graph
 from orderopt.solvers.paths import orders
 from orderopt.solvers.paths.crown import Crown
 from orderopt.solvers.paths.pieces import STEPS_PER_CONTRACTION, annealed, sliced_tree
-from orderopt.solvers.phases import narrow_order, small_table_order
 from orderopt.solvers.racing.contest import LogRange, Settings, Space
 from orderopt.solvers.racing.race import advance_together
+from orderopt.solvers.side_orders import narrow_order, small_table_order
 from orderopt.solvers.trees.networks.annealing import TreeCooling
 from orderopt.solvers.trees.networks.network import ContractionTree, TensorNetwork
 from orderopt.solvers.trees.networks.scoring import scored

@@ -11,8 +11,9 @@ from orderopt.core.ordering.objectives.interface import Objective
 from orderopt.core.ordering.objectives.size import SmallestTables
 from orderopt.solvers.pacing import ProofShare, table_proof_share
 from orderopt.solvers.problem import Solution
-from orderopt.solvers.proof.prover import Prover, width_prover
+from orderopt.solvers.proof.prover import Prover
 from orderopt.solvers.proof.tables import MAX_PROVED_NODES, table_prover
+from orderopt.solvers.proof.widths import width_prover
 from orderopt.solvers.toolkits.stages import RoughTableStages, Stages, TableStages, WidthStages
 from orderopt.solvers.trees.annealing import Rotator, WidthAnnealer
 from orderopt.solvers.trees.table_annealing import TableAnnealer

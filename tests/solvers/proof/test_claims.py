@@ -12,7 +12,7 @@ from orderopt.files.objects.models import index_graph
 from orderopt.solvers.prepare.reduction import reduce_graph
 from orderopt.solvers.problem import Problem, Solution
 from orderopt.solvers.proof.atoms import split_into_atoms
-from orderopt.solvers.proof.prover import width_prover
+from orderopt.solvers.proof.widths import width_prover
 from orderopt.support.budget import Budget
 from tests.oracles import best_width, graphs, subset_width
 

@@ -18,7 +18,7 @@ from orderopt.solvers.proof.blocks import BlockSearch, Status
 from orderopt.solvers.proof.contraction import contract
 from orderopt.solvers.proof.cpsat_encoding import Encoding
 from orderopt.solvers.proof.minors import MinorWalk
-from orderopt.solvers.proof.prover import width_prover
+from orderopt.solvers.proof.widths import width_prover
 from orderopt.support.budget import Budget
 from tests.oracles import best_histogram, best_width, graphs, ordered_graphs
 

@@ -16,7 +16,6 @@ from orderopt.core.ordering.baselines import lattice_edges
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.ordering.objectives.terms import FewestTerms
 from orderopt.files.objects.models import index_graph
-from orderopt.solvers.phases import narrow_order
 from orderopt.solvers.prepare.prefix import Prefix
 from orderopt.solvers.problem import Problem, Solution
 from orderopt.solvers.seeds import metis, seeders, sweeps
@@ -25,6 +24,7 @@ from orderopt.solvers.seeds.greedy import DEGREE, FILL, FILL_PER_NEIGHBOUR, gree
 from orderopt.solvers.seeds.linear import distances_from, most_drawn_neighbours, peel
 from orderopt.solvers.seeds.quotient import sparse_order
 from orderopt.solvers.seeds.seeders import SEEDERS
+from orderopt.solvers.side_orders import narrow_order
 from orderopt.solvers.toolkits.first_orders import offer_first_orders
 from orderopt.support.budget import STEPS_PER_SECOND, Budget
 from tests.oracles import graphs
