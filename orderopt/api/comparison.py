@@ -25,7 +25,7 @@ from orderopt.fitting.routes import choose_route
 from orderopt.fitting.task import FitTask
 from orderopt.support.budget import Budget
 from orderopt.support.errors import TooWideError, require
-from orderopt.support.progress import Progress, ProgressLike, reporting
+from orderopt.support.progress import Progress, ProgressLike, prefixed, reporting
 from orderopt.support.settings import DEFAULT_COUNT, DEFAULT_HOLDOUT, DEFAULT_MODEL_ORDER, DEFAULT_TRAIN_COUNT
 from orderopt.support.settings.learning import FitOptions
 from orderopt.support.settings.search import EvaluationOptions, check_evaluation
@@ -218,8 +218,7 @@ def evaluate_orders(
     if options.l1 is None:
         options = replace(options, l1=default_l1(reference.train.reads))
     measured = {
-        name: _evaluate(tree, reference, options, _prefixed(report, f"order {name!r}: "))
-        for name, tree in trees.items()
+        name: _evaluate(tree, reference, options, prefixed(report, f"order {name!r}: ")) for name, tree in trees.items()
     }
     return Comparison(
         source=source,
@@ -264,10 +263,6 @@ def _with_gaps(measured: Mapping[str, _Measured], test: Data | None) -> dict[str
 
 def mean_loss(conditionals: Sequence[Conditional], samples: Data) -> float:
     return float(-log_probabilities(conditionals, samples) @ samples.frequencies)
-
-
-def _prefixed(report: Progress, prefix: str) -> Progress:
-    return lambda text: report(prefix + text)
 
 
 def _fit(train: Data, tree: EliminationTree, options: EvaluationOptions, budget: Budget) -> Sequence[Conditional]:

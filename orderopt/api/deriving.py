@@ -20,7 +20,7 @@ from orderopt.support.compiling import clock
 from orderopt.support.cores import cores
 from orderopt.support.errors import InputError, require, warn_of_convergence
 from orderopt.support.interrupts import Interrupted, stopping_on_interrupt
-from orderopt.support.progress import Progress, ProgressLike, reporting
+from orderopt.support.progress import Progress, ProgressLike, prefixed, reporting
 from orderopt.support.settings.deriving import DEFAULT_TABLE_MB, DeriveOptions
 
 
@@ -166,7 +166,7 @@ def derive_each(
         for beta in betas:
             # However slow the reading of the graph was, half of the time is left to derive in.
             seconds = None if limit is None else max(limit / 2, limit - (clock() - started))
-            report = progress if len(betas) == 1 else _at(beta, progress)
+            report = progress if len(betas) == 1 else prefixed(progress, f"β = {beta:g}: ")
             if point := run.point(beta, Budget.of(seconds, jobs=cores(options.jobs), stop=stop, progress=report)):
                 cut = labelled.cut_of(point.report.lowest_state) if labelled else None
                 models.add(point._replace(report=replace(point.report, cut=cut, seconds=clock() - started)))
@@ -178,10 +178,6 @@ def derive_each(
     for each in models.points:
         if not each.converged:
             warn_of_convergence(f"at β = {each.beta:g}, {'; '.join(each.notes)}")
-
-
-def _at(beta: float, progress: Progress) -> Progress:
-    return lambda text: progress(text and f"β = {beta:g}: {text}")
 
 
 def _several(beta: object) -> list[object] | None:

@@ -12,8 +12,9 @@ from orderopt.commands.flag_values import one_value_each, with_soft_evidence
 from orderopt.commands.flags.common import settings_of
 from orderopt.commands.graph_input import load_given, load_graph, with_couplings
 from orderopt.commands.main import INTERRUPTED
+from orderopt.commands.named_files import check_if_given
 from orderopt.commands.terminal import Progress, say
-from orderopt.files.outputs import PLOT_SUFFIXES, check_output, write_csv, write_figure
+from orderopt.files.outputs import PLOT_SUFFIXES, write_csv, write_figure
 from orderopt.support.compiling import clock
 from orderopt.support.errors import ConvergenceWarning, InputError, require
 from orderopt.support.progress import ProgressLike
@@ -85,12 +86,10 @@ def _betas_in(text: str) -> list[float]:
 
 def _check_outputs(arguments: Namespace) -> None:
     betas = _betas_in(arguments.beta)
-    if arguments.plot:
-        check_output(arguments.plot, PLOT_SUFFIXES)
+    if check_if_given(arguments.plot, PLOT_SUFFIXES):
         require(min(betas, default=0) < math.inf, "--plot needs a finite β")
     for flag, path, suffix in ("--out", arguments.out, ".npz"), ("--marginals", arguments.marginals, ".csv"):
-        if path:
-            check_output(path, [suffix])
+        if check_if_given(path, [suffix]):
             require(len(betas) < 2, f"{flag} is for the model of one β; give one, or drop {flag}")
 
 

@@ -7,10 +7,11 @@ from orderopt.api.model_files import write_model
 from orderopt.commands.flags.common import settings_of
 from orderopt.commands.graph_input import load_graph
 from orderopt.commands.main import INTERRUPTED
+from orderopt.commands.named_files import check_if_given
 from orderopt.commands.no_effect import note_no_effect
 from orderopt.commands.sample_input import load_training_data
 from orderopt.commands.terminal import Progress, say
-from orderopt.files.outputs import PLOT_SUFFIXES, check_output, write_figure
+from orderopt.files.outputs import PLOT_SUFFIXES, write_figure
 from orderopt.support.compiling import clock
 from orderopt.support.errors import require
 from orderopt.support.interrupts import stopping_on_interrupt
@@ -19,9 +20,8 @@ from orderopt.support.settings.learning import FitSettings
 
 def run(arguments: Namespace) -> int:
     require(arguments.out or arguments.json or arguments.plot, "give --out FILE.npz, for the model")
-    for path, suffixes in (arguments.out, [".npz"]), (arguments.plot, PLOT_SUFFIXES):
-        if path:
-            check_output(path, suffixes)
+    check_if_given(arguments.out, [".npz"])
+    check_if_given(arguments.plot, PLOT_SUFFIXES)
     settings, started = settings_of(arguments, FitSettings), clock()
     if settings.conditionals in ("selected", "derived"):
         note_no_effect(arguments, "--model-order", "--l1", because="it is for full polynomials")

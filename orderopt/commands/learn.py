@@ -2,16 +2,16 @@ from argparse import Namespace
 
 from orderopt.api.learning import learn_ising
 from orderopt.commands.flags.common import settings_of
+from orderopt.commands.named_files import check_if_given
 from orderopt.commands.sample_input import load_samples
 from orderopt.commands.terminal import Progress
 from orderopt.files.graphs.reading import write_couplings
-from orderopt.files.outputs import check_output
 from orderopt.support.settings.inputs import InputSettings
 
 
 def run(arguments: Namespace) -> int:
-    for path in filter(None, (arguments.out, arguments.refitted)):
-        check_output(path, [".csv"])
+    check_if_given(arguments.out, [".csv"])
+    check_if_given(arguments.refitted, [".csv"])
     samples = load_samples(settings_of(arguments, InputSettings))
     with Progress() as progress:
         learned = learn_ising(

@@ -8,6 +8,7 @@ import numpy as np
 from orderopt.api.model import AutoregressiveModel
 from orderopt.api.model_files import read_model
 from orderopt.commands.flag_values import yes_or_no
+from orderopt.commands.named_files import check_if_given
 from orderopt.commands.sample_input import column_roles, log_reading
 from orderopt.commands.terminal import say
 from orderopt.core.data import Data, mean_and_error
@@ -16,7 +17,7 @@ from orderopt.files.cells import numbers_in
 from orderopt.files.columns.names import column_called
 from orderopt.files.columns.packing import samples_from_array
 from orderopt.files.columns.samples import SampleChoices, names_counts
-from orderopt.files.outputs import check_output, replacing
+from orderopt.files.outputs import replacing
 from orderopt.files.samples.named_values import note_columns, read_rows_to_score
 from orderopt.support.errors import InputError
 
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def run(arguments: Namespace) -> int:
-    suffix = arguments.out and check_output(arguments.out, [".npy", ".csv"])
+    suffix = check_if_given(arguments.out, [".npy", ".csv"])
     model = read_model(arguments.model)
     header, roles = yes_or_no(arguments.header, "--header"), column_roles(arguments.column_roles)
     rows = read_rows_to_score(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from orderopt.api.model import AutoregressiveModel
 from orderopt.api.model_files import read_model
 from orderopt.commands.flag_values import yes_or_no
-from orderopt.files.outputs import check_output
+from orderopt.commands.named_files import check_if_given
 from orderopt.files.samples.named_values import read_rows
 
 if TYPE_CHECKING:
@@ -15,8 +15,7 @@ if TYPE_CHECKING:
 
 def model_for_table(arguments: Namespace) -> AutoregressiveModel:
     """For a command that writes a CSV, whose name is checked first."""
-    if arguments.out:
-        check_output(arguments.out, [".csv"])
+    check_if_given(arguments.out, [".csv"])
     return read_model(arguments.model)
 
 

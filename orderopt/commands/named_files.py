@@ -2,16 +2,21 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import filterfalse
 
 from orderopt.files.access import PathLike
-from orderopt.files.outputs import protecting, replacing
+from orderopt.files.outputs import check_output, protecting, replacing
 from orderopt.support.errors import InputError
 
 INPUTS = ("graph", "samples", "valid", "evidence", "start", "order", "model", "network", "file")
 OUTPUTS = ("out", "plot", "marginals", "refitted")
+
+
+def check_if_given(path: str | None, suffixes: Collection[str]) -> str | None:
+    """The suffix of an optional output, which is refused before any work if it could not be written."""
+    return check_output(path, suffixes) if path else None
 
 
 @contextmanager

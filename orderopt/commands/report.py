@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from orderopt.commands.main import INTERRUPTED
+from orderopt.commands.named_files import check_if_given
 from orderopt.commands.terminal import Progress, say
-from orderopt.files.outputs import PLOT_SUFFIXES, check_output, write_figure
+from orderopt.files.outputs import PLOT_SUFFIXES, write_figure
 from orderopt.support.interrupts import Interrupted
 
 if TYPE_CHECKING:
@@ -21,9 +22,8 @@ def deliver(
     arguments: Namespace, job: Callable[[Progress], Found], write: Callable[[Found, str], None], suffixes: Sequence[str]
 ) -> int:
     """Check the outputs, run the job, and save, print and draw its result. Returns the exit status."""
-    for path, allowed in (arguments.out, suffixes), (arguments.plot, PLOT_SUFFIXES):
-        if path:
-            check_output(path, allowed)
+    check_if_given(arguments.out, suffixes)
+    check_if_given(arguments.plot, PLOT_SUFFIXES)
     status = 0
     try:
         with Progress() as progress:

@@ -6,16 +6,17 @@ import numpy as np
 
 from orderopt.api.model_files import read_model
 from orderopt.commands.flag_values import one_value_each, split_labels, with_soft_evidence
+from orderopt.commands.named_files import check_if_given
 from orderopt.commands.terminal import Progress, say
 from orderopt.core.variables import CODINGS
 from orderopt.files.cells import number_in
-from orderopt.files.outputs import check_output, replacing
+from orderopt.files.outputs import replacing
 from orderopt.files.samples.writing import write_samples_csv, write_samples_npy
 from orderopt.support.errors import require
 
 
 def run(arguments: Namespace) -> int:
-    suffix = arguments.out and check_output(arguments.out, [".npy", ".csv"])
+    suffix = check_if_given(arguments.out, [".npy", ".csv"])
     require(arguments.count > 0, f"the count must be 1 or more, not {arguments.count}")
     require(arguments.seed >= 0, f"the seed must be 0 or more, not {arguments.seed}")
     model = read_model(arguments.model)

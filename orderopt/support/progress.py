@@ -19,6 +19,11 @@ def no_progress(_: str) -> None:
     """For work that nobody watches."""
 
 
+def prefixed(report: Progress, prefix: str) -> Progress:
+    """Empty text, which repeats the last line, stays empty."""
+    return lambda text: report(text and prefix + text)
+
+
 @contextmanager
 def reporting(progress: ProgressLike) -> Iterator[Progress]:
     """For each public function, around all its work. A function never gets a line twice."""
