@@ -17,7 +17,6 @@ from orderopt.core.conditionals.categorical import draw_codes
 from orderopt.core.conditionals.table_product import factors_of
 from orderopt.core.model import Model
 from orderopt.core.variables import GAP, IMPOSSIBLE, Variables
-from orderopt.core.weighted import carry_on
 from orderopt.deriving.answers import JOINT_VOTES, Answers, by_row
 from orderopt.deriving.corrected import SWEEPS, corrected
 from orderopt.deriving.point import Point, TableTarget
@@ -29,7 +28,7 @@ from orderopt.deriving.wide.sampler import TableSampler
 from orderopt.deriving.wide.sums import DEAD, Stage, TableSums
 from orderopt.exact.gaps.filling import commonest
 from orderopt.exact.minibuckets import Relaxed
-from orderopt.support.budget import Budget
+from orderopt.support.budget import Budget, carry_on
 from orderopt.support.deferred import special
 from orderopt.support.settings.deriving import DeriveOptions
 

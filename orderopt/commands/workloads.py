@@ -17,7 +17,6 @@ from orderopt.core.conditionals.softmax import SoftmaxConditional, Split
 from orderopt.core.factors import FactorModel
 from orderopt.core.ising import IsingModel, paper_model
 from orderopt.core.variables import GAP
-from orderopt.core.weighted import carry_on
 from orderopt.core.words import Polynomial
 from orderopt.deriving.least import least_draws
 from orderopt.deriving.lowest import lowest_state
@@ -34,7 +33,7 @@ from orderopt.solvers.proof.blocks import ANY_K, BlockSearch
 from orderopt.solvers.seeds.cuts import least_cut
 from orderopt.solvers.seeds.linear import most_drawn_neighbours, peel
 from orderopt.solvers.seeds.quotient import sparse_order
-from orderopt.support.budget import Budget
+from orderopt.support.budget import Budget, carry_on
 from orderopt.support.settings.deriving import DeriveSettings
 from orderopt.support.settings.search import Settings
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from orderopt.core.barren import steady_log_sum
 from orderopt.core.factors import Ban, FactorModel, Table
+from orderopt.support.budget import Checkpoint
 
 LINK_VARIABLES = 3
 _MOST_ROWS = 64
@@ -21,7 +22,7 @@ _EITHER = np.where(np.arange(2) == np.array([[0, 1], [1, 1]])[:, :, None], 0.0, 
 
 
 def chained(
-    model: FactorModel, is_long: Callable[[Table | Ban], bool], ranks: Sequence[int], checkpoint: Callable[[], None]
+    model: FactorModel, is_long: Callable[[Table | Ban], bool], ranks: Sequence[int], checkpoint: Checkpoint
 ) -> FactorModel:
     """With tables alone. The hidden variables follow its own, and each is the last of the first table that holds it.
 

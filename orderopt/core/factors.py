@@ -4,7 +4,7 @@ A variable's values are known here by their *codes*, 0, 1, 2 and so on.
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orderopt.core.graph import Graph
+from orderopt.support.budget import Checkpoint
 from orderopt.support.errors import InputError
 
 
@@ -134,7 +135,7 @@ class Narrowed(NamedTuple):
     """For each variable, the old code of each of its new codes."""
 
 
-def narrowed(model: FactorModel, evidence: Mapping[int, int], checkpoint: Callable[[], None]) -> Narrowed:
+def narrowed(model: FactorModel, evidence: Mapping[int, int], checkpoint: Checkpoint) -> Narrowed:
     """Without the values that the evidence, or the zeros of any one factor, rule out.
 
     A table also loses each axis along which it is constant, so a variable with one value left is in no factor.

@@ -1,7 +1,7 @@
 """A known model: its variables, its terms or its factors, and a constant."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from orderopt.core.graph import Graph
 from orderopt.core.ising import IsingModel, higher_terms
 from orderopt.core.patterns import walsh_transform
 from orderopt.core.variables import Variables
+from orderopt.support.budget import Checkpoint
 
 _ROUNDING = 1e-14
 """Smaller terms, beside a table's largest entry, are the noise of its transform."""
@@ -73,7 +74,7 @@ class Model:
         assert self.factors is not None
         return self.constant - self.factors.log_weight(codes.tolist())
 
-    def under(self, evidence: Mapping[int, int], checkpoint: Callable[[], None]) -> UnderEvidence:
+    def under(self, evidence: Mapping[int, int], checkpoint: Checkpoint) -> UnderEvidence:
         """`evidence` is from index to code. `checkpoint` may raise, to abandon the work."""
         if self.spins:
             free = np.delete(np.arange(self.spins.n), list(evidence))

@@ -1,6 +1,6 @@
 """Weighted draws of an autoregressive model. Every population of a model's draws comes from here."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
@@ -11,6 +11,7 @@ from orderopt.core.conditionals import Conditional, TableConditional, log_probab
 from orderopt.core.population import Population, population_size
 from orderopt.core.softplus import surprises
 from orderopt.core.words import Polynomial, constant_word, to_columns
+from orderopt.support.budget import Checkpoint, carry_on
 from orderopt.support.compiling import kernel
 
 GROUPS = 32
@@ -25,10 +26,6 @@ _SINGLE_PRECISION_COEFFICIENT = 50.0
 """A guess, not tuned: a coefficient of this size is rounded by about 2·10⁻⁶."""
 _SURE_FIELD = 20.0
 """Derived: the chance e⁻⁴⁰ of going against this field is far below what 32 random bits resolve."""
-
-
-def carry_on() -> None:
-    """The checkpoint of work that has no deadline."""
 
 
 class Sampler(Protocol):
@@ -47,7 +44,7 @@ class WeightedSampler:
     """What projected elimination put in place of each log 2cosh h. Weights then lead to the true distribution."""
     fixed: Mapping[int, int] = field(default_factory=dict)
     """Variables that keep the bit given. Their probability joins the weight."""
-    checkpoint: Callable[[], None] = carry_on
+    checkpoint: Checkpoint = carry_on
     """Is called before each variable, and may raise to abandon the draw."""
 
     @property

@@ -18,7 +18,7 @@ from orderopt.core.factors import ImpossibleError
 from orderopt.core.model import Model, UnderEvidence
 from orderopt.core.ordering.elimination import eliminate
 from orderopt.core.variables import GAP, IMPOSSIBLE, Variables
-from orderopt.core.weighted import FEWEST_DRAWS, WeightedSampler, carry_on
+from orderopt.core.weighted import FEWEST_DRAWS, WeightedSampler
 from orderopt.deriving.answers import JOINT_VOTES, Answers, by_row, rows_of
 from orderopt.deriving.corrected import corrected
 from orderopt.deriving.lowest import seek_low_states
@@ -31,7 +31,7 @@ from orderopt.exact.plan import Plan
 from orderopt.exact.spins import spin_plan, tables_fit
 from orderopt.exact.sweeps import Summed, freezing_beta, heaviest_state, sum_up
 from orderopt.solvers.seeds.greedy import FILL, greedy_order
-from orderopt.support.budget import STEPS_PER_SECOND, Budget
+from orderopt.support.budget import STEPS_PER_SECOND, Budget, carry_on
 
 _TABLE_MEGABYTES = 128
 _ORDER_STEPS = STEPS_PER_SECOND // 5

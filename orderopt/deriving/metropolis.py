@@ -1,7 +1,6 @@
 """Metropolis sweeps of many packed draws at once."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -12,6 +11,7 @@ from orderopt.core.ising import IsingModel
 from orderopt.core.population import Population
 from orderopt.core.words import aligned_empty
 from orderopt.support import bits, lanes
+from orderopt.support.budget import Checkpoint
 from orderopt.support.compiling import clock, helper, kernel
 
 _THRESHOLD_BITS = 12
@@ -131,7 +131,7 @@ class Terrain(Protocol):
         """With `sweep`, `along` and `seconds_per_sweep`, as `Metropolis` has them."""
 
     @property
-    def checkpoint(self) -> Callable[[], None]: ...
+    def checkpoint(self) -> Checkpoint: ...
     @property
     def bits(self) -> int:
         """That one draw takes."""
@@ -151,7 +151,7 @@ class Landscape:
     ising: IsingModel
     beta: float
     metropolis: Metropolis
-    checkpoint: Callable[[], None]
+    checkpoint: Checkpoint
     """Is called before each sweep, and may raise to abandon the work."""
 
     def depths_at(self, words: np.ndarray) -> np.ndarray:

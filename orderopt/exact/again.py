@@ -9,13 +9,12 @@ import numpy as np
 from orderopt.core.barren import without_barren
 from orderopt.core.conditionals.table_product import Forward, TableProduct, Unsummed
 from orderopt.core.factors import FactorModel, ImpossibleError, Table, narrowed
-from orderopt.core.weighted import carry_on
 from orderopt.exact.factor_plans import BeyondTablesError, factor_plan, found_order, is_trifling
 from orderopt.exact.forward import draws_of, forward_of
 from orderopt.exact.plan import Plan
 from orderopt.exact.slices import Slices, SummedSlices
 from orderopt.exact.sweeps import Summed, heaviest_state, sum_up
-from orderopt.support.budget import Budget
+from orderopt.support.budget import Budget, carry_on
 from orderopt.support.errors import TooWideError
 from orderopt.support.settings.deriving import DeriveOptions
 

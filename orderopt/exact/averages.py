@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from orderopt.exact.plan import Checkpoint, Plan, PlanStep
+from orderopt.exact.plan import Plan, PlanStep
 from orderopt.exact.slices import SummedSlices
 from orderopt.exact.sweeps import Summed, sum_up
 from orderopt.exact.tallies import Tally, down_counts, spin_cumulants, surprise_cumulants
+from orderopt.support.budget import Checkpoint
 
 _MOST_COUNTING_WORK = 2**26
 """Products of probabilities, for the distribution of Σ x. Derived: about half a second, less than its draws take."""

@@ -8,9 +8,9 @@ import numpy as np
 from orderopt.core.conditionals.categorical import draw_codes, draw_into
 from orderopt.core.conditionals.table_product import Forward
 from orderopt.core.factors import Table
-from orderopt.exact.plan import Checkpoint
 from orderopt.exact.slices import SummedSlices
 from orderopt.exact.sweeps import Summed
+from orderopt.support.budget import Checkpoint
 
 
 def forward_of(tables: Sequence[Table]) -> list[Forward]:

@@ -14,7 +14,7 @@ from orderopt.core.blocks import Counted, in_pools, plain_blocks, pool_blocks, r
 from orderopt.core.conditionals.categorical import draw_codes
 from orderopt.core.factors import ImpossibleError, Table
 from orderopt.core.variables import GAP, IMPOSSIBLE
-from orderopt.core.weighted import WeightedSampler, carry_on
+from orderopt.core.weighted import WeightedSampler
 from orderopt.exact.bags import Bag
 from orderopt.exact.gaps.draws import filled_blocks
 from orderopt.exact.gaps.groups import groups_of
@@ -22,6 +22,7 @@ from orderopt.exact.gaps.network import Network
 from orderopt.exact.gaps.sums import divided
 from orderopt.exact.plan import Plan
 from orderopt.exact.sweeps import Summed, sum_up
+from orderopt.support.budget import carry_on
 
 MAX_PACKED_ENTRIES = 2**27
 """A stated limit on the tables and bags. For an exact model, that is 256 MB of fields beside its own."""

@@ -16,9 +16,9 @@ import numpy as np
 from orderopt.core.conditionals import TableProduct
 from orderopt.core.factors import FactorModel, Table
 from orderopt.core.softplus import DOUBLE_CLIP
-from orderopt.exact.plan import Checkpoint, Multiplicand, Plan, PlanStep, turned_tables
+from orderopt.exact.plan import Multiplicand, Plan, PlanStep, turned_tables
 from orderopt.exact.sweeps import chunk_products, take_tops
-from orderopt.support.budget import Budget, OutOfTimeError
+from orderopt.support.budget import Budget, Checkpoint, OutOfTimeError
 from orderopt.support.compiling import clock
 
 SECONDS_PER_ENTRY = 3e-8

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Protocol, Self
@@ -12,9 +12,7 @@ import numpy as np
 from orderopt.core.factors import FactorModel, Table
 from orderopt.core.ordering.elimination import ranks_of
 from orderopt.exact.bags import Bag
-
-Checkpoint = Callable[[], None]
-"""May raise, to abandon the work."""
+from orderopt.support.budget import Checkpoint
 
 _LEAST_MERGING_BAG = 2**15
 """Derived: in a smaller bag, a step's Python calls cost more than the passes over the bag that it would save."""

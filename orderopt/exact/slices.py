@@ -14,10 +14,10 @@ import numpy as np
 from orderopt.core.conditionals.categorical import block_rows, draw_into
 from orderopt.core.conditionals.table_product import Unsummed
 from orderopt.core.factors import FactorModel, ImpossibleError, Table, narrowed
-from orderopt.exact.plan import Checkpoint, Plan, turned_tables
+from orderopt.exact.plan import Plan, turned_tables
 from orderopt.exact.sweeps import Marginals, heaviest_state, sum_up
 from orderopt.exact.tallies import surprise_cumulants
-from orderopt.support.budget import Budget, OutOfTimeError, in_tenths
+from orderopt.support.budget import Budget, Checkpoint, OutOfTimeError, in_tenths
 from orderopt.support.compiling import clock
 from orderopt.support.deferred import special
 

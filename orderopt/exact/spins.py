@@ -12,9 +12,9 @@ from orderopt.core.factors import Table
 from orderopt.core.ising import IsingModel
 from orderopt.core.ordering.elimination import EliminationTree, ranks_of
 from orderopt.core.patterns import projection, subset_sums
-from orderopt.core.weighted import carry_on
-from orderopt.exact.plan import Checkpoint, Plan
+from orderopt.exact.plan import Plan
 from orderopt.exact.sweeps import sum_up
+from orderopt.support.budget import Checkpoint, carry_on
 from orderopt.support.errors import TooWideError
 
 MAX_SAMPLED_WIDTH = 24

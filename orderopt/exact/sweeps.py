@@ -12,8 +12,9 @@ import numpy as np
 from orderopt.core.conditionals import TableConditional, TableProduct
 from orderopt.core.factors import Table
 from orderopt.core.softplus import DOUBLE_CLIP
-from orderopt.exact.plan import Checkpoint, Plan, PlanStep
+from orderopt.exact.plan import Plan, PlanStep
 from orderopt.exact.tallies import SPINS, Chunk, Tally
+from orderopt.support.budget import Checkpoint
 from orderopt.support.compiling import kernel
 
 _LOWEST = float(np.finfo(np.float64).min)

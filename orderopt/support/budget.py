@@ -31,6 +31,12 @@ _LEAST_STAGE_SECONDS = 0.2
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Checkpoint = Callable[[], None]
+"""May raise, to abandon the work."""
+
+
+def carry_on() -> None:
+    """The checkpoint of work that has no deadline."""
 
 
 class OutOfTimeError(Exception):

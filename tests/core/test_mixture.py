@@ -8,9 +8,9 @@ from scipy.special import log_softmax, logsumexp
 
 from orderopt.core.conditionals.mixture import MixtureConditional
 from orderopt.core.ising import IsingModel
-from orderopt.core.weighted import carry_on
 from orderopt.core.words import to_words
 from orderopt.deriving.valleys.mixture import mixture_sampler
+from orderopt.support.budget import carry_on
 from orderopt.support.errors import InputError
 from tests.oracles import enumerate_ising
 

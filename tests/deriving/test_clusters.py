@@ -10,14 +10,13 @@ from scipy.special import comb, logsumexp
 import orderopt
 from evaluation.derive.hard_families import linked_cliques
 from orderopt.core.conditionals import ClusterConditional
-from orderopt.core.weighted import carry_on
 from orderopt.core.words import to_columns, to_words
 from orderopt.deriving import derivation, orders
 from orderopt.deriving.clusters.flips import ClusterMetropolis, Clusters, find_clusters
 from orderopt.deriving.clusters.route import ClusterRoute, cluster_sampler
 from orderopt.files.graphs.sources import as_graph
 from orderopt.files.objects.models import ising_of
-from orderopt.support.budget import Budget
+from orderopt.support.budget import Budget, carry_on
 from orderopt.support.errors import InputError
 from tests.oracles import enumerate_ising
 

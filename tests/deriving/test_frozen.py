@@ -5,14 +5,13 @@ import numpy as np
 import pytest
 
 from orderopt.core.ordering.elimination import eliminate
-from orderopt.core.weighted import carry_on
 from orderopt.deriving import derivation, measuring, moves
 from orderopt.deriving.annealing import anneal
 from orderopt.deriving.lowest import lowest_state, search
 from orderopt.deriving.metropolis import Landscape, Metropolis
 from orderopt.exact.spins import exact_conditionals
 from orderopt.files.objects.models import ising_of
-from orderopt.support.budget import Budget
+from orderopt.support.budget import Budget, carry_on
 
 COLD = 20
 

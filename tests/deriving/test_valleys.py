@@ -8,7 +8,6 @@ from scipy.special import logsumexp
 import orderopt
 from evaluation.derive.first_order import TWO_PATTERNS, BlockModel, near_transition
 from orderopt.core.ordering.elimination import eliminate
-from orderopt.core.weighted import carry_on
 from orderopt.deriving import derivation, measuring, moves, orders
 from orderopt.deriving.annealing import GROUPS, Annealed
 from orderopt.deriving.lowest import LowState
@@ -18,7 +17,7 @@ from orderopt.deriving.valleys.search import ValleySearch
 from orderopt.deriving.valleys.tuning import VALLEYS
 from orderopt.deriving.valleys.valley import Valley
 from orderopt.files.objects.models import ising_of
-from orderopt.support.budget import Budget
+from orderopt.support.budget import Budget, carry_on
 from tests.oracles import enumerate_ising
 from tests.tuning import tune
 

@@ -8,9 +8,9 @@ from scipy.special import logsumexp
 
 from orderopt.core.conditionals.categorical import log_probabilities_of
 from orderopt.core.factors import FactorModel, Table
-from orderopt.core.weighted import carry_on
 from orderopt.exact.plan import Plan
 from orderopt.exact.sweeps import sum_up
+from orderopt.support.budget import carry_on
 
 
 def eliminated(tables, cardinalities, order):

@@ -1,6 +1,5 @@
 """Finds the clusters, and flips them whole."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from scipy import sparse
 from orderopt.core.ising import IsingModel
 from orderopt.deriving.metropolis import THRESHOLDS, Metropolis, PairSupports, pair_supports, support_of
 from orderopt.support import bits, lanes
+from orderopt.support.budget import Checkpoint
 from orderopt.support.compiling import kernel
 from orderopt.support.deferred import csgraph
 
@@ -35,7 +35,7 @@ def _with_edges(ising: IsingModel, is_kept: np.ndarray) -> IsingModel:
     return IsingModel(ising.fields, ising.edges[is_kept], ising.couplings[is_kept])
 
 
-def find_clusters(ising: IsingModel, checkpoint: Callable[[], None]) -> Clusters | None:
+def find_clusters(ising: IsingModel, checkpoint: Checkpoint) -> Clusters | None:
     """Each cluster falls to either side in a quench from a random state, and its spins fall together."""
     if ising.has_higher_terms:
         return None

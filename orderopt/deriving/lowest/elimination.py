@@ -4,15 +4,14 @@ The kernels know a free spin by its turn, which is its place in the elimination 
 k-th turn of its scope is flipped from the state given. Scopes ascend, so bit 0 is the bucket that the table waits in.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from orderopt.core.weighted import carry_on
 from orderopt.core.words import Polynomial
 from orderopt.deriving.lowest.states import sign_of
 from orderopt.support.bits import popcount
+from orderopt.support.budget import Checkpoint, carry_on
 from orderopt.support.compiling import helper, kernel
 
 _BLOCK_BITS = 10
@@ -61,7 +60,7 @@ def narrow_subset(exponent: Polynomial, spins: int, width: int, rng: np.random.G
 
 
 def minimised(
-    exponent: Polynomial, bits: np.ndarray, free: np.ndarray, width: int, checkpoint: Callable[[], None] = carry_on
+    exponent: Polynomial, bits: np.ndarray, free: np.ndarray, width: int, checkpoint: Checkpoint = carry_on
 ) -> np.ndarray | None:
     """The lowest state that differs from `bits` only in `free`, which lists spins in elimination order.
 

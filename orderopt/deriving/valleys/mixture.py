@@ -4,8 +4,6 @@ On a dense model each spin feels all the others weakly, which no short list of t
 exact, and projection is hundreds of nats off.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from orderopt.core.conditionals.mixture import MixtureConditional
@@ -18,6 +16,7 @@ from orderopt.deriving.projection.terms import NO_TERMS
 from orderopt.deriving.valleys.search import Valleys
 from orderopt.deriving.valleys.tuning import VALLEYS
 from orderopt.deriving.valleys.valley import Valley
+from orderopt.support.budget import Checkpoint
 from orderopt.support.deferred import special
 
 _MAX_TERMS = 2**23
@@ -46,7 +45,7 @@ def _bound(valley: Valley, exponent: Polynomial, rng: np.random.Generator) -> fl
 
 
 def mixture_sampler(
-    fields: np.ndarray, log_shares: np.ndarray, exponent: Polynomial, checkpoint: Callable[[], None]
+    fields: np.ndarray, log_shares: np.ndarray, exponent: Polynomial, checkpoint: Checkpoint
 ) -> WeightedSampler:
     """From (valleys, spins) fields. Its weights lead to exp(`exponent`)."""
     last = fields.shape[1] - 1

@@ -1,7 +1,5 @@
 """States from many valleys, found without annealing."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import sparse
 
@@ -9,6 +7,7 @@ from orderopt.core.ising import IsingModel
 from orderopt.core.words import to_words
 from orderopt.deriving.metropolis import Landscape
 from orderopt.deriving.valleys.tuning import VALLEYS
+from orderopt.support.budget import Checkpoint
 
 SWEEPS_PER_START = 2 * VALLEYS.descent_sweeps + 6 * VALLEYS.settling_sweeps
 """Derived: two kinds of start descend, and then settle beside their descents and the mirror images of those."""
@@ -35,9 +34,7 @@ def settled_states(landscape: Landscape, *, width: int, known: np.ndarray, rng: 
     return swept(np.concatenate([starts, descended, ~descended, ~known], axis=1), beta, VALLEYS.settling_sweeps)
 
 
-def _aligned_starts(
-    ising: IsingModel, width: int, rng: np.random.Generator, checkpoint: Callable[[], None]
-) -> np.ndarray:
+def _aligned_starts(ising: IsingModel, width: int, rng: np.random.Generator, checkpoint: Checkpoint) -> np.ndarray:
     """Along J's leading eigenvectors, the fields and the state of all +1, and along mixtures of the first few of those.
 
     Patterns of equal strength share an eigenspace, in which only a mixture points at any one of them.
@@ -50,9 +47,7 @@ def _aligned_starts(
     return to_words(np.column_stack([vectors < 0, ising.fields < 0, np.zeros(ising.n, bool), mixtures < 0]))
 
 
-def _leading_eigenvectors(
-    matrix: sparse.csr_array, rng: np.random.Generator, checkpoint: Callable[[], None]
-) -> np.ndarray:
+def _leading_eigenvectors(matrix: sparse.csr_array, rng: np.random.Generator, checkpoint: Checkpoint) -> np.ndarray:
     """Roughly, as columns, the largest first.
 
     A block Krylov space of fixed depth takes a known time, and unlike a single vector's finds repeated eigenvalues.

@@ -1,7 +1,6 @@
 """A product of tables as a `Terrain`, in which Gibbs sweeps move the draws."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,6 +11,7 @@ from orderopt.core.population import Population
 from orderopt.deriving.annealing import ANNEALING
 from orderopt.deriving.estimates import Reading
 from orderopt.deriving.wide.sums import DEAD, Stage, TableSums
+from orderopt.support.budget import Checkpoint
 from orderopt.support.compiling import clock
 
 _RARE_BREACH = 3.0
@@ -26,7 +26,7 @@ class TableLandscape:
 
     beta = 1.0
 
-    def __init__(self, model: FactorModel, checkpoint: Callable[[], None]) -> None:
+    def __init__(self, model: FactorModel, checkpoint: Checkpoint) -> None:
         self.model, self.checkpoint, self.metropolis = model, checkpoint, self
         holders = holders_of(model.tables, model.n)
         stages = [Stage(range(len(model.tables)), sign=1), *map(Stage, holders, range(model.n))]

@@ -1,7 +1,7 @@
 """Weighted draws of mini-buckets. Only a split bag leaves a misfit: its true message over the product of its parts'."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import count, pairwise
 
 import numpy as np
@@ -12,13 +12,14 @@ from orderopt.core.population import Population, population_size
 from orderopt.core.weighted import RESAMPLE_BELOW
 from orderopt.deriving.wide.sums import Stage, TableSums
 from orderopt.exact.minibuckets import Relaxed
+from orderopt.support.budget import Checkpoint
 
 _STAGES_AT_ONCE = 64
 """Between checkpoints. Derived: some 50 ms for the largest population."""
 
 
 class TableSampler:
-    def __init__(self, relaxed: Relaxed, checkpoint: Callable[[], None]) -> None:
+    def __init__(self, relaxed: Relaxed, checkpoint: Checkpoint) -> None:
         _, conditionals, senders, log_scale = relaxed
         self._log_scale, self._checkpoint, self._n = log_scale, checkpoint, len(conditionals)
         numbers, places = count(), iter(senders.tolist())

@@ -51,9 +51,8 @@ def probabilities(network: Network, codes: np.ndarray, nodes: Sequence[int]) -> 
         places, sources = places[is_possible], sources[is_possible]
         for node, rank, result in zip(nodes, ranks, results, strict=True):
             cells, shares = codes[node, places, None], sums.marginals[sources, network.values_of(rank)]
-            result[places] = (
-                np.where(cells == GAP, shares, cells == range(shares.shape[1])) if shares.shape[1] > 1 else 1
-            )
+            count = shares.shape[1]
+            result[places] = np.where(cells == GAP, shares, cells == range(count)) if count > 1 else 1
     return results
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from orderopt.core.conditionals import AnyConditional, Unsummed
 from orderopt.core.conditionals.smooth import SmoothConditional
+from orderopt.core.conditionals.table_product import factors_of
 from orderopt.core.factors import FactorModel
 from orderopt.core.ordering.elimination import ranks_of
 from orderopt.core.variables import GAP
@@ -57,10 +58,7 @@ class Network:
     @cached_property
     def factors(self) -> FactorModel | None:
         """The product of tables that the model was derived from, by index. Such a model is never estimated."""
-        if self.conditionals[0].own is None:
-            return None
-        tables = [table for conditional in self.conditionals for table in conditional.own]
-        return FactorModel(self.cardinalities[self.ranks].tolist(), tables)
+        return None if self.conditionals[0].own is None else factors_of(self.conditionals)
 
     @cached_property
     def is_sliced(self) -> bool:

@@ -8,12 +8,12 @@ import numpy as np
 from orderopt.core.factors import ImpossibleError
 from orderopt.core.softplus import log_sum_exp
 from orderopt.core.variables import GAP
-from orderopt.core.weighted import carry_on
 from orderopt.exact.gaps.elimination import Wanted, eliminated
 from orderopt.exact.gaps.estimation import CELLS_AT_ONCE, estimated, guided_runs
 from orderopt.exact.gaps.groups import Groups, groups_of
 from orderopt.exact.gaps.network import Network
 from orderopt.exact.gaps.particles import shares_of
+from orderopt.support.budget import carry_on
 
 MAX_ENTRIES = 2**24
 """A stated limit on the tables and bags of one row, which then take under 500 MB."""
@@ -76,9 +76,8 @@ def _is_cheap(network: Network, groups: Groups, spare: float) -> np.ndarray:
     """At each group's name."""
     entries = groups.entries
     places = groups.names + network.n * np.arange(len(entries))[:, None]
-    sizes = np.bincount(places.ravel(), np.tile(network.cardinalities, len(entries)), entries.size).reshape(
-        entries.shape
-    )
+    cardinalities = np.tile(network.cardinalities, len(entries))
+    sizes = np.bincount(places.ravel(), cardinalities, entries.size).reshape(entries.shape)
     is_cheap = entries <= _ENTRIES_PER_VALUE * sizes
     others = np.flatnonzero(~is_cheap & (entries <= MAX_ENTRIES))
     others = others[np.argsort(entries.flat[others], kind="stable")]

@@ -94,9 +94,8 @@ def _settle_energy(table: TextTable, edges: TermList, energy: Energy | None, is_
 
 def read_terms(table: TextTable, choices: Choices) -> nx.Graph:
     """At the user's word, from a ragged table. With no names, each row is its spins and then its coupling."""
-    has_names = any(is_text(cells[-1]) for _, cells in table.head) or any(
-        named_ends(table.cells(comment)) for comment in table.comments()[-1:]
-    )
+    ends_in_text = any(is_text(cells[-1]) for _, cells in table.head)
+    has_names = ends_in_text or any(named_ends(table.cells(comment)) for comment in table.comments()[-1:])
     if choices.columns or (has_names if choices.header is None else choices.header):
         listing = Listing.read(TextTable(table.path), choices.header, choices.columns)
         if choices.columns or listing.names:
@@ -105,9 +104,6 @@ def read_terms(table: TextTable, choices: Choices) -> nx.Graph:
     check_size(edges=count_lines(table.path, enough=MAX_EDGES + 1))
     lines, rows = zip(*table.rows(), strict=True)
     width = max(map(len, rows))
-    listing = Listing(
-        np.array(lines), np.array([[*row[:-1], *[""] * (width - len(row)), row[-1]] for row in rows], object)
-    )
-    return graph_of_terms(
-        listing.terms(EdgeRoles([*range(width - 1)], width - 1, []), has_blanks=True), choices.repeats
-    )
+    padded = np.array([[*row[:-1], *[""] * (width - len(row)), row[-1]] for row in rows], object)
+    roles = EdgeRoles([*range(width - 1)], width - 1, [])
+    return graph_of_terms(Listing(np.array(lines), padded).terms(roles, has_blanks=True), choices.repeats)

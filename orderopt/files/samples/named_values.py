@@ -66,11 +66,8 @@ def _cells_in(path: Path, variables: Variables, header: bool | None) -> tuple[li
     """The names of the columns if there are any, and (rows, columns) cells. A text table's are its text."""
     if is_parquet(path):
         frame = read_parquet(path)
-        return (
-            None if are_positions(frame.columns.tolist()) else frame.columns.tolist(),
-            frame.to_numpy(object),
-            Notation(),
-        )
+        columns = frame.columns.tolist()
+        return None if are_positions(columns) else columns, frame.to_numpy(object), Notation()
     if is_alignment(path):
         return None, read_alignment(path).to_frame().to_numpy(object), Notation()
     if kind := known_format(path, "save the rows as CSV or .npy"):

@@ -61,9 +61,8 @@ def _any_values(table: TextTable, columns: list[Column], bits: list[Column], cho
     roles = Roles([*before, *spins, *others[len(before) :]], choices._replace(only_spins=True, variables=None))
     require(len(roles.variables) == len(spins), "there is more beside the bit strings; say --column-roles NAME=ignore")
     data = data_of(roles, True, lines)
-    notes = ["the spaces between bits are read as parting registers, which are joined"] * (
-        len(bits) > 1 or " " in strings[0]
-    )
+    has_registers = len(bits) > 1 or " " in strings[0]
+    notes = ["the spaces between bits are read as parting registers, which are joined"] * has_registers
     return replace(data, notes=(*notes, "each bit string is read from the left, so its first is spin 1", *data.notes))
 
 
