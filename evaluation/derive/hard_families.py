@@ -58,7 +58,7 @@ def linked_cliques(links: nx.Graph, size: int, beta: float, strength: float, rng
             tables = [each for each in tables if node not in each[0]] + [(tuple(joint[:-1]), logsumexp(total, axis=-1))]
         return float(sum(table for _, table in tables))
 
-    return Case(matrix[np.ix_(shuffled, shuffled)], size * count, beta, log_z)
+    return Case(matrix[np.ix_(shuffled, shuffled)], int(size * count), beta, log_z)
 
 
 def stiff_chain(rng: np.random.Generator) -> Case:

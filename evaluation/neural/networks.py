@@ -4,7 +4,8 @@ A batch is a (spins, rows) tensor of ±1, and a network gives the logit of +1 fo
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -102,12 +103,22 @@ def _log_ratios(network: nn.Module, model: IsingModel, batches: list[Tensor]) ->
         return torch.cat([_exponents(model, spins) - _log_q(network, spins) for spins in batches]).numpy()
 
 
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """They are slow. The setting holds for all arithmetic of the thread, Python's too, so it must not outlast a run."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
 def _begin(seed: int) -> None:
     torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
     torch.manual_seed(seed)
 
 
+@_without_denormals()
 def train_made(model: IsingModel, tree: EliminationTree, train: np.ndarray, test: np.ndarray, seed: int) -> np.ndarray:
     """One pass over (rows, spins) draws of the model. Returns log(Z p / q) at each row of `test`."""
     _begin(seed)
@@ -117,6 +128,7 @@ def train_made(model: IsingModel, tree: EliminationTree, train: np.ndarray, test
     return _log_ratios(network, model, [rows.T.float() for rows in torch.from_numpy(test).split(BATCH)])
 
 
+@_without_denormals()
 def train_van(model: IsingModel, tree: EliminationTree, steps: int, test_rows: int, seed: int) -> np.ndarray:
     """Minimise the free energy on the network's own draws. Returns log(Z p / q) at fresh ones."""
     _begin(seed)
