@@ -57,10 +57,9 @@ def run(arguments: Namespace) -> int:
         finally:
             write_csv(folder / "summary.csv", summary_rows(jobs, tasks, batch))
     searches, derivations = _finished(Settings, jobs, tasks, batch), _finished(DeriveSettings, jobs, tasks, batch)
-    if any(isinstance(job, Settings) for job in jobs):
-        print(best_of_each_graph(searches), end="\n\n")
-    if any(isinstance(job, DeriveSettings) for job in jobs):
-        print(disorder_averages(derivations), end="\n\n")
+    tables = [best_of_each_graph(searches)] if any(isinstance(job, Settings) for job in jobs) else []
+    tables += [disorder_averages(derivations)] if any(isinstance(job, DeriveSettings) for job in jobs) else []
+    print(*tables, sep="\n\n")
     say(f"{folder / 'summary.csv'} has a row for each job")
     for task in tasks:
         if task.file_name in batch.errors:

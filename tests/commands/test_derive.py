@@ -73,7 +73,7 @@ def test_a_batch_averages_over_disorder_and_resumes(cli, write, tmp_path):
     with (tmp_path / "runs" / "summary.csv").open() as file:
         values = [float(row["log_z"]) for row in csv.DictReader(file) if row["method"] == "derive"]
     assert len(set(values)) == 3
-    assert float(printed.rstrip().splitlines()[-1].split()[5]) == pytest.approx(np.mean(values), abs=0.01)
+    assert float(printed.splitlines()[-1].split()[5]) == pytest.approx(np.mean(values), abs=0.01)
     assert "4 jobs, 0 to run" in cli(*command).err
     refused = cli("batch", write("bad.toml", '[[job]]\ngraph = "grid:2"\nbeta = 1'), "--out", tmp_path, status=2)
     assert "does not apply to a search job" in refused.err

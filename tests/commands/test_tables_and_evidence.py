@@ -93,7 +93,7 @@ def test_a_batch_tells_evidence_and_table_sizes_apart(cli, write, tmp_path):
     jobs = ["objective = ['dk', 'size']", "objective = 'size'\ngiven = '1=7'", "command = 'derive'\ngiven = '0=3'"]
     plan = write("plan.toml", "".join(f"[[job]]\n{graph}\n{job}\n" for job in jobs))
     printed = cli("batch", plan, "--out", tmp_path / "runs", "--jobs", "1").out
-    _, narrow, least, observed, _, derived = (line.split() for line in printed.splitlines())
+    _, narrow, least, observed, _, _, derived = (line.split() for line in printed.splitlines())
     assert (narrow[1], least[3], observed[:3], observed[5]) == ("2", "800", ["m.uai", "given", "1=7"], "300")
     assert derived[:3] == ["m.uai", "given", "0=3"]
     with (tmp_path / "runs" / "summary.csv").open() as file:
