@@ -44,7 +44,7 @@ def order_table(scores: Mapping[str, OrderScore], comparison: Comparison | None,
     key = Grid([[column.heading, column.meaning] for column in columns], left=[0, 1], has_heading=False)
     return [
         [Grid(rows)],
-        ["Lower is better in every column.", key, *(_floor_remarks(comparison) if comparison else [])],
+        ["Lower is better, but K counts only at equal d.", key, *(_floor_remarks(comparison) if comparison else [])],
     ]
 
 
