@@ -9,7 +9,6 @@ import numpy as np
 from orderopt.core.data import Data, pooled
 from orderopt.core.ranges import MONTH, Ranges, number_of, zero_of
 from orderopt.core.variables import GAP
-from orderopt.support.deferred import ndimage
 from orderopt.support.errors import require
 
 _MOST_QUANTILES, _ROWS_A_QUANTILE = 96, 8
@@ -114,10 +113,18 @@ def _step_of(numbers: np.ndarray, steps: np.ndarray) -> float:
     return next((step for step in likely if (np.abs(numbers - np.rint(numbers / step) * step) <= slack).all()), 0.0)
 
 
+def _running_median(values: np.ndarray, window: int) -> np.ndarray:
+    """Mirrored at the ends. SciPy 1.15's `median_filter` corrupts memory, and is wrong on short arrays."""
+    import pandas as pd
+
+    padded = np.pad(values, window // 2, mode="reflect") if len(values) else values
+    return pd.Series(padded).rolling(window).median().to_numpy()[window - 1 :]
+
+
 def _frequent(numbers: np.ndarray, reads: np.ndarray, step: float) -> np.ndarray:
     """The places of the values that gain most from a range of their own: those that stand out from their neighbours."""
     room = np.gradient(numbers) if len(numbers) > 1 else np.ones(1)
-    excess = reads / ndimage.median_filter(reads, 7, mode="mirror") * (room / step if step else 1e3)
+    excess = reads / _running_median(reads, 7) * (room / step if step else 1e3)
     gains = reads * np.log(np.maximum(excess, np.e * (reads > reads.sum() / _MOST_FREQUENT)).clip(1))
     best = np.argsort(-gains * (reads >= _FREQUENT), kind="stable")[:_MOST_FREQUENT]
     return best[(reads[best] >= _FREQUENT) & (gains[best] >= _FREQUENT)]
@@ -126,7 +133,7 @@ def _frequent(numbers: np.ndarray, reads: np.ndarray, step: float) -> np.ndarray
 def _holes(numbers: np.ndarray, reads: np.ndarray) -> np.ndarray:
     """Points just inside both ends of each stretch that is empty beyond chance."""
     spacings, before = np.diff(numbers), reads.cumsum()
-    usual = ndimage.median_filter(spacings, 21, mode="mirror")
+    usual = _running_median(spacings, 21)
     holes = np.flatnonzero(spacings > _HOLE * usual)
     are_apart = np.diff([0, *before[holes], before[-1]]) >= _FREQUENT
     holes = holes[are_apart[:-1] & are_apart[1:]]

@@ -62,7 +62,7 @@ def test_a_near_copy_does_not_hide_the_other_edges():
 def test_screening_finds_the_same_graph_and_nearly_the_same_couplings():
     _, samples = glass(6, 0.5, 10_000, fields=0.1)
     unscreened, screened = orderopt.learn_ising(samples), rise.ising_above(*rise.quick_rise(samples, Budget()))
-    assert nx.utils.edges_equal((screened.edges + 1).tolist(), orderopt.read_graph("grid:6").edges)
+    assert nx.utils.edges_equal(map(tuple, (screened.edges + 1).tolist()), orderopt.read_graph("grid:6").edges)
     assert screened.matrix.toarray() + np.diag(screened.fields) == pytest.approx(unscreened.couplings, abs=0.03)
 
 
