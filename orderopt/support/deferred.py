@@ -31,7 +31,6 @@ class Deferred:
 
 csgraph = Deferred("scipy.sparse.csgraph")
 joblib = Deferred("joblib")
-ndimage = Deferred("scipy.ndimage")
 scipy_io = Deferred("scipy.io")
 sparse_linalg = Deferred("scipy.sparse.linalg")
 special = Deferred("scipy.special")
